@@ -1,0 +1,16 @@
+"""The errors that users see. The window and the command line print the same words."""
+
+
+class InputError(Exception):
+    """Something the user gave cannot be used. The message names it, the cause and the remedy."""
+
+    def __init__(self, subject: object, cause: str, remedy: str) -> None:
+        super().__init__(str(subject), cause, remedy)
+        self.subject, self.cause, self.remedy = str(subject), cause, remedy
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.cause}. {self.remedy}."
+
+
+class Cancelled(Exception):
+    """The user stopped the work before it had anything to give."""

@@ -1,0 +1,1 @@
+"""Triangle surfaces, points on them and transforms between frames."""

@@ -1,0 +1,56 @@
+"""The surface of a voxel mask."""
+
+from __future__ import annotations
+
+import numpy as np
+from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+from vtkmodules.vtkCommonDataModel import vtkImageData
+from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
+
+from homolog.core.geometry.surface import Surface
+
+# More rounds look finer and match worse: small bumps are what holds a match against sliding.
+SMOOTHING_ROUNDS = 3
+
+
+def mask_surface(mask: np.ndarray, affine: np.ndarray) -> Surface:
+    """A closed, outward surface in world millimetres that encloses the volume of `mask` (i, j, k)."""
+    padded = np.pad(mask, 1).astype(np.float32)
+    grid = vtkImageData()
+    grid.SetDimensions(*padded.shape)
+    grid.GetPointData().SetScalars(numpy_to_vtk(padded.ravel(order="F"), deep=True))
+    contour = vtkFlyingEdges3D()
+    contour.SetInputData(grid)
+    contour.SetValue(0, 0.5)
+    contour.ComputeNormalsOff()
+    contour.Update()
+    mesh = contour.GetOutput()
+    faces = vtk_to_numpy(mesh.GetPolys().GetConnectivityArray()).reshape(-1, 3)
+    stepped = _outward(Surface(vtk_to_numpy(mesh.GetPoints().GetData()) - 1, faces))
+    smooth = _with_volume(_without_steps(stepped), float(mask.sum()))
+    return _outward(Surface(smooth.vertices @ affine[:3, :3].T + affine[:3, 3], smooth.faces))
+
+
+def _outward(surface: Surface) -> Surface:
+    return surface if surface.volume > 0 else Surface(surface.vertices, surface.faces[:, ::-1])
+
+
+def _without_steps(surface: Surface) -> Surface:
+    """Taubin's smoothing, which removes the voxels' terraces and hardly shrinks."""
+    average = surface.edge_use / surface.edge_use.sum(1)[:, None]
+    average, vertices = average.tocsr(), surface.vertices
+    for _ in range(SMOOTHING_ROUNDS):
+        for rate in (0.6, -0.63):
+            vertices = vertices + rate * (average @ vertices - vertices)
+    return Surface(vertices, surface.faces)
+
+
+def _with_volume(surface: Surface, volume: float) -> Surface:
+    """Moved along its normals until it encloses `volume`."""
+    normals = surface.smooth(surface.vertex_normals, 1)
+    for _ in range(10):
+        if abs(volume - surface.volume) < 1e-4 * volume:
+            break
+        step = np.clip((volume - surface.volume) / surface.area, -0.25, 0.25)
+        surface = Surface(surface.vertices + step * normals, surface.faces)
+    return surface

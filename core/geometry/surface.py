@@ -1,0 +1,127 @@
+"""An immutable triangle surface, and points on it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Rows scaled to length one. Zero rows stay zero."""
+    return vectors / np.maximum(lengths(vectors), 1e-30)[..., None]
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(dots(vectors, vectors))
+
+
+def dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.einsum("...i,...i->...", first, second)
+
+
+@dataclass(frozen=True, eq=False)
+class SurfacePoints:
+    """Points on a surface, each a triangle's index (n,) and barycentric weights (n, 3)."""
+
+    faces: np.ndarray
+    weights: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.faces)
+
+    def __getitem__(self, rows: np.ndarray | slice | list[int]) -> SurfacePoints:
+        return SurfacePoints(self.faces[rows], self.weights[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """Vertices (n, 3) in millimetres and triangles (m, 3) wound outward."""
+
+    vertices: np.ndarray
+    faces: np.ndarray
+
+    def __post_init__(self) -> None:
+        for name, dtype in (("vertices", np.float64), ("faces", np.int64)):
+            array = np.array(getattr(self, name), dtype, order="C")
+            array.setflags(write=False)
+            object.__setattr__(self, name, array)
+
+    @cached_property
+    def face_vectors(self) -> np.ndarray:
+        """Each triangle's normal times its area."""
+        a, b, c = self.vertices[self.faces.T]
+        return np.cross(b - a, c - a) / 2
+
+    @cached_property
+    def face_areas(self) -> np.ndarray:
+        return lengths(self.face_vectors)
+
+    @cached_property
+    def vertex_areas(self) -> np.ndarray:
+        return self._incidence @ self.face_areas / 3
+
+    @cached_property
+    def vertex_normals(self) -> np.ndarray:
+        return unit(self._incidence @ self.face_vectors)
+
+    @cached_property
+    def area(self) -> float:
+        return float(self.face_areas.sum())
+
+    @property
+    def size(self) -> float:
+        """The root of the area: the unit of length in which shapes are compared."""
+        return self.area**0.5
+
+    @cached_property
+    def centre(self) -> np.ndarray:
+        return self.vertex_areas @ self.vertices / self.area
+
+    @property
+    def volume(self) -> float:
+        """Signed: negative for a closed surface that is inside out."""
+        return float(dots(self.vertices[self.faces[:, 0]] - self.centre, self.face_vectors).sum() / 3)
+
+    @cached_property
+    def edge_use(self) -> sparse.csr_array:
+        """For each pair of vertices, the number of triangles that share that edge."""
+        starts, ends = self.faces.ravel(), np.roll(self.faces, -1, axis=1).ravel()
+        directed = sparse.csr_array((np.ones(len(starts)), (starts, ends)), shape=(len(self.vertices),) * 2)
+        return directed + directed.T
+
+    @property
+    def is_closed(self) -> bool:
+        return bool((self.edge_use.data == 2).all())
+
+    @cached_property
+    def _incidence(self) -> sparse.csr_array:
+        columns = np.repeat(np.arange(len(self.faces)), 3)
+        shape = len(self.vertices), len(self.faces)
+        return sparse.csr_array((np.ones(len(columns)), (self.faces.ravel(), columns)), shape=shape)
+
+    def interpolate(self, values: np.ndarray, points: SurfacePoints) -> np.ndarray:
+        """Per-vertex values (n, ...) at points on the surface."""
+        return np.einsum("nc,nc...->n...", points.weights, values[self.faces[points.faces]])
+
+    def positions(self, points: SurfacePoints) -> np.ndarray:
+        return self.interpolate(self.vertices, points)
+
+    def nearest_corners(self, points: SurfacePoints) -> np.ndarray:
+        return self.faces[points.faces, points.weights.argmax(1)]
+
+    def random_points(self, count: int, rng: np.random.Generator) -> SurfacePoints:
+        """Points spread uniformly by area, whatever the sizes of the triangles."""
+        marks = (np.arange(count) + rng.random(count)) * self.area / count
+        faces = np.minimum(np.searchsorted(np.cumsum(self.face_areas), marks), len(self.faces) - 1)
+        return SurfacePoints(faces, rng.dirichlet(np.ones(3), count))
+
+    def smooth(self, values: np.ndarray, rounds: int) -> np.ndarray:
+        """Per-vertex values averaged with their neighbours', `rounds` times over."""
+        spread = self.edge_use + 2 * sparse.eye_array(len(self.vertices))
+        spread = sparse.diags_array(1 / spread.sum(1)) @ spread
+        for _ in range(rounds):
+            values = spread @ values
+        return values

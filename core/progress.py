@@ -1,0 +1,64 @@
+"""How long work reports on itself, uses the cores and is stopped."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from homolog.core.errors import Cancelled
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`report` gets the stage's name and the share of all the work done, from any thread. Set `stop` to cancel."""
+
+    report: Callable[[str, float], None] = lambda stage, share: None
+    stop: threading.Event = field(default_factory=threading.Event)
+    threads: int = field(default_factory=usable_cores)
+
+    def check(self) -> None:
+        if self.stop.is_set():
+            raise Cancelled
+
+    def at(self, stage: str, share: float) -> None:
+        self.check()
+        self.report(stage, share)
+
+    def between(self, start: float, end: float) -> Progress:
+        """The progress of a step that takes the work from `start` to `end`."""
+        return Progress(lambda stage, share: self.report(stage, start + share * (end - start)), self.stop, self.threads)
+
+    def inner(self) -> Progress:
+        """For work that already runs beside other work: silent, and on one thread."""
+        return Progress(stop=self.stop, threads=1)
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item], stage: str = "") -> list[Result]:
+        """The results in order, computed in threads. With a `stage`, each one counts as progress."""
+        items, results = list(items), []
+
+        def checked(item: Item) -> Result:
+            self.check()
+            return work(item)
+
+        if stage:
+            self.at(stage, 0)
+        pool = ThreadPoolExecutor(self.threads)
+        try:
+            for result in (pool.map if self.threads > 1 and len(items) > 1 else map)(checked, items):
+                results.append(result)
+                if stage:
+                    self.report(stage, len(results) / len(items))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return results

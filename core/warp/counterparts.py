@@ -1,0 +1,67 @@
+"""The result of a warp: for each vertex of one surface, where it lies on another and how sure that is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from homolog.core.geometry.surface import SurfacePoints
+from homolog.core.geometry.transform import Similarity
+
+
+@dataclass(frozen=True, eq=False)
+class Counterparts:
+    """Per vertex of the source. Lengths are the target's millimetres, in its world frame.
+
+    `warped` is where the warp takes the vertex, which is off the target where there is no counterpart.
+    Posterior draws are kept at a few hundred probes: `deviations` (probes, draws, 3) are offsets from `points`, and
+    `from_probes` (vertices, probes) carries them to the vertices.
+    """
+
+    points: SurfacePoints
+    warped: np.ndarray
+    radius: np.ndarray
+    probability: np.ndarray
+    deviations: np.ndarray
+    from_probes: sparse.csr_array
+
+    def offsets(self, vertices: np.ndarray, draws: np.ndarray) -> np.ndarray:
+        """(vertices, draws, 3). The draws' numbers wrap round."""
+        chosen = self.deviations[:, draws % self.deviations.shape[1]]
+        return (self.from_probes[vertices] @ chosen.reshape(len(chosen), -1)).reshape(len(vertices), len(draws), 3)
+
+
+@dataclass(frozen=True)
+class Rival:
+    """One way in which two shapes may go together. `degrees` is its turn from the most probable."""
+
+    probability: float
+    degrees: float
+    partial: bool
+
+
+@dataclass(frozen=True)
+class FitQuality:
+    """What the verdict rests on. Lengths are shares of the root of the area, and the missing parts shares of area."""
+
+    rigid_residual: float
+    strain: float
+    kinship: float
+    disagreement: float
+    radius: float
+    missing: float
+    missing_on_hub: float
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """A shape matched to the hub, both ways. `pose` is rigid, unscaled, and from the shape's world to the hub's."""
+
+    to_hub: Counterparts
+    from_hub: Counterparts
+    pose: Similarity
+    rivals: tuple[Rival, ...]
+    chosen: int
+    quality: FitQuality

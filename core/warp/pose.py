@@ -1,0 +1,121 @@
+"""Which way round two shapes go: the candidate poses, as whole shapes or as a part in a whole."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from homolog.core.geometry.transform import Similarity, best_turns
+from homolog.core.progress import Progress
+from homolog.core.warp.fit import QUICK, Pins, WarpFit, fit_warp
+from homolog.core.warp.prepared import Prepared
+from homolog.core.warp.rigid import RigidFit, axis_turns, fit_rigid, principal_axes
+
+# A pose's log-odds fall with the logarithms of its rigid residual and of a short warp's misfit, bending and strain.
+# No one of them ranks poses reliably. The weights are half those of a logistic fit to 200 pairs of real structures.
+EVIDENCE_WEIGHTS = np.array([0.5, 3.0, 2.2, 2.6])
+# Below these, differences are the sampling's own: a symmetric shape's poses must tie.
+EVIDENCE_FLOORS = np.array([1e-4, 2e-5, 10.0, 0.01])
+# Heads lie much alike in a scanner. Meshes of unknown origin often share a frame too.
+HEADER_DEGREES = 18.0
+HEADER_TRUST = {True: 0.9, False: 0.3}
+# A shape is tried as a part of another unless it is this much larger across.
+LARGEST_PART = 1.04
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A pose from the moving shape's unit frame to the fixed one's, with its short warps both ways."""
+
+    rigid: RigidFit
+    forward: WarpFit
+    backward: WarpFit
+    partial: bool
+
+    @property
+    def pose(self) -> Similarity:
+        return self.forward.pose
+
+    @property
+    def strain(self) -> float:
+        return (self.forward.strain + self.backward.strain) / 2
+
+    def log_odds(self, in_scanner: bool) -> float:
+        fits = self.forward, self.backward
+        costs = self.rigid.residual, *np.mean([(fit.misfit, fit.bending, fit.strain) for fit in fits], axis=0)
+        width = np.radians(HEADER_DEGREES)
+        turn = np.radians(self.pose.degrees_from(Similarity()))
+        over_uniform = 8 * np.pi**2 * np.exp(-0.5 * (turn / width) ** 2) / (2 * np.pi * width**2) ** 1.5
+        trust = HEADER_TRUST[in_scanner]
+        return float(np.log(trust * over_uniform + 1 - trust) - EVIDENCE_WEIGHTS @ np.log(costs + EVIDENCE_FLOORS))
+
+
+@dataclass(frozen=True)
+class PoseSearch:
+    moving: Prepared
+    fixed: Prepared
+    pins: Pins | None
+    in_scanner: bool
+    progress: Progress
+
+    def whole(self) -> list[tuple[float, Candidate]]:
+        """Poses at equal area with their probabilities, best first."""
+        moving, fixed = self.moving.cloud, self.fixed.cloud
+        starts = [Similarity(turn) for turn in self._turns(self.moving, self.fixed, self.pins)]
+        fits = fit_rigid(moving, fixed, starts, steps=8, count=80)
+        fits = fit_rigid(moving, fixed, self._shortlist(fits, 7), steps=12, count=250)
+        poses = [fit for fit in fits[:5] if fit.residual < 2.5 * fits[0].residual or self.pins is not None]
+        poses += [fit for fit in fits if fit not in poses and fit.pose.degrees_from(Similarity()) < 2 * HEADER_DEGREES]
+        return self._ranked([self._try(fit, fit.pose, partial=False) for fit in poses])
+
+    def partial(self) -> list[tuple[float, Candidate]]:
+        """Poses at true size in which one shape is a part of the other, with their probabilities, best first."""
+        candidates = []
+        if self.moving.world.size < LARGEST_PART * self.fixed.world.size:
+            fits = self._part_fits(self.moving, self.fixed, self.pins)
+            candidates += [self._try(fit, fit.pose, partial=True) for fit in fits]
+        if self.fixed.world.size < LARGEST_PART * self.moving.world.size:
+            fits = self._part_fits(self.fixed, self.moving, self.pins and self.pins.reversed())
+            candidates += [self._try(fit, fit.pose.inverse(), partial=True) for fit in fits]
+        return self._ranked(candidates)
+
+    def _part_fits(self, part: Prepared, whole: Prepared, pins: Pins | None) -> list[RigidFit]:
+        scale, axis = part.world.size / whole.world.size, principal_axes(whole.cloud.points)[:, 0]
+        reach, starts = whole.cloud.points @ axis, []
+        for turn in self._turns(part, whole, pins):
+            own = scale * part.cloud.points @ (turn.T @ axis)
+            starts += [Similarity(turn, axis * (end(reach) - end(own)), scale) for end in (np.min, np.max)]
+        fits = fit_rigid(part.cloud, whole.cloud, starts, steps=8, count=80, part=True)
+        fits = fit_rigid(part.cloud, whole.cloud, self._shortlist(fits, 6), steps=12, count=250, part=True)
+        return [fit for fit in fits[:3] if fit.residual < 1.7 * fits[0].residual]
+
+    @staticmethod
+    def _turns(moving: Prepared, fixed: Prepared, pins: Pins | None) -> list[np.ndarray]:
+        turns = [np.eye(3), *axis_turns(moving.cloud, fixed.cloud)]
+        if pins is not None and len(pins.moving) >= 3:
+            turns.append(best_turns(pins.moving.points, pins.fixed.points, np.ones(len(pins.moving)))[0])
+        return turns
+
+    @staticmethod
+    def _shortlist(fits: list[RigidFit], count: int) -> list[Similarity]:
+        nearest_header = min(fits, key=lambda fit: fit.pose.degrees_from(Similarity()))
+        return [fit.pose for fit in (*fits[:count], nearest_header)]
+
+    def _try(self, rigid: RigidFit, pose: Similarity, *, partial: bool) -> Candidate:
+        self.progress.check()
+        forward = fit_warp(self.moving, self.fixed, pose, QUICK, partial=partial, pins=self.pins)
+        pins = self.pins and self.pins.reversed()
+        backward = fit_warp(self.fixed, self.moving, pose.inverse(), QUICK, partial=partial, pins=pins)
+        return Candidate(rigid, forward, backward, partial)
+
+    def _ranked(self, candidates: list[Candidate]) -> list[tuple[float, Candidate]]:
+        """Starts that the warp brings to the same match are one candidate."""
+        kept: list[tuple[float, Candidate, np.ndarray]] = []
+        for candidate in sorted(candidates, key=lambda candidate: -candidate.log_odds(self.in_scanner)):
+            landed = candidate.forward.carry(self.moving, 250).points
+            if all(np.linalg.norm(landed - other, axis=1).mean() > 0.04 for _, _, other in kept):
+                kept.append((candidate.log_odds(self.in_scanner), candidate, landed))
+        shares = softmax([odds for odds, _, _ in kept])
+        return [(float(share), candidate) for share, (_, candidate, _) in zip(shares, kept, strict=True)]
