@@ -12,5 +12,13 @@ class InputError(Exception):
         return f"{self.subject}: {self.cause}. {self.remedy}."
 
 
+class Question(InputError):
+    """The input is ambiguous. `option` names the setting that settles it, which the window asks for."""
+
+    def __init__(self, subject: object, cause: str, remedy: str, option: str) -> None:
+        super().__init__(subject, cause, remedy)
+        self.args, self.option = (*self.args, option), option
+
+
 class Cancelled(Exception):
     """The user stopped the work before it had anything to give."""

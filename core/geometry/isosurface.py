@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import numpy as np
-from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.vtkCommonDataModel import vtkImageData
 from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
 
+from homolog.core.geometry.simplify import from_polydata
 from homolog.core.geometry.surface import Surface
 
 # More rounds look finer and match worse: small bumps are what holds a match against sliding.
@@ -15,18 +16,17 @@ SMOOTHING_ROUNDS = 3
 
 def mask_surface(mask: np.ndarray, affine: np.ndarray) -> Surface:
     """A closed, outward surface in world millimetres that encloses the volume of `mask` (i, j, k)."""
-    padded = np.pad(mask, 1).astype(np.float32)
+    padded = np.pad(mask, 1).astype(np.uint8)
     grid = vtkImageData()
     grid.SetDimensions(*padded.shape)
+    grid.SetOrigin(-1, -1, -1)
     grid.GetPointData().SetScalars(numpy_to_vtk(padded.ravel(order="F"), deep=True))
     contour = vtkFlyingEdges3D()
     contour.SetInputData(grid)
     contour.SetValue(0, 0.5)
     contour.ComputeNormalsOff()
     contour.Update()
-    mesh = contour.GetOutput()
-    faces = vtk_to_numpy(mesh.GetPolys().GetConnectivityArray()).reshape(-1, 3)
-    stepped = _outward(Surface(vtk_to_numpy(mesh.GetPoints().GetData()) - 1, faces))
+    stepped = _outward(from_polydata(contour.GetOutput()))
     smooth = _with_volume(_without_steps(stepped), float(mask.sum()))
     return _outward(Surface(smooth.vertices @ affine[:3, :3].T + affine[:3, 3], smooth.faces))
 

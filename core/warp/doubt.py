@@ -22,7 +22,7 @@ DISAGREEMENT_SHARE = 0.25
 BUMP_NEIGHBOURHOOD = 0.08
 BUMP_EVIDENCE = 4.0
 SLIDE_PER_MISFIT = 7.0
-SLIDE_PER_DISPLACEMENT = 0.22
+SLIDE_PER_DISPLACEMENT = 1 / 3
 SLIDE_LENGTH = 0.15
 
 
@@ -41,7 +41,7 @@ class Doubt:
         shared, own, theirs = (around @ np.c_[here * there, here**2, there**2].astype(SINGLE)).T
         agreement = shared / (np.sqrt(own * theirs) + FAINTEST_BUMP**2)
         unseen = SLIDE_PER_MISFIT * fit.misfit * fit.pose.scale**2 * np.exp(-BUMP_EVIDENCE * np.maximum(agreement, 0))
-        self.slide = unseen + SLIDE_PER_DISPLACEMENT * (1 - fit.kinship) * self._displacement(fit)
+        self.slide = unseen + SLIDE_PER_DISPLACEMENT * (1 - fit.kinship) ** 2 * self._displacement(fit)
         if pins is not None:
             closest = squared_distances(self.probes.points, pins.moving.points).min(1)
             self.slide *= 1 - np.exp(-closest / SLIDE_LENGTH**2)

@@ -1,0 +1,183 @@
+"""The `homolog` command. Heavy imports wait inside each command, so that help comes at once."""
+
+from __future__ import annotations
+
+import json as json_module
+import os
+import sys
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import App, CycloptsError, Parameter
+
+from homolog.app.console import print_figures, print_info, print_result, progress_bar, say
+from homolog.app.options import Flag, Knowledge, Modelling, Output, Reading, each
+from homolog.core.errors import InputError
+
+app = App(
+    name="homolog",
+    help="Find which part of one brain structure is which part of another, and how sure that is.",
+    help_format="plaintext",
+    result_action="return_value",
+)
+Paths = Annotated[list[Path] | None, Parameter(negative_iterable=(), group="Truth")]
+
+
+@app.default
+def window(*files: Path, reading: Reading | None = None) -> int:
+    """Open the window, with these volumes, meshes, tables or folders, or a .homolog project."""
+    from homolog.app.launch import launch
+
+    return launch(lambda opened: opened.files.open(files, (reading or Reading()).by_file(files)))
+
+
+@app.command
+def demo(*, structure: Literal["hippocampus", "putamen", "thalamus"] = "hippocampus", screenshot: Path | None = None, overwrite: Flag = False) -> int:
+    """Match the shipped sample in the window.
+
+    Parameters
+    ----------
+    screenshot
+        Save the finished window as this PNG, and exit.
+    """
+    from homolog.app.launch import launch
+    from homolog.core.exporting.writing import check_targets
+
+    check_targets(filter(None, [screenshot]), overwrite=overwrite)
+    return launch(lambda opened: opened.files.open_sample(structure), screenshot)
+
+
+@app.command
+def match(
+    *files: Path,
+    reading: Reading | None = None,
+    knowledge: Knowledge | None = None,
+    modelling: Modelling | None = None,
+    output: Output | None = None,
+    true_labels: Paths = None,
+    true_map: Paths = None,
+) -> None:
+    """Match volumes, meshes or tables to the first of them, without a display.
+
+    Parameters
+    ----------
+    true_labels
+        For each input, a table with each vertex's true label in its last column.
+    true_map
+        For each input but the first, a table with each vertex's true vertex on the reference, or -1.
+    """
+    from homolog.core.matching import scores
+    from homolog.core.matching.run import run
+
+    settings, knowledge, output = (modelling or Modelling()).settings(), knowledge or Knowledge(), output or Output()
+    views = knowledge.apply((reading or Reading()).load(files))
+    if not views:
+        raise InputError("match", "no file is given", "Name a reference and at least one other shape")
+    labels = [scores.read_column(*pair) for pair in zip(each("true-labels", true_labels or [], len(views)), views, strict=True) if pair[0]]
+    maps = each("true-map", true_map or [], len(views) - 1, "input but the first")
+    truths = {index: scores.read_column(path, views[index]) for index, path in enumerate(maps, 1) if path}
+    output.check(views, [*files, *knowledge.landmarks], ["princeton.png"] * bool(truths))
+    with progress_bar() as progress:
+        result = output.finish(run(views, settings, progress))
+    print_result(result)
+    print_figures(scores.label_scores(result, labels) if labels else {})
+    curves = {result.views[index].name: scores.map_errors(result, index, truth) for index, truth in truths.items()}
+    for name, errors in curves.items():
+        print_figures(errors.figures(), f"{name} against the true map")
+    if curves and output.export:
+        from homolog.core.display.figure import png, princeton_figure
+        from homolog.core.exporting.writing import write_file
+
+        write_file(output.export / "princeton.png", png(princeton_figure(curves)))
+
+
+@app.command
+def resume(project: Path, /, *, more: int = 0, output: Output | None = None) -> None:
+    """Finish a project's interrupted run, or extend it.
+
+    Parameters
+    ----------
+    more
+        This many more samples from each chain.
+    """
+    from homolog.core.matching import run
+    from homolog.core.project.file import saved_result
+
+    result, output = run.with_more_samples(saved_result(project), more), output or Output()
+    output.check(result.views, [])
+    with progress_bar() as progress:
+        print_result(output.finish(chain([result], run.resume(result, progress))))
+
+
+@app.command
+def export(project: Path, folder: Path, /, *, format: Annotated[list[str] | None, Parameter(negative_iterable=())] = None, overwrite: Flag = False) -> None:
+    """Write a project's result to a folder, as "match --export" does."""
+    from homolog.core.project.file import saved_result
+
+    result, output = saved_result(project), Output(folder, format or [], overwrite=overwrite)
+    output.finish(iter([result]))
+    say(f"Verdict {result.verdict}")
+
+
+@app.command
+def report(project: Path, pdf: Path, /, *, overwrite: Flag = False) -> None:
+    """Write a project's result as a PDF for a colleague."""
+    from homolog.app.launch import without_display
+    from homolog.core.exporting.writing import check_targets
+    from homolog.core.project.file import saved_result
+
+    check_targets([pdf], overwrite=overwrite, inputs=[project])
+    result = saved_result(project)
+    with without_display():
+        from homolog.app.pdf import write_report
+
+        write_report(result, pdf)
+
+
+@app.command
+def info(file: Path, /, *, reading: Reading | None = None, json: Flag = False) -> None:
+    """Say what a file or folder holds, with the checks of its surface."""
+    from homolog.core.reading.info import inspect
+
+    about = inspect(file, **(reading or Reading()).by_file([file])[0])
+    if json:
+        print(json_module.dumps(about))
+    else:
+        print_info(about)
+
+
+@app.command
+def repeatability(*files: Path, save: Path, reading: Reading | None = None, overwrite: Flag = False) -> None:
+    """Estimate a segmentation's repeatability from pairs of files: scan, rescan, scan, rescan and so on.
+
+    Parameters
+    ----------
+    save
+        The JSON file to write, for "match --repeatability".
+    """
+    from homolog.core.exporting.writing import check_targets, write_file
+    from homolog.core.matching import run
+
+    check_targets([save], overwrite=overwrite, inputs=files)
+    with progress_bar() as progress:
+        found = run.repeatability((reading or Reading()).load(files), progress)
+    write_file(save, found.as_json().encode())
+    say(f"Repeatability {found.describe()}")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # Before NumPy loads: the work is shared among the cores in larger pieces, and idle BLAS threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        return app(arguments, exit_on_error=False, print_error=False) or 0
+    except (InputError, CycloptsError) as error:
+        say(f"homolog: {error}", error=True)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,83 @@
+"""What the command line prints."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from homolog.core.progress import Progress
+
+if TYPE_CHECKING:
+    from homolog.core.matching.result import Match
+
+
+def say(text: str, *, error: bool = False) -> None:
+    """Names come from files, so control characters are not passed on to the terminal."""
+    print("".join(c if c.isprintable() or c == "\n" else " " for c in text), file=sys.stderr if error else sys.stdout)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    from rich import progress as parts
+    from rich.console import Console
+
+    from homolog.core.matching.compiling import stage_name
+
+    columns = parts.TextColumn("{task.description}"), parts.BarColumn(), parts.TaskProgressColumn(), parts.TimeRemainingColumn()
+    console = Console(stderr=True)
+    with parts.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Starting", total=1)
+        progress = Progress(lambda stage, share: bar.update(task, description=stage_name(stage), completed=share))
+        try:
+            yield progress
+        finally:
+            progress.stop.set()
+
+
+def print_result(result: Match) -> None:
+    from homolog.core.display import wording
+    from homolog.core.matching.scores import label_scores
+
+    for index, view in enumerate(result.views):
+        say(f"{view.name}{' (reference)' * (not index)}: {wording.describe(view)}")
+        lines, link = list(view.notes), result.warp and result.warp.links[index]
+        if index and result.warp is not None:
+            lines.append(f"Median match radius {wording.median_radius(result, index):.2f} mm.")
+            lines += wording.change_lines(result, index)
+        if link and len(link.rivals) > 1:
+            lines += [f"Pose {number + 1}, {wording.describe_rival(number, rival)}" for number, rival in enumerate(link.rivals)]
+        for line in lines:
+            say(f"  {line}")
+    if result.warp is not None:
+        say(wording.noise_line(result))
+    say(f"{len(wording.region_grid(result).rows)} regions. {wording.mixing_line(result)}")
+    print_figures(label_scores(result))
+    say(f"Verdict {result.verdict}")
+
+
+def print_figures(figures: dict[str, float], subject: str = "Against the true labels") -> None:
+    if figures:
+        say(f"{subject}: " + ", ".join(f"{name} {value:.3f}" for name, value in figures.items()))
+
+
+def print_info(about: dict[str, Any]) -> None:
+    for key, value in about.items():
+        if key == "labels":
+            layered = any(structure["layer"] for structure in value)
+            for row in value:
+                say(f"  {'layer {layer}  ' * layered}{{label:>6}}  {{voxels:>10,}} voxels  {{millilitres:9.3f}} ml  {{name}}".format(**row))
+        elif key in ("notes", "files"):
+            for line in value:
+                say(f"  {line}")
+        elif value != []:
+            say(f"{key.replace('_', ' '):<11} {_plain(value)}")
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, list):
+        return "  ".join(map(_plain, value))
+    if value is None or isinstance(value, bool):
+        return {None: "unknown", True: "yes", False: "no"}[value]
+    return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,1 @@
+"""Intrinsic descriptors: the Laplace-Beltrami spectrum and the heat signatures built on it."""

@@ -1,0 +1,1 @@
+"""What a match looks like, worked out without a window: colours, borders, cameras, slices and figures."""

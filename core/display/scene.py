@@ -1,0 +1,134 @@
+"""Geometry for drawing: crisp patches, cameras, match lines and morphs, all in the reference's frame."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from homolog.core.display.colouring import Legend, radius_colouring
+from homolog.core.geometry.surface import Surface, unit
+from homolog.core.geometry.transform import Similarity
+from homolog.core.matching.result import Match
+from homolog.core.reading.shape import Shape
+
+# The direction towards the eye and the direction that is up, in RAS.
+CAMERAS = {
+    "Oblique": ((-0.75, 0.3, 0.6), (0, 0, 1)),
+    "Left": ((-1, 0, 0), (0, 0, 1)),
+    "Right": ((1, 0, 0), (0, 0, 1)),
+    "Anterior": ((0, 1, 0), (0, 0, 1)),
+    "Posterior": ((0, -1, 0), (0, 0, 1)),
+    "Superior": ((0, 0, 1), (0, 1, 0)),
+    "Inferior": ((0, 0, -1), (0, 1, 0)),
+}
+AXIS_LETTERS = ("RL", "AP", "SI")
+LINES = 150
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """Unit vectors: towards the eye, and up on the screen."""
+
+    eye: np.ndarray
+    up: np.ndarray
+
+    @property
+    def axes(self) -> np.ndarray:
+        """Rows: right, up and towards the eye."""
+        right = unit(np.cross(self.up, self.eye))
+        return np.array([right, np.cross(self.eye, right), self.eye])
+
+
+def cameras(reference: Shape) -> dict[str, Camera]:
+    """Anatomical names need a known orientation, and lateral and medial a known side as well."""
+    found = {name: Camera(unit(np.array(eye, float)), np.array(up, float)) for name, (eye, up) in CAMERAS.items()}
+    if reference.space is None:
+        return dict(zip(("Oblique", "From -x", "From +x", "From +y", "From -y", "From +z", "From -z"), found.values(), strict=True))
+    if reference.side is not None:
+        outer, inner = ("Left", "Right") if reference.side == "left" else ("Right", "Left")
+        found = {{outer: "Lateral", inner: "Medial"}.get(name, name): camera for name, camera in found.items()}
+    return found
+
+
+def poses(shapes: list[Shape], result: Match | None) -> list[Similarity]:
+    """From each shape's world to the shared frame, whose origin is the reference's centre."""
+    if result is None:
+        return [Similarity(shift=-shape.surface.centre) for shape in shapes]
+    return [Similarity(shift=-shapes[0].surface.centre).after(moved.pose) for moved in result.movements]
+
+
+@dataclass(frozen=True, eq=False)
+class Patched:
+    """A mesh in which no triangle spans two patches. Point i lies amid the vertices `parents[i]` (n, 3).
+
+    The first parent gives it its colour. `borders` (m, 2) are pairs of points.
+    """
+
+    parents: np.ndarray
+    faces: np.ndarray
+    borders: np.ndarray
+
+    def at_points(self, values: np.ndarray) -> np.ndarray:
+        """Per-vertex vectors at every point."""
+        extra = self.parents[len(values) :]
+        weights = np.where((extra[:, 1] == extra[:, 2])[:, None], [0.5, 0.25, 0.25], 1 / 3)
+        return np.vstack([values, np.einsum("nc,ncx->nx", weights, values[extra])])
+
+
+def cut_at_borders(surface: Surface, patches: np.ndarray | None) -> Patched:
+    """Each triangle on a border is cut into a piece for each corner, which meet at its edges' middles."""
+    faces, count = surface.faces, len(surface.vertices)
+    own = np.arange(count).repeat(3).reshape(-1, 3)
+    if patches is None:
+        return Patched(own, faces, np.zeros((0, 2), int))
+    mixed = np.ptp(patches[faces], axis=1) > 0
+    a, b, c = (np.roll(faces[mixed], -turn, axis=1).ravel() for turn in range(3))
+    ahead, behind = count + np.arange(len(a)), count + len(a) + np.arange(len(a))
+    middle = count + 2 * len(a) + np.arange(len(a))
+    parents = np.vstack([own, np.c_[a, b, b], np.c_[a, c, c], np.c_[a, b, c]])
+    pieces = np.vstack([faces[~mixed], np.c_[a, ahead, middle], np.c_[a, middle, behind]])
+    return Patched(parents, pieces, np.c_[ahead, middle][patches[a] != patches[b]])
+
+
+def match_lines(result: Match, gap: np.ndarray) -> tuple[np.ndarray, np.ndarray, Legend]:
+    """Ends (n, 2, 3) and colours of lines to the reference from the other shapes, each set `gap` further off."""
+    placed, ends, radii = poses(list(result.shapes), result), [], []
+    for index, shape in enumerate(result.shapes[1:], 1):
+        mapping, rows = result.alignment.to_reference[index], result.model.vertices[index][: LINES // (len(placed) - 1) + 20]
+        rows = rows[mapping.probability[rows] >= 0.5]
+        start = placed[index](shape.surface.vertices[rows]) + side_by_side(index) * gap
+        ends.append(np.stack([start, placed[0](mapping.positions[rows])], 1))
+        radii.append(mapping.radius[rows])
+    doubt = radius_colouring([*radii, result.alignment.to_reference[0].radius])
+    return np.vstack(ends), np.vstack(doubt.colours[:-1]), doubt.legend
+
+
+def side_by_side(index: int) -> int:
+    """The reference in the middle, and the others to either side in turn."""
+    return (index + 1) // 2 * (1 if index % 2 else -1)
+
+
+def morph_frames(result: Match) -> tuple[list[int], list[np.ndarray]]:
+    """The shapes in order of time, and the reference's vertices carried to each, in the shared frame."""
+    placed, reference = poses(list(result.shapes), result), result.shapes[0].surface
+    order, frames = sorted(range(len(placed)), key=lambda index: result.times[index] if result.times else index), []
+    for index in order:
+        frames.append(placed[0](reference.vertices))
+        if index:
+            mapping = result.alignment.between(0, index)
+            frames[-1] += mapping.probability[:, None] * (placed[index](mapping.positions) - frames[-1])
+    return order, frames
+
+
+def morphed(frames: list[np.ndarray], position: float) -> np.ndarray:
+    """`position` runs from 0 at the first frame to 1 at the last."""
+    place = position * (len(frames) - 1)
+    earlier = min(int(place), len(frames) - 2)
+    return frames[earlier] + (place - earlier) * (frames[earlier + 1] - frames[earlier])
+
+
+def round_length(longest: float) -> float:
+    """The longest of 1, 2 and 5 times a power of ten that is at most `longest`, for a scale bar."""
+    power = 10 ** np.floor(np.log10(longest))
+    return float(power * max(step for step in (1, 2, 5) if step * power <= longest * (1 + 1e-9)))

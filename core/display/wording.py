@@ -1,0 +1,154 @@
+"""A match in words and tables, the same in the window, on the command line, in exports and in the report."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from homolog.core.change.figures import Estimate, enclosed_millilitres, yearly_rate
+from homolog.core.descriptors.signatures import TITLES
+from homolog.core.matching.explore import Spot, region_table
+from homolog.core.matching.result import Match
+from homolog.core.matching.settings import MODEL_TITLES
+from homolog.core.reading.shape import Shape, Table
+from homolog.core.regions.chain import WARM_UP
+from homolog.core.warp.counterparts import Rival
+
+RESEARCH_USE = "For research use only. Not a medical device, and not for diagnosis."
+Cell = str | float | Estimate
+
+
+@dataclass(frozen=True)
+class Grid:
+    headings: list[str]
+    rows: list[list[Cell]]
+
+
+def cell_text(cell: Cell) -> str:
+    if isinstance(cell, Estimate):
+        return f"{cell:.{0 if cell.margin >= 10 else 1 if cell.margin >= 1 else 2}f}" + " *" * cell.beyond_noise
+    return cell if isinstance(cell, str) else f"{cell:.0f}" if abs(cell) >= 10 or isinstance(cell, int) else f"{cell:.2f}"
+
+
+def describe(view: Shape | Table) -> str:
+    if isinstance(view, Table):
+        return "{:,} rows, {:,} columns".format(*view.values.shape)
+    volume = enclosed_millilitres(view)
+    size = f"{len(view.own_surface.vertices):,} vertices" if volume is None else f"{volume:.3g} ml"
+    side = view.side if view.side and view.side not in view.structure.lower() else ""
+    parts = view.structure, side, size, "" if view.time is None else f"year {view.time:.3g}"
+    return ", ".join(filter(None, [*parts, f"{len(view.landmarks)} landmarks" * bool(view.landmarks)]))
+
+
+def median_radius(result: Match, index: int) -> float:
+    return float(np.median(result.alignment.to_reference[index].radius))
+
+
+def describe_rival(number: int, rival: Rival) -> str:
+    how = "with a part missing" if rival.partial else "as whole shapes"
+    return f"{rival.probability:.0%}: {how}" + (f", turned {rival.degrees:.0f}°" if number else ", the best fit")
+
+
+def describe_pick(result: Match, spots: dict[int, Spot]) -> str:
+    (view, spot), *others = spots.items()
+    summary, noun = result.regions[view], "Row" if result.warp is None else "Point"
+    region = f"{result.region_name(summary.regions[spot.vertex])} (probability {summary.probability[spot.vertex]:.2f})"
+    parts = [f"{noun} on {result.views[view].name}: {region}"]
+    if view and result.warp is not None:
+        parts[0] += f", {result.change_word} {result.movements[view].change[spot.vertex]:+.1f} mm"
+    for index, other in others:
+        found = f"within {other.radius:.1f} mm" if other.probability >= 0.5 else "no counterpart"
+        parts.append(f"{result.views[index].name}: {found}")
+    return "  ·  ".join(parts)
+
+
+def region_grid(result: Match) -> Grid:
+    unit = "rows" if result.warp is None else "mm²"
+    rows: list[list[Cell]] = [
+        [region, result.region_name(region), probability, *sizes] for region, (probability, sizes) in region_table(result).items()
+    ]
+    return Grid(["number", "name", "probability", *(f"{view.name} ({unit})" for view in result.views)], rows)
+
+
+def _rate(result: Match, changes: list[Estimate | None]) -> Estimate | None:
+    known = [change for change in changes if change is not None]
+    return yearly_rate(np.array(result.times), known) if len(result.times) == len(known) >= 3 else None
+
+
+def change_grid(result: Match, index: int) -> Grid:
+    """Per region of the reference. With three visits or more, the rate is over all of them."""
+    rows: list[list[Cell]] = []
+    for region, figures in result.changes[index].regions.items():
+        rate = _rate(result, [change.regions[region].swept for change in result.changes])
+        rows.append([region, result.region_name(region), figures.area, figures.area_change, figures.swept, *filter(None, [rate])])
+    word = "difference" if result.change_word != "change" else "change"
+    headings = ["number", "name", "area (mm²)", f"area {word} (mm²)", "swept volume (mm³)", "swept per year (mm³)"]
+    return Grid(headings[: len(rows[0])], rows)
+
+
+def change_lines(result: Match, index: int) -> list[str]:
+    figures, reference, shape = result.changes[index], result.shapes[0], result.shapes[index]
+    span = f" ({result.times[index] - result.times[0]:+.2f} years)" if result.times else ""
+    line = f"{result.change_word.capitalize()} from {reference.name} to {shape.name}{span}: "
+    if figures.volume_change is None or figures.percent is None:
+        line += "an open surface has no volume."
+    else:
+        noise = "more than noise" if figures.percent.beyond_noise else "within noise"
+        line += f"{figures.volume_change:.2f} ml ({figures.percent:.1f} %), {noise}."
+    moved, matched = result.movements[index], result.alignment.to_reference[index].probability >= 0.5
+    beyond = shape.surface.vertex_areas * matched * (result.settings.repeatability.probability(moved.change) >= 0.95)
+    inward, outward = (beyond @ side / shape.surface.area for side in (moved.change < 0, moved.change > 0))
+    lines = [line, f"Beyond noise: {inward:.0%} of the surface inward and {outward:.0%} outward. Noise alone gives about 5% in all."]
+    if rate := _rate(result, [change.volume_change for change in result.changes]):
+        lines.append(f"Over all visits: {rate:.3f} ml a year ({rate.scaled(100 / (result.changes[0].volume or 1)):.1f} %).")
+    return [*lines, f"Aligned rigidly on the {'whole head' if moved.on_head else 'structure itself'}."]
+
+
+def noise_line(result: Match) -> str:
+    return f"± spans 95% of rescans, and * marks what lies beyond. Repeatability: {result.settings.repeatability.describe()}."
+
+
+def volume_series(result: Match) -> tuple[np.ndarray, np.ndarray, float]:
+    """Times in order, volumes in ml, and one scan's 95% margin. Empty without three closed visits."""
+    volumes, first = [change.volume for change in result.changes], result.changes[0].volume_change
+    if len(result.times) < 3 or None in volumes or first is None:
+        return np.zeros(0), np.zeros(0), 0.0
+    order = np.argsort(result.times)
+    return np.array(result.times)[order], np.array(volumes)[order], first.margin / np.sqrt(2)
+
+
+def diagnostics_grid(result: Match) -> Grid:
+    rows: list[list[Cell]] = [
+        [name, *("cannot be judged" if np.isnan(value) else value for value in values)] for name, values in result.diagnostics().items()
+    ]
+    return Grid(["trace", "R-hat", "effective size"], rows)
+
+
+def mixing_line(result: Match) -> str:
+    if any(r_hat > 1.05 for r_hat, _ in result.diagnostics().values()):
+        return (
+            "The chains have settled on different partitions (R-hat above 1.05), as is usual on a smooth surface. "
+            "Region probabilities hold within the chain shown. Matches and radii do not depend on the chains."
+        )
+    return "Region probabilities hold within the chain shown."
+
+
+def methods(result: Match, version: str) -> str:
+    """A paragraph for a paper."""
+    settings = result.settings
+    group = " Shapes were matched through their mean shape." if len(result.views) > 2 else ""
+    marks = " Landmark pairs conditioned the warp." if any(shape.landmarks for shape in result.shapes) else ""
+    warp = (
+        "After a search over poses, a low-rank Gaussian-process warp was fitted in both directions under a "
+        f"point-to-plane likelihood, giving each vertex a counterpart and a 90% radius.{group}{marks} "
+        "Movement was measured along the surface normal after rigid alignment without scaling, and judged against a "
+        f"repeatability of {settings.repeatability.describe()}, without correction for multiple comparisons. "
+    )
+    descriptor = f" with {TITLES[settings.descriptor]} descriptors" if result.shapes else ""
+    return (
+        f"Matching used Homolog {version}. {warp if result.shapes else ''}Regions came from the model "
+        f"\"{MODEL_TITLES[settings.model]}\" (after García, 2019){descriptor}, {settings.dimensions} latent dimensions and "
+        f"detail {settings.detail:g}: {len(result.chains[0].kept)} samples of chain {result.shown + 1} of {settings.chains}, "
+        f"after {WARM_UP} warm-up sweeps, with seed {settings.seed}."
+    )

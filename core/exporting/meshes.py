@@ -1,0 +1,188 @@
+"""A shape with its results in each mesh and volume format."""
+
+from __future__ import annotations
+
+import gzip
+import tempfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+from vtkmodules.util.numpy_support import numpy_to_vtk
+from vtkmodules.vtkCommonCore import vtkStringArray
+from vtkmodules.vtkIOLegacy import vtkPolyDataWriter
+from vtkmodules.vtkIOXML import vtkXMLPolyDataWriter
+
+from homolog.core.display.colouring import colouring, region_colours
+from homolog.core.geometry.simplify import to_polydata
+from homolog.core.geometry.surface import Surface
+from homolog.core.matching.explore import carry
+from homolog.core.matching.result import Match
+from homolog.core.reading.shape import Shape
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeFiles:
+    """Meshes are in the input's own coordinates and vertex order, and marked with its space if it has one."""
+
+    result: Match
+    index: int
+
+    @property
+    def shape(self) -> Shape:
+        return self.result.shapes[self.index]
+
+    @cached_property
+    def surface(self) -> Surface:
+        shape = self.shape
+        return shape.to_file.move(shape.own_surface)
+
+    @cached_property
+    def arrays(self) -> dict[str, np.ndarray]:
+        arrays = self.result.arrays(self.index)
+        for name, own in self.result.shapes[0].arrays.items():
+            if self.index:
+                doubt = "sd" if own.dtype.kind == "f" else "probability"
+                values, spread = map(self.shape.on_own_vertices, carry(self.result, name, self.index))
+                arrays |= {f"carried_{name}": np.nan_to_num(values), f"carried_{name}_{doubt}": np.nan_to_num(spread)}
+        own = {name if name not in arrays else f"input_{name}": values for name, values in self.shape.arrays.items()}
+        return arrays | {name: self.shape.on_own_vertices(values) for name, values in own.items()}
+
+    @cached_property
+    def colours(self) -> np.ndarray:
+        return self.shape.on_own_vertices(colouring(self.result).colours[self.index])
+
+    @cached_property
+    def table(self) -> list[tuple[int, str, list[int]]]:
+        """Each region of any shape, with its name and colour."""
+        regions = np.unique(np.concatenate([summary.regions for summary in self.result.regions]))
+        colours = region_colours(self.result, regions).tolist()
+        return [(region, " ".join(self.result.region_name(region).split()), colour) for region, colour in zip(regions.tolist(), colours, strict=True)]
+
+    @property
+    def comment(self) -> str:
+        return f"Homolog, verdict {self.result.verdicts[self.index].level}." + f" SPACE={self.shape.space}" * bool(self.shape.space)
+
+    def _through_vtk(self, writer: Any) -> bytes:
+        mesh, verdict = to_polydata(self.surface), self.result.verdicts[self.index]
+        for name, values in (self.arrays | {"region_colour": self.colours}).items():
+            # Old readers know no 64-bit integers.
+            array = numpy_to_vtk(values.astype(np.int32) if values.dtype == np.int64 else values, deep=True)
+            array.SetName(name.replace("&", "+").translate(str.maketrans('<>"', "___")))
+            mesh.GetPointData().AddArray(array)
+        mesh.GetPointData().SetActiveScalars("region")
+        for name, text in {"SPACE": self.shape.space, "verdict": verdict.level, "verdict_reason": verdict.reason}.items():
+            if text:
+                words = vtkStringArray()
+                words.SetName(name)
+                words.InsertNextValue(text.encode("ascii", "backslashreplace").decode())
+                mesh.GetFieldData().AddArray(words)
+        writer.SetInputData(mesh)
+        writer.WriteToOutputStringOn()
+        writer.Write()
+        return writer.GetOutputString().encode()
+
+    def vtp(self) -> bytes:
+        return self._through_vtk(vtkXMLPolyDataWriter())
+
+    def vtk(self) -> bytes:
+        writer = vtkPolyDataWriter()
+        writer.SetFileVersion(42)
+        writer.SetHeader(self.comment)
+        return self._through_vtk(writer)
+
+    def ply(self) -> bytes:
+        """Written here, because importing a mesh library for this would add a tenth to the time of a match."""
+        vertices = np.zeros(len(self.colours), [("place", "<f4", 3), ("colour", "u1", 3)])
+        faces = np.zeros(len(self.surface.faces), [("count", "u1"), ("corners", "<i4", 3)])
+        vertices["place"], vertices["colour"], faces["count"], faces["corners"] = self.surface.vertices, self.colours, 3, self.surface.faces
+        header = [
+            *("ply", "format binary_little_endian 1.0", f"comment {self.comment}", f"element vertex {len(vertices)}"),
+            *(f"property float {axis}" for axis in "xyz"),
+            *(f"property uchar {channel}" for channel in ("red", "green", "blue")),
+            *(f"element face {len(faces)}", "property list uchar int vertex_indices", "end_header\n"),
+        ]
+        return "\n".join(header).encode() + vertices.tobytes() + faces.tobytes()
+
+    def _through_trimesh(self, kind: str, **options: Any) -> Any:
+        import trimesh
+
+        mesh = trimesh.Trimesh(self.surface.vertices, self.surface.faces, vertex_colors=self.colours, process=False)
+        mesh.metadata["comment"] = self.comment
+        return mesh.export(file_type=kind, **options)
+
+    def obj(self) -> bytes:
+        return self._through_trimesh("obj", header=self.comment, include_normals=False).encode()
+
+    def glb(self) -> bytes:
+        return self._through_trimesh("glb")
+
+    def _gifti(self, arrays: list[tuple[np.ndarray, str, str]], labels: Any = None) -> bytes:
+        from nibabel import gifti
+
+        parts = [gifti.GiftiDataArray(data, f"NIFTI_INTENT_{intent}", meta={"Name": name}) for data, intent, name in arrays]
+        meta = gifti.GiftiMetaData(Verdict=str(self.result.verdicts[self.index]))
+        return gifti.GiftiImage(meta=meta, darrays=parts, labeltable=labels).to_bytes()
+
+    def gifti_surface(self) -> bytes:
+        """In RAS millimetres whatever the input's space, as GIFTI has no other."""
+        surface = self.shape.own_surface
+        return self._gifti([(surface.vertices.astype("f4"), "POINTSET", "points"), (surface.faces.astype("i4"), "TRIANGLE", "faces")])
+
+    def gifti_values(self) -> bytes:
+        scalars = {name: values for name, values in self.arrays.items() if values.dtype.kind == "f" and values.ndim == 1}
+        return self._gifti([(values.astype("f4"), "SHAPE", name) for name, values in scalars.items()])
+
+    def gifti_labels(self) -> bytes:
+        from nibabel import gifti
+
+        table = gifti.GiftiLabelTable()
+        for region, name, colour in self.table:
+            table.labels.append(gifti.GiftiLabel(region, *(channel / 255 for channel in colour), 1.0))
+            table.labels[-1].label = name
+        return self._gifti([(self.arrays["region"].astype("i4"), "LABEL", "region")], table)
+
+    def annot(self) -> bytes:
+        from nibabel.freesurfer import write_annot
+
+        regions, names, colours = zip(*self.table, strict=True)
+        # The format tells labels apart by colour alone, and takes black for no label.
+        codes: list[int] = []
+        for code in np.dot(colours, [1, 2**8, 2**16]).tolist():
+            while code in codes or not code:
+                code = (code + 1) % 2**24
+            codes.append(code)
+        table = np.c_[np.array(codes)[:, None] >> [0, 8, 16] & 255, np.zeros(len(codes), int)]
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "regions.annot"
+            plain = [name.encode("ascii", "backslashreplace").decode() for name in names]
+            write_annot(path, np.searchsorted(regions, self.arrays["region"]), table, plain)
+            return path.read_bytes()
+
+    def label_volume(self) -> bytes:
+        """Each voxel of the structure has the region of the closest vertex, on the input's own grid."""
+        import nibabel as nib
+
+        mask = self.shape.mask
+        assert mask is not None
+        closest = KDTree(self.shape.surface.vertices).query(nib.affines.apply_affine(mask.affine, mask.voxels))[1]
+        voxels = np.zeros(mask.grid, np.uint16)
+        voxels[tuple(mask.voxels.T)] = self.arrays["region"][closest]
+        image = nib.Nifti1Image(voxels, mask.affine)
+        image.header.set_xyzt_units("mm")
+        image.header.set_intent("label")
+        for set_form in (image.set_qform, image.set_sform):
+            set_form(mask.affine, int(self.shape.space is not None))
+        return gzip.compress(image.to_bytes(), 3, mtime=0)
+
+    def itksnap_table(self) -> bytes:
+        rows = [(0, "Clear Label", [0, 0, 0]), *self.table]
+        shown = {True: "1 1 1", False: "0 0 0"}
+        return "".join(f'{n} {r} {g} {b} {shown[n > 0]} "{name.replace(chr(34), chr(39))}"\n' for n, name, (r, g, b) in rows).encode()
+
+    def freeview_table(self) -> bytes:
+        rows = [(0, "Unknown", [0, 0, 0]), *self.table]
+        return "".join(f"{n} {name.replace(' ', '_')} {r} {g} {b} 0\n" for n, name, (r, g, b) in rows).encode()

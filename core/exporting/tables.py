@@ -1,0 +1,87 @@
+"""Results as CSV and JSON."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+from dataclasses import asdict
+from importlib.metadata import version
+
+import numpy as np
+
+from homolog.core.change.figures import Estimate
+from homolog.core.display import wording
+from homolog.core.display.wording import Cell, Grid
+from homolog.core.matching.result import Match
+from homolog.core.matching.scores import label_scores
+
+
+def grid_csv(grid: Grid) -> bytes:
+    """An estimate takes two columns. With a byte-order mark, so that spreadsheets read names in any script."""
+    paired = [isinstance(cell, Estimate) for cell in grid.rows[0]]
+    headings: list[Cell] = []
+    for heading, pair in zip(grid.headings, paired, strict=True):
+        headings += [heading, f"95% margin of {heading}"] if pair else [heading]
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows([[text for cell in row for text in _cells(cell)] for row in (headings, *grid.rows)])
+    return buffer.getvalue().encode("utf-8-sig")
+
+
+def _cells(cell: Cell) -> list[str]:
+    if isinstance(cell, Estimate):
+        return [f"{cell.value:.6g}", f"{cell.margin:.6g}"]
+    if isinstance(cell, str):
+        # A spreadsheet would run text that starts like a formula.
+        return ["'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) or cell[:1] in "\t\r" and cell else cell]
+    return [f"{cell:.6g}"]
+
+
+def matches_csv(result: Match, index: int) -> bytes:
+    """A row for each vertex, or for each row of a table with its mean latent point."""
+    arrays = result.arrays(index)
+    if result.shapes:
+        shape = result.shapes[index]
+        columns = {"vertex": np.arange(len(arrays["region"]))}
+        columns |= dict(zip("xyz", shape.to_file(shape.own_surface.vertices).T, strict=True))
+        columns |= dict(zip(("match_x", "match_y", "match_z"), arrays.pop("match").T, strict=True)) | arrays
+    else:
+        latent = np.mean([sample.latent for sample in result.samples], axis=0)[result.model.owners == index]
+        columns = {"row": np.arange(len(latent)), **arrays, **{f"latent_{k + 1}": axis for k, axis in enumerate(latent.T)}}
+    buffer = io.BytesIO()
+    np.savetxt(buffer, np.transpose(list(columns.values())), "%.9g", ",", header=",".join(columns), comments="")
+    return buffer.getvalue()
+
+
+def change_csv(result: Match) -> bytes:
+    grids = {shape.name: wording.change_grid(result, index) for index, shape in enumerate(result.shapes) if index}
+    rows: list[list[Cell]] = [[name, *row] for name, grid in grids.items() for row in grid.rows]
+    return grid_csv(Grid(["shape", *next(iter(grids.values())).headings], rows))
+
+
+def summary_json(result: Match) -> bytes:
+    inputs = []
+    for index, view in enumerate(result.views):
+        about = {"name": view.name, "verdict": result.verdicts[index].level, "reason": result.verdicts[index].reason, "notes": view.notes}
+        if result.warp is not None:
+            figures, link = asdict(result.changes[index]), result.warp.links[index]
+            about |= {"space": result.shapes[index].space, "years": result.shapes[index].time, "volume_ml": figures["volume"]}
+            about |= {"volume_change_ml": figures["volume_change"], "volume_change_percent": figures["percent"]}
+            about |= {"aligned_on_head": result.movements[index].on_head, "poses": link and list(map(asdict, link.rivals))}
+        inputs.append(about)
+    diagnostics = {
+        name: dict(zip(("r_hat", "effective_size"), (value if np.isfinite(value) else None for value in values), strict=True))
+        for name, values in result.diagnostics().items()
+    }
+    summary = {
+        "verdict": result.verdict.level,
+        "reason": result.verdict.reason,
+        "inputs": inputs,
+        "settings": asdict(result.settings),
+        "chain": result.shown + 1,
+        "diagnostics": diagnostics,
+        "scores": label_scores(result),
+        "methods": wording.methods(result, version("homolog")),
+        "use": wording.RESEARCH_USE,
+    }
+    return (json.dumps(summary, indent=2, ensure_ascii=False) + "\n").encode()

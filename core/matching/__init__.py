@@ -1,0 +1,1 @@
+"""The whole run, from shapes to a finished match, and what can be asked of that match."""

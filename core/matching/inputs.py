@@ -1,0 +1,63 @@
+"""The checks on a set of inputs taken together."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from homolog.core.errors import InputError, Question
+from homolog.core.matching.settings import Settings
+from homolog.core.reading.shape import Shape, Table
+
+View = TypeVar("View", bound=Shape | Table)
+# A ratio of sizes beyond which one shape is surely in other units. Few brains are even twice another across.
+OTHER_UNITS = 30
+
+
+def file_name(name: str) -> str:
+    """A name as every system accepts it in a file's name."""
+    safe = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", name).strip(" .")[:80] or "shape"
+    return safe + "_" if re.fullmatch(r"con|prn|aux|nul|com\d|lpt\d", safe, re.IGNORECASE) else safe
+
+
+def with_distinct_names(views: Sequence[View]) -> list[View]:
+    """Later namesakes get a number, so that their exports stay apart even where case is ignored."""
+    wanted, taken, named = {file_name(view.name).casefold() for view in views}, set(), []
+    for view in views:
+        name, number = view.name, 1
+        while (key := file_name(name).casefold()) in taken or (number > 1 and key in wanted):
+            number += 1
+            name = f"{view.name[:70]}_{number}"
+        taken.add(key)
+        named.append(view if name == view.name else replace(view, name=name))
+    return named
+
+
+def check_inputs(views: Sequence[Shape | Table], settings: Settings) -> None:
+    shapes = [view for view in views if isinstance(view, Shape)]
+    if shapes and len(shapes) < len(views):
+        raise InputError("inputs", "tables and shapes cannot be matched to each other", "Give only shapes, or only tables")
+    if len(views) < (2 if shapes else 1):
+        raise InputError("inputs", "a match needs at least two shapes", "Add another")
+    for shape in shapes[1:]:
+        ratio = shape.surface.size / shapes[0].surface.size
+        if not 1 / OTHER_UNITS < ratio < OTHER_UNITS:
+            cause = f"it is {ratio:.3g} times the size of {shapes[0].name}, so one is not in millimetres"
+            raise Question(shape.name, cause, "Give each mesh's unit with --units", "units")
+    sides = {shape.side: shape.name for shape in shapes if shape.side}
+    if len(sides) > 1 and settings.mirror is None:
+        cause = f"it is a left structure, and {sides['right']} is a right one"
+        raise Question(sides["left"], cause, "Use --mirror to match them as mirror images, or --no-mirror", "mirror")
+    times = [shape.time for shape in shapes if shape.time is not None]
+    if times and len(set(times)) < len(shapes):
+        raise InputError("visits", "not every shape has a time of its own", "Give each a different date or age, or none")
+    for shape in shapes:
+        if shape.landmarks and not any(shape.landmarks.keys() & other.landmarks.keys() for other in shapes if other is not shape):
+            raise InputError(shape.name, "no other shape has a landmark of the same name", "Give landmarks in pairs")
+
+
+def mirrored(shapes: Sequence[Shape], settings: Settings) -> list[bool]:
+    reference = shapes[0].side
+    return [False, *(bool(settings.mirror) and (reference is None or shape.side != reference) for shape in shapes[1:])]

@@ -1,0 +1,175 @@
+"""The region model of a run: its points and their features, and the way back from points to vertices."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy import sparse
+
+from homolog.core.geometry.surface import Surface, SurfacePoints, unit
+from homolog.core.matching.settings import Settings
+from homolog.core.reading.shape import Table
+from homolog.core.regions.basis import latent_basis
+from homolog.core.regions.chain import Chain, Sample
+from homolog.core.regions.linear import LinearMixture, fourier_features
+from homolog.core.regions.maps import Maps, PrivateMaps, TiedMaps
+from homolog.core.regions.mixture import MixturePrior
+from homolog.core.regions.start import principal_start
+from homolog.core.regions.state import Sampler
+from homolog.core.regions.warped import WarpedMixture
+from homolog.core.warp.alignment import Alignment
+from homolog.core.warp.cloud import carrier
+from homolog.core.warp.counterparts import Link
+
+ALL_POINTS, FEWEST_POINTS = 1600, 300
+NORMAL_WEIGHT, DESCRIPTOR_WEIGHT = 0.3, 0.2
+NOISE = 0.12
+# The private map's amplitude, and that of a year's step in a series of visits.
+PRIVATE = 0.05
+REGION_WIDTH, FIRST_REGIONS = 0.27, 20
+# A table's classes are few and of any width, where a surface is tiled by many of one width.
+CLASS_WIDTH, FIRST_CLASSES = 0.6, 6
+SMALLEST_REGION = 0.006
+
+
+@dataclass(frozen=True, eq=False)
+class RegionMap:
+    """Per vertex, or per row of a table: the most probable region and its probability."""
+
+    regions: np.ndarray
+    probability: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class RegionModel:
+    """`features` are per view. Each point stands at one of `vertices`, and `carriers` lead from all points to all.
+
+    `tied` says that the views' columns mean the same, so that they share a map.
+    """
+
+    features: tuple[np.ndarray, ...]
+    vertices: tuple[np.ndarray, ...]
+    carriers: tuple[sparse.csr_array, ...]
+    first_latent: np.ndarray
+    tied: bool
+    on_surfaces: bool
+    _summaries: WeakKeyDictionary[Chain, list[RegionMap]] = field(default_factory=WeakKeyDictionary, init=False, repr=False)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """The view of each pooled point."""
+        return np.repeat(np.arange(len(self.features)), [len(view) for view in self.features])
+
+    @property
+    def smallest_region(self) -> int:
+        return max(round(SMALLEST_REGION * len(self.first_latent)), 3) if self.on_surfaces else 1
+
+    def sampler(self, settings: Settings, times: list[float]) -> Sampler:
+        """`times` are those of the visits, if the views are visits."""
+        views, size = list(self.features), settings.dimensions
+        clusters = max(round((FIRST_REGIONS if self.on_surfaces else FIRST_CLASSES) * settings.detail), 2)
+        if settings.model in ("ucm", "nl-ucm"):
+            return LinearMixture(views, self.first_latent, clusters)
+        maps: Maps = PrivateMaps(size, settings.penalty)
+        if self.tied:
+            order, parents, steps = list(range(len(views))), [-1] * len(views), [PRIVATE] * len(views)
+            if times:
+                order.sort(key=times.__getitem__)
+                for earlier, later in zip(order, order[1:], strict=False):
+                    parents[later], steps[later] = earlier, PRIVATE * np.sqrt(times[later] - times[earlier])
+            maps = TiedMaps(latent_basis(size, 1.0), NOISE, tuple(parents), tuple(steps), tuple(order))
+        width, freedom = (REGION_WIDTH, 28) if self.on_surfaces else (CLASS_WIDTH, 4)
+        return WarpedMixture(views, maps, MixturePrior(width / np.sqrt(settings.detail), freedom + size), self.first_latent, clusters)
+
+    def regions(self, sample: Sample, view: int) -> np.ndarray:
+        """Each vertex takes the region that has most weight among the points around it."""
+        present, members = np.unique(sample.regions, return_inverse=True)
+        votes = np.eye(len(present), dtype=np.float32)[members] * np.where(present > 0, 1, 1e-6).astype(np.float32)
+        votes[:, np.bincount(members, sample.regions > 0).argmax()] += 1e-5
+        return present[(self.carriers[view] @ votes).argmax(1)]
+
+    def summary(self, chain: Chain) -> list[RegionMap]:
+        if chain not in self._summaries:
+            self._summaries[chain] = [self._summary(chain.samples, view) for view in range(len(self.features))]
+        return self._summaries[chain]
+
+    def _summary(self, samples: tuple[Sample, ...], view: int) -> RegionMap:
+        present, rows = np.unique([sample.regions for sample in samples]), np.arange(self.carriers[view].shape[0])
+        counts = np.zeros((len(rows), len(present)), np.uint16)
+        for sample in samples:
+            counts[rows, np.searchsorted(present, self.regions(sample, view))] += 1
+        return RegionMap(present[counts.argmax(1)], counts.max(1) / len(samples))
+
+
+def surface_model(
+    alignment: Alignment, sites: list[SurfacePoints], descriptors: list[np.ndarray], settings: Settings
+) -> RegionModel:
+    """`sites` are evenly spread points of each surface, of which the leading ones are used."""
+    count, tied = max(ALL_POINTS // len(sites), FEWEST_POINTS), settings.model == "anchored"
+    surfaces, sites = alignment.surfaces, [points[:count] for points in sites]
+    places = [_places(alignment.hub, link) for link in alignment.links]
+    columns = [np.c_[place, DESCRIPTOR_WEIGHT * own] for place, own in zip(places, descriptors, strict=True)]
+    corners = [surface.nearest_corners(points) for surface, points in zip(surfaces, sites, strict=True)]
+    if tied:
+        features = [surface.interpolate(*parts) for surface, *parts in zip(surfaces, columns, sites, strict=True)]
+        # Features mean the same on every shape, so the points of all shapes vouch for a vertex.
+        pooled = np.vstack([view[:, :6] for view in features])
+        carriers = [carrier(place, pooled, 14) for place in places]
+    else:
+        features = [surface.interpolate(*parts).astype(float) for surface, *parts in zip(surfaces, descriptors, sites, strict=True)]
+        carriers = _apart([carrier(place, surface.interpolate(place, points), 6) for place, surface, points in zip(places, surfaces, sites, strict=True)])
+    return _model(features, corners, carriers, settings, tied=tied, on_surfaces=True)
+
+
+def table_model(tables: list[Table], settings: Settings) -> RegionModel:
+    """Tables share a map only if they have the same columns. Then they are standardised together."""
+    tied = settings.model == "anchored" and len(tables) > 1 and len({table.columns for table in tables}) == 1
+    features = []
+    for table in tables:
+        basis = np.vstack([other.values for other in tables]) if tied else table.values
+        spreads = basis.std(0)
+        # A column that hardly varies, such as a pixel at an image's edge, is not blown up to count as much as any.
+        spreads = np.maximum(spreads, np.ptp(basis, axis=0) / 6)
+        features.append((table.values - basis.mean(0)) / np.where(spreads > 0, spreads, 1))
+    rows = [np.arange(len(view)) for view in features]
+    carriers = _apart([sparse.eye_array(len(view), dtype=np.float32) for view in features])
+    return _model(features, rows, carriers, settings, tied=tied, on_surfaces=False)
+
+
+def _places(hub: Surface, link: Link | None) -> np.ndarray:
+    """Each vertex's position and normal on the hub, or beside it where it has no counterpart."""
+    positions, normals = hub.vertices, unit(hub.smooth(hub.vertex_normals, min(len(hub.vertices) // 400, 40)))
+    if link is not None:
+        found, share = link.to_hub, link.to_hub.probability[:, None]
+        positions = share * hub.positions(found.points) + (1 - share) * found.warped
+        normals = hub.interpolate(normals, found.points)
+    spread = np.sqrt(hub.vertex_areas @ ((hub.vertices - hub.centre) ** 2).mean(1) / hub.area)
+    return np.c_[(positions - hub.centre) / spread, NORMAL_WEIGHT * normals]
+
+
+def _apart(carriers: list[sparse.csr_array]) -> list[sparse.csr_array]:
+    """Carriers from each view's own points, widened to the pooled points."""
+    whole, ends = sparse.block_diag(carriers, "csr"), np.cumsum([0, *(own.shape[0] for own in carriers)])
+    return [sparse.csr_array(whole[start:end]) for start, end in zip(ends, ends[1:], strict=False)]
+
+
+def _model(
+    features: list[np.ndarray],
+    vertices: list[np.ndarray],
+    carriers: list[sparse.csr_array],
+    settings: Settings,
+    *,
+    tied: bool,
+    on_surfaces: bool,
+) -> RegionModel:
+    if settings.model == "nl-ucm":
+        # Views of one width get the same frequencies.
+        features = [fourier_features(view, np.random.default_rng(settings.seed)) for view in features]
+    if tied:
+        start = principal_start(np.vstack(features), settings.dimensions)
+    else:
+        start = np.vstack([principal_start(view, settings.dimensions) for view in features])
+    features = [np.ascontiguousarray(view, float) for view in features]
+    return RegionModel(tuple(features), tuple(vertices), tuple(carriers), start, tied, on_surfaces)

@@ -1,0 +1,90 @@
+"""The inputs, the settings and the last result. Every edit gives a new project."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from homolog.core.matching.inputs import with_distinct_names
+from homolog.core.matching.result import Match
+from homolog.core.matching.settings import Settings
+from homolog.core.reading.shape import Shape, Table
+
+# Fields of a shape that a result can take on without a new run.
+COSMETIC = {"name", "scan", "arrays"}
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    """The first view is the reference. `display` is the state of the window's views, as plain values."""
+
+    views: tuple[Shape | Table, ...] = ()
+    settings: Settings = field(default_factory=Settings)
+    result: Match | None = None
+    display: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, result: Match) -> Project:
+        return cls(result.views, result.settings, result)
+
+    @property
+    def same_shapes(self) -> bool:
+        """Whether the result is of these very inputs, in this order."""
+        return self.result is not None and [_data(view) for view in self.views] == [_data(view) for view in self.result.views]
+
+    @property
+    def out_of_date(self) -> bool:
+        if self.result is None:
+            return False
+        same_choices = [_choices(view) for view in self.views] == [_choices(view) for view in self.result.views]
+        return not (self.same_shapes and same_choices and self.settings == self.result.settings)
+
+    def adding(self, views: Sequence[Shape | Table]) -> Project:
+        return self._with_views([*self.views, *views])
+
+    def without(self, index: int) -> Project:
+        return self._with_views(self.views[:index] + self.views[index + 1 :])
+
+    def with_reference(self, index: int) -> Project:
+        return self._with_views([self.views[index], *self.views[:index], *self.views[index + 1 :]])
+
+    def _with_views(self, views: Sequence[Shape | Table]) -> Project:
+        """A chosen pose is a place in one run's list of rivals, so it does not outlive a change of the inputs."""
+        plain = [replace(view, rival=None) if isinstance(view, Shape) and view.rival is not None else view for view in views]
+        return replace(self, views=tuple(with_distinct_names(plain)))
+
+    def editing(self, index: int, **changes: Any) -> Project:
+        views = list(self.views)
+        views[index] = replace(views[index], **changes)
+        if "landmarks" in changes:
+            return self._with_views(views)
+        return replace(self, views=tuple(with_distinct_names(views))).with_result(self.result)
+
+    def with_settings(self, settings: Settings) -> Project:
+        return replace(self, settings=settings).with_result(self.result)
+
+    def with_result(self, result: Match | None) -> Project:
+        """The result takes on whatever has changed that needs no new run."""
+        if result is not None:
+            current, views = {_data(view): view for view in self.views}, []
+            for view in result.views:
+                now = current.get(_data(view), view)
+                changed = {name: getattr(now, name) for name in COSMETIC if getattr(now, name, None) is not getattr(view, name, None)}
+                views.append(replace(view, **changed) if changed else view)
+            settings = replace(result.settings, repeatability=self.settings.repeatability)
+            if tuple(views) != result.views or settings != result.settings:
+                result = replace(result, views=tuple(with_distinct_names(views)), settings=settings)
+        return replace(self, result=result)
+
+
+def _data(view: Shape | Table) -> int:
+    return id(view.surface if isinstance(view, Shape) else view.values)
+
+
+def _choices(view: Shape | Table) -> object:
+    if isinstance(view, Table):
+        return None
+    return view.side, view.time, view.rival, {name: np.ravel(point).tolist() for name, point in view.landmarks.items()}

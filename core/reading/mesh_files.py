@@ -1,0 +1,225 @@
+"""One reader for each family of mesh formats. All keep the file's vertex order."""
+
+from __future__ import annotations
+
+import io
+import logging
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from homolog.core.errors import InputError, Question
+from homolog.core.reading.guard import MOST_MESH_BYTES, check_vertex_count, damaged, existing_file, extension, reading
+from homolog.core.reading.isolated import read_isolated
+from homolog.core.reading.shape import LPS_TO_RAS, Side, Space
+from homolog.core.reading.volume import Volume
+
+HEAD_BYTES = 8192
+FREESURFER_MAGIC = (b"\xff\xff\xfe", b"\xff\xff\xff", b"\xff\xff\xfd")
+
+
+@dataclass(frozen=True, eq=False)
+class MeshFile:
+    """Vertices are RAS if `space`, the file's own convention, is known, and otherwise as stored."""
+
+    vertices: np.ndarray
+    faces: np.ndarray
+    space: Space | None = None
+    side: Side | None = None
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+def is_mesh(path: Path) -> bool:
+    return extension(path) in READERS or _head(path)[:3] in FREESURFER_MAGIC
+
+
+def read_mesh(path: Path, space: Space | None = None, image: Volume | None = None) -> MeshFile:
+    """`space` is taken only for a file that declares none. `image` places a mesh from FSL FIRST."""
+    existing_file(path, MOST_MESH_BYTES)
+    with reading(path):
+        head = _head(path)
+        for claim in re.findall(rb"(?:element vertex |POINTS |NumberOfPoints=\"|OFF\s+)(\d+)", head)[:1]:
+            check_vertex_count(path, int(claim))
+        mesh = READERS.get(extension(path), _read_freesurfer)(path)
+        vertices, faces = np.asarray(mesh.vertices, float).reshape(-1, 3), np.asarray(mesh.faces, int).reshape(-1, 3)
+    check_vertex_count(path, len(vertices))
+    if not len(faces):
+        raise InputError(path, "it holds no triangles, so it is no surface", "Give a surface mesh or a label volume")
+    if not (np.abs(vertices) < 1e9).all():
+        raise damaged(path, "some coordinates are not numbers, or absurdly large")
+    if faces.min() < 0 or faces.max() >= len(vertices):
+        raise damaged(path, "a face refers to a vertex that does not exist")
+    if b"fslvtkio" in head[:300]:
+        return replace(mesh, vertices=_from_fsl(path, vertices, image), faces=faces, space="RAS")
+    mark = re.search(rb"SPACE=(RAS|LPS)", head)
+    space = mesh.space or (cast(Space, mark[1].decode()) if mark else space)
+    return replace(mesh, vertices=LPS_TO_RAS(vertices) if space == "LPS" else vertices, faces=faces, space=space)
+
+
+def _head(path: Path) -> bytes:
+    with reading(path), path.open("rb") as stream:
+        return stream.read(HEAD_BYTES)
+
+
+def _from_fsl(path: Path, vertices: np.ndarray, image: Volume | None) -> np.ndarray:
+    """FSL counts millimetres along the voxel axes, from the other end of x if the affine keeps handedness."""
+    if image is None:
+        cause = "a mesh from FSL FIRST has no place or side without the scan that it was made from"
+        raise Question(path, cause, "Give the scan with --image", "image")
+    indices = vertices / np.linalg.norm(image.affine[:3, :3], axis=0)
+    if np.linalg.det(image.affine) > 0:
+        indices[:, 0] = image.voxels.shape[0] - 1 - indices[:, 0]
+    return image.to_world(indices)
+
+
+def _fans(corners: np.ndarray, starts: np.ndarray, *, strips: bool = False) -> np.ndarray:
+    """The triangles of polygons, or of strips, that are stored one after another."""
+    counts = np.maximum(np.diff(starts) - 2, 0)
+    first = np.repeat(starts[:-1], counts)
+    step = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    places = (step + step % 2, step + 1 - step % 2, step + 2) if strips else (0 * step, step + 1, step + 2)
+    return corners[first[:, None] + np.transpose(places)]
+
+
+def _read_vtk(path: Path) -> MeshFile:
+    found = read_isolated(extension(path), path)
+    if not found:
+        return MeshFile(np.zeros((0, 3)), np.zeros((0, 3)))
+    polygons = _fans(found["polygons"], found["polygons starts"])
+    faces = np.vstack([polygons, _fans(found["strips"], found["strips starts"], strips=True)])
+    arrays = {name.removeprefix("array "): values for name, values in found.items() if name.startswith("array ")}
+    space = str(found.get("space"))
+    return MeshFile(found["vertices"], faces, cast(Space, space) if space in ("RAS", "LPS") else None, arrays=arrays)
+
+
+def _read_trimesh(path: Path) -> MeshFile:
+    import trimesh
+
+    logging.getLogger("trimesh").setLevel(logging.CRITICAL)
+    kind, content = extension(path)[1:], path.read_bytes()
+    if kind == "obj":
+        # Only the geometry: with materials, groups or texture seams the reader splits and renumbers vertices.
+        lines = re.findall(rb"^[ \t]*([vf][ \t][^\r\n#]*)", re.sub(rb"\\\r?\n", b" ", content), re.MULTILINE)
+        _check_last_line(path, content)
+        if any(len(line.split()) < 4 for line in lines):
+            raise damaged(path, "a vertex or a face is incomplete")
+        content = re.sub(rb"/\S*", b"", b"\n".join(lines).replace(b"\t", b" ")) + b"\n"
+    elif kind == "off" or b"format ascii" in content[:100]:
+        _check_last_line(path, content)
+    elif kind == "stl" and content.lstrip().startswith(b"solid") and b"\0" not in content and b"endsolid" not in content[-300:].lower():
+        raise damaged(path, "it ends in the middle of a solid")
+    options = {"process": False, "maintain_order": True, "fix_texture": False, "skip_materials": True}
+    parts = trimesh.load_scene(io.BytesIO(content), kind, **options).geometry.values()
+    meshes = [part for part in parts if isinstance(part, trimesh.Trimesh)]
+    if not meshes:
+        if kind == "stl":
+            raise damaged(path, "no whole list of triangles was found")
+        return MeshFile(np.zeros((0, 3)), np.zeros((0, 3)))
+    starts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)])
+    vertices = np.vstack([mesh.vertices for mesh in meshes])
+    faces = np.vstack([mesh.faces + start for mesh, start in zip(meshes, starts, strict=False)])
+    if kind == "stl":
+        return _merged_corners(vertices, faces)
+    _check_counts(path, content, kind)
+    return MeshFile(vertices, faces)
+
+
+def _check_last_line(path: Path, content: bytes) -> None:
+    """A text file cut inside its last number would still parse, but a whole file may lack the last line end too."""
+    last = content.rsplit(b"\n", 1)[-1].split()
+    if last and not last[0].startswith(b"#") and len(last) < 2:
+        raise damaged(path, "it ends in the middle of a line")
+
+
+def _check_counts(path: Path, content: bytes, kind: str) -> None:
+    """trimesh takes a text file with fewer rows than its header promises."""
+    if kind == "off":
+        rows = re.findall(rb"^[ \t]*([-+.\d][^\r\n#]*)", re.sub(rb"\w*OFF", b"\n", content, count=1), re.MULTILINE)
+        promised, rows = sum(map(int, rows[0].split()[:2])), rows[1:]
+    elif kind == "ply" and b"format ascii" in content[:100]:
+        header, body = content.split(b"end_header", 1)
+        promised, rows = sum(map(int, re.findall(rb"element \w+ (\d+)", header))), body.strip().splitlines()
+    else:
+        return
+    if len(rows) < promised or len(rows[-1].split()) < 2:
+        raise damaged(path, "it has fewer rows than its header promises")
+    last = rows[-1].split()
+    if last[0] in (b"3", b"4") and len(last) <= int(last[0]) and (kind == "off" or b"element edge" not in header):
+        raise damaged(path, "its last face is incomplete")
+
+
+def _merged_corners(corners: np.ndarray, faces: np.ndarray) -> MeshFile:
+    """STL stores each triangle's corners anew. Those within rounding of each other are one vertex."""
+    from homolog.core.geometry.repair import coincident
+
+    if not np.isfinite(corners).all():
+        return MeshFile(corners, faces)
+    first, merged = np.unique(coincident(corners), return_inverse=True)
+    return MeshFile(corners[first], merged[faces])
+
+
+def _read_gifti(path: Path) -> MeshFile:
+    import nibabel as nib
+
+    image = nib.load(path)
+    points, triangles = (image.get_arrays_from_intent(f"NIFTI_INTENT_{intent}") for intent in ("POINTSET", "TRIANGLE"))
+    if not points or not triangles:
+        raise InputError(path, "it holds values for vertices, but no surface", "Give the .surf.gii that it belongs to")
+    about, vertices = {**image.meta, **points[0].meta}, points[0].data.astype(float)
+    # FreeSurfer's mris_convert leaves the surface in tkRAS and notes the offset, unless told to use the scanner's frame.
+    if "VolGeomC_R" in about and points[0].coordsys.dataspace != nib.nifti1.xform_codes["scanner"]:
+        vertices = vertices + [float(about[f"VolGeomC_{axis}"]) for axis in "RAS"]
+    side = re.search("left|right", about.get("AnatomicalStructurePrimary", "").lower())
+    arrays = {
+        array.meta.get("Name") or f"values {number}": array.data
+        for number, array in enumerate(image.darrays)
+        if array.data.shape == (len(vertices),)
+    }
+    return MeshFile(vertices, triangles[0].data, "RAS", cast(Side, side[0]) if side else None, arrays)
+
+
+def _read_freesurfer(path: Path) -> MeshFile:
+    from nibabel.freesurfer import read_geometry
+
+    head = _head(path)
+    if head.startswith(FREESURFER_MAGIC[0]):
+        start = head.index(b"\n\n") + 2
+        counts = np.frombuffer(head[start : start + 8], ">i4").astype(int)
+        check_vertex_count(path, counts[0])
+        if counts.min() < 0 or start + 12 * counts.sum() > path.stat().st_size:
+            raise damaged(path, "it holds less than its header claims")
+    vertices, faces, about = read_geometry(path, read_metadata=True)
+    side = {"lh.": "left", "rh.": "right"}.get(path.name[:3])
+    notes = () if "cras" in about else ("The file gives no offset to the scanner, so it may not lie on its scan.",)
+    scanner = list(about.get("head", ()))[:2] == [2, 1]
+    offset = 0 if scanner else about.get("cras", 0)
+    return MeshFile(vertices + offset, faces, "RAS", cast(Side | None, side), notes=notes)
+
+
+def read_vertex_values(path: Path, count: int) -> dict[str, np.ndarray]:
+    """Labels or scalars for a mesh of `count` vertices: FreeSurfer annot or curv, or GIFTI."""
+    import nibabel as nib
+
+    existing_file(path, MOST_MESH_BYTES)
+    with reading(path):
+        if extension(path) == ".gii":
+            arrays = [array.data for array in nib.load(path).darrays]
+        elif extension(path) == ".annot":
+            arrays = [nib.freesurfer.read_annot(path)[0]]
+        else:
+            arrays = [nib.freesurfer.read_morph_data(path)]
+    if not arrays or any(values.shape != (count,) for values in arrays):
+        raise InputError(path, f"it does not hold one value for each of {count:,} vertices", "Give it with its own surface")
+    names = [path.stem] if len(arrays) == 1 else [f"{path.stem} {number + 1}" for number in range(len(arrays))]
+    return {name: values.astype(values.dtype.newbyteorder("=")) for name, values in zip(names, arrays, strict=True)}
+
+
+READERS = {
+    **dict.fromkeys([".ply", ".obj", ".stl", ".off"], _read_trimesh),
+    **dict.fromkeys([".vtk", ".vtp", ".byu"], _read_vtk),
+    ".gii": _read_gifti,
+}

@@ -1,0 +1,1 @@
+"""The mixture models that share out points of several views among regions, and their samplers."""

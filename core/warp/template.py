@@ -1,0 +1,101 @@
+"""The mean shape of a group, so that no one shape's peculiarities decide the matches."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from homolog.core.geometry.locator import Locator
+from homolog.core.geometry.surface import Surface, SurfacePoints, dots
+from homolog.core.geometry.transform import Similarity
+from homolog.core.progress import Progress
+from homolog.core.warp.cloud import NORMAL_WEIGHT, Cloud, carrier
+from homolog.core.warp.fit import Pins
+from homolog.core.warp.pair import SMALLEST_LOSS, Pair
+from homolog.core.warp.prepared import Prepared
+
+# How closely a landmark is honoured, at unit area.
+LANDMARK_SIGMA = 0.004
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A shape to be matched. Landmarks are in its world frame."""
+
+    prepared: Prepared
+    in_scanner: bool
+    landmarks: dict[str, np.ndarray]
+
+    def marked(self, names: list[str]) -> Cloud:
+        """The landmarks in the unit frame, with the normals of the surface beside them."""
+        points = self.prepared.to_unit(np.array([self.landmarks[name] for name in names]))
+        return Cloud(points, self.prepared.cloud_at(self.prepared.locate(Cloud(points, np.zeros_like(points)))).normals)
+
+    def onto(self, fixed: Member, progress: Progress) -> Pair:
+        names = sorted(self.landmarks.keys() & fixed.landmarks.keys())
+        pins = Pins(self.marked(names), fixed.marked(names), LANDMARK_SIGMA) if names else None
+        return Pair(self.prepared, fixed.prepared, self.in_scanner and fixed.in_scanner, pins, progress)
+
+
+@dataclass(frozen=True, eq=False)
+class _Likeness:
+    """The seed's mesh laid over another shape, in the seed's unit frame, which is `size` millimetres of that shape.
+
+    `beyond` is that shape's unmatched share, and `landmarks` are its own, as points of the seed's mesh.
+    """
+
+    vertices: np.ndarray
+    weights: np.ndarray
+    size: float
+    beyond: float
+    landmarks: dict[str, SurfacePoints]
+
+
+def mean_template(members: list[Member], rng: np.random.Generator, progress: Progress) -> Member:
+    """The mesh of the shape of middle size is warped onto every shape, and the results are averaged."""
+    seed = sorted(members, key=lambda member: member.prepared.world.area)[len(members) // 2]
+    likenesses = _likenesses(seed, members, progress)
+    fullest = int(np.argmax([likeness.beyond for likeness in likenesses]))
+    # A seed that lacks a part would leave the others no way to match that part among themselves.
+    if likenesses[fullest].beyond > SMALLEST_LOSS:
+        seed = members[fullest]
+        likenesses = _likenesses(seed, members, progress)
+    weights = np.array([likeness.weights for likeness in likenesses])
+    mean = np.einsum("sv,svx->vx", weights / weights.sum(0), [likeness.vertices for likeness in likenesses])
+    surface = Surface(np.mean([likeness.size for likeness in likenesses]) * mean, seed.prepared.surface.faces)
+    marks: dict[str, list[np.ndarray]] = {}
+    for likeness in likenesses:
+        for name, point in likeness.landmarks.items():
+            marks.setdefault(name, []).append(surface.positions(point)[0])
+    landmarks = {name: np.mean(places, axis=0) for name, places in marks.items() if len(places) > 1}
+    if seed.prepared.to_unit.mirrors:
+        surface = Surface(surface.vertices, surface.faces[:, ::-1])
+    return Member(Prepared(surface, rng), seed.in_scanner, landmarks)
+
+
+def _likenesses(seed: Member, members: list[Member], progress: Progress) -> list[_Likeness]:
+    return progress.map(lambda member: _likeness(seed, member, progress.inner()), members, "Averaging the shapes")
+
+
+def _likeness(seed: Member, member: Member, progress: Progress) -> _Likeness:
+    source, target = seed.prepared, member.prepared
+    warped, pose, weights, beyond = source.vertices, Similarity(), np.ones(len(source.vertices)), 0.0
+    if member is not seed:
+        pair = seed.onto(member, progress)
+        options, fits = pair.options()
+        fit = fits.get(options[0].candidate) or pair.fit(options[0].candidate)
+        warped, pose = source.basis.warp(source.vertices, fit.weights), fit.pose
+        weights = carrier(source.vertices.keys(), source.cloud[: fit.inliers.shape[1]].keys(), 20) @ fit.inliers[0]
+        beyond = float((fit.inliers[1] < 0.5).mean())
+        # The rest of the way is along the normal only: moving to the closest points would fold the mesh.
+        reached = pose.inverse()(target.cloud_at(target.locate(warped.moved(pose))).points)
+        heights = source.surface.smooth(weights * dots(reached - warped.points, warped.normals), 1)
+        warped = Cloud(warped.points + heights[:, None] * source.surface.smooth(warped.normals, 2), warped.normals)
+    landmarks = {}
+    if names := list(member.landmarks):
+        marked = member.marked(names).moved(pose.inverse())
+        laid = Locator(Surface(warped.points, source.surface.faces), warped.normals, NORMAL_WEIGHT / 2)
+        points = laid.locate(marked.points, marked.normals)
+        landmarks = {name: points[[row]] for row, name in enumerate(names)}
+    return _Likeness(warped.points, weights, pose.scale * target.world.size, beyond, landmarks)
