@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import json as json_module
 import os
 import sys
@@ -34,7 +36,12 @@ def window(*files: Path, reading: Reading | None = None) -> int:
 
 
 @app.command
-def demo(*, structure: Literal["hippocampus", "putamen", "thalamus"] = "hippocampus", screenshot: Path | None = None, overwrite: Flag = False) -> int:
+def demo(
+    *,
+    structure: Literal["hippocampus", "putamen", "thalamus"] = "hippocampus",
+    screenshot: Path | None = None,
+    overwrite: Flag = False,
+) -> int:
     """Match the shipped sample in the window.
 
     Parameters
@@ -75,7 +82,11 @@ def match(
     views = knowledge.apply((reading or Reading()).load(files))
     if not views:
         raise InputError("match", "no file is given", "Name a reference and at least one other shape")
-    labels = [scores.read_column(*pair) for pair in zip(each("true-labels", true_labels or [], len(views)), views, strict=True) if pair[0]]
+    labels = [
+        scores.read_column(*pair)
+        for pair in zip(each("true-labels", true_labels or [], len(views)), views, strict=True)
+        if pair[0]
+    ]
     maps = each("true-map", true_map or [], len(views) - 1, "input but the first")
     truths = {index: scores.read_column(path, views[index]) for index, path in enumerate(maps, 1) if path}
     output.check(views, [*files, *knowledge.landmarks], ["princeton.png"] * bool(truths))
@@ -112,7 +123,14 @@ def resume(project: Path, /, *, more: int = 0, output: Output | None = None) -> 
 
 
 @app.command
-def export(project: Path, folder: Path, /, *, format: Annotated[list[str] | None, Parameter(negative_iterable=())] = None, overwrite: Flag = False) -> None:
+def export(
+    project: Path,
+    folder: Path,
+    /,
+    *,
+    format: Annotated[list[str] | None, Parameter(negative_iterable=())] = None,
+    overwrite: Flag = False,
+) -> None:
     """Write a project's result to a folder, as "match --export" does."""
     from homolog.core.project.file import saved_result
 
@@ -170,6 +188,9 @@ def repeatability(*files: Path, save: Path, reading: Reading | None = None, over
 def main(arguments: Sequence[str] | None = None) -> int:
     # Before NumPy loads: the work is shared among the cores in larger pieces, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing Numba and SciPy makes a million lasting objects, which the collector would scan again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
     except (InputError, CycloptsError) as error:

@@ -25,7 +25,12 @@ def progress_bar() -> Iterator[Progress]:
 
     from homolog.core.matching.compiling import stage_name
 
-    columns = parts.TextColumn("{task.description}"), parts.BarColumn(), parts.TaskProgressColumn(), parts.TimeRemainingColumn()
+    columns = (
+        parts.TextColumn("{task.description}"),
+        parts.BarColumn(),
+        parts.TaskProgressColumn(),
+        parts.TimeRemainingColumn(),
+    )
     console = Console(stderr=True)
     with parts.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Starting", total=1)
@@ -47,7 +52,10 @@ def print_result(result: Match) -> None:
             lines.append(f"Median match radius {wording.median_radius(result, index):.2f} mm.")
             lines += wording.change_lines(result, index)
         if link and len(link.rivals) > 1:
-            lines += [f"Pose {number + 1}, {wording.describe_rival(number, rival)}" for number, rival in enumerate(link.rivals)]
+            lines += [
+                f"Pose {number + 1}, {wording.describe_rival(number, rival)}"
+                for number, rival in enumerate(link.rivals)
+            ]
         for line in lines:
             say(f"  {line}")
     if result.warp is not None:
@@ -67,7 +75,11 @@ def print_info(about: dict[str, Any]) -> None:
         if key == "labels":
             layered = any(structure["layer"] for structure in value)
             for row in value:
-                say(f"  {'layer {layer}  ' * layered}{{label:>6}}  {{voxels:>10,}} voxels  {{millilitres:9.3f}} ml  {{name}}".format(**row))
+                say(
+                    f"  {'layer {layer}  ' * layered}{{label:>6}}  {{voxels:>10,}} voxels  {{millilitres:9.3f}} ml  {{name}}".format(
+                        **row
+                    )
+                )
         elif key in ("notes", "files"):
             for line in value:
                 say(f"  {line}")

@@ -48,7 +48,10 @@ class Reading:
 
     def by_file(self, files: Sequence[Path]) -> list[dict[str, Any]]:
         columns = {name: each(name, values, len(files)) for name, values in vars(self).items()}
-        return [{name: column[row] for name, column in columns.items() if column[row] is not None} for row in range(len(files))]
+        return [
+            {name: column[row] for name, column in columns.items() if column[row] is not None}
+            for row in range(len(files))
+        ]
 
     def load(self, files: Sequence[Path]) -> list[Shape | Table]:
         from homolog.core.reading.load import load
@@ -83,7 +86,9 @@ class Knowledge:
             view = replace(view, name=name or view.name)
             if isinstance(view, Table):
                 if landmarks or pose or self.visit or self.carry:
-                    raise InputError(view.name, "a table has no visits, landmarks, poses or vertices", "Leave those options out")
+                    raise InputError(
+                        view.name, "a table has no visits, landmarks, poses or vertices", "Leave those options out"
+                    )
             else:
                 if pose is not None and not (pose.isdecimal() and int(pose) > 0):
                     raise InputError("--pose", f'"{pose}" is not the number of a pose', "Count from 1")

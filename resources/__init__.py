@@ -1,0 +1,1 @@
+"""The sample, label names, the icon and the report's template."""

@@ -1,0 +1,1 @@
+"""Views of core's objects. They show and forward, and compute nothing."""

@@ -82,7 +82,9 @@ def shape_change(
         int(region): RegionChange(
             float(old[region]),
             Estimate(new[region] - old[region], reach * repeatability.region_area * old[region]),
-            Estimate(depths[region] * (old[region] + new[region]) / 2, reach * repeatability.region_depth * old[region]),
+            Estimate(
+                depths[region] * (old[region] + new[region]) / 2, reach * repeatability.region_depth * old[region]
+            ),
         )
         for region in np.unique(regions)
     }

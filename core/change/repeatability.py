@@ -30,7 +30,9 @@ class Repeatability:
     volume: float = 0.06
     region_area: float = 0.1
     pairs: int = 20
-    source: str = "default: five deep structures of four people, each scanned and labelled twice (OASIS, Neuromorphometrics)"
+    source: str = (
+        "default: five deep structures of four people, each scanned and labelled twice (OASIS, Neuromorphometrics)"
+    )
 
     def __post_init__(self) -> None:
         spreads = np.array([self.surface, self.region_depth, self.volume, self.region_area], float)

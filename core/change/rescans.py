@@ -22,6 +22,10 @@ def estimate_repeatability(rescans: Iterable[tuple[np.ndarray, ShapeChange]]) ->
         depths = np.array([region.swept.value for region in regions]) / areas
         growth = np.log(np.maximum(1 + np.array([region.area_change.value for region in regions]) / areas, 0.1))
         volume = np.log1p(figures.percent.value / 100)
-        squares.append([np.mean(change**2), areas @ depths**2 / areas.sum(), volume**2, areas @ growth**2 / areas.sum()])
+        squares.append(
+            [np.mean(change**2), areas @ depths**2 / areas.sum(), volume**2, areas @ growth**2 / areas.sum()]
+        )
     surface, depth, volume, area = np.maximum(np.sqrt(np.mean(squares, axis=0)), 1e-3).round(3).tolist()
-    return Repeatability(surface, depth, volume, area, len(squares), f"estimated from {len(squares)} of the user's rescans")
+    return Repeatability(
+        surface, depth, volume, area, len(squares), f"estimated from {len(squares)} of the user's rescans"
+    )

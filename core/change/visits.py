@@ -23,7 +23,9 @@ def visit_times(texts: list[str]) -> list[float]:
 def _age(text: str) -> float:
     found = re.fullmatch(r"(\d{1,3}(?:[.,]\d+)?) *(?:(y|m|w|d)(?:ears?|onths?|eeks?|ays?)?)?", text.strip().lower())
     if not found:
-        raise InputError(f'visit "{text}"', "this is neither a date nor an age", "Write it like 2024-03-31, 71.5 or 25w")
+        raise InputError(
+            f'visit "{text}"', "this is neither a date nor an age", "Write it like 2024-03-31, 71.5 or 25w"
+        )
     return float(found[1].replace(",", ".")) * YEARS_PER[found[2] or ""]
 
 

@@ -44,7 +44,9 @@ def describe(surface: Surface) -> dict[Descriptor, np.ndarray]:
     }
     found = {name: _standardised(values, spectrum.masses) for name, values in found.items()}
     if small is not surface:
-        points = Locator(small, small.vertex_normals, 0.01 * small.size).locate(surface.vertices, surface.vertex_normals)
+        points = Locator(small, small.vertex_normals, 0.01 * small.size).locate(
+            surface.vertices, surface.vertex_normals
+        )
         found = {name: small.interpolate(values, points) for name, values in found.items()}
     return {name: values.astype(np.float32) for name, values in found.items()}
 

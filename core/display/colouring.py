@@ -75,14 +75,18 @@ def colouring(result: Match, mode: str = "region", sample: int | None = None, po
         return found
     colours = [np.where(lost[:, None], GREY, own) for lost, own in zip(missing, found.colours, strict=True)]
     patches = found.patches and [np.where(lost, -1, own) for lost, own in zip(missing, found.patches, strict=True)]
-    return Colouring(colours, replace(found.legend, swatches=(("no counterpart", GREY), *found.legend.swatches)), patches)
+    return Colouring(
+        colours, replace(found.legend, swatches=(("no counterpart", GREY), *found.legend.swatches)), patches
+    )
 
 
 def highlighted(result: Match, base: Colouring, selected: np.ndarray) -> Colouring:
     """With everything faded but the places of the `selected` points."""
     shares = explore.on_vertices(result, selected)
     fading = [0.85 * np.clip(1.5 - 3 * share, 0, 1) for share in shares]
-    return replace(base, colours=[blend(own, PLAIN, amounts) for own, amounts in zip(base.colours, fading, strict=True)])
+    return replace(
+        base, colours=[blend(own, PLAIN, amounts) for own, amounts in zip(base.colours, fading, strict=True)]
+    )
 
 
 def scaled(values: list[np.ndarray], title: str, colour_map: str, low: float, high: float, note: str = "") -> Colouring:
@@ -123,7 +127,9 @@ def _other(result: Match, mode: str, point: int | None) -> Colouring:
     if mode == "together":
         shares = np.zeros(len(result.model.owners)) if point is None else explore.shares_region(result, point)
         note = "Click a point first." if point is None else ""
-        return scaled(explore.on_vertices(result, shares), "Share of samples in the picked point's region", "cividis", 0, 1, note)
+        return scaled(
+            explore.on_vertices(result, shares), "Share of samples in the picked point's region", "cividis", 0, 1, note
+        )
     mappings, reference = result.alignment.to_reference, result.shapes[0].surface
     if mode == "transfer":
         axes = np.linalg.eigh(np.cov(reference.vertices.T))[1][:, ::-1]
@@ -146,12 +152,20 @@ def _transfer(places: list[np.ndarray], reference: str) -> Colouring:
     """Blue to yellow along the shape and dark to light across it, which need no red or green."""
     along = scaled([own[:, 0] for own in places], "Place along the reference (share of length)", "plasma", 0, 1)
     white, legend = np.full(3, 255), replace(along.legend, note=f"Paler across {reference}. Like colours are matches.")
-    return Colouring([blend(own, white, 0.6 * np.clip(place[:, 1], 0, 1) ** 1.5) for own, place in zip(along.colours, places, strict=True)], legend)
+    return Colouring(
+        [
+            blend(own, white, 0.6 * np.clip(place[:, 1], 0, 1) ** 1.5)
+            for own, place in zip(along.colours, places, strict=True)
+        ],
+        legend,
+    )
 
 
 def _change(result: Match) -> Colouring:
     repeatability, changes = result.settings.repeatability, [moved.change for moved in result.movements]
-    matched = [own[mapping.probability >= 0.5] for own, mapping in zip(changes, result.alignment.to_reference, strict=True)]
+    matched = [
+        own[mapping.probability >= 0.5] for own, mapping in zip(changes, result.alignment.to_reference, strict=True)
+    ]
     top = _round_top([*matched[1:], np.zeros(1)], 4 * repeatability.surface)
     note = f"Blue inward, red outward of {result.shapes[0].name}. Faded within noise of {repeatability.surface:.2f} mm RMS."
     found = scaled(changes, f"{result.change_word.capitalize()} (mm)", "RdBu_r", -top, top, note)
@@ -167,10 +181,14 @@ def _change(result: Match) -> Colouring:
 
 
 def _carried(result: Match, name: str, *, doubt: bool) -> Colouring:
-    values, doubts = map(list, zip(*(explore.carry(result, name, index) for index in range(len(result.views))), strict=True))
+    values, doubts = map(
+        list, zip(*(explore.carry(result, name, index) for index in range(len(result.views))), strict=True)
+    )
     if values[0].dtype.kind == "f":
         if doubt:
-            return scaled(doubts, f"SD of {name}", "viridis", 0, _round_top([np.nan_to_num(own) for own in doubts], 1e-9))
+            return scaled(
+                doubts, f"SD of {name}", "viridis", 0, _round_top([np.nan_to_num(own) for own in doubts], 1e-9)
+            )
         return scaled(values, name, "viridis", *np.quantile(np.nan_to_num(values[0]), [0.01, 0.99]))
     if doubt:
         return scaled(doubts, f"Probability of the label of {name}", "cividis", 0, 1)

@@ -14,9 +14,17 @@ from matplotlib.tri import Triangulation
 from PIL import Image
 
 from homolog.core.display.colouring import Colouring, Legend, colouring
-from homolog.core.display.scene import AXIS_LETTERS, Camera, cameras, cut_at_borders, poses, round_length
-from homolog.core.geometry.surface import Surface, unit
+from homolog.core.display.scene import (
+    AXIS_LETTERS,
+    Camera,
+    cameras,
+    cut_at_borders,
+    poses,
+    round_length,
+    shading_normals,
+)
 from homolog.core.display.wording import volume_series
+from homolog.core.geometry.surface import Surface, unit
 from homolog.core.matching.result import Match
 from homolog.core.matching.scores import GeodesicErrors
 
@@ -34,7 +42,9 @@ def png(figure: Figure, dpi: int = PRINT_DPI) -> bytes:
     return buffer.getvalue()
 
 
-def views_figure(result: Match, colours: Colouring, views: dict[str, Camera] | None = None, *, only: list[int] | None = None) -> Figure:
+def views_figure(
+    result: Match, colours: Colouring, views: dict[str, Camera] | None = None, *, only: list[int] | None = None
+) -> Figure:
     """Each shape, or `only` some, from each camera, at one scale. The default is the oblique camera."""
     views = views or {"": cameras(result.shapes[0])["Oblique"]}
     placed = poses(list(result.shapes), result)
@@ -42,7 +52,9 @@ def views_figure(result: Match, colours: Colouring, views: dict[str, Camera] | N
     panels = [(index, name) for index in only or range(len(surfaces)) for name in views]
     columns = len(views) if len(views) > 1 else min(len(panels), MOST_COLUMNS)
     rows = -(-len(panels) // columns)
-    reach = 1.12 * np.max([np.abs(own.vertices @ camera.axes[:2].T).max(0) for own in surfaces for camera in views.values()], axis=0)
+    reach = 1.12 * np.max(
+        [np.abs(own.vertices @ camera.axes[:2].T).max(0) for own in surfaces for camera in views.values()], axis=0
+    )
     height = min(WIDTH / columns * reach[1] / reach[0], 3.2) + 0.25
     figure = Figure((WIDTH, rows * height + 0.85), layout="constrained")
     top, bottom = figure.subfigures(2, height_ratios=[rows * height, 0.85])
@@ -63,11 +75,13 @@ def views_figure(result: Match, colours: Colouring, views: dict[str, Camera] | N
     return figure
 
 
-def _draw_surface(axes: Axes, surface: Surface, colours: np.ndarray, patches: np.ndarray | None, camera: Camera) -> None:
+def _draw_surface(
+    axes: Axes, surface: Surface, colours: np.ndarray, patches: np.ndarray | None, camera: Camera
+) -> None:
     """Far triangles first, lit from the eye."""
     patched = cut_at_borders(surface, patches)
     points = patched.at_points(surface.vertices) @ camera.axes.T
-    facing = unit(patched.at_points(surface.smooth(surface.vertex_normals, 2))) @ camera.eye
+    facing = unit(patched.at_points(shading_normals(surface))) @ camera.eye
     shaded = colours[patched.parents[:, 0]] / 255 * (0.4 + 0.6 * np.abs(facing))[:, None]
     faces = patched.faces[np.argsort(points[patched.faces, 2].sum(1))]
     mesh = TriMesh(Triangulation(points[:, 0], points[:, 1], faces))
@@ -98,7 +112,9 @@ def _draw_legend(axes: Axes, legend: Legend) -> None:
         handles, alone = [Patch(color=colour / 255) for colour in colours], legend.ramp is None
         columns = max(min(len(names), 100 // (max(map(len, names)) + 5)), 1)
         style = {"fontsize": 7, "title_fontsize": 8, "frameon": False, "handlelength": 1, "columnspacing": 1}
-        key = axes.legend(handles, names, ncols=columns, loc="center" if alone else "right", title=legend.title * alone, **style)
+        key = axes.legend(
+            handles, names, ncols=columns, loc="center" if alone else "right", title=legend.title * alone, **style
+        )
         for text in (*key.get_texts(), key.get_title()):
             text.set_parse_math(False)
 
@@ -109,7 +125,9 @@ def animation(result: Match, camera: Camera | None = None) -> bytes:
     for sample in np.unique(np.linspace(0, count - 1, MOST_FRAMES).round().astype(int)):
         colours = colouring(result, "region", sample)
         captioned = Colouring(colours.colours, Legend("", note=f"Sample {sample + 1} of {count}"), colours.patches)
-        frames.append(Image.open(io.BytesIO(png(views_figure(result, captioned, camera and {"": camera}), 130))).convert("RGB"))
+        frames.append(
+            Image.open(io.BytesIO(png(views_figure(result, captioned, camera and {"": camera}), 130))).convert("RGB")
+        )
     buffer = io.BytesIO()
     frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=150, loop=0)
     return buffer.getvalue()
@@ -117,7 +135,9 @@ def animation(result: Match, camera: Camera | None = None) -> bytes:
 
 def princeton_figure(curves: dict[str, GeodesicErrors]) -> Figure:
     figure = Figure((4.5, 3.2), layout="constrained")
-    axes = figure.add_subplot(xlabel="Geodesic error / √area", ylabel="Share of matches", xlim=(0, 0.25), ylim=(0, 1.01))
+    axes = figure.add_subplot(
+        xlabel="Geodesic error / √area", ylabel="Share of matches", xlim=(0, 0.25), ylim=(0, 1.01)
+    )
     lines = [axes.plot(*errors.curve())[0] for errors in curves.values()]
     for text in axes.legend(lines, list(curves), frameon=False).get_texts():
         text.set_parse_math(False)

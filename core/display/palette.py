@@ -20,7 +20,9 @@ DICHROMACIES = (
 
 def _oklab(linear: np.ndarray) -> np.ndarray:
     """Ottosson's space, in which distance is close to perceived difference."""
-    cones = np.cbrt(np.clip(linear, 0, 1) @ np.transpose([[0.412, 0.536, 0.051], [0.212, 0.681, 0.107], [0.088, 0.282, 0.630]]))
+    cones = np.cbrt(
+        np.clip(linear, 0, 1) @ np.transpose([[0.412, 0.536, 0.051], [0.212, 0.681, 0.107], [0.088, 0.282, 0.630]])
+    )
     return cones @ np.transpose([[0.210, 0.794, -0.004], [1.978, -2.429, 0.451], [0.026, 0.783, -0.809]])
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from homolog.core.display.colouring import Legend, radius_colouring
 from homolog.core.geometry.surface import Surface, unit
@@ -39,12 +40,27 @@ class Camera:
         right = unit(np.cross(self.up, self.eye))
         return np.array([right, np.cross(self.eye, right), self.eye])
 
+    def turned(self, right: float, up: float) -> Camera:
+        """As if the object were dragged by these angles in radians."""
+        axes = self.axes
+        turn = Rotation.from_rotvec(up * axes[0] - right * axes[1])
+        return Camera(turn.apply(self.eye), turn.apply(axes[1]))
+
+
+FIRST_CAMERA = Camera(unit(np.array(CAMERAS["Oblique"][0])), np.array(CAMERAS["Oblique"][1]))
+
 
 def cameras(reference: Shape) -> dict[str, Camera]:
     """Anatomical names need a known orientation, and lateral and medial a known side as well."""
     found = {name: Camera(unit(np.array(eye, float)), np.array(up, float)) for name, (eye, up) in CAMERAS.items()}
     if reference.space is None:
-        return dict(zip(("Oblique", "From -x", "From +x", "From +y", "From -y", "From +z", "From -z"), found.values(), strict=True))
+        return dict(
+            zip(
+                ("Oblique", "From -x", "From +x", "From +y", "From -y", "From +z", "From -z"),
+                found.values(),
+                strict=True,
+            )
+        )
     if reference.side is not None:
         outer, inner = ("Left", "Right") if reference.side == "left" else ("Right", "Left")
         found = {{outer: "Lateral", inner: "Medial"}.get(name, name): camera for name, camera in found.items()}
@@ -76,6 +92,11 @@ class Patched:
         return np.vstack([values, np.einsum("nc,ncx->nx", weights, values[extra])])
 
 
+def shading_normals(surface: Surface) -> np.ndarray:
+    """Smoother than the surface, so that the light does not pick out every voxel."""
+    return unit(surface.smooth(surface.vertex_normals, 3))
+
+
 def cut_at_borders(surface: Surface, patches: np.ndarray | None) -> Patched:
     """Each triangle on a border is cut into a piece for each corner, which meet at its edges' middles."""
     faces, count = surface.faces, len(surface.vertices)
@@ -91,22 +112,20 @@ def cut_at_borders(surface: Surface, patches: np.ndarray | None) -> Patched:
     return Patched(parents, pieces, np.c_[ahead, middle][patches[a] != patches[b]])
 
 
-def match_lines(result: Match, gap: np.ndarray) -> tuple[np.ndarray, np.ndarray, Legend]:
-    """Ends (n, 2, 3) and colours of lines to the reference from the other shapes, each set `gap` further off."""
-    placed, ends, radii = poses(list(result.shapes), result), [], []
+def match_lines(result: Match, placed: list[Similarity]) -> tuple[np.ndarray, np.ndarray, Legend]:
+    """Ends (n, 2, 3) and colours of lines to the reference from the other shapes, as they are `placed`."""
+    ends, radii = [], []
     for index, shape in enumerate(result.shapes[1:], 1):
-        mapping, rows = result.alignment.to_reference[index], result.model.vertices[index][: LINES // (len(placed) - 1) + 20]
+        mapping, rows = (
+            result.alignment.to_reference[index],
+            result.model.vertices[index][: LINES // (len(placed) - 1) + 20],
+        )
         rows = rows[mapping.probability[rows] >= 0.5]
-        start = placed[index](shape.surface.vertices[rows]) + side_by_side(index) * gap
+        start = placed[index](shape.surface.vertices[rows])
         ends.append(np.stack([start, placed[0](mapping.positions[rows])], 1))
         radii.append(mapping.radius[rows])
     doubt = radius_colouring([*radii, result.alignment.to_reference[0].radius])
     return np.vstack(ends), np.vstack(doubt.colours[:-1]), doubt.legend
-
-
-def side_by_side(index: int) -> int:
-    """The reference in the middle, and the others to either side in turn."""
-    return (index + 1) // 2 * (1 if index % 2 else -1)
 
 
 def morph_frames(result: Match) -> tuple[list[int], list[np.ndarray]]:
@@ -126,6 +145,34 @@ def morphed(frames: list[np.ndarray], position: float) -> np.ndarray:
     place = position * (len(frames) - 1)
     earlier = min(int(place), len(frames) - 2)
     return frames[earlier] + (place - earlier) * (frames[earlier + 1] - frames[earlier])
+
+
+def morph_caption(names: list[str], position: float) -> str:
+    earlier = min(int(place := position * (len(names) - 1)), len(names) - 2)
+    return f"{names[earlier]} → {names[earlier + 1]}: {place - earlier:.0%}"
+
+
+def vertex_under(
+    vertices: np.ndarray, faces: np.ndarray, camera: Camera, place: np.ndarray
+) -> tuple[int, float] | None:
+    """The closest corner of the front triangle at `place` (right, up) in the camera's plane, and its nearness."""
+    points = vertices @ camera.axes.T - [*place, 0]
+    x, y = points[faces, 0], points[faces, 1]
+    areas = np.roll(x, -1, 1) * np.roll(y, -2, 1) - np.roll(y, -1, 1) * np.roll(x, -2, 1)
+    hits = np.flatnonzero((areas > 0).all(1) | (areas < 0).all(1))
+    if not len(hits):
+        return None
+    weights = areas[hits] / areas[hits].sum(1, keepdims=True)
+    depths = (weights * points[faces[hits], 2]).sum(1)
+    front = depths.argmax()
+    return int(faces[hits[front], weights[front].argmax()]), float(depths[front])
+
+
+def is_hidden(vertices: np.ndarray, faces: np.ndarray, camera: Camera, point: np.ndarray) -> bool:
+    """Whether the surface covers one of its own points."""
+    *place, depth = camera.axes @ point
+    front = vertex_under(vertices, faces, camera, np.array(place))
+    return front is not None and front[1] > depth + 0.01 * float(np.ptp(vertices))
 
 
 def round_length(longest: float) -> float:

@@ -25,6 +25,13 @@ class Slice:
     outline: np.ndarray
     vertices: np.ndarray
 
+    def greys(self, dark: float, bright: float) -> np.ndarray:
+        """Rows of bytes, from the bottom."""
+        return (255 * np.clip((self.image.T - dark) / max(bright - dark, 1e-9), 0, 1)).astype(np.uint8)
+
+    def vertex_near(self, place: np.ndarray) -> int:
+        return int(self.vertices[np.linalg.norm(self.outline[:, 0] - place, axis=1).argmin()])
+
 
 def slice_through(scan: Scan, surface: Surface, plane: str, point: np.ndarray) -> Slice:
     across, up, through = PLANES[plane]

@@ -10,7 +10,7 @@ from homolog.core.change.figures import Estimate, enclosed_millilitres, yearly_r
 from homolog.core.descriptors.signatures import TITLES
 from homolog.core.matching.explore import Spot, region_table
 from homolog.core.matching.result import Match
-from homolog.core.matching.settings import MODEL_TITLES
+from homolog.core.matching.settings import MODEL_TITLES, Settings
 from homolog.core.reading.shape import Shape, Table
 from homolog.core.regions.chain import WARM_UP
 from homolog.core.warp.counterparts import Rival
@@ -28,7 +28,9 @@ class Grid:
 def cell_text(cell: Cell) -> str:
     if isinstance(cell, Estimate):
         return f"{cell:.{0 if cell.margin >= 10 else 1 if cell.margin >= 1 else 2}f}" + " *" * cell.beyond_noise
-    return cell if isinstance(cell, str) else f"{cell:.0f}" if abs(cell) >= 10 or isinstance(cell, int) else f"{cell:.2f}"
+    return (
+        cell if isinstance(cell, str) else f"{cell:.0f}" if abs(cell) >= 10 or isinstance(cell, int) else f"{cell:.2f}"
+    )
 
 
 def describe(view: Shape | Table) -> str:
@@ -43,6 +45,20 @@ def describe(view: Shape | Table) -> str:
 
 def median_radius(result: Match, index: int) -> float:
     return float(np.median(result.alignment.to_reference[index].radius))
+
+
+def describe_settings(settings: Settings) -> str:
+    return f"{MODEL_TITLES[settings.model]}, {TITLES[settings.descriptor]}, detail {settings.detail:g}, seed {settings.seed}"
+
+
+def verdict_lines(result: Match) -> list[str]:
+    if result.warp is None:
+        return [str(result.verdict)]
+    return [
+        f"{shape.name}: {result.verdicts[index]} Median radius {median_radius(result, index):.1f} mm."
+        for index, shape in enumerate(result.shapes)
+        if index
+    ]
 
 
 def describe_rival(number: int, rival: Rival) -> str:
@@ -66,7 +82,8 @@ def describe_pick(result: Match, spots: dict[int, Spot]) -> str:
 def region_grid(result: Match) -> Grid:
     unit = "rows" if result.warp is None else "mm²"
     rows: list[list[Cell]] = [
-        [region, result.region_name(region), probability, *sizes] for region, (probability, sizes) in region_table(result).items()
+        [region, result.region_name(region), probability, *sizes]
+        for region, (probability, sizes) in region_table(result).items()
     ]
     return Grid(["number", "name", "probability", *(f"{view.name} ({unit})" for view in result.views)], rows)
 
@@ -81,7 +98,16 @@ def change_grid(result: Match, index: int) -> Grid:
     rows: list[list[Cell]] = []
     for region, figures in result.changes[index].regions.items():
         rate = _rate(result, [change.regions[region].swept for change in result.changes])
-        rows.append([region, result.region_name(region), figures.area, figures.area_change, figures.swept, *filter(None, [rate])])
+        rows.append(
+            [
+                region,
+                result.region_name(region),
+                figures.area,
+                figures.area_change,
+                figures.swept,
+                *filter(None, [rate]),
+            ]
+        )
     word = "difference" if result.change_word != "change" else "change"
     headings = ["number", "name", "area (mm²)", f"area {word} (mm²)", "swept volume (mm³)", "swept per year (mm³)"]
     return Grid(headings[: len(rows[0])], rows)
@@ -99,9 +125,14 @@ def change_lines(result: Match, index: int) -> list[str]:
     moved, matched = result.movements[index], result.alignment.to_reference[index].probability >= 0.5
     beyond = shape.surface.vertex_areas * matched * (result.settings.repeatability.probability(moved.change) >= 0.95)
     inward, outward = (beyond @ side / shape.surface.area for side in (moved.change < 0, moved.change > 0))
-    lines = [line, f"Beyond noise: {inward:.0%} of the surface inward and {outward:.0%} outward. Noise alone gives about 5% in all."]
+    lines = [
+        line,
+        f"Beyond noise: {inward:.0%} of the surface inward and {outward:.0%} outward. Noise alone gives about 5% in all.",
+    ]
     if rate := _rate(result, [change.volume_change for change in result.changes]):
-        lines.append(f"Over all visits: {rate:.3f} ml a year ({rate.scaled(100 / (result.changes[0].volume or 1)):.1f} %).")
+        lines.append(
+            f"Over all visits: {rate:.3f} ml a year ({rate.scaled(100 / (result.changes[0].volume or 1)):.1f} %)."
+        )
     return [*lines, f"Aligned rigidly on the {'whole head' if moved.on_head else 'structure itself'}."]
 
 
@@ -120,7 +151,8 @@ def volume_series(result: Match) -> tuple[np.ndarray, np.ndarray, float]:
 
 def diagnostics_grid(result: Match) -> Grid:
     rows: list[list[Cell]] = [
-        [name, *("cannot be judged" if np.isnan(value) else value for value in values)] for name, values in result.diagnostics().items()
+        [name, *("cannot be judged" if np.isnan(value) else value for value in values)]
+        for name, values in result.diagnostics().items()
     ]
     return Grid(["trace", "R-hat", "effective size"], rows)
 
@@ -148,7 +180,7 @@ def methods(result: Match, version: str) -> str:
     descriptor = f" with {TITLES[settings.descriptor]} descriptors" if result.shapes else ""
     return (
         f"Matching used Homolog {version}. {warp if result.shapes else ''}Regions came from the model "
-        f"\"{MODEL_TITLES[settings.model]}\" (after García, 2019){descriptor}, {settings.dimensions} latent dimensions and "
+        f'"{MODEL_TITLES[settings.model]}" (after García, 2019){descriptor}, {settings.dimensions} latent dimensions and '
         f"detail {settings.detail:g}: {len(result.chains[0].kept)} samples of chain {result.shown + 1} of {settings.chains}, "
         f"after {WARM_UP} warm-up sweeps, with seed {settings.seed}."
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 from homolog.core.display.colouring import colouring
 from homolog.core.display.wording import region_grid
 from homolog.core.errors import InputError
-from homolog.core.export import tables
+from homolog.core.exporting import tables
 from homolog.core.exporting.meshes import ShapeFiles
 from homolog.core.exporting.writing import check_targets, write_file
 from homolog.core.matching.inputs import file_name, with_distinct_names
@@ -22,9 +22,17 @@ SHAPE_FILES: dict[str, dict[str, Callable[[ShapeFiles], bytes]]] = {
     "vtk": {".vtk": ShapeFiles.vtk},
     "obj": {".obj": ShapeFiles.obj},
     "gltf": {".glb": ShapeFiles.glb},
-    "gifti": {".surf.gii": ShapeFiles.gifti_surface, ".label.gii": ShapeFiles.gifti_labels, ".shape.gii": ShapeFiles.gifti_values},
+    "gifti": {
+        ".surf.gii": ShapeFiles.gifti_surface,
+        ".label.gii": ShapeFiles.gifti_labels,
+        ".shape.gii": ShapeFiles.gifti_values,
+    },
     "annot": {".annot": ShapeFiles.annot},
-    "labels": {"_regions.nii.gz": ShapeFiles.label_volume, "_itksnap.txt": ShapeFiles.itksnap_table, "_freeview.txt": ShapeFiles.freeview_table},
+    "labels": {
+        "_regions.nii.gz": ShapeFiles.label_volume,
+        "_itksnap.txt": ShapeFiles.itksnap_table,
+        "_freeview.txt": ShapeFiles.freeview_table,
+    },
 }
 FORMATS = {
     "vtp": "VTP meshes with every array",
@@ -54,7 +62,9 @@ def planned_files(views: Sequence[Shape | Table], formats: Iterable[str]) -> dic
             files[f"{file_name(view.name)}_matches.csv"] = _of_view(tables.matches_csv, index)
         for name in formats:
             if isinstance(view, Shape) and name in SHAPE_FILES and (name != "labels" or view.mask is not None):
-                files |= {file_name(view.name) + ending: _of_shape(make, index) for ending, make in SHAPE_FILES[name].items()}
+                files |= {
+                    file_name(view.name) + ending: _of_shape(make, index) for ending, make in SHAPE_FILES[name].items()
+                }
     if "csv" in formats:
         files["regions.csv"] = lambda result: tables.grid_csv(region_grid(result))
         if on_surfaces:

@@ -60,11 +60,16 @@ class ShapeFiles:
         """Each region of any shape, with its name and colour."""
         regions = np.unique(np.concatenate([summary.regions for summary in self.result.regions]))
         colours = region_colours(self.result, regions).tolist()
-        return [(region, " ".join(self.result.region_name(region).split()), colour) for region, colour in zip(regions.tolist(), colours, strict=True)]
+        return [
+            (region, " ".join(self.result.region_name(region).split()), colour)
+            for region, colour in zip(regions.tolist(), colours, strict=True)
+        ]
 
     @property
     def comment(self) -> str:
-        return f"Homolog, verdict {self.result.verdicts[self.index].level}." + f" SPACE={self.shape.space}" * bool(self.shape.space)
+        return f"Homolog, verdict {self.result.verdicts[self.index].level}." + f" SPACE={self.shape.space}" * bool(
+            self.shape.space
+        )
 
     def _through_vtk(self, writer: Any) -> bytes:
         mesh, verdict = to_polydata(self.surface), self.result.verdicts[self.index]
@@ -74,7 +79,11 @@ class ShapeFiles:
             array.SetName(name.replace("&", "+").translate(str.maketrans('<>"', "___")))
             mesh.GetPointData().AddArray(array)
         mesh.GetPointData().SetActiveScalars("region")
-        for name, text in {"SPACE": self.shape.space, "verdict": verdict.level, "verdict_reason": verdict.reason}.items():
+        for name, text in {
+            "SPACE": self.shape.space,
+            "verdict": verdict.level,
+            "verdict_reason": verdict.reason,
+        }.items():
             if text:
                 words = vtkStringArray()
                 words.SetName(name)
@@ -98,7 +107,12 @@ class ShapeFiles:
         """Written here, because importing a mesh library for this would add a tenth to the time of a match."""
         vertices = np.zeros(len(self.colours), [("place", "<f4", 3), ("colour", "u1", 3)])
         faces = np.zeros(len(self.surface.faces), [("count", "u1"), ("corners", "<i4", 3)])
-        vertices["place"], vertices["colour"], faces["count"], faces["corners"] = self.surface.vertices, self.colours, 3, self.surface.faces
+        vertices["place"], vertices["colour"], faces["count"], faces["corners"] = (
+            self.surface.vertices,
+            self.colours,
+            3,
+            self.surface.faces,
+        )
         header = [
             *("ply", "format binary_little_endian 1.0", f"comment {self.comment}", f"element vertex {len(vertices)}"),
             *(f"property float {axis}" for axis in "xyz"),
@@ -123,17 +137,23 @@ class ShapeFiles:
     def _gifti(self, arrays: list[tuple[np.ndarray, str, str]], labels: Any = None) -> bytes:
         from nibabel import gifti
 
-        parts = [gifti.GiftiDataArray(data, f"NIFTI_INTENT_{intent}", meta={"Name": name}) for data, intent, name in arrays]
+        parts = [
+            gifti.GiftiDataArray(data, f"NIFTI_INTENT_{intent}", meta={"Name": name}) for data, intent, name in arrays
+        ]
         meta = gifti.GiftiMetaData(Verdict=str(self.result.verdicts[self.index]))
         return gifti.GiftiImage(meta=meta, darrays=parts, labeltable=labels).to_bytes()
 
     def gifti_surface(self) -> bytes:
         """In RAS millimetres whatever the input's space, as GIFTI has no other."""
         surface = self.shape.own_surface
-        return self._gifti([(surface.vertices.astype("f4"), "POINTSET", "points"), (surface.faces.astype("i4"), "TRIANGLE", "faces")])
+        return self._gifti(
+            [(surface.vertices.astype("f4"), "POINTSET", "points"), (surface.faces.astype("i4"), "TRIANGLE", "faces")]
+        )
 
     def gifti_values(self) -> bytes:
-        scalars = {name: values for name, values in self.arrays.items() if values.dtype.kind == "f" and values.ndim == 1}
+        scalars = {
+            name: values for name, values in self.arrays.items() if values.dtype.kind == "f" and values.ndim == 1
+        }
         return self._gifti([(values.astype("f4"), "SHAPE", name) for name, values in scalars.items()])
 
     def gifti_labels(self) -> bytes:
@@ -181,7 +201,9 @@ class ShapeFiles:
     def itksnap_table(self) -> bytes:
         rows = [(0, "Clear Label", [0, 0, 0]), *self.table]
         shown = {True: "1 1 1", False: "0 0 0"}
-        return "".join(f'{n} {r} {g} {b} {shown[n > 0]} "{name.replace(chr(34), chr(39))}"\n' for n, name, (r, g, b) in rows).encode()
+        return "".join(
+            f'{n} {r} {g} {b} {shown[n > 0]} "{name.replace(chr(34), chr(39))}"\n' for n, name, (r, g, b) in rows
+        ).encode()
 
     def freeview_table(self) -> bytes:
         rows = [(0, "Unknown", [0, 0, 0]), *self.table]

@@ -42,9 +42,14 @@ def report(result: Match) -> tuple[str, dict[str, bytes]]:
         sections.append(_paragraph([wording.noise_line(result)]))
     else:
         sections = ["<h2>Regions</h2>", _table(wording.region_grid(result))]
-    inputs = [f"{view.name}{' (reference)' * (not index)}: {wording.describe(view)}. {' '.join(view.notes)}" for index, view in enumerate(result.views)]
+    inputs = [
+        f"{view.name}{' (reference)' * (not index)}: {wording.describe(view)}. {' '.join(view.notes)}"
+        for index, view in enumerate(result.views)
+    ]
     words = {
-        "title": "Homolog report: " + ", ".join(view.name for view in result.views[:4]) + " and more" * (len(result.views) > 4),
+        "title": "Homolog report: "
+        + ", ".join(view.name for view in result.views[:4])
+        + " and more" * (len(result.views) > 4),
         "research_use": wording.RESEARCH_USE,
         "date": date.today().isoformat(),
         "level": result.verdict.level,
@@ -65,8 +70,14 @@ def _paragraph(lines: list[str]) -> str:
 
 def _table(grid: Grid) -> str:
     def row(cells: list[str], tag: str, colour: str) -> str:
-        aligned = (f'<{tag} align="{"left" if column == 1 else "right"}">{escape(cell)}</{tag}>' for column, cell in enumerate(cells))
+        aligned = (
+            f'<{tag} align="{"left" if column == 1 else "right"}">{escape(cell)}</{tag}>'
+            for column, cell in enumerate(cells)
+        )
         return f'<tr bgcolor="{colour}">{"".join(aligned)}</tr>'
 
-    body = [row(list(map(wording.cell_text, cells)), "td", "#f3f3f3" if number % 2 else "white") for number, cells in enumerate(grid.rows)]
+    body = [
+        row(list(map(wording.cell_text, cells)), "td", "#f3f3f3" if number % 2 else "white")
+        for number, cells in enumerate(grid.rows)
+    ]
     return f'<table width="100%" cellspacing="0" cellpadding="2"><thead>{row(grid.headings, "th", "#e2e2e2")}</thead>{"".join(body)}</table>'

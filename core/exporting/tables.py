@@ -33,7 +33,7 @@ def _cells(cell: Cell) -> list[str]:
         return [f"{cell.value:.6g}", f"{cell.margin:.6g}"]
     if isinstance(cell, str):
         # A spreadsheet would run text that starts like a formula.
-        return ["'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) or cell[:1] in "\t\r" and cell else cell]
+        return ["'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) or (cell[:1] in "\t\r" and cell) else cell]
     return [f"{cell:.6g}"]
 
 
@@ -47,7 +47,11 @@ def matches_csv(result: Match, index: int) -> bytes:
         columns |= dict(zip(("match_x", "match_y", "match_z"), arrays.pop("match").T, strict=True)) | arrays
     else:
         latent = np.mean([sample.latent for sample in result.samples], axis=0)[result.model.owners == index]
-        columns = {"row": np.arange(len(latent)), **arrays, **{f"latent_{k + 1}": axis for k, axis in enumerate(latent.T)}}
+        columns = {
+            "row": np.arange(len(latent)),
+            **arrays,
+            **{f"latent_{k + 1}": axis for k, axis in enumerate(latent.T)},
+        }
     buffer = io.BytesIO()
     np.savetxt(buffer, np.transpose(list(columns.values())), "%.9g", ",", header=",".join(columns), comments="")
     return buffer.getvalue()
@@ -62,15 +66,29 @@ def change_csv(result: Match) -> bytes:
 def summary_json(result: Match) -> bytes:
     inputs = []
     for index, view in enumerate(result.views):
-        about = {"name": view.name, "verdict": result.verdicts[index].level, "reason": result.verdicts[index].reason, "notes": view.notes}
+        about = {
+            "name": view.name,
+            "verdict": result.verdicts[index].level,
+            "reason": result.verdicts[index].reason,
+            "notes": view.notes,
+        }
         if result.warp is not None:
             figures, link = asdict(result.changes[index]), result.warp.links[index]
-            about |= {"space": result.shapes[index].space, "years": result.shapes[index].time, "volume_ml": figures["volume"]}
+            about |= {
+                "space": result.shapes[index].space,
+                "years": result.shapes[index].time,
+                "volume_ml": figures["volume"],
+            }
             about |= {"volume_change_ml": figures["volume_change"], "volume_change_percent": figures["percent"]}
-            about |= {"aligned_on_head": result.movements[index].on_head, "poses": link and list(map(asdict, link.rivals))}
+            about |= {
+                "aligned_on_head": result.movements[index].on_head,
+                "poses": link and list(map(asdict, link.rivals)),
+            }
         inputs.append(about)
     diagnostics = {
-        name: dict(zip(("r_hat", "effective_size"), (value if np.isfinite(value) else None for value in values), strict=True))
+        name: dict(
+            zip(("r_hat", "effective_size"), (value if np.isfinite(value) else None for value in values), strict=True)
+        )
         for name, values in result.diagnostics().items()
     }
     summary = {

@@ -45,7 +45,9 @@ def repair_mask(mask: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
             mask[np.r_[False, small][pieces]] = not inside
             notes.append(f"{verb} {counted(small.sum(), thing)} of {counted(int(sizes[small].sum()), 'voxel')} in all.")
         if (kept := count - small.sum()) > 1:
-            notes.append(f"The structure is in {kept} pieces." if inside else f"It has {counted(kept - 1, 'large cavity')}.")
+            notes.append(
+                f"The structure is in {kept} pieces." if inside else f"It has {counted(kept - 1, 'large cavity')}."
+            )
     return mask[1:-1, 1:-1, 1:-1], tuple(notes)
 
 
@@ -88,7 +90,9 @@ def repair_mesh(stored: Surface) -> Repaired | None:
     pieces = np.unique(pieces, return_inverse=True)[1]
     areas = np.bincount(pieces, Surface(stored.vertices, faces).face_areas)
     if (specks := _negligible(areas, areas.sum())).any():
-        notes.append(f"Left out {counted(specks.sum(), 'stray island')}, {areas[specks].sum() / areas.sum():.1%} of the area.")
+        notes.append(
+            f"Left out {counted(specks.sum(), 'stray island')}, {areas[specks].sum() / areas.sum():.1%} of the area."
+        )
     if (kept := np.count_nonzero(~specks)) > 1:
         notes.append(f"The structure is in {kept} pieces.")
     surface, used = without_unused_vertices(Surface(stored.vertices, faces[~specks[pieces]]))
@@ -97,7 +101,11 @@ def repair_mesh(stored: Surface) -> Repaired | None:
 
     flipped = _wrongly_wound(surface)
     if flipped.any():
-        notes.append("Turned the surface right side out." if flipped.all() else f"Turned {counted(flipped.sum(), 'flipped triangle')}.")
+        notes.append(
+            "Turned the surface right side out."
+            if flipped.all()
+            else f"Turned {counted(flipped.sum(), 'flipped triangle')}."
+        )
         surface = Surface(surface.vertices, np.where(flipped[:, None], surface.faces[:, ::-1], surface.faces))
     stand_ins = np.full(count, -1)
     stand_ins[used] = np.arange(len(used))
@@ -144,7 +152,11 @@ def _encloses(middles: np.ndarray, face_vectors: np.ndarray, points: np.ndarray)
 def topology_notes(surface: Surface) -> tuple[str, ...]:
     """What is left imperfect. Matching tolerates all of it."""
     uses = sparse.triu(surface.edge_use).data
-    notes = [f"It has {counted(count, thing)}." for count, thing in ((np.sum(uses == 1), "open edge"), (np.sum(uses > 2), "non-manifold edge")) if count]
+    notes = [
+        f"It has {counted(count, thing)}."
+        for count, thing in ((np.sum(uses == 1), "open edge"), (np.sum(uses > 2), "non-manifold edge"))
+        if count
+    ]
     if not notes:
         pieces = connected_components(surface.edge_use, False)[0]
         if (handles := pieces - (len(surface.vertices) - len(uses) + len(surface.faces)) // 2) > 0:

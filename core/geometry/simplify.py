@@ -1,4 +1,4 @@
-"""Smaller versions of a surface."""
+"""Surfaces to and from VTK, and smaller versions of them."""
 
 from __future__ import annotations
 
@@ -11,13 +11,17 @@ from vtkmodules.vtkFiltersCore import vtkQuadricDecimation
 from homolog.core.geometry.surface import Surface
 
 
+def cell_array(corners: np.ndarray) -> vtkCellArray:
+    cells, offsets = vtkCellArray(), np.arange(0, corners.size + 1, corners.shape[1])
+    cells.SetData(numpy_to_vtkIdTypeArray(offsets, deep=True), numpy_to_vtkIdTypeArray(corners.ravel(), deep=True))
+    return cells
+
+
 def to_polydata(surface: Surface) -> vtkPolyData:
-    points, cells, mesh = vtkPoints(), vtkCellArray(), vtkPolyData()
+    points, mesh = vtkPoints(), vtkPolyData()
     points.SetData(numpy_to_vtk(surface.vertices, deep=True))
-    offsets = np.arange(0, surface.faces.size + 1, 3)
-    cells.SetData(numpy_to_vtkIdTypeArray(offsets, deep=True), numpy_to_vtkIdTypeArray(surface.faces.ravel(), deep=True))
     mesh.SetPoints(points)
-    mesh.SetPolys(cells)
+    mesh.SetPolys(cell_array(surface.faces))
     return mesh
 
 

@@ -50,7 +50,9 @@ def pick(result: Match, view: int, vertex: int) -> dict[int, Spot]:
             found = result.warp.between(view, index, np.array([vertex]))
             corner, there = int(surface.nearest_corners(found.points)[0]), found.positions[0]
             draws = result.warp.draws(view, index, vertex, np.arange(DRAWS))
-            spots[index] = Spot(corner, closest_point(index, there), there, draws, found.radius[0], found.probability[0])
+            spots[index] = Spot(
+                corner, closest_point(index, there), there, draws, found.radius[0], found.probability[0]
+            )
     return spots
 
 
@@ -63,14 +65,18 @@ def heart_of_region(result: Match, region: int) -> tuple[int, int] | None:
     """A vertex in the middle of a region, on the first view that has it."""
     for view, summary in enumerate(result.regions):
         if len(members := np.flatnonzero(summary.regions == region)):
-            places = result.warp.surfaces[view].vertices[members] if result.warp else result.model.features[view][members]
+            places = (
+                result.warp.surfaces[view].vertices[members] if result.warp else result.model.features[view][members]
+            )
             return view, int(members[lengths(places - places.mean(0)).argmin()])
     return None
 
 
 def region_table(result: Match) -> dict[int, tuple[float, list[float]]]:
     """Each region's mean probability, and its size on each view: mm² of a shape, or rows of a table."""
-    weights = [shape.surface.vertex_areas for shape in result.shapes] or [np.ones(len(view)) for view in result.model.features]
+    weights = [shape.surface.vertex_areas for shape in result.shapes] or [
+        np.ones(len(view)) for view in result.model.features
+    ]
     table = {}
     for region in np.unique(np.concatenate([summary.regions for summary in result.regions])):
         inside = [own * (summary.regions == region) for own, summary in zip(weights, result.regions, strict=True)]
@@ -146,6 +152,8 @@ def compare(first: Match, second: Match) -> list[str]:
                 if here and same(first.shapes[0].surface.vertices, second.shapes[0].surface.vertices):
                     one, two = first.alignment.to_reference[here], second.alignment.to_reference[there]
                     gaps = lengths(one.positions - two.positions)
-                    lines[-1] += f" The matches lie {gaps.mean():.2f} mm apart, {(gaps <= one.radius).mean():.0%} within their radius."
+                    lines[-1] += (
+                        f" The matches lie {gaps.mean():.2f} mm apart, {(gaps <= one.radius).mean():.0%} within their radius."
+                    )
                 break
     return lines or ["The two runs have no shape in common."]

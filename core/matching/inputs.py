@@ -38,7 +38,9 @@ def with_distinct_names(views: Sequence[View]) -> list[View]:
 def check_inputs(views: Sequence[Shape | Table], settings: Settings) -> None:
     shapes = [view for view in views if isinstance(view, Shape)]
     if shapes and len(shapes) < len(views):
-        raise InputError("inputs", "tables and shapes cannot be matched to each other", "Give only shapes, or only tables")
+        raise InputError(
+            "inputs", "tables and shapes cannot be matched to each other", "Give only shapes, or only tables"
+        )
     if len(views) < (2 if shapes else 1):
         raise InputError("inputs", "a match needs at least two shapes", "Add another")
     for shape in shapes[1:]:
@@ -52,9 +54,13 @@ def check_inputs(views: Sequence[Shape | Table], settings: Settings) -> None:
         raise Question(sides["left"], cause, "Use --mirror to match them as mirror images, or --no-mirror", "mirror")
     times = [shape.time for shape in shapes if shape.time is not None]
     if times and len(set(times)) < len(shapes):
-        raise InputError("visits", "not every shape has a time of its own", "Give each a different date or age, or none")
+        raise InputError(
+            "visits", "not every shape has a time of its own", "Give each a different date or age, or none"
+        )
     for shape in shapes:
-        if shape.landmarks and not any(shape.landmarks.keys() & other.landmarks.keys() for other in shapes if other is not shape):
+        if shape.landmarks and not any(
+            shape.landmarks.keys() & other.landmarks.keys() for other in shapes if other is not shape
+        ):
             raise InputError(shape.name, "no other shape has a landmark of the same name", "Give landmarks in pairs")
 
 

@@ -23,7 +23,7 @@ from homolog.core.warp.alignment import Alignment
 from homolog.core.warp.cloud import carrier
 from homolog.core.warp.counterparts import Link
 
-ALL_POINTS, FEWEST_POINTS = 1600, 300
+ALL_POINTS, FEWEST_POINTS = 1200, 300
 NORMAL_WEIGHT, DESCRIPTOR_WEIGHT = 0.3, 0.2
 NOISE = 0.12
 # The private map's amplitude, and that of a year's step in a series of visits.
@@ -55,7 +55,9 @@ class RegionModel:
     first_latent: np.ndarray
     tied: bool
     on_surfaces: bool
-    _summaries: WeakKeyDictionary[Chain, list[RegionMap]] = field(default_factory=WeakKeyDictionary, init=False, repr=False)
+    _summaries: WeakKeyDictionary[Chain, list[RegionMap]] = field(
+        default_factory=WeakKeyDictionary, init=False, repr=False
+    )
 
     @property
     def owners(self) -> np.ndarray:
@@ -70,7 +72,7 @@ class RegionModel:
         """`times` are those of the visits, if the views are visits."""
         views, size = list(self.features), settings.dimensions
         clusters = max(round((FIRST_REGIONS if self.on_surfaces else FIRST_CLASSES) * settings.detail), 2)
-        if settings.model in ("ucm", "nl-ucm"):
+        if settings.is_linear:
             return LinearMixture(views, self.first_latent, clusters)
         maps: Maps = PrivateMaps(size, settings.penalty)
         if self.tied:
@@ -81,7 +83,9 @@ class RegionModel:
                     parents[later], steps[later] = earlier, PRIVATE * np.sqrt(times[later] - times[earlier])
             maps = TiedMaps(latent_basis(size, 1.0), NOISE, tuple(parents), tuple(steps), tuple(order))
         width, freedom = (REGION_WIDTH, 28) if self.on_surfaces else (CLASS_WIDTH, 4)
-        return WarpedMixture(views, maps, MixturePrior(width / np.sqrt(settings.detail), freedom + size), self.first_latent, clusters)
+        return WarpedMixture(
+            views, maps, MixturePrior(width / np.sqrt(settings.detail), freedom + size), self.first_latent, clusters
+        )
 
     def regions(self, sample: Sample, view: int) -> np.ndarray:
         """Each vertex takes the region that has most weight among the points around it."""
@@ -118,8 +122,16 @@ def surface_model(
         pooled = np.vstack([view[:, :6] for view in features])
         carriers = [carrier(place, pooled, 14) for place in places]
     else:
-        features = [surface.interpolate(*parts).astype(float) for surface, *parts in zip(surfaces, descriptors, sites, strict=True)]
-        carriers = _apart([carrier(place, surface.interpolate(place, points), 6) for place, surface, points in zip(places, surfaces, sites, strict=True)])
+        features = [
+            surface.interpolate(*parts).astype(float)
+            for surface, *parts in zip(surfaces, descriptors, sites, strict=True)
+        ]
+        carriers = _apart(
+            [
+                carrier(place, surface.interpolate(place, points), 6)
+                for place, surface, points in zip(places, surfaces, sites, strict=True)
+            ]
+        )
     return _model(features, corners, carriers, settings, tied=tied, on_surfaces=True)
 
 

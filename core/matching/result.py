@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from homolog.core.change.figures import ShapeChange, shape_change
-from homolog.core.change.movement import Movement, movement
+from homolog.core.change.movement import Movement
 from homolog.core.descriptors.signatures import Descriptor
 from homolog.core.matching.model import RegionMap, RegionModel
 from homolog.core.matching.settings import Settings
@@ -30,7 +30,7 @@ class RegionStyle:
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """`views` are all shapes or all tables, the reference first. Tables have no `warp` and no `descriptors`.
+    """`views` are all shapes or all tables, the reference first. Tables have no `warp`, `movements` or `descriptors`.
 
     Many partitions of a smooth surface are equally good, so regions are those of one chain, `shown`.
     `styles` has the user's changes to them, for each chain.
@@ -39,6 +39,7 @@ class Match:
     views: tuple[Shape | Table, ...]
     settings: Settings
     warp: Alignment | None
+    movements: tuple[Movement, ...]
     descriptors: tuple[dict[Descriptor, np.ndarray], ...]
     model: RegionModel
     chains: tuple[Chain, ...]
@@ -82,12 +83,22 @@ class Match:
     def style(self, region: int) -> RegionStyle:
         return self.styles.get(self.shown, {}).get(region, RegionStyle())
 
+    def restyled(self, region: int, style: RegionStyle) -> Match:
+        return replace(self, styles=self.styles | {self.shown: self.styles.get(self.shown, {}) | {region: style}})
+
+    def continuing(self, earlier: Match | None) -> Match:
+        """With the styles and the choice of chain that the user made while this run was at an earlier stage."""
+        if earlier is None or earlier.model is not self.model:
+            return self
+        shown = self.shown if self.settings.is_linear else earlier.shown
+        return (
+            self
+            if (shown, earlier.styles) == (self.shown, self.styles)
+            else replace(self, shown=shown, styles=earlier.styles)
+        )
+
     def region_name(self, region: int) -> str:
         return self.style(region).name or f"Region {region}"
-
-    @cached_property
-    def movements(self) -> tuple[Movement, ...]:
-        return tuple(movement(self.shapes, self.alignment, index) for index in range(len(self.shapes)))
 
     @cached_property
     def changes(self) -> tuple[ShapeChange, ...]:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from homolog.core.change.movement import movement
 from homolog.core.change.repeatability import Repeatability
 from homolog.core.change.rescans import estimate_repeatability
 from homolog.core.descriptors.signatures import describe
@@ -65,7 +66,7 @@ def run(views: Sequence[Shape | Table], settings: Settings, progress: Progress) 
             result = _warped(shapes, settings, rng, progress.between(0, WARP_SHARE))
         else:
             tables = [view for view in views if isinstance(view, Table)]
-            result = Match(tuple(views), settings, None, (), table_model(tables, settings), ())
+            result = Match(tuple(views), settings, None, (), (), table_model(tables, settings), ())
         sampler = result.model.sampler(settings, result.times)
         chains = [Chain.start(sampler, result.model.smallest_region, own) for own in rng.spawn(settings.chains)]
     result = replace(result, chains=tuple(chains))
@@ -77,14 +78,19 @@ def resume(result: Match, progress: Progress) -> Iterator[Match]:
     """Run the chains on until each has the samples that the settings ask for."""
     model, first, total = result.model, len(result.chains[0].traces), sweeps_for(result.settings.samples)
     sampler = model.sampler(result.settings, result.times)
-    block = max(BLOCK // max(len(model.first_latent), 1000) // (1 if model.tied and result.settings.dimensions == 2 else 4), 1)
+    block = max(
+        BLOCK // max(len(model.first_latent), 1000) // (1 if model.tied and result.settings.dimensions == 2 else 4), 1
+    )
     for done in range(first, total, block):
         progress.at("Sampling the regions", (done - first) / (total - first))
         sweeps = min(block, total - done)
         with threadpool_limits(1):
-            chains = progress.map(partial(Chain.advanced, sampler=sampler, smallest_region=model.smallest_region, sweeps=sweeps), result.chains)
+            chains = progress.map(
+                partial(Chain.advanced, sampler=sampler, smallest_region=model.smallest_region, sweeps=sweeps),
+                result.chains,
+            )
         result = replace(result, chains=tuple(chains))
-        if result.settings.model in ("ucm", "nl-ucm"):
+        if result.settings.is_linear:
             # EM climbs to a peak, so these chains are restarts, and the highest is the answer.
             result = replace(result, shown=int(np.argmax([chain.traces[-1, 0] for chain in chains])))
         yield result
@@ -100,7 +106,9 @@ def _warped(shapes: list[Shape], settings: Settings, rng: np.random.Generator, p
     alignment = align(members, [shape.rival for shape in shapes], rng, progress.between(0.05, 0.85))
     descriptors = progress.between(0.85, 1).map(describe, alignment.surfaces, "Computing the descriptors")
     sites, chosen = [member.prepared.sites for member in members], [own[settings.descriptor] for own in descriptors]
-    return Match(tuple(shapes), settings, alignment, tuple(descriptors), surface_model(alignment, sites, chosen, settings), ())
+    model = surface_model(alignment, sites, chosen, settings)
+    movements = tuple(movement(tuple(shapes), alignment, index) for index in range(len(shapes)))
+    return Match(tuple(shapes), settings, alignment, movements, tuple(descriptors), model, ())
 
 
 def repeatability(scans: Sequence[Shape | Table], progress: Progress | None = None) -> Repeatability:

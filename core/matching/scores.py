@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from homolog.core.errors import InputError
 from homolog.core.geometry.geodesics import geodesic_distances
 from homolog.core.matching.indices import partition_indices
+from homolog.core.matching.model import RegionModel
 from homolog.core.matching.result import Match
 from homolog.core.reading.shape import Shape, Table
 from homolog.core.reading.sheets import read_sheet
@@ -30,6 +31,15 @@ class GeodesicErrors:
 
     def figures(self) -> dict[str, float]:
         return {"mean geodesic error": float(self.errors.mean()), "90% within": float(np.quantile(self.errors, 0.9))}
+
+
+@dataclass(eq=False)
+class Truth:
+    """True labels, and errors against true maps by shape name, for the run that has `model`."""
+
+    model: RegionModel | None
+    labels: list[np.ndarray] | None = None
+    errors: dict[str, GeodesicErrors] = field(default_factory=dict)
 
 
 def read_column(path: Path, view: Shape | Table) -> np.ndarray:

@@ -46,6 +46,10 @@ class Settings:
     mirror: bool | None = None
     repeatability: Repeatability = field(default_factory=Repeatability)
 
+    @property
+    def is_linear(self) -> bool:
+        return self.model in ("ucm", "nl-ucm")
+
     def __post_init__(self) -> None:
         for name, (low, high) in RANGES.items():
             if not low <= getattr(self, name) <= high:

@@ -40,7 +40,9 @@ def worst(verdicts: Sequence[Verdict]) -> Verdict:
     return Verdict(level, " ".join(reasons[:3]) + (f" There are {len(reasons) - 3} more." if len(reasons) > 3 else ""))
 
 
-def judge_shape(shapes: tuple[Shape, ...], alignment: Alignment, index: int, agreement: float, sampled: bool) -> Verdict:
+def judge_shape(
+    shapes: tuple[Shape, ...], alignment: Alignment, index: int, agreement: float, sampled: bool
+) -> Verdict:
     """The match of one shape to the reference. `agreement` is that of their regions."""
     faults = list(_faults(shapes, alignment, index))
     if not sampled:

@@ -13,6 +13,7 @@ import h5py
 import numpy as np
 from scipy import sparse
 
+from homolog.core.change.movement import Movement
 from homolog.core.change.repeatability import Repeatability
 from homolog.core.errors import InputError
 from homolog.core.exporting.writing import check_targets, write_file
@@ -35,8 +36,35 @@ FORMAT_VERSION = 1
 RECORDS = {
     kind.__name__: kind
     for kind in (
-        *(Project, Settings, Repeatability, Shape, Table, Surface, SurfacePoints, Similarity, Mask, Head, Scan, StoredMesh),
-        *(Match, RegionStyle, RegionModel, Chain, Sample, State, Partition, Alignment, Link, Counterparts, Rival, FitQuality),
+        *(
+            Project,
+            Settings,
+            Repeatability,
+            Shape,
+            Table,
+            Surface,
+            SurfacePoints,
+            Similarity,
+            Mask,
+            Head,
+            Scan,
+            StoredMesh,
+        ),
+        *(
+            Match,
+            Movement,
+            RegionStyle,
+            RegionModel,
+            Chain,
+            Sample,
+            State,
+            Partition,
+            Alignment,
+            Link,
+            Counterparts,
+            Rival,
+            FitQuality,
+        ),
     )
 }
 
@@ -101,7 +129,9 @@ class _Writer:
             _store(self._arrays, str(number := len(self._arrays)), value)
             return self._written.setdefault(id(value), {"array": number})
         if isinstance(value, sparse.csr_array):
-            return {"sparse": [*map(self.encode, (value.data, value.indices, value.indptr)), list(map(int, value.shape))]}
+            return {
+                "sparse": [*map(self.encode, (value.data, value.indices, value.indptr)), list(map(int, value.shape))]
+            }
         if isinstance(value, dict):
             return {"map": [[self.encode(key), self.encode(item)] for key, item in value.items()]}
         if isinstance(value, tuple):
@@ -117,7 +147,9 @@ class _Reader:
         self._arrays = {int(name): array[()] for name, array in arrays.items()}
 
     def add(self, record: dict[str, Any]) -> None:
-        self.records.append(RECORDS[record["kind"]](**{name: self._decode(part) for name, part in record["fields"].items()}))
+        self.records.append(
+            RECORDS[record["kind"]](**{name: self._decode(part) for name, part in record["fields"].items()})
+        )
 
     def _decode(self, value: Any) -> Any:
         match value:

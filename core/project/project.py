@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -31,9 +32,15 @@ class Project:
         return cls(result.views, result.settings, result)
 
     @property
+    def shapes(self) -> list[Shape]:
+        return [view for view in self.views if isinstance(view, Shape)]
+
+    @property
     def same_shapes(self) -> bool:
         """Whether the result is of these very inputs, in this order."""
-        return self.result is not None and [_data(view) for view in self.views] == [_data(view) for view in self.result.views]
+        return self.result is not None and [_data(view) for view in self.views] == [
+            _data(view) for view in self.result.views
+        ]
 
     @property
     def out_of_date(self) -> bool:
@@ -53,15 +60,36 @@ class Project:
 
     def _with_views(self, views: Sequence[Shape | Table]) -> Project:
         """A chosen pose is a place in one run's list of rivals, so it does not outlive a change of the inputs."""
-        plain = [replace(view, rival=None) if isinstance(view, Shape) and view.rival is not None else view for view in views]
+        plain = [
+            replace(view, rival=None) if isinstance(view, Shape) and view.rival is not None else view for view in views
+        ]
         return replace(self, views=tuple(with_distinct_names(plain)))
 
-    def editing(self, index: int, **changes: Any) -> Project:
-        views = list(self.views)
-        views[index] = replace(views[index], **changes)
-        if "landmarks" in changes:
-            return self._with_views(views)
-        return replace(self, views=tuple(with_distinct_names(views))).with_result(self.result)
+    def replacing(self, index: int, view: Shape | Table) -> Project:
+        views = with_distinct_names([*self.views[:index], view, *self.views[index + 1 :]])
+        return replace(self, views=tuple(views)).with_result(self.result)
+
+    def with_landmark(self, index: int, vertex: int) -> Project:
+        """The nth point placed on one shape pairs with the nth placed on each other."""
+        shape = self.shapes[index]
+        name = next(str(number) for number in count(1) if str(number) not in shape.landmarks)
+        marked = replace(shape, landmarks=shape.landmarks | {name: shape.surface.vertices[vertex]})
+        return self._with_views(self.replacing(index, marked).views)
+
+    def without_landmarks(self) -> Project:
+        return self._with_views([replace(shape, landmarks={}) for shape in self.shapes])
+
+    def with_times(self, times: Sequence[float | None]) -> Project:
+        return replace(
+            self, views=tuple(replace(shape, time=time) for shape, time in zip(self.shapes, times, strict=True))
+        )
+
+    def as_before(self, earlier: Project) -> Project:
+        """With an earlier project's inputs and region styles, but today's settings and samples."""
+        result = self.result
+        if result is not None and earlier.result is not None and result.model is earlier.result.model:
+            result = replace(result, styles=earlier.result.styles)
+        return replace(self, views=earlier.views).with_result(result)
 
     def with_settings(self, settings: Settings) -> Project:
         return replace(self, settings=settings).with_result(self.result)
@@ -72,7 +100,11 @@ class Project:
             current, views = {_data(view): view for view in self.views}, []
             for view in result.views:
                 now = current.get(_data(view), view)
-                changed = {name: getattr(now, name) for name in COSMETIC if getattr(now, name, None) is not getattr(view, name, None)}
+                changed = {
+                    name: getattr(now, name)
+                    for name in COSMETIC
+                    if getattr(now, name, None) is not getattr(view, name, None)
+                }
                 views.append(replace(view, **changed) if changed else view)
             settings = replace(result.settings, repeatability=self.settings.repeatability)
             if tuple(views) != result.views or settings != result.settings:

@@ -26,7 +26,9 @@ def existing_file(path: Path, most_bytes: float = float("inf")) -> Path:
     if not (size := path.stat().st_size):
         raise InputError(path, "the file is empty", AGAIN)
     if size > most_bytes:
-        raise InputError(path, f"the file is larger than the limit of {most_bytes / 1024**2:,.0f} MB", "Make it smaller")
+        raise InputError(
+            path, f"the file is larger than the limit of {most_bytes / 1024**2:,.0f} MB", "Make it smaller"
+        )
     return path
 
 
@@ -52,7 +54,9 @@ def reading(path: Path) -> Iterator[None]:
     except FileNotFoundError as error:
         raise InputError(path, "the data file that belongs to it is missing", "Keep both in one folder") from error
     except Exception as error:
-        raise damaged(path, (str(error).strip().splitlines() or [type(error).__name__])[0][:100].rstrip(". ")) from error
+        raise damaged(
+            path, (str(error).strip().splitlines() or [type(error).__name__])[0][:100].rstrip(". ")
+        ) from error
 
 
 def extension(path: Path) -> str:

@@ -21,7 +21,13 @@ def inspect(path: Path, **options: Any) -> dict[str, Any]:
             return {"kind": "labels", "labels": list(map(asdict, structures))}
     view = load(path, **options)
     if isinstance(view, Table):
-        return {"kind": "table", "rows": len(view.values), "columns": len(view.columns), "means": view.values.mean(0).tolist(), "notes": view.notes}
+        return {
+            "kind": "table",
+            "rows": len(view.values),
+            "columns": len(view.columns),
+            "means": view.values.mean(0).tolist(),
+            "notes": view.notes,
+        }
     return _about_shape(view)
 
 

@@ -64,7 +64,9 @@ def _vtk(kind: str, path: str) -> dict[str, Any]:
         return {}
     found = {"vertices": vtk_to_numpy(mesh.GetPoints().GetData())}
     for name, cells in (("polygons", mesh.GetPolys()), ("strips", mesh.GetStrips())):
-        found[name], found[f"{name} starts"] = map(vtk_to_numpy, (cells.GetConnectivityArray(), cells.GetOffsetsArray()))
+        found[name], found[f"{name} starts"] = map(
+            vtk_to_numpy, (cells.GetConnectivityArray(), cells.GetOffsetsArray())
+        )
     if (space := mesh.GetFieldData().GetAbstractArray("SPACE")) and space.IsA("vtkStringArray"):
         found["space"] = np.array(space.GetValue(0))
     data = mesh.GetPointData()

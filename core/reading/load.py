@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -19,16 +18,25 @@ from homolog.core.reading.folders import declared_scheme
 from homolog.core.reading.guard import check_vertex_count, existing_file, extension
 from homolog.core.reading.mesh_files import MeshFile, is_mesh, read_mesh, read_vertex_values
 from homolog.core.reading.names import label_names, side_of
-from homolog.core.reading.shape import Head, Mask, Scan, Shape, Side, Space, StoredMesh, Table
+from homolog.core.reading.shape import (
+    MILLIMETRES_PER,
+    UNMARKED,
+    Head,
+    Mask,
+    Scan,
+    Shape,
+    Side,
+    Space,
+    StoredMesh,
+    Table,
+    Units,
+)
 from homolog.core.reading.tables import TABLE_EXTENSIONS, read_table
 from homolog.core.reading.volume import Volume
 
 Label = int | str | Sequence[int]
-Units = Literal["mm", "cm", "m", "um"]
-MILLIMETRES_PER: dict[Units, float] = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "um": 0.001}
 FEWEST_VOXELS = 8
 SCAN_MARGIN = 40
-UNMARKED = "The file declares no coordinate system, so it is taken as stored."
 
 
 @dataclass(frozen=True)
@@ -62,7 +70,13 @@ class VolumeFile:
     def structures(self, scheme: str | Path | None = None) -> list[Structure]:
         names = label_names(scheme) if scheme else {}
         return [
-            Structure(index, int(label), layer.names.get(label) or names.get(label, ""), int(count), count * layer.voxel_volume / 1000)
+            Structure(
+                index,
+                int(label),
+                layer.names.get(label) or names.get(label, ""),
+                int(count),
+                count * layer.voxel_volume / 1000,
+            )
             for index, layer in enumerate(self.layers)
             for label, count in zip(layer.census.labels, layer.census.counts, strict=True)
         ]
@@ -71,8 +85,12 @@ class VolumeFile:
         """`label` is a number, a name, several joined by + or commas, or "all"."""
         offered = [structure for structure in self.structures(scheme) if layer in (None, structure.layer)]
         if not offered:
-            raise InputError(self.path, f"it has nothing in layer {layer}", f"Its layers are 0 to {len(self.layers) - 1}")
-        listing = ", ".join(f"{s.label} {s.name}".strip() for s in offered[:12]) + (" and more" if len(offered) > 12 else "")
+            raise InputError(
+                self.path, f"it has nothing in layer {layer}", f"Its layers are 0 to {len(self.layers) - 1}"
+            )
+        listing = ", ".join(f"{s.label} {s.name}".strip() for s in offered[:12]) + (
+            " and more" if len(offered) > 12 else ""
+        )
         if label is None and len(offered) > 1:
             raise Question(self.path, f"it has {len(offered)} labels ({listing})", "Choose one with --label", "label")
         chosen = offered
@@ -129,7 +147,9 @@ def stem(path: Path) -> str:
 def kind_of(path: Path) -> str:
     """Either "volume", "mesh" or "table"."""
     if path.is_dir():
-        raise Question(path, "this is a folder", 'Name a file in it; "homolog info" lists those that can be matched', "file")
+        raise Question(
+            path, "this is a folder", 'Name a file in it; "homolog info" lists those that can be matched', "file"
+        )
     existing_file(path)
     if extension(path) in volume_files.READERS:
         return "volume"
@@ -137,12 +157,14 @@ def kind_of(path: Path) -> str:
         return "table"
     if is_mesh(path):
         return "mesh"
-    remedy = "Give a label volume (NIfTI, MGZ, NRRD, MetaImage), a mesh (PLY, OBJ, STL, OFF, VTK, VTP, GIFTI) or a CSV table"
+    remedy = (
+        "Give a label volume (NIfTI, MGZ, NRRD, MetaImage), a mesh (PLY, OBJ, STL, OFF, VTK, VTP, GIFTI) or a CSV table"
+    )
     raise InputError(path, "this is not a kind of file that Homolog reads", remedy)
 
 
-def mesh_shape(path: Path, mesh: MeshFile, units: Units = "mm") -> Shape:
-    stored = Surface(mesh.vertices * MILLIMETRES_PER[units], mesh.faces)
+def mesh_shape(path: Path, mesh: MeshFile) -> Shape:
+    stored = Surface(mesh.vertices, mesh.faces)
     repaired = repair_mesh(stored)
     if repaired is None:
         raise InputError(path, "it has fewer than four triangles with any area", "Give a surface mesh")
@@ -152,7 +174,6 @@ def mesh_shape(path: Path, mesh: MeshFile, units: Units = "mm") -> Shape:
         surface=repaired.surface,
         space=mesh.space,
         side=mesh.side,
-        millimetres_per_unit=MILLIMETRES_PER[units],
         notes=(*mesh.notes, *(() if mesh.space else (UNMARKED,)), *repaired.notes, *topology_notes(repaired.surface)),
         arrays={name: values[repaired.used] for name, values in mesh.arrays.items()},
         stored=StoredMesh(stored, repaired.stand_ins, repaired.dropped) if renumbered else None,
@@ -209,5 +230,6 @@ def load(
         shape = opened.shape(opened.choose(label, layer, scheme or declared_scheme(path)))
     else:
         scan = volume_files.read_layers(Path(image))[0] if image else None
-        shape = mesh_shape(path, read_mesh(path, space, scan), units)
+        shape = mesh_shape(path, read_mesh(path, scan))
+        shape = shape.declared(shape.space or space, MILLIMETRES_PER[units])
     return replace(shape, side=side or shape.side)

@@ -37,8 +37,8 @@ def is_mesh(path: Path) -> bool:
     return extension(path) in READERS or _head(path)[:3] in FREESURFER_MAGIC
 
 
-def read_mesh(path: Path, space: Space | None = None, image: Volume | None = None) -> MeshFile:
-    """`space` is taken only for a file that declares none. `image` places a mesh from FSL FIRST."""
+def read_mesh(path: Path, image: Volume | None = None) -> MeshFile:
+    """`image` places a mesh from FSL FIRST."""
     existing_file(path, MOST_MESH_BYTES)
     with reading(path):
         head = _head(path)
@@ -56,7 +56,7 @@ def read_mesh(path: Path, space: Space | None = None, image: Volume | None = Non
     if b"fslvtkio" in head[:300]:
         return replace(mesh, vertices=_from_fsl(path, vertices, image), faces=faces, space="RAS")
     mark = re.search(rb"SPACE=(RAS|LPS)", head)
-    space = mesh.space or (cast(Space, mark[1].decode()) if mark else space)
+    space = mesh.space or (cast(Space, mark[1].decode()) if mark else None)
     return replace(mesh, vertices=LPS_TO_RAS(vertices) if space == "LPS" else vertices, faces=faces, space=space)
 
 
@@ -110,7 +110,12 @@ def _read_trimesh(path: Path) -> MeshFile:
         content = re.sub(rb"/\S*", b"", b"\n".join(lines).replace(b"\t", b" ")) + b"\n"
     elif kind == "off" or b"format ascii" in content[:100]:
         _check_last_line(path, content)
-    elif kind == "stl" and content.lstrip().startswith(b"solid") and b"\0" not in content and b"endsolid" not in content[-300:].lower():
+    elif (
+        kind == "stl"
+        and content.lstrip().startswith(b"solid")
+        and b"\0" not in content
+        and b"endsolid" not in content[-300:].lower()
+    ):
         raise damaged(path, "it ends in the middle of a solid")
     options = {"process": False, "maintain_order": True, "fix_texture": False, "skip_materials": True}
     parts = trimesh.load_scene(io.BytesIO(content), kind, **options).geometry.values()
@@ -213,7 +218,9 @@ def read_vertex_values(path: Path, count: int) -> dict[str, np.ndarray]:
         else:
             arrays = [nib.freesurfer.read_morph_data(path)]
     if not arrays or any(values.shape != (count,) for values in arrays):
-        raise InputError(path, f"it does not hold one value for each of {count:,} vertices", "Give it with its own surface")
+        raise InputError(
+            path, f"it does not hold one value for each of {count:,} vertices", "Give it with its own surface"
+        )
     names = [path.stem] if len(arrays) == 1 else [f"{path.stem} {number + 1}" for number in range(len(arrays))]
     return {name: values.astype(values.dtype.newbyteorder("=")) for name, values in zip(names, arrays, strict=True)}
 

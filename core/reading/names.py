@@ -21,7 +21,9 @@ def label_names(scheme: str | Path) -> dict[int, str]:
             return label_names(path)
     path = Path(scheme)
     if extension(path) in (".csv", ".tsv", ".xlsx"):
-        sheet = read_sheet(path, [("index", "label", "id", "value", "number", "labelvalue"), ("name", "structure", "labelname")])
+        sheet = read_sheet(
+            path, [("index", "label", "id", "value", "number", "labelvalue"), ("name", "structure", "labelname")]
+        )
         numbers = sheet.numbers([sheet.found[0]])[:, 0]
         if (numbers % 1).any():
             raise InputError(path, f'the column "{sheet.found[0]}" has fractions', "Labels must be whole numbers")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -12,6 +12,9 @@ from homolog.core.geometry.transform import Similarity
 
 Space = Literal["RAS", "LPS"]
 Side = Literal["left", "right"]
+Units = Literal["mm", "cm", "m", "um"]
+MILLIMETRES_PER: dict[Units, float] = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "um": 0.001}
+UNMARKED = "The file declares no coordinate system, so it is taken as stored."
 # Its own inverse.
 LPS_TO_RAS = Similarity(np.diag([-1.0, -1.0, 1.0]))
 
@@ -86,6 +89,17 @@ class Shape:
     def own_surface(self) -> Surface:
         """The user's own vertices, in their order, in the surface's frame."""
         return self.surface if self.stored is None else self.stored.surface
+
+    def declared(self, space: Space | None, millimetres_per_unit: float) -> Shape:
+        """This mesh, read anew with another convention for its file's coordinates."""
+        if (space, millimetres_per_unit) == (self.space, self.millimetres_per_unit):
+            return self
+        notes = tuple(note for note in self.notes if note != UNMARKED) + (UNMARKED,) * (space is None)
+        shape = replace(self, space=space, millimetres_per_unit=millimetres_per_unit, notes=notes, scan=None)
+        move = shape.to_file.inverse().after(self.to_file)
+        stored = self.stored and replace(self.stored, surface=move.move(self.stored.surface))
+        landmarks = {name: move(point) for name, point in self.landmarks.items()}
+        return replace(shape, surface=move.move(self.surface), stored=stored, landmarks=landmarks)
 
     def on_own_vertices(self, values: np.ndarray) -> np.ndarray:
         return values if self.stored is None else values[self.stored.stand_ins]

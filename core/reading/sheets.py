@@ -95,7 +95,9 @@ def read_sheet(path: Path, needs: Sequence[Sequence[str]] = ()) -> Sheet:
     if not rows:
         raise InputError(path, "the table is empty", "Give a table with a row for each item")
     width = Counter(sum(map(bool, cells)) for _, cells in rows).most_common(1)[0][0]
-    first = next(index for index, (_, cells) in enumerate(rows) if sum(map(bool, cells)) >= max(width - 1, min(width, 2)))
+    first = next(
+        index for index, (_, cells) in enumerate(rows) if sum(map(bool, cells)) >= max(width - 1, min(width, 2))
+    )
     if any(map(is_number, rows[first][1])) and rows[first][1][:3] != ["0", "1", "2"]:
         return _sheet(path, [f"column {number + 1}" for number in range(len(rows[first][1]))], rows[first:], [])
     return _sheet(path, rows[first][1], rows[first + 1 :], [])

@@ -32,7 +32,8 @@ def read_table(path: Path) -> Table:
     aside = [
         heading
         for heading in others
-        if re.fullmatch(r"id|index|unnamed1", heading_key(heading)) or not any(re.search(r"^\W*\d", cell) for cell in sheet.text(heading))
+        if re.fullmatch(r"id|index|unnamed1", heading_key(heading))
+        or not any(re.search(r"^\W*\d", cell) for cell in sheet.text(heading))
     ]
     if len(aside) == len(others):
         raise InputError(path, "it has no column of numbers", "Give a table of features")

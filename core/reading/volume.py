@@ -46,7 +46,9 @@ class Volume:
     @cached_property
     def kind(self) -> Literal["labels", "probability", "grey"]:
         low, high = float(self.voxels.min()), float(self.voxels.max())
-        if self.voxels.dtype.kind == "f" and any(np.abs(part - np.rint(part)).max() > ROUNDING for part in self._slices()):
+        if self.voxels.dtype.kind == "f" and any(
+            np.abs(part - np.rint(part)).max() > ROUNDING for part in self._slices()
+        ):
             return "probability" if low > -ROUNDING and high < 1 + ROUNDING else "grey"
         if max(-low, high) > LARGEST_LABEL:
             return "grey"
@@ -74,7 +76,9 @@ class Volume:
             j, i = np.nonzero(labels)
             present, members = np.unique(labels[j, i], return_inverse=True)
             counts = np.bincount(members)
-            for label, row in zip(present, np.c_[counts, np.bincount(members, i), np.bincount(members, j), k * counts], strict=True):
+            for label, row in zip(
+                present, np.c_[counts, np.bincount(members, i), np.bincount(members, j), k * counts], strict=True
+            ):
                 totals[label] = totals.get(label, 0) + row
         order = np.array(sorted(totals), np.int64)
         sums = np.array([totals[label] for label in order]).reshape(-1, 4)

@@ -55,7 +55,11 @@ def _plain(path: Path, voxels: np.ndarray) -> np.ndarray:
         raise InputError(path, "its voxels are colours or complex numbers", "Give a label volume")
     voxels = voxels.astype(voxels.dtype.newbyteorder("="), copy=False)
     # SPM and others write NaN for the background.
-    return np.nan_to_num(voxels, nan=0, posinf=0, neginf=0) if not np.isfinite([voxels.min(), voxels.max()]).all() else voxels
+    return (
+        np.nan_to_num(voxels, nan=0, posinf=0, neginf=0)
+        if not np.isfinite([voxels.min(), voxels.max()]).all()
+        else voxels
+    )
 
 
 def _read_nibabel(path: Path) -> list[Volume]:
@@ -82,12 +86,16 @@ def _read_nibabel(path: Path) -> list[Volume]:
         if sform is not None and qform is not None and not np.allclose(sform, qform, atol=0.01):
             if np.linalg.det(sform) * np.linalg.det(qform) < 0:
                 oriented = False
-                notes.append("The sform and the qform are mirror images, so left and right are unknown. The sform is used.")
+                notes.append(
+                    "The sform and the qform are mirror images, so left and right are unknown. The sform is used."
+                )
             else:
                 notes.append("The sform and the qform disagree. The sform is used.")
         affine[:3] *= MILLIMETRES_PER.get(header.get_xyzt_units()[0], 1.0)
     else:
-        oriented = isinstance(image, nib.MGHImage) or "mat" in image.file_map and Path(image.file_map["mat"].filename).exists()
+        oriented = (
+            isinstance(image, nib.MGHImage) or ("mat" in image.file_map and Path(image.file_map["mat"].filename).exists())
+        )
     if not oriented and not notes:
         notes.append(NO_ORIENTATION)
     return [Volume(_plain(path, voxels.reshape(image.shape[:3])), affine, oriented, tuple(notes))]

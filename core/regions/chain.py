@@ -32,7 +32,11 @@ class Sample:
         for region in np.unique(self.regions[self.regions > 0]):
             points = self.latent[self.regions == region][:, axes]
             if len(points) > 2:
-                found[int(region)] = len(points) / len(self.regions), points.mean(0), np.cov(points.T) + 1e-6 * np.eye(2)
+                found[int(region)] = (
+                    len(points) / len(self.regions),
+                    points.mean(0),
+                    np.cov(points.T) + 1e-6 * np.eye(2),
+                )
         return found
 
 

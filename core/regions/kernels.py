@@ -12,9 +12,11 @@ from numba import njit
 KNOTS = 16
 REACH = 4.0
 SPACING = 2 * REACH / (KNOTS - 3)
+# For functions that allocate nothing. Counting references to their arrays would cost more than their arithmetic.
+inner_kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 
 
-@njit(cache=True, nogil=True)
+@inner_kernel
 def _evaluate(z: np.ndarray, waves: np.ndarray, rows: np.ndarray, values: np.ndarray, slopes: np.ndarray) -> bool:
     """Write the indices, values and slopes of the basis functions that are not zero at z. False off the grid."""
     if len(waves):
@@ -39,7 +41,7 @@ def _evaluate(z: np.ndarray, waves: np.ndarray, rows: np.ndarray, values: np.nda
     return True
 
 
-@njit(cache=True, nogil=True)
+@inner_kernel
 def _cubics(t: float) -> tuple[tuple[float, float, float, float], tuple[float, float, float, float]]:
     s = 1 - t
     values = s * s * s / 6, (4 - 3 * t * t * (1 + s)) / 6, (4 - 3 * s * s * (1 + t)) / 6, t * t * t / 6
@@ -50,7 +52,7 @@ def _cubics(t: float) -> tuple[tuple[float, float, float, float], tuple[float, f
 @njit(cache=True, nogil=True)
 def _workspace(waves: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     count = len(waves) if len(waves) else 16
-    return np.zeros(count, np.int64), np.zeros(count), np.zeros((count, size))
+    return np.zeros(count, np.uint32), np.zeros(count), np.zeros((count, size))
 
 
 @njit(cache=True, nogil=True)
@@ -68,7 +70,7 @@ def expand(latent: np.ndarray, waves: np.ndarray, coefficients: np.ndarray) -> n
     return result
 
 
-@njit(cache=True, nogil=True)
+@inner_kernel
 def potential(
     z: np.ndarray,
     features: np.ndarray,
@@ -85,12 +87,13 @@ def potential(
     rows, values, slopes = workspace
     if not _evaluate(z, waves, rows, values, slopes):
         return np.inf
+    energy = 0.0
     for d in range(len(features)):
         residual[d] = -features[d]
     for j in range(len(rows)):
+        value, row = values[j], rows[j]
         for d in range(len(features)):
-            residual[d] += values[j] * coefficients[rows[j], d]
-    energy = 0.0
+            residual[d] += value * coefficients[row, d]
     for d in range(len(features)):
         energy += noise_precision * residual[d] * residual[d]
     for a in range(len(z)):
@@ -99,9 +102,9 @@ def potential(
             gradient[a] += precision[a, b] * (z[b] - mean[b])
         energy += gradient[a] * (z[a] - mean[a])
     for j in range(len(rows)):
-        pull = 0.0
+        pull, row = 0.0, rows[j]
         for d in range(len(features)):
-            pull += residual[d] * coefficients[rows[j], d]
+            pull += residual[d] * coefficients[row, d]
         for a in range(len(z)):
             gradient[a] += noise_precision * pull * slopes[j, a]
     return energy / 2
@@ -130,13 +133,21 @@ def hamiltonian_moves(
     z, gradient, residual = np.zeros(size), np.zeros(size), np.zeros(features.shape[1])
     workspace = _workspace(waves, size)
     for i in range(len(latent)):
-        momentum, step, x, mean, precision = momenta[i], step_sizes[i], features[i], means[slots[i]], precisions[slots[i]]
+        momentum, step, x, mean, precision = (
+            momenta[i],
+            step_sizes[i],
+            features[i],
+            means[slots[i]],
+            precisions[slots[i]],
+        )
         gain, energy = 0.0, 0.0
         for a in range(size):
             z[a] = latent[i, a]
             gain += momentum[a] * momentum[a] / 2
         for leap in range(leaps + 1):
-            energy = potential(z, x, waves, coefficients, noise_precision, mean, precision, gradient, residual, workspace)
+            energy = potential(
+                z, x, waves, coefficients, noise_precision, mean, precision, gradient, residual, workspace
+            )
             if leap == 0:
                 gain += energy
             if energy == np.inf:

@@ -11,6 +11,7 @@ import numpy as np
 from numba import njit
 from scipy.special import gammaln
 
+from homolog.core.regions.kernels import inner_kernel
 from homolog.core.regions.partition import Partition
 from homolog.core.regions.start import k_means
 from homolog.core.regions.state import Record, State
@@ -115,7 +116,7 @@ class LinearMixture:
             state.parameters[index] = np.linalg.solve(second, own.T @ view).T
 
 
-@njit(cache=True, nogil=True)
+@inner_kernel
 def _score(precision: np.ndarray, pull: np.ndarray, root: np.ndarray, solved: np.ndarray) -> tuple[float, float]:
     """Half of pull · precision⁻¹ pull, and half the log determinant of `precision`."""
     square, log_root = 0.0, 0.0
@@ -133,7 +134,7 @@ def _score(precision: np.ndarray, pull: np.ndarray, root: np.ndarray, solved: np
     return square / 2, log_root
 
 
-@njit(cache=True, nogil=True)
+@inner_kernel
 def _add(precision: np.ndarray, pull: np.ndarray, gram: np.ndarray, projected: np.ndarray, sign: float) -> None:
     for a in range(len(pull)):
         pull[a] += sign * projected[a]

@@ -90,7 +90,9 @@ class Evidence:
     def by_column(self, noise: float, w: np.ndarray) -> np.ndarray:
         ridge = self.strengths + (noise / w) ** 2
         fit = (self.squares - (self.pulls**2 / ridge).sum(0)) / noise**2
-        return -0.5 * (fit + np.log1p(self.strengths * (w / noise) ** 2).sum(0) + self.count * np.log(2 * np.pi * noise**2))
+        return -0.5 * (
+            fit + np.log1p(self.strengths * (w / noise) ** 2).sum(0) + self.count * np.log(2 * np.pi * noise**2)
+        )
 
     def draw(self, noise: float, w: np.ndarray, rng: np.random.Generator) -> ViewMap:
         ridge = self.strengths + (noise / w) ** 2

@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 from scipy.special import gammaln
 
+from homolog.core.regions.kernels import inner_kernel
 from homolog.core.regions.partition import Partition
 
 
@@ -61,7 +62,7 @@ def _statistics(latent: np.ndarray, slots: np.ndarray, room: int) -> tuple[np.nd
     return counts, sums, products
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inner_kernel
 def _count(
     latent: np.ndarray, i: int, slot: int, sign: int, counts: np.ndarray, sums: np.ndarray, products: np.ndarray
 ) -> None:
@@ -72,7 +73,7 @@ def _count(
             products[slot, a, b] += sign * latent[i, a] * latent[i, b]
 
 
-@njit(cache=True, nogil=True)
+@inner_kernel
 def _factorise(slot: int, r: float, scatter: float, sums: np.ndarray, products: np.ndarray, roots: np.ndarray) -> float:
     """Write the Cholesky factor of a cluster's posterior scatter, and give the log of its determinant."""
     determinant = 1.0

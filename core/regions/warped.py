@@ -37,7 +37,9 @@ class WarpedMixture:
         sweep_labels(state.latent, state.partition, self.prior, rng)
         clusters = draw_clusters(state.latent, state.partition.slots, self.prior, rng)
         accepted, log_likelihood = 0, 0.0
-        for latent, view, view_map, slots in zip(latents, self.views, maps, np.split(state.partition.slots, ends), strict=True):
+        for latent, view, view_map, slots in zip(
+            latents, self.views, maps, np.split(state.partition.slots, ends), strict=True
+        ):
             accepted += move_points(latent, view, view_map, slots, clusters, state.step_size, rng)
             squares = ((view - expand(latent, view_map.basis.waves, view_map.coefficients)) ** 2).sum()
             log_likelihood -= (squares / view_map.noise**2 + view.size * np.log(2 * np.pi * view_map.noise**2)) / 2

@@ -48,7 +48,9 @@ class Pair:
         self.progress.check()
         if reverse:
             pins = self.pins and self.pins.reversed()
-            return fit_warp(self.fixed, self.moving, candidate.backward.pose, FULL, partial=candidate.partial, pins=pins)
+            return fit_warp(
+                self.fixed, self.moving, candidate.backward.pose, FULL, partial=candidate.partial, pins=pins
+            )
         return fit_warp(self.moving, self.fixed, candidate.pose, FULL, partial=candidate.partial, pins=self.pins)
 
     def options(self) -> tuple[list[Option], dict[Candidate, WarpFit]]:
@@ -106,7 +108,11 @@ class Pair:
             missing_on_hub=float(np.average(from_hub.probability < 0.5, weights=target.vertex_areas)),
         )
         rivals = tuple(
-            Rival(option.probability, option.candidate.pose.degrees_from(options[0].candidate.pose), option.candidate.partial)
+            Rival(
+                option.probability,
+                option.candidate.pose.degrees_from(options[0].candidate.pose),
+                option.candidate.partial,
+            )
             for option in options
         )
         mirror = Similarity(self.moving.to_unit.rotation)

@@ -1,0 +1,67 @@
+"""What the latent scatter shows."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from homolog.core.display.colouring import Colouring, Legend, colouring, region_colours
+from homolog.core.display.palette import number_colours
+from homolog.core.matching.result import Match
+from homolog.core.regions.chain import Sample
+
+SCATTER_COLOURS = {
+    "surfaces": "As the surfaces",
+    "region": "Region",
+    "shape": "Input",
+    "descriptor": "Descriptor",
+    "doubt": "Doubt",
+}
+# An ellipse of this many standard deviations holds 90% of a Gaussian in the plane.
+ELLIPSE = 2.146
+
+
+def latent_sample(result: Match, sample: int | None) -> Sample:
+    """One sample, or as the summary each point's mean place and the most probable region at its vertex."""
+    if sample is not None:
+        return result.samples[sample]
+    regions = at_points(result, [summary.regions for summary in result.regions])
+    return Sample(np.mean([own.latent for own in result.samples], axis=0), regions)
+
+
+def at_points(result: Match, values: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate([own[vertices] for own, vertices in zip(values, result.model.vertices, strict=True)])
+
+
+def point_colours(result: Match, by: str, sample: Sample, surfaces: Colouring) -> tuple[np.ndarray, Legend | None]:
+    """For one of SCATTER_COLOURS, with a legend if that of the surfaces does not serve."""
+    if by == "region":
+        return region_colours(result, sample.regions), None
+    if by == "shape":
+        return number_colours(result.model.owners + 1), None
+    if by == "surfaces":
+        return at_points(result, surfaces.colours), None
+    mode = (
+        "region_probability" if result.warp is None else "match_radius" if by == "doubt" else result.settings.descriptor
+    )
+    found = colouring(result, mode)
+    return at_points(result, found.colours), found.legend
+
+
+def ellipses(sample: Sample, axes: tuple[int, int]) -> dict[int, np.ndarray]:
+    """For each region, a closed outline (n, 2)."""
+    turns = np.linspace(0, 2 * np.pi, 33)
+    circle = ELLIPSE * np.c_[np.cos(turns), np.sin(turns)]
+    return {
+        region: mean + circle @ np.linalg.cholesky(spread).T
+        for region, (_, mean, spread) in sample.clusters(axes).items()
+    }
+
+
+def trail(result: Match, point: int, axes: tuple[int, int]) -> np.ndarray:
+    return np.array([sample.latent[point, axes] for sample in result.samples])
+
+
+def inside(points: np.ndarray, outline: np.ndarray) -> np.ndarray:
+    from matplotlib.path import Path
+
+    return Path(outline).contains_points(points)

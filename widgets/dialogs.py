@@ -1,0 +1,161 @@
+"""The small dialogs. Each stays open, with the cause shown, while its input cannot be used."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QMessageBox,
+    QWidget,
+)
+
+from homolog.core.change.repeatability import Repeatability
+from homolog.core.change.visits import visit_times
+from homolog.core.errors import InputError
+from homolog.core.reading.shape import MILLIMETRES_PER, Shape, Table
+from homolog.widgets.parts import Choice, button, column, label, row
+
+
+def tell(parent: QWidget, text: str) -> None:
+    """An error, which does not block the window's other work."""
+    box = QMessageBox(QMessageBox.Icon.Warning, "Homolog", text, QMessageBox.StandardButton.Ok, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.finished.connect(box.deleteLater)
+    box.open()
+
+
+def ask(parent: QWidget, text: str, *answers: str) -> str | None:
+    """The answer chosen, or None for Cancel."""
+    box = QMessageBox(QMessageBox.Icon.Question, "Homolog", text, QMessageBox.StandardButton.Cancel, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    buttons = {box.addButton(answer, QMessageBox.ButtonRole.AcceptRole): answer for answer in answers}
+    box.exec()
+    box.deleteLater()
+    return next((answer for choice, answer in buttons.items() if choice is box.clickedButton()), None)
+
+
+class Dialog(QDialog):
+    def __init__(self, title: str, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setMinimumWidth(440)
+        self.problem, kinds = label(), QDialogButtonBox.StandardButton
+        self.problem.setStyleSheet("color: #d53c00")
+        self._buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel)
+        self._buttons.accepted.connect(self.accept)
+        self._buttons.rejected.connect(self.reject)
+        self.ok: Any = self._buttons.button(kinds.Ok)
+
+    def fill(self, *parts: Any) -> None:
+        self.setLayout(column(*parts, self.problem, self._buttons, margin=12))
+
+    def exec(self) -> int:
+        try:
+            return super().exec()
+        finally:
+            self.deleteLater()
+
+
+class TickDialog(Dialog):
+    """Any of a list."""
+
+    def __init__(
+        self, title: str, text: str, options: Mapping[Any, str], ticked: Iterable[Any], parent: QWidget
+    ) -> None:
+        super().__init__(title, parent)
+        self.list, ticked = QListWidget(), list(ticked)
+        self.items = {value: QListWidgetItem(name, self.list) for value, name in options.items()}
+        for value, item in self.items.items():
+            item.setCheckState(Qt.CheckState.Checked if value in ticked else Qt.CheckState.Unchecked)
+        self.fill(label(text), (self.list, 1))
+        self.resize(520, 380)
+
+    @property
+    def ticked(self) -> list[Any]:
+        return [value for value, item in self.items.items() if item.checkState() == Qt.CheckState.Checked]
+
+
+class PropertiesDialog(Dialog):
+    def __init__(self, view: Shape | Table, parent: QWidget, text: str = "") -> None:
+        super().__init__("Properties", parent)
+        self._view, self.name, form = view, QLineEdit(view.name), QFormLayout()
+        self.side = Choice({None: "Unknown", "left": "Left", "right": "Right"})
+        self.space = Choice({None: "Unknown: as stored", "RAS": "RAS", "LPS": "LPS (3D Slicer, ITK)"})
+        self.units = Choice({factor: name.replace("u", "µ") for name, factor in MILLIMETRES_PER.items()})
+        form.addRow("Name in results", self.name)
+        if isinstance(view, Shape):
+            form.addRow("Side", self.side)
+            for choice, value in (
+                (self.side, view.side),
+                (self.space, view.space),
+                (self.units, view.millimetres_per_unit),
+            ):
+                choice.display(value)
+            if view.mask is None:
+                form.addRow("The file's coordinates", self.space)
+                form.addRow("The file's unit", self.units)
+        self.fill(label(text or " ".join(view.notes)), form)
+
+    @property
+    def edited(self) -> Shape | Table:
+        view = replace(self._view, name=self.name.text().strip() or self._view.name)
+        if isinstance(view, Shape):
+            return replace(view, side=self.side.value).declared(self.space.value, self.units.value)
+        return view
+
+
+class VisitsDialog(Dialog):
+    def __init__(self, shapes: list[Shape], parent: QWidget) -> None:
+        super().__init__("Visits of one person", parent)
+        self.times: list[float | None] = []
+        self.fields, form = (
+            [QLineEdit("" if shape.time is None else f"{shape.time:.4f}") for shape in shapes],
+            QFormLayout(),
+        )
+        for shape, field in zip(shapes, self.fields, strict=True):
+            field.setPlaceholderText("2024-03-31, 71.5 or 25w")
+            form.addRow(label(shape.name, wrap=False), field)
+        text = "Give each scan its date, or the age in years or weeks. Only the intervals are kept. Leave all empty for different people."
+        self.fill(label(text), form)
+
+    def accept(self) -> None:
+        texts = [field.text().strip() for field in self.fields]
+        try:
+            self.times = [*visit_times(texts)] if any(texts) else [None] * len(texts)
+        except InputError as error:
+            self.problem.setText(str(error))
+        else:
+            super().accept()
+
+
+class RepeatabilityDialog(Dialog):
+    FROM_RESCANS = 2
+
+    def __init__(self, present: Repeatability, parent: QWidget) -> None:
+        super().__init__("Repeatability", parent)
+        self.value, self.millimetres = present, QDoubleSpinBox()
+        self.millimetres.setRange(0.01, 10)
+        self.millimetres.setSingleStep(0.05)
+        self.millimetres.setSuffix(" mm RMS")
+        self.millimetres.setValue(present.surface)
+        self.millimetres.valueChanged.connect(lambda value: self._take(Repeatability.of_surface(value)))
+        self.source = label(present.describe(), quiet=True)
+        default = button("Default", lambda: self._take(Repeatability()))
+        self.estimate = button("Estimate from rescans…", lambda: self.done(self.FROM_RESCANS))
+        text = "How far two segmentations of one unchanged brain lie apart. Change is judged against this."
+        self.fill(label(text), row(self.millimetres, default, self.estimate), self.source)
+
+    def _take(self, value: Repeatability) -> None:
+        self.millimetres.setValue(value.surface)
+        self.value = value
+        self.source.setText(value.describe())
