@@ -75,11 +75,8 @@ def print_info(about: dict[str, Any]) -> None:
         if key == "labels":
             layered = any(structure["layer"] for structure in value)
             for row in value:
-                say(
-                    f"  {'layer {layer}  ' * layered}{{label:>6}}  {{voxels:>10,}} voxels  {{millilitres:9.3f}} ml  {{name}}".format(
-                        **row
-                    )
-                )
+                sizes = f"{row['voxels']:>10,} voxels  {row['millilitres']:9.3f} ml"
+                say(f"  layer {row['layer']}" * layered + f"  {row['label']:>6}  {sizes}  {row['name']}")
         elif key in ("notes", "files"):
             for line in value:
                 say(f"  {line}")

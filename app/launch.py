@@ -35,6 +35,17 @@ def without_display() -> Iterator[None]:
     del application
 
 
+def require_opengl() -> None:
+    """What VTK needs. It must be asked for before the application is made."""
+    from PyQt6.QtGui import QSurfaceFormat
+
+    surface = QSurfaceFormat()
+    surface.setRenderableType(QSurfaceFormat.RenderableType.OpenGL)
+    surface.setProfile(QSurfaceFormat.OpenGLContextProfile.CoreProfile)
+    surface.setVersion(3, 2)
+    QSurfaceFormat.setDefaultFormat(surface)
+
+
 def launch(opened: Callable[[MainWindow], None], screenshot: Path | None = None) -> int:
     """Run the window until it is closed or, with `screenshot`, until its work is done and pictured."""
     _check_libraries(for_window=True)
@@ -45,14 +56,10 @@ def launch(opened: Callable[[MainWindow], None], screenshot: Path | None = None)
             'Use a desktop, "ssh -X" or xvfb-run; "homolog match" needs none',
         )
     from PyQt6.QtCore import QSettings, QSize, QTimer
-    from PyQt6.QtGui import QIcon, QOpenGLContext, QSurfaceFormat
+    from PyQt6.QtGui import QIcon, QOpenGLContext
     from PyQt6.QtWidgets import QApplication
 
-    surface = QSurfaceFormat()
-    surface.setRenderableType(QSurfaceFormat.RenderableType.OpenGL)
-    surface.setProfile(QSurfaceFormat.OpenGLContextProfile.CoreProfile)
-    surface.setVersion(3, 2)
-    QSurfaceFormat.setDefaultFormat(surface)
+    require_opengl()
     application = QApplication(["homolog"])
     application.setOrganizationName("Homolog")
     application.setApplicationName("Homolog")

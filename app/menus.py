@@ -24,6 +24,9 @@ TOOLS = {
     "select": ("&Select", "S", "Brush a surface, or draw a lasso in the scatter"),
     "landmark": ("&Landmark", "L", "Click the same place on each shape, then run again"),
 }
+CREDITS = """Free software under the GPL, version 3.
+
+The region models are García's (2019). The sample is from Arnatkevičiūtė et al. (2018), CC BY 4.0."""
 GUIDE = """Drag to turn the shapes, right-drag to pan and scroll to zoom. Keys 1 to 7 are the named cameras.
 
 Click a surface, the scatter or the table of regions to see a point's counterparts. The circle holds the true \
@@ -46,7 +49,7 @@ class Menus:
         self._view_menu()
         menu = self._menu("&Help")
         self._add(menu, "&Using the views", lambda: QMessageBox.information(window, "Using the views", GUIDE), "F1")
-        about = f"Homolog {version('homolog')}\n\n{RESEARCH_USE}\nFree software under the GPL, version 3.\n\nThe region models are García's (2019). The sample is from Arnatkevičiūtė et al. (2018), CC BY 4.0."
+        about = f"Homolog {version('homolog')}\n\n{RESEARCH_USE}\n{CREDITS}"
         self._add(menu, "&About", lambda: QMessageBox.about(window, "About Homolog", about))
         self._toolbar()
         self._state.changed.connect(self.refresh)

@@ -37,7 +37,7 @@ class SurfaceActors:
         points, normals = patched.at_points(self.surface.vertices), patched.at_points(self._normals)
         self._mesh.ShallowCopy(to_polydata(Surface(points, patched.faces)))
         self._mesh.GetPointData().SetNormals(numpy_to_vtk(normals.astype(np.float32), deep=True))
-        self._mesh.GetPointData().SetScalars(numpy_to_vtk(colours[patched.parents[:, 0]], deep=True))
+        self._mesh.GetPointData().SetScalars(numpy_to_vtk(colours[patched.owners], deep=True))
         # Lifted a little, or the surface would cover half of each line.
         lifted = (points + 0.002 * self.surface.size * normals)[patched.borders]
         self._borders.ShallowCopy(_lines(lifted))

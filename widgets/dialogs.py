@@ -125,7 +125,7 @@ class VisitsDialog(Dialog):
         for shape, field in zip(shapes, self.fields, strict=True):
             field.setPlaceholderText("2024-03-31, 71.5 or 25w")
             form.addRow(label(shape.name, wrap=False), field)
-        text = "Give each scan its date, or the age in years or weeks. Only the intervals are kept. Leave all empty for different people."
+        text = "Give each scan its date or age. Only the intervals are kept. Leave all empty for different people."
         self.fill(label(text), form)
 
     def accept(self) -> None:

@@ -6,6 +6,7 @@ from PyQt6.QtCore import QSignalBlocker, Qt
 from PyQt6.QtWidgets import QListWidget, QListWidgetItem
 
 from homolog.core.display import wording
+from homolog.core.geometry.repair import counted
 from homolog.widgets.parts import Panel, column, label, tip
 from homolog.widgets.state import ViewState
 
@@ -35,8 +36,9 @@ class InputsPanel(Panel):
         with QSignalBlocker(self.list):
             self.list.clear()
             for index, view in enumerate(views):
-                remarks = "  (reference)" * (not index) + "  ⓘ" * bool(view.notes)
-                item = QListWidgetItem(f"{view.name}{remarks}\n{wording.describe(view)}")
+                remarks = "  (reference)" * (not index)
+                notes = f", {counted(len(view.notes), 'note')}" * bool(view.notes)
+                item = QListWidgetItem(f"{view.name}{remarks}\n{wording.describe(view)}{notes}")
                 item.setToolTip(tip("\n".join([view.name, *view.notes])))
                 self.list.addItem(item)
             self.list.setCurrentRow(chosen)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 from html import escape
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -123,14 +124,12 @@ class LatentScatter(QWidget):
         brushes = [_brush(*colour) for colour in (colours | 3).tolist()]
         sizes = 6 if self.state.selection is None else np.where(self.state.selection, 8, 2)
         self.points.setData(*self.places.T, symbol=symbols, brush=brushes, size=sizes)
-        signs, inks = list(MARKERS.values()), number_colours(np.arange(len(result.views)) + 1)
         self.key.setTextFormat(Qt.TextFormat.RichText)
-        self.key.setText(
-            " &nbsp; ".join(
-                f'<span style="color: {QColor(*ink).name() if by == "shape" else "gray"}">{signs[number % len(signs)]}</span>&nbsp;{escape(view.name)}'
-                for number, (view, ink) in enumerate(zip(result.views, inks, strict=True))
-            )
-        )
+        inks, entries = number_colours(np.arange(len(result.views)) + 1), []
+        for view, ink, sign in zip(result.views, inks, cycle(MARKERS.values())):
+            colour = QColor(*ink).name() if by == "shape" else "gray"
+            entries.append(f'<span style="color: {colour}">{sign}</span>&nbsp;{escape(view.name)}')
+        self.key.setText(" &nbsp; ".join(entries))
 
     def _draw_clusters(self, sample: Sample, axes: tuple[int, int]) -> None:
         ink, gap = self.palette().text().color(), np.full((1, 2), np.nan)

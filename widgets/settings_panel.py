@@ -56,7 +56,7 @@ class SettingsPanel(Panel):
             box.valueChanged.connect(partial(self._set, name))
             (usual if name == "detail" else more).addRow(title, box)
             self.numbers[name] = box
-        self.folded = QCollapsible("Model and sampler")
+        self.folded = QCollapsible("Model and sampler", expandedIcon="▼", collapsedIcon="▶")
         self.folded.addWidget(holding(more))
         self.folded.layout().setContentsMargins(0, 0, 0, 0)
         self.setLayout(column(usual, self.mirror, self.folded))

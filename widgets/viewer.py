@@ -41,7 +41,7 @@ class Viewer(QWidget):
         self.morph.setToolTip("From the first shape or visit to the last")
         self.morph.valueChanged.connect(lambda step: self.views.morph(step / MORPH_STEPS))
         self.legend, self.line_legend = LegendBar(), LegendBar()
-        # pyvistaqt takes over a second to import. Until it is needed this stands in, so that the window is made for OpenGL.
+        # pyvistaqt takes over a second to import. Until then this stands in, so that the window has OpenGL.
         self._stand_in = QOpenGLWidget()
         controls = row(label("Colour by", wrap=False), self.mode, None, self.arrangement, self.camera, margin=4)
         self._layout = column(controls, (self._stand_in, 1), self.morph, row((self.legend, 1), (self.line_legend, 1)))

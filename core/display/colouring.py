@@ -167,7 +167,7 @@ def _change(result: Match) -> Colouring:
         own[mapping.probability >= 0.5] for own, mapping in zip(changes, result.alignment.to_reference, strict=True)
     ]
     top = _round_top([*matched[1:], np.zeros(1)], 4 * repeatability.surface)
-    note = f"Blue inward, red outward of {result.shapes[0].name}. Faded within noise of {repeatability.surface:.2f} mm RMS."
+    note = f"Blue is inward of {result.shapes[0].name}. Faded within noise of {repeatability.surface:.2f} mm RMS."
     found = scaled(changes, f"{result.change_word.capitalize()} (mm)", "RdBu_r", -top, top, note)
 
     def faded(colours: np.ndarray, change: np.ndarray) -> np.ndarray:

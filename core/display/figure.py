@@ -82,7 +82,7 @@ def _draw_surface(
     patched = cut_at_borders(surface, patches)
     points = patched.at_points(surface.vertices) @ camera.axes.T
     facing = unit(patched.at_points(shading_normals(surface))) @ camera.eye
-    shaded = colours[patched.parents[:, 0]] / 255 * (0.4 + 0.6 * np.abs(facing))[:, None]
+    shaded = colours[patched.owners] / 255 * (0.4 + 0.6 * np.abs(facing))[:, None]
     faces = patched.faces[np.argsort(points[patched.faces, 2].sum(1))]
     mesh = TriMesh(Triangulation(points[:, 0], points[:, 1], faces))
     mesh.set_facecolor(np.clip(shaded, 0, 1))

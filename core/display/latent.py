@@ -21,11 +21,14 @@ ELLIPSE = 2.146
 
 
 def latent_sample(result: Match, sample: int | None) -> Sample:
-    """One sample, or as the summary each point's mean place and the most probable region at its vertex."""
+    """One sample, or as the summary each point's most probable region and its mean place while in that."""
     if sample is not None:
         return result.samples[sample]
-    regions = at_points(result, [summary.regions for summary in result.regions])
-    return Sample(np.mean([own.latent for own in result.samples], axis=0), regions)
+    regions = np.array([own.regions for own in result.samples])
+    present = np.unique(regions)
+    likeliest = present[np.argmax([(regions == region).sum(0) for region in present], axis=0)]
+    shares = (regions == likeliest) / (regions == likeliest).sum(0)
+    return Sample(np.einsum("sn,snk->nk", shares, [own.latent for own in result.samples]), likeliest)
 
 
 def at_points(result: Match, values: list[np.ndarray]) -> np.ndarray:

@@ -38,7 +38,7 @@ def palette() -> np.ndarray:
     candidates = np.vstack([GREY, np.array(list(product(range(30, 256, 15), repeat=3)), np.uint8)])
     seen = as_seen(candidates)
     lightness, chroma = seen[0, :, 0], np.hypot(seen[0, :, 1], seen[0, :, 2])
-    gaps = np.where((lightness > 0.45) & (lightness < 0.93) & (chroma > 0.06) & (chroma < 0.19), np.inf, 0)
+    gaps = np.where((lightness > 0.48) & (lightness < 0.9) & (chroma > 0.06) & (chroma < 0.16), np.inf, 0)
     chosen = [0]
     for _ in range(COLOURS):
         # Half of the gap with full colour vision counts too, so that most users see different hues.

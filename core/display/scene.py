@@ -76,20 +76,21 @@ def poses(shapes: list[Shape], result: Match | None) -> list[Similarity]:
 
 @dataclass(frozen=True, eq=False)
 class Patched:
-    """A mesh in which no triangle spans two patches. Point i lies amid the vertices `parents[i]` (n, 3).
+    """A mesh in which no triangle spans two patches: the surface's own vertices, and then points on the borders.
 
-    The first parent gives it its colour. `borders` (m, 2) are pairs of points.
+    Those lie at `weights` (n, 3) between the vertices `parents` (n, 3). Each point has the colour of its vertex in
+    `owners`, and `borders` (m, 2) are pairs of points.
     """
 
     parents: np.ndarray
+    weights: np.ndarray
+    owners: np.ndarray
     faces: np.ndarray
     borders: np.ndarray
 
     def at_points(self, values: np.ndarray) -> np.ndarray:
         """Per-vertex vectors at every point."""
-        extra = self.parents[len(values) :]
-        weights = np.where((extra[:, 1] == extra[:, 2])[:, None], [0.5, 0.25, 0.25], 1 / 3)
-        return np.vstack([values, np.einsum("nc,ncx->nx", weights, values[extra])])
+        return np.vstack([values, np.einsum("nc,ncx->nx", self.weights, values[self.parents])])
 
 
 def shading_normals(surface: Surface) -> np.ndarray:
@@ -98,18 +99,23 @@ def shading_normals(surface: Surface) -> np.ndarray:
 
 
 def cut_at_borders(surface: Surface, patches: np.ndarray | None) -> Patched:
-    """Each triangle on a border is cut into a piece for each corner, which meet at its edges' middles."""
+    """Each triangle on a border is cut into a piece for each corner."""
     faces, count = surface.faces, len(surface.vertices)
-    own = np.arange(count).repeat(3).reshape(-1, 3)
-    if patches is None:
-        return Patched(own, faces, np.zeros((0, 2), int))
-    mixed = np.ptp(patches[faces], axis=1) > 0
-    a, b, c = (np.roll(faces[mixed], -turn, axis=1).ravel() for turn in range(3))
-    ahead, behind = count + np.arange(len(a)), count + len(a) + np.arange(len(a))
-    middle = count + 2 * len(a) + np.arange(len(a))
-    parents = np.vstack([own, np.c_[a, b, b], np.c_[a, c, c], np.c_[a, b, c]])
-    pieces = np.vstack([faces[~mixed], np.c_[a, ahead, middle], np.c_[a, middle, behind]])
-    return Patched(parents, pieces, np.c_[ahead, middle][patches[a] != patches[b]])
+    present, members = np.unique(np.zeros(count) if patches is None else patches, return_inverse=True)
+    corners = members[faces]
+    mixed = (corners[:, 0] != corners[:, 1]) | (corners[:, 0] != corners[:, 2])
+    a, b = faces[mixed], np.roll(faces[mixed], -1, axis=1)
+    # An edge is cut where the two patches' smoothed shares are equal, which draws a curve and not a saw.
+    shares = surface.smooth(np.eye(len(present), dtype=np.float32)[members], 2)
+    leads = [np.maximum(shares[i, members[i]] - shares[i, members[j]], 0.02) for i, j in ((a, b), (b, a))]
+    along, cut = leads[0] / (leads[0] + leads[1]), members[a] != members[b]
+    on_edges = (1 - along)[..., None] * np.eye(3) + along[..., None] * np.roll(np.eye(3), 1, axis=1)
+    meeting = (cut[..., None] * on_edges).sum(1, keepdims=True) / cut.sum(1)[:, None, None]
+    weights = np.concatenate([on_edges, np.roll(on_edges, 1, axis=1), meeting.repeat(3, axis=1)]).reshape(-1, 3)
+    ahead, behind, middle = count + np.arange(3 * a.size).reshape(3, -1)
+    pieces = np.vstack([faces[~mixed], np.c_[a.ravel(), ahead, middle], np.c_[a.ravel(), middle, behind]])
+    owners = np.r_[np.arange(count), np.tile(a.ravel(), 3)]
+    return Patched(np.tile(a.repeat(3, axis=0), (3, 1)), weights, owners, pieces, np.c_[ahead, middle][cut.ravel()])
 
 
 def match_lines(result: Match, placed: list[Similarity]) -> tuple[np.ndarray, np.ndarray, Legend]:

@@ -48,7 +48,8 @@ def median_radius(result: Match, index: int) -> float:
 
 
 def describe_settings(settings: Settings) -> str:
-    return f"{MODEL_TITLES[settings.model]}, {TITLES[settings.descriptor]}, detail {settings.detail:g}, seed {settings.seed}"
+    titles = f"{MODEL_TITLES[settings.model]}, {TITLES[settings.descriptor]}"
+    return f"{titles}, detail {settings.detail:g}, seed {settings.seed}"
 
 
 def verdict_lines(result: Match) -> list[str]:
@@ -127,7 +128,7 @@ def change_lines(result: Match, index: int) -> list[str]:
     inward, outward = (beyond @ side / shape.surface.area for side in (moved.change < 0, moved.change > 0))
     lines = [
         line,
-        f"Beyond noise: {inward:.0%} of the surface inward and {outward:.0%} outward. Noise alone gives about 5% in all.",
+        f"Beyond noise: {inward:.0%} of the surface inward and {outward:.0%} outward (noise alone: about 5% in all).",
     ]
     if rate := _rate(result, [change.volume_change for change in result.changes]):
         lines.append(
@@ -137,7 +138,8 @@ def change_lines(result: Match, index: int) -> list[str]:
 
 
 def noise_line(result: Match) -> str:
-    return f"± spans 95% of rescans, and * marks what lies beyond. Repeatability: {result.settings.repeatability.describe()}."
+    repeatability = result.settings.repeatability.describe()
+    return f"± spans 95% of rescans, and * marks what lies beyond. Repeatability: {repeatability}."
 
 
 def volume_series(result: Match) -> tuple[np.ndarray, np.ndarray, float]:
@@ -180,7 +182,8 @@ def methods(result: Match, version: str) -> str:
     descriptor = f" with {TITLES[settings.descriptor]} descriptors" if result.shapes else ""
     return (
         f"Matching used Homolog {version}. {warp if result.shapes else ''}Regions came from the model "
-        f'"{MODEL_TITLES[settings.model]}" (after García, 2019){descriptor}, {settings.dimensions} latent dimensions and '
-        f"detail {settings.detail:g}: {len(result.chains[0].kept)} samples of chain {result.shown + 1} of {settings.chains}, "
+        f'"{MODEL_TITLES[settings.model]}" (after García, 2019){descriptor}, '
+        f"{settings.dimensions} latent dimensions and detail {settings.detail:g}: "
+        f"{len(result.chains[0].kept)} samples of chain {result.shown + 1} of {settings.chains}, "
         f"after {WARM_UP} warm-up sweeps, with seed {settings.seed}."
     )

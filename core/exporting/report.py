@@ -80,4 +80,5 @@ def _table(grid: Grid) -> str:
         row(list(map(wording.cell_text, cells)), "td", "#f3f3f3" if number % 2 else "white")
         for number, cells in enumerate(grid.rows)
     ]
-    return f'<table width="100%" cellspacing="0" cellpadding="2"><thead>{row(grid.headings, "th", "#e2e2e2")}</thead>{"".join(body)}</table>'
+    head = row(grid.headings, "th", "#e2e2e2")
+    return f'<table width="100%" cellspacing="0" cellpadding="1"><thead>{head}</thead>{"".join(body)}</table>'

@@ -120,8 +120,11 @@ class Surface:
 
     def smooth(self, values: np.ndarray, rounds: int) -> np.ndarray:
         """Per-vertex values averaged with their neighbours', `rounds` times over."""
-        spread = self.edge_use + 2 * sparse.eye_array(len(self.vertices))
-        spread = sparse.diags_array(1 / spread.sum(1)) @ spread
         for _ in range(rounds):
-            values = spread @ values
+            values = self._neighbour_average @ values
         return values
+
+    @cached_property
+    def _neighbour_average(self) -> sparse.csr_array:
+        spread = self.edge_use + 2 * sparse.eye_array(len(self.vertices))
+        return sparse.diags_array(1 / spread.sum(1)) @ spread

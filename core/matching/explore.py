@@ -152,8 +152,7 @@ def compare(first: Match, second: Match) -> list[str]:
                 if here and same(first.shapes[0].surface.vertices, second.shapes[0].surface.vertices):
                     one, two = first.alignment.to_reference[here], second.alignment.to_reference[there]
                     gaps = lengths(one.positions - two.positions)
-                    lines[-1] += (
-                        f" The matches lie {gaps.mean():.2f} mm apart, {(gaps <= one.radius).mean():.0%} within their radius."
-                    )
+                    within = (gaps <= one.radius).mean()
+                    lines[-1] += f" The matches lie {gaps.mean():.2f} mm apart, {within:.0%} within their radius."
                 break
     return lines or ["The two runs have no shape in common."]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -79,7 +80,7 @@ class RegionModel:
             order, parents, steps = list(range(len(views))), [-1] * len(views), [PRIVATE] * len(views)
             if times:
                 order.sort(key=times.__getitem__)
-                for earlier, later in zip(order, order[1:], strict=False):
+                for earlier, later in pairwise(order):
                     parents[later], steps[later] = earlier, PRIVATE * np.sqrt(times[later] - times[earlier])
             maps = TiedMaps(latent_basis(size, 1.0), NOISE, tuple(parents), tuple(steps), tuple(order))
         width, freedom = (REGION_WIDTH, 28) if self.on_surfaces else (CLASS_WIDTH, 4)
@@ -164,7 +165,7 @@ def _places(hub: Surface, link: Link | None) -> np.ndarray:
 def _apart(carriers: list[sparse.csr_array]) -> list[sparse.csr_array]:
     """Carriers from each view's own points, widened to the pooled points."""
     whole, ends = sparse.block_diag(carriers, "csr"), np.cumsum([0, *(own.shape[0] for own in carriers)])
-    return [sparse.csr_array(whole[start:end]) for start, end in zip(ends, ends[1:], strict=False)]
+    return [sparse.csr_array(whole[start:end]) for start, end in pairwise(ends)]
 
 
 def _model(

@@ -219,7 +219,7 @@ def load(
 
     `label` picks the structure of a volume that has several, and `layer` the layer of a Slicer segmentation.
     `scheme` names the labels: "freesurfer", or the path of a colour table. `space` declares a mesh that has no mark
-    to be RAS or LPS, and `units` is a mesh's unit of length. `image` is the scan that a mesh from FSL FIRST was made from.
+    to be RAS or LPS, and `units` is a mesh's unit of length. `image` is the scan of a mesh from FSL FIRST.
     """
     path = Path(file)
     kind = kind_of(path)

@@ -175,7 +175,7 @@ def _read_gifti(path: Path) -> MeshFile:
     if not points or not triangles:
         raise InputError(path, "it holds values for vertices, but no surface", "Give the .surf.gii that it belongs to")
     about, vertices = {**image.meta, **points[0].meta}, points[0].data.astype(float)
-    # FreeSurfer's mris_convert leaves the surface in tkRAS and notes the offset, unless told to use the scanner's frame.
+    # FreeSurfer's mris_convert leaves the surface in tkRAS and notes the offset, unless told to apply it.
     if "VolGeomC_R" in about and points[0].coordsys.dataspace != nib.nifti1.xform_codes["scanner"]:
         vertices = vertices + [float(about[f"VolGeomC_{axis}"]) for axis in "RAS"]
     side = re.search("left|right", about.get("AnatomicalStructurePrimary", "").lower())

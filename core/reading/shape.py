@@ -59,7 +59,8 @@ class Shape:
     """A surface in world RAS millimetres or, where `space` is None, in the coordinates it was stored in.
 
     `space` and `millimetres_per_unit` are the file's conventions, in which results are exported.
-    `notes` lists every repair and warning. `arrays` are the file's own per-vertex labels and scalars. `landmarks` maps names to points in the surface's frame.
+    `notes` lists every repair and warning. `arrays` are the file's own per-vertex labels and scalars.
+    `landmarks` maps names to points in the surface's frame.
     `time` in years marks the shape as a visit of one person, and `rival` is the pose that the user chose for it.
     """
 

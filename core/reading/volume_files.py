@@ -93,9 +93,9 @@ def _read_nibabel(path: Path) -> list[Volume]:
                 notes.append("The sform and the qform disagree. The sform is used.")
         affine[:3] *= MILLIMETRES_PER.get(header.get_xyzt_units()[0], 1.0)
     else:
-        oriented = (
-            isinstance(image, nib.MGHImage) or ("mat" in image.file_map and Path(image.file_map["mat"].filename).exists())
-        )
+        # Analyze has no orientation of its own, but SPM keeps one in a file beside it.
+        beside = "mat" in image.file_map and Path(image.file_map["mat"].filename).exists()
+        oriented = beside or isinstance(image, nib.MGHImage)
     if not oriented and not notes:
         notes.append(NO_ORIENTATION)
     return [Volume(_plain(path, voxels.reshape(image.shape[:3])), affine, oriented, tuple(notes))]

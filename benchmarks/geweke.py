@@ -1,0 +1,141 @@
+"""Geweke's joint test of the warped mixture's whole sweep: python benchmarks/geweke.py
+
+Draws made straight from the model are compared with a chain that takes turns at a sweep and at fresh data.
+The generative side is written here from the model's definition, and shares only the basis with the sampler.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from unittest import mock
+
+import numpy as np
+from scipy.stats import wishart
+
+from homolog.core.regions import maps, warped
+from homolog.core.regions.basis import latent_basis
+from homolog.core.regions.diagnostics import effective_size
+from homolog.core.regions.kernels import REACH, expand
+from homolog.core.regions.mixture import MixturePrior
+from homolog.core.regions.partition import Partition
+from homolog.core.regions.state import State
+
+VIEWS, POINTS, COLUMNS = 2, 2, 2
+PRIOR = MixturePrior(width=0.7, freedom=8, r=1.0)
+NOISE, STEP, PENALTY = 0.7, 0.6, 2.0
+FIGURES = ("clusters", "z²", "z·z across views", "x²", "x·x across views", "x·x within, by nearness")
+
+
+@dataclass
+class Recording:
+    """Maps that remember their last draw, from which the fresh data are made."""
+
+    inner: maps.Maps
+    last: list[maps.ViewMap] = field(default_factory=list)
+
+    def first_hyperparameters(self, views: list[np.ndarray]) -> list[np.ndarray]:
+        return self.inner.first_hyperparameters(views)
+
+    def draw(self, *arguments: object) -> list[maps.ViewMap]:
+        self.last = self.inner.draw(*arguments)
+        return self.last
+
+
+def from_the_model(model: str, size: int, rng: np.random.Generator) -> tuple[State, list[np.ndarray]]:
+    while True:
+        labels = [0]
+        for _ in range(VIEWS * POINTS - 1):
+            weights = np.r_[np.bincount(labels), PRIOR.concentration]
+            labels.append(rng.choice(len(weights), p=weights / weights.sum()))
+        roots = [
+            np.linalg.cholesky(
+                np.linalg.inv(wishart.rvs(PRIOR.freedom, np.eye(size) / PRIOR.scatter, random_state=rng))
+            )
+            for _ in set(labels)
+        ]
+        means = [root @ rng.normal(size=size) / np.sqrt(PRIOR.r) for root in roots]
+        latent = np.array([means[label] + roots[label] @ rng.normal(size=size) for label in labels])
+        if size != 2 or np.abs(latent).max() < REACH:
+            break
+    views, hyper, basis = [], [], latent_basis(size, 1.0)
+    weights = shared = rng.normal(size=(basis.projection.shape[1], COLUMNS))
+    for own in np.split(latent, VIEWS):
+        noise = NOISE
+        if model == "published":
+            length, noise = (median * np.exp(sd * rng.normal()) for median, sd in (maps.LENGTH_PRIOR, maps.NOISE_PRIOR))
+            w = np.abs(rng.normal(size=COLUMNS)) / np.sqrt(PENALTY)
+            basis, weights = latent_basis(size, length), w * rng.normal(size=shared.shape)
+            hyper.append(np.log([length, noise, *w]))
+        else:
+            weights = (weights if model == "walk" else shared) + STEP * rng.normal(size=shared.shape)
+        views.append(basis.design(own) @ weights + noise * rng.normal(size=(POINTS, COLUMNS)))
+    return State(latent, Partition.of(np.array(labels)), hyper, step_size=0.25), views
+
+
+def figures(state: State, views: list[np.ndarray]) -> list[float]:
+    z, x = state.latent, np.tanh(np.vstack(views))
+    near = np.exp(-((z[0] - z[1]) ** 2).sum())
+    return [
+        len(set(state.partition.slots)),
+        (z**2).mean(),
+        z[0] @ z[-1],
+        (x**2).mean(),
+        x[0] @ x[-1],
+        near * x[0] @ x[1],
+    ]
+
+
+def z_scores(model: str, size: int, draws: int, seed: int) -> np.ndarray:
+    """One for each of FIGURES. Standard normal if the sampler is right."""
+    rng = np.random.default_rng(seed)
+    direct = np.array([figures(*from_the_model(model, size, rng)) for _ in range(draws // 2)])
+    parents = (-1, 0) if model == "walk" else (-1, -1)
+    tied = maps.TiedMaps(latent_basis(size, 1.0), NOISE, parents, (STEP, STEP), (0, 1))
+    recording = Recording(maps.PrivateMaps(size, PENALTY) if model == "published" else tied)
+    (state, views), rows = from_the_model(model, size, rng), []
+    for _ in range(draws):
+        warped.WarpedMixture(views, recording, PRIOR, state.latent, 1).sweep(state, rng, warming_up=False)
+        views = [
+            expand(own, drawn.basis.waves, drawn.coefficients) + drawn.noise * rng.normal(size=(POINTS, COLUMNS))
+            for own, drawn in zip(np.split(state.latent, VIEWS), recording.last, strict=True)
+        ]
+        rows.append(figures(state, views))
+    chain = np.array(rows)
+    sizes = np.array([effective_size(column[None]) for column in chain.T])
+    return (chain.mean(0) - direct.mean(0)) / np.sqrt(chain.var(0) / sizes + direct.var(0) / len(direct))
+
+
+@contextmanager
+def without_the_mixture_term() -> Iterator[None]:
+    """A deliberate fault: the Hamiltonian move forgets the pull towards the cluster."""
+    draw_clusters = warped.draw_clusters
+
+    def faulty(*arguments: object) -> tuple[np.ndarray, np.ndarray]:
+        means, precisions = draw_clusters(*arguments)
+        return means, 0 * precisions
+
+    with mock.patch.object(warped, "draw_clusters", faulty):
+        yield
+
+
+def main() -> None:
+    print(f"{'z scores':<34}" + "  ".join(FIGURES))
+    for model, size, faulty in [
+        ("anchored", 2, False),
+        ("anchored", 3, False),
+        ("walk", 2, False),
+        ("published", 2, False),
+        ("anchored", 2, True),
+    ]:
+        with without_the_mixture_term() if faulty else nullcontext():
+            scores = z_scores(model, size, 10_000, seed=1)
+        title = f"{model}, {size} axes" + ", a term dropped" * faulty
+        print(
+            f"{title:<34}" + "  ".join(f"{score:>{len(name)}.1f}" for name, score in zip(FIGURES, scores, strict=True))
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from shapes import bean, named, turned
+
+from homolog.core import InputError, match, repeatability
+from homolog.core.change.figures import Estimate, yearly_rate
+from homolog.core.change.repeatability import Repeatability
+from homolog.core.change.visits import visit_times
+from homolog.core.display import wording
+from homolog.core.geometry.surface import Surface
+from homolog.core.reading.shape import Head
+
+BEAN = bean(subdivisions=3)
+
+
+def shrunk(depth):
+    return Surface(BEAN.vertices - depth * BEAN.vertex_normals, BEAN.faces)
+
+
+def test_even_shrinking_is_not_scaled_away_and_gives_a_rate():
+    shapes = [
+        replace(shape, time=time)
+        for shape, time in zip(named(BEAN, turned(shrunk(0.3), 0), shrunk(0.9)), (0, 1, 3), strict=True)
+    ]
+    result = match(shapes, chains=1, samples=2)
+    assert [np.median(result.arrays(index)["change"]) for index in range(3)] == pytest.approx([0, -0.3, -0.9], abs=0.06)
+    lost, last = shrunk(0.9).volume - BEAN.volume, result.changes[2]
+    assert last.volume_change.value == pytest.approx(lost / 1000)
+    assert sum(region.swept.value for region in last.regions.values()) == pytest.approx(lost, rel=0.08)
+    assert sum(region.area_change.value for region in last.regions.values()) == pytest.approx(
+        shrunk(0.9).area - BEAN.area
+    )
+    assert last.percent.beyond_noise
+    assert result.change_word == "change"
+    assert "ml a year" in " ".join(wording.change_lines(result, 2))
+    assert result.model.sampler(result.settings, result.times).maps.steps[2] == pytest.approx(0.05 * np.sqrt(2))
+
+
+@pytest.mark.parametrize(("head_noise", "on_head"), [(0.1, True), (4.0, False)])
+def test_a_shift_within_the_head_is_seen_only_if_the_heads_agree(head_noise, on_head):
+    rng = np.random.default_rng(0)
+    centroids = rng.normal(0, 30, (20, 3))
+    heads = [
+        Head(np.arange(20), centroids + noise * rng.normal(size=(20, 3)), np.full(20, 3000.0))
+        for noise in (0, head_noise)
+    ]
+    shapes = named(BEAN, Surface(BEAN.vertices + np.array([0, 0, 2]), BEAN.faces))
+    result = match([replace(shape, head=head) for shape, head in zip(shapes, heads, strict=True)], chains=1, samples=1)
+    assert result.movements[1].on_head == on_head
+    assert result.arrays(1)["change"].max() == pytest.approx(2 * on_head, abs=0.25)
+    assert result.change_word == "difference"
+
+
+def test_repeatability_is_estimated_from_rescans():
+    found = repeatability(named(BEAN, shrunk(0.2), BEAN, shrunk(-0.2)))
+    assert (found.surface, found.region_depth) == pytest.approx((0.2, 0.2), abs=0.03)
+    assert found.volume == pytest.approx(0.2 * BEAN.area / BEAN.volume, rel=0.05)
+    assert found.pairs == 2
+
+
+def test_noise_of_the_stated_size_is_called_change_one_time_in_twenty():
+    noise = 0.5 * np.random.default_rng(0).standard_t(4, 100_000) / np.sqrt(2)
+    assert np.mean(Repeatability.of_surface(0.5).probability(noise) >= 0.95) == pytest.approx(0.05, abs=0.003)
+
+
+def test_a_rates_interval_covers_noise():
+    times, scans = np.array([0, 1, 1.5, 4]), np.random.default_rng(0).normal(size=(4000, 4))
+    rates = [yearly_rate(times, [Estimate(value - own[0], 1.96 * np.sqrt(2)) for value in own]) for own in scans]
+    assert np.mean([rate.beyond_noise for rate in rates]) == pytest.approx(0.05, abs=0.012)
+
+
+@pytest.mark.parametrize(
+    "later", ["2022-03-31", "31.03.2022", "03/31/2022", "31 Mar 2022", "March 31, 2022", "20220331", "2022-03-31 10:30"]
+)
+def test_dates_are_read_however_they_are_spelled(later):
+    assert visit_times([later, "2020-03-31"]) == pytest.approx([2, 0], abs=0.002)
+
+
+def test_ages_have_units():
+    assert visit_times(["25w", "31 weeks", "1,5"]) == pytest.approx([0, 6 * 7 / 365.25, 1.5 - 25 * 7 / 365.25])
+
+
+@pytest.mark.parametrize(
+    ("texts", "cause"), [(["01/02/2024"], "either way"), (["2024-01-02", "71"], "some are ages"), (["soon"], "neither")]
+)
+def test_unclear_visits_are_refused(texts, cause):
+    with pytest.raises(InputError, match=cause):
+        visit_times(texts)
