@@ -92,7 +92,8 @@ class Document:
 
     def _read(self, path: Path, then: Callable[[Project], None]) -> Steps:
         project = yield partial(open_project, path)
-        yield lambda: (load_3d(), project.result and project.result.verdict)
+        yield load_3d
+        yield lambda: project.result and project.result.verdict
         then(project)
 
     def open(self, path: Path) -> None:

@@ -90,7 +90,9 @@ def launch(opened: Callable[[MainWindow], None], screenshot: Path | None = None)
     window.show()
     if screenshot:
         window.jobs.idle.connect(lambda: QTimer.singleShot(200, lambda: application.exit(0)))
-    QTimer.singleShot(0, lambda: (screenshot or window.document.offer_recovery(), opened(window)))
+    else:
+        QTimer.singleShot(0, window.document.offer_recovery)
+    QTimer.singleShot(0, lambda: opened(window))
     status = application.exec()
     if screenshot and not status:
         _save_picture(window, screenshot)

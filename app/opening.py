@@ -67,7 +67,8 @@ class Opening:
 
     def _load(self, paths: Sequence[Path], options: Sequence[dict[str, Any]] = ()) -> Loading:
         """One bad file is named, and the rest load."""
-        waiting, views, problems = list(zip(paths, options or [{}] * len(paths), strict=True)), [], []
+        waiting, problems = list(zip(paths, options or [{}] * len(paths), strict=True)), []
+        views: list[Shape | Table] = []
         shared: dict[str, Any] = {}
         while waiting:
             path, own = waiting.pop(0)
@@ -125,7 +126,7 @@ class Opening:
             asked = ask(self._window, f"{path.name}: {question.cause}.", "Choose the scan…")
             if not (scans := asked and self._window.places.choose_files("The scan that FIRST was run on", one=True)):
                 raise Cancelled from None
-            return (yield partial(load.load, path, **options | {"image": scans[0]}))
+            return (yield partial(load.load, path, image=scans[0], **options))
 
     def attach(self, what: str) -> None:
         """A scan, landmarks or per-vertex values, for the chosen shape."""

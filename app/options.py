@@ -79,7 +79,8 @@ class Knowledge:
         from homolog.core.reading.shape import Table
         from homolog.core.reading.tables import with_landmarks
 
-        count, known = len(views), []
+        count = len(views)
+        known: list[Shape | Table] = []
         times = each("visit", self.visit and visit_times(self.visit), count)
         lists = each("name", self.name, count), each("landmarks", self.landmarks, count), each("pose", self.pose, count)
         for view, time, name, landmarks, pose in zip(views, times, *lists, strict=True):

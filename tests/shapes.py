@@ -16,7 +16,7 @@ def sphere(subdivisions=3, radius=1.0):
 
 
 def bean(seed=0, subdivisions=4, bumps=0.02):
-    """Bent, thicker at one end and twisted, so that it has one right pose and no mirror image. `seed` sets the bumps."""
+    """Bent, thicker at one end and twisted, with one right pose and no mirror image. `seed` sets the bumps."""
     base, rng = sphere(subdivisions), np.random.default_rng(seed)
     spots = rng.normal(size=(150, 3))
     spots /= np.linalg.norm(spots, axis=1, keepdims=True)
@@ -33,7 +33,7 @@ def bent(surface):
 
 
 def turned(surface, seed):
-    return Surface(Rotation.random(rng=seed).apply(surface.vertices) + np.array([30, -20, 10]), surface.faces)
+    return Surface(Rotation.random(rng=seed).apply(np.array(surface.vertices)) + np.array([30, -20, 10]), surface.faces)
 
 
 def dented(surface, vertex, depth, width=4.0):

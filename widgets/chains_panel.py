@@ -27,7 +27,7 @@ class ChainsPanel(Panel):
     def refresh(self) -> None:
         result = self.state.result
         self.plot.clear()
-        self.table.fill(result and wording.diagnostics_grid(result))
+        self.table.fill(wording.diagnostics_grid(result) if result else None)
         self.advice.setText(wording.mixing_line(result) if result else "")
         if result is not None:
             self.plot.addItem(

@@ -25,13 +25,17 @@ class ChangePanel(Panel):
             (self.shape, 1),
             button(
                 "Show map",
-                lambda: state.result and state.shapes and state.set_mode("change"),
+                self._show_map,
                 "Colour the surfaces by it",
             ),
             button("Visits…", self.visits_wanted.emit, "Mark the shapes as visits of one person"),
             button("Noise…", self.repeatability_wanted.emit, "Set the repeatability, or estimate it from rescans"),
         )
         self.setLayout(column(controls, self.figures, self.noise, self.plot, (self.table, 1), margin=4))
+
+    def _show_map(self) -> None:
+        if self.state.shapes:
+            self.state.set_mode("change")
 
     def refresh(self) -> None:
         result = self.state.result if self.state.shapes else None
@@ -41,7 +45,7 @@ class ChangePanel(Panel):
         if fresh:
             self.shape.display(len(others))
         self.plot.hide()
-        self.table.fill(result and wording.change_grid(result, self.shape.value))
+        self.table.fill(wording.change_grid(result, self.shape.value) if result else None)
         self.figures.setText(
             "\n".join(wording.change_lines(result, self.shape.value)) if result else "Match two shapes first."
         )

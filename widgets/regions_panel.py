@@ -41,8 +41,7 @@ class RegionsPanel(Panel):
 
     def refresh(self) -> None:
         result = self.state.result
-        grid = result and wording.region_grid(result)
-        self.table.fill(grid)
+        self.table.fill(wording.region_grid(result) if result else None)
         self.regions = list(explore.region_table(result)) if result else []
         if result is None:
             return

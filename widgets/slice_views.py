@@ -12,7 +12,7 @@ from superqt import QDoubleRangeSlider
 
 from homolog.core.display import slices
 from homolog.core.display.scene import AXIS_LETTERS
-from homolog.core.display.slices import PLANES, Slice
+from homolog.core.display.slices import PIXELS, PLANES, Slice
 from homolog.core.reading.shape import Scan
 from homolog.widgets.parts import Choice, column, label, row
 from homolog.widgets.state import ViewState
@@ -41,9 +41,7 @@ class SliceView(QWidget):
             painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
             painter.setTransform(transform := self._to_screen(cut))
             pixels = cut.greys(*owner.window_level.value()).tobytes()
-            painter.drawImage(
-                QRectF(*cut.box), QImage(pixels, *cut.image.shape, len(cut.image), QImage.Format.Format_Grayscale8)
-            )
+            painter.drawImage(QRectF(*cut.box), QImage(pixels, PIXELS, PIXELS, PIXELS, QImage.Format.Format_Grayscale8))
             painter.resetTransform()
             for ends, colour in zip(cut.outline, owner.colours[cut.vertices], strict=True):
                 painter.setPen(QPen(QColor(*colour), 2))
@@ -93,15 +91,15 @@ class SliceViews(QWidget):
         if not self.shape.count():
             return
         shape, spot = self.state.shapes[self.shape.value], self.state.spots.get(self.shape.value)
-        assert shape.scan is not None
-        if shape.scan is not self._scan:
-            self._scan, (low, dark, bright, high) = shape.scan, slices.usual_window(shape.scan)
+        scan: Scan = shape.scan
+        if scan is not self._scan:
+            self._scan, (low, dark, bright, high) = scan, slices.usual_window(scan)
             self.window_level.setRange(low, high)
             self.window_level.setValue((dark, bright))
         self.point = shape.surface.centre if spot is None else spot.at(self.state.sample)
         self.colours, self.oriented = self.state.colouring.colours[self.shape.value], shape.space is not None
         for view in self.views:
-            view.slice = slices.slice_through(shape.scan, shape.surface, view.plane, self.point)
+            view.slice = slices.slice_through(scan, shape.surface, view.plane, self.point)
         self.update()
 
     def saved_state(self) -> dict[str, Any]:

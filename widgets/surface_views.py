@@ -103,7 +103,7 @@ class SurfaceViews(QVTKRenderWindowInteractor):
     def _colour(self) -> None:
         colouring = self._coloured = self.state.colouring
         for item, actors in zip(self.stage.placed, self._actors, strict=True):
-            actors.colour(colouring.colours[item.shape], colouring.patches and colouring.patches[item.shape])
+            actors.colour(colouring.colours[item.shape], colouring.patches_of(item.shape))
         self.update()
 
     def _lay_out(self) -> None:

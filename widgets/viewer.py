@@ -75,7 +75,7 @@ class Viewer(QWidget):
         self.mode.display(self._state.mode)
         self.mode.setEnabled(result is not None)
         self.legend.set_legend(self._state.colouring.legend)
-        for control in (self.arrangement, self.camera, *filter(None, [self._views])):
+        for control in (self.arrangement, self.camera, self._views or self._stand_in):
             control.setVisible(bool(shapes))
         self._stand_in.setVisible(False)
         self.arrangement.setEnabled(result is not None)

@@ -22,7 +22,7 @@ class Estimate:
 
     @property
     def beyond_noise(self) -> bool:
-        return abs(self.value) > self.margin
+        return bool(abs(self.value) > self.margin)
 
     def scaled(self, factor: float) -> Estimate:
         return Estimate(self.value * factor, self.margin * factor)
@@ -79,14 +79,14 @@ def shape_change(
     old, new = np.bincount(regions, reference.vertex_areas), np.bincount(corners.ravel(), matched.ravel(), room)
     depths = np.bincount(corners.ravel(), (matched * moved.change[:, None]).ravel(), room) / np.maximum(new, 1e-12)
     figures = {
-        int(region): RegionChange(
+        region: RegionChange(
             float(old[region]),
             Estimate(new[region] - old[region], reach * repeatability.region_area * old[region]),
             Estimate(
                 depths[region] * (old[region] + new[region]) / 2, reach * repeatability.region_depth * old[region]
             ),
         )
-        for region in np.unique(regions)
+        for region in map(int, np.unique(regions))
     }
     return ShapeChange(after, volume_change, percent, figures)
 

@@ -23,16 +23,15 @@ class Repeatability:
 
     `surface` is that of one vertex along its normal and `region_depth` that of a region's mean, both in mm.
     `volume` and `region_area` are those of logarithms, and so about shares.
+    The defaults are pooled over five deep structures, except `surface`: that is the noisiest one's, rounded up.
     """
 
-    surface: float = 0.6
+    surface: float = 0.75
     region_depth: float = 0.3
-    volume: float = 0.06
-    region_area: float = 0.1
+    volume: float = 0.067
+    region_area: float = 0.105
     pairs: int = 20
-    source: str = (
-        "default: five deep structures of four people, each scanned and labelled twice (OASIS, Neuromorphometrics)"
-    )
+    source: str = "the default, from manual labels of four people scanned twice, OASIS"
 
     def __post_init__(self) -> None:
         spreads = np.array([self.surface, self.region_depth, self.volume, self.region_area], float)

@@ -36,6 +36,9 @@ class Colouring:
     legend: Legend
     patches: list[np.ndarray] | None = None
 
+    def patches_of(self, view: int) -> np.ndarray | None:
+        return self.patches[view] if self.patches else None
+
 
 def modes(result: Match) -> dict[str, str]:
     """What this match can be coloured by, with titles."""
@@ -115,7 +118,7 @@ def _regions(result: Match, sample: int | None) -> Colouring:
     else:
         patches = [result.model.regions(result.samples[sample], view) for view in range(len(result.views))]
     present = np.flatnonzero(np.bincount(np.concatenate(patches)))
-    names = (result.style(region).name or str(region) for region in present)
+    names = (result.style(region).name or str(region) for region in present.tolist())
     swatches = tuple(zip(names, region_colours(result, present), strict=True))
     return Colouring([region_colours(result, own) for own in patches], Legend("Region", swatches=swatches), patches)
 

@@ -60,7 +60,7 @@ def views_figure(
     top, bottom = figure.subfigures(2, height_ratios=[rows * height, 0.85])
     for number, (index, name) in enumerate(panels):
         axes, shape, camera = top.add_subplot(rows, columns, number + 1), result.shapes[index], views[name]
-        _draw_surface(axes, surfaces[index], colours.colours[index], colours.patches and colours.patches[index], camera)
+        _draw_surface(axes, surfaces[index], colours.colours[index], colours.patches_of(index), camera)
         label = ", ".join(filter(None, [shape.name, "mirrored" * placed[index].mirrors, name.lower()]))
         axes.set(xlim=(-reach[0], reach[0]), ylim=(-reach[1], reach[1]), aspect="equal")
         axes.set_title(label, fontsize=8, parse_math=False)
@@ -126,7 +126,9 @@ def animation(result: Match, camera: Camera | None = None) -> bytes:
         colours = colouring(result, "region", sample)
         captioned = Colouring(colours.colours, Legend("", note=f"Sample {sample + 1} of {count}"), colours.patches)
         frames.append(
-            Image.open(io.BytesIO(png(views_figure(result, captioned, camera and {"": camera}), 130))).convert("RGB")
+            Image.open(io.BytesIO(png(views_figure(result, captioned, {"": camera} if camera else None), 130))).convert(
+                "RGB"
+            )
         )
     buffer = io.BytesIO()
     frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=150, loop=0)

@@ -48,8 +48,8 @@ class ShapeFiles:
                 doubt = "sd" if own.dtype.kind == "f" else "probability"
                 values, spread = map(self.shape.on_own_vertices, carry(self.result, name, self.index))
                 arrays |= {f"carried_{name}": np.nan_to_num(values), f"carried_{name}_{doubt}": np.nan_to_num(spread)}
-        own = {name if name not in arrays else f"input_{name}": values for name, values in self.shape.arrays.items()}
-        return arrays | {name: self.shape.on_own_vertices(values) for name, values in own.items()}
+        inputs = {name if name not in arrays else f"input_{name}": values for name, values in self.shape.arrays.items()}
+        return arrays | {name: self.shape.on_own_vertices(values) for name, values in inputs.items()}
 
     @cached_property
     def colours(self) -> np.ndarray:

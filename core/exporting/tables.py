@@ -66,7 +66,7 @@ def change_csv(result: Match) -> bytes:
 def summary_json(result: Match) -> bytes:
     inputs = []
     for index, view in enumerate(result.views):
-        about = {
+        about: dict[str, object] = {
             "name": view.name,
             "verdict": result.verdicts[index].level,
             "reason": result.verdicts[index].reason,
@@ -82,7 +82,7 @@ def summary_json(result: Match) -> bytes:
             about |= {"volume_change_ml": figures["volume_change"], "volume_change_percent": figures["percent"]}
             about |= {
                 "aligned_on_head": result.movements[index].on_head,
-                "poses": link and list(map(asdict, link.rivals)),
+                "poses": [asdict(rival) for rival in link.rivals] if link else [],
             }
         inputs.append(about)
     diagnostics = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from nibabel.orientations import apply_orientation, inv_ornt_aff, io_orientation
 from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.vtkCommonDataModel import vtkImageData
 from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
@@ -16,6 +17,9 @@ SMOOTHING_ROUNDS = 3
 
 def mask_surface(mask: np.ndarray, affine: np.ndarray) -> Surface:
     """A closed, outward surface in world millimetres that encloses the volume of `mask` (i, j, k)."""
+    # In one order of axes, so that the triangles do not depend on how the file was stored.
+    order = io_orientation(affine)
+    mask, affine = apply_orientation(mask, order), affine @ inv_ornt_aff(order, mask.shape)
     padded = np.pad(mask, 1).astype(np.uint8)
     grid = vtkImageData()
     grid.SetDimensions(*padded.shape)
@@ -48,7 +52,7 @@ def _without_steps(surface: Surface) -> Surface:
 def _with_volume(surface: Surface, volume: float) -> Surface:
     """Moved along its normals until it encloses `volume`."""
     normals = surface.smooth(surface.vertex_normals, 1)
-    for _ in range(10):
+    for _ in range(50):
         if abs(volume - surface.volume) < 1e-4 * volume:
             break
         step = np.clip((volume - surface.volume) / surface.area, -0.25, 0.25)

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from homolog.core.geometry.surface import Surface, SurfacePoints, unit
 
-CANDIDATES = 6
+CANDIDATES = 8
 EXTRA_SEEDS = 4000
 
 

@@ -28,7 +28,7 @@ class Repaired:
     notes: tuple[str, ...]
 
 
-def counted(count: int, thing: str) -> str:
+def counted(count: int | np.integer, thing: str) -> str:
     plural = {"vertex": "vertices", "cavity": "cavities"}.get(last := thing.split()[-1], last + "s")
     return f"{count:,} {thing if count == 1 else thing.removesuffix(last) + plural}"
 
@@ -61,7 +61,8 @@ def coincident(points: np.ndarray) -> np.ndarray:
     """For each point, the lowest index of those at the same place, within rounding."""
     distinct, first, members = np.unique(points, axis=0, return_index=True, return_inverse=True)
     reach = COINCIDENT * np.ptp(np.quantile(points, [0.05, 0.95], axis=0), axis=0).max()
-    groups = _components(*KDTree(distinct).query_pairs(reach, output_type="ndarray").T, len(distinct))
+    pairs = KDTree(distinct).query_pairs(reach, output_type="ndarray")
+    groups = _components(pairs[:, 0], pairs[:, 1], len(distinct))
     lowest = np.full(groups.max() + 1, len(points))
     np.minimum.at(lowest, groups, first)
     return lowest[groups[members]]

@@ -118,15 +118,12 @@ def surface_model(
     columns = [np.c_[place, DESCRIPTOR_WEIGHT * own] for place, own in zip(places, descriptors, strict=True)]
     corners = [surface.nearest_corners(points) for surface, points in zip(surfaces, sites, strict=True)]
     if tied:
-        features = [surface.interpolate(*parts) for surface, *parts in zip(surfaces, columns, sites, strict=True)]
+        features = list(map(Surface.interpolate, surfaces, columns, sites))
         # Features mean the same on every shape, so the points of all shapes vouch for a vertex.
         pooled = np.vstack([view[:, :6] for view in features])
         carriers = [carrier(place, pooled, 14) for place in places]
     else:
-        features = [
-            surface.interpolate(*parts).astype(float)
-            for surface, *parts in zip(surfaces, descriptors, sites, strict=True)
-        ]
+        features = list(map(Surface.interpolate, surfaces, descriptors, sites))
         carriers = _apart(
             [
                 carrier(place, surface.interpolate(place, points), 6)

@@ -114,7 +114,7 @@ class VolumeFile:
         whole, corner = volume.select(labels)
         if whole.sum() < FEWEST_VOXELS:
             raise InputError(self.path, f"the structure has only {whole.sum()} voxels", "Choose a larger one")
-        check_vertex_count(self.path, sum(np.count_nonzero(np.diff(whole, axis=axis)) for axis in range(3)))
+        check_vertex_count(self.path, sum(int(np.diff(whole, axis=axis).sum()) for axis in range(3)))
         mask, repairs = repair_mask(whole)
         affine = volume.affine.copy()
         affine[:3, 3] = volume.to_world(corner)

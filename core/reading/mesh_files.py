@@ -96,6 +96,17 @@ def _read_vtk(path: Path) -> MeshFile:
     return MeshFile(found["vertices"], faces, cast(Space, space) if space in ("RAS", "LPS") else None, arrays=arrays)
 
 
+def _read_byu(path: Path) -> MeshFile:
+    """VTK's reader does not notice where the file ends."""
+    numbers = re.findall(rb"[-+]?[\d.]+(?:[eE][-+]?\d+)?", path.read_bytes())
+    parts, vertices, polygons = map(int, numbers[:3])
+    check_vertex_count(path, vertices)
+    # The last corner of each polygon is negative.
+    if sum(number.startswith(b"-") for number in numbers[4 + 2 * parts + 3 * vertices :]) < polygons:
+        raise damaged(path, "it holds less than its header claims")
+    return _read_vtk(path)
+
+
 def _read_trimesh(path: Path) -> MeshFile:
     import trimesh
 
@@ -227,6 +238,7 @@ def read_vertex_values(path: Path, count: int) -> dict[str, np.ndarray]:
 
 READERS = {
     **dict.fromkeys([".ply", ".obj", ".stl", ".off"], _read_trimesh),
-    **dict.fromkeys([".vtk", ".vtp", ".byu"], _read_vtk),
+    **dict.fromkeys([".vtk", ".vtp"], _read_vtk),
+    ".byu": _read_byu,
     ".gii": _read_gifti,
 }

@@ -53,7 +53,7 @@ class Volume:
         if max(-low, high) > LARGEST_LABEL:
             return "grey"
         # Labels come in patches. In a scan, hardly any voxel equals its neighbour.
-        same = pairs = 0
+        same, pairs = np.intp(0), np.intp(0)
         values: set[float] = set()
         for part in self._slices()[:: max(len(self._slices()) // 32, 1)]:
             part = np.rint(part) if part.dtype.kind == "f" else part

@@ -134,7 +134,7 @@ def _segments(header: dict[str, Any]) -> dict[int, dict[int, str]]:
     for key, name in header.items():
         if segment := re.fullmatch(r"Segment(\d+)_Name", key):
             prefix = f"Segment{segment[1]}_"
-            layer = int(header.get(prefix + "Layer", segment[1]))
+            layer = int(header.get(prefix + "Layer") or segment[1])
             found.setdefault(layer, {})[int(header.get(prefix + "LabelValue", 1))] = name
     return found
 

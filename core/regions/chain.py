@@ -70,7 +70,12 @@ class Chain:
             rows.append((record.log_likelihood, np.count_nonzero(state.partition.numbers), record.acceptance))
             if sweep > WARM_UP and (sweep - WARM_UP) % THINNING == 0:
                 kept.append(Sample.of(state))
-        return Chain(state, dict(rng.bit_generator.state), np.vstack([self.traces, *rows]), tuple(kept))
+        return Chain(
+            state,
+            dict(rng.bit_generator.state),
+            np.vstack([self.traces, np.reshape(rows, (-1, len(TRACES)))]),
+            tuple(kept),
+        )
 
 
 def sweeps_for(samples: int) -> int:

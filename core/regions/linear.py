@@ -5,7 +5,7 @@ On random Fourier features of the views it is García's NL-UCM.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
@@ -52,16 +52,25 @@ class LinearMixture:
         return self.b + sum(float((view**2).sum()) for view in self.views) / 2
 
     def start(self, rng: np.random.Generator) -> State:
-        """Each view is clustered on its own, in an order that differs from chain to chain. EM finds the maps."""
-        size = self.first_latent.shape[1]
-        labels = [k_means(view, self.first_clusters, rng) for view in self.views]
-        if rng.random() < 0.5:
-            labels = [k_means(self.first_latent, self.first_clusters, rng)]
-        maps = [0.1 * rng.normal(size=(view.shape[1], size)) for view in self.views]
-        state = State(self.first_latent.copy(), Partition.of(np.concatenate(labels)), maps)
+        """Gibbs cannot swap two whole clusters of one view, so the start decides which are paired across views.
+
+        Chains differ in how they start: from the layout of the principal components, or by the clusters' sizes.
+        """
+        labels = k_means(self.first_latent, self.first_clusters, rng)
+        if len(self.views) > 1 and rng.random() < 0.6:
+            labels = np.concatenate([self._ranked_by_size(index, rng) for index in range(len(self.views))])
+        maps = [0.1 * rng.normal(size=(view.shape[1], self.first_latent.shape[1])) for view in self.views]
+        state = State(self.first_latent.copy(), Partition.of(labels), maps)
         for _ in range(10):
             self._fit_maps(state)
         return state
+
+    def _ranked_by_size(self, index: int, rng: np.random.Generator) -> np.ndarray:
+        alone = replace(self, views=[self.views[index]], first_latent=self.first_latent[self._owners == index])
+        state = alone.start(rng)
+        for _ in range(20):
+            alone.sweep(state, rng, warming_up=True)
+        return np.argsort(np.argsort(-np.bincount(state.partition.slots)))[state.partition.slots]
 
     def sweep(self, state: State, rng: np.random.Generator, *, warming_up: bool) -> Record:
         self.sweep_labels(state, rng)

@@ -95,7 +95,7 @@ class Alignment:
 
     def _legs(self, source: int, target: int) -> list[Counterparts]:
         there, back = self.links[source], self.links[target]
-        return [leg for leg in (there and there.to_hub, back and back.from_hub) if leg is not None]
+        return ([there.to_hub] if there else []) + ([back.from_hub] if back else [])
 
 
 def align(members: list[Member], rivals: list[int | None], rng: np.random.Generator, progress: Progress) -> Alignment:

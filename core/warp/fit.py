@@ -144,7 +144,9 @@ def fit_warp(
         matches = _Matches(warped, target[:dense], count, NORMAL_WEIGHT / 2 if detailed else NORMAL_WEIGHT)
         trust = np.ones(2 * count)
         if inliers is not None:
-            trust = inliers.update(matches.distances.reshape(2, -1), matches.cosines.reshape(2, -1)).ravel()
+            trust = inliers.update(
+                matches.distances.reshape(2, -1), matches.cosines.reshape(2, -1), settled=detailed
+            ).ravel()
         if detailed:
             kinship = _kinship(moving.bumps[matches.sources], fixed.bumps[matches.targets], trust)
         strain, strain_rows = strains(source.part(STRAIN_POINTS, rank), weights)

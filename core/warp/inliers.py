@@ -6,7 +6,8 @@ import numpy as np
 
 from homolog.core.warp.cloud import Cloud, local_average
 
-OUTLIER_RANGE = 0.08
+# An outlier's distance is taken as uniform over this range. A wider one makes outliers rarer, and lost ends are missed.
+OUTLIER_RANGE = 0.02
 SMOOTHING = 0.06
 NARROWEST = 0.01
 TIGHTEST_NORMALS = 0.04
@@ -19,10 +20,14 @@ class Inliers:
 
     def __init__(self, moving: Cloud, fixed: Cloud) -> None:
         self._averages = np.array([local_average(cloud, cloud[:WITNESSES], SMOOTHING) for cloud in (moving, fixed)])
+        self._prior = np.zeros(0)
         self._shares: np.ndarray | None = None
 
-    def update(self, distances: np.ndarray, cosines: np.ndarray) -> np.ndarray:
-        """The probability of each match. Rows (2, n): the moving cloud's leading points, and the fixed one's."""
+    def update(self, distances: np.ndarray, cosines: np.ndarray, *, settled: bool) -> np.ndarray:
+        """The probability of each match. Rows (2, n): the moving cloud's leading points, and the fixed one's.
+
+        Once `settled`, the prior stays as it is. Otherwise a soft warp gains on a lost end step by step.
+        """
         shares = self._shares
         if shares is None:
             shares = np.where(distances < np.quantile(distances, 0.75), 0.9, 0.1)
@@ -33,8 +38,9 @@ class Inliers:
             spread = max(np.average(1 - cosines[:, :WITNESSES], weights=known), TIGHTEST_NORMALS)
             ratio = np.exp(-0.5 * (distances / width) ** 2 - (1 - cosines) / spread)
             ratio *= np.sqrt(2 / np.pi) * OUTLIER_RANGE / width * 2 / spread
-            prior = (self._averages[:, : distances.shape[1]] @ known[..., None].astype(np.float32))[..., 0]
-            prior = np.clip(prior, 0.002, 0.998)
+            if not settled:
+                self._prior = np.clip((self._averages @ known[..., None].astype(np.float32))[..., 0], 0.002, 0.998)
+            prior = self._prior[:, : distances.shape[1]]
             shares = np.maximum(prior * ratio / (prior * ratio + 1 - prior), 1e-9)
         self._shares = shares
         return shares

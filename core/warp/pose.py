@@ -23,6 +23,8 @@ HEADER_DEGREES = 18.0
 HEADER_TRUST = {True: 0.9, False: 0.3}
 # A shape is tried as a part of another unless it is this much larger across.
 LARGEST_PART = 1.04
+# The log-odds against leaving the whole of a shape unmatched. Without it, the smallest overlap would fit best.
+LOSS_COST = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +51,10 @@ class Candidate:
         turn = np.radians(self.pose.degrees_from(Similarity()))
         over_uniform = 8 * np.pi**2 * np.exp(-0.5 * (turn / width) ** 2) / (2 * np.pi * width**2) ** 1.5
         trust = HEADER_TRUST[in_scanner]
-        return float(np.log(trust * over_uniform + 1 - trust) - EVIDENCE_WEIGHTS @ np.log(costs + EVIDENCE_FLOORS))
+        loss = LOSS_COST * (1 - self.forward.inliers.mean(1)).sum()
+        return float(
+            np.log(trust * over_uniform + 1 - trust) - loss - EVIDENCE_WEIGHTS @ np.log(costs + EVIDENCE_FLOORS)
+        )
 
 
 @dataclass(frozen=True)

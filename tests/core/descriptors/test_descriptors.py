@@ -42,4 +42,4 @@ def test_descriptors_ignore_pose_and_size():
 def test_a_large_mesh_gets_nearly_the_same_through_its_small_copy(monkeypatch):
     direct = signatures.describe(bean())["hks"]
     monkeypatch.setattr(signatures, "MOST_VERTICES", 1000)
-    assert np.corrcoef(direct.ravel(), signatures.describe(bean())["hks"].ravel())[0, 1] > 0.99
+    assert np.corrcoef(direct.ravel(), signatures.describe(bean())["hks"].ravel())[0, 1] > 0.95

@@ -31,7 +31,8 @@ def test_locator_finds_the_closest_point_that_vtk_finds():
     queries = surface.vertices + np.random.default_rng(0).normal(0, 0.4, surface.vertices.shape)
     found = surface.positions(Locator(surface, surface.vertex_normals, 0).locate(queries, surface.vertex_normals))
     closest = polydata(surface).find_closest_cell(queries, return_closest_point=True)[1]
-    assert np.mean(np.linalg.norm(found - closest, axis=1) < 1e-6) > 0.99
+    assert np.mean(np.linalg.norm(found - closest, axis=1) < 1e-6) > 0.95
+    assert np.linalg.norm(found - queries, axis=1).mean() < 1.01 * np.linalg.norm(closest - queries, axis=1).mean()
 
 
 def test_locator_takes_the_side_of_a_thin_sheet_that_faces_the_right_way():

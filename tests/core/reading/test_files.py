@@ -29,7 +29,7 @@ def test_every_volume_format_gives_the_same_surface_on_the_same_side(folder, nam
     shape = load(written(folder, name), 17)
     assert shape.space == "RAS"
     assert shape.surface.volume == pytest.approx(SURFACE.volume, rel=1e-3)
-    assert KDTree(SURFACE.vertices).query(shape.surface.vertices)[0].mean() < 0.1
+    assert KDTree(SURFACE.vertices).query(shape.surface.vertices)[0].max() < 0.01
 
 
 @pytest.mark.parametrize("name", MESHES)
@@ -83,7 +83,7 @@ def test_a_corrupt_file_gives_a_message_or_a_finite_surface(tmp_path, name):
     ("name", "text", "cause"),
     [
         ("nan.obj", "v 0 0 0\nv 1 0 0\nv nan 1 0\nf 1 2 3\n", "not numbers"),
-        ("index.off", "OFF\n3 1 0\n0 0 0\n1 0 0\n0 1 0\n3 0 1 7\n", "does not exist"),
+        ("index.off", "OFF\n3 1 0\n0 0 0\n1 0 0\n0 1 0\n3 0 1 7\n", "damaged"),
         ("points.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\n", "no triangles"),
         ("empty.ply", "", "empty"),
         ("letter.txt", "Dear colleague", "not a kind of file"),

@@ -1,0 +1,109 @@
+"""Repeatability from real rescans, which gives the default, and growth of the fetal brain against its landmarks."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+from common import OASIS, RESCANS, arguments, in_processes, oasis, warp_only
+from scipy.spatial import KDTree
+
+from homolog.core import Match, load
+from homolog.core.change.rescans import estimate_repeatability
+from homolog.core.geometry.surface import lengths
+
+FETAL = {"cerebellum": 3, "brain stem": 7, "white matter": 1}
+WEEKS = (25, 26, 28, 29, 31)
+
+
+def rescan(shared: Path, pair: tuple[str, str], label: int) -> tuple:
+    result = warp_only([load(oasis(shared, scan), label) for scan in pair], samples=20)
+    return result.movements[1].change, result.changes[1]
+
+
+def rescans(shared: Path) -> None:
+    jobs = [(shared, pair, label) for pair in RESCANS for label in OASIS.values()]
+    found = in_processes(rescan, jobs)
+    print("all:", estimate_repeatability(found))
+    for name, label in OASIS.items():
+        print(
+            f"{name}:", estimate_repeatability([own for own, job in zip(found, jobs, strict=True) if job[2] == label])
+        )
+    rates = []
+    for pair in RESCANS:
+        noise = estimate_repeatability([own for own, job in zip(found, jobs, strict=True) if job[1] != pair])
+        rates += [
+            np.mean(noise.probability(own[0]) >= 0.95) for own, job in zip(found, jobs, strict=True) if job[1] == pair
+        ]
+    print(f"surface called changed, with each person left out of the estimate: {np.mean(rates):.3f}")
+
+
+def landmarks(shared: Path, week: int) -> np.ndarray:
+    image = nib.load(shared / f"data/brain/fetal-spina-bifida-atlas/GA{week}_operated_landmarks.nii.gz")
+    voxels = np.asanyarray(image.dataobj)
+    return nib.affines.apply_affine(
+        image.affine, [np.argwhere(voxels == label).mean(0) for label in np.unique(voxels)[1:]]
+    )
+
+
+def grown(shared: Path, label: int, weeks: tuple[int, ...]) -> Match:
+    folder = shared / "data/brain/fetal-spina-bifida-atlas"
+    shapes = [load(folder / f"GA{week}_operated_labels.nii.gz", label) for week in weeks]
+    return warp_only(
+        [replace(shape, time=(week - weeks[0]) * 7 / 365.25) for shape, week in zip(shapes, weeks, strict=True)]
+    )
+
+
+def affine_fit(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """(4, 3), by closest points in both directions from equal centres and spreads."""
+    scale = np.sqrt(target.var(0).sum() / source.var(0).sum())
+    matrix, lifted = (
+        np.vstack([scale * np.eye(3), target.mean(0) - scale * source.mean(0)]),
+        np.c_[source, np.ones(len(source))],
+    )
+    for _ in range(30):
+        there, back = KDTree(target).query(lifted @ matrix)[1], KDTree(lifted @ matrix).query(target)[1]
+        matrix = np.linalg.lstsq(np.vstack([lifted, lifted[back]]), np.vstack([target[there], target]))[0]
+    return matrix
+
+
+def growth(shared: Path) -> None:
+    """Each landmark of week 31 goes back to week 25 with the nearest structure."""
+    early, late = landmarks(shared, WEEKS[0]), landmarks(shared, WEEKS[-1])
+    for title, weeks in (("25 against 31 weeks", (WEEKS[0], WEEKS[-1])), ("as a series", WEEKS)):
+        results, rows = (
+            in_processes(carried, [(shared, label, weeks, late) for label in FETAL.values()]),
+            range(len(late)),
+        )
+        nearest = np.argmin([result[0] for result in results], axis=0)
+        ours, radii, affine = (
+            np.array([results[own][part][row] for row, own in zip(rows, nearest, strict=True)]) for part in (1, 2, 3)
+        )
+        errors = lengths(ours - early)
+        print(f"{title}: error {errors.mean():.2f} mm {errors.round(1)}, within radius {np.mean(errors <= radii):.2f}")
+        print(
+            f"  affine fit {lengths(affine - early).mean():.2f} mm;",
+            dict(zip(FETAL, (result[4] for result in results), strict=True)),
+        )
+
+
+def carried(shared: Path, label: int, weeks: tuple[int, ...], points: np.ndarray) -> tuple:
+    result = grown(shared, label, weeks)
+    first, last, mapping = result.shapes[0].surface, result.shapes[-1].surface, result.warp.to_reference[-1]
+    gaps, rows = KDTree(last.vertices).query(points)
+    # A landmark lies off the surface, so it goes by the affine map that fits the matches around it.
+    lifted, ours = np.c_[last.vertices, np.ones(len(last.vertices))], []
+    for point, gap in zip(points, gaps, strict=True):
+        weights = np.exp(-0.5 * (lengths(last.vertices - point) / (gap + 3)) ** 2)[:, None]
+        ours.append(np.r_[point, 1] @ np.linalg.lstsq(weights * lifted, weights * mapping.positions)[0])
+    affine = np.c_[points, np.ones(len(points))] @ affine_fit(last.vertices[::3], first.vertices[::3])
+    return gaps, np.array(ours), mapping.radius[rows], affine, result.verdict.level
+
+
+if __name__ == "__main__":
+    parts = {"rescans": rescans, "growth": growth}
+    given = arguments(__doc__, parts)
+    for part in given.only:
+        parts[part](given.shared)

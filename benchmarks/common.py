@@ -1,0 +1,47 @@
+"""What the benchmarks share: the folder of real shapes, and the scoreboard beside it."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+from homolog.core import Match, Shape, match
+from homolog.core.progress import Progress, usable_cores
+
+OASIS = {"ventricle": 52, "thalamus": 60, "putamen": 58, "caudate": 37, "hippocampus": 48}
+FREESURFER = {"ventricle": 4, "thalamus": 10, "putamen": 12, "caudate": 11, "hippocampus": 17}
+RESCANS = [("1003", "1023"), ("1004", "1024"), ("1018", "1038"), ("1019", "1039")]
+
+
+def arguments(description: str | None, parts: Iterable[str] = ()) -> argparse.Namespace:
+    parser, parts = argparse.ArgumentParser(description=description), list(parts)
+    parser.add_argument("shared", type=Path, help="the folder that holds data/ and scoreboard/")
+    if parts:
+        parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    found = parser.parse_args()
+    sys.path.append(str(found.shared / "scoreboard"))
+    return found
+
+
+def oasis(shared: Path, person: str) -> Path:
+    return shared / f"data/brain/oasis-manual-labels/labels/{person}.nii.gz"
+
+
+def oasis_people(shared: Path) -> list[Path]:
+    seconds = {second for _, second in RESCANS}
+    return [path for path in sorted(oasis(shared, "").parent.glob("*.nii.gz")) if path.name[:4] not in seconds]
+
+
+def warp_only(shapes: list[Shape], **settings: Any) -> Match:
+    """A match with next to no region sampling, on one thread."""
+    return match(shapes, **{"chains": 1, "samples": 1, "progress": Progress(threads=1)} | settings)
+
+
+def in_processes(work: Callable[..., Any], jobs: Iterable[tuple[Any, ...]]) -> list[Any]:
+    with ProcessPoolExecutor(usable_cores(), get_context("spawn")) as pool:
+        return list(pool.map(work, *zip(*jobs, strict=True)))

@@ -1,0 +1,159 @@
+"""Speed and memory, as ratios within one run. The part "window" needs a display, and "peer" needs rustcpd."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import pairwise
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+import pyvista as pv
+from common import OASIS, arguments, oasis_people
+
+HOMOLOG = [sys.executable, "-m", "homolog.app.cli"]
+
+
+def measured(*command: object) -> tuple[float, float]:
+    """Seconds, and peak memory in MB, of a process of its own."""
+    started = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{command} failed")
+    return time.perf_counter() - started, usage.ru_maxrss / 1024
+
+
+def compared(title: str, small: tuple[float, float], large: tuple[float, float]) -> None:
+    slower, fuller = np.divide(large, small)
+    print(
+        f"{title}: time × {slower:.1f}, memory × {fuller:.1f} ({large[0]:.1f} s, {large[1]:.0f} MB)",
+        flush=True,
+    )
+
+
+def peer(shared: Path, scratch: Path) -> None:
+    """The whole command against coherent point drift, taking turns on the scoreboard's kind of warped copies."""
+    import cases
+
+    rng, files, times = np.random.default_rng(0), [scratch / "reference.nii.gz", scratch / "other.nii.gz"], []
+    for number, (label, kind) in enumerate(zip(list(OASIS.values()) * 2, ["waves", "bend", "swell"] * 4, strict=False)):
+        mask = cases.Volume.read(oasis_people(shared)[number]).structure(label)
+        mask.write(files[0]), cases.warped(mask, kind, rng)[0].write(files[1])
+        if not number:
+            measured(*HOMOLOG, "match", *files)
+        programs = HOMOLOG, [sys.executable, "-B", shared / "scoreboard/peers.py", "cpd"]
+        times.append(
+            [
+                measured(*program, "match", *files, "--export", scratch / f"{number}-{side}")[0]
+                for side, program in enumerate(programs)
+            ]
+        )
+    ours, theirs = np.transpose(times)
+    print(
+        f"against CPD: × {ours.sum() / theirs.sum():.2f} in all, × {np.median(ours) / np.median(theirs):.2f} by medians"
+    )
+
+
+def cortices(shared: Path, scratch: Path, vertices: int) -> list[Path]:
+    """The left white-matter surface of two people, at about this many vertices."""
+    from homolog.core import load
+    from homolog.core.geometry.simplify import decimated, from_polydata, to_polydata
+
+    paths = [scratch / f"{vertices}-{number}.ply" for number in range(2)]
+    for path, source in zip(paths, sorted(shared.glob("data/brain/freesurfer-aseg/*.nii.gz")), strict=False):
+        surface = load(source, "2+4+10+11+12+13+26+28+31").surface
+        if len(surface.vertices) < vertices:
+            surface = from_polydata(pv.wrap(to_polydata(surface)).subdivide(1))
+        pv.wrap(to_polydata(decimated(surface, vertices))).save(path)
+    return paths
+
+
+def scaling(shared: Path, scratch: Path) -> None:
+    def run(name: str, *words: object) -> tuple[float, float]:
+        return measured(*HOMOLOG, "match", *words, "--export", scratch / name, "--save", scratch / f"{name}.homolog")
+
+    compared(
+        "15,000 to 150,000 vertices",
+        *(run(f"v{count}", *cortices(shared, scratch, count)) for count in (15_000, 150_000)),
+    )
+    people = oasis_people(shared)
+    compared(
+        "2 to 20 shapes", *(run(f"s{count}", *people[:count], "--label", OASIS["hippocampus"]) for count in (2, 20))
+    )
+
+
+def loading(shared: Path, scratch: Path) -> None:
+    """In this process, so that start-up hides nothing."""
+    from homolog.core import load
+
+    def seconds(path: Path, label: int | None = None) -> float:
+        started = time.perf_counter()
+        load(path, label)
+        return time.perf_counter() - started
+
+    image, paths = nib.load(sorted(shared.glob("data/brain/freesurfer-aseg/*.nii.gz"))[0]), []
+    for side in (256, 552):
+        voxels = np.asanyarray(image.dataobj)[np.ix_(*[np.arange(side) * 256 // side] * 3)]
+        nib.save(nib.Nifti1Image(voxels, image.affine @ np.diag([*[256 / side] * 3, 1])), scratch / f"{side}.nii.gz")
+        paths.append(scratch / f"{side}.nii.gz")
+    seconds(paths[0], 17)
+    print(f"loading ten times the voxels: × {seconds(paths[1], 17) / seconds(paths[0], 17):.1f}")
+    for count in (390, 1230):
+        pv.Sphere(theta_resolution=count, phi_resolution=count).save(scratch / f"{count}.ply")
+    seconds(scratch / "390.ply")
+    print(f"loading ten times the vertices: × {seconds(scratch / '1230.ply') / seconds(scratch / '390.ply'):.1f}")
+
+
+def window(shared: Path, scratch: Path) -> None:
+    from homolog.app.launch import require_opengl
+
+    require_opengl()
+    from PyQt6.QtCore import QEventLoop, QTimer
+    from PyQt6.QtWidgets import QApplication
+
+    from homolog.app.window import MainWindow
+    from homolog.core import load, match
+    from homolog.core.geometry.simplify import decimated
+    from homolog.core.reading.shape import Shape
+
+    application, main = QApplication(["benchmark"]), MainWindow()
+    shapes = [
+        Shape(path.name[:4], decimated(load(path, "60+62").surface, 5000), "RAS") for path in oasis_people(shared)[:2]
+    ]
+    match(shapes, samples=1)
+    main.resize(1920, 1080)
+    main.show()
+    main.state.set_project(main.state.project.adding(shapes))
+    loop, ticks, coloured = QEventLoop(), [], []
+    QTimer.singleShot(1000, loop.quit)
+    loop.exec()
+    timer = QTimer(interval=5, timeout=lambda: ticks.append(time.perf_counter()))
+    main.state.changed.connect(lambda: coloured.append(time.perf_counter()))
+    main.jobs.idle.connect(lambda: QTimer.singleShot(300, loop.quit))
+    timer.start()
+    started = time.perf_counter()
+    main.run()
+    loop.exec()
+    print(f"{len(shapes[0].surface.vertices)} vertices: first coloured view after {coloured[0] - started:.1f} s")
+    print(f"longest pause of the event loop: {1000 * max(b - a for a, b in pairwise(ticks)):.0f} ms")
+    started = time.perf_counter()
+    for _ in range(80):
+        main.scrubber.step(1)
+        application.processEvents()
+        application.processEvents()
+    print(f"scrubbing at 1920 × 1080: {80 / (time.perf_counter() - started):.0f} frames a second")
+    main.closing.set()
+    main.close()
+
+
+if __name__ == "__main__":
+    parts = {"peer": peer, "scaling": scaling, "loading": loading, "window": window}
+    given = arguments(__doc__, parts)
+    for part in given.only:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[part](given.shared, Path(folder))
