@@ -24,6 +24,8 @@ app = App(
     help_format="plaintext",
     result_action="return_value",
 )
+app.command("homolog.app.cohort_commands:cohort", help="Match, model, test and cluster the subjects of a table.")
+app.command("homolog.app.cohort_commands:score", help="Score a new subject against a saved cohort.")
 Paths = Annotated[list[Path] | None, Parameter(negative_iterable=(), group="Truth")]
 
 
@@ -50,7 +52,7 @@ def demo(
         Save the finished window as this PNG, and exit.
     """
     from homolog.app.launch import launch
-    from homolog.core.exporting.writing import check_targets
+    from homolog.core.writing import check_targets
 
     check_targets(filter(None, [screenshot]), overwrite=overwrite)
     return launch(lambda opened: opened.files.open_sample(structure), screenshot)
@@ -99,7 +101,7 @@ def match(
         print_figures(errors.figures(), f"{name} against the true map")
     if curves and output.export:
         from homolog.core.display.figure import png, princeton_figure
-        from homolog.core.exporting.writing import write_file
+        from homolog.core.writing import write_file
 
         write_file(output.export / "princeton.png", png(princeton_figure(curves)))
 
@@ -114,9 +116,10 @@ def resume(project: Path, /, *, more: int = 0, output: Output | None = None) -> 
         This many more samples from each chain.
     """
     from homolog.core.matching import run
-    from homolog.core.project.file import saved_result
+    from homolog.core.matching.result import Match
+    from homolog.core.project.file import saved
 
-    result, output = run.with_more_samples(saved_result(project), more), output or Output()
+    result, output = run.with_more_samples(saved(project, Match), more), output or Output()
     output.check(result.views, [])
     with progress_bar() as progress:
         print_result(output.finish(chain([result], run.resume(result, progress))))
@@ -132,19 +135,23 @@ def export(
     overwrite: Flag = False,
 ) -> None:
     """Write a project's result to a folder, as "match --export" does."""
+    from homolog.core.exporting.cohort import export_cohort
+    from homolog.core.matching.result import Match
     from homolog.core.project.file import saved_result
 
-    result, output = saved_result(project), Output(folder, format or [], overwrite=overwrite)
-    output.finish(iter([result]))
-    say(f"Verdict {result.verdict}")
+    if isinstance(result := saved_result(project), Match):
+        Output(folder, format or [], overwrite=overwrite).finish(iter([result]))
+        say(f"Verdict {result.verdict}")
+    else:
+        export_cohort(result, folder, overwrite=overwrite)
 
 
 @app.command
 def report(project: Path, pdf: Path, /, *, overwrite: Flag = False) -> None:
     """Write a project's result as a PDF for a colleague."""
     from homolog.app.launch import without_display
-    from homolog.core.exporting.writing import check_targets
     from homolog.core.project.file import saved_result
+    from homolog.core.writing import check_targets
 
     check_targets([pdf], overwrite=overwrite, inputs=[project])
     result = saved_result(project)
@@ -175,8 +182,8 @@ def repeatability(*files: Path, save: Path, reading: Reading | None = None, over
     save
         The JSON file to write, for "match --repeatability".
     """
-    from homolog.core.exporting.writing import check_targets, write_file
     from homolog.core.matching import run
+    from homolog.core.writing import check_targets, write_file
 
     check_targets([save], overwrite=overwrite, inputs=files)
     with progress_bar() as progress:

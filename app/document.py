@@ -13,6 +13,7 @@ from PyQt6.QtCore import QLockFile, QStandardPaths, QTimer
 
 from homolog.app.jobs import Steps
 from homolog.app.opening import load_3d
+from homolog.core.cohort.result import Cohort
 from homolog.core.errors import InputError
 from homolog.core.project import checkpoint
 from homolog.core.project.file import open_project, save
@@ -93,6 +94,9 @@ class Document:
     def _read(self, path: Path, then: Callable[[Project], None]) -> Steps:
         project = yield partial(open_project, path)
         yield load_3d
+        if isinstance(project, Cohort):
+            self._window.open_cohorts().show_cohort(project, path)
+            return
         yield lambda: project.result and project.result.verdict
         then(project)
 

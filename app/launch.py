@@ -105,7 +105,7 @@ def launch(opened: Callable[[MainWindow], None], screenshot: Path | None = None)
 def _save_picture(window: MainWindow, path: Path) -> None:
     from PyQt6.QtCore import QBuffer
 
-    from homolog.core.exporting.writing import write_file
+    from homolog.core.writing import write_file
 
     buffer = QBuffer()
     window.grab().save(buffer, "PNG")

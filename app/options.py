@@ -157,7 +157,7 @@ class Output:
 
     def check(self, views: Sequence[Shape | Table], inputs: Sequence[Path], extra: Sequence[str] = ()) -> None:
         from homolog.core.exporting.folder import planned_files
-        from homolog.core.exporting.writing import check_targets
+        from homolog.core.writing import check_targets
 
         names = [*planned_files(views, self.formats), *extra]
         targets = [self.export / name for name in names] if self.export else []

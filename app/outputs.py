@@ -7,17 +7,32 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from PyQt6.QtWidgets import QWidget
+
 from homolog.app.jobs import Steps
 from homolog.core.errors import Question
 from homolog.core.exporting.folder import FORMATS, USUAL, export
-from homolog.core.exporting.writing import write_file
 from homolog.core.matching.result import Match
-from homolog.core.project.file import saved_result
+from homolog.core.project.file import saved
+from homolog.core.writing import write_file
 from homolog.widgets.comparison import Comparison
 from homolog.widgets.dialogs import TickDialog, ask
 
 if TYPE_CHECKING:
     from homolog.app.window import MainWindow
+
+
+def exporting(parent: QWidget, write: Callable[..., list[Path]], say: Callable[[str], None]) -> Steps:
+    """`write` is tried as it is, and with `overwrite` only if the user agrees."""
+    say("Exporting…")
+    try:
+        paths = yield write
+    except Question as question:
+        say("")
+        if not ask(parent, f"{question.subject}: {question.cause}.", "Replace"):
+            return
+        paths = yield partial(write, overwrite=True)
+    say(f"Wrote {len(paths)} files to {paths[0].parent.name}")
 
 
 class Outputs:
@@ -32,18 +47,6 @@ class Outputs:
         return self._state.result
 
     def export(self) -> None:
-        def steps(result: Match, folder: Path, formats: list[str]) -> Steps:
-            write = partial(export, result, folder, formats, inputs=self._window.files.sources)
-            self._window.say("Exporting…")
-            try:
-                paths = yield write
-            except Question as question:
-                self._window.say("")
-                if not ask(self._window, f"{question.subject}: {question.cause}.", "Replace"):
-                    return
-                paths = yield partial(write, overwrite=True)
-            self._window.say(f"Wrote {len(paths)} files to {folder.name}")
-
         if result := self._result():
             dialog = TickDialog(
                 "Export", "What to write. You choose the folder next.", FORMATS, (*USUAL, "png"), self._window
@@ -51,7 +54,8 @@ class Outputs:
             if dialog.exec():
                 formats = dialog.ticked
                 for folder in self._window.places.choose_folder("Export to"):
-                    self._window.jobs.start(steps(result, folder, formats))
+                    write = partial(export, result, folder, formats, inputs=self._window.files.sources)
+                    self._window.jobs.start(exporting(self._window, write, self._window.say))
 
     def _write(self, name: str, write: Callable[[Match, Path], None]) -> None:
         def steps(result: Match, path: Path) -> Steps:
@@ -105,7 +109,7 @@ class Outputs:
                     paths := self._window.places.choose_files("Compare with a saved project", "*.homolog", one=True)
                 ):
                     return
-                other, title = (yield partial(saved_result, paths[0])), f"Saved run {paths[0].stem}"
+                other, title = (yield partial(saved, paths[0], Match)), f"Saved run {paths[0].stem}"
             Comparison({title: other, "This run": result}, self._window).show()
 
         if result := self._state.result:

@@ -7,15 +7,16 @@ from pathlib import Path
 from PyQt6.QtCore import QBuffer, QMarginsF, QSizeF, QUrl
 from PyQt6.QtGui import QImage, QPageLayout, QPageSize, QPdfWriter, QTextDocument
 
+from homolog.core.cohort.result import Cohort
 from homolog.core.exporting.report import report
-from homolog.core.exporting.writing import write_file
 from homolog.core.matching.result import Match
+from homolog.core.writing import write_file
 
 # The report's widths are in screen pixels.
 RESOLUTION = 96
 
 
-def write_report(result: Match, path: Path) -> None:
+def write_report(result: Match | Cohort, path: Path) -> None:
     html, pictures = report(result)
     buffer, document = QBuffer(), QTextDocument()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)

@@ -15,13 +15,12 @@ from PyQt6.QtWidgets import (
     QProgressBar,
     QScrollArea,
     QSizePolicy,
-    QSplitter,
     QStackedWidget,
     QStatusBar,
     QTabWidget,
-    QWidget,
 )
 
+from homolog.app.cohort_window import CohortWindow
 from homolog.app.document import Document
 from homolog.app.jobs import Jobs
 from homolog.app.menus import Menus
@@ -33,12 +32,12 @@ from homolog.core.display import wording
 from homolog.core.errors import InputError, Question
 from homolog.core.matching.inputs import check_inputs
 from homolog.widgets import dialogs
-from homolog.widgets.banner import Banner
+from homolog.widgets.banner import MatchBanner
 from homolog.widgets.chains_panel import ChainsPanel
 from homolog.widgets.change_panel import ChangePanel
 from homolog.widgets.doubt_panel import DoubtPanel
 from homolog.widgets.inputs_panel import InputsPanel
-from homolog.widgets.parts import button, column, holding, label
+from homolog.widgets.parts import button, column, holding, label, split
 from homolog.widgets.regions_panel import RegionsPanel
 from homolog.widgets.scatter import LatentScatter
 from homolog.widgets.scrubber import Scrubber
@@ -50,15 +49,6 @@ from homolog.widgets.viewer import Viewer
 from homolog.widgets.welcome import Welcome
 
 MESSAGE_MILLISECONDS = 8000
-
-
-def _split(orientation: Qt.Orientation, shares: dict[QWidget, int]) -> QSplitter:
-    splitter = QSplitter(orientation)
-    splitter.setChildrenCollapsible(False)
-    for widget in shares:
-        splitter.addWidget(widget)
-    splitter.setSizes([100 * share for share in shares.values()])
-    return splitter
 
 
 class MainWindow(QMainWindow):
@@ -88,7 +78,7 @@ class MainWindow(QMainWindow):
 
     def _build_panels(self) -> None:
         state = self.state
-        self.inputs, self.settings, self.banner = InputsPanel(state), SettingsPanel(state), Banner(state)
+        self.inputs, self.settings, self.banner = InputsPanel(state), SettingsPanel(state), MatchBanner(state)
         self.viewer, self.slices, self.scatter, self.scrubber = (
             Viewer(state),
             SliceViews(state),
@@ -113,12 +103,15 @@ class MainWindow(QMainWindow):
         self.run_button = button("Run", lambda: self.runner.cancel() if self.runner.running else self.run())
         self.run_button.setStyleSheet("font-weight: bold; padding: 8px")
         left = holding(column((self.inputs, 1), self.settings, self.run_button, margin=6))
-        self._middle = _split(Qt.Orientation.Vertical, {self.viewer: 13, self.slices: 7})
-        self._right = _split(Qt.Orientation.Vertical, {self.scatter: 10, self.tabs: 10})
+        self._middle = split(Qt.Orientation.Vertical, {self.viewer: 13, self.slices: 7})
+        self._right = split(Qt.Orientation.Vertical, {self.scatter: 10, self.tabs: 10})
         middle = holding(column(self.banner, (self._middle, 1), self.scrubber))
-        self.welcome, self.pages = Welcome(self.files.browse, self.files.open_sample), QStackedWidget()
+        self.welcome, self.pages = (
+            Welcome(self.files.browse, self.files.open_sample, self.open_cohorts),
+            QStackedWidget(),
+        )
         self.pages.addWidget(self.welcome)
-        self.pages.addWidget(_split(Qt.Orientation.Horizontal, {left: 14, middle: 58, self._right: 28}))
+        self.pages.addWidget(split(Qt.Orientation.Horizontal, {left: 14, middle: 58, self._right: 28}))
         self.setCentralWidget(self.pages)
 
     def _build_status_bar(self) -> None:
@@ -201,6 +194,12 @@ class MainWindow(QMainWindow):
             self.state.edit("change properties", self.state.project.replacing(index, dialog.edited))
         return accepted
 
+    def open_cohorts(self) -> CohortWindow:
+        workspace = CohortWindow(self)
+        workspace.resize(self.size())
+        workspace.show()
+        return workspace
+
     def edit_visits(self) -> None:
         if self.state.shapes and (dialog := dialogs.VisitsDialog(self.state.shapes, self)).exec():
             self.state.edit("set visits", self.state.project.with_times(dialog.times))
@@ -235,7 +234,12 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         assert event is not None
-        if not self.closing.is_set() and not self.document.may_discard():
+        workspaces = [workspace for workspace in self.findChildren(CohortWindow) if workspace.isVisible()]
+        for workspace in workspaces if self.closing.is_set() else ():
+            workspace.unsaved = False
+        if not all(workspace.close() for workspace in workspaces) or not (
+            self.closing.is_set() or self.document.may_discard()
+        ):
             event.ignore()
             return
         QSettings().setValue("geometry", self.saveGeometry())

@@ -6,7 +6,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from homolog.core.cohort.normative import score_subject as score_subject
+    from homolog.core.cohort.result import Cohort as Cohort
+    from homolog.core.cohort.run import study_cohort as study_cohort
     from homolog.core.errors import InputError as InputError
+    from homolog.core.exporting.cohort import export_cohort as export_cohort
     from homolog.core.exporting.folder import export as export
     from homolog.core.matching.result import Match as Match
     from homolog.core.matching.run import extend as extend
@@ -21,11 +25,13 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that the command line's help and the window's first frame need no Numba.
 _HOMES = {
+    "Cohort": "cohort.result",
     "InputError": "errors",
     "Match": "matching.result",
     "Shape": "reading.shape",
     "Table": "reading.shape",
     "export": "exporting.folder",
+    "export_cohort": "exporting.cohort",
     "extend": "matching.run",
     "load": "reading.load",
     "match": "matching.run",
@@ -33,6 +39,8 @@ _HOMES = {
     "repeatability": "matching.run",
     "sample": "reading.sample",
     "save": "project.file",
+    "score_subject": "cohort.normative",
+    "study_cohort": "cohort.run",
 }
 __all__ = list(_HOMES)
 

@@ -19,13 +19,26 @@ LOOKS = {
 
 
 class Banner(QFrame):
-    def __init__(self, state: ViewState) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._state, self._running, self.look = state, False, ""
+        self.look = ""
         self.word, self.reason = label(wrap=False), label()
         self.word.setStyleSheet("font-weight: bold")
         self.setObjectName("banner")
         self.setLayout(row(self.word, (self.reason, 1), margin=7))
+
+    def announce(self, look: str, reason: str) -> None:
+        self.reason.setText(reason)
+        if look != self.look:
+            self.look, (word, colour) = look, LOOKS[look]
+            self.word.setText(word)
+            self.setStyleSheet(f"#banner {{ background: rgba({colour}, 45); border-left: 4px solid rgb({colour}) }}")
+
+
+class MatchBanner(Banner):
+    def __init__(self, state: ViewState) -> None:
+        super().__init__()
+        self._state, self._running = state, False
         state.changed.connect(self._refresh)
 
     def set_running(self, running: bool) -> None:
@@ -48,9 +61,4 @@ class Banner(QFrame):
         return result.verdict.level, result.verdict.reason + stopped
 
     def _refresh(self) -> None:
-        look, reason = self._message()
-        self.reason.setText(reason)
-        if look != self.look:
-            self.look, (word, colour) = look, LOOKS[look]
-            self.word.setText(word)
-            self.setStyleSheet(f"#banner {{ background: rgba({colour}, 45); border-left: 4px solid rgb({colour}) }}")
+        self.announce(*self._message())

@@ -17,6 +17,7 @@ from PyQt6.QtWidgets import (
     QLabel,
     QLayout,
     QPushButton,
+    QSplitter,
     QTableWidget,
     QTableWidgetItem,
     QWidget,
@@ -74,6 +75,15 @@ def holding(layout: QLayout) -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)
     return widget
+
+
+def split(orientation: Qt.Orientation, shares: dict[QWidget, int]) -> QSplitter:
+    splitter = QSplitter(orientation)
+    splitter.setChildrenCollapsible(False)
+    for widget in shares:
+        splitter.addWidget(widget)
+    splitter.setSizes([100 * share for share in shares.values()])
+    return splitter
 
 
 class Choice(QComboBox):

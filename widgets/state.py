@@ -67,6 +67,11 @@ class ViewState(QObject):
         self.changed.emit()
         self.redrawn.emit()
 
+    def show_picture(self, shape: Shape, colours: Colouring) -> None:
+        """One shape that is no input, in colours that come from no match."""
+        self.project, self.colouring = Project((shape,)), colours
+        self.redrawn.emit()
+
     def edit(self, text: str, project: Project) -> None:
         """A change of the inputs or of the regions' styles, which can be undone."""
         self.history.push(_Edit(text, self, project))
@@ -98,8 +103,9 @@ class ViewState(QObject):
             self.select(near if self.selection is None else near | self.selection)
 
     def clear_marks(self) -> None:
-        self.spots = {}
-        self.select(None)
+        if self.result is not None:
+            self.spots = {}
+            self.select(None)
 
     def _redraw(self) -> None:
         self._recolour()

@@ -44,6 +44,8 @@ class SurfaceViews(QVTKRenderWindowInteractor):
         self._coloured: Colouring | None = None
         self._frames: tuple[list[int], list[np.ndarray]] | None = None
         self._pressed = self._last = QPointF()
+        # While this is set, new surfaces keep the present scale, so that a change of size can be seen.
+        self.holds_frame = False
         self._brushing, self._reach, self._depth = False, np.ones(2), 1.0
         self._backdrop = vtkRenderer()
         self.GetRenderWindow().SetMultiSamples(0)
@@ -66,7 +68,7 @@ class SurfaceViews(QVTKRenderWindowInteractor):
         shapes, result = self.state.shapes, self.state.result
         if (key := ([shape.surface for shape in shapes], result and result.warp, self.arrangement)) != self._staged:
             self._staged = key
-            self._build(stage(shapes, result, self.arrangement, self.camera))
+            self._build(stage(shapes, result, self.arrangement, self.camera), refit=not self.holds_frame)
         if self.state.colouring is not self._coloured:
             self._colour()
         self.annotations.update()

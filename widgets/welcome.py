@@ -17,7 +17,9 @@ A FreeSurfer or BIDS folder, CSV tables and saved projects open too."""
 
 
 class Welcome(QWidget):
-    def __init__(self, add_files: Callable[[], object], open_sample: Callable[[], object]) -> None:
+    def __init__(
+        self, add_files: Callable[[], object], open_sample: Callable[[], object], cohorts: Callable[[], object]
+    ) -> None:
         super().__init__()
         title, subtitle = (
             label("Homolog"),
@@ -30,10 +32,13 @@ class Welcome(QWidget):
             button("Add files…", add_files),
             button("Match the sample: three hippocampi", open_sample),
         )
+        self.cohorts = button("Study a cohort…", cohorts)
         for text in texts:
             text.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        for choice in (self.add, self.sample):
+        for choice in (self.add, self.sample, self.cohorts):
             choice.setStyleSheet("padding: 9px 20px")
-        layout = column(None, *texts[:3], row(None, self.add, self.sample, None), None, texts[3], margin=20)
+        layout = column(
+            None, *texts[:3], row(None, self.add, self.sample, self.cohorts, None), None, texts[3], margin=20
+        )
         layout.setSpacing(20)
         self.setLayout(layout)

@@ -100,7 +100,7 @@ def scaled(values: list[np.ndarray], title: str, colour_map: str, low: float, hi
     return Colouring([ramp[own] for own in steps], Legend(title, ramp, low, high, note=note))
 
 
-def _round_top(values: list[np.ndarray], least: float) -> float:
+def round_top(values: list[np.ndarray], least: float) -> float:
     """A round number that nearly all the values stay under."""
     top = max(float(np.quantile(np.abs(np.concatenate(values)), 0.98)), least)
     step = 10 ** np.floor(np.log10(top)) / 2
@@ -109,7 +109,7 @@ def _round_top(values: list[np.ndarray], least: float) -> float:
 
 def radius_colouring(radii: list[np.ndarray]) -> Colouring:
     note = "The true counterpart lies this close with probability 0.9."
-    return scaled(radii, "Match radius (mm)", "viridis", 0, _round_top(radii, 1e-6), note)
+    return scaled(radii, "Match radius (mm)", "viridis", 0, round_top(radii, 1e-6), note)
 
 
 def _regions(result: Match, sample: int | None) -> Colouring:
@@ -169,7 +169,7 @@ def _change(result: Match) -> Colouring:
     matched = [
         own[mapping.probability >= 0.5] for own, mapping in zip(changes, result.alignment.to_reference, strict=True)
     ]
-    top = _round_top([*matched[1:], np.zeros(1)], 4 * repeatability.surface)
+    top = round_top([*matched[1:], np.zeros(1)], 4 * repeatability.surface)
     note = f"Blue is inward of {result.shapes[0].name}. Faded within noise of {repeatability.surface:.2f} mm RMS."
     found = scaled(changes, f"{result.change_word.capitalize()} (mm)", "RdBu_r", -top, top, note)
 
@@ -190,7 +190,7 @@ def _carried(result: Match, name: str, *, doubt: bool) -> Colouring:
     if values[0].dtype.kind == "f":
         if doubt:
             return scaled(
-                doubts, f"SD of {name}", "viridis", 0, _round_top([np.nan_to_num(own) for own in doubts], 1e-9)
+                doubts, f"SD of {name}", "viridis", 0, round_top([np.nan_to_num(own) for own in doubts], 1e-9)
             )
         return scaled(values, name, "viridis", *np.quantile(np.nan_to_num(values[0]), [0.01, 0.99]))
     if doubt:

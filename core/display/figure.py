@@ -13,11 +13,12 @@ from matplotlib.patches import Patch
 from matplotlib.tri import Triangulation
 from PIL import Image
 
+from homolog.core.display.cohort_wording import CURVE_TITLES
 from homolog.core.display.colouring import Colouring, Legend, colouring
 from homolog.core.display.scene import (
     AXIS_LETTERS,
+    FIRST_CAMERA,
     Camera,
-    cameras,
     cut_at_borders,
     poses,
     round_length,
@@ -27,6 +28,7 @@ from homolog.core.display.wording import volume_series
 from homolog.core.geometry.surface import Surface, unit
 from homolog.core.matching.result import Match
 from homolog.core.matching.scores import GeodesicErrors
+from homolog.core.reading.shape import Shape
 
 PRINT_DPI = 300
 WIDTH = 7.2
@@ -43,12 +45,12 @@ def png(figure: Figure, dpi: int = PRINT_DPI) -> bytes:
 
 
 def views_figure(
-    result: Match, colours: Colouring, views: dict[str, Camera] | None = None, *, only: list[int] | None = None
+    shown: Match | Shape, colours: Colouring, views: dict[str, Camera] | None = None, *, only: list[int] | None = None
 ) -> Figure:
     """Each shape, or `only` some, from each camera, at one scale. The default is the oblique camera."""
-    views = views or {"": cameras(result.shapes[0])["Oblique"]}
-    placed = poses(list(result.shapes), result)
-    surfaces = [pose.move(shape.surface) for pose, shape in zip(placed, result.shapes, strict=True)]
+    shapes, result = ([shown], None) if isinstance(shown, Shape) else (list(shown.shapes), shown)
+    views, placed = views or {"": FIRST_CAMERA}, poses(shapes, result)
+    surfaces = [pose.move(shape.surface) for pose, shape in zip(placed, shapes, strict=True)]
     panels = [(index, name) for index in only or range(len(surfaces)) for name in views]
     columns = len(views) if len(views) > 1 else min(len(panels), MOST_COLUMNS)
     rows = -(-len(panels) // columns)
@@ -59,7 +61,7 @@ def views_figure(
     figure = Figure((WIDTH, rows * height + 0.85), layout="constrained")
     top, bottom = figure.subfigures(2, height_ratios=[rows * height, 0.85])
     for number, (index, name) in enumerate(panels):
-        axes, shape, camera = top.add_subplot(rows, columns, number + 1), result.shapes[index], views[name]
+        axes, shape, camera = top.add_subplot(rows, columns, number + 1), shapes[index], views[name]
         _draw_surface(axes, surfaces[index], colours.colours[index], colours.patches_of(index), camera)
         label = ", ".join(filter(None, [shape.name, "mirrored" * placed[index].mirrors, name.lower()]))
         axes.set(xlim=(-reach[0], reach[0]), ylim=(-reach[1], reach[1]), aspect="equal")
@@ -144,6 +146,24 @@ def princeton_figure(curves: dict[str, GeodesicErrors]) -> Figure:
     for text in axes.legend(lines, list(curves), frameon=False).get_texts():
         text.set_parse_math(False)
     axes.grid(alpha=0.3)
+    return figure
+
+
+def statistics_figure(null: np.ndarray | None, observed: float, curves: dict[str, np.ndarray]) -> Figure:
+    """A cohort's permutation histogram, if it was tested, and the curves of its model."""
+    figure = Figure((WIDTH, 1.7), layout="constrained")
+    panels = iter(figure.subplots(1, len(curves) + (null is not None)))
+    if null is not None:
+        (axes := next(panels)).hist(null, 40, color="grey")
+        axes.axvline(observed, color="#d55e00")
+        axes.set(xlabel="Statistic (line: observed)", ylabel="Permutations")
+    for axes, (name, values) in zip(panels, curves.items(), strict=True):
+        axes.plot(np.arange(len(values)) + 1, values)
+        axes.set(xlabel="Modes", ylabel=CURVE_TITLES[name])
+    for axes in figure.axes:
+        axes.tick_params(labelsize=6)
+        axes.xaxis.label.set_size(7)
+        axes.yaxis.label.set_size(7)
     return figure
 
 

@@ -67,6 +67,12 @@ def cameras(reference: Shape) -> dict[str, Camera]:
     return found
 
 
+def standard_views(reference: Shape) -> dict[str, Camera]:
+    """From both sides, above and below."""
+    named = list(cameras(reference).items())
+    return dict(named[1:3] + named[5:7])
+
+
 def poses(shapes: list[Shape], result: Match | None) -> list[Similarity]:
     """From each shape's world to the shared frame, whose origin is the reference's centre."""
     if result is None:

@@ -10,10 +10,10 @@ from homolog.core.display.wording import region_grid
 from homolog.core.errors import InputError
 from homolog.core.exporting import tables
 from homolog.core.exporting.meshes import ShapeFiles
-from homolog.core.exporting.writing import check_targets, write_file
 from homolog.core.matching.inputs import file_name, with_distinct_names
 from homolog.core.matching.result import Match
 from homolog.core.reading.shape import Shape, Table
+from homolog.core.writing import check_targets, write_file
 
 # For each format, the endings of a shape's files and what makes them.
 SHAPE_FILES: dict[str, dict[str, Callable[[ShapeFiles], bytes]]] = {

@@ -11,13 +11,9 @@ from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
-from vtkmodules.util.numpy_support import numpy_to_vtk
-from vtkmodules.vtkCommonCore import vtkStringArray
-from vtkmodules.vtkIOLegacy import vtkPolyDataWriter
-from vtkmodules.vtkIOXML import vtkXMLPolyDataWriter
 
 from homolog.core.display.colouring import colouring, region_colours
-from homolog.core.geometry.simplify import to_polydata
+from homolog.core.exporting.vtk import vtk_file
 from homolog.core.geometry.surface import Surface
 from homolog.core.matching.explore import carry
 from homolog.core.matching.result import Match
@@ -71,37 +67,16 @@ class ShapeFiles:
             self.shape.space
         )
 
-    def _through_vtk(self, writer: Any) -> bytes:
-        mesh, verdict = to_polydata(self.surface), self.result.verdicts[self.index]
-        for name, values in (self.arrays | {"region_colour": self.colours}).items():
-            # Old readers know no 64-bit integers.
-            array = numpy_to_vtk(values.astype(np.int32) if values.dtype == np.int64 else values, deep=True)
-            array.SetName(name.replace("&", "+").translate(str.maketrans('<>"', "___")))
-            mesh.GetPointData().AddArray(array)
-        mesh.GetPointData().SetActiveScalars("region")
-        for name, text in {
-            "SPACE": self.shape.space,
-            "verdict": verdict.level,
-            "verdict_reason": verdict.reason,
-        }.items():
-            if text:
-                words = vtkStringArray()
-                words.SetName(name)
-                words.InsertNextValue(text.encode("ascii", "backslashreplace").decode())
-                mesh.GetFieldData().AddArray(words)
-        writer.SetInputData(mesh)
-        writer.WriteToOutputStringOn()
-        writer.Write()
-        return writer.GetOutputString().encode()
+    def _through_vtk(self, legacy_title: str | None) -> bytes:
+        verdict = self.result.verdicts[self.index]
+        fields = {"SPACE": self.shape.space, "verdict": verdict.level, "verdict_reason": verdict.reason}
+        return vtk_file(self.surface, self.arrays | {"region_colour": self.colours}, fields, legacy_title)
 
     def vtp(self) -> bytes:
-        return self._through_vtk(vtkXMLPolyDataWriter())
+        return self._through_vtk(None)
 
     def vtk(self) -> bytes:
-        writer = vtkPolyDataWriter()
-        writer.SetFileVersion(42)
-        writer.SetHeader(self.comment)
-        return self._through_vtk(writer)
+        return self._through_vtk(self.comment)
 
     def ply(self) -> bytes:
         """Written here, because importing a mesh library for this would add a tenth to the time of a match."""

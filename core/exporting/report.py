@@ -8,64 +8,99 @@ from importlib.metadata import version
 from importlib.resources import files
 from string import Template
 
-from homolog.core.display import wording
+from matplotlib.figure import Figure
+
+from homolog.core.cohort.result import Cohort
+from homolog.core.display import cohort_wording, wording
+from homolog.core.display.cohort_views import map_picture
 from homolog.core.display.colouring import colouring
-from homolog.core.display.figure import png, views_figure, volume_figure
-from homolog.core.display.scene import cameras
+from homolog.core.display.figure import WIDTH, png, statistics_figure, views_figure, volume_figure
+from homolog.core.display.scene import standard_views
 from homolog.core.display.wording import Grid
 from homolog.core.matching.result import Match
+from homolog.core.matching.verdict import Verdict
 
 VERDICT_COLOURS = {"good": "#d9ecf7", "check": "#fdf0c8", "unreliable": "#f8d7d0"}
 PAGE_WIDTH = 640
 
 
-def report(result: Match) -> tuple[str, dict[str, bytes]]:
-    pictures: dict[str, bytes] = {}
+class _Pages:
+    def __init__(self) -> None:
+        self.parts: list[str] = []
+        self.pictures: dict[str, bytes] = {}
 
-    def picture(content: bytes, width: int = PAGE_WIDTH) -> str:
-        pictures[name := f"figure{len(pictures)}.png"] = content
-        return f'<p align="center"><img src="{name}" width="{width}"></p>'
+    def heading(self, text: str) -> None:
+        self.parts.append(f"<h2>{escape(text)}</h2>")
 
+    def lines(self, *lines: str) -> None:
+        self.parts.append(f"<p>{'<br>'.join(map(escape, lines))}</p>")
+
+    def figure(self, figure: Figure) -> None:
+        self.pictures[name := f"figure{len(self.pictures)}.png"] = png(figure, 220)
+        width, height = figure.get_size_inches() * PAGE_WIDTH / WIDTH
+        self.parts.append(f'<p align="center"><img src="{name}" width="{width:.0f}" height="{height:.0f}"></p>')
+
+    def finish(self, title: str, verdict: Verdict, methods: str) -> tuple[str, dict[str, bytes]]:
+        words = {
+            "title": title,
+            "research_use": wording.RESEARCH_USE,
+            "date": date.today().isoformat(),
+            "level": verdict.level,
+            "reason": verdict.reason,
+            "verdict_colour": VERDICT_COLOURS[verdict.level],
+            "methods": methods,
+            "versions": ", ".join(f"{name} {version(name)}" for name in ("homolog", "numpy", "scipy", "numba", "vtk")),
+        }
+        template = Template((files("homolog.resources") / "report.html").read_text("utf-8"))
+        escaped = {key: escape(text) for key, text in words.items()}
+        return template.substitute(escaped, sections="\n".join(self.parts)), self.pictures
+
+
+def report(result: Match | Cohort) -> tuple[str, dict[str, bytes]]:
+    return _of_match(result) if isinstance(result, Match) else _of_cohort(result)
+
+
+def _of_match(result: Match) -> tuple[str, dict[str, bytes]]:
+    pages, views = _Pages(), result.views
+    pages.lines(
+        *(
+            f"{view.name}{' (reference)' * (view is views[0])}: {wording.describe(view)}. {' '.join(view.notes)}"
+            for view in views
+        )
+    )
+    pages.heading("Matched regions")
     if result.shapes:
-        sections = ["<h2>Matched regions</h2>", picture(png(views_figure(result, colouring(result)), 220))]
-        sections.append(f"<h2>{result.change_word.capitalize()}</h2>")
-        named = list(cameras(result.shapes[0]).items())
-        standard = dict(named[1:3] + named[5:7])
+        pages.figure(views_figure(result, colouring(result)))
+        pages.heading(result.change_word.capitalize())
         # Of a series, the map and the table are of the last visit. The lines give every visit.
-        last = max(range(1, len(result.shapes)), key=lambda index: result.times[index] if result.times else 0)
-        lines = [wording.change_lines(result, index)[0] for index in range(1, len(result.shapes)) if index != last]
-        sections.append(_paragraph([*lines, *wording.change_lines(result, last)]))
-        sections.append(picture(png(views_figure(result, colouring(result, "change"), standard, only=[last]), 220)))
+        last = max(range(1, len(views)), key=lambda index: result.times[index] if result.times else 0)
+        lines = [wording.change_lines(result, index)[0] for index in range(1, len(views)) if index != last]
+        pages.lines(*lines, *wording.change_lines(result, last), wording.noise_line(result))
+        pages.figure(views_figure(result, colouring(result, "change"), standard_views(result.shapes[0]), only=[last]))
         if len(wording.volume_series(result)[0]):
-            sections.append(picture(png(volume_figure(result), 220), PAGE_WIDTH // 2))
-        sections += [f"<h2>Regions: {escape(result.shapes[last].name)}</h2>", _table(wording.change_grid(result, last))]
-        sections.append(_paragraph([wording.noise_line(result)]))
+            pages.figure(volume_figure(result))
+        pages.parts.append(_table(wording.change_grid(result, last)))
     else:
-        sections = ["<h2>Regions</h2>", _table(wording.region_grid(result))]
-    inputs = [
-        f"{view.name}{' (reference)' * (not index)}: {wording.describe(view)}. {' '.join(view.notes)}"
-        for index, view in enumerate(result.views)
-    ]
-    words = {
-        "title": "Homolog report: "
-        + ", ".join(view.name for view in result.views[:4])
-        + " and more" * (len(result.views) > 4),
-        "research_use": wording.RESEARCH_USE,
-        "date": date.today().isoformat(),
-        "level": result.verdict.level,
-        "reason": result.verdict.reason,
-        "verdict_colour": VERDICT_COLOURS[result.verdict.level],
-        "methods": wording.methods(result, version("homolog")),
-        "mixing": wording.mixing_line(result),
-        "versions": ", ".join(f"{name} {version(name)}" for name in ("homolog", "numpy", "scipy", "numba", "vtk")),
-    }
-    template = Template((files("homolog.resources") / "report.html").read_text("utf-8"))
-    markup = {"inputs": _paragraph(inputs), "sections": "\n".join(sections)}
-    return template.substitute({key: escape(text) for key, text in words.items()} | markup), pictures
+        pages.parts.append(_table(wording.region_grid(result)))
+    title = "Homolog report: " + ", ".join(view.name for view in views[:4]) + " and more" * (len(views) > 4)
+    return pages.finish(
+        title, result.verdict, f"{wording.methods(result, version('homolog'))} {wording.mixing_line(result)}"
+    )
 
 
-def _paragraph(lines: list[str]) -> str:
-    return f"<p>{'<br>'.join(map(escape, lines))}</p>"
+def _of_cohort(cohort: Cohort) -> tuple[str, dict[str, bytes]]:
+    pages, finding = _Pages(), cohort.finding
+    pages.heading("Finding")
+    pages.lines(*cohort_wording.finding_lines(cohort))
+    for name in ("effect", "p_corrected") if finding else ("spread",):
+        shape, colours = map_picture(cohort, name)
+        pages.figure(views_figure(shape, colours, standard_views(shape)))
+    pages.figure(
+        statistics_figure(finding.null if finding else None, finding.statistic if finding else 0, cohort.curves)
+    )
+    return pages.finish(
+        "Homolog cohort report", cohort_wording.verdict(cohort), cohort_wording.methods(cohort, version("homolog"))
+    )
 
 
 def _table(grid: Grid) -> str:

@@ -17,15 +17,15 @@ from homolog.core.matching.result import Match
 from homolog.core.matching.scores import label_scores
 
 
-def grid_csv(grid: Grid) -> bytes:
-    """An estimate takes two columns. With a byte-order mark, so that spreadsheets read names in any script."""
+def grid_csv(grid: Grid, encoding: str = "utf-8-sig") -> bytes:
+    """An estimate takes two columns. The default's byte-order mark lets spreadsheets read any script."""
     paired = [isinstance(cell, Estimate) for cell in grid.rows[0]]
     headings: list[Cell] = []
     for heading, pair in zip(grid.headings, paired, strict=True):
         headings += [heading, f"95% margin of {heading}"] if pair else [heading]
     buffer = io.StringIO()
     csv.writer(buffer).writerows([[text for cell in row for text in _cells(cell)] for row in (headings, *grid.rows)])
-    return buffer.getvalue().encode("utf-8-sig")
+    return buffer.getvalue().encode(encoding)
 
 
 def _cells(cell: Cell) -> list[str]:
@@ -34,7 +34,7 @@ def _cells(cell: Cell) -> list[str]:
     if isinstance(cell, str):
         # A spreadsheet would run text that starts like a formula.
         return ["'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) or (cell[:1] in "\t\r" and cell) else cell]
-    return [f"{cell:.6g}"]
+    return ["NA" if np.isnan(cell) else f"{cell:.6g}"]
 
 
 def matches_csv(result: Match, index: int) -> bytes:

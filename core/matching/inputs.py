@@ -22,17 +22,22 @@ def file_name(name: str) -> str:
     return safe + "_" if re.fullmatch(r"con|prn|aux|nul|com\d|lpt\d", safe, re.IGNORECASE) else safe
 
 
-def with_distinct_names(views: Sequence[View]) -> list[View]:
+def distinct_names(names: list[str]) -> list[str]:
     """Later namesakes get a number, so that their exports stay apart even where case is ignored."""
-    wanted, taken, named = {file_name(view.name).casefold() for view in views}, set(), []
-    for view in views:
-        name, number = view.name, 1
+    wanted, taken, distinct = {file_name(name).casefold() for name in names}, set(), []
+    for first in names:
+        name, number = first, 1
         while (key := file_name(name).casefold()) in taken or (number > 1 and key in wanted):
             number += 1
-            name = f"{view.name[:70]}_{number}"
+            name = f"{first[:70]}_{number}"
         taken.add(key)
-        named.append(view if name == view.name else replace(view, name=name))
-    return named
+        distinct.append(name)
+    return distinct
+
+
+def with_distinct_names(views: Sequence[View]) -> list[View]:
+    names = distinct_names([view.name for view in views])
+    return [view if name == view.name else replace(view, name=name) for view, name in zip(views, names, strict=True)]
 
 
 def check_inputs(views: Sequence[Shape | Table], settings: Settings) -> None:

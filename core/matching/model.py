@@ -14,7 +14,7 @@ from homolog.core.matching.settings import Settings
 from homolog.core.reading.shape import Table
 from homolog.core.regions.basis import latent_basis
 from homolog.core.regions.chain import Chain, Sample
-from homolog.core.regions.linear import LinearMixture, fourier_features
+from homolog.core.regions.linear import LinearMixture, fourier_features, noise_floor
 from homolog.core.regions.maps import Maps, PrivateMaps, TiedMaps
 from homolog.core.regions.mixture import MixturePrior
 from homolog.core.regions.start import principal_start
@@ -74,7 +74,7 @@ class RegionModel:
         views, size = list(self.features), settings.dimensions
         clusters = max(round((FIRST_REGIONS if self.on_surfaces else FIRST_CLASSES) * settings.detail), 2)
         if settings.is_linear:
-            return LinearMixture(views, self.first_latent, clusters)
+            return LinearMixture(views, self.first_latent, clusters, b=noise_floor(views, clusters))
         maps: Maps = PrivateMaps(size, settings.penalty)
         if self.tied:
             order, parents, steps = list(range(len(views))), [-1] * len(views), [PRIVATE] * len(views)

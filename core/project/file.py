@@ -7,7 +7,7 @@ import json
 from dataclasses import fields, is_dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import h5py
 import numpy as np
@@ -15,8 +15,15 @@ from scipy import sparse
 
 from homolog.core.change.movement import Movement
 from homolog.core.change.repeatability import Repeatability
+from homolog.core.cohort.clustering import Clusters
+from homolog.core.cohort.correspondence import Scanned
+from homolog.core.cohort.design import Variable, Variables
+from homolog.core.cohort.finding import Finding
+from homolog.core.cohort.hierarchy import Hierarchy
+from homolog.core.cohort.model import Modes, ShapeSpace
+from homolog.core.cohort.result import Cohort
+from homolog.core.cohort.study import Study
 from homolog.core.errors import InputError
-from homolog.core.exporting.writing import check_targets, write_file
 from homolog.core.geometry.surface import Surface, SurfacePoints
 from homolog.core.geometry.transform import Similarity
 from homolog.core.matching.model import RegionModel
@@ -30,58 +37,32 @@ from homolog.core.regions.partition import Partition
 from homolog.core.regions.state import State
 from homolog.core.warp.alignment import Alignment
 from homolog.core.warp.counterparts import Counterparts, FitQuality, Link, Rival
+from homolog.core.writing import check_targets, write_file
 
+Kind = TypeVar("Kind", Match, Cohort)
 FORMAT_VERSION = 1
 # The names of these classes and of their fields are the format. To rename one, raise the version and migrate.
-RECORDS = {
-    kind.__name__: kind
-    for kind in (
-        *(
-            Project,
-            Settings,
-            Repeatability,
-            Shape,
-            Table,
-            Surface,
-            SurfacePoints,
-            Similarity,
-            Mask,
-            Head,
-            Scan,
-            StoredMesh,
-        ),
-        *(
-            Match,
-            Movement,
-            RegionStyle,
-            RegionModel,
-            Chain,
-            Sample,
-            State,
-            Partition,
-            Alignment,
-            Link,
-            Counterparts,
-            Rival,
-            FitQuality,
-        ),
-    )
-}
+_INPUTS = Project, Settings, Repeatability, Shape, Table, Surface, Mask, Head, Scan, StoredMesh
+_WARPS = Alignment, Link, Counterparts, SurfacePoints, Similarity, Rival, FitQuality, Movement
+_REGIONS = Match, RegionStyle, RegionModel, Chain, Sample, State, Partition
+_COHORTS = Cohort, Study, Variables, Variable, Scanned, ShapeSpace, Modes, Hierarchy, Finding, Clusters
+RECORDS = {kind.__name__: kind for kind in (*_INPUTS, *_WARPS, *_REGIONS, *_COHORTS)}
 
 
-def save(project: Project | Match, path: str | Path, *, overwrite: bool = False) -> None:
-    """Write a project, or a match as one. A failure leaves an older file whole."""
+def save(work: Project | Match | Cohort, path: str | Path, *, overwrite: bool = False) -> None:
+    """Write a project, a match as a project, or a cohort. A failure leaves an older file whole."""
     check_targets([Path(path)], overwrite=overwrite)
     buffer = io.BytesIO()
     with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
         file.attrs.update(format=np.bytes_("homolog"), version=FORMAT_VERSION, written_by=np.bytes_(version("homolog")))
         writer = _Writer(file.create_group("arrays"))
-        writer.encode(Project.of(project) if isinstance(project, Match) else project)
+        writer.encode(Project.of(work) if isinstance(work, Match) else work)
         _store(file, "records", np.frombuffer(json.dumps(writer.records).encode(), np.uint8))
     write_file(Path(path), buffer.getvalue())
 
 
-def open_project(path: str | Path) -> Project:
+def open_project(path: str | Path) -> Project | Cohort:
+    """What `save` wrote. A saved match is the project's `result`."""
     path = existing_file(Path(path))
     with reading(path), h5py.File(io.BytesIO(path.read_bytes())) as file:
         if file.attrs.get("format") != b"homolog":
@@ -92,14 +73,21 @@ def open_project(path: str | Path) -> Project:
         reader = _Reader(file["arrays"])
         for record in json.loads(file["records"][()].tobytes()):
             reader.add(record)
-        if not isinstance(project := reader.records[-1], Project):
+        if not isinstance(work := reader.records[-1], Project | Cohort):
             raise ValueError("its last record is no project")
-    return project
+    return work
 
 
-def saved_result(path: Path) -> Match:
-    if (result := open_project(path).result) is None:
+def saved_result(path: Path) -> Match | Cohort:
+    work = open_project(path)
+    if (result := work if isinstance(work, Cohort) else work.result) is None:
         raise InputError(path, "the project has no result yet", "Open it and run the match")
+    return result
+
+
+def saved(path: Path, kind: type[Kind]) -> Kind:
+    if not isinstance(result := saved_result(path), kind):
+        raise InputError(path, f"it holds a {type(result).__name__.lower()}", f"Give a saved {kind.__name__.lower()}")
     return result
 
 

@@ -7,7 +7,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +58,9 @@ class Sheet:
     def text(self, heading: str) -> list[str]:
         column = self.headings.index(heading)
         return [cells[column] for _, cells in self.rows]
+
+    def only(self, rows: Sequence[int]) -> Sheet:
+        return replace(self, rows=[self.rows[row] for row in rows])
 
     def numbers(self, headings: Sequence[str]) -> np.ndarray:
         """(rows, headings). A comma is the decimal mark, unless it could as well group thousands."""

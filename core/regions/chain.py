@@ -67,7 +67,7 @@ class Chain:
         for sweep in range(len(self.traces) + 1, len(self.traces) + sweeps + 1):
             record = sampler.sweep(state, rng, warming_up=sweep <= WARM_UP)
             state.partition.number_regions(smallest_region)
-            rows.append((record.log_likelihood, np.count_nonzero(state.partition.numbers), record.acceptance))
+            rows.append((record.log_likelihood, float(np.count_nonzero(state.partition.numbers)), record.acceptance))
             if sweep > WARM_UP and (sweep - WARM_UP) % THINNING == 0:
                 kept.append(Sample.of(state))
         return Chain(

@@ -27,6 +27,14 @@ def fourier_features(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return features - features.mean(0)
 
 
+def noise_floor(views: list[np.ndarray], clusters: int) -> float:
+    """The rate b that adds to the noise the share of the leading axis' variance that `clusters` would leave.
+
+    With b = 1, fitted maps explain any spread within a class by more clusters, until each holds a handful of rows.
+    """
+    return sum(view.shape[1] * np.linalg.norm(view, 2) ** 2 for view in views) / (4 * clusters) + 1
+
+
 @dataclass(frozen=True, eq=False)
 class LinearMixture:
     """x = B ζ + noise of precision α ~ Gamma(a, b), with each cluster's ζ ~ N(0, I / α r). The state holds the Bs."""
@@ -66,9 +74,10 @@ class LinearMixture:
         return state
 
     def _ranked_by_size(self, index: int, rng: np.random.Generator) -> np.ndarray:
-        alone = replace(self, views=[self.views[index]], first_latent=self.first_latent[self._owners == index])
+        view, share = self.views[index], self.views[index].size / sum(view.size for view in self.views)
+        alone = replace(self, views=[view], first_latent=self.first_latent[self._owners == index], b=share * self.b)
         state = alone.start(rng)
-        for _ in range(20):
+        for _ in range(30):
             alone.sweep(state, rng, warming_up=True)
         return np.argsort(np.argsort(-np.bincount(state.partition.slots)))[state.partition.slots]
 

@@ -43,6 +43,7 @@ class Pair:
     in_scanner: bool
     pins: Pins | None
     progress: Progress
+    whole_only: bool = False
 
     def fit(self, candidate: Candidate, *, reverse: bool = False) -> WarpFit:
         self.progress.check()
@@ -56,6 +57,8 @@ class Pair:
     def options(self) -> tuple[list[Option], dict[Candidate, WarpFit]]:
         """The ways the two may go together, most probable first, and the full forward warps fitted to tell."""
         search = PoseSearch(self.moving, self.fixed, self.pins, self.in_scanner, self.progress)
+        if self.whole_only:
+            return [Option(*found) for found in search.whole() if found[0] >= FAINTEST_RIVAL], {}
         whole, partial = self.progress.map(lambda route: route(), [search.whole, search.partial])
         best, missing, fits = [whole[0][1], partial[0][1]], 0.0, {}
         if _largest_loss(best[1].forward) > SMALLEST_LOSS:

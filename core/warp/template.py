@@ -21,11 +21,12 @@ LANDMARK_SIGMA = 0.004
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """A shape to be matched. Landmarks are in its world frame."""
+    """A shape to be matched. Landmarks are in its world frame. If it is `whole`, no missing part is looked for."""
 
     prepared: Prepared
     in_scanner: bool
     landmarks: dict[str, np.ndarray]
+    whole: bool = False
 
     def marked(self, names: list[str]) -> Cloud:
         """The landmarks in the unit frame, with the normals of the surface beside them."""
@@ -35,7 +36,7 @@ class Member:
     def onto(self, fixed: Member, progress: Progress) -> Pair:
         names = sorted(self.landmarks.keys() & fixed.landmarks.keys())
         pins = Pins(self.marked(names), fixed.marked(names), LANDMARK_SIGMA) if names else None
-        return Pair(self.prepared, fixed.prepared, self.in_scanner and fixed.in_scanner, pins, progress)
+        return Pair(self.prepared, fixed.prepared, self.in_scanner and fixed.in_scanner, pins, progress, self.whole)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +54,13 @@ class _Likeness:
 
 
 def mean_template(members: list[Member], rng: np.random.Generator, progress: Progress) -> Member:
-    """The mesh of the shape of middle size is warped onto every shape, and the results are averaged."""
-    seed = sorted(members, key=lambda member: member.prepared.world.area)[len(members) // 2]
+    """The mesh of a shape of middle size is warped onto every shape, and the results are averaged."""
+    by_size = sorted(members, key=lambda member: member.prepared.world.area)
+    middling = by_size[len(members) // 3 : len(members) - len(members) // 3]
+    # The mean inherits the seed's handles and holes. A closed surface without any has 2 V - F = 4.
+    seed = min(
+        middling, key=lambda member: abs(2 * len(member.prepared.vertices) - len(member.prepared.world.faces) - 4)
+    )
     likenesses = _likenesses(seed, members, progress)
     fullest = int(np.argmax([likeness.beyond for likeness in likenesses]))
     # A seed that lacks a part would leave the others no way to match that part among themselves.

@@ -11,15 +11,15 @@ from pathlib import Path
 from homolog.core.errors import InputError, Question
 
 
-def write_file(path: Path, content: bytes) -> None:
-    """All or nothing: a failure or a crash leaves an older file of that name whole."""
+def write_file(path: Path, content: bytes, *, private: bool = False) -> None:
+    """All or nothing: a failure or a crash leaves an older file whole. Only its owner can read a `private` file."""
     path = path.resolve()
     temporary = path.with_name(f".{secrets.token_hex(6)}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with temporary.open("xb") as stream:
-            if path.exists():
-                temporary.chmod(path.stat().st_mode)
+            if private or path.exists():
+                temporary.chmod(0o600 if private else path.stat().st_mode)
             stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())

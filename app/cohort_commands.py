@@ -1,0 +1,146 @@
+"""`homolog cohort` and `homolog score`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from homolog.app.console import progress_bar, say
+from homolog.app.options import Flag, Reading
+from homolog.core.errors import InputError
+
+Names = Annotated[tuple[str, ...], Parameter(negative_iterable=(), show_default=False)]
+
+
+def cohort(
+    table: Path,
+    /,
+    *,
+    label: str | None = None,
+    files: str | None = None,
+    exclude: Names = (),
+    corresponded: Flag = False,
+    group: str | None = None,
+    predictor: str | None = None,
+    covariate: Names = (),
+    categorical: Names = (),
+    person: str | None = None,
+    keep_size: Flag = False,
+    clusters: str | None = None,
+    permutations: int = 5000,
+    seed: int = 0,
+    export: Path | None = None,
+    save: Path | None = None,
+    overwrite: Flag = False,
+    cache: Path | None = None,
+    scheduler: str | None = None,
+) -> None:
+    """Match, model, test and cluster the subjects of a table.
+
+    Parameters
+    ----------
+    table
+        CSV, TSV or xlsx with the columns id and file. Files are relative to the table.
+    label
+        The structure of each volume.
+    files
+        A pattern such as "{id}/anat/{id}_dseg.nii.gz", for a table without files.
+    exclude
+        The id of a subject to leave out. May be repeated.
+    corresponded
+        Keep the meshes' own correspondence of vertices.
+    group
+        The column of groups to compare.
+    predictor
+        The column of a quantity to test instead.
+    covariate
+        A column to adjust for. May be repeated.
+    categorical
+        A covariate whose numbers are categories, such as sites.
+    person
+        The column that tells whose visit each row is.
+    keep_size
+        Leave size in the shapes, as for atrophy.
+    clusters
+        The number of clusters, or "auto".
+    cache
+        The folder of cached matches. By default ~/.cache/homolog.
+    scheduler
+        The address of a Dask scheduler to match on.
+    """
+    from homolog.core.cohort.run import run_study
+    from homolog.core.cohort.study import Study
+    from homolog.core.cohort.subjects import read_subjects
+    from homolog.core.display import cohort_wording
+    from homolog.core.exporting.cohort import cohort_paths, export_cohort
+    from homolog.core.project import file
+    from homolog.core.writing import check_targets
+
+    if clusters is not None and clusters != "auto" and not clusters.isdecimal():
+        raise InputError("--clusters", f'"{clusters}" is no number', 'Give a number, or "auto"')
+    study = Study(
+        group=group,
+        predictor=predictor,
+        covariates=covariate,
+        categorical=categorical,
+        person=person,
+        clusters=None if clusters is None else int(clusters.replace("auto", "0")),
+        keep_size=keep_size,
+        corresponded=corresponded,
+        label=label,
+        files=files,
+        exclude=exclude,
+        permutations=permutations,
+        seed=seed,
+    )
+    subjects = read_subjects(table, study)
+    targets = [*(cohort_paths(export, subjects.ids) if export else []), *filter(None, [save])]
+    check_targets(targets, overwrite=overwrite, inputs=[table, *subjects.files])
+    with progress_bar() as progress:
+        result = run_study(table, study, cache, scheduler, progress)
+    for line in (*cohort_wording.finding_lines(result), f"Verdict {cohort_wording.verdict(result)}"):
+        say(line)
+    if save:
+        file.save(result, save, overwrite=overwrite)
+    if export:
+        export_cohort(result, export, overwrite=overwrite)
+
+
+def score(
+    cohort: Path,
+    file: Path,
+    /,
+    *,
+    reading: Reading | None = None,
+    value: Names = (),
+    out: Path | None = None,
+    overwrite: Flag = False,
+) -> None:
+    """Score a new subject against a saved cohort.
+
+    Parameters
+    ----------
+    value
+        One of the subject's covariates, as in age=71. May be repeated.
+    out
+        A VTP file for the map of where the subject is unusual.
+    """
+    from homolog.core.cohort.normative import score_subject
+    from homolog.core.cohort.result import Cohort
+    from homolog.core.display.cohort_wording import score_line
+    from homolog.core.exporting.cohort import score_vtp
+    from homolog.core.project.file import saved
+    from homolog.core.reading.shape import Shape
+    from homolog.core.writing import check_targets, write_file
+
+    check_targets(filter(None, [out]), overwrite=overwrite, inputs=[cohort, file])
+    norms, reading = saved(cohort, Cohort), reading or Reading()
+    reading.label = reading.label or list(filter(None, [norms.study.label]))
+    if not isinstance(shape := reading.load([file])[0], Shape):
+        raise InputError(file, "it is a table", "Give a label volume or a mesh")
+    found = score_subject(norms, shape, dict(pair.partition("=")[::2] for pair in value))
+    say(score_line(shape.name, found))
+    if out:
+        write_file(out, score_vtp(norms, found))

@@ -1,0 +1,1 @@
+"""Many subjects matched to one template: shape models, tests between groups, and clusters."""

@@ -1,0 +1,203 @@
+"""Every subject matched to a template that knows no group labels. Matches are cached, and can run on a cluster."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from homolog.core.errors import Cancelled, InputError
+from homolog.core.geometry.simplify import decimated
+from homolog.core.geometry.surface import Surface, unit
+from homolog.core.progress import Progress
+from homolog.core.warp.cloud import Cloud
+from homolog.core.warp.prepared import Prepared
+from homolog.core.warp.template import Member, mean_template
+from homolog.core.writing import write_file
+
+TEMPLATE_SUBJECTS = 12
+MOST_POINTS = 3000
+KEPT_DRAWS = 8
+CLOUD_POINTS = 600
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Scanned:
+    """A subject's surface as bare arrays, which is all that a worker gets to know of it."""
+
+    vertices: np.ndarray
+    faces: np.ndarray
+    in_scanner: bool
+
+    def digest(self, *more: object) -> str:
+        return hashlib.sha256(
+            self.vertices.tobytes() + self.faces.tobytes() + repr((self.in_scanner, more)).encode()
+        ).hexdigest()
+
+    def surface(self) -> Surface:
+        return Surface(self.vertices, self.faces)
+
+    def member(self, seed: int) -> Member:
+        prepared = Prepared(self.surface(), np.random.default_rng([seed, int(self.digest()[:8], 16)]))
+        return Member(prepared, self.in_scanner, {}, whole=True)
+
+
+@dataclass(frozen=True, eq=False)
+class SubjectMatch:
+    """The template's vertices on one subject: `points` (n, 3) in its world, and posterior `offsets` (draws, n, 3).
+
+    `cloud` (m, 6) holds positions and normals spread over the subject's own surface.
+    """
+
+    points: np.ndarray
+    offsets: np.ndarray
+    cloud: np.ndarray
+    radius: float
+    strain: float
+    rival: float
+
+
+def default_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "homolog"
+
+
+@cache
+def _code_digest() -> str:
+    """A cached match must not outlive the code that made it."""
+    parts = (file for step in ("geometry", "warp") for file in files(f"homolog.core.{step}").iterdir())
+    sources = sorted(file.read_bytes() for file in parts if file.name.endswith(".py"))
+    return hashlib.sha256(b"".join(sources) + version("homolog").encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Cache:
+    folder: Path
+
+    def get(self, key: str) -> Arrays | None:
+        try:
+            with (self.folder / f"{key}.npz").open("rb") as stream, np.load(stream) as arrays:
+                return dict(arrays)
+        except (OSError, ValueError, EOFError, BadZipFile):
+            return None
+
+    def put(self, key: str, arrays: Arrays) -> Arrays:
+        buffer = io.BytesIO()
+        np.savez(buffer, allow_pickle=False, **arrays)
+        write_file(self.folder / f"{key}.npz", buffer.getvalue(), private=True)
+        return arrays
+
+
+def estimate_template(subjects: list[Scanned], seed: int, cache: Cache, progress: Progress) -> Scanned:
+    """The mean of a few subjects, drawn by their content, so that neither groups nor the table's order matter."""
+    chosen = sorted(subjects, key=lambda subject: subject.digest(seed))[:TEMPLATE_SUBJECTS]
+    key = chosen[0].digest([subject.digest() for subject in chosen], seed, _code_digest())
+    if (arrays := cache.get(key)) is None:
+        mean = mean_template([subject.member(seed) for subject in chosen], np.random.default_rng(seed), progress)
+        surface = decimated(mean.prepared.world, MOST_POINTS)
+        arrays = cache.put(
+            key, {"vertices": surface.vertices, "faces": surface.faces, "in_scanner": np.array(mean.in_scanner)}
+        )
+    return Scanned(arrays["vertices"], arrays["faces"], bool(arrays["in_scanner"]))
+
+
+def _match(template: Scanned, seed: int, progress: Progress, subject: Scanned) -> Arrays | str:
+    """The match as arrays, or why it failed. One subject's failure must not cost the others."""
+    try:
+        member = subject.member(seed)
+        link = member.onto(template.member(seed), progress).link(
+            np.random.default_rng([seed, int(subject.digest()[:8], 16)])
+        )
+    except Cancelled:
+        raise
+    except Exception as error:
+        return f"the match failed ({error!r})"
+    found, surface, cloud = link.from_hub, member.prepared.world, member.prepared.cloud[:CLOUD_POINTS]
+    offsets = found.offsets(np.arange(len(template.vertices)), np.arange(KEPT_DRAWS)).transpose(1, 0, 2)
+    # A draw slides along the tangent plane, and is put back on the surface.
+    normals, prepared = surface.interpolate(surface.vertex_normals, found.points), member.prepared
+    points = surface.positions(found.points)
+    drawn = [
+        surface.positions(prepared.locate(Cloud(prepared.to_unit(points + offset), normals))) for offset in offsets
+    ]
+    return {
+        "points": points,
+        "offsets": ((drawn - points) / surface.size).astype(np.float16),
+        "cloud": np.c_[prepared.to_unit.inverse()(cloud.points), cloud.normals],
+        "figures": np.array(
+            [surface.size, np.median(found.radius), link.quality.strain, 1 - link.rivals[0].probability]
+        ),
+    }
+
+
+def _match_on_worker(template: Scanned, seed: int, subject: Scanned) -> Arrays | str:
+    threadpool_limits(1)
+    return _match(template, seed, Progress(threads=1), subject)
+
+
+def _on_cluster(
+    address: str, work: Callable[[Scanned], Arrays | str], jobs: dict[str, Scanned], progress: Progress
+) -> Iterator[tuple[str, Arrays | str]]:
+    try:
+        from distributed import Client, as_completed
+    except ImportError as error:
+        raise InputError("--scheduler", "Dask is not installed", "Run: pip install distributed") from error
+    try:
+        client = Client(address, timeout=15, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(address, "no Dask scheduler answers there", "Check the address") from error
+    with client:
+        futures = (client.submit(work, subject, key=key) for key, subject in jobs.items())
+        for done, future in enumerate(as_completed(futures, loop=client.loop)):
+            progress.at("Matching the subjects", done / len(jobs))
+            failure = future.exception()
+            yield future.key, future.result() if failure is None else f"the match failed on the cluster ({failure!r})"
+
+
+def match_subjects(
+    subjects: list[Scanned],
+    template: Scanned,
+    seed: int,
+    cache: Cache | None,
+    scheduler: str | None,
+    progress: Progress,
+) -> list[SubjectMatch | str]:
+    """For each subject its match, or why it has none. Each match is cached as soon as it is made."""
+    keys = [subject.digest(template.digest(), seed, _code_digest()) for subject in subjects]
+    found: dict[str, Arrays | str] = {key: arrays for key in keys if cache and (arrays := cache.get(key))}
+    jobs = {key: subject for key, subject in zip(keys, subjects, strict=True) if key not in found}
+
+    def keep(key: str, result: Arrays | str) -> None:
+        found[key] = result if isinstance(result, str) or cache is None else cache.put(key, result)
+
+    if scheduler and jobs:
+        for key, result in _on_cluster(scheduler, partial(_match_on_worker, template, seed), jobs, progress):
+            keep(key, result)
+    else:
+        progress.map(
+            lambda key: keep(key, _match(template, seed, progress.inner(), jobs[key])), jobs, "Matching the subjects"
+        )
+    return [result if isinstance(result := found[key], str) else _as_match(result) for key in keys]
+
+
+def _as_match(arrays: Arrays) -> SubjectMatch:
+    size, *figures = arrays["figures"].tolist()
+    return SubjectMatch(arrays["points"], size * arrays["offsets"].astype(np.float32), arrays["cloud"], *figures)
+
+
+def as_given(subject: Scanned) -> SubjectMatch:
+    """For meshes that correspond already. Nothing is known of the doubt of those matches."""
+    surface = subject.surface()
+    sites = surface.random_points(CLOUD_POINTS, np.random.default_rng(0))
+    cloud = np.c_[surface.positions(sites), unit(surface.face_vectors[sites.faces])]
+    return SubjectMatch(subject.vertices, np.zeros((0, *subject.vertices.shape), np.float32), cloud, 0.0, 0.0, 0.0)

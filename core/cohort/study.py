@@ -1,0 +1,48 @@
+"""What a researcher asks of a cohort."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from homolog.core.errors import InputError
+
+MOST_CLUSTERS = 12
+
+
+@dataclass(frozen=True)
+class Study:
+    """Names are those of the table's columns. One of `group` and `predictor` is tested, adjusted for `covariates`.
+
+    A covariate of numbers is a quantity, unless it is also in `categorical`. `person` marks repeated visits.
+    `clusters` is their number, or 0 to have it suggested. `keep_size` leaves size in the shapes.
+    `corresponded` says that the meshes' vertices correspond already. `files` is a pattern such as
+    "{id}/aseg.mgz", for a table without a column of files. `label` is that of `load`; a column "label" overrides it.
+    """
+
+    group: str | None = None
+    predictor: str | None = None
+    covariates: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    person: str | None = None
+    clusters: int | None = None
+    keep_size: bool = False
+    corresponded: bool = False
+    label: str | None = None
+    files: str | None = None
+    exclude: tuple[str, ...] = ()
+    permutations: int = 5000
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.group and self.predictor:
+            raise InputError("study", "it has both a group and a predictor", "Test one, with the other as a covariate")
+        if self.clusters is not None and not 0 <= self.clusters <= MOST_CLUSTERS:
+            raise InputError("clusters", f"{self.clusters} is out of range", f"Choose up to {MOST_CLUSTERS}")
+        if not 99 <= self.permutations <= 100_000 or self.seed < 0:
+            raise InputError(
+                "study", "the permutations or the seed are out of range", "Choose 99 to 100,000, and 0 or more"
+            )
+
+    @property
+    def tested(self) -> str | None:
+        return self.group or self.predictor

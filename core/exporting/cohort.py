@@ -1,0 +1,103 @@
+"""A cohort exported to a folder: maps, tables for R, and corresponding points for ShapeWorks."""
+
+from __future__ import annotations
+
+import io
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from homolog.core.cohort.model import MOST_MODES
+from homolog.core.cohort.normative import Score
+from homolog.core.cohort.result import Cohort
+from homolog.core.display import cohort_wording
+from homolog.core.display.cohort_views import family
+from homolog.core.display.wording import RESEARCH_USE, Grid
+from homolog.core.exporting.tables import grid_csv
+from homolog.core.exporting.vtk import vtk_file
+from homolog.core.matching.inputs import distinct_names, file_name
+from homolog.core.writing import check_targets, write_file
+
+FILES = ("summary.json", "mean.vtp", "subjects.csv", "vertices.csv", "curves.csv")
+EXPORTED_MODES = 5
+
+
+def cohort_paths(folder: Path, ids: Iterable[str]) -> list[Path]:
+    stems = [file_name(name) for name in distinct_names(list(ids))]
+    particles = [folder / "particles" / f"{stem}_{frame}.particles" for stem in stems for frame in ("local", "world")]
+    return [*(folder / name for name in FILES), *particles]
+
+
+def export_cohort(
+    cohort: Cohort, folder: str | Path, *, overwrite: bool = False, inputs: Iterable[Path] = ()
+) -> list[Path]:
+    """Write the cohort's files and give their paths. Nothing is replaced unless `overwrite`, and `inputs` never."""
+    paths = cohort_paths(Path(folder), cohort.ids)
+    check_targets(paths, overwrite=overwrite, inputs=inputs)
+    for path, content in zip(paths, _contents(cohort), strict=True):
+        write_file(path, content)
+    return paths
+
+
+def _maps(cohort: Cohort) -> dict[str, np.ndarray]:
+    names = ("effect", "cohens_d", "f", "p_corrected", "p_fdr", "holds") if cohort.finding else ()
+    maps = {name: values for name in names if (values := getattr(cohort.finding, name)) is not None}
+    return maps | {"spread": cohort.space.heights(cohort.displacements).std(0, ddof=1)}
+
+
+def _space(cohort: Cohort) -> dict[str, str | None]:
+    return {"SPACE": "RAS" if cohort.template.in_scanner else None}
+
+
+def _contents(cohort: Cohort) -> Iterator[bytes]:
+    """In the order of `cohort_paths`."""
+    maps, mean, vectors = _maps(cohort), cohort.space.mean, {}
+    for name, modes in family(cohort).modes.items():
+        vectors[f"{name}: mean"] = modes.mean
+        vectors |= {
+            f"{name}: mode {k + 1}": modes.spreads[k] * own for k, own in enumerate(modes.directions[:EXPORTED_MODES])
+        }
+    yield _summary(cohort)
+    yield vtk_file(mean, maps | vectors, _space(cohort))
+    yield grid_csv(cohort_wording.subject_grid(cohort, MOST_MODES), "utf-8")
+    yield _numbers({"vertex": np.arange(len(mean.vertices)), **dict(zip("xyz", mean.vertices.T, strict=True)), **maps})
+    yield _numbers({"modes": np.arange(len(cohort.curves["compactness"])) + 1, **cohort.curves})
+    for points, displacement in zip(cohort.points, cohort.displacements, strict=True):
+        for own in (points, cohort.space.surface(displacement).vertices):
+            np.savetxt(buffer := io.BytesIO(), own, "%.4f")
+            yield buffer.getvalue()
+
+
+def _numbers(columns: dict[str, np.ndarray]) -> bytes:
+    return grid_csv(Grid(list(columns), np.transpose(list(columns.values())).tolist()), "utf-8")
+
+
+def _summary(cohort: Cohort) -> bytes:
+    finding, verdict = cohort.finding, cohort_wording.verdict(cohort)
+    figures = ("p_value", "statistic_name", "statistic", "size_percent", "size_p", "units")
+    summary = {
+        **{name: getattr(finding, name, None) for name in figures},
+        "contrast": cohort_wording.contrast(cohort),
+        "finding": cohort_wording.finding_lines(cohort),
+        "verdict": verdict.level,
+        "reason": verdict.reason,
+        "subjects": len(cohort.ids),
+        "left_out": cohort.left_out,
+        "cluster_bic": cohort.clusters.criteria if cohort.clusters else None,
+        "segmentation_noise_mm": cohort.hierarchy.noise,
+        # A pattern of files names folders.
+        "study": asdict(cohort.study) | {"files": None},
+        "methods": cohort_wording.methods(cohort, version("homolog")),
+        "use": RESEARCH_USE,
+    }
+    return (json.dumps(summary, indent=2, ensure_ascii=False) + "\n").encode()
+
+
+def score_vtp(cohort: Cohort, score: Score) -> bytes:
+    return vtk_file(
+        cohort.space.mean, {"z": score.z, "height": score.height}, _space(cohort) | {"verdict": score.verdict.level}
+    )

@@ -1,0 +1,99 @@
+"""The form that sets up a cohort study."""
+
+from __future__ import annotations
+
+from PyQt6.QtCore import Qt, pyqtSignal
+from PyQt6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QListWidget, QListWidgetItem, QSpinBox, QWidget
+
+from homolog.core.cohort.study import MOST_CLUSTERS, Study
+from homolog.widgets.parts import Choice, tip
+
+CLUSTERS = {None: "None", 0: "Suggest a number"} | {count: str(count) for count in range(2, MOST_CLUSTERS + 1)}
+STATES = Qt.CheckState
+
+
+class StudyForm(QWidget):
+    edited = pyqtSignal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.label, self.files, self.exclude = QLineEdit(), QLineEdit(), QLineEdit()
+        self.group, self.predictor, self.person = (Choice({None: "None"}, self._edited) for _ in range(3))
+        self.covariates, self.categorical, self.clusters = QListWidget(), QListWidget(), Choice(CLUSTERS, self._edited)
+        self.keep_size, self.corresponded = QCheckBox("Keep size in the shapes"), QCheckBox("Meshes correspond already")
+        self.permutations, self.seed = QSpinBox(), QSpinBox()
+        self.permutations.setRange(99, 100_000)
+        self.seed.setRange(0, 2**31 - 1)
+        form = QFormLayout(self)
+        form.setContentsMargins(0, 0, 0, 0)
+        for title, field, text in (
+            ("Label", self.label, "The structure of each volume, such as 17"),
+            ("Files", self.files, "For a table without files: {id}/aseg.mgz"),
+            ("Exclude", self.exclude, "Ids, separated by commas"),
+            ("Groups", self.group, "The column of groups to compare"),
+            ("or predictor", self.predictor, "The column of a quantity to test"),
+            ("Covariates", self.covariates, "Columns to adjust for"),
+            ("as categories", self.categorical, "Covariates whose numbers are categories, such as sites"),
+            ("Person", self.person, "For repeated visits: the column that tells whose each is"),
+            ("Clusters", self.clusters, "Look for groups of like shapes"),
+            ("Permutations", self.permutations, "More give finer p values"),
+            ("Seed", self.seed, "The same seed gives the same result"),
+        ):
+            field.setToolTip(tip(text))
+            form.addRow(title, field)
+            if isinstance(field, QLineEdit):
+                field.setPlaceholderText(text)
+                field.textChanged.connect(self._edited)
+            elif isinstance(field, QListWidget):
+                field.setMaximumHeight(84)
+                field.itemChanged.connect(self._edited)
+            elif isinstance(field, QSpinBox):
+                field.valueChanged.connect(self._edited)
+        for box in (self.keep_size, self.corresponded):
+            form.addRow(box)
+            box.toggled.connect(self._edited)
+        self.fill([], Study())
+
+    def _edited(self, *_: object) -> None:
+        self.edited.emit()
+
+    def fill(self, columns: list[str], study: Study) -> None:
+        for choice, name in ((self.group, study.group), (self.predictor, study.predictor), (self.person, study.person)):
+            choice.offer({None: "None"} | {column: column for column in columns})
+            choice.display(name)
+        for listing, ticked in ((self.covariates, study.covariates), (self.categorical, study.categorical)):
+            listing.clear()
+            for column in columns:
+                QListWidgetItem(column, listing).setCheckState(STATES.Checked if column in ticked else STATES.Unchecked)
+        for field, text in (
+            (self.label, study.label),
+            (self.files, study.files),
+            (self.exclude, ", ".join(study.exclude)),
+        ):
+            field.setText(text or "")
+        self.clusters.display(study.clusters)
+        self.keep_size.setChecked(study.keep_size)
+        self.corresponded.setChecked(study.corresponded)
+        self.permutations.setValue(study.permutations)
+        self.seed.setValue(study.seed)
+
+    def study(self) -> Study:
+        def ticked(listing: QListWidget) -> tuple[str, ...]:
+            items = map(listing.item, range(listing.count()))
+            return tuple(item.text() for item in items if item and item.checkState() == STATES.Checked)
+
+        return Study(
+            group=self.group.value,
+            predictor=self.predictor.value,
+            covariates=ticked(self.covariates),
+            categorical=ticked(self.categorical),
+            person=self.person.value,
+            clusters=self.clusters.value,
+            keep_size=self.keep_size.isChecked(),
+            corresponded=self.corresponded.isChecked(),
+            label=self.label.text().strip() or None,
+            files=self.files.text().strip() or None,
+            exclude=tuple(filter(None, map(str.strip, self.exclude.text().split(",")))),
+            permutations=self.permutations.value(),
+            seed=self.seed.value(),
+        )
