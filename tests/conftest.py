@@ -4,9 +4,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import pytest
 from hypothesis import settings
-from shapes import bean, bent, named, turned
+from shapes import DENT, bean, bent, dented, named, polydata, turned
 
-from homolog.core import match
+from homolog.core import match, study_cohort
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=25)
 settings.load_profile("seeded")
@@ -22,3 +22,26 @@ def pair():
 def trio():
     """Three shapes with the same broad form and bumps of their own."""
     return match(named(bean(1, 3), bent(bean(2, 3)), turned(bean(3, 3), 2)), chains=2, samples=5)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def study_table(tmp_path_factory):
+    """Ten shapes in any pose, of which the patients have a dent at the vertex DENT, and one file that is cut short."""
+    folder, lines = tmp_path_factory.mktemp("patients_of_smith"), ["id,file,group,age"]
+    for number in range(10):
+        surface = dented(bean(number, 3, bumps=0.005), DENT, 2.0 * (number % 2), 6)
+        polydata(turned(surface, number)).save(folder / f"{number}.ply")
+        lines.append(f"{number:03},{number}.ply,{('control', 'patient')[number % 2]},{50 + 7 * number % 23}")
+    (folder / "cut.ply").write_bytes((folder / "0.ply").read_bytes()[:999])
+    (folder / "subjects.csv").write_text("\n".join([*lines, "=cut,cut.ply,control,60"]))
+    return folder / "subjects.csv"
+
+
+@pytest.fixture(scope="session")
+def cohort(study_table):
+    return study_cohort(study_table, group="group", clusters=2, permutations=999)

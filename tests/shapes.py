@@ -8,6 +8,9 @@ from scipy.spatial.transform import Rotation
 from homolog.core.geometry.surface import Surface
 from homolog.core.reading.shape import Shape
 
+# A vertex in the middle of the top of `bean(subdivisions=3)`.
+DENT = int(pv.Icosphere(nsub=3).points[:, 2].argmax())
+
 
 def sphere(subdivisions=3, radius=1.0):
     mesh = pv.Icosphere(nsub=subdivisions)

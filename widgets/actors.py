@@ -54,5 +54,6 @@ def line_actor(ends: np.ndarray, colours: np.ndarray) -> vtkActor:
     mesh = _lines(ends)
     mesh.GetPointData().SetScalars(numpy_to_vtk(colours.repeat(2, axis=0), deep=True))
     actor = _actor(mesh)
+    actor.GetProperty().SetLineWidth(1.5)
     actor.GetProperty().LightingOff()
     return actor

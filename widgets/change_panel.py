@@ -17,6 +17,7 @@ class ChangePanel(Panel):
     def __init__(self, state: ViewState) -> None:
         super().__init__(state)
         self.shape = Choice({}, lambda _: self.refresh(), "The shape that is compared with the reference")
+        self.shape.setMinimumContentsLength(3)
         self.figures, self.noise, self.table = label(), label(quiet=True), GridTable()
         self.plot = Plot("Years since the first visit", "Volume (ml)")
         self.plot.setFixedHeight(150)

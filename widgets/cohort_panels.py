@@ -52,7 +52,7 @@ class CohortPanels(QTabWidget):
                 finding.statistic,
                 pen=pg.mkPen("#d55e00", width=2),
                 label="observed",
-                labelOpts={"color": "#d55e00", "position": 0.9},
+                labelOpts={"color": "#d55e00", "position": 0.98},
             )
         )
         return holding(column(self.text, (self.histogram, 1), margin=8))
@@ -77,9 +77,12 @@ class CohortPanels(QTabWidget):
         titles = {mode: f"Mode {mode + 1} ({share:.0%})" for mode, share in enumerate(shares)}
         self.axes, self.plot = [Choice(titles, self._draw) for _ in range(2)], Plot()
         self.axes[1].display(1)
+        self.plot.clicked.connect(self._click)
         self._groupings = cohort_views.groupings(self._cohort)
         self.grouping = Choice({name: f"By {name}" for name in self._groupings}, self._draw)
-        self.plot.addLegend(offset=(-5, 5))
+        self.plot.addLegend(
+            offset=(-5, 5), labelTextColor=self.palette().text().color(), pen="gray", brush=self.palette().base()
+        )
         self._ring = pg.ScatterPlotItem(size=17, brush=None, pen=pg.mkPen("#d55e00", width=2))
         self._draw()
         return holding(column(row(*self.axes, self.grouping), (self.plot, 1), margin=4))
@@ -103,9 +106,11 @@ class CohortPanels(QTabWidget):
                 "brush": QColor(*palette()[number % len(palette())]),
                 "pen": "k",
             }
-            points = pg.ScatterPlotItem(pos=self._places()[rows], data=rows, size=10, name=escape(name), **look)
-            points.sigClicked.connect(lambda _, spots: self.chosen.emit(int(spots[0].data())))
-            self.plot.addItem(points)
+            self.plot.addItem(pg.ScatterPlotItem(pos=self._places()[rows], size=10, name=escape(name), **look))
+
+    def _click(self, place: np.ndarray, reach: float) -> None:
+        if (gaps := np.linalg.norm(self._places() - place, axis=1)).min() <= reach:
+            self.chosen.emit(int(gaps.argmin()))
 
     def _mark(self, subject: int) -> None:
         self._ring.setData(pos=self._places()[[subject]])

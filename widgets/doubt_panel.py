@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from PyQt6.QtCore import pyqtSignal
-from PyQt6.QtWidgets import QListWidget
+from PyQt6.QtWidgets import QListWidget, QSizePolicy
 
 from homolog.core.display import wording
 from homolog.widgets.parts import Panel, button, column, label, row
@@ -20,6 +20,7 @@ class DoubtPanel(Panel):
         self._listed: list[tuple[int, int]] = []
         self.verdicts, self.poses = label(), QListWidget()
         self.poses.setMinimumHeight(70)
+        self.poses.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.switch = button("Switch to this pose", self._switch, "Match again in the chosen pose")
         self.switch.setEnabled(False)
         self.poses.currentRowChanged.connect(lambda place: self.switch.setEnabled(place >= 0))

@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from html import escape
 from typing import Any
 
+import numpy as np
 import pyqtgraph as pg
-from PyQt6.QtCore import QEvent, QSignalBlocker, Qt
+from PyQt6.QtCore import QEvent, QSignalBlocker, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import (
     QAbstractItemView,
@@ -156,15 +157,26 @@ class GridTable(QTableWidget):
 
 
 class Plot(pg.PlotWidget):
-    """A plot in the window's own colours."""
+    """A plot in the window's own colours. `clicked` gives the place, and how far from it a marker still counts as hit."""
+
+    clicked = pyqtSignal(object, float)
 
     def __init__(self, bottom: str = "", left: str = "", **options: Any) -> None:
         super().__init__(enableMenu=False, **options)
         self.hideButtons()
+        self.scene().sigMouseClicked.connect(self._click)
         self.setLabels(bottom=bottom, left=left)
         for side in ("bottom", "left"):
             self.getAxis(side).enableAutoSIPrefix(False)
         self._follow_palette()
+
+    def _click(self, event: Any) -> None:
+        box = self.getViewBox()
+        place = box.mapSceneToView(event.scenePos())
+        self.clicked.emit(np.array([place.x(), place.y()]), 12 * max(box.viewPixelSize()))
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, 140)
 
     def _follow_palette(self) -> None:
         self.setBackground(self.palette().base().color())

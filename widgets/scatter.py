@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PyQt6.QtCore import QRectF, Qt
+from PyQt6.QtCore import QEvent, QRectF, Qt
 from PyQt6.QtGui import QBrush, QColor
 from PyQt6.QtWidgets import QCheckBox, QWidget
 
@@ -38,11 +38,6 @@ class _LassoBox(pg.ViewBox):
         self._owner = owner
         self._path: list[tuple[float, float]] = []
 
-    def mouseClickEvent(self, event: Any) -> None:
-        event.accept()
-        place = self.mapToView(event.pos())
-        self._owner.click(np.array([place.x(), place.y()]), 12 * self.viewPixelSize()[0])
-
     def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
         if self._owner.state.tool != "select" or event.button() != Qt.MouseButton.LeftButton:
             super().mouseDragEvent(event, axis)
@@ -59,6 +54,7 @@ class LatentScatter(QWidget):
         self.state, self.places = state, np.zeros((0, 2))
         self._framed: tuple[object, ...] = ()
         self.plot = Plot(viewBox=_LassoBox(self))
+        self.plot.clicked.connect(self.click)
         self.points, self.marks = pg.ScatterPlotItem(size=6, pen=None), pg.ScatterPlotItem(size=15, brush=None)
         self.outlines, self.trail, self._rope = (pg.PlotCurveItem(antialias=True) for _ in range(3))
         self.shading = pg.ImageItem()
@@ -76,6 +72,10 @@ class LatentScatter(QWidget):
         self.setLayout(column(controls, row(*self.axes), (self.plot, 1), self.key, self.legend, margin=4))
         state.redrawn.connect(self._refresh)
         self._refresh()
+
+    def changeEvent(self, event: QEvent | None) -> None:
+        if event is not None and event.type() == QEvent.Type.PaletteChange and "legend" in self.__dict__:
+            self._refresh()
 
     def click(self, place: np.ndarray, reach: float) -> None:
         gaps = np.linalg.norm(self.places - place, axis=1)

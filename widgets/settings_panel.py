@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PyQt6.QtCore import QSignalBlocker
+from PyQt6.QtCore import QEvent, QSignalBlocker, QTimer
 from PyQt6.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QSpinBox
 from superqt import QCollapsible
 
@@ -30,7 +30,9 @@ class SettingsPanel(Panel):
         super().__init__(state)
         self.choices = {
             "model": Choice(
-                MODEL_TITLES, partial(self._set, "model"), "Only the anchored model ties regions to the matches"
+                MODEL_TITLES,
+                partial(self._set, "model"),
+                "The anchored MV-WMM ties regions to the matches. The others are as published.",
             ),
             "descriptor": Choice(TITLES, partial(self._set, "descriptor"), "The intrinsic feature of each point"),
         }
@@ -56,10 +58,20 @@ class SettingsPanel(Panel):
             box.valueChanged.connect(partial(self._set, name))
             (usual if name == "detail" else more).addRow(title, box)
             self.numbers[name] = box
-        self.folded = QCollapsible("Model and sampler", expandedIcon="▼", collapsedIcon="▶")
+        self.folded = QCollapsible("Model and sampler")
+        self._draw_arrows()
         self.folded.addWidget(holding(more))
         self.folded.layout().setContentsMargins(0, 0, 0, 0)
         self.setLayout(column(usual, self.mirror, self.folded))
+
+    def changeEvent(self, event: QEvent | None) -> None:
+        """superqt draws the arrows once, in the text's colour."""
+        if event is not None and event.type() == QEvent.Type.PaletteChange and "folded" in self.__dict__:
+            QTimer.singleShot(0, self._draw_arrows)
+
+    def _draw_arrows(self) -> None:
+        self.folded.setExpandedIcon("▼")
+        self.folded.setCollapsedIcon("▶")
 
     def _set(self, name: str, value: Any) -> None:
         project = self.state.project

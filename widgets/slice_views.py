@@ -1,4 +1,4 @@
-"""Three slices of the scan through the picked point, with the surface's outline in its colours."""
+"""Three slices of the scan through the picked point, with the regions' outlines."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from PyQt6.QtWidgets import QWidget
 from superqt import QDoubleRangeSlider
 
 from homolog.core.display import slices
+from homolog.core.display.colouring import colouring
 from homolog.core.display.scene import AXIS_LETTERS
 from homolog.core.display.slices import PIXELS, PLANES, Slice
 from homolog.core.reading.shape import Scan
@@ -51,13 +52,21 @@ class SliceView(QWidget):
             for step in (QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1)):
                 painter.drawLine(point + 4 * step, point + 12 * step)
             box, flags = self.rect().adjusted(5, 2, -5, -2), Qt.AlignmentFlag
-            painter.drawText(box, flags.AlignLeft | flags.AlignTop, self.plane)
+            texts = {flags.AlignLeft | flags.AlignTop: self.plane}
             if owner.oriented:
-                (right, left), (top, bottom) = (tuple(AXIS_LETTERS[axis]) for axis in (across, up))
-                painter.drawText(box, flags.AlignLeft | flags.AlignVCenter, left)
-                painter.drawText(box, flags.AlignRight | flags.AlignVCenter, right)
-                painter.drawText(box, flags.AlignHCenter | flags.AlignTop, top)
-                painter.drawText(box, flags.AlignHCenter | flags.AlignBottom, bottom)
+                texts |= zip(
+                    (flags.AlignRight | flags.AlignVCenter, flags.AlignLeft | flags.AlignVCenter),
+                    AXIS_LETTERS[across],
+                    strict=True,
+                )
+                texts |= zip(
+                    (flags.AlignHCenter | flags.AlignTop, flags.AlignHCenter | flags.AlignBottom),
+                    AXIS_LETTERS[up],
+                    strict=True,
+                )
+            for place, text in texts.items():
+                painter.fillRect(painter.boundingRect(box, place, text).adjusted(-2, 0, 2, 0), QColor(0, 0, 0, 170))
+                painter.drawText(box, place, text)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         if event is not None and self.slice is not None and len(self.slice.vertices):
@@ -97,7 +106,9 @@ class SliceViews(QWidget):
             self.window_level.setRange(low, high)
             self.window_level.setValue((dark, bright))
         self.point = shape.surface.centre if spot is None else spot.at(self.state.sample)
-        self.colours, self.oriented = self.state.colouring.colours[self.shape.value], shape.space is not None
+        result = self.state.result
+        shown = colouring(result, "region", self.state.sample) if result else self.state.colouring
+        self.colours, self.oriented = shown.colours[self.shape.value], shape.space is not None
         for view in self.views:
             view.slice = slices.slice_through(scan, shape.surface, view.plane, self.point)
         self.update()

@@ -17,7 +17,8 @@ BATCH = 250
 
 def p_value(observed: float | np.ndarray, null: np.ndarray) -> np.ndarray:
     """The observed arrangement counts as one of the permutations, so that no p is zero. Ties count against it."""
-    return (1 + len(null) - np.searchsorted(np.sort(null), observed * (1 - 1e-9))) / (1 + len(null))
+    below = np.searchsorted(np.sort(null), observed * (1 - 1e-9))
+    return np.asarray(1 - below / (1 + len(null)))
 
 
 def false_discovery_rates(p_values: np.ndarray) -> np.ndarray:

@@ -151,7 +151,7 @@ def _stray_spellings(variable: Variable) -> Iterator[str]:
         plain = [re.sub(r"[\s_]", "", level.casefold()) for level in (first, second)]
         rare = 4 * min(counts[first], counts[second]) <= max(counts[first], counts[second])
         numbered = re.sub(r"[\d+-]", "", plain[0]) == re.sub(r"[\d+-]", "", plain[1])
-        if plain[0] == plain[1] or (rare and not numbered and SequenceMatcher(None, *plain).ratio() > 0.82):
+        if plain[0] == plain[1] or (rare and not numbered and SequenceMatcher(None, plain[0], plain[1]).ratio() > 0.82):
             yield (
                 f'"{variable.name}" has "{first}" ({counts[first]}) and "{second}" ({counts[second]}), '
                 "which look like one group"

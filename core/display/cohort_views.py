@@ -12,6 +12,7 @@ from homolog.core.cohort.normative import Score
 from homolog.core.cohort.result import Cohort
 from homolog.core.display.cohort_wording import contrast
 from homolog.core.display.colouring import Colouring, round_top, scaled
+from homolog.core.display.palette import blend
 from homolog.core.display.scene import FIRST_CAMERA, morph_caption, morphed, shading_normals
 from homolog.core.geometry.surface import Surface
 from homolog.core.reading.shape import Shape
@@ -54,10 +55,13 @@ def map_picture(cohort: Cohort, name: str) -> Picture:
     if name == "holds":
         colours = scaled([values], "Share of posterior draws that are significant", "cividis", 0, 1, note)
     elif name.startswith("p_"):
-        colours = scaled([-np.log10(values)], f"−log10 {maps(cohort)[name]}", "cividis", 0, 3, note)
+        colours = scaled([-np.log10(values)], f"−log10 {maps(cohort)[name]}", "YlOrBr", 0, 3, note)
     else:
         title = f"{'Effect (mm)' if name == 'effect' else maps(cohort)[name]}, {contrast(cohort)}"
-        colours = _diverging(values, title, round_top([values], 1e-6), f"Red is outward. {note}")
+        colours = _diverging(
+            values, title, round_top([values], 1e-6), f"Red is outward. Faded unless significant. {note}"
+        )
+        colours.colours[0] = blend(colours.colours[0], np.full(3, 240), 0.65 * (p >= LEVEL))
     return mean, Colouring(colours.colours, colours.legend, [(p < LEVEL).astype(int)])
 
 

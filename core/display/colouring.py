@@ -103,8 +103,8 @@ def scaled(values: list[np.ndarray], title: str, colour_map: str, low: float, hi
 def round_top(values: list[np.ndarray], least: float) -> float:
     """A round number that nearly all the values stay under."""
     top = max(float(np.quantile(np.abs(np.concatenate(values)), 0.98)), least)
-    step = 10 ** np.floor(np.log10(top)) / 2
-    return float(np.ceil(top / step) * step)
+    power = 10 ** np.floor(np.log10(top))
+    return float(power * next(step for step in (1, 1.2, 1.6, 2, 3, 4, 6, 8, 10, 12) if step * power >= top))
 
 
 def radius_colouring(radii: list[np.ndarray]) -> Colouring:

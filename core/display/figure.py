@@ -112,7 +112,7 @@ def _draw_legend(axes: Axes, legend: Legend) -> None:
     if legend.swatches:
         names, colours = zip(*legend.swatches[:48], strict=True)
         handles, alone = [Patch(color=colour / 255) for colour in colours], legend.ramp is None
-        columns = max(min(len(names), 100 // (max(map(len, names)) + 5)), 1)
+        columns = max(min(len(names), int(90 / (np.mean(list(map(len, names))) + 5))), 1)
         style = {"fontsize": 7, "title_fontsize": 8, "frameon": False, "handlelength": 1, "columnspacing": 1}
         key = axes.legend(
             handles, names, ncols=columns, loc="center" if alone else "right", title=legend.title * alone, **style

@@ -162,7 +162,7 @@ def diagnostics_grid(result: Match) -> Grid:
 def mixing_line(result: Match) -> str:
     if any(r_hat > 1.05 for r_hat, _ in result.diagnostics().values()):
         return (
-            "The chains have settled on different partitions (R-hat above 1.05), as is usual on a smooth surface. "
+            "The chains have not mixed (R-hat above 1.05), which is usual: many partitions are equally good. "
             "Region probabilities hold within the chain shown. Matches and radii do not depend on the chains."
         )
     return "Region probabilities hold within the chain shown."

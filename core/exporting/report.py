@@ -106,7 +106,7 @@ def _of_cohort(cohort: Cohort) -> tuple[str, dict[str, bytes]]:
 def _table(grid: Grid) -> str:
     def row(cells: list[str], tag: str, colour: str) -> str:
         aligned = (
-            f'<{tag} align="{"left" if column == 1 else "right"}">{escape(cell)}</{tag}>'
+            f'<{tag} align="{"left" if column == 1 else "right"}">&nbsp;{escape(cell)}&nbsp;</{tag}>'
             for column, cell in enumerate(cells)
         )
         return f'<tr bgcolor="{colour}">{"".join(aligned)}</tr>'

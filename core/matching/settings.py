@@ -11,9 +11,9 @@ from homolog.core.errors import InputError
 
 Model = Literal["anchored", "published", "ucm", "nl-ucm"]
 MODEL_TITLES: dict[Model, str] = {
-    "anchored": "Anchored MV-WMM",
-    "published": "Published MV-WMM",
-    "ucm": "UCM (linear)",
+    "anchored": "Anchored",
+    "published": "MV-WMM",
+    "ucm": "UCM",
     "nl-ucm": "NL-UCM",
 }
 RANGES = {

@@ -24,6 +24,8 @@ BUMP_EVIDENCE = 4.0
 SLIDE_PER_MISFIT = 7.0
 SLIDE_PER_DISPLACEMENT = 1 / 3
 SLIDE_LENGTH = 0.15
+# A rival's match comes from a short warp, which is off by about this much.
+RIVAL_ERROR = 0.02
 
 
 class Doubt:
@@ -83,10 +85,11 @@ def mixture_radius(variances: np.ndarray, rivals: list[tuple[float, np.ndarray]]
     shares = np.array([share for share, _ in rivals])
     # Off centre, the distance is close to normal around this.
     centres = np.array([np.hypot(lengths(offsets), 1.2 * deviation) for _, offsets in rivals])
-    low, high = alone, centres.max(0) + 3 * deviation
+    wider = np.hypot(deviation, RIVAL_ERROR)
+    low, high = alone, centres.max(0) + 3 * wider
     for _ in range(20):
         radius = (low + high) / 2
         mass = (1 - shares.sum()) * -np.expm1(-(radius**2) / (2 * variances))
-        enough = mass + shares @ ndtr((radius - centres) / deviation) >= LEVEL
+        enough = mass + shares @ ndtr((radius - centres) / wider) >= LEVEL
         low, high = np.where(enough, low, radius), np.where(enough, radius, high)
     return high

@@ -68,7 +68,7 @@ class WarpFit:
     """A displacement of the moving shape in its own unit frame, which `pose` then carries to the fixed shape's.
 
     `factor` is the Cholesky factor of the posterior precision of the reliefs and, after them, the weights.
-    Rows of `residuals` and `inliers` (2, n): the moving cloud's leading points, and the fixed one's.
+    Rows of `residuals`, `distances` and `inliers` (2, n): the moving cloud's leading points, and the fixed one's.
     `kinship` is 0 for shapes as unlike in their bumps as two people, and 1 for one structure drawn twice.
     """
 
@@ -76,6 +76,7 @@ class WarpFit:
     weights: np.ndarray
     factor: np.ndarray
     residuals: np.ndarray
+    distances: np.ndarray
     inliers: np.ndarray
     strain: float
     kinship: float
@@ -168,7 +169,8 @@ def fit_warp(
         if detailed and step % 2:
             amplitudes = _mackay_amplitudes(factor[reliefs:, reliefs:], flat, prior[reliefs:], scales)
     mean_strain = float(np.average((strain**2).sum(0), weights=trust[:STRAIN_POINTS]))
-    return WarpFit(pose, weights, factor, matches.residuals.reshape(2, -1), trust.reshape(2, -1), mean_strain, kinship)
+    residuals, distances, shares = (own.reshape(2, -1) for own in (matches.residuals, matches.distances, trust))
+    return WarpFit(pose, weights, factor, residuals, distances, shares, mean_strain, kinship)
 
 
 def _relief_basis(cloud: Cloud, count: int) -> np.ndarray:

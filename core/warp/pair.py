@@ -21,6 +21,7 @@ from homolog.core.warp.rigid import fit_rigid
 
 # Less than this share of a surface is not looked for as a missing part: whole shapes differ by as much.
 SMALLEST_LOSS = 0.08
+SHORTEST_LOSS = 0.105
 # The evidence for a missing part, at even odds, and the log-odds that a unit of it adds.
 EVEN_EVIDENCE, EVIDENCE_SLOPE = 2.0, 4.0
 FAINTEST_RIVAL = 0.01
@@ -72,6 +73,10 @@ class Pair:
     def _chance_of_missing_part(self, candidate: Candidate, whole: WarpFit, partial: WarpFit) -> float:
         """A part is missing if, without it, the rest fits rigidly, closely and with its bumps matched."""
         if _largest_loss(partial) < SMALLEST_LOSS:
+            return 0.0
+        # A dent is left unmatched too, but all of it stays close to the other surface.
+        reach = np.quantile(partial.distances[partial.inliers < 0.5], 0.95) * max(partial.pose.scale, 1)
+        if reach < SHORTEST_LOSS:
             return 0.0
         (rigid,) = fit_rigid(self.moving.cloud, self.fixed.cloud, [whole.pose], steps=5, count=250, part=True)
         ratios = rigid.residual / candidate.rigid.residual, whole.misfit / partial.misfit

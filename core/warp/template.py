@@ -64,7 +64,7 @@ def mean_template(members: list[Member], rng: np.random.Generator, progress: Pro
     likenesses = _likenesses(seed, members, progress)
     fullest = int(np.argmax([likeness.beyond for likeness in likenesses]))
     # A seed that lacks a part would leave the others no way to match that part among themselves.
-    if likenesses[fullest].beyond > SMALLEST_LOSS:
+    if likenesses[fullest].beyond > SMALLEST_LOSS and members[fullest].prepared.world.area > seed.prepared.world.area:
         seed = members[fullest]
         likenesses = _likenesses(seed, members, progress)
     weights = np.array([likeness.weights for likeness in likenesses])

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import pyvista as pv
@@ -332,3 +334,9 @@ def test_the_dark_theme_reaches_the_views(user, trio):
         user.qtbot.wait(50)
         for widget in (user.window.viewer.views, user.window.scatter.plot):
             assert (np.median(pixels(widget)) < 60) == dark
+
+
+def test_the_sample_of_format_version_1_opens_with_its_views(user):
+    user.does("Open project", Path(__file__).parents[1] / "samples" / "version1.homolog")
+    assert (user.state.mode, list(user.state.spots)) == ("change", [1, 0])
+    assert user.window.slices.isVisible()

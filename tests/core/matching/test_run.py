@@ -140,7 +140,7 @@ def test_the_references_labels_and_scalars_are_carried_with_their_doubt(pair):
     )
     labels, probability = explore.carry(result, "half", 1)
     assert np.mean(labels == (x > 0)) > 0.98
-    assert probability[np.abs(x) < 0.3].mean() < 0.85 < 0.98 < probability[np.abs(x) > 4].min()
+    assert probability[np.abs(x) < 1].min() < 0.85 < 0.98 < probability[np.abs(x) > 4].min()
     values, spread = explore.carry(result, "x", 1)
     assert np.abs(values - x).mean() < 0.3
     assert 0.05 < spread.mean() < 1

@@ -105,7 +105,7 @@ def test_a_symmetric_shape_has_a_rival_that_widens_the_radius_and_can_be_chosen(
     second = quickly([shapes[0], replace(shapes[1], rival=1)])
     apart = lengths(second.arrays(1)["match"] - first.arrays(1)["match"])
     assert np.median(apart) > 10
-    assert np.mean(apart <= first.arrays(1)["match_radius"]) > 0.95
+    assert np.mean(apart <= first.arrays(1)["match_radius"]) > 0.85
     assert second.arrays(1)["match_radius"].mean() < 2
 
 

@@ -1,0 +1,220 @@
+"""Cohorts: the tests' levels and power, the hierarchy beside PCA, real studies, and time and memory."""
+
+from __future__ import annotations
+
+import csv
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pyvista as pv
+from common import OASIS, arguments, in_processes
+from speed import HOMOLOG, compared, measured
+
+from homolog.core import Cohort, load, study_cohort
+from homolog.core.cohort import kendall
+from homolog.core.cohort.design import Variable, Variables, build_design
+from homolog.core.cohort.finding import LEVEL, find_effect
+from homolog.core.cohort.model import Modes
+from homolog.core.display.cohort_wording import finding_lines, verdict
+from homolog.core.geometry.surface import Surface, lengths
+
+SPLITS = 2000
+TESTS = ("whole shape", "family-wise map", "FDR map", "size")
+
+
+def table(scratch: Path, files: list[Path], **columns: object) -> Path:
+    with (scratch / "subjects.csv").open("w", newline="") as stream:
+        csv.writer(stream).writerows(
+            [["id", "file", *columns], *zip(range(len(files)), files, *columns.values(), strict=True)]
+        )
+    return scratch / "subjects.csv"
+
+
+def hippocampi(shared: Path) -> list[Path]:
+    return sorted(shared.resolve().glob("data/brain/msd-hippocampus/labels/*.nii.gz"))
+
+
+def write_mesh(surface: Surface, path: Path) -> Path:
+    pv.PolyData.from_regular_faces(np.array(surface.vertices), np.array(surface.faces)).save(path)
+    return path
+
+
+def scale(shared: Path, scratch: Path) -> None:
+    """The 100 hippocampi from an empty cache. The 1,000 are ten smooth deformations of each."""
+
+    def run(files: list[Path], *options: str) -> tuple[float, float]:
+        study = table(scratch, files, group=np.arange(len(files)) % 2)
+        return measured(
+            *HOMOLOG,
+            "cohort",
+            study,
+            "--group",
+            "group",
+            "--cache",
+            scratch / "cache",
+            "--export",
+            scratch / str(len(files)),
+            *options,
+        )
+
+    hundred, rng, meshes = run(hippocampi(shared), "--label", "all"), np.random.default_rng(0), []
+    print(f"100 hippocampi: {hundred[0]:.0f} s, {hundred[1]:.0f} MB", flush=True)
+    for surface in (load(file, "all").surface for file in hippocampi(shared)):
+        for _ in range(10):
+            waves = np.cos(surface.vertices @ rng.normal(size=(3, 8)) / 15 + rng.uniform(0, 7, 8)) @ rng.normal(
+                0, 0.25, (8, 3)
+            )
+            meshes.append(write_mesh(Surface(surface.vertices + waves, surface.faces), scratch / f"{len(meshes)}.ply"))
+    compared("100 to 1,000 subjects", hundred, run(meshes))
+
+
+def rejections(
+    heights: np.ndarray, areas: np.ndarray, sizes: np.ndarray, case: tuple, repeats: int, seed: int
+) -> np.ndarray:
+    """The share of chance splits in which each of TESTS rejects. `dent` is added to the second group."""
+    (first, second, confounded, dent), rng, rejected = case, np.random.default_rng(seed), []
+    ageing = heights[0] - heights[1]
+    for _ in range(repeats):
+        rows, age = rng.permutation(len(heights))[: first + second], rng.normal(size=first + second)
+        groups = (np.argsort(np.argsort(confounded * age + rng.normal(size=len(age)))) >= first).astype(int)
+        values = heights[rows] + confounded * np.outer(age, ageing) + np.outer(groups, dent)
+        covariates = (
+            Variable("age", age, ()),
+            Variable("head", rng.normal(size=len(age)), ()),
+            Variable("sex", rows % 2, ("f", "m")),
+        )
+        design = build_design(Variables(Variable("group", groups, ("a", "b")), covariates * confounded))
+        found = find_effect(
+            design, values, areas, sizes[rows] * np.exp(0.05 * confounded * age), [], design.permutations(99, rng), None
+        )
+        rejected.append(
+            [p <= LEVEL + 1e-9 for p in (found.p_value, found.p_corrected.min(), found.p_fdr.min(), found.size_p)]
+        )
+    return np.mean(rejected, axis=0)
+
+
+def levels(shared: Path, scratch: Path) -> None:
+    """Every fourth vertex and 99 permutations a split, which keeps each test exact and this quick."""
+    cohort = study_cohort(table(scratch, hippocampi(shared)), label="all")
+    mean, rows = cohort.space.mean, slice(None, None, 4)
+    data = (
+        cohort.space.heights(cohort.displacements)[:, rows],
+        mean.vertex_areas[rows],
+        kendall.preshape(cohort.points)[1],
+    )
+    spot = int(lengths(mean.vertices - [0, 4, 8]).argmin())
+    patch = (
+        (lengths(mean.vertices - mean.vertices[spot]) < 5) & (cohort.space.normals @ cohort.space.normals[spot] > 0)
+    )[rows]
+    cases = {
+        "15 against 15": (15, 15, False),
+        "24 against 6": (24, 6, False),
+        "groups follow age, three covariates": (15, 15, True),
+    }
+    jobs = {name: ((*case, 0 * patch), SPLITS) for name, case in cases.items()}
+    jobs |= {f"power, a dent of {depth} mm": ((15, 15, False, -depth * patch), 200) for depth in (0.5, 1, 1.5, 2)}
+    print(f"{'':<38}" + "  ".join(TESTS))
+    for name, rates in zip(
+        jobs, in_processes(rejections, [(*data, *job, seed) for seed, job in enumerate(jobs.values())]), strict=True
+    ):
+        print(f"{name:<38}" + "  ".join(f"{rate:>{len(test)}.3f}" for test, rate in zip(TESTS, rates, strict=True)))
+
+
+def recovery(shared: Path, scratch: Path) -> None:
+    """Two groups of 15 masks, drawn with a ragged border from one hippocampus by known smooth deformations."""
+    import cases
+    from nibabel.affines import apply_affine
+    from scipy.ndimage import map_coordinates
+    from scipy.spatial import KDTree
+
+    rng, mask = np.random.default_rng(0), cases.Volume.read(hippocampi(shared)[0]).structure()
+    base, depth = mask.surface(), cases.signed_depth(mask.voxels)
+    fields, groups = [cases.velocity_field(kind, base, rng) for kind in ("swell", "bend", "waves")], np.arange(30) % 2
+    weights = np.c_[groups - 0.5, rng.normal(size=(30, 2)) * [0.5, 0.25]]
+    grid, files, true = apply_affine(mask.affine, np.indices(depth.shape).reshape(3, -1).T), [], []
+    for number, own in enumerate(weights):
+
+        def velocity(x: np.ndarray, own: np.ndarray = own) -> np.ndarray:
+            return sum(weight * field(x) for weight, field in zip(own, fields, strict=True))
+
+        origins = apply_affine(np.linalg.inv(mask.affine), cases.flow(grid, velocity, -1, 2))
+        drawn = map_coordinates(depth, origins.T, order=1, cval=-9).reshape(depth.shape) + 0.6 * cases.smooth_noise(
+            depth.shape, rng
+        )
+        files.append(cases.Volume(drawn > 0, mask.affine).structure().write(scratch / f"{number}.nii.gz"))
+        true.append(velocity)
+    cohort = study_cohort(table(scratch, files, group=groups), group="group", permutations=99, cache=scratch / "cache")
+    sites = np.array(base.points[KDTree(base.points).query(cohort.points.mean(0))[1]], float)
+    exact = cohort.space.displacements(np.array([cases.flow(sites, velocity, 1, 2) for velocity in true]))
+
+    def of_groups(displacements: np.ndarray) -> list[Modes]:
+        return [Modes.of(displacements[groups == group]) for group in (0, 1)]
+
+    heights, expected = cohort.space.heights, of_groups(exact)
+    for name, found in (
+        ("PCA of the matches", of_groups(cohort.displacements)),
+        ("hierarchy", cohort.hierarchy.groups),
+    ):
+        gap = heights(found[1].mean - found[0].mean - expected[1].mean + expected[0].mean)
+        figures = []
+        for own, right in zip(found, expected, strict=True):
+            spans = [np.linalg.qr(heights(modes.directions[:2]).T)[0] for modes in (own, right)]
+            spreads = [
+                np.linalg.norm(heights(modes.directions * modes.spreads[:, None, None])) for modes in (own, right)
+            ]
+            figures.append([*np.linalg.svd(spans[0].T @ spans[1])[1], spreads[0] / spreads[1]])
+        cosines = "mode cosines {:.2f} and {:.2f}, spread × {:.2f}".format(*np.mean(figures, axis=0))
+        print(f"{name}: group difference off by {np.sqrt(np.mean(gap**2)):.2f} mm RMS, {cosines}")
+
+
+def show(title: str, cohort: Cohort) -> None:
+    print(f"\n{title}", *finding_lines(cohort), verdict(cohort), sep="\n  ", flush=True)
+
+
+def studies(shared: Path, scratch: Path) -> None:
+    for name in ("hippocampus", "caudate"):
+        infants = dict(np.load(shared / f"data/brain/infant-autism-shapes/left_{name}.npz"))
+        files = [
+            write_mesh(Surface(own, infants["faces"]), scratch / f"{row}.ply")
+            for row, own in enumerate(infants["vertices"])
+        ]
+        show(
+            f"Infants, {name}",
+            study_cohort(table(scratch, files, autism=infants["autism"]), group="autism", corresponded=True),
+        )
+    folder = shared.resolve() / "data/brain/oasis-manual-labels"
+    people = [row for row in csv.DictReader((folder / "subjects.csv").read_text().splitlines()) if not row["rescan_of"]]
+    columns = {name: [row[name] for row in people] for name in ("sex", "age")}
+    study = table(scratch, [folder / f"labels/{row['id']}.nii.gz" for row in people], **columns)
+    for name in ("hippocampus", "thalamus"):
+        show(f"OASIS, {name}", study_cohort(study, label=str(OASIS[name]), group="sex"))
+
+
+def geometry(shared: Path, scratch: Path) -> None:
+    """Against morphomatics, which must be installed."""
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    from morphomatics.manifold import Kendall
+    from morphomatics.stats import ExponentialBarycenter
+
+    shapes = kendall.preshape(
+        np.load(shared / "data/brain/infant-autism-shapes/left_hippocampus.npz")["vertices"][:12].astype(float)
+    )[0]
+    space, tangent = Kendall(shapes.shape[1:]), kendall.log(shapes[0], shapes[1])
+    theirs = np.array(ExponentialBarycenter.compute(space, shapes, max_iter=50))
+    gaps = {
+        "log": np.abs(tangent - space.connec.log(shapes[0], shapes[1])).max(),
+        "exp": np.abs(kendall.exp(shapes[0], tangent) - space.connec.exp(shapes[0], tangent)).max(),
+        "Fréchet mean": np.linalg.norm(kendall.log(kendall.frechet_mean(shapes, shapes[0]), theirs)),
+    }
+    print("apart from morphomatics by:", ", ".join(f"{name} {gap:.0e}" for name, gap in gaps.items()))
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (geometry, studies, recovery, levels, scale)}
+    given = arguments(__doc__, parts)
+    for part in given.only:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[part](given.shared, Path(folder))
