@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Generator
 from typing import Any
 
@@ -34,6 +35,8 @@ class Jobs(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
+        # The window gives up the interpreter at every NumPy call, and by default waits 5 ms to get it back.
+        sys.setswitchinterval(0.0005)
         self._running: set[_Job] = set()
         self._advancing, self._closed = 0, False
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from PyQt6.QtCore import QObject, QTimer, pyqtSignal
 
 from homolog.app.jobs import Jobs, Steps
+from homolog.core.display.palette import palette
 from homolog.core.matching import compiling, run
 from homolog.core.matching.result import Match
 from homolog.core.matching.settings import Settings
@@ -39,7 +40,7 @@ class _Run:
     def follow(self, results: Callable[[Progress], Iterator[Match]]) -> None:
         for result in results(self.progress):
             # Worked out here and kept by the result, so that the window finds them ready.
-            _ = result.verdict, result.changes
+            _ = result.verdict, result.changes, palette()
             self.latest = result
 
     def seconds_left(self) -> float | None:

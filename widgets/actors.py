@@ -24,22 +24,23 @@ class SurfaceActors:
     """A coloured surface with dark lines between its patches."""
 
     def __init__(self, surface: Surface) -> None:
-        self.surface, self._normals = surface, shading_normals(surface)
+        self.surface, self._corners = surface, np.hstack([surface.vertices, shading_normals(surface)], dtype=np.float32)
         self._mesh, self._borders = vtkPolyData(), vtkPolyData()
         self.body, self.outline = _actor(self._mesh), _actor(self._borders)
         self.body.GetProperty().SetAmbient(0.38)
         self.body.GetProperty().SetDiffuse(0.62)
+        self.body.GetProperty().SetBackfaceCulling(surface.is_closed)
         self.outline.GetProperty().SetColor(0.1, 0.1, 0.12)
         self.outline.GetProperty().LightingOff()
 
     def colour(self, colours: np.ndarray, patches: np.ndarray | None) -> None:
         patched = cut_at_borders(self.surface, patches)
-        points, normals = patched.at_points(self.surface.vertices), patched.at_points(self._normals)
+        points, normals = np.hsplit(patched.at_points(self._corners), 2)
         self._mesh.ShallowCopy(to_polydata(Surface(points, patched.faces)))
         self._mesh.GetPointData().SetNormals(numpy_to_vtk(normals.astype(np.float32), deep=True))
         self._mesh.GetPointData().SetScalars(numpy_to_vtk(colours[patched.owners], deep=True))
         # Lifted a little, or the surface would cover half of each line.
-        lifted = (points + 0.002 * self.surface.size * normals)[patched.borders]
+        lifted = points[patched.borders] + 0.002 * self.surface.size * normals[patched.borders]
         self._borders.ShallowCopy(_lines(lifted))
 
 

@@ -66,6 +66,7 @@ class LatentScatter(QWidget):
         self.density.setToolTip("Shade the density of the mixture")
         self.density.toggled.connect(self._refresh)
         self.key, self.legend, title = label(quiet=True), LegendBar(), label("Latent space", wrap=False)
+        self.key.setTextFormat(Qt.TextFormat.RichText)
         title.setStyleSheet("font-weight: bold")
         self.colour_by.setMinimumContentsLength(13)
         controls = row(title, None, self.colour_by, self.density)
@@ -124,7 +125,6 @@ class LatentScatter(QWidget):
         brushes = [_brush(*colour) for colour in (colours | 3).tolist()]
         sizes = 6 if self.state.selection is None else np.where(self.state.selection, 8, 2)
         self.points.setData(*self.places.T, symbol=symbols, brush=brushes, size=sizes)
-        self.key.setTextFormat(Qt.TextFormat.RichText)
         inks, entries = number_colours(np.arange(len(result.views)) + 1), []
         for view, ink, sign in zip(result.views, inks, cycle(MARKERS.values())):
             colour = QColor(*ink).name() if by == "shape" else "gray"

@@ -84,11 +84,11 @@ def poses(shapes: list[Shape], result: Match | None) -> list[Similarity]:
 class Patched:
     """A mesh in which no triangle spans two patches: the surface's own vertices, and then points on the borders.
 
-    Those lie at `weights` (n, 3) between the vertices `parents` (n, 3). Each point has the colour of its vertex in
+    Those lie at `weights` (3, n, 3, 3) in the triangles `corners` (n, 3). Each point has the colour of its vertex in
     `owners`, and `borders` (m, 2) are pairs of points.
     """
 
-    parents: np.ndarray
+    corners: np.ndarray
     weights: np.ndarray
     owners: np.ndarray
     faces: np.ndarray
@@ -96,7 +96,7 @@ class Patched:
 
     def at_points(self, values: np.ndarray) -> np.ndarray:
         """Per-vertex vectors at every point."""
-        return np.vstack([values, np.einsum("nc,ncx->nx", self.weights, values[self.parents])])
+        return np.vstack([values, (self.weights @ values[self.corners]).reshape(-1, values.shape[1])])
 
 
 def shading_normals(surface: Surface) -> np.ndarray:
@@ -117,11 +117,11 @@ def cut_at_borders(surface: Surface, patches: np.ndarray | None) -> Patched:
     along, cut = leads[0] / (leads[0] + leads[1]), members[a] != members[b]
     on_edges = (1 - along)[..., None] * np.eye(3) + along[..., None] * np.roll(np.eye(3), 1, axis=1)
     meeting = (cut[..., None] * on_edges).sum(1, keepdims=True) / cut.sum(1)[:, None, None]
-    weights = np.concatenate([on_edges, np.roll(on_edges, 1, axis=1), meeting.repeat(3, axis=1)]).reshape(-1, 3)
+    weights = np.stack([on_edges, np.roll(on_edges, 1, axis=1), meeting.repeat(3, axis=1)], dtype=np.float32)
     ahead, behind, middle = count + np.arange(3 * a.size).reshape(3, -1)
     pieces = np.vstack([faces[~mixed], np.c_[a.ravel(), ahead, middle], np.c_[a.ravel(), middle, behind]])
     owners = np.r_[np.arange(count), np.tile(a.ravel(), 3)]
-    return Patched(np.tile(a.repeat(3, axis=0), (3, 1)), weights, owners, pieces, np.c_[ahead, middle][cut.ravel()])
+    return Patched(a, weights, owners, pieces, np.c_[ahead, middle][cut.ravel()])
 
 
 def match_lines(result: Match, placed: list[Similarity]) -> tuple[np.ndarray, np.ndarray, Legend]:
