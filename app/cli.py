@@ -26,6 +26,9 @@ app = App(
 )
 app.command("homolog.app.cohort_commands:cohort", help="Match, model, test and cluster the subjects of a table.")
 app.command("homolog.app.cohort_commands:score", help="Score a new subject against a saved cohort.")
+app.command("homolog.app.segment_commands:segment", help="Mend a probability map with a cohort's shape model.")
+app.command("homolog.app.segment_commands:train", help="Train a U-Net on a table of scans and labels.")
+app.command("homolog.app.segment_commands:predict", help="Apply a U-Net to a scan.")
 Paths = Annotated[list[Path] | None, Parameter(negative_iterable=(), group="Truth")]
 
 

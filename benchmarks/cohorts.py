@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import csv
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import pyvista as pv
-from common import OASIS, arguments, in_processes
+from common import OASIS, in_processes, run_parts
 from speed import HOMOLOG, compared, measured
 
 from homolog.core import Cohort, load, study_cohort
@@ -213,8 +212,4 @@ def geometry(shared: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (geometry, studies, recovery, levels, scale)}
-    given = arguments(__doc__, parts)
-    for part in given.only:
-        with tempfile.TemporaryDirectory() as folder:
-            parts[part](given.shared, Path(folder))
+    run_parts(__doc__, geometry, studies, recovery, levels, scale)

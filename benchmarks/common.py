@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+import tempfile
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -26,6 +27,23 @@ def arguments(description: str | None, parts: Iterable[str] = ()) -> argparse.Na
     found = parser.parse_args()
     sys.path.append(str(found.shared / "scoreboard"))
     return found
+
+
+def run_parts(description: str | None, *parts: Callable[[Path, Path], None]) -> None:
+    """Each part that is asked for gets the shared folder and a scratch folder."""
+    named = {part.__name__: part for part in parts}
+    given = arguments(description, named)
+    for name in given.only:
+        with tempfile.TemporaryDirectory() as folder:
+            named[name](given.shared, Path(folder))
+
+
+def print_table(title: str, headings: list[str], rows: list[list[Any]]) -> None:
+    print(f"\n{title}\n")
+    for cells in (headings, ["---"] * len(headings), *rows):
+        print(
+            "|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True
+        )
 
 
 def oasis(shared: Path, person: str) -> Path:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from itertools import pairwise
 from pathlib import Path
@@ -13,7 +12,7 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 import pyvista as pv
-from common import OASIS, arguments, oasis_people
+from common import OASIS, oasis_people, run_parts
 
 HOMOLOG = [sys.executable, "-m", "homolog.app.cli"]
 
@@ -152,8 +151,4 @@ def window(shared: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"peer": peer, "scaling": scaling, "loading": loading, "window": window}
-    given = arguments(__doc__, parts)
-    for part in given.only:
-        with tempfile.TemporaryDirectory() as folder:
-            parts[part](given.shared, Path(folder))
+    run_parts(__doc__, peer, scaling, loading, window)

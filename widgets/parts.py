@@ -157,7 +157,7 @@ class GridTable(QTableWidget):
 
 
 class Plot(pg.PlotWidget):
-    """A plot in the window's own colours. `clicked` gives the place, and how far from it a marker still counts as hit."""
+    """A plot in the window's own colours. `clicked` gives the place, and the reach within which a marker is hit."""
 
     clicked = pyqtSignal(object, float)
 

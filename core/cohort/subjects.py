@@ -39,7 +39,7 @@ def subject_sheet(path: Path) -> Sheet:
 def refuse(subject: object, problems: list[str]) -> None:
     if problems:
         listed = "".join(f"\n  - {problem}" for problem in problems)
-        raise InputError(subject, f"the study cannot start:{listed}", "Mend these and run again")
+        raise InputError(subject, f"the work cannot start:{listed}", "Mend these and run again")
 
 
 def read_subjects(path: Path, study: Study) -> Subjects:
@@ -56,7 +56,10 @@ def read_subjects(path: Path, study: Study) -> Subjects:
         )
     problems += [f"line {line} has no id" for line, name in zip(lines, ids, strict=True) if not name]
     problems += [f'the id "{name}" is on {count} rows' for name, count in Counter(ids).items() if name and count > 1]
-    files = _files(sheet, study, problems)
+    column = sheet.heading(*FILE_HEADINGS)
+    if not (pattern := study.files or (column and f"{{{column}}}")):
+        raise InputError(path, 'it has no column "file"', 'Add one, or give a pattern such as --files "{id}/aseg.mgz"')
+    files = listed_files(sheet, pattern, problems)
     before = len(problems)
 
     def variable(name: str | None, *, categorical: bool | None) -> Variable | None:
@@ -93,13 +96,8 @@ def read_subjects(path: Path, study: Study) -> Subjects:
     return Subjects(ids, files, labels, variables)
 
 
-def _files(sheet: Sheet, study: Study, problems: list[str]) -> list[Path]:
-    column = sheet.heading(*FILE_HEADINGS)
-    pattern = study.files or (column and f"{{{column}}}")
-    if not pattern:
-        raise InputError(
-            sheet.path, 'it has no column "file"', 'Add one, or give a pattern such as --files "{id}/aseg.mgz"'
-        )
+def listed_files(sheet: Sheet, pattern: str, problems: list[str]) -> list[Path]:
+    """For each row, `pattern` with its {columns} filled in, beside the table. Those missing are added to `problems`."""
     headings = {
         name: sheet.heading(name) or (sheet.found[0] if name == "id" else None)
         for name in re.findall(r"\{(.*?)\}", pattern)

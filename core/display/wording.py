@@ -64,7 +64,8 @@ def verdict_lines(result: Match) -> list[str]:
 
 def describe_rival(number: int, rival: Rival) -> str:
     how = "with a part missing" if rival.partial else "as whole shapes"
-    return f"{rival.probability:.0%}: {how}" + (f", turned {rival.degrees:.0f}°" if number else ", the best fit")
+    other = ", with the parts paired otherwise" if rival.bent else f", turned {rival.degrees:.0f}°"
+    return f"{rival.probability:.0%}: {'bent, ' * rival.bent}{how}{other if number else ', the best fit'}"
 
 
 def describe_pick(result: Match, spots: dict[int, Spot]) -> str:

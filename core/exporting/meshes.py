@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gzip
 import tempfile
 from dataclasses import dataclass
 from functools import cached_property
@@ -159,19 +158,12 @@ class ShapeFiles:
 
     def label_volume(self) -> bytes:
         """Each voxel of the structure has the region of the closest vertex, on the input's own grid."""
-        import nibabel as nib
+        from homolog.core.exporting.volumes import labelled, nifti
 
         mask = self.shape.mask
         assert mask is not None
-        closest = KDTree(self.shape.surface.vertices).query(nib.affines.apply_affine(mask.affine, mask.voxels))[1]
-        voxels = np.zeros(mask.grid, np.uint16)
-        voxels[tuple(mask.voxels.T)] = self.arrays["region"][closest]
-        image = nib.Nifti1Image(voxels, mask.affine)
-        image.header.set_xyzt_units("mm")
-        image.header.set_intent("label")
-        for set_form in (image.set_qform, image.set_sform):
-            set_form(mask.affine, int(self.shape.space is not None))
-        return gzip.compress(image.to_bytes(), 3, mtime=0)
+        closest = KDTree(self.shape.surface.vertices).query(mask.voxels @ mask.affine[:3, :3].T + mask.affine[:3, 3])[1]
+        return nifti(labelled(self.shape, self.arrays["region"][closest].astype(np.uint16)))
 
     def itksnap_table(self) -> bytes:
         rows = [(0, "Clear Label", [0, 0, 0]), *self.table]

@@ -1,14 +1,14 @@
-"""The surface of a voxel mask."""
+"""The surface of a voxel mask, and the voxels inside a surface."""
 
 from __future__ import annotations
 
 import numpy as np
 from nibabel.orientations import apply_orientation, inv_ornt_aff, io_orientation
-from vtkmodules.util.numpy_support import numpy_to_vtk
+from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from vtkmodules.vtkCommonDataModel import vtkImageData
 from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
 
-from homolog.core.geometry.simplify import from_polydata
+from homolog.core.geometry.simplify import from_polydata, to_polydata
 from homolog.core.geometry.surface import Surface
 
 # More rounds look finer and match worse: small bumps are what holds a match against sliding.
@@ -33,6 +33,23 @@ def mask_surface(mask: np.ndarray, affine: np.ndarray) -> Surface:
     stepped = _outward(from_polydata(contour.GetOutput()))
     smooth = _with_volume(_without_steps(stepped), float(mask.sum()))
     return _outward(Surface(smooth.vertices @ affine[:3, :3].T + affine[:3, 3], smooth.faces))
+
+
+def enclosed_voxels(surface: Surface, grid: tuple[int, ...]) -> np.ndarray:
+    """The indices (n, 3) of the voxels whose centres lie inside a closed surface that is given in indices."""
+    from vtkmodules.vtkImagingStencil import vtkImageStencilToImage, vtkPolyDataToImageStencil
+
+    bounds = surface.vertices.min(0), surface.vertices.max(0) + 1
+    low, high = (np.clip(bound, 0, np.array(grid) - 1).astype(int) for bound in bounds)
+    stencil, image = vtkPolyDataToImageStencil(), vtkImageStencilToImage()
+    stencil.SetInputData(to_polydata(surface))
+    stencil.SetOutputWholeExtent(*np.c_[low, high].ravel().tolist())
+    image.SetInputConnection(stencil.GetOutputPort())
+    image.Update()
+    return (
+        np.argwhere(vtk_to_numpy(image.GetOutput().GetPointData().GetScalars()).reshape(high - low + 1, order="F"))
+        + low
+    )
 
 
 def _outward(surface: Surface) -> Surface:

@@ -92,6 +92,11 @@ class Surface:
         directed = sparse.csr_array((np.ones(len(starts)), (starts, ends)), shape=(len(self.vertices),) * 2)
         return directed + directed.T
 
+    @cached_property
+    def on_rim(self) -> np.ndarray:
+        """Whether each vertex lies at an open border."""
+        return (self.edge_use == 1).sum(1) > 0
+
     @property
     def is_closed(self) -> bool:
         return bool((self.edge_use.data == 2).all())

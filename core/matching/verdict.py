@@ -22,6 +22,9 @@ RADIUS = (0.135, 0.25)
 STRAIN = (0.3, 0.5)
 MISSING = (0.08, 0.5)
 RIVAL = (0.1, 0.4)
+# Of a bent fit: its distortion, and the share of it whose radius is so wide that a limb may be another.
+DISTORTION = (1.15, 1.45)
+ASTRAY_RADIUS, ASTRAY = 0.1, (0.04, 0.3)
 REGION_DISAGREEMENT = 0.35
 
 
@@ -71,7 +74,12 @@ def _faults(shapes: tuple[Shape, ...], alignment: Alignment, index: int) -> Iter
         yield from graded(quality.missing, MISSING, f"{quality.missing:.0%} of {owner} has no counterpart.")
         hub = shapes[0].name if len(links) == 1 else "the mean shape"
         yield from graded(quality.missing_on_hub, MISSING, f"{owner} lacks {quality.missing_on_hub:.0%} of {hub}.")
-    radius = np.average(mapping.radius, weights=surface.vertex_areas * mapping.probability + 1e-12)
+        yield from graded(quality.distortion, DISTORTION, f"{owner} is stretched as well as bent: check its limbs.")
+    weights = surface.vertex_areas * mapping.probability + 1e-12
+    if any(link.rivals[0].bent for link in links.values()):
+        astray = np.average(mapping.radius > ASTRAY_RADIUS * shapes[0].surface.size, weights=weights)
+        yield from graded(astray, ASTRAY, f"{astray:.0%} of {name} may belong far from where it is matched.")
+    radius = np.average(mapping.radius, weights=weights)
     yield from graded(radius / shapes[0].surface.size, RADIUS, f"The matches of {name} are loose: ±{radius:.1f} mm.")
 
 

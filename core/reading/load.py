@@ -116,9 +116,7 @@ class VolumeFile:
             raise InputError(self.path, f"the structure has only {whole.sum()} voxels", "Choose a larger one")
         check_vertex_count(self.path, sum(int(np.diff(whole, axis=axis).sum()) for axis in range(3)))
         mask, repairs = repair_mask(whole)
-        affine = volume.affine.copy()
-        affine[:3, 3] = volume.to_world(corner)
-        surface, notes = mask_surface(mask, affine), [*volume.notes, *repairs]
+        surface, notes = mask_surface(mask, volume.placed(mask, corner).affine), [*volume.notes, *repairs]
         if volume.kind == "probability":
             notes.append("The probability map was cut at one half.")
         if (corner == 0).any() or (corner + whole.shape == volume.voxels.shape).any():
@@ -190,18 +188,26 @@ def with_values(shape: Shape, path: Path) -> Shape:
     return replace(shape, arrays=shape.arrays | arrays)
 
 
-def with_scan(shape: Shape, path: Path) -> Shape:
-    """With the part of an MRI that lies around it."""
-    volume = volume_files.read_layers(path)[0]
-    to_voxels = np.linalg.inv(volume.affine)
-    indices, grid = shape.surface.vertices @ to_voxels[:3, :3].T + to_voxels[:3, 3], np.array(volume.voxels.shape)
+def read_volume(path: Path) -> Volume:
+    """A scan or a probability map."""
+    if kind_of(path) != "volume":
+        raise InputError(path, "it is not a volume", "Give a NIfTI, MGZ, NRRD or MetaImage file")
+    return volume_files.read_layers(path)[0]
+
+
+def scan_around(shape: Shape, volume: Volume, subject: object) -> Scan:
+    indices, grid = volume.to_indices(shape.surface.vertices), np.array(volume.voxels.shape)
     if ((indices > -1) & (indices < grid)).all(1).mean() < 0.5:
-        raise InputError(path, f"{shape.name} lies outside this scan", "Give the scan that it was segmented from")
+        raise InputError(subject, f"{shape.name} lies outside this scan", "Give the scan that it was segmented from")
     margin = SCAN_MARGIN / np.linalg.norm(volume.affine[:3, :3], axis=0)
     low, high = (np.clip(bound, 0, grid).astype(int) for bound in (indices.min(0) - margin, indices.max(0) + margin))
-    affine = volume.affine.copy()
-    affine[:3, 3] = volume.to_world(low)
-    return replace(shape, scan=Scan(volume.voxels[tuple(map(slice, low, high))].astype(np.float32), affine))
+    part = volume.placed(volume.voxels[tuple(map(slice, low, high))].astype(np.float32), low)
+    return Scan(part.voxels, part.affine)
+
+
+def with_scan(shape: Shape, path: Path) -> Shape:
+    """With the part of an MRI that lies around it."""
+    return replace(shape, scan=scan_around(shape, read_volume(path), path))
 
 
 def load(
@@ -229,7 +235,7 @@ def load(
         opened = VolumeFile.open(path)
         shape = opened.shape(opened.choose(label, layer, scheme or declared_scheme(path)))
     else:
-        scan = volume_files.read_layers(Path(image))[0] if image else None
+        scan = read_volume(Path(image)) if image else None
         shape = mesh_shape(path, read_mesh(path, scan))
         shape = shape.declared(shape.space or space, MILLIMETRES_PER[units])
     return replace(shape, side=side or shape.side)

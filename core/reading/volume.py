@@ -39,6 +39,15 @@ class Volume:
     def to_world(self, indices: np.ndarray) -> np.ndarray:
         return indices @ self.affine[:3, :3].T + self.affine[:3, 3]
 
+    def to_indices(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.affine[:3, 3]) @ np.linalg.inv(self.affine[:3, :3]).T
+
+    def placed(self, voxels: np.ndarray, corner: np.ndarray) -> Volume:
+        """Other voxels on this grid, from the index `corner` on."""
+        affine = self.affine.copy()
+        affine[:3, 3] = self.to_world(corner)
+        return Volume(voxels, affine, self.oriented)
+
     def _slices(self) -> np.ndarray:
         """Work goes slice by slice, so that it needs little memory beyond the volume's own."""
         return self.voxels.T

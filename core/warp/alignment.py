@@ -1,4 +1,4 @@
-"""Any number of shapes matched through one hub: the reference itself for a pair, the mean shape for more."""
+"""Any number of shapes matched through one hub: the reference for a pair or for bent shapes, or else the mean."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from homolog.core.geometry.transform import Similarity
 from homolog.core.progress import Progress
 from homolog.core.warp.cloud import NORMAL_WEIGHT
 from homolog.core.warp.counterparts import Counterparts, Link
-from homolog.core.warp.template import Member, mean_template
+from homolog.core.warp.template import Member, NoMean, mean_template
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,10 +103,13 @@ def align(members: list[Member], rivals: list[int | None], rng: np.random.Genera
     surfaces = tuple(member.prepared.world for member in members)
     if len(members) == 2:
         return Alignment(surfaces, surfaces[0], (None, members[1].onto(members[0], progress).link(rng, rivals[1])))
-    template = mean_template(members, rng, progress.between(0, 0.35))
+    try:
+        hub = mean_template(members, rng, progress.between(0, 0.35))
+    except NoMean:
+        hub = members[0]
     links = progress.between(0.35, 1).map(
-        lambda job: job[0].onto(template, progress.inner()).link(*job[1:]),
+        lambda job: None if job[0] is hub else job[0].onto(hub, progress.inner()).link(*job[1:]),
         zip(members, rng.spawn(len(members)), rivals, strict=True),
-        "Matching each shape to the mean",
+        "Matching each shape",
     )
-    return Alignment(surfaces, template.prepared.world, tuple(links))
+    return Alignment(surfaces, hub.prepared.world, tuple(links))

@@ -35,24 +35,28 @@ class Counterparts:
 
 @dataclass(frozen=True)
 class Rival:
-    """One way in which two shapes may go together. `degrees` is its turn from the most probable."""
+    """One way in which two shapes may go together. `degrees` is its turn from the most probable, unless `bent`."""
 
     probability: float
     degrees: float
     partial: bool
+    bent: bool = False
 
 
 @dataclass(frozen=True)
 class FitQuality:
-    """What the verdict rests on. Lengths are shares of the root of the area, and the missing parts shares of area."""
+    """What the verdict rests on. Lengths are shares of the root of the area, and the missing parts shares of area.
 
-    rigid_residual: float
+    Only a smooth warp has a `kinship`, and only a bent fit a `distortion`.
+    """
+
     strain: float
-    kinship: float
     disagreement: float
     radius: float
     missing: float
     missing_on_hub: float
+    kinship: float = 0.0
+    distortion: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

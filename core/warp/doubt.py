@@ -35,7 +35,7 @@ class Doubt:
         self.probes, warped = moving.cloud[:PROBES], fit.carry(moving, len(moving.cloud))
         self.landed = warped[:PROBES]
         roots = fit.spread().reshape(-1, 3, len(fit.weights)).astype(SINGLE) @ moving.deformable.values[:PROBES].T
-        self._roots = self._along_surface(fit.pose.scale * fit.pose.turn(roots.transpose(2, 0, 1)))
+        self._roots = _along_surface(fit.pose.scale * fit.pose.turn(roots.transpose(2, 0, 1)), self.landed.normals)
         self.posterior = (self._roots**2).sum((1, 2)) / 2
 
         around = local_average(self.probes, moving.cloud, BUMP_NEIGHBOURHOOD)
@@ -56,21 +56,33 @@ class Doubt:
         near = local_average(self.probes, self.probes, BUMP_NEIGHBOURHOOD) @ squares
         return 0.25 * near + 0.75 * np.average(squares, weights=trust)
 
-    def _along_surface(self, vectors: np.ndarray) -> np.ndarray:
-        normals = self.landed.normals[:, None]
-        return vectors - dots(vectors, normals)[..., None] * normals
-
     def draws(self, extra: np.ndarray, rivals: list[tuple[float, Cloud]], rng: np.random.Generator) -> np.ndarray:
         """Offsets (probes, draws, 3): the warp's posterior, a smooth slide, and now and then a rival's match."""
         offsets = rng.normal(size=(DRAWS, self._roots.shape[1])) @ self._roots
-        kernel = np.exp(-squared_distances(self.probes.points, self.probes.points) / (2 * SLIDE_LENGTH**2))
-        field = np.linalg.cholesky(kernel + 1e-6 * np.eye(PROBES)) @ rng.normal(size=(PROBES, 3 * DRAWS))
-        offsets += self._along_surface(np.sqrt(self.slide + extra)[:, None, None] * field.reshape(PROBES, DRAWS, 3))
-        shares = [share for share, _ in rivals]
-        for draw, choice in enumerate(rng.choice(len(rivals) + 1, DRAWS, p=[*shares, 1 - sum(shares)])):
-            if choice < len(rivals):
-                offsets[:, draw] += rivals[choice][1].points - self.landed.points
-        return offsets
+        elsewhere = [(share, rival.points - self.landed.points) for share, rival in rivals]
+        return offsets + sliding_draws(self.probes, self.landed.normals, self.slide + extra, elsewhere, rng)
+
+
+def _along_surface(vectors: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    return vectors - dots(vectors, normals[:, None])[..., None] * normals[:, None]
+
+
+def sliding_draws(
+    probes: Cloud,
+    normals: np.ndarray,
+    variances: np.ndarray,
+    rivals: list[tuple[float, np.ndarray]],
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Offsets (probes, draws, 3): a smooth slide across the target's `normals`, and now and then a rival's offsets."""
+    kernel = np.exp(-squared_distances(probes.points, probes.points) / (2 * SLIDE_LENGTH**2))
+    field = np.linalg.cholesky(kernel + 1e-6 * np.eye(PROBES)) @ rng.normal(size=(PROBES, 3 * DRAWS))
+    offsets = _along_surface(np.sqrt(variances)[:, None, None] * field.reshape(PROBES, DRAWS, 3), normals)
+    shares = [share for share, _ in rivals]
+    for draw, choice in enumerate(rng.choice(len(rivals) + 1, DRAWS, p=[*shares, 1 - sum(shares)])):
+        if choice < len(rivals):
+            offsets[:, draw] += rivals[choice][1]
+    return offsets
 
 
 def mixture_radius(variances: np.ndarray, rivals: list[tuple[float, np.ndarray]]) -> np.ndarray:

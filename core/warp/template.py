@@ -19,6 +19,10 @@ from homolog.core.warp.prepared import Prepared
 LANDMARK_SIGMA = 0.004
 
 
+class NoMean(Exception):
+    """The shapes are poses of a jointed body, and an average of poses is no such body."""
+
+
 @dataclass(frozen=True, eq=False)
 class Member:
     """A shape to be matched. Landmarks are in its world frame. If it is `whole`, no missing part is looked for."""
@@ -54,7 +58,7 @@ class _Likeness:
 
 
 def mean_template(members: list[Member], rng: np.random.Generator, progress: Progress) -> Member:
-    """The mesh of a shape of middle size is warped onto every shape, and the results are averaged."""
+    """The mesh of a shape of middle size is warped onto every shape, and the results are averaged. Raises NoMean."""
     by_size = sorted(members, key=lambda member: member.prepared.world.area)
     middling = by_size[len(members) // 3 : len(members) - len(members) // 3]
     # The mean inherits the seed's handles and holes. A closed surface without any has 2 V - F = 4.
@@ -89,8 +93,10 @@ def _likeness(seed: Member, member: Member, progress: Progress) -> _Likeness:
     warped, pose, weights, beyond = source.vertices, Similarity(), np.ones(len(source.vertices)), 0.0
     if member is not seed:
         pair = seed.onto(member, progress)
-        options, fits = pair.options()
-        fit = fits.get(options[0].candidate) or pair.fit(options[0].candidate)
+        if (options := pair.options()).bent:
+            raise NoMean
+        candidate = options.smooth[0].candidate
+        fit = options.fits.get(candidate) or pair.fit(candidate)
         warped, pose = source.basis.warp(source.vertices, fit.weights), fit.pose
         weights = carrier(source.vertices.keys(), source.cloud[: fit.inliers.shape[1]].keys(), 20) @ fit.inliers[0]
         beyond = float((fit.inliers[1] < 0.5).mean())

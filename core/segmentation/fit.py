@@ -1,0 +1,110 @@
+"""A cohort's shape model fitted to the evidence: Newton's method on the slides' objective, from coarse to fine."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from homolog.core.cohort import kendall
+from homolog.core.cohort.result import Cohort
+from homolog.core.geometry.search import farthest_points
+from homolog.core.geometry.surface import Surface, dots, unit
+from homolog.core.geometry.transform import Similarity
+from homolog.core.progress import Progress
+from homolog.core.segmentation.evidence import Evidence
+from homolog.core.warp.cloud import Cloud, squared_distances
+from homolog.core.warp.rigid import axis_turns
+
+# Neighbouring voxels err together, so a cube of one grain counts as this share of an independent observation.
+TEMPERING = 0.15
+# The slides' τ. With this value a mode's weight has the variance that the cohort shows.
+SPARSITY = 2**0.5
+LEAST_SIZE_SPREAD = 0.06
+# The residual's bumps, each as a length and an amplitude in grains, and their number.
+BUMPS = ((6.0, 0.5, 50), (2.5, 0.5, 350))
+# Heads lie much alike in a scanner: the log-odds of a pose within this many degrees of the cohort's.
+HEADER_ODDS, HEADER_DEGREES = 6.0, 35
+POSE = 7
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """`weights` of the modes and `bumps` of the residual are in standard deviations."""
+
+    pose: Similarity
+    weights: np.ndarray
+    bumps: np.ndarray
+
+
+class Fitter:
+    def __init__(self, cohort: Cohort, evidence: Evidence, in_scanner: bool) -> None:
+        self._space, self._modes, self._evidence = cohort.space, cohort.modes, evidence
+        self._in_scanner, self._beta = in_scanner, TEMPERING / evidence.grain**3
+        self._size_spread = max(float(np.log(kendall.preshape(cohort.points)[1]).std()), LEAST_SIZE_SPREAD)
+        mean = cohort.space.mean
+        keys = np.c_[mean.vertices / evidence.grain, 2 * cohort.space.normals]
+        squares = squared_distances(keys, keys[farthest_points(keys, max(count for _, _, count in BUMPS))])
+        bells = [(np.exp(-squares[:, :count] / length**2), amplitude) for length, amplitude, count in BUMPS]
+        self._bumps = evidence.grain * np.hstack(
+            [amplitude * own / np.sqrt((own**2).sum(1, keepdims=True) + 1e-6) for own, amplitude in bells]
+        )
+
+    def surface(self, fit: Fit) -> Surface:
+        model = self._space.surface(self._modes.displacement(fit.weights))
+        return fit.pose.move(Surface(model.vertices + self.residual(fit)[:, None] * self._space.normals, model.faces))
+
+    def residual(self, fit: Fit) -> np.ndarray:
+        return self._bumps[:, : len(fit.bumps)] @ fit.bumps
+
+    def log_posterior(self, fit: Fit) -> float:
+        prior = SPARSITY * np.abs(fit.weights).sum() + (np.log(fit.pose.scale) / self._size_spread) ** 2 / 2
+        upright = self._in_scanner and fit.pose.degrees_from(Similarity()) < HEADER_DEGREES
+        return float(self._beta * self._evidence.enclosed(self.surface(fit)) - prior + HEADER_ODDS * upright)
+
+    def posed(self, progress: Progress) -> list[Fit]:
+        """The model alone, in each distinct pose that is worth fitting, best first."""
+        blob, mean, none = self._evidence.blob, self._space.mean, np.zeros(0)
+        turns = [np.eye(3), *axis_turns(Cloud(mean.vertices, mean.vertices), Cloud(blob, blob))]
+        fits = [Fit(Similarity(turn, blob.mean(0) - turn @ mean.centre), none, none) for turn in turns]
+        fits = progress.between(0, 0.6).map(lambda fit: self.refined(fit, 4, 1.5, 10)[0], fits, "Finding the pose")
+        kept: list[Fit] = []
+        for fit in sorted(fits, key=self.log_posterior, reverse=True):
+            if all(fit.pose.degrees_from(other.pose) > 30 for other in kept):
+                kept.append(replace(fit, weights=np.zeros(len(self._modes.spreads))))
+        fits = progress.between(0.6, 1).map(lambda fit: self.refined(fit, 2.5, 1, 20)[0], kept[:6], "Fitting the modes")
+        return sorted(fits, key=self.log_posterior, reverse=True)
+
+    def with_residual(self, fit: Fit) -> tuple[Fit, np.ndarray]:
+        """The final fit, and the standard deviation in mm of each vertex along its normal."""
+        fit, rows, precision = self.refined(replace(fit, bumps=np.zeros(self._bumps.shape[1])), 1.5, 0.5, 25)
+        return fit, np.sqrt(dots(rows, np.linalg.solve(precision, rows.T).T))
+
+    def refined(self, fit: Fit, first_blur: float, last_blur: float, steps: int) -> tuple[Fit, np.ndarray, np.ndarray]:
+        """With how each parameter moves each vertex along its normal, and the parameters' posterior precision."""
+        count, grain = len(fit.weights), self._evidence.grain
+        for blur in grain * np.geomspace(first_blur, last_blur, steps):
+            surface = self.surface(fit)
+            normals, arms = unit(surface.smooth(surface.vertex_normals, 1)), surface.vertices - fit.pose.shift
+            own = fit.pose.scale * normals @ fit.pose.rotation
+            rows = np.c_[
+                np.cross(arms, normals),
+                normals,
+                dots(arms, normals),
+                dots(self._modes.directions[:count], own).T * self._modes.spreads[:count],
+                dots(own, self._space.normals)[:, None] * self._bumps[:, : len(fit.bumps)],
+            ]
+            force, stiffness = self._beta * surface.vertex_areas * self._evidence.pull(surface.vertices, normals, blur)
+            # The absolute value of a weight is bounded by the parabola that touches it here.
+            sparse = SPARSITY / np.maximum(np.abs(fit.weights), 0.3 * blur / grain)
+            prior = np.r_[np.full(POSE - 1, 1e-6), self._size_spread**-2, sparse, np.ones(len(fit.bumps))]
+            values = np.r_[np.zeros(POSE - 1), np.log(fit.pose.scale), fit.weights, fit.bumps]
+            # No vertex is asked to move much further than the evidence was looked at.
+            damped = rows * np.sqrt(np.maximum(stiffness, np.abs(force) / (1.5 * blur)))[:, None]
+            step = np.linalg.solve(damped.T @ damped + np.diag(prior), force @ rows - prior * values)
+            turn = Rotation.from_rotvec(step[:3]).as_matrix()
+            pose = Similarity(turn @ fit.pose.rotation, fit.pose.shift + step[3:6], fit.pose.scale * np.exp(step[6]))
+            fit = Fit(pose, *np.split((values + step)[POSE:], [count]))
+        prior[POSE : POSE + count] = 1
+        return fit, rows, (rows.T * stiffness) @ rows + np.diag(prior)

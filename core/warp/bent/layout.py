@@ -1,0 +1,152 @@
+"""One placement for every patch, such that neighbours agree: many are grown, and the best of their parts fused."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from homolog.core.geometry.surface import lengths
+from homolog.core.progress import Progress
+from homolog.core.warp.bent.net import Net
+from homolog.core.warp.bent.patches import Patches
+from homolog.core.warp.bent.spans import Pinned, Spans
+
+FIRST_GROWN, ROUNDS, GROWN, SWEEPS = 24, 3, 5, 10
+LIKELY_SITES = 40
+# A rival layout pays this for each patch that it lays within ELSEWHERE of the best layout's place for it.
+ELSEWHERE, SAMENESS_COST = 0.08, 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The source's `nodes`, their `placements` (n, 14), what each costs in all, and the `bias` of their spans."""
+
+    nodes: np.ndarray
+    landed: np.ndarray
+    placements: np.ndarray
+    costs: np.ndarray
+    bias: np.ndarray
+
+    @property
+    def cost(self) -> float:
+        return float(self.costs.mean())
+
+    @property
+    def turns(self) -> np.ndarray:
+        return self.placements[:, :9].reshape(-1, 3, 3)
+
+    @property
+    def places(self) -> np.ndarray:
+        return self.placements[:, 9:12]
+
+
+def lay_out(
+    source: Net, target: Net, fine: Net, pinned: Pinned, rng: np.random.Generator, progress: Progress
+) -> list[Layout]:
+    """The best layouts found of `source` on `target`, best first. `fine` is a denser net of the target."""
+    search = _Search(source, target, fine, pinned, rng)
+    layouts = search.first_layouts()
+    for _ in range(ROUNDS):
+        progress.check()
+        layouts = [search.improved(layout) for layout in layouts]
+    return sorted(layouts, key=lambda layout: layout.cost)
+
+
+class _Search:
+    def __init__(self, source: Net, target: Net, fine: Net, pinned: Pinned, rng: np.random.Generator) -> None:
+        self._patches, self._rng = Patches(source, target, fine, rng), rng
+        self._spans = Spans(source, self._patches.nodes, target, pinned)
+        self._rows = np.arange(len(self._patches.nodes))
+        self._offered = self._patches.search(np.tile(np.arange(len(target.cloud)), (len(self._rows), 1)), 64)
+
+    def first_layouts(self) -> list[Layout]:
+        """Grown from patches that fit in few places only: the best fusion, and the best that differs from it."""
+        offered = self._offered
+        margins = offered[:, 8:9, 12] - offered[:, :3, 12]
+        seeds = np.argsort(-(margins + 0.1 * self._rng.gumbel(size=margins.shape)).ravel())[:FIRST_GROWN]
+        grown = [
+            self._patches.grow(patch, offered[patch, rank], offered, self._spans.pin_costs)
+            for patch, rank in zip(*np.divmod(seeds, 3), strict=True)
+        ]
+        choices = np.stack(grown, 1)
+        tears = self._patches.tears(choices)
+        first = self._judged(*_fused(self._patches, choices, choices[..., 12].copy(), tears))
+        same = lengths(choices[..., 9:12] - first.places[:, None]) < ELSEWHERE
+        return [first, self._judged(*_fused(self._patches, choices, choices[..., 12] + SAMENESS_COST * same, tears))]
+
+    def improved(self, layout: Layout) -> Layout:
+        """Searched and grown anew where this layout's distances put each patch, most of all where it is poor."""
+        patches, bias, rng = self._patches, layout.bias, self._rng
+        likely = patches.search(np.argpartition(bias, LIKELY_SITES, axis=1)[:, :LIKELY_SITES].copy(), 8)
+        offered = np.concatenate([likely[:, :6], self._offered[:, :8]], 1)
+        excess = bias[self._rows, layout.landed] - bias.min(1) + 1e-6
+        poor = rng.choice(self._rows, GROWN, p=excess / excess.sum())
+        grown = [patches.grow(patch, likely[patch, 0], offered, bias) for patch in poor]
+        grown += [patches.grow(patch, layout.placements[patch], offered, bias) for patch in rng.choice(self._rows, 2)]
+        choices = np.concatenate([np.stack([layout.placements, *grown], 1), likely[:, :4]], 1)
+        misfits = choices[..., 12] + bias[self._rows[:, None], patches.landed(choices)]
+        found = self._judged(*_fused(patches, choices, misfits, patches.tears(choices)))
+        return min(found, layout, key=lambda own: own.cost)
+
+    def _judged(self, placements: np.ndarray, tears: np.ndarray) -> Layout:
+        landed = self._patches.landed(placements)
+        bias = self._spans.costs(landed)
+        return Layout(
+            self._patches.nodes, landed, placements, placements[:, 12] + tears + bias[self._rows, landed] / 2, bias
+        )
+
+
+def _fused(
+    patches: Patches, choices: np.ndarray, misfits: np.ndarray, tears: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The best of the `choices` (patches, n, 14) for each patch, and its share of the tears."""
+    count, ends = len(choices), patches.ends
+    owners = np.repeat(np.arange(count), np.diff(patches.starts))
+
+    def torn(chosen: np.ndarray) -> np.ndarray:
+        return np.bincount(owners, tears[np.arange(len(ends)), chosen[owners], chosen[ends]], count) / 2
+
+    solved = _choose(misfits, tears, patches.starts, ends, np.lexsort((owners, ends)))
+    options = [solved, *(np.full(count, column) for column in range(choices.shape[1]))]
+    chosen = min(options, key=lambda option: (misfits[np.arange(count), option] + torn(option)).sum())
+    return choices[np.arange(count), chosen], torn(chosen)
+
+
+@njit(cache=True, nogil=True)
+def _choose(
+    misfits: np.ndarray, tears: np.ndarray, starts: np.ndarray, ends: np.ndarray, opposites: np.ndarray
+) -> np.ndarray:
+    """The choices of least summed cost, nearly: Kolmogorov's sequential tree-reweighted message passing."""
+    count, size = misfits.shape
+    received, belief, sent = np.zeros((len(ends), size), np.float32), np.empty(size), np.empty(size, np.float32)
+    for sweep in range(2 * SWEEPS):
+        for step in range(count):
+            patch = count - 1 - step if sweep % 2 else step
+            later = 0
+            for i in range(size):
+                belief[i] = misfits[patch, i]
+            for pair in range(starts[patch], starts[patch + 1]):
+                later += ends[pair] > patch
+                for i in range(size):
+                    belief[i] += received[pair, i]
+            share = 1 / max(later, starts[patch + 1] - starts[patch] - later, 1)
+            for pair in range(starts[patch], starts[patch + 1]):
+                if (ends[pair] < patch) == (sweep % 2 == 1):
+                    sent[:] = np.inf
+                    for i in range(size):
+                        own = np.float32(share * belief[i] - received[pair, i])
+                        for j in range(size):
+                            sent[j] = min(sent[j], own + tears[pair, i, j])
+                    least = sent.min()
+                    for j in range(size):
+                        received[opposites[pair], j] = sent[j] - least
+    chosen = np.zeros(count, np.int64)
+    for patch in range(count):
+        for i in range(size):
+            belief[i] = misfits[patch, i]
+            for pair in range(starts[patch], starts[patch + 1]):
+                belief[i] += tears[pair, i, chosen[ends[pair]]] if ends[pair] < patch else received[pair, i]
+        chosen[patch] = np.argmin(belief)
+    return chosen

@@ -1,0 +1,151 @@
+"""The ways in which two bent shapes may go together, ranked by how little they distort."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from homolog.core.geometry.surface import Surface, lengths
+from homolog.core.geometry.transform import Similarity
+from homolog.core.progress import Progress
+from homolog.core.warp.bent.elastic import COARSE, Anchors, Posed, anchored, drawn_over
+from homolog.core.warp.bent.layout import lay_out
+from homolog.core.warp.bent.net import Fabric, Net
+from homolog.core.warp.cloud import Cloud
+from homolog.core.warp.fit import Pins
+from homolog.core.warp.prepared import Prepared
+
+COARSE_SPACING, FINE_SPACING = 0.024, 0.012
+# A part must have this share of the whole's size across, or it has too few patches to be placed by.
+SMALLEST_PART = 0.3
+# The distortion charged for leaving all of the larger shape unmatched.
+LOSS_COST = 0.3
+# A difference in distortion that makes one way e times as probable as another.
+TEMPERATURE = 0.05
+# Two fits are one way of matching if their counterparts lie this close on average.
+SAME_WAY = 0.08
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """One of the two shapes, at `scale` times its unit size, with its landmarks (n, 3) at that scale."""
+
+    prepared: Prepared
+    scale: float
+    coarse: Net
+    fine: Net
+    marks: Cloud
+
+    @classmethod
+    def of(cls, prepared: Prepared, scale: float, marks: Cloud, rng: np.random.Generator) -> Side:
+        fabric = Fabric(Surface(scale * prepared.vertices.points, prepared.surface.faces), prepared.vertices.normals)
+        nets = (fabric.net(spacing, rng) for spacing in (COARSE_SPACING, FINE_SPACING))
+        return cls(prepared, scale, *nets, marks.moved(Similarity(scale=scale)))
+
+
+@dataclass(frozen=True, eq=False)
+class Bend:
+    """The two `sides`, moving and fixed, each `posed` over the other, and the distortion of each of these fits."""
+
+    sides: tuple[Side, Side]
+    posed: tuple[Posed, Posed]
+    distortions: tuple[float, float]
+
+    @property
+    def distortion(self) -> float:
+        return min(self.distortions)
+
+    @property
+    def partial(self) -> bool:
+        return min(side.scale for side in self.sides) < 0.92
+
+    @property
+    def articulation(self) -> float:
+        """The degrees from one rigid motion by which the most turned tenth of the smaller shape is turned."""
+        end = int(self.sides[1].prepared.world.area < self.sides[0].prepared.world.area)
+        turns = self.posed[end].turns
+        left, _, right = np.linalg.svd(turns.mean(0))
+        cosines = ((turns * (left @ right)).sum((1, 2)) - 1) / 2
+        return float(np.degrees(np.arccos(np.clip(np.quantile(cosines, 0.1), -1, 1))))
+
+    def landing(self, end: int, count: int) -> np.ndarray:
+        """Where the better fit takes the leading cloud points of one side, in the other's unit frame."""
+        own, other = self.sides[end], self.sides[1 - end]
+        cloud = own.prepared.cloud[:count].moved(Similarity(scale=own.scale))
+        if self.distortions[end] == self.distortion:
+            owners = own.coarse.owners[own.prepared.surface.nearest_corners(own.prepared.sites[:count])]
+            return self.posed[end].carry(cloud, owners).points / other.scale
+        laid = self.posed[1 - end]
+        nodes = laid.cloud.nearest_to(cloud, 0.025)
+        offsets = np.einsum("nji,nj->ni", laid.turns[nodes], cloud.points - laid.places[nodes])
+        return (other.coarse.cloud.points[nodes] + offsets) / other.scale
+
+
+@dataclass(frozen=True, eq=False)
+class Way:
+    """Independent `bends` that came to the same match, best first."""
+
+    probability: float
+    bends: list[Bend]
+
+
+def bent_ways(moving: Prepared, fixed: Prepared, pins: Pins | None, progress: Progress) -> list[Way]:
+    """Most probable first. The smaller is laid on the larger at true size, and the larger on it at equal area."""
+    shapes, sizes = (moving, fixed), np.array([moving.world.size, fixed.world.size])
+    marks = (pins.moving, pins.fixed) if pins else (moving.cloud[:0], fixed.cloud[:0])
+    true_scales = sizes / sizes.max() if sizes.min() > SMALLEST_PART * sizes.max() else np.ones(2)
+
+    def attempt(job: tuple[int, np.ndarray]) -> list[Bend]:
+        end, scales = job
+        # The nets are part of the search, like its starts, and must be the same whichever rival the user then picks.
+        rng = np.random.default_rng([end, *moving.sites.faces[:8]])
+        first, second = (Side.of(*own, rng) for own in zip(shapes, scales.tolist(), marks, strict=True))
+        return _bends((first, second), end, rng, progress)
+
+    jobs = [(int(sizes.argmin()), true_scales), (1 - int(sizes.argmin()), np.ones(2))]
+    bends = sorted((bend for found in progress.map(attempt, jobs) for bend in found), key=lambda bend: bend.distortion)
+    groups: list[list[Bend]] = []
+    for bend in bends:
+        landing = bend.landing(jobs[0][0], 200)
+        gaps = [lengths(group[0].landing(jobs[0][0], 200) - landing).mean() for group in groups]
+        if min(gaps, default=np.inf) < SAME_WAY:
+            groups[int(np.argmin(gaps))].append(bend)
+        else:
+            groups.append([bend])
+    shares = softmax([-group[0].distortion / TEMPERATURE for group in groups])
+    return [Way(float(share), group) for share, group in zip(shares, groups, strict=True)]
+
+
+def _bends(sides: tuple[Side, Side], end: int, rng: np.random.Generator, progress: Progress) -> list[Bend]:
+    """The patches are those of `sides[end]`. Either shape may be the glued one, so each is drawn over the other."""
+    source, target = sides[end], sides[1 - end]
+    pinned = source.coarse.cloud.nearest_to(source.marks), target.coarse.cloud.nearest_to(target.marks)
+    bends = []
+    for layout in lay_out(source.coarse, target.coarse, target.fine, pinned, rng, progress):
+        centres = source.coarse.cloud.points[layout.nodes]
+        anchors = {
+            end: Anchors(layout.nodes, centres, layout.places, layout.turns),
+            1 - end: Anchors(layout.landed, layout.places, centres, layout.turns.mT.copy()),
+        }
+        posed = []
+        for index, (own, other) in enumerate((sides, sides[::-1])):
+            progress.check()
+            start = anchored(own.coarse, anchors[index])
+            posed.append(drawn_over(start, other.coarse, COARSE, own.marks, other.marks))
+        first, second = (distortion(posed[index], sides[index], sides[1 - index]) for index in (0, 1))
+        bends.append(Bend(sides, (posed[0], posed[1]), (first, second)))
+    return bends
+
+
+def distortion(posed: Posed, own: Side, other: Side) -> float:
+    """Misfit both ways and strain, each on a log scale. What the larger shape has beyond the smaller is left out."""
+    here, there = posed.misfit_costs(other.coarse)
+    kept = [
+        np.argsort(costs)[: round(len(costs) * min(second.scale / first.scale, 1) ** 2)]
+        for costs, first, second in ((here, own, other), (there, other, own))
+    ]
+    strain = np.log1p(posed.strains()[kept[0]] / 0.1**2).mean()
+    loss = 1 - min(own.scale, other.scale) ** 2
+    return float(here[kept[0]].mean() + there[kept[1]].mean() + strain + LOSS_COST * loss)
