@@ -195,6 +195,17 @@ def repeatability(*files: Path, save: Path, reading: Reading | None = None, over
     say(f"Repeatability {found.describe()}")
 
 
+@app.command
+def doctor() -> int:
+    """Check the display, OpenGL, system libraries, cache folder and extras, and say how to mend each."""
+    from homolog.app.doctor import findings
+
+    found = list(findings())
+    for finding in found:
+        say(str(finding))
+    return int(any(finding.remedy and finding.needed for finding in found))
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     # Before NumPy loads: the work is shared among the cores in larger pieces, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -208,6 +219,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        from homolog.app.crash import logged
+
+        say(f"homolog: {logged(error)}", error=True)
+        return 1
 
 
 if __name__ == "__main__":

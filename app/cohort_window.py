@@ -6,14 +6,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PyQt6.QtCore import Qt, pyqtSignal
-from PyQt6.QtGui import QAction, QCloseEvent
-from PyQt6.QtWidgets import QInputDialog, QMainWindow, QProgressBar, QStackedWidget, QToolBar, QWidget
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QAction
+from PyQt6.QtWidgets import QInputDialog, QStackedWidget, QToolBar, QWidget
 
-from homolog.app.jobs import Jobs, Steps
+from homolog.app.jobs import Steps
 from homolog.app.opening import load_3d
 from homolog.app.outputs import exporting
-from homolog.app.places import Places
+from homolog.app.workspace import Workspace
 from homolog.core.cohort.normative import adjusted_for, score_subject
 from homolog.core.cohort.result import Cohort
 from homolog.core.cohort.run import run_study
@@ -23,43 +23,30 @@ from homolog.core.display import cohort_views, cohort_wording
 from homolog.core.display.wording import Grid
 from homolog.core.errors import InputError
 from homolog.core.exporting.cohort import export_cohort
-from homolog.core.progress import Progress
 from homolog.core.project.file import save
 from homolog.core.reading.load import load
 from homolog.core.reading.shape import Shape
 from homolog.core.writing import write_file
-from homolog.widgets.banner import Banner
 from homolog.widgets.cohort_panels import CohortPanels
 from homolog.widgets.cohort_viewer import CohortViewer
-from homolog.widgets.dialogs import ask, tell
-from homolog.widgets.parts import GridTable, button, column, holding, label, row, split, tip
+from homolog.widgets.parts import GridTable, button, column, holding, split, tip
 from homolog.widgets.study_form import StudyForm
 
 
-class CohortWindow(QMainWindow):
-    _progressed = pyqtSignal(str, float)
-
+class CohortWindow(Workspace):
     def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Cohort study – Homolog")
-        self.jobs, self.places, self.unsaved = Jobs(self), Places(self), False
+        super().__init__("Cohort study", parent)
         self.table: Path | None = None
         self.cohort: Cohort | None = None
         self.viewer: CohortViewer | None = None
         self.panels: CohortPanels | None = None
-        self._running: Progress | None = None
-        self.form, self.banner, self.preview, self._pages = StudyForm(), Banner(), GridTable(), QStackedWidget()
-        self.run_button, self._bar, self.message = button("Run", self.run), QProgressBar(), label()
+        self.form, self.preview, self._pages = StudyForm(), GridTable(), QStackedWidget()
+        self.run_button = button("Run", self.run)
         self.run_button.setStyleSheet("font-weight: bold; padding: 8px")
         self._pages.addWidget(self.preview)
-        left = holding(column(self.form, None, self.run_button, margin=6))
-        right = holding(column(self.banner, (self._pages, 1), row((self.message, 1), self._bar, margin=4)))
-        self.setCentralWidget(split(Qt.Orientation.Horizontal, {left: 18, right: 82}))
         self._build_toolbar()
-        self.jobs.failed.connect(partial(tell, self))
-        self._progressed.connect(self._show_progress)
-        self.form.edited.connect(self._refresh)
-        self._refresh()
+        self.form.edited.connect(self.refresh)
+        self._lay_out(holding(column(self.form, None, self.run_button, margin=6)), self._pages)
 
     def _build_toolbar(self) -> None:
         bar = QToolBar("Tools")
@@ -79,12 +66,6 @@ class CohortWindow(QMainWindow):
             action.triggered.connect(lambda _, act=act: act())
             bar.addAction(action)
         self.addToolBar(bar)
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
-
-    def _show_progress(self, stage: str, share: float) -> None:
-        if self._running is not None:
-            self.message.setText(stage)
-            self._bar.setValue(round(100 * share))
 
     def _out_of_date(self) -> bool:
         try:
@@ -92,14 +73,13 @@ class CohortWindow(QMainWindow):
         except InputError:
             return True
 
-    def _refresh(self) -> None:
-        running = self._running is not None
+    def refresh(self) -> None:
+        running = self.running
         for title, action in self.commands.items():
             action.setEnabled(not running if title == "Open table" else self.cohort is not None)
         self.run_button.setText("Cancel" if running else "Run")
         self.run_button.setEnabled(self.table is not None)
         self.form.setEnabled(self.table is not None and not running)
-        self._bar.setVisible(running)
         if running:
             self.banner.announce("running", "Each match is kept as it is made, so a cancelled study resumes.")
         elif self._out_of_date():
@@ -116,39 +96,24 @@ class CohortWindow(QMainWindow):
             sheet = yield partial(subject_sheet, path)
             if self._may_discard():
                 self.table, self.unsaved = path, False
-                self._drop_result()
+                self.release()
                 self.preview.fill(Grid(sheet.headings, [cells for _, cells in sheet.rows]))
                 self.form.fill(sheet.headings, Study())
-                self._refresh()
+                self.refresh()
 
         for path in self.places.choose_files("The table of subjects", "Tables (*.csv *.tsv *.xlsx *.txt)", one=True):
             self.jobs.start(steps(path))
 
     def run(self) -> None:
         def steps(table: Path) -> Steps:
-            study, progress = self.form.study(), Progress(self._progressed.emit)
-            self._running = progress
-            self._refresh()
-            try:
-                cohort = yield partial(run_study, table, study, None, None, progress)
-            finally:
-                if self._running is progress:
-                    self._stop()
-            progress.check()
+            cohort = yield from self._long(partial(run_study, table, self.form.study(), None, None))
             yield from self._show(cohort)
             self.unsaved = True
 
-        if self._running is not None:
-            self._stop(cancel=True)
+        if self.running:
+            self.cancel()
         elif self.table is not None:
             self.jobs.start(steps(self.table))
-
-    def _stop(self, *, cancel: bool = False) -> None:
-        if cancel and self._running is not None:
-            self._running.stop.set()
-        self._running = None
-        self.message.clear()
-        self._refresh()
 
     def show_cohort(self, cohort: Cohort, path: Path) -> None:
         """A saved one. It has no table, so it can be explored but not run again."""
@@ -165,16 +130,16 @@ class CohortWindow(QMainWindow):
         yield load_3d
         thumbnails = yield lambda: [cohort_views.thumbnail(cohort, row) for row in range(len(cohort.ids))]
         yield lambda: (cohort.verdicts, cohort.scores, cohort.cluster_modes)
-        self._drop_result()
+        self.release()
         viewer, self.panels = CohortViewer(cohort), CohortPanels(cohort, thumbnails)
         self.cohort, self.viewer = cohort, viewer
         self.panels.chosen.connect(lambda subject: viewer.show_single(cohort_views.subject_picture(cohort, subject)))
         self._pages.setCurrentIndex(
             self._pages.addWidget(split(Qt.Orientation.Horizontal, {viewer: 60, self.panels: 40}))
         )
-        self._refresh()
+        self.refresh()
 
-    def _drop_result(self) -> None:
+    def release(self) -> None:
         if self.viewer is not None and (page := self._pages.widget(1)):
             self.viewer.views.close()
             self._pages.removeWidget(page)
@@ -234,17 +199,3 @@ class CohortWindow(QMainWindow):
 
         if (cohort := self.cohort) and (paths := self.places.choose_files("The new subject", one=True)):
             self.jobs.start(steps(cohort, paths[0]))
-
-    def _may_discard(self) -> bool:
-        return not self.unsaved or bool(ask(self, "This study's result is not saved.", "Discard"))
-
-    def closeEvent(self, event: QCloseEvent | None) -> None:
-        assert event is not None
-        if not self._may_discard():
-            event.ignore()
-            return
-        self._stop(cancel=True)
-        self.hide()
-        self.jobs.close()
-        self._drop_result()
-        self.deleteLater()

@@ -81,6 +81,7 @@ class Menus:
         )
         self._add(menu, "&New project", document.new, "Ctrl+N")
         self._add(menu, "New &cohort study…", self._window.open_cohorts, "Ctrl+Shift+N")
+        self._add(menu, "Se&gment a scan…", self._window.open_segmenting, "Ctrl+G")
         self._add(menu, "&Open project…", document.browse, "Ctrl+O")
         recent = self._menu("Open &recent", menu)
         recent.aboutToShow.connect(lambda: self._list_recent(recent))

@@ -7,6 +7,7 @@ from pathlib import Path
 from PyQt6.QtCore import QSettings
 from PyQt6.QtWidgets import QFileDialog, QWidget
 
+from homolog.core.reading.guard import extension
 from homolog.widgets.dialogs import ask
 
 MOST_RECENT = 8
@@ -35,10 +36,10 @@ class Places:
 
     def choose_target(self, title: str, name: str) -> Path | None:
         """The dialog asks before replacing a file, but not if the ending is added afterwards."""
-        ending = Path(name).suffix
+        ending = extension(Path(name))
         chosen = QFileDialog.getSaveFileName(self._parent, title, str(Path(self._folder()) / name), f"*{ending}")[0]
         for path in self._remembered([chosen]):
-            if path.suffix.lower() == ending:
+            if extension(path) == ending:
                 return path
             path = path.with_name(path.name + ending)
             if not path.exists() or ask(self._parent, f"{path.name} already exists.", "Replace"):

@@ -40,7 +40,7 @@ def segment(
         A VTP file for the surface, in correspondence with the cohort, and its map of doubt.
     """
     from homolog.core.cohort.result import Cohort
-    from homolog.core.exporting.volumes import check_ending, write_mask, write_surface
+    from homolog.core.exporting.volumes import check_ending, export_segmentation
     from homolog.core.project.file import saved
     from homolog.core.segmentation import mend
 
@@ -51,9 +51,8 @@ def segment(
     cohort = saved(prior, Cohort)
     with progress_bar() as progress:
         found = mend.segment(_predicted(file, network) if network else file, cohort, name=file.name, progress=progress)
-    write_mask(found, out)
-    if surface:
-        write_surface(found, surface)
+    for path in filter(None, [out, surface]):
+        export_segmentation(found, path, overwrite=overwrite)
     say(found.describe())
     say(f"Verdict {found.verdict}")
 

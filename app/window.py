@@ -21,6 +21,7 @@ from PyQt6.QtWidgets import (
 )
 
 from homolog.app.cohort_window import CohortWindow
+from homolog.app.crash import logged
 from homolog.app.document import Document
 from homolog.app.jobs import Jobs
 from homolog.app.menus import Menus
@@ -28,6 +29,8 @@ from homolog.app.opening import Opening
 from homolog.app.outputs import Outputs
 from homolog.app.places import Places
 from homolog.app.runner import Runner
+from homolog.app.segment_window import SegmentWindow
+from homolog.app.workspace import Workspace
 from homolog.core.display import wording
 from homolog.core.errors import InputError, Question
 from homolog.core.matching.inputs import check_inputs
@@ -107,7 +110,7 @@ class MainWindow(QMainWindow):
         self._right = split(Qt.Orientation.Vertical, {self.scatter: 10, self.tabs: 10})
         middle = holding(column(self.banner, (self._middle, 1), self.scrubber))
         self.welcome, self.pages = (
-            Welcome(self.files.browse, self.files.open_sample, self.open_cohorts),
+            Welcome(self.files.browse, self.files.open_sample, self.open_cohorts, self.open_segmenting),
             QStackedWidget(),
         )
         self.pages.addWidget(self.welcome)
@@ -161,6 +164,11 @@ class MainWindow(QMainWindow):
     def say(self, text: str) -> None:
         self._status.showMessage(text, MESSAGE_MILLISECONDS)
 
+    def survive(self, error: BaseException) -> None:
+        """After an error that nothing caught."""
+        self.document.keep_copy()
+        dialogs.tell(self, f"Your work is still here, and a recovery copy is kept.\n\n{logged(error)}")
+
     def run(self) -> None:
         project = self.state.project
         try:
@@ -200,6 +208,12 @@ class MainWindow(QMainWindow):
         workspace.show()
         return workspace
 
+    def open_segmenting(self) -> None:
+        workspace = SegmentWindow(self)
+        workspace.accepted.connect(lambda shape: self.state.edit("add input", self.state.project.adding([shape])))
+        workspace.resize(self.size())
+        workspace.show()
+
     def edit_visits(self) -> None:
         if self.state.shapes and (dialog := dialogs.VisitsDialog(self.state.shapes, self)).exec():
             self.state.edit("set visits", self.state.project.with_times(dialog.times))
@@ -234,7 +248,7 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         assert event is not None
-        workspaces = [workspace for workspace in self.findChildren(CohortWindow) if workspace.isVisible()]
+        workspaces = [workspace for workspace in self.findChildren(Workspace) if workspace.isVisible()]
         for workspace in workspaces if self.closing.is_set() else ():
             workspace.unsaved = False
         if not all(workspace.close() for workspace in workspaces) or not (

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import print_table
+from common import oasis_people, print_table, run_parts
 from scipy import ndimage
 from scipy.spatial import KDTree
 

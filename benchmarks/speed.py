@@ -109,7 +109,7 @@ def loading(shared: Path, scratch: Path) -> None:
 
 
 def window(shared: Path, scratch: Path) -> None:
-    from homolog.app.launch import require_opengl
+    from homolog.app.doctor import require_opengl
 
     require_opengl()
     from PyQt6.QtCore import QEventLoop, QTimer

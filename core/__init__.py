@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from homolog.core.errors import InputError as InputError
     from homolog.core.exporting.cohort import export_cohort as export_cohort
     from homolog.core.exporting.folder import export as export
+    from homolog.core.exporting.volumes import export_segmentation as export_segmentation
     from homolog.core.matching.result import Match as Match
     from homolog.core.matching.run import extend as extend
     from homolog.core.matching.run import match as match
@@ -22,16 +23,20 @@ if TYPE_CHECKING:
     from homolog.core.reading.sample import sample as sample
     from homolog.core.reading.shape import Shape as Shape
     from homolog.core.reading.shape import Table as Table
+    from homolog.core.segmentation.mend import Segmentation as Segmentation
+    from homolog.core.segmentation.mend import segment as segment
 
 # Each name is imported on first use, so that the command line's help and the window's first frame need no Numba.
 _HOMES = {
     "Cohort": "cohort.result",
     "InputError": "errors",
     "Match": "matching.result",
+    "Segmentation": "segmentation.mend",
     "Shape": "reading.shape",
     "Table": "reading.shape",
     "export": "exporting.folder",
     "export_cohort": "exporting.cohort",
+    "export_segmentation": "exporting.volumes",
     "extend": "matching.run",
     "load": "reading.load",
     "match": "matching.run",
@@ -40,6 +45,7 @@ _HOMES = {
     "sample": "reading.sample",
     "save": "project.file",
     "score_subject": "cohort.normative",
+    "segment": "segmentation.mend",
     "study_cohort": "cohort.run",
 }
 __all__ = list(_HOMES)

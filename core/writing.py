@@ -11,6 +11,11 @@ from pathlib import Path
 from homolog.core.errors import InputError, Question
 
 
+def cache_folder() -> Path:
+    """For what can be made again, and for the log of errors."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "homolog"
+
+
 def write_file(path: Path, content: bytes, *, private: bool = False) -> None:
     """All or nothing: a failure or a crash leaves an older file whole. Only its owner can read a `private` file."""
     path = path.resolve()

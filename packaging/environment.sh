@@ -27,11 +27,15 @@ find_python() {
     stop "Homolog needs Python 3.11 or later: https://www.python.org/downloads/"
 }
 
-# The arguments are files of pins. They are installed again only when they or pyproject.toml change.
-make_environment() {
+make_venv() {
     find_python
     "$python" -c 'import ensurepip' 2> /dev/null || install_packages "$python-venv"
     [ -x "$venv/bin/pip" ] || "$python" -m venv "$venv"
+}
+
+# The arguments are files of pins. They are installed again only when they or pyproject.toml change.
+make_environment() {
+    make_venv
     for pins in "$@"; do
         local stamp="$venv/$pins.installed" state
         state=$(cat "$root/packaging/$pins" "$root/pyproject.toml" | cksum)

@@ -1,12 +1,15 @@
 import os
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import pytest
 from hypothesis import settings
+from scans import training_table
 from shapes import DENT, bean, bent, dented, named, polydata, turned
 
 from homolog.core import match, study_cohort
+from homolog.core.progress import Progress
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=25)
 settings.load_profile("seeded")
@@ -45,3 +48,12 @@ def study_table(tmp_path_factory):
 @pytest.fixture(scope="session")
 def cohort(study_table):
     return study_cohort(study_table, group="group", clusters=2, permutations=999)
+
+
+@pytest.fixture(scope="session")
+def network_file(tmp_path_factory):
+    from homolog.core.segmentation.training import train
+
+    table = training_table(tmp_path_factory.mktemp("scans"))
+    train(table, table.with_name("network.pt"), None, 120, 0, Progress(), width=4)
+    return table.with_name("network.pt")

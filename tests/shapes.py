@@ -5,6 +5,7 @@ import numpy as np
 import pyvista as pv
 from scipy.spatial.transform import Rotation
 
+from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.surface import Surface
 from homolog.core.reading.shape import Shape
 
@@ -63,3 +64,44 @@ def blob_labels():
 def write_nifti(path, voxels, affine=None):
     nib.save(nib.Nifti1Image(voxels, np.eye(4) if affine is None else affine), path)
     return path
+
+
+# Each limb's joint and tip, at rest. The body lies along z, with its head on top and its toes and nose towards +y.
+LIMBS = {
+    "arm+": ((9, 0, 16), (44, 0, 16)),
+    "arm-": ((-9, 0, 16), (-44, 0, 16)),
+    "leg+": ((6, 0, -18), (13, 0, -58)),
+    "leg-": ((-6, 0, -18), (-13, 0, -58)),
+}
+
+
+def _along(points, start, end):
+    """The share of the way from start to end, and the distance from that stretch."""
+    start, step = np.array(start, float), np.subtract(end, start)
+    share = np.clip((points - start) @ step / (step @ step), 0, 1)
+    return share, np.linalg.norm(points - start - share[..., None] * step, axis=-1)
+
+
+def puppet():
+    """A figure that is its own mirror image."""
+    points = 1.4 * (np.moveaxis(np.indices((77, 27, 82)), 0, -1) - [38, 11, 48])
+    rods = [((x, 0, -14), (x, 2, 15), 8) for x in (-5, 5)] + [((0, 0, 20), (0, 3, 33), 7), ((0, 3, 33), (0, 13, 32), 3)]
+    for joint, tip in LIMBS.values():
+        rods += [(joint, tip, 4.5), (tip, np.add(tip, (0, 9, 0)), 3.5)]
+    inside = np.any([_along(points, start, end)[1] < radius for start, end, radius in rods], axis=0)
+    surface = mask_surface(inside, np.eye(4))
+    return Surface(1.4 * (surface.smooth(surface.vertices, 3) - [38, 11, 48]), surface.faces)
+
+
+def posed(surface, turns):
+    """The puppet with limbs bent a third of the way down, by rotation vectors in degrees, vertex for vertex."""
+    vertices = surface.vertices.copy()
+    for limb, turn in turns.items():
+        joint, tip = np.array(LIMBS[limb], float)
+        share = _along(surface.vertices, joint, tip)[0]
+        own = np.argmin([_along(surface.vertices, *ends)[1] for ends in LIMBS.values()], axis=0) == list(LIMBS).index(
+            limb
+        )
+        amounts, pivot = own * np.clip((share - 0.25) / 0.3, 0, 1), joint + 0.4 * (tip - joint)
+        vertices = Rotation.from_rotvec(amounts[:, None] * turn, degrees=True).apply(vertices - pivot) + pivot
+    return Surface(vertices, surface.faces)

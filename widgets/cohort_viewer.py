@@ -86,6 +86,7 @@ class CohortViewer(QWidget):
         ):
             widget.setVisible(self.kind.value == kind)
         self.views.holds_frame = bool(self.views.stage.placed)
-        self.state.show_picture(*self._picture())
+        shape, colours = self._picture()
+        self.state.show_pictures([shape], colours)
         self.views.holds_frame = False
         self.legend.set_legend(self.state.colouring.legend)

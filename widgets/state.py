@@ -67,9 +67,9 @@ class ViewState(QObject):
         self.changed.emit()
         self.redrawn.emit()
 
-    def show_picture(self, shape: Shape, colours: Colouring) -> None:
-        """One shape that is no input, in colours that come from no match."""
-        self.project, self.colouring = Project((shape,)), colours
+    def show_pictures(self, shapes: list[Shape], colours: Colouring) -> None:
+        """Shapes that are no inputs, in colours that come from no match."""
+        self.project, self.colouring = Project(tuple(shapes)), colours
         self.redrawn.emit()
 
     def edit(self, text: str, project: Project) -> None:

@@ -18,7 +18,11 @@ A FreeSurfer or BIDS folder, CSV tables and saved projects open too."""
 
 class Welcome(QWidget):
     def __init__(
-        self, add_files: Callable[[], object], open_sample: Callable[[], object], cohorts: Callable[[], object]
+        self,
+        add_files: Callable[[], object],
+        open_sample: Callable[[], object],
+        cohorts: Callable[[], object],
+        segmenting: Callable[[], object],
     ) -> None:
         super().__init__()
         title, subtitle = (
@@ -32,13 +36,11 @@ class Welcome(QWidget):
             button("Add files…", add_files),
             button("Match the sample: three hippocampi", open_sample),
         )
-        self.cohorts = button("Study a cohort…", cohorts)
+        choices = self.add, self.sample, button("Study a cohort…", cohorts), button("Segment a scan…", segmenting)
         for text in texts:
             text.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        for choice in (self.add, self.sample, self.cohorts):
+        for choice in choices:
             choice.setStyleSheet("padding: 9px 20px")
-        layout = column(
-            None, *texts[:3], row(None, self.add, self.sample, self.cohorts, None), None, texts[3], margin=20
-        )
+        layout = column(None, *texts[:3], row(None, *choices, None), None, texts[3], margin=20)
         layout.setSpacing(20)
         self.setLayout(layout)

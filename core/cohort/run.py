@@ -27,6 +27,7 @@ from homolog.core.matching.inputs import OTHER_UNITS
 from homolog.core.progress import Progress
 from homolog.core.reading.load import load
 from homolog.core.reading.shape import Shape
+from homolog.core.writing import cache_folder
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ def as_scanned(shape: Shape, *, own_vertices: bool = False) -> Scanned:
 
 
 def run_study(table: Path, study: Study, cache: Path | None, scheduler: str | None, progress: Progress) -> Cohort:
-    subjects, store = read_subjects(table, study), Cache(cache or correspondence.default_cache())
+    subjects, store = read_subjects(table, study), Cache(cache or cache_folder())
     left_out = dict.fromkeys(study.exclude, "excluded on request")
     with threadpool_limits(1):
         loaded = _load(table, subjects, study, left_out, progress.between(0, 0.05))

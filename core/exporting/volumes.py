@@ -14,7 +14,7 @@ from homolog.core.exporting.vtk import vtk_file
 from homolog.core.reading.guard import extension
 from homolog.core.reading.shape import Shape
 from homolog.core.reading.volume import Volume
-from homolog.core.writing import write_file
+from homolog.core.writing import check_targets, write_file
 
 if TYPE_CHECKING:
     from homolog.core.segmentation.mend import Segmentation
@@ -47,10 +47,12 @@ def write_volume(volume: Volume, path: Path) -> None:
     write_file(path, nifti(volume, packed=extension(path) == ".nii.gz"))
 
 
-def write_mask(found: Segmentation, path: Path) -> None:
-    write_volume(labelled(found.shape, np.ones(1, np.uint8)), path)
-
-
-def write_surface(found: Segmentation, path: Path) -> None:
-    fields = {"SPACE": found.shape.space, "verdict": str(found.verdict)}
-    write_file(path, vtk_file(found.shape.surface, {"doubt": found.doubt, "residual": found.residual}, fields))
+def export_segmentation(found: Segmentation, path: str | Path, *, overwrite: bool = False) -> None:
+    """Write the mask as .nii.gz or .nii, or the surface with its `doubt` and `residual` as .vtp, in RAS mm."""
+    check_ending(path := Path(path), ".nii.gz", ".nii", ".vtp")
+    check_targets([path], overwrite=overwrite)
+    if extension(path) == ".vtp":
+        fields = {"SPACE": found.shape.space, "verdict": str(found.verdict)}
+        write_file(path, vtk_file(found.shape.surface, {"doubt": found.doubt, "residual": found.residual}, fields))
+    else:
+        write_volume(labelled(found.shape, np.ones(1, np.uint8)), path)

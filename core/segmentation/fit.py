@@ -13,7 +13,7 @@ from homolog.core.geometry.search import farthest_points
 from homolog.core.geometry.surface import Surface, dots, unit
 from homolog.core.geometry.transform import Similarity
 from homolog.core.progress import Progress
-from homolog.core.segmentation.evidence import Evidence
+from homolog.core.segmentation.evidence import SUREST, Evidence
 from homolog.core.warp.cloud import Cloud, squared_distances
 from homolog.core.warp.rigid import axis_turns
 
@@ -26,6 +26,8 @@ LEAST_SIZE_SPREAD = 0.06
 BUMPS = ((6.0, 0.5, 50), (2.5, 0.5, 350))
 # Heads lie much alike in a scanner: the log-odds of a pose within this many degrees of the cohort's.
 HEADER_ODDS, HEADER_DEGREES = 6.0, 35
+# Further out, a mode or a size is no longer the cohort's, and can turn the surface inside out.
+MOST_DEVIATIONS = 3.5
 POSE = 7
 
 
@@ -37,14 +39,21 @@ class Fit:
     weights: np.ndarray
     bumps: np.ndarray
 
+    @property
+    def unusual(self) -> float:
+        """The RMS of the leading weights. The later ones are mostly left at zero by the prior."""
+        return float(np.sqrt(np.mean(self.weights[:20] ** 2)))
+
 
 class Fitter:
     def __init__(self, cohort: Cohort, evidence: Evidence, in_scanner: bool) -> None:
         self._space, self._modes, self._evidence = cohort.space, cohort.modes, evidence
-        self._in_scanner, self._beta = in_scanner, TEMPERING / evidence.grain**3
+        self.in_scanner, self._beta = in_scanner, TEMPERING / evidence.grain**3
         self._size_spread = max(float(np.log(kendall.preshape(cohort.points)[1]).std()), LEAST_SIZE_SPREAD)
         mean = cohort.space.mean
-        keys = np.c_[mean.vertices / evidence.grain, 2 * cohort.space.normals]
+        normals = cohort.space.normals
+        self._opposite = Cloud(mean.vertices, normals).nearest_to(Cloud(mean.vertices, -normals), 0.15 * mean.size)
+        keys = np.c_[mean.vertices / evidence.grain, 2 * normals]
         squares = squared_distances(keys, keys[farthest_points(keys, max(count for _, _, count in BUMPS))])
         bells = [(np.exp(-squares[:, :count] / length**2), amplitude) for length, amplitude, count in BUMPS]
         self._bumps = evidence.grain * np.hstack(
@@ -60,7 +69,7 @@ class Fitter:
 
     def log_posterior(self, fit: Fit) -> float:
         prior = SPARSITY * np.abs(fit.weights).sum() + (np.log(fit.pose.scale) / self._size_spread) ** 2 / 2
-        upright = self._in_scanner and fit.pose.degrees_from(Similarity()) < HEADER_DEGREES
+        upright = self.in_scanner and fit.pose.degrees_from(Similarity()) < HEADER_DEGREES
         return float(self._beta * self._evidence.enclosed(self.surface(fit)) - prior + HEADER_ODDS * upright)
 
     def posed(self, progress: Progress) -> list[Fit]:
@@ -96,6 +105,9 @@ class Fitter:
                 dots(own, self._space.normals)[:, None] * self._bumps[:, : len(fit.bumps)],
             ]
             force, stiffness = self._beta * surface.vertex_areas * self._evidence.pull(surface.vertices, normals, blur)
+            # Where the two sides of a thin part meet, there is nothing left to give up, and they must not cross.
+            thickness = dots(surface.vertices - surface.vertices[self._opposite], normals) / grain
+            force = np.maximum(force, self._beta * surface.vertex_areas * SUREST * np.clip(1 - thickness, -1, 1))
             # The absolute value of a weight is bounded by the parabola that touches it here.
             sparse = SPARSITY / np.maximum(np.abs(fit.weights), 0.3 * blur / grain)
             prior = np.r_[np.full(POSE - 1, 1e-6), self._size_spread**-2, sparse, np.ones(len(fit.bumps))]
@@ -104,7 +116,9 @@ class Fitter:
             damped = rows * np.sqrt(np.maximum(stiffness, np.abs(force) / (1.5 * blur)))[:, None]
             step = np.linalg.solve(damped.T @ damped + np.diag(prior), force @ rows - prior * values)
             turn = Rotation.from_rotvec(step[:3]).as_matrix()
-            pose = Similarity(turn @ fit.pose.rotation, fit.pose.shift + step[3:6], fit.pose.scale * np.exp(step[6]))
-            fit = Fit(pose, *np.split((values + step)[POSE:], [count]))
+            values += step
+            limits = MOST_DEVIATIONS * np.r_[2 * self._size_spread, np.ones(count), np.full(len(fit.bumps), 3)]
+            size, weights, bumps = np.split(values[POSE - 1 :].clip(-limits, limits), [1, 1 + count])
+            fit = Fit(Similarity(turn @ fit.pose.rotation, fit.pose.shift + step[3:6], np.exp(size[0])), weights, bumps)
         prior[POSE : POSE + count] = 1
         return fit, rows, (rows.T * stiffness) @ rows + np.diag(prior)

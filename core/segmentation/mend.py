@@ -11,20 +11,23 @@ from threadpoolctl import threadpool_limits
 from homolog.core.cohort.result import Cohort
 from homolog.core.errors import InputError
 from homolog.core.geometry.surface import Surface
+from homolog.core.geometry.transform import Similarity
 from homolog.core.matching.verdict import Verdict
 from homolog.core.progress import Progress
 from homolog.core.reading.load import stem
 from homolog.core.reading.shape import Mask, Shape
 from homolog.core.reading.volume import Volume
 from homolog.core.segmentation.evidence import CONFIDENT, Evidence, checked, read_probabilities
-from homolog.core.segmentation.fit import Fit, Fitter
+from homolog.core.segmentation.fit import HEADER_DEGREES, Fit, Fitter
 
 # The Dice of the model alone with the map's confident voxels: where "check" begins, and where the fit is refused.
-AGREEMENT = (0.85, 0.7)
+AGREEMENT = (0.9, 0.7)
 # How many times larger or smaller than every subject of the cohort the map's blob may be.
 VOLUME_RATIO = 2.5
 # The log-odds within which another pose is a rival, and the share of the surface that may be left to the prior.
 RIVAL_ODDS, MOST_GUESSED = 4.0, 0.25
+# The same two limits on the RMS of the modes' weights, in standard deviations.
+UNUSUAL = (1.25, 1.7)
 ANOTHER = "Check that the cohort is of the same structure and side"
 
 
@@ -73,8 +76,9 @@ def segment(
         fitter = Fitter(prior, evidence, volume.oriented and prior.template.in_scanner)
         best, *others = fitter.posed(progress.between(0, 0.7))
         agreement = _agreement(evidence, fitter.surface(best))
-        if agreement < AGREEMENT[1]:
-            raise InputError(name, f"the cohort's shapes do not fit this map (Dice {agreement:.2f})", ANOTHER)
+        if agreement < AGREEMENT[1] or best.unusual > UNUSUAL[1]:
+            fitted = f"Dice {agreement:.2f}, at {best.unusual:.1f} SD in each mode"
+            raise InputError(name, f"the cohort's shapes do not fit this map ({fitted})", ANOTHER)
         progress.at("Fitting the residual", 0.7)
         fit, doubt = fitter.with_residual(best)
     surface = fitter.surface(fit)
@@ -106,6 +110,10 @@ def _verdict(
     if agreement < AGREEMENT[0]:
         level = "check" if agreement > np.mean(AGREEMENT) else "unreliable"
         return Verdict(level, f"The cohort's shapes fit the map poorly (Dice {agreement:.2f}). {ANOTHER}.")
+    if best.unusual > UNUSUAL[0]:
+        return Verdict("check", f"The shape lies {best.unusual:.1f} SD from the cohort's mean in each mode. {ANOTHER}.")
+    if fitter.in_scanner and (degrees := best.pose.degrees_from(Similarity())) > 2 * HEADER_DEGREES:
+        return Verdict("check", f"It fits only if turned by {degrees:.0f}° from how the cohort lay. {ANOTHER}.")
     rivals = [fitter.log_posterior(fit) for fit in others if fit.pose.degrees_from(best.pose) > 60]
     if max(rivals, default=-np.inf) > fitter.log_posterior(best) - RIVAL_ODDS:
         return Verdict("check", "The cohort fits nearly as well another way round, so the vertices may not correspond.")

@@ -85,7 +85,9 @@ def sliding_draws(
     return offsets
 
 
-def mixture_radius(variances: np.ndarray, rivals: list[tuple[float, np.ndarray]]) -> np.ndarray:
+def mixture_radius(
+    variances: np.ndarray, rivals: list[tuple[float, np.ndarray]], rival_error: float = RIVAL_ERROR
+) -> np.ndarray:
     """The 90% quantile of the distance to the truth, which is Gaussian in the plane with `variances` per axis.
 
     Each rival, a probability with its offsets (n, 3), is the same Gaussian around another place.
@@ -97,7 +99,7 @@ def mixture_radius(variances: np.ndarray, rivals: list[tuple[float, np.ndarray]]
     shares = np.array([share for share, _ in rivals])
     # Off centre, the distance is close to normal around this.
     centres = np.array([np.hypot(lengths(offsets), 1.2 * deviation) for _, offsets in rivals])
-    wider = np.hypot(deviation, RIVAL_ERROR)
+    wider = np.hypot(deviation, rival_error)
     low, high = alone, centres.max(0) + 3 * wider
     for _ in range(20):
         radius = (low + high) / 2

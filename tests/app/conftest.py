@@ -2,7 +2,7 @@ import pytest
 from PyQt6.QtCore import QSettings, QTimer
 from PyQt6.QtWidgets import QApplication, QFileDialog, QMessageBox
 
-from homolog.app.launch import require_opengl
+from homolog.app.doctor import require_opengl
 from homolog.app.window import MainWindow
 
 require_opengl()

@@ -218,7 +218,9 @@ def test_a_researcher_explores_restyles_compares_and_reopens(user, pair, tmp_pat
     assert pair.regions[0].regions[state.spots[0].vertex] == region
 
     user.does("Select")
-    drag(user, scatter.plot.viewport(), [in_scatter(user, corner) for corner in ((0, -3), (0, 3), (3.9, 3), (3.9, -3))])
+    (_, bottom), (right, top) = scatter.places.min(0), scatter.places.max(0)
+    corners = (0, bottom), (0, top), (right, top), (right, bottom)
+    drag(user, scatter.plot.viewport(), [in_scatter(user, corner) for corner in corners])
     assert np.mean(state.selection == (scatter.places[:, 0] > 0)) > 0.95
     assert 0.2 < np.mean(np.ptp(state.colouring.colours[1], axis=1) < 45) < 0.8
     user.does("Clear marks")

@@ -121,7 +121,9 @@ def drawn_over(start: Posed, fixed: Net, schedule: Schedule, marks: Cloud, goals
     """
     posed, net = Posed(start.net, start.places.copy(), start.turns.copy()), start.net
     own, theirs = np.arange(len(net.cloud)), np.arange(len(fixed.cloud))
-    pinned = net.cloud.nearest_to(marks, NORMAL_WEIGHT)
+    # A landmark holds the nodes around it. A single node would tear loose.
+    pins, pinned = net.links[net.cloud.nearest_to(marks, NORMAL_WEIGHT)].nonzero()
+    marks, goals = marks[pins], goals[pins]
     ramps = (np.geomspace(*ends, schedule.steps) for ends in (schedule.reach, schedule.stiffness))
     for reach, stiffness in zip(*ramps, strict=True):
         cloud = posed.cloud

@@ -20,7 +20,7 @@ AGREED, OUTDONE = 0.04, 0.15
 # Past this squared strain the net is torn, as where glue has parted, and that says nothing of sliding.
 TORN = 0.25
 # A point is placed no better than this. It may have slid by a length for each unit of strain around it.
-FINEST, SLIDE_PER_STRAIN, STRAIN_NEIGHBOURHOOD = 0.004, 0.1, 0.06
+FINEST, SLIDE_PER_STRAIN, STRAIN_NEIGHBOURHOOD = 0.004, 0.11, 0.06
 # This far from the other surface, a vertex has even odds of a counterpart: inside it, or past its rim.
 STRANDED, PAST_RIM = 0.025, 0.01
 
@@ -95,7 +95,7 @@ def _agreed(
     return Counterparts(
         points=points,
         warped=to_world(own.warped.points),
-        radius=to_world.scale * mixture_radius(variances, [(p, from_probes @ offsets) for p, offsets in rivals]),
+        radius=to_world.scale * mixture_radius(variances, [(p, from_probes @ offsets) for p, offsets in rivals], 0),
         probability=expit(6 * (1 - stranded / np.where(at_rim, PAST_RIM, STRANDED))),
         deviations=(to_world.scale * to_world.turn(draws)).astype(np.float32),
         from_probes=from_probes,

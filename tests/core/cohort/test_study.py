@@ -16,6 +16,7 @@ from homolog.core.cohort import correspondence
 from homolog.core.cohort.study import Study
 from homolog.core.cohort.subjects import read_subjects
 from homolog.core.progress import Progress
+from homolog.core.writing import cache_folder
 
 
 def test_a_dent_is_found_where_it_is_and_the_bad_file_is_reported(cohort):
@@ -40,7 +41,7 @@ def test_cached_matches_are_reused_whatever_the_order_of_the_table(cohort, study
 
 def without_cached(count):
     """The cache as an interrupted run leaves it."""
-    matches = [path for path in sorted(correspondence.default_cache().glob("*.npz")) if b"offsets" in path.read_bytes()]
+    matches = [path for path in sorted(cache_folder().glob("*.npz")) if b"offsets" in path.read_bytes()]
     for path in matches[:count]:
         path.write_bytes(b"PK\3\4 cut short")
 

@@ -1,0 +1,32 @@
+# PyInstaller's specification, for Linux, macOS and Windows. build.py runs it, with the icons in its working folder.
+import sys
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
+
+packages = ["homolog.app", "homolog.core", "homolog.resources", "homolog.widgets"]
+analysis = Analysis(
+    [str(Path(SPECPATH, "start.py"))],
+    hiddenimports=[
+        *(module for package in packages for module in collect_submodules(package)),
+        *collect_submodules("cyclopts"),
+        "matplotlib.backends.backend_agg",
+    ],
+    datas=[*collect_data_files("homolog.resources"), *collect_data_files("superqt"), *copy_metadata("homolog", recursive=True)],
+    excludes=["torch", "monai", "distributed", "dask", "tkinter", "pandas", "IPython", "vtk", "vtkmodules.all"],
+    # Numba caches only what it compiled from a source file.
+    module_collection_mode={"homolog": "py"},
+    hooksconfig={"matplotlib": {"backends": ["Agg"]}},
+)
+if sys.platform == "linux":
+    # The graphics driver is the system's own, and fails beside older copies of these.
+    systems = ("libstdc++.so", "libgcc_s.so", "libgbm.so", "libdrm", "libglapi")
+    analysis.binaries = [entry for entry in analysis.binaries if not entry[0].startswith(systems)]
+icon = str(Path("homolog.png").absolute()) if sys.platform != "linux" else None
+program = EXE(
+    PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="homolog", icon=icon, hide_console="hide-early"
+)
+folder = COLLECT(program, analysis.binaries, analysis.datas, name="Homolog")
+if sys.platform == "darwin":
+    project = {"CFBundleTypeName": "Homolog project", "CFBundleTypeExtensions": ["homolog"], "CFBundleTypeRole": "Editor"}
+    BUNDLE(folder, name="Homolog.app", icon=icon, info_plist={"CFBundleDocumentTypes": [project], "LSBackgroundOnly": False})
