@@ -67,7 +67,7 @@ class SegmentWindow(Workspace):
         return box
 
     def refresh(self) -> None:
-        needs = {"Run a network": self.scan, "Fit": self.probabilities and self.prior}
+        needs: dict[str, object] = {"Run a network": self.scan, "Fit": self.probabilities and self.prior}
         needs |= dict.fromkeys(("Accept as a shape", "Export mask", "Export surface"), self.found)
         for title, widget in self.buttons.items():
             widget.setEnabled(self.running == (title == "Cancel") and bool(needs.get(title, True)))
@@ -160,7 +160,8 @@ class SegmentWindow(Workspace):
             self.jobs.start(steps(self.probabilities, self.prior))
 
     def _show(self, probabilities: Volume, found: Segmentation | None) -> Steps:
-        drawn = yield from self._long(lambda _: load_3d() or outlines(probabilities, found, self.scan))
+        yield from self._long(lambda _: load_3d())
+        drawn = yield from self._long(lambda _: outlines(probabilities, found, self.scan))
         self.probabilities, self.found, self.unsaved = probabilities, found, found is not None
         self.viewer.show_outlines(drawn)
         self.refresh()
@@ -168,7 +169,7 @@ class SegmentWindow(Workspace):
     def accept(self) -> None:
         if self.found is not None:
             shape = self.found.shape
-            self.accepted.emit(replace(shape, scan=self.scan and scan_around(shape, self.scan, self._name)))
+            self.accepted.emit(replace(shape, scan=scan_around(shape, self.scan, self._name) if self.scan else None))
             self.unsaved = False
             self.message.setText(f"{shape.name} is now among the inputs of the main window.")
 

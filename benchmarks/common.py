@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import csv
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from homolog.core import Match, Shape, match
 from homolog.core.progress import Progress, usable_cores
@@ -53,6 +54,22 @@ def oasis(shared: Path, person: str) -> Path:
 def oasis_people(shared: Path) -> list[Path]:
     seconds = {second for _, second in RESCANS}
     return [path for path in sorted(oasis(shared, "").parent.glob("*.nii.gz")) if path.name[:4] not in seconds]
+
+
+class KnownPair(NamedTuple):
+    """`truth` is the file of each source vertex's target vertex, or None if they have the same numbers."""
+
+    source: Path
+    target: Path
+    truth: Path | None
+
+
+def nonrigid_pairs(shared: Path) -> dict[str, list[KnownPair]]:
+    root, found = shared / "data/nonrigid", dict[str, list[KnownPair]]()
+    for row in csv.DictReader((root / "pairs.tsv").read_text().splitlines(), delimiter="\t"):
+        truth = None if row["truth"] == "identity" else root / row["truth"]
+        found.setdefault(row["set"], []).append(KnownPair(root / row["source"], root / row["target"], truth))
+    return found
 
 
 def warp_only(shapes: list[Shape], **settings: Any) -> Match:

@@ -1,8 +1,9 @@
-"""Speed and memory, as ratios within one run. The part "window" needs a display, and "peer" needs rustcpd."""
+"""Speed and memory, as ratios within one run. It needs a display, and for the peers rustcpd and pyfmaps."""
 
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -12,7 +13,7 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 import pyvista as pv
-from common import OASIS, oasis_people, run_parts
+from common import OASIS, nonrigid_pairs, oasis_people, run_parts
 
 HOMOLOG = [sys.executable, "-m", "homolog.app.cli"]
 
@@ -35,6 +36,16 @@ def compared(title: str, small: tuple[float, float], large: tuple[float, float])
     )
 
 
+def in_turn(shared: Path, method: str, files: list[Path], folder: Path) -> list[float]:
+    programs = HOMOLOG, [sys.executable, "-B", shared / "scoreboard/peers.py", method]
+    return [measured(*own, "match", *files, "--export", folder / str(side))[0] for side, own in enumerate(programs)]
+
+
+def print_ratio(name: str, times: list[list[float]]) -> None:
+    ours, theirs = np.mean(times, axis=0)
+    print(f"against {name}: × {ours / theirs:.2f} ({ours:.1f} s and {theirs:.1f} s a pair)", flush=True)
+
+
 def peer(shared: Path, scratch: Path) -> None:
     """The whole command against coherent point drift, taking turns on the scoreboard's kind of warped copies."""
     import cases
@@ -45,17 +56,28 @@ def peer(shared: Path, scratch: Path) -> None:
         mask.write(files[0]), cases.warped(mask, kind, rng)[0].write(files[1])
         if not number:
             measured(*HOMOLOG, "match", *files)
-        programs = HOMOLOG, [sys.executable, "-B", shared / "scoreboard/peers.py", "cpd"]
-        times.append(
-            [
-                measured(*program, "match", *files, "--export", scratch / f"{number}-{side}")[0]
-                for side, program in enumerate(programs)
-            ]
-        )
-    ours, theirs = np.transpose(times)
-    print(
-        f"against CPD: × {ours.sum() / theirs.sum():.2f} in all, × {np.median(ours) / np.median(theirs):.2f} by medians"
-    )
+        times.append(in_turn(shared, "cpd", files, scratch / str(number)))
+    print_ratio("CPD", times)
+
+
+def bent(shared: Path, scratch: Path) -> None:
+    """The whole command against pyFM on every third TOSCA pair, and the memory of the largest pair."""
+    pairs, files, times = nonrigid_pairs(shared), [scratch / "reference.ply", scratch / "other.ply"], []
+    for number, pair in enumerate(pairs["tosca_r"][::3]):
+        for file, source in zip(files, (pair.target, pair.source), strict=True):
+            shutil.copy(source, file)
+        if not number:
+            measured(*HOMOLOG, "match", *files)
+        times.append(in_turn(shared, "pyfm", files, scratch / str(number)))
+    print_ratio("pyFM", times)
+    seconds, megabytes = measured(*HOMOLOG, "match", pairs["kids"][0].target, pairs["kids"][0].source)
+    print(f"two shapes of 60,000 vertices: {seconds:.0f} s, {megabytes:.0f} MB")
+
+
+def start(shared: Path, scratch: Path) -> None:
+    shown = "import os, homolog.app.cli, homolog.app.launch as app; app.launch(lambda _: os._exit(0))"
+    for title, command in (("--help", [*HOMOLOG, "--help"]), ("the window", [sys.executable, "-c", shown])):
+        print(f"{title}: {np.median([measured(*command)[0] for _ in range(5)]):.2f} s")
 
 
 def cortices(shared: Path, scratch: Path, vertices: int) -> list[Path]:
@@ -151,4 +173,4 @@ def window(shared: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, peer, scaling, loading, window)
+    run_parts(__doc__, peer, bent, start, scaling, loading, window)

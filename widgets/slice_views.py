@@ -18,7 +18,7 @@ class SliceViews(Slices):
         super().__init__(label("Scan of", wrap=False), shape)
         self.state, self.shape = state, shape
         shape.setMinimumContentsLength(14)
-        self.clicked.connect(lambda vertex, _: vertex is None or state.pick(shape.value, vertex))
+        self.clicked.connect(lambda vertex, _: None if vertex is None else state.pick(shape.value, vertex))
         state.redrawn.connect(self._refresh)
         self.hide()
 

@@ -12,7 +12,7 @@ from homolog.core.cohort.result import Cohort
 from homolog.core.errors import InputError
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import Similarity
-from homolog.core.matching.verdict import Verdict
+from homolog.core.matching.verdict import Level, Verdict
 from homolog.core.progress import Progress
 from homolog.core.reading.load import stem
 from homolog.core.reading.shape import Mask, Shape
@@ -108,7 +108,7 @@ def _verdict(
     fitter: Fitter, evidence: Evidence, best: Fit, others: list[Fit], agreement: float, surface: Surface
 ) -> Verdict:
     if agreement < AGREEMENT[0]:
-        level = "check" if agreement > np.mean(AGREEMENT) else "unreliable"
+        level: Level = "check" if agreement > np.mean(AGREEMENT) else "unreliable"
         return Verdict(level, f"The cohort's shapes fit the map poorly (Dice {agreement:.2f}). {ANOTHER}.")
     if best.unusual > UNUSUAL[0]:
         return Verdict("check", f"The shape lies {best.unusual:.1f} SD from the cohort's mean in each mode. {ANOTHER}.")

@@ -41,8 +41,8 @@ class Side:
     @classmethod
     def of(cls, prepared: Prepared, scale: float, marks: Cloud, rng: np.random.Generator) -> Side:
         fabric = Fabric(Surface(scale * prepared.vertices.points, prepared.surface.faces), prepared.vertices.normals)
-        nets = (fabric.net(spacing, rng) for spacing in (COARSE_SPACING, FINE_SPACING))
-        return cls(prepared, scale, *nets, marks.moved(Similarity(scale=scale)))
+        coarse, fine = (fabric.net(spacing, rng) for spacing in (COARSE_SPACING, FINE_SPACING))
+        return cls(prepared, scale, coarse, fine, marks.moved(Similarity(scale=scale)))
 
 
 @dataclass(frozen=True, eq=False)
