@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -121,7 +122,7 @@ def _variable(sheet: Sheet, name: str, categorical: bool | None, problems: list[
     if (heading := sheet.heading(name)) is None:
         problems.append(f'there is no column "{name}" among {", ".join(sheet.headings)}')
         return None
-    cells = sheet.text(heading)
+    cells = [unicodedata.normalize("NFC", cell) for cell in sheet.text(heading)]
     lines = {cell_line: cell for (cell_line, _), cell in zip(sheet.rows, cells, strict=True)}
     faults = [f'line {line}: "{heading}" is empty' for line, cell in lines.items() if cell.casefold() in BLANKS]
     filled = {line: cell for line, cell in lines.items() if cell.casefold() not in BLANKS}

@@ -121,7 +121,7 @@ def _readings(path: Path) -> list[list[list[str]]]:
 
 
 def _filled(rows: list[list[str]]) -> list[Row]:
-    stripped = ([cell.strip().replace("−", "-") for cell in row] for row in rows)
+    stripped = ([cell.strip().replace("−", "-").replace("\xa0", " ") for cell in row] for row in rows)
     return [(line, cells) for line, cells in enumerate(stripped, 1) if any(cells)]
 
 
@@ -129,6 +129,8 @@ def _sheet(path: Path, headings: list[str], rows: list[Row], found: list[str]) -
     rows = [(line, cells + [""] * (len(headings) - len(cells))) for line, cells in rows if cells != headings]
     if not rows:
         raise InputError(path, "the table has headings but no rows", "Add the rows")
+    if re.fullmatch(r"(grand)?totals?|sum|mean|average", heading_key(rows[-1][1][0])):
+        raise InputError(path, f'line {rows[-1][0]} is a summary ("{rows[-1][1][0]}") and no item', "Remove that row")
     for line, cells in rows:
         if any(cells[len(headings) :]):
             raise InputError(path, f"line {line} has more cells than there are headings", "Check its separators")

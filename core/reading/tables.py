@@ -37,7 +37,8 @@ def read_table(path: Path) -> Table:
     ]
     if len(aside) == len(others):
         raise InputError(path, "it has no column of numbers", "Give a table of features")
-    used = [heading for heading in others if heading not in aside]
+    # In one order, so that tables with the same columns are seen to have them.
+    used = sorted((heading for heading in others if heading not in aside), key=heading_key)
     notes = tuple(f'The column "{heading}" is not used as a feature.' for heading in aside)
     truth = None if classes is None else _classes(sheet.text(classes))
     return Table(path.stem, sheet.numbers(used), tuple(map(heading_key, used)), truth, notes)

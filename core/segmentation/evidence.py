@@ -65,6 +65,8 @@ class Evidence:
     def pull(self, points: np.ndarray, normals: np.ndarray, blur: float) -> tuple[np.ndarray, np.ndarray]:
         """Per unit of area, the gain from moving outward and its rate of fall, both blurred along the normal."""
         values = self._at(self._weighed, self.odds.to_indices(points + blur * NODES[:, None, None] * normals))
+        # While the fit is rough, much of a thin shape lies outside, and at full cost it would rather shrink than move.
+        values = np.where(values < 0, values * min((self.grain / blur) ** 2, 1), values)
         shares = WEIGHTS / WEIGHTS.sum()
         return shares @ values, np.maximum(-(shares * NODES) @ values / blur, 0)
 

@@ -39,11 +39,6 @@ class Fit:
     weights: np.ndarray
     bumps: np.ndarray
 
-    @property
-    def unusual(self) -> float:
-        """The RMS of the leading weights. The later ones are mostly left at zero by the prior."""
-        return float(np.sqrt(np.mean(self.weights[:20] ** 2)))
-
 
 class Fitter:
     def __init__(self, cohort: Cohort, evidence: Evidence, in_scanner: bool) -> None:
@@ -52,7 +47,7 @@ class Fitter:
         self._size_spread = max(float(np.log(kendall.preshape(cohort.points)[1]).std()), LEAST_SIZE_SPREAD)
         mean = cohort.space.mean
         normals = cohort.space.normals
-        self._opposite = Cloud(mean.vertices, normals).nearest_to(Cloud(mean.vertices, -normals), 0.15 * mean.size)
+        self._opposite, self._thickness = _opposites(Cloud(mean.vertices, normals))
         keys = np.c_[mean.vertices / evidence.grain, 2 * normals]
         squares = squared_distances(keys, keys[farthest_points(keys, max(count for _, _, count in BUMPS))])
         bells = [(np.exp(-squares[:, :count] / length**2), amplitude) for length, amplitude, count in BUMPS]
@@ -66,6 +61,11 @@ class Fitter:
 
     def residual(self, fit: Fit) -> np.ndarray:
         return self._bumps[:, : len(fit.bumps)] @ fit.bumps
+
+    def unusual(self, fit: Fit) -> float:
+        """The RMS of the leading weights, since the prior leaves the later ones at zero. A far-out size counts too."""
+        size = abs(np.log(fit.pose.scale)) / self._size_spread / MOST_DEVIATIONS
+        return float(max(np.sqrt(np.mean(fit.weights[:20] ** 2)), size))
 
     def log_posterior(self, fit: Fit) -> float:
         prior = SPARSITY * np.abs(fit.weights).sum() + (np.log(fit.pose.scale) / self._size_spread) ** 2 / 2
@@ -106,8 +106,10 @@ class Fitter:
             ]
             force, stiffness = self._beta * surface.vertex_areas * self._evidence.pull(surface.vertices, normals, blur)
             # Where the two sides of a thin part meet, there is nothing left to give up, and they must not cross.
-            thickness = dots(surface.vertices - surface.vertices[self._opposite], normals) / grain
-            force = np.maximum(force, self._beta * surface.vertex_areas * SUREST * np.clip(1 - thickness, -1, 1))
+            gaps = dots(surface.vertices - surface.vertices[self._opposite], normals)
+            squeeze = (np.minimum(grain, self._thickness / 2) - gaps) / grain
+            least = self._beta * surface.vertex_areas * SUREST * np.clip(squeeze, -1, 1)
+            force = np.where(self._thickness > 0, np.maximum(force, least), force)
             # The absolute value of a weight is bounded by the parabola that touches it here.
             sparse = SPARSITY / np.maximum(np.abs(fit.weights), 0.3 * blur / grain)
             prior = np.r_[np.full(POSE - 1, 1e-6), self._size_spread**-2, sparse, np.ones(len(fit.bumps))]
@@ -122,3 +124,13 @@ class Fitter:
             fit = Fit(Similarity(turn @ fit.pose.rotation, fit.pose.shift + step[3:6], np.exp(size[0])), weights, bumps)
         prior[POSE : POSE + count] = 1
         return fit, rows, (rows.T * stiffness) @ rows + np.diag(prior)
+
+
+def _opposites(cloud: Cloud) -> tuple[np.ndarray, np.ndarray]:
+    """For each point the closest on the far side of the inside, and the thickness to it, or 0 if there is none."""
+    rows = farthest_points(cloud.points, 2000)
+    depths = dots(cloud.points, cloud.normals)[:, None] - cloud.normals @ cloud.points[rows].T
+    squares = squared_distances(cloud.points, cloud.points[rows])
+    behind = (cloud.normals @ cloud.normals[rows].T < -0.3) & (depths > 0.7 * np.sqrt(squares))
+    chosen = np.where(behind, squares, np.inf).argmin(1)
+    return rows[chosen], (depths * behind)[np.arange(len(cloud)), chosen]

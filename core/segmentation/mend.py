@@ -28,7 +28,7 @@ VOLUME_RATIO = 2.5
 RIVAL_ODDS, MOST_GUESSED = 4.0, 0.25
 # The same two limits on the RMS of the modes' weights, in standard deviations.
 UNUSUAL = (1.25, 1.7)
-ANOTHER = "Check that the cohort is of the same structure and side"
+ANOTHER = "Check that the cohort is of the same structure and side, and has such shapes"
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +76,8 @@ def segment(
         fitter = Fitter(prior, evidence, volume.oriented and prior.template.in_scanner)
         best, *others = fitter.posed(progress.between(0, 0.7))
         agreement = _agreement(evidence, fitter.surface(best))
-        if agreement < AGREEMENT[1] or best.unusual > UNUSUAL[1]:
-            fitted = f"Dice {agreement:.2f}, at {best.unusual:.1f} SD in each mode"
+        if agreement < AGREEMENT[1] or fitter.unusual(best) > UNUSUAL[1]:
+            fitted = f"Dice {agreement:.2f}, at {fitter.unusual(best):.1f} SD in each mode"
             raise InputError(name, f"the cohort's shapes do not fit this map ({fitted})", ANOTHER)
         progress.at("Fitting the residual", 0.7)
         fit, doubt = fitter.with_residual(best)
@@ -110,8 +110,10 @@ def _verdict(
     if agreement < AGREEMENT[0]:
         level: Level = "check" if agreement > np.mean(AGREEMENT) else "unreliable"
         return Verdict(level, f"The cohort's shapes fit the map poorly (Dice {agreement:.2f}). {ANOTHER}.")
-    if best.unusual > UNUSUAL[0]:
-        return Verdict("check", f"The shape lies {best.unusual:.1f} SD from the cohort's mean in each mode. {ANOTHER}.")
+    if fitter.unusual(best) > UNUSUAL[0]:
+        return Verdict(
+            "check", f"The shape lies {fitter.unusual(best):.1f} SD from the cohort's mean in each mode. {ANOTHER}."
+        )
     if fitter.in_scanner and (degrees := best.pose.degrees_from(Similarity())) > 2 * HEADER_DEGREES:
         return Verdict("check", f"It fits only if turned by {degrees:.0f}° from how the cohort lay. {ANOTHER}.")
     rivals = [fitter.log_posterior(fit) for fit in others if fit.pose.degrees_from(best.pose) > 60]

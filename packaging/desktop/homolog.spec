@@ -23,8 +23,9 @@ if sys.platform == "linux":
     systems = ("libstdc++.so", "libgcc_s.so", "libgbm.so", "libdrm", "libglapi")
     analysis.binaries = [entry for entry in analysis.binaries if not entry[0].startswith(systems)]
 icon = str(Path("homolog.png").absolute()) if sys.platform != "linux" else None
+hidden = "hide-early" if sys.platform == "win32" else None
 program = EXE(
-    PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="homolog", icon=icon, hide_console="hide-early"
+    PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="homolog", icon=icon, hide_console=hidden
 )
 folder = COLLECT(program, analysis.binaries, analysis.datas, name="Homolog")
 if sys.platform == "darwin":

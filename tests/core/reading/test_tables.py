@@ -95,3 +95,14 @@ def test_a_landmark_far_from_its_shape_is_refused(tmp_path):
 def test_colour_tables_give_names(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     assert label_names(tmp_path / name) == {17: "3rd-Thing"}
+
+
+def test_the_order_of_columns_is_nothing_and_a_row_of_totals_is_refused(tmp_path):
+    rows = [f"{number},{number**2}" for number in range(9)]
+    (tmp_path / "a.csv").write_text("\n".join(["length,width", *rows]))
+    (tmp_path / "b.csv").write_text("\n".join(["width,length", *(",".join(row.split(",")[::-1]) for row in rows)]))
+    first, second = load(tmp_path / "a.csv"), load(tmp_path / "b.csv")
+    assert first.columns == second.columns and (first.values == second.values).all()
+    (tmp_path / "c.csv").write_text("\n".join(["id,length,width", *(f"s,{row}" for row in rows), "Total,36,204"]))
+    with pytest.raises(InputError, match="line 11 is a summary"):
+        load(tmp_path / "c.csv")
