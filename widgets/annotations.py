@@ -59,7 +59,9 @@ class Annotations(QWidget):
 
     def _name(self, painter: QPainter, item: Placed, box: QRectF) -> None:
         views, font = self._views, QFont(self.font())
-        remarks = ["reference"] * (not item.shape and len(views.state.shapes) > 1) + ["mirrored"] * item.pose.mirrors
+        remarks = ["reference"] * (not item.shape and len(views.state.shapes) > 1 and not views.state.pictured) + [
+            "mirrored"
+        ] * item.pose.mirrors
         text = views.caption or views.state.shapes[item.shape].name + "".join(f"  ({remark})" for remark in remarks)
         painter.setPen(self.palette().alternateBase().color().darker(108))
         painter.setBrush(Qt.BrushStyle.NoBrush)

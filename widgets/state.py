@@ -43,6 +43,7 @@ class ViewState(QObject):
         self.history.setUndoLimit(50)
         self.result: Match | None = None
         self.mode, self.tool = "region", "pick"
+        self.pictured = False
         self.sample: int | None = None
         self.spots: dict[int, Spot] = {}
         self.selection: np.ndarray | None = None
@@ -69,7 +70,7 @@ class ViewState(QObject):
 
     def show_pictures(self, shapes: list[Shape], colours: Colouring) -> None:
         """Shapes that are no inputs, in colours that come from no match."""
-        self.project, self.colouring = Project(tuple(shapes)), colours
+        self.project, self.colouring, self.pictured = Project(tuple(shapes)), colours, True
         self.redrawn.emit()
 
     def edit(self, text: str, project: Project) -> None:

@@ -4,11 +4,15 @@ from pathlib import Path
 
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
 
+# PyVista names the parts of VTK that it needs only as it runs.
+import homolog.widgets.surface_views
+
 packages = ["homolog.app", "homolog.core", "homolog.resources", "homolog.widgets"]
 analysis = Analysis(
     [str(Path(SPECPATH, "start.py"))],
     hiddenimports=[
         *(module for package in packages for module in collect_submodules(package)),
+        *(module for module in sys.modules if module.startswith(("vtkmodules.vtk", "pyvista."))),
         *collect_submodules("cyclopts"),
         "matplotlib.backends.backend_agg",
     ],
