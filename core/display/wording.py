@@ -174,9 +174,18 @@ def methods(result: Match, version: str) -> str:
     settings = result.settings
     group = " Shapes were matched through their mean shape." if len(result.views) > 2 else ""
     marks = " Landmark pairs conditioned the warp." if any(shape.landmarks for shape in result.shapes) else ""
-    warp = (
+    fitted = (
         "After a search over poses, a low-rank Gaussian-process warp was fitted in both directions under a "
-        f"point-to-plane likelihood, giving each vertex a counterpart and a 90% radius.{group}{marks} "
+        "point-to-plane likelihood"
+    )
+    if result.warp is not None and result.warp.bent:
+        group = ""
+        fitted = (
+            "Rigid patches of one shape were laid on the other, and each shape was then drawn over the other as "
+            "rigidly as possible"
+        )
+    warp = (
+        f"{fitted}, giving each vertex a counterpart and a 90% radius.{group}{marks} "
         "Movement was measured along the surface normal after rigid alignment without scaling, and judged against a "
         f"repeatability of {settings.repeatability.describe()}, without correction for multiple comparisons. "
     )

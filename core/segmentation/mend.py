@@ -22,8 +22,8 @@ from homolog.core.segmentation.fit import HEADER_DEGREES, Fit, Fitter
 
 # The Dice of the model alone with the map's confident voxels: where "check" begins, and where the fit is refused.
 AGREEMENT = (0.9, 0.7)
-# How many times larger or smaller than every subject of the cohort the map's blob may be.
-VOLUME_RATIO = 2.5
+# How many times larger or smaller than every subject of the cohort is worth a check, and is refused.
+ODD_VOLUME, VOLUME_RATIO = 1.25, 2.5
 # The log-odds within which another pose is a rival, and the share of the surface that may be left to the prior.
 RIVAL_ODDS, MOST_GUESSED = 4.0, 0.25
 # The same two limits on the RMS of the modes' weights, in standard deviations.
@@ -82,7 +82,10 @@ def segment(
         progress.at("Fitting the residual", 0.7)
         fit, doubt = fitter.with_residual(best)
     surface = fitter.surface(fit)
-    verdict = _verdict(fitter, evidence, best, others, agreement, surface)
+    verdict, found = _verdict(fitter, evidence, best, others, agreement, surface), surface.volume / 1000
+    if verdict.level == "good" and not low / ODD_VOLUME < found < high * ODD_VOLUME:
+        sizes = f"It holds {found:.1f} ml, and the cohort's shapes {low:.1f} to {high:.1f} ml"
+        verdict = Verdict("check", f"{sizes}. Look at the slices: the map may miss a part, or spill.")
     voxels = np.rint(volume.to_indices(evidence.detailed(surface))).astype(np.int32)
     shape = Shape(
         name=name,

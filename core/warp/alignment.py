@@ -38,6 +38,10 @@ class Alignment:
     links: tuple[Link | None, ...]
     _locators: dict[int, Locator] = field(default_factory=dict, init=False, repr=False)
 
+    @property
+    def bent(self) -> bool:
+        return any(link.rivals[0].bent for link in self.links if link is not None)
+
     def pose(self, source: int, target: int = 0) -> Similarity:
         """The rigid motion, without scale, that lays one shape on another."""
         there, back = (Similarity() if link is None else link.pose for link in (self.links[source], self.links[target]))
