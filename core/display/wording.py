@@ -135,6 +135,8 @@ def change_lines(result: Match, index: int) -> list[str]:
         lines.append(
             f"Over all visits: {rate:.3f} ml a year ({rate.scaled(100 / (result.changes[0].volume or 1)):.1f} %)."
         )
+    if result.alignment.bent:
+        lines.append("The shapes are bent, so this movement is mostly their change of pose.")
     return [*lines, f"Aligned rigidly on the {'whole head' if moved.on_head else 'structure itself'}."]
 
 
