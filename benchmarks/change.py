@@ -7,7 +7,7 @@ from pathlib import Path
 
 import nibabel as nib
 import numpy as np
-from common import OASIS, RESCANS, arguments, in_processes, oasis, warp_only
+from common import OASIS, RESCANS, in_processes, oasis, run_parts, warp_only
 from scipy.spatial import KDTree
 
 from homolog.core import Match, load
@@ -23,7 +23,7 @@ def rescan(shared: Path, pair: tuple[str, str], label: int) -> tuple:
     return result.movements[1].change, result.changes[1]
 
 
-def rescans(shared: Path) -> None:
+def rescans(shared: Path, _: Path) -> None:
     jobs = [(shared, pair, label) for pair in RESCANS for label in OASIS.values()]
     found = in_processes(rescan, jobs)
     print("all:", estimate_repeatability(found))
@@ -69,7 +69,7 @@ def affine_fit(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     return matrix
 
 
-def growth(shared: Path) -> None:
+def growth(shared: Path, _: Path) -> None:
     """Each landmark of week 31 goes back to week 25 with the nearest structure."""
     early, late = landmarks(shared, WEEKS[0]), landmarks(shared, WEEKS[-1])
     for title, weeks in (("25 against 31 weeks", (WEEKS[0], WEEKS[-1])), ("as a series", WEEKS)):
@@ -103,7 +103,4 @@ def carried(shared: Path, label: int, weeks: tuple[int, ...], points: np.ndarray
 
 
 if __name__ == "__main__":
-    parts = {"rescans": rescans, "growth": growth}
-    given = arguments(__doc__, parts)
-    for part in given.only:
-        parts[part](given.shared)
+    run_parts(__doc__, rescans, growth)

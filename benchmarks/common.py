@@ -20,20 +20,13 @@ FREESURFER = {"ventricle": 4, "thalamus": 10, "putamen": 12, "caudate": 11, "hip
 RESCANS = [("1003", "1023"), ("1004", "1024"), ("1018", "1038"), ("1019", "1039")]
 
 
-def arguments(description: str | None, parts: Iterable[str] = ()) -> argparse.Namespace:
-    parser, parts = argparse.ArgumentParser(description=description), list(parts)
-    parser.add_argument("shared", type=Path, help="the folder that holds data/ and scoreboard/")
-    if parts:
-        parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    found = parser.parse_args()
-    sys.path.append(str(found.shared / "scoreboard"))
-    return found
-
-
 def run_parts(description: str | None, *parts: Callable[[Path, Path], None]) -> None:
     """Each part that is asked for gets the shared folder and a scratch folder."""
-    named = {part.__name__: part for part in parts}
-    given = arguments(description, named)
+    parser, named = argparse.ArgumentParser(description=description), {part.__name__: part for part in parts}
+    parser.add_argument("shared", type=Path, help="the folder that holds data/ and scoreboard/")
+    parser.add_argument("--only", nargs="+", choices=named, default=named)
+    given = parser.parse_args()
+    sys.path.append(str(given.shared / "scoreboard"))
     for name in given.only:
         with tempfile.TemporaryDirectory() as folder:
             named[name](given.shared, Path(folder))

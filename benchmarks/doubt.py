@@ -8,7 +8,7 @@ from pathlib import Path
 
 import nibabel as nib
 import numpy as np
-from common import FREESURFER, OASIS, arguments, in_processes, oasis_people, warp_only
+from common import FREESURFER, OASIS, in_processes, oasis_people, run_parts, warp_only
 from scipy.spatial import KDTree
 from scipy.stats import norm
 
@@ -35,7 +35,7 @@ def pair_verdicts(first: Path, second: Path, labels: dict[str, int], everything:
     return found
 
 
-def verdicts(shared: Path) -> None:
+def verdicts(shared: Path, _: Path) -> None:
     """Each person is in one pair."""
     pairs = [(*pair, labels) for files, labels in collections(shared) for pair in list(pairwise(files))[::2]]
     found = in_processes(pair_verdicts, [(*pair, number % 2 == 0) for number, pair in enumerate(pairs)])
@@ -60,7 +60,7 @@ def group_agreement(files: list[Path], label: int) -> list[float]:
     ]
 
 
-def groups(shared: Path) -> None:
+def groups(shared: Path, _: Path) -> None:
     people = oasis_people(shared)
     found = in_processes(
         group_agreement, [(people[3 * n : 3 * n + 3], label) for n, label in enumerate(OASIS.values())]
@@ -88,14 +88,11 @@ def border_coverage(first: Path, second: Path) -> tuple[float, float]:
     return errors.mean(), np.mean(errors <= mapping.radius[borders[1][0]] * norm.ppf(0.95) / np.sqrt(2 * np.log(10)))
 
 
-def borders(shared: Path) -> None:
+def borders(shared: Path, _: Path) -> None:
     files = sorted(shared.glob("data/brain/msd-hippocampus/labels/*.nii.gz"))[40:80]
     found = in_processes(border_coverage, zip(files[::2], files[1::2], strict=True))
     print("head-body border between people: error {:.2f} mm, covered {:.2f}".format(*np.mean(found, axis=0)))
 
 
 if __name__ == "__main__":
-    parts = {"verdicts": verdicts, "groups": groups, "borders": borders}
-    given = arguments(__doc__, parts)
-    for part in given.only:
-        parts[part](given.shared)
+    run_parts(__doc__, verdicts, groups, borders)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 import numpy as np
-from common import OASIS, arguments, in_processes, oasis_people
+from common import OASIS, in_processes, oasis_people, run_parts
 from scipy.spatial import KDTree
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris, load_wine
@@ -162,7 +162,7 @@ def printed(columns: list[str], rows: dict[str, list[float]], *figure: str) -> d
     }
 
 
-def synthetic_tables(shared: Path) -> None:
+def synthetic_tables(shared: Path, _: Path) -> None:
     sizes, models = (3, 5, 10), ("nl-ucm", "ucm", "k-means")
     known = {
         "adjusted Rand": (0.98, 0.98, 0.91),
@@ -188,7 +188,7 @@ def synthetic_tables(shared: Path) -> None:
     show("Figure 3.6", synthetic, rows, {}, "adjusted Rand", repeats=2)
 
 
-def real_tables(shared: Path) -> None:
+def real_tables(shared: Path, _: Path) -> None:
     models = ["k-means", "ucm", "nl-ucm", "published"]
     known = {"iris": [0.22, 0.38, 0.55, 0.55], "glass": [0.05, 0.16, 0.38, 0.38], "mnist1000": [0.03, 0.09, 0.17, 0.33]}
     rows = {name: {model: (shared, name, model) for model in models} for name in known}
@@ -206,7 +206,7 @@ def real_tables(shared: Path) -> None:
     show("Table 4.1", one_view, rows, printed(["K = 2", "K = D"], known), "Rand", repeats=2)
 
 
-def brain_tables(shared: Path) -> None:
+def brain_tables(shared: Path, _: Path) -> None:
     known = {
         "ventricle": [0.29, 0.27, 0.22, 0.09],
         "putamen": [0.31, 0.31, 0.25, 0.1],
@@ -220,7 +220,4 @@ def brain_tables(shared: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"synthetic": synthetic_tables, "tables": real_tables, "brains": brain_tables}
-    given = arguments(__doc__, parts)
-    for part in given.only:
-        parts[part](given.shared)
+    run_parts(__doc__, synthetic_tables, real_tables, brain_tables)

@@ -29,6 +29,8 @@ FAINTEST_RIVAL = 0.01
 # Bending is tried if a rigid fit leaves this much of the smaller shape unmatched, with or without the face of a cut.
 BENT_LOSS = {True: 0.17, False: 0.04}
 HOPELESS_STRAIN = 0.45
+# The search for patches needs a grid over the bounding box, which pieces that lie far apart would make huge.
+LARGEST_BOX = 8.0
 # A bent fit is taken below the first distortion. Up to the second, it also needs shared bumps or real joints.
 BENT_DISTORTION, JOINT_DEGREES = (1.0, 1.6), 55
 
@@ -108,6 +110,8 @@ class Pair:
         capped, related = smaller.is_closed and smaller.area < 0.85 * larger.area, rigid_part.kinship > 0.5
         # Two people's structures, as they lie in a scanner, differ by no joints.
         if _losses(rigid_part).min() < BENT_LOSS[capped] or (self.in_scanner and not related):
+            return []
+        if max(np.ptp(shape.vertices.points, axis=0).prod() for shape in (self.moving, self.fixed)) > LARGEST_BOX:
             return []
         self.progress.at("Trying the shapes as bent", 0.3)
         ways = bent_ways(self.moving, self.fixed, self.pins, self.progress)

@@ -21,7 +21,10 @@ ELSEWHERE, SAMENESS_COST = 0.08, 1.0
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """The source's `nodes`, their `placements` (n, 14), what each costs in all, and the `bias` of their spans."""
+    """The source's `nodes` have `landed` on the target's, by `placements` (n, 14) with these `costs` in all.
+
+    `bias` (n, target's nodes) is what the distances to the others would charge each patch for each place.
+    """
 
     nodes: np.ndarray
     landed: np.ndarray
