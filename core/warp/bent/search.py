@@ -24,6 +24,10 @@ SMALLEST_PART = 0.3
 LOSS_COST = 0.3
 # A difference in distortion that makes one way e times as probable as another.
 TEMPERATURE = 0.05
+# After each round of two searches, the distortion that is low enough to stop at.
+ENOUGH = (1.1, 1.25, np.inf)
+# The share of its nodes at an open border that marks a shape as a fragment, and not a smaller body.
+FRAGMENT_RIM = 0.03
 # Two fits are one way of matching if their counterparts lie this close on average.
 SAME_WAY = 0.08
 
@@ -97,19 +101,28 @@ def bent_ways(moving: Prepared, fixed: Prepared, pins: Pins | None, progress: Pr
     marks = (pins.moving, pins.fixed) if pins else (moving.cloud[:0], fixed.cloud[:0])
     true_scales = sizes / sizes.max() if sizes.min() > SMALLEST_PART * sizes.max() else np.ones(2)
 
-    def attempt(job: tuple[int, np.ndarray]) -> list[Bend]:
-        end, scales = job
+    smaller, equal = int(sizes.argmin()), np.ones(2)
+
+    def attempt(job: tuple[int, tuple[int, np.ndarray]]) -> list[Bend]:
+        number, (end, scales) = job
         # The nets are part of the search, like its starts, and must be the same whichever rival the user then picks.
-        rng = np.random.default_rng([end, *moving.sites.faces[:8]])
+        rng = np.random.default_rng([number, *moving.sites.faces[:8]])
         first, second = (Side.of(*own, rng) for own in zip(shapes, scales.tolist(), marks, strict=True))
         return _bends((first, second), end, rng, progress)
 
-    jobs = [(int(sizes.argmin()), true_scales), (1 - int(sizes.argmin()), np.ones(2))]
-    bends = sorted((bend for found in progress.map(attempt, jobs) for bend in found), key=lambda bend: bend.distortion)
+    bends: list[Bend] = []
+    jobs = [(smaller, true_scales), (1 - smaller, equal)]
+    for enough in ENOUGH:
+        bends += [bend for found in progress.map(attempt, enumerate(jobs, len(bends))) for bend in found]
+        bends.sort(key=lambda bend: bend.distortion)
+        if bends[0].distortion < enough:
+            break
+        is_fragment = bends[0].partial and bends[0].sides[smaller].coarse.rim.mean() > FRAGMENT_RIM
+        jobs = [(smaller, true_scales)] * 2 if is_fragment else [(smaller, equal), (1 - smaller, equal)]
     groups: list[list[Bend]] = []
     for bend in bends:
-        landing = bend.landing(jobs[0][0], 200)
-        gaps = [lengths(group[0].landing(jobs[0][0], 200) - landing).mean() for group in groups]
+        landing = bend.landing(smaller, 200)
+        gaps = [lengths(group[0].landing(smaller, 200) - landing).mean() for group in groups]
         if min(gaps, default=np.inf) < SAME_WAY:
             groups[int(np.argmin(gaps))].append(bend)
         else:
