@@ -15,7 +15,6 @@ from homolog.core.warp.prepared import Prepared
 
 # A vertex that a warp leaves this far from the other surface has even odds of having a counterpart.
 STRANDED = 0.09
-GAPS_PER_DEVIATION = 3.0
 
 
 class Direction:
@@ -41,28 +40,19 @@ class Direction:
         direct, inverse = target.cloud_at(target.locate(self.warped)), reverse.inverse()
         points = target.locate(Cloud((direct.points + inverse.points) / 2, unit(direct.normals + inverse.normals)))
         gap = lengths(direct.points - inverse.points)
-        stranded = lengths(self.warped.points - direct.points)
         disagreement = DISAGREEMENT_SHARE * gap**2
         keys = source.vertices.keys()
         from_probes = carrier(keys, self.doubt.probes.keys(), 6)
-        # The fit assumes some noise, which a piece cut from the same mesh does not have. Where bumps rule out sliding,
-        # the two directions' agreement shows that.
-        seen = (GAPS_PER_DEVIATION * np.median(gap[stranded <= np.quantile(stranded, 0.3)])) ** 2 / np.median(
-            self.doubt.posterior
-        )
-        noise = min(seen + 1 - min(self.fit.kinship, reverse.fit.kinship), 1.0)
-        variances = from_probes @ (noise * self.doubt.posterior + self.doubt.slide) + disagreement
+        variances = from_probes @ (self.doubt.posterior + self.doubt.slide) + disagreement
         offsets = [(share, from_probes @ (rival.points - self.doubt.landed.points)) for share, rival in self.rivals]
-        draws = self.doubt.draws(
-            noise, source.surface.interpolate(disagreement, source.sites[:PROBES]), self.rivals, rng
-        )
+        draws = self.doubt.draws(source.surface.interpolate(disagreement, source.sites[:PROBES]), self.rivals, rng)
 
         probability = np.zeros(len(keys))
         own_share = 1 - sum(share for share, _ in self.rivals)
         for share, inliers in [(own_share, self.fit.inliers[0]), *self._rival_inliers]:
             whole = inliers.min() == 1
             probability += share * (1 if whole else carrier(keys, source.cloud[: len(inliers)].keys(), 10) @ inliers)
-        probability *= expit(8 * (1 - stranded / STRANDED))
+        probability *= expit(8 * (1 - lengths(self.warped.points - direct.points) / STRANDED))
 
         to_world = target.to_unit.inverse()
         return Counterparts(

@@ -56,11 +56,9 @@ class Doubt:
         near = local_average(self.probes, self.probes, BUMP_NEIGHBOURHOOD) @ squares
         return 0.25 * near + 0.75 * np.average(squares, weights=trust)
 
-    def draws(
-        self, noise: float, extra: np.ndarray, rivals: list[tuple[float, Cloud]], rng: np.random.Generator
-    ) -> np.ndarray:
-        """Offsets (probes, draws, 3): the posterior with its variance times `noise`, a slide, and at times a rival."""
-        offsets = noise**0.5 * rng.normal(size=(DRAWS, self._roots.shape[1])) @ self._roots
+    def draws(self, extra: np.ndarray, rivals: list[tuple[float, Cloud]], rng: np.random.Generator) -> np.ndarray:
+        """Offsets (probes, draws, 3): the warp's posterior, a smooth slide, and now and then a rival's match."""
+        offsets = rng.normal(size=(DRAWS, self._roots.shape[1])) @ self._roots
         elsewhere = [(share, rival.points - self.landed.points) for share, rival in rivals]
         return offsets + sliding_draws(self.probes, self.landed.normals, self.slide + extra, elsewhere, rng)
 
