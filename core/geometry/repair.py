@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from homolog.core.geometry.simplify import without_unused_vertices
 from homolog.core.geometry.surface import Surface, dots, lengths
+from homolog.core.geometry.tunnels import handle_count
 
 # Specks and cavities are removed, smallest first, until they would amount to more than this share of the whole.
 NEGLIGIBLE = 0.0125
@@ -158,8 +159,6 @@ def topology_notes(surface: Surface) -> tuple[str, ...]:
         for count, thing in ((np.sum(uses == 1), "open edge"), (np.sum(uses > 2), "non-manifold edge"))
         if count
     ]
-    if not notes:
-        pieces = connected_components(surface.edge_use, False)[0]
-        if (handles := pieces - (len(surface.vertices) - len(uses) + len(surface.faces)) // 2) > 0:
-            notes.append(f"It has {counted(handles, 'handle')}.")
+    if (handles := handle_count(surface)) > 0:
+        notes.append(f"It has {counted(handles, 'handle')}.")
     return tuple(notes)

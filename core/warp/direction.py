@@ -15,6 +15,8 @@ from homolog.core.warp.prepared import Prepared
 
 # A vertex that a warp leaves this far from the other surface has even odds of having a counterpart.
 STRANDED = 0.09
+# The wall of a tunnel has one only where the other shape has a wall too.
+STRANDED_WALL = 0.015
 
 
 class Direction:
@@ -52,7 +54,8 @@ class Direction:
         for share, inliers in [(own_share, self.fit.inliers[0]), *self._rival_inliers]:
             whole = inliers.min() == 1
             probability += share * (1 if whole else carrier(keys, source.cloud[: len(inliers)].keys(), 10) @ inliers)
-        probability *= expit(8 * (1 - lengths(self.warped.points - direct.points) / STRANDED))
+        stranded = lengths(self.warped.points - direct.points) / np.where(source.walls, STRANDED_WALL, STRANDED)
+        probability *= expit(8 * (1 - stranded))
 
         to_world = target.to_unit.inverse()
         return Counterparts(

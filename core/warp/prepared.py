@@ -11,6 +11,7 @@ from homolog.core.geometry.locator import Locator
 from homolog.core.geometry.search import farthest_points
 from homolog.core.geometry.surface import Surface, SurfacePoints, dots, unit
 from homolog.core.geometry.transform import MIRROR, Similarity
+from homolog.core.geometry.tunnels import tunnel_walls
 from homolog.core.warp.basis import Deformable, WarpBasis
 from homolog.core.warp.cloud import NORMAL_WEIGHT, Cloud
 
@@ -29,7 +30,11 @@ class Prepared:
         # The triangles keep their corners' order, so that barycentric weights hold in both frames.
         self.surface = Surface(self.to_unit(surface.vertices), surface.faces)
         self.vertices = Cloud(self.surface.vertices, self.to_unit.turn(surface.vertex_normals))
-        pool = self.surface.random_points(2 * CLOUD_POINTS, rng)
+        # No other shape has this tunnel, and a warp would pull a whole flank into it. So the fits do not see it.
+        self.walls = tunnel_walls(surface)
+        outer = np.flatnonzero(~self.walls[surface.faces].any(1))
+        pool = Surface(self.surface.vertices, surface.faces[outer]).random_points(2 * CLOUD_POINTS, rng)
+        pool = SurfacePoints(outer[pool.faces], pool.weights)
         spread = self.cloud_at(pool)
         self.sites = pool[farthest_points(np.c_[spread.points, 0.25 * NORMAL_WEIGHT * spread.normals], CLOUD_POINTS)]
         self.cloud = self.cloud_at(self.sites)

@@ -1,0 +1,56 @@
+"""The walls of narrow tunnels through a surface, such as a vessel leaves in a label."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from homolog.core.geometry.surface import Surface, dots, unit
+
+SAMPLES = 3000
+# A point is on a wall if the surface within this reach, as a share of the root of the area, hides this much of its sky.
+REACH, HIDDEN = 0.15, 0.25
+# More wall than this is the shape's own build, as in a ring or a folded sheet.
+MOST_WALL = 0.2
+
+
+def handle_count(surface: Surface) -> int:
+    """The genus of a closed surface, by Euler's formula, and 0 for any other."""
+    if not surface.is_closed:
+        return 0
+    pieces = connected_components(surface.edge_use, False)[0]
+    return pieces - (len(surface.vertices) - len(surface.faces) // 2) // 2
+
+
+def tunnel_walls(surface: Surface) -> np.ndarray:
+    """Whether each vertex lies inside a tunnel. A hidden patch that is a disc is a mere pit or crease."""
+    walls = np.zeros(len(surface.vertices), bool)
+    if handle_count(surface) <= 0:
+        return walls
+    hidden = surface.smooth(_occlusion(surface), 2) > HIDDEN
+    kept = sparse.diags_array(hidden.astype(float))
+    edges = sparse.triu(kept @ surface.edge_use @ kept).tocsr()
+    edges.eliminate_zeros()
+    count, patches = connected_components(edges, False)
+    faces = surface.faces[hidden[surface.faces].all(1)]
+    euler = np.bincount(patches, 1 - np.diff(edges.indptr)) + np.bincount(patches[faces[:, 0]], minlength=count)
+    rings = euler[patches] <= 0
+    return rings if surface.vertex_areas @ rings < MOST_WALL * surface.area else walls
+
+
+def _occlusion(surface: Surface) -> np.ndarray:
+    """For each vertex, the summed form factors of the nearby surface that faces it."""
+    sites = surface.random_points(SAMPLES, np.random.default_rng(0))
+    points = surface.positions(sites) / surface.size
+    normals = unit(surface.face_vectors[sites.faces])
+    first, second = KDTree(points).query_pairs(REACH, output_type="ndarray").T
+    steps = points[second] - points[first]
+    squares = dots(steps, steps) + 1e-12
+    cosines = np.maximum(dots(steps, normals[first]), 0) * np.maximum(-dots(steps, normals[second]), 0) / squares
+    factors = cosines / (np.pi * squares * SAMPLES + 1)
+    occlusion = np.bincount(first, factors, SAMPLES) + np.bincount(second, factors, SAMPLES)
+    # The normals keep a vertex from taking the value of the far side of a thin part.
+    keys = np.c_[surface.vertices / surface.size, 0.03 * surface.vertex_normals]
+    return occlusion[KDTree(np.c_[points, 0.03 * normals]).query(keys)[1]]
