@@ -138,13 +138,14 @@ def export(
     overwrite: Flag = False,
 ) -> None:
     """Write a project's result to a folder, as "match --export" does."""
+    from homolog.core.display.wording import quality_line
     from homolog.core.exporting.cohort import export_cohort
     from homolog.core.matching.result import Match
     from homolog.core.project.file import saved_result
 
     if isinstance(result := saved_result(project), Match):
         Output(folder, format or [], overwrite=overwrite).finish(iter([result]))
-        say(f"Verdict {result.verdict}")
+        say(quality_line(result.verdict))
     else:
         export_cohort(result, folder, overwrite=overwrite)
 

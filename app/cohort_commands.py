@@ -12,6 +12,7 @@ from homolog.app.options import Flag, Reading
 from homolog.core.errors import InputError
 
 Names = Annotated[tuple[str, ...], Parameter(negative_iterable=(), show_default=False)]
+KeepSize = Annotated[bool, Parameter(negative="--size-free")]
 
 
 def cohort(
@@ -27,7 +28,9 @@ def cohort(
     covariate: Names = (),
     categorical: Names = (),
     person: str | None = None,
-    keep_size: Flag = False,
+    reference: str | None = None,
+    keep_size: KeepSize = True,
+    mirror: bool | None = None,
     clusters: str | None = None,
     permutations: int = 5000,
     seed: int = 0,
@@ -61,8 +64,12 @@ def cohort(
         A covariate whose numbers are categories, such as sites.
     person
         The column that tells whose visit each row is.
+    reference
+        The group that the others are held against. By default one named like "control", or else the first.
     keep_size
-        Leave size in the shapes, as for atrophy.
+        Measure in real millimetres, or take size out, as in Kendall's shape space.
+    mirror
+        Reflect the subjects of the rarer side, where left and right are mixed.
     clusters
         The number of clusters, or "auto".
     cache
@@ -74,6 +81,7 @@ def cohort(
     from homolog.core.cohort.study import Study
     from homolog.core.cohort.subjects import read_subjects
     from homolog.core.display import cohort_wording
+    from homolog.core.display.wording import quality_line
     from homolog.core.exporting.cohort import cohort_paths, export_cohort
     from homolog.core.project import file
     from homolog.core.writing import check_targets
@@ -87,7 +95,9 @@ def cohort(
         categorical=categorical,
         person=person,
         clusters=None if clusters is None else int(clusters.replace("auto", "0")),
+        reference=reference,
         keep_size=keep_size,
+        mirror=mirror,
         corresponded=corresponded,
         label=label,
         files=files,
@@ -100,7 +110,7 @@ def cohort(
     check_targets(targets, overwrite=overwrite, inputs=[table, *subjects.files])
     with progress_bar() as progress:
         result = run_study(table, study, cache, scheduler, progress)
-    for line in (*cohort_wording.finding_lines(result), f"Verdict {cohort_wording.verdict(result)}"):
+    for line in (*cohort_wording.finding_lines(result), quality_line(result.verdict)):
         say(line)
     if save:
         file.save(result, save, overwrite=overwrite)
@@ -115,6 +125,9 @@ def score(
     *,
     reading: Reading | None = None,
     value: Names = (),
+    against: str | None = None,
+    keep_size: KeepSize = True,
+    mirror: bool | None = None,
     out: Path | None = None,
     overwrite: Flag = False,
 ) -> None:
@@ -124,6 +137,12 @@ def score(
     ----------
     value
         One of the subject's covariates, as in age=71. May be repeated.
+    against
+        The group that gives the norms, or "all". By default the cohort's reference group.
+    keep_size
+        Measure in real millimetres, or take size out.
+    mirror
+        Score the mirror image of a structure of the other side.
     out
         A VTP file for the map of where the subject is unusual.
     """
@@ -140,7 +159,8 @@ def score(
     reading.label = reading.label or list(filter(None, [norms.study.label]))
     if not isinstance(shape := reading.load([file])[0], Shape):
         raise InputError(file, "it is a table", "Give a label volume or a mesh")
-    found = score_subject(norms, shape, dict(pair.partition("=")[::2] for pair in value))
+    values = dict(pair.partition("=")[::2] for pair in value)
+    found = score_subject(norms, shape, values, against=against, keep_size=keep_size, mirror=mirror)
     say(score_line(shape.name, found))
     if out:
         write_file(out, score_vtp(norms, found))

@@ -14,14 +14,14 @@ from homolog.app.jobs import Steps
 from homolog.app.opening import load_3d
 from homolog.app.outputs import exporting
 from homolog.app.workspace import Workspace
-from homolog.core.cohort.normative import adjusted_for, score_subject
+from homolog.core.cohort.normative import adjusted_for, norm_groups, score_subject
 from homolog.core.cohort.result import Cohort
 from homolog.core.cohort.run import run_study
 from homolog.core.cohort.study import Study
 from homolog.core.cohort.subjects import subject_sheet
 from homolog.core.display import cohort_views, cohort_wording
 from homolog.core.display.wording import Grid
-from homolog.core.errors import InputError
+from homolog.core.errors import InputError, Question
 from homolog.core.exporting.cohort import export_cohort
 from homolog.core.project.file import save
 from homolog.core.reading.load import load
@@ -29,13 +29,14 @@ from homolog.core.reading.shape import Shape
 from homolog.core.writing import write_file
 from homolog.widgets.cohort_panels import CohortPanels
 from homolog.widgets.cohort_viewer import CohortViewer
+from homolog.widgets.dialogs import ask_mirror
 from homolog.widgets.parts import GridTable, button, column, holding, split, tip
 from homolog.widgets.study_form import StudyForm
 
 
 class CohortWindow(Workspace):
     def __init__(self, parent: QWidget) -> None:
-        super().__init__("Cohort study", parent)
+        super().__init__("Cohort study", "Match quality", parent)
         self.table: Path | None = None
         self.cohort: Cohort | None = None
         self.viewer: CohortViewer | None = None
@@ -85,8 +86,7 @@ class CohortWindow(Workspace):
         elif self._out_of_date():
             self.banner.announce("stale", "The study has changed since this result. Press Run.")
         elif self.cohort is not None:
-            verdict = cohort_wording.verdict(self.cohort)
-            self.banner.announce(verdict.level, verdict.reason)
+            self.banner.announce(self.cohort.verdict.level, self.cohort.verdict.reason)
         else:
             advice = "Open a table of subjects (CSV, TSV or xlsx) with the columns id and file."
             self.banner.announce("ready", "Choose the label and what to test, and press Run." if self.table else advice)
@@ -106,7 +106,13 @@ class CohortWindow(Workspace):
 
     def run(self) -> None:
         def steps(table: Path) -> Steps:
-            cohort = yield from self._long(partial(run_study, table, self.form.study(), None, None))
+            try:
+                cohort = yield from self._long(partial(run_study, table, self.form.study(), None, None))
+            except Question as question:
+                if (mirror := self._ask_mirror(question)) is not None:
+                    self.form.mirror.choose(mirror)
+                    yield from steps(table)
+                return
             yield from self._show(cohort)
             self.unsaved = True
 
@@ -114,6 +120,11 @@ class CohortWindow(Workspace):
             self.cancel()
         elif self.table is not None:
             self.jobs.start(steps(self.table))
+
+    def _ask_mirror(self, question: Question) -> bool | None:
+        if question.option != "mirror":
+            raise question
+        return ask_mirror(self, question)
 
     def show_cohort(self, cohort: Cohort, path: Path) -> None:
         """A saved one. It has no table, so it can be explored but not run again."""
@@ -129,7 +140,7 @@ class CohortWindow(Workspace):
     def _show(self, cohort: Cohort) -> Steps:
         yield load_3d
         thumbnails = yield lambda: [cohort_views.thumbnail(cohort, row) for row in range(len(cohort.ids))]
-        yield lambda: (cohort.verdicts, cohort.scores, cohort.cluster_modes)
+        yield lambda: (cohort.verdict, cohort.scores, cohort.cluster_modes)
         self.release()
         viewer, self.panels = CohortViewer(cohort), CohortPanels(cohort, thumbnails)
         self.cohort, self.viewer = cohort, viewer
@@ -192,7 +203,20 @@ class CohortWindow(Workspace):
                 values[variable.name], given = QInputDialog.getText(self, "Score a subject", prompt)
                 if not given:
                     return
-            found = yield partial(score_subject, cohort, shape, values)
+            against = None
+            if groups := norm_groups(cohort):
+                against, given = QInputDialog.getItem(
+                    self, "Score a subject", "Against the group", groups, editable=False
+                )
+                if not given:
+                    return
+            scoring = partial(score_subject, cohort, shape, values, against=against)
+            try:
+                found = yield scoring
+            except Question as question:
+                if (mirror := self._ask_mirror(question)) is None:
+                    return
+                found = yield partial(scoring, mirror=mirror)
             if cohort is self.cohort and self.viewer is not None:
                 self.viewer.show_single(cohort_views.score_picture(cohort, shape.name, found))
                 self.message.setText(cohort_wording.score_line(shape.name, found))

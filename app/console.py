@@ -50,6 +50,7 @@ def print_result(result: Match) -> None:
         lines, link = list(view.notes), result.warp and result.warp.links[index]
         if index and result.warp is not None:
             lines.append(f"Median match radius {wording.median_radius(result, index):.2f} mm.")
+        if index in result.compared:
             lines += wording.change_lines(result, index)
         if link and len(link.rivals) > 1:
             lines += [
@@ -58,11 +59,11 @@ def print_result(result: Match) -> None:
             ]
         for line in lines:
             say(f"  {line}")
-    if result.warp is not None:
-        say(wording.noise_line(result))
+    if result.warp is not None and (noise := wording.noise_line(result)):
+        say(noise)
     say(f"{len(wording.region_grid(result).rows)} regions. {wording.mixing_line(result)}")
     print_figures(label_scores(result))
-    say(f"Verdict {result.verdict}")
+    say(wording.quality_line(result.verdict))
 
 
 def print_figures(figures: dict[str, float], subject: str = "Against the true labels") -> None:

@@ -31,7 +31,7 @@ class SegmentWindow(Workspace):
     accepted = pyqtSignal(object)
 
     def __init__(self, parent: QWidget) -> None:
-        super().__init__("Segment a scan", parent)
+        super().__init__("Segment a scan", "Fit quality", parent)
         self.scan: Volume | None = None
         self.probabilities: Volume | None = None
         self.prior: Cohort | None = None

@@ -184,9 +184,9 @@ class MainWindow(QMainWindow):
     def _settle(self, question: Question) -> bool:
         project, text = self.state.project, f"{question.subject}: {question.cause}."
         if question.option == "mirror":
-            if answer := dialogs.ask(self, text, "Mirror", "Match as they are"):
-                self.state.set_project(project.with_settings(replace(project.settings, mirror=answer == "Mirror")))
-            return answer is not None
+            if (mirror := dialogs.ask_mirror(self, question)) is not None:
+                self.state.set_project(project.with_settings(replace(project.settings, mirror=mirror)))
+            return mirror is not None
         meshes = {
             f"Set the unit of {shape.name}": index
             for index, shape in enumerate(project.shapes)

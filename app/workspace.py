@@ -21,12 +21,12 @@ from homolog.widgets.parts import column, holding, label, row, split
 class Workspace(QMainWindow):
     _progressed = pyqtSignal(str, float)
 
-    def __init__(self, title: str, parent: QWidget) -> None:
+    def __init__(self, title: str, judged: str, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle(f"{title} – Homolog")
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.jobs, self.places, self.unsaved = Jobs(self), Places(self), False
-        self.banner, self.message, self._bar = Banner(), label(), QProgressBar()
+        self.banner, self.message, self._bar = Banner(judged), label(), QProgressBar()
         self._progress: Progress | None = None
         self._bar.hide()
         self.jobs.failed.connect(partial(tell, self))

@@ -22,3 +22,7 @@ class Question(InputError):
 
 class Cancelled(Exception):
     """The user stopped the work before it had anything to give."""
+
+
+def listed(names: list[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)

@@ -5,8 +5,10 @@ import numpy as np
 import pyvista as pv
 from scipy.spatial.transform import Rotation
 
+from homolog.core.anatomy.heads import Head
 from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.surface import Surface
+from homolog.core.geometry.transform import MIRROR
 from homolog.core.reading.shape import Shape
 
 # A vertex in the middle of the top of `bean(subdivisions=3)`.
@@ -105,3 +107,27 @@ def posed(surface, turns):
         amounts, pivot = own * np.clip((share - 0.25) / 0.3, 0, 1), joint + 0.4 * (tip - joint)
         vertices = Rotation.from_rotvec(amounts[:, None] * turn, degrees=True).apply(vertices - pivot) + pivot
     return Surface(vertices, surface.faces)
+
+
+def head(seed, own, noise=0.0):
+    """A symmetric head of 20 other labels. `seed` is the person, and `noise` in mm that of a rescan."""
+    common, person = np.random.default_rng(0), np.random.default_rng(seed + 1)
+    right = common.uniform([10, -50, -35], [45, 50, 35], (10, 3))
+    centroids = np.vstack([right, right * [-1, 1, 1]]) + person.normal(0, 1.7, (20, 3))
+    centroids += np.random.default_rng([seed, round(1000 * noise)]).normal(0, noise, (20, 3))
+    return Head(np.arange(100, 120), centroids, np.tile(common.uniform(1000, 9000, 10), 2), (own,))
+
+
+def on_side(surface, side):
+    """On the right of `head`, or mirrored on its left."""
+    moved = Surface(surface.vertices + np.array([35, 0, 0]), surface.faces)
+    return moved if side == "right" else MIRROR.move(moved)
+
+
+def write_study(folder, surfaces, **columns):
+    lines = [",".join(["id", "file", *columns])]
+    for number, (surface, *cells) in enumerate(zip(surfaces, *columns.values(), strict=True)):
+        polydata(surface).save(folder / f"s{number}.ply")
+        lines.append(",".join(map(str, [f"s{number}", f"s{number}.ply", *cells])))
+    (folder / "subjects.csv").write_text("\n".join(lines))
+    return folder / "subjects.csv"

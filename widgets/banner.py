@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from PyQt6.QtWidgets import QFrame
 
+from homolog.core.matching.verdict import LEVELS
 from homolog.widgets.parts import label, row
 from homolog.widgets.state import ViewState
 
@@ -19,9 +20,11 @@ LOOKS = {
 
 
 class Banner(QFrame):
-    def __init__(self) -> None:
+    """`judged` names what a verdict is of, so that "good" is not taken for a judgement of the patient."""
+
+    def __init__(self, judged: str = "Match quality") -> None:
         super().__init__()
-        self.look = ""
+        self.look, self._judged = "", judged
         self.word, self.reason = label(wrap=False), label()
         self.word.setStyleSheet("font-weight: bold")
         self.setObjectName("banner")
@@ -31,7 +34,7 @@ class Banner(QFrame):
         self.reason.setText(reason)
         if look != self.look:
             self.look, (word, colour) = look, LOOKS[look]
-            self.word.setText(word)
+            self.word.setText(f"{self._judged}: {word}" if look in LEVELS else word)
             self.setStyleSheet(f"#banner {{ background: rgba({colour}, 45); border-left: 4px solid rgb({colour}) }}")
 
 
@@ -48,7 +51,7 @@ class MatchBanner(Banner):
     def _message(self) -> tuple[str, str]:
         project, result = self._state.project, self._state.result
         if self._running:
-            return "running", "The views follow the samples as they come. The verdict comes at the end."
+            return "running", "The views follow the samples as they come. The match is judged at the end."
         if project.out_of_date:
             return "stale", "An input or a setting has changed since this result. Press Run to match again."
         if result is None:

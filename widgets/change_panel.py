@@ -16,7 +16,7 @@ class ChangePanel(Panel):
 
     def __init__(self, state: ViewState) -> None:
         super().__init__(state)
-        self.shape = Choice({}, lambda _: self.refresh(), "The shape that is compared with the reference")
+        self.shape = Choice({}, lambda _: self.refresh(), "The shape that is compared with the baseline")
         self.shape.setMinimumContentsLength(3)
         self.figures, self.noise, self.table = label(), label(quiet=True), GridTable()
         self.plot = Plot("Years since the first visit", "Volume (ml)")
@@ -40,11 +40,11 @@ class ChangePanel(Panel):
 
     def refresh(self) -> None:
         result = self.state.result if self.state.shapes else None
-        others = {index: shape.name for index, shape in enumerate(result.shapes) if index} if result else {}
-        fresh = self.shape.count() != len(others)
+        others = {index: result.shapes[index].name for index in result.compared} if result else {}
+        fresh = self.shape.count() != len(others) or self.shape.value not in others
         self.shape.offer(others)
-        if fresh:
-            self.shape.display(len(others))
+        if fresh and result is not None:
+            self.shape.display(result.compared[-1])
         self.plot.hide()
         self.table.fill(wording.change_grid(result, self.shape.value) if result else None)
         self.figures.setText(

@@ -40,7 +40,7 @@ class CohortPanels(QTabWidget):
     def _finding(self) -> QWidget:
         self.text, self.histogram = (
             label("\n\n".join(cohort_wording.finding_lines(self._cohort))),
-            Plot(left="Permutations"),
+            Plot(left="Resamples"),
         )
         if (finding := self._cohort.finding) is None:
             return holding(column(self.text, None, margin=8))

@@ -23,7 +23,8 @@ class Comparison(QDialog):
             self.states.append(state := ViewState(self))
             self.viewers.append(viewer := Viewer(state))
             state.set_project(Project.of(result))
-            heading = label(f"{title}: {wording.describe_settings(result.settings)}. Verdict: {result.verdict.level}.")
+            settings = wording.describe_settings(result.settings)
+            heading = label(f"{title}: {settings}. Match quality: {result.verdict.level}.")
             heading.setStyleSheet("font-weight: bold")
             sides.append(column(heading, (viewer, 1)))
         for this, other in (self.viewers, self.viewers[::-1]):

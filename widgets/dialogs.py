@@ -21,7 +21,7 @@ from PyQt6.QtWidgets import (
 
 from homolog.core.change.repeatability import Repeatability
 from homolog.core.change.visits import visit_times
-from homolog.core.errors import InputError
+from homolog.core.errors import InputError, Question
 from homolog.core.reading.shape import MILLIMETRES_PER, Shape, Table
 from homolog.widgets.parts import Choice, button, column, label, row
 
@@ -42,6 +42,11 @@ def ask(parent: QWidget, text: str, *answers: str) -> str | None:
     box.exec()
     box.deleteLater()
     return next((answer for choice, answer in buttons.items() if choice is box.clickedButton()), None)
+
+
+def ask_mirror(parent: QWidget, question: Question) -> bool | None:
+    answer = ask(parent, f"{question.subject}: {question.cause}.", "Mirror", "Match as they are")
+    return None if answer is None else answer == "Mirror"
 
 
 class Dialog(QDialog):

@@ -8,11 +8,11 @@ from PyQt6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from PyQt6.QtWidgets import QWidget
 from superqt import QDoubleRangeSlider
 
+from homolog.core.anatomy.scans import Scan
 from homolog.core.display import slices
 from homolog.core.display.scene import AXIS_LETTERS
 from homolog.core.display.slices import PIXELS, PLANES, Slice
 from homolog.core.geometry.surface import Surface
-from homolog.core.reading.shape import Scan
 from homolog.widgets.parts import column, label, row
 
 

@@ -9,6 +9,7 @@ from homolog.core.cohort.study import MOST_CLUSTERS, Study
 from homolog.widgets.parts import Choice, tip
 
 CLUSTERS = {None: "None", 0: "Suggest a number"} | {count: str(count) for count in range(2, MOST_CLUSTERS + 1)}
+MIRRORS = {None: "Ask", True: "Mirror the rarer side", False: "Leave as they are"}
 STATES = Qt.CheckState
 
 
@@ -20,7 +21,9 @@ class StudyForm(QWidget):
         self.label, self.files, self.exclude = QLineEdit(), QLineEdit(), QLineEdit()
         self.group, self.predictor, self.person = (Choice({None: "None"}, self._edited) for _ in range(3))
         self.covariates, self.categorical, self.clusters = QListWidget(), QListWidget(), Choice(CLUSTERS, self._edited)
-        self.keep_size, self.corresponded = QCheckBox("Keep size in the shapes"), QCheckBox("Meshes correspond already")
+        self.reference, self.mirror = QLineEdit(), Choice(MIRRORS, self._edited)
+        self.size_free, self.corresponded = QCheckBox("Size-free shape only"), QCheckBox("Meshes correspond already")
+        self.size_free.setToolTip(tip("Take size out, as in Kendall's shape space. Atrophy may then read outward."))
         self.permutations, self.seed = QSpinBox(), QSpinBox()
         self.permutations.setRange(99, 100_000)
         self.seed.setRange(0, 2**31 - 1)
@@ -31,10 +34,12 @@ class StudyForm(QWidget):
             ("Files", self.files, "For a table without files: {id}/aseg.mgz"),
             ("Exclude", self.exclude, "Ids, separated by commas"),
             ("Groups", self.group, "The column of groups to compare"),
+            ("Reference group", self.reference, "By default the controls, or the first"),
             ("or predictor", self.predictor, "The column of a quantity to test"),
             ("Covariates", self.covariates, "Columns to adjust for"),
             ("as categories", self.categorical, "Covariates whose numbers are categories, such as sites"),
             ("Person", self.person, "For repeated visits: the column that tells whose each is"),
+            ("Mixed sides", self.mirror, "What to do if some subjects' structure is left and others' right"),
             ("Clusters", self.clusters, "Look for groups of like shapes"),
             ("Permutations", self.permutations, "More give finer p values"),
             ("Seed", self.seed, "The same seed gives the same result"),
@@ -49,7 +54,7 @@ class StudyForm(QWidget):
                 field.itemChanged.connect(self._edited)
             elif isinstance(field, QSpinBox):
                 field.valueChanged.connect(self._edited)
-        for box in (self.keep_size, self.corresponded):
+        for box in (self.size_free, self.corresponded):
             form.addRow(box)
             box.toggled.connect(self._edited)
         self.fill([], Study())
@@ -68,11 +73,13 @@ class StudyForm(QWidget):
         for field, text in (
             (self.label, study.label),
             (self.files, study.files),
+            (self.reference, study.reference),
             (self.exclude, ", ".join(study.exclude)),
         ):
             field.setText(text or "")
         self.clusters.display(study.clusters)
-        self.keep_size.setChecked(study.keep_size)
+        self.mirror.display(study.mirror)
+        self.size_free.setChecked(not study.keep_size)
         self.corresponded.setChecked(study.corresponded)
         self.permutations.setValue(study.permutations)
         self.seed.setValue(study.seed)
@@ -89,7 +96,9 @@ class StudyForm(QWidget):
             categorical=ticked(self.categorical),
             person=self.person.value,
             clusters=self.clusters.value,
-            keep_size=self.keep_size.isChecked(),
+            reference=self.reference.text().strip() or None,
+            mirror=self.mirror.value,
+            keep_size=not self.size_free.isChecked(),
             corresponded=self.corresponded.isChecked(),
             label=self.label.text().strip() or None,
             files=self.files.text().strip() or None,

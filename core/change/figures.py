@@ -5,35 +5,50 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
+from homolog.core.anatomy.heads import fit_heads
 from homolog.core.change.movement import Movement
 from homolog.core.change.repeatability import Repeatability
+from homolog.core.geometry.surface import Surface
 from homolog.core.reading.shape import Shape
-from homolog.core.warp.alignment import Alignment
+from homolog.core.warp.alignment import Alignment, Mapping
+
+# A region has figures if at least this share of it has a counterpart.
+LEAST_MATCHED = 0.5
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value, and the half-width of the interval that 95% of rescans stay within."""
+    """A value, and the half-width of the interval that 95% of rescans stay within, where rescans are the yardstick.
+
+    One of many figures is starred only past its `limit`, which 95% of rescans stay within in all of them at once.
+    """
 
     value: float
-    margin: float
+    margin: float | None = None
+    limit: float | None = None
 
     @property
     def beyond_noise(self) -> bool:
-        return bool(abs(self.value) > self.margin)
+        return self.margin is not None and bool(abs(self.value) > self.margin)
+
+    @property
+    def starred(self) -> bool:
+        return self.limit is not None and bool(abs(self.value) > self.limit)
 
     def scaled(self, factor: float) -> Estimate:
-        return Estimate(self.value * factor, self.margin * factor)
+        return Estimate(self.value * factor, self.margin and self.margin * factor, self.limit and self.limit * factor)
 
     def __format__(self, digits: str) -> str:
-        return f"{self.value:+{digits}} ± {self.margin:{digits}}"
+        return f"{self.value:+{digits}}" + ("" if self.margin is None else f" ± {self.margin:{digits}}")
 
 
 @dataclass(frozen=True)
 class RegionChange:
-    """`area` is the reference's in mm². `area_change` is in mm², and `swept` in mm³, outward positive."""
+    """Of the part of a region that has a counterpart, and NaN if that is less than half.
+
+    `area` is the baseline's in mm². `area_change` is in mm², and `swept` in mm³, outward positive.
+    """
 
     area: float
     area_change: Estimate
@@ -42,7 +57,7 @@ class RegionChange:
 
 @dataclass(frozen=True)
 class ShapeChange:
-    """One shape against the reference. Volumes are in ml, and None if either surface is open."""
+    """One shape against the baseline. Volumes are in ml, and None if either surface is open."""
 
     volume: float | None
     volume_change: Estimate | None
@@ -50,49 +65,75 @@ class ShapeChange:
     regions: dict[int, RegionChange]
 
 
-def enclosed_millilitres(shape: Shape) -> float | None:
-    """For a mask, its voxels' volume, which is what other tools report."""
-    if shape.mask is not None:
-        return len(shape.mask.voxels) * abs(float(np.linalg.det(shape.mask.affine[:3, :3]))) / 1000
-    return shape.surface.volume / 1000 if shape.surface.is_closed else None
+def why_no_rescan(shape: Shape, baseline: Shape) -> str:
+    """Why the differences between rescans are no yardstick for these two, or nothing if they may be."""
+    heads = fit_heads(shape.head, baseline.head)
+    if heads is not None and heads.two_people:
+        return "the heads look like two people's"
+    for own in (shape, baseline):
+        if own.is_cut:
+            return f"{own.name} is cut off by the field of view"
+    return ""
 
 
-def shape_change(
-    shapes: tuple[Shape, ...],
+def volume_change(
+    baseline: Shape, shape: Shape, noise: Repeatability | None
+) -> tuple[Estimate | None, Estimate | None]:
+    """In ml, and in percent of the baseline."""
+    before, after = baseline.millilitres, shape.millilitres
+    if not before or after is None:
+        return None, None
+    change = Estimate(after - before, None if noise is None else noise.volume_margin * before)
+    return change, change.scaled(100 / before)
+
+
+def region_changes(
     alignment: Alignment,
+    baseline: int,
     index: int,
     moved: Movement,
     regions: np.ndarray,
-    repeatability: Repeatability,
-) -> ShapeChange:
-    """`regions` are the reference's, per vertex. Parts without a counterpart count towards no region's sweep."""
-    reach = float(stdtrit(repeatability.pairs, 0.975))
-    reference, surface, mapping = shapes[0].surface, shapes[index].surface, alignment.to_reference[index]
-    before, after = enclosed_millilitres(shapes[0]), enclosed_millilitres(shapes[index])
-    volume_change = percent = None
-    if before and after is not None:
-        volume_change = Estimate(after - before, reach * repeatability.volume * before)
-        percent = volume_change.scaled(100 / before)
-    corners = regions[reference.faces[mapping.points.faces]]
-    matched = (surface.vertex_areas * (mapping.probability >= 0.5))[:, None] * mapping.points.weights
+    noise: Repeatability | None,
+    stars: int,
+) -> dict[int, RegionChange]:
+    """`regions` are the baseline's, per vertex. `stars` is the number of figures that may get one, or 0 for none."""
     room = regions.max() + 1
-    old, new = np.bincount(regions, reference.vertex_areas), np.bincount(corners.ravel(), matched.ravel(), room)
-    depths = np.bincount(corners.ravel(), (matched * moved.change[:, None]).ravel(), room) / np.maximum(new, 1e-12)
-    figures = {
-        region: RegionChange(
-            float(old[region]),
-            Estimate(new[region] - old[region], reach * repeatability.region_area * old[region]),
-            Estimate(
-                depths[region] * (old[region] + new[region]) / 2, reach * repeatability.region_depth * old[region]
-            ),
-        )
-        for region in map(int, np.unique(regions))
-    }
-    return ShapeChange(after, volume_change, percent, figures)
+    whole = np.bincount(regions, alignment.surfaces[baseline].vertex_areas)
+    old, new, depths = whole, whole, np.zeros(room)
+    if index != baseline:
+        first, later = alignment.surfaces[baseline], alignment.surfaces[index]
+        there, back = alignment.between(index, baseline), alignment.between(baseline, index)
+        old = np.bincount(regions, first.vertex_areas * _matched(back, later, there))
+        corners = regions[first.faces[there.points.faces]].ravel()
+        areas = (later.vertex_areas * _matched(there, first, back))[:, None] * there.points.weights
+        new = np.bincount(corners, areas.ravel(), room)
+        depths = np.bincount(corners, (areas * moved.change[:, None]).ravel(), room) / np.maximum(new, 1e-12)
+    figures = {}
+    for region in np.unique(regions).tolist():
+        area = float(old[region]) if old[region] >= LEAST_MATCHED * whole[region] else np.nan
+        growth, swept = Estimate(new[region] - area), Estimate(depths[region] * (area + new[region]) / 2)
+        if noise is not None:
+            # A small region averages over less of the noise.
+            extent = area * max(whole.sum() / np.count_nonzero(whole) / max(area, 1e-12), 1) ** 0.25
+            growth = Estimate(growth.value, *noise.region_margins(noise.region_area * extent, stars))
+            swept = Estimate(swept.value, *noise.region_margins(noise.region_depth * extent, stars))
+        figures[region] = RegionChange(area, growth, swept)
+    return figures
+
+
+def _matched(mapping: Mapping, target: Surface, reverse: Mapping) -> np.ndarray:
+    """Whether each vertex has a counterpart that has one too, so that both shapes count the same part."""
+    return (mapping.probability >= 0.5) & (target.interpolate(reverse.probability, mapping.points) >= 0.5)
 
 
 def yearly_rate(times: np.ndarray, changes: list[Estimate]) -> Estimate:
     """The least-squares slope of changes from one baseline. One scan has half the variance of a difference."""
     centred = times - times.mean()
-    slope = centred @ [change.value for change in changes] / (centred @ centred)
-    return Estimate(float(slope), changes[0].margin / float(np.sqrt(2 * centred @ centred)))
+    slope = float(centred @ [change.value for change in changes] / (centred @ centred))
+
+    def of_slope(bounds: list[float | None]) -> float | None:
+        known = [bound for bound in bounds if bound is not None]
+        return float(np.max(known) / np.sqrt(2 * centred @ centred)) if len(known) == len(bounds) else None
+
+    margins, limits = [change.margin for change in changes], [change.limit for change in changes]
+    return Estimate(slope, of_slope(margins), of_slope(limits))

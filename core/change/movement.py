@@ -2,66 +2,55 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from homolog.core.anatomy.heads import fit_heads
 from homolog.core.geometry.surface import dots, lengths, unit
-from homolog.core.geometry.transform import Similarity, best_turns
+from homolog.core.geometry.transform import Similarity, robust_turn
 from homolog.core.reading.shape import Shape
 from homolog.core.warp.alignment import Alignment
 
-FEWEST_HEAD_LABELS = 8
-# The labels' centroids must spread this far, as an RMS in mm, to count as a head and not one neighbourhood.
-SMALLEST_HEAD = 22.0
-# The median gap in mm between aligned centroids, and the gap left at the structure, up to which two heads are one.
-HEADS_AGREE, STRUCTURE_AGREES = 1.5, 4.0
+# The gap in mm between the head's alignment and the structure's own, up to which the head's is taken.
+STRUCTURE_AGREES = 4.0
 
 
 @dataclass(frozen=True, eq=False)
 class Movement:
-    """`change` (vertices,) in mm is outward from the reference. `pose` is the rigid alignment that it rests on."""
+    """`change` (vertices,) in mm is outward from the baseline. `pose` is the rigid alignment that it rests on."""
 
     change: np.ndarray
     pose: Similarity
     on_head: bool
 
 
-def movement(shapes: tuple[Shape, ...], alignment: Alignment, index: int) -> Movement:
-    surface, reference, mapping = shapes[index].surface, shapes[0].surface, alignment.to_reference[index]
-    if index == 0:
+def baseline_of(shapes: Sequence[Shape]) -> int:
+    """The shape that change is measured from: the earliest visit, or else the reference."""
+    return int(np.argmin([shape.time or 0 for shape in shapes]))
+
+
+def movements(shapes: Sequence[Shape], alignment: Alignment) -> tuple[Movement, ...]:
+    return tuple(_movement(shapes, alignment, baseline_of(shapes), index) for index in range(len(shapes)))
+
+
+def _movement(shapes: Sequence[Shape], alignment: Alignment, baseline: int, index: int) -> Movement:
+    surface, earlier = shapes[index].surface, shapes[baseline].surface
+    if index == baseline:
         return Movement(np.zeros(len(surface.vertices)), Similarity(), False)
-    first = alignment.pose(index)
+    mapping, first = alignment.between(index, baseline), alignment.pose(index, baseline)
     weights = surface.vertex_areas * mapping.probability + 1e-12
-    on_structure = _robust_fit(first(surface.vertices), mapping.positions, weights).after(first)
-    on_head = None if first.mirrors else _head_pose(shapes[index], shapes[0])
-    if on_head is not None:
+    # What has changed most counts least, so that a dent does not tilt the rest.
+    pose = robust_turn(first(surface.vertices), mapping.positions, weights).after(first)
+    heads = None if first.mirrors else fit_heads(shapes[index].head, shapes[baseline].head)
+    on_head = False
+    if heads is not None and heads.one_person:
         # Two labels of one head, or a wrong match, put the head's alignment far from the structure's.
-        apart = lengths(on_head(surface.vertices) - on_structure(surface.vertices))
-        on_head = on_head if np.average(apart, weights=weights) < STRUCTURE_AGREES else None
-    pose = on_head or on_structure
+        apart = lengths(heads.pose(surface.vertices) - pose(surface.vertices))
+        if on_head := bool(np.average(apart, weights=weights) < STRUCTURE_AGREES):
+            pose = heads.pose
     # Along the mean of the two normals, a slide over a curved surface is no movement.
-    here, there = (shape.smooth(shape.vertex_normals, 2) for shape in (surface, reference))
-    normals = unit(unit(pose.turn(here)) + unit(reference.interpolate(there, mapping.points)))
-    return Movement(dots(pose(surface.vertices) - mapping.positions, normals), pose, on_head is not None)
-
-
-def _robust_fit(source: np.ndarray, target: np.ndarray, weights: np.ndarray) -> Similarity:
-    """What has changed most counts least, so that a dent does not tilt the rest."""
-    trust = weights
-    for _ in range(6):
-        pose = Similarity(*best_turns(source, target, trust))
-        squares = lengths(pose(source) - target) ** 2
-        trust = weights / (1 + squares / (2 * np.median(squares) + 1e-12))
-    return pose
-
-
-def _head_pose(moving: Shape, fixed: Shape) -> Similarity | None:
-    if moving.head is None or fixed.head is None:
-        return None
-    _, here, there = np.intersect1d(moving.head.labels, fixed.head.labels, return_indices=True)
-    source, target = moving.head.centroids[here], fixed.head.centroids[there]
-    if len(here) < FEWEST_HEAD_LABELS or np.sqrt(target.var(0).sum()) < SMALLEST_HEAD:
-        return None
-    pose = _robust_fit(source, target, np.sqrt(np.minimum(fixed.head.volumes[there], 10_000)))
-    return pose if np.median(lengths(pose(source) - target)) < HEADS_AGREE else None
+    here, there = (shape.smooth(shape.vertex_normals, 2) for shape in (surface, earlier))
+    normals = unit(unit(pose.turn(here)) + unit(earlier.interpolate(there, mapping.points)))
+    return Movement(dots(pose(surface.vertices) - mapping.positions, normals), pose, on_head)

@@ -17,7 +17,7 @@ def estimate_repeatability(rescans: Iterable[tuple[np.ndarray, ShapeChange]]) ->
     for change, figures in rescans:
         if figures.percent is None:
             raise InputError("rescans", "an open surface has no volume", "Give closed surfaces or label volumes")
-        regions = figures.regions.values()
+        regions = [region for region in figures.regions.values() if region.area > 0]
         areas = np.array([region.area for region in regions])
         depths = np.array([region.swept.value for region in regions]) / areas
         growth = np.log(np.maximum(1 + np.array([region.area_change.value for region in regions]) / areas, 0.1))
@@ -26,6 +26,5 @@ def estimate_repeatability(rescans: Iterable[tuple[np.ndarray, ShapeChange]]) ->
             [np.mean(change**2), areas @ depths**2 / areas.sum(), volume**2, areas @ growth**2 / areas.sum()]
         )
     surface, depth, volume, area = np.maximum(np.sqrt(np.mean(squares, axis=0)), 1e-3).round(3).tolist()
-    return Repeatability(
-        surface, depth, volume, area, len(squares), f"estimated from {len(squares)} of the user's rescans"
-    )
+    source = f"estimated from {len(squares)} of the user's rescans"
+    return Repeatability(surface, depth, volume, area, len(squares), source, measured=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import io
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cache, partial
 from importlib.metadata import version
 from importlib.resources import files
@@ -15,11 +15,15 @@ from zipfile import BadZipFile
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from homolog.core.cohort import kendall
 from homolog.core.errors import Cancelled, InputError
 from homolog.core.geometry.simplify import decimated
 from homolog.core.geometry.surface import Surface, unit
+from homolog.core.geometry.transform import MIRROR
 from homolog.core.progress import Progress
+from homolog.core.warp.calibration import RECORD
 from homolog.core.warp.cloud import Cloud
+from homolog.core.warp.counterparts import FitQuality
 from homolog.core.warp.prepared import Prepared
 from homolog.core.warp.template import Member, mean_template
 from homolog.core.writing import write_file
@@ -28,16 +32,19 @@ TEMPLATE_SUBJECTS = 12
 MOST_POINTS = 3000
 KEPT_DRAWS = 8
 CLOUD_POINTS = 600
+# For given correspondences, the log-odds of the other side when its Procrustes distance is smaller by a factor of e.
+MIRROR_EVIDENCE = 5.0
 Arrays = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
 class Scanned:
-    """A subject's surface as bare arrays, which is all that a worker gets to know of it."""
+    """A subject's surface as bare arrays, which is all that a worker gets to know of it. See Member for `sided`."""
 
     vertices: np.ndarray
     faces: np.ndarray
     in_scanner: bool
+    sided: bool = False
 
     def digest(self, *more: object) -> str:
         return hashlib.sha256(
@@ -49,30 +56,29 @@ class Scanned:
 
     def member(self, seed: int) -> Member:
         prepared = Prepared(self.surface(), np.random.default_rng([seed, int(self.digest()[:8], 16)]))
-        return Member(prepared, self.in_scanner, {}, whole=True)
+        return Member(prepared, self.in_scanner, {}, whole=True, sided=self.sided)
 
 
 @dataclass(frozen=True, eq=False)
 class SubjectMatch:
     """The template's vertices on one subject: `points` (n, 3) in its world, and posterior `offsets` (draws, n, 3).
 
-    `cloud` (m, 6) holds positions and normals spread over the subject's own surface.
+    `cloud` (m, 6) holds positions and normals spread over the subject's own surface. `radius` is the median in mm.
     """
 
     points: np.ndarray
     offsets: np.ndarray
     cloud: np.ndarray
     radius: float
-    strain: float
-    rival: float
+    quality: FitQuality
 
 
 @cache
 def _code_digest() -> str:
     """A cached match must not outlive the code that made it."""
-    parts = (file for step in ("geometry", "warp") for file in files(f"homolog.core.{step}").iterdir())
+    parts = (file for step in ("geometry", "warp", "cohort") for file in files(f"homolog.core.{step}").iterdir())
     sources = sorted(file.read_bytes() for file in parts if file.name.endswith(".py"))
-    return hashlib.sha256(b"".join(sources) + version("homolog").encode()).hexdigest()
+    return hashlib.sha256(b"".join(sources) + (RECORD + version("homolog")).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -96,14 +102,14 @@ class Cache:
 def estimate_template(subjects: list[Scanned], seed: int, cache: Cache, progress: Progress) -> Scanned:
     """The mean of a few subjects, drawn by their content, so that neither groups nor the table's order matter."""
     chosen = sorted(subjects, key=lambda subject: subject.digest(seed))[:TEMPLATE_SUBJECTS]
-    key = chosen[0].digest([subject.digest() for subject in chosen], seed, _code_digest())
+    key = chosen[0].digest([subject.digest(subject.sided) for subject in chosen], seed, _code_digest())
     if (arrays := cache.get(key)) is None:
         mean = mean_template([subject.member(seed) for subject in chosen], np.random.default_rng(seed), progress)
         surface = decimated(mean.prepared.world, MOST_POINTS)
         arrays = cache.put(
             key, {"vertices": surface.vertices, "faces": surface.faces, "in_scanner": np.array(mean.in_scanner)}
         )
-    return Scanned(arrays["vertices"], arrays["faces"], bool(arrays["in_scanner"]))
+    return Scanned(arrays["vertices"], arrays["faces"], bool(arrays["in_scanner"]), all(own.sided for own in chosen))
 
 
 def _match(template: Scanned, seed: int, progress: Progress, subject: Scanned) -> Arrays | str:
@@ -129,9 +135,7 @@ def _match(template: Scanned, seed: int, progress: Progress, subject: Scanned) -
         "points": points,
         "offsets": ((drawn - points) / surface.size).astype(np.float16),
         "cloud": np.c_[prepared.to_unit.inverse()(cloud.points), cloud.normals],
-        "figures": np.array(
-            [surface.size, np.median(found.radius), link.quality.strain, 1 - link.rivals[0].probability]
-        ),
+        "figures": np.array([surface.size, np.median(found.radius), *astuple(link.quality)]),
     }
 
 
@@ -168,7 +172,9 @@ def match_subjects(
     progress: Progress,
 ) -> list[SubjectMatch | str]:
     """For each subject its match, or why it has none. Each match is cached as soon as it is made."""
-    keys = [subject.digest(template.digest(), seed, _code_digest()) for subject in subjects]
+    keys = [
+        subject.digest(subject.sided, template.digest(template.sided), seed, _code_digest()) for subject in subjects
+    ]
     found: dict[str, Arrays | str] = {key: arrays for key in keys if cache and (arrays := cache.get(key))}
     jobs = {key: subject for key, subject in zip(keys, subjects, strict=True) if key not in found}
 
@@ -186,13 +192,27 @@ def match_subjects(
 
 
 def _as_match(arrays: Arrays) -> SubjectMatch:
-    size, *figures = arrays["figures"].tolist()
-    return SubjectMatch(arrays["points"], size * arrays["offsets"].astype(np.float32), arrays["cloud"], *figures)
+    size, radius, *figures = arrays["figures"].tolist()
+    offsets = size * arrays["offsets"].astype(np.float32)
+    return SubjectMatch(arrays["points"], offsets, arrays["cloud"], radius, FitQuality(*figures))
 
 
-def as_given(subject: Scanned) -> SubjectMatch:
+def as_given(subject: Scanned, template: Scanned) -> SubjectMatch:
     """For meshes that correspond already. Nothing is known of the doubt of those matches."""
     surface = subject.surface()
     sites = surface.random_points(CLOUD_POINTS, np.random.default_rng(0))
     cloud = np.c_[surface.positions(sites), unit(surface.face_vectors[sites.faces])]
-    return SubjectMatch(subject.vertices, np.zeros((0, *subject.vertices.shape), np.float32), cloud, 0.0, 0.0, 0.0)
+    plain, mirrored = _procrustes_distances(np.array([subject.vertices, MIRROR(subject.vertices)]), template.vertices)
+    mirror_odds = MIRROR_EVIDENCE * float(np.log((plain + 1e-6) / (mirrored + 1e-6)))
+    quality = FitQuality(strain=0, disagreement=0, radius=0, missing=0, missing_on_hub=0, mirror_odds=mirror_odds)
+    return SubjectMatch(subject.vertices, np.zeros((0, *subject.vertices.shape), np.float32), cloud, 0.0, quality)
+
+
+def given_template(subjects: list[Scanned]) -> Scanned:
+    """Of meshes that correspond already, the first that is of the same hand as most."""
+    odds = np.array([as_given(subject, subjects[0]).quality.mirror_odds for subject in subjects])
+    return subjects[0] if np.mean(odds > 0) <= 0.5 else subjects[int(odds.argmax())]
+
+
+def _procrustes_distances(shapes: np.ndarray, base: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(kendall.log(kendall.preshape(base)[0], kendall.preshape(shapes)[0]), axis=(1, 2))

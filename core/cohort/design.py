@@ -1,8 +1,9 @@
-"""The linear model of a study, and what may be permuted in it."""
+"""The linear model of a study: what is compared between people, and what within them."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from homolog.core.errors import InputError
 
 # With less of its variance left after the covariates, an effect cannot be told from theirs.
 LEAST_INDEPENDENT = 0.05
+FEWEST_PEOPLE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,46 +54,56 @@ class Variables:
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """The model over its units, which are the subjects, or whole people if a person's visits are averaged.
+    """One comparison. Between people a row is a person's mean; within them, a visit less that person's mean.
 
-    `nuisance` and `effect` are orthonormal, and together span the model. `slopes` (effects, units) gives the tested
-    coefficients. Units are permuted within their `blocks`, whose means are taken out of everything beforehand.
+    `people` (subjects,) numbers whose each subject is. `visits` are the subjects that give the rows, within people.
+    `nuisance` and `effect` (rows, k) are orthonormal, and together span the model.
+    `slopes` (effects, rows) gives the tested coefficients. Rows of one of the `strata` may share a spread.
     """
 
-    units: np.ndarray
-    blocks: np.ndarray
+    people: np.ndarray
+    visits: np.ndarray | None
     nuisance: np.ndarray
     effect: np.ndarray
     slopes: np.ndarray
-
-    @property
-    def freedom(self) -> int:
-        return len(self.blocks) - self.blocks.max() - 1 - self.nuisance.shape[1] - self.effect.shape[1]
+    strata: np.ndarray
 
     @property
     def within_person(self) -> bool:
-        return bool(self.blocks.any())
+        return self.visits is not None
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """For each row, its person, counted from 0. People are independent, and a person's rows are not."""
+        if self.visits is None:
+            return np.arange(len(self.effect))
+        return np.unique(self.people[self.visits], return_inverse=True)[1]
+
+    @property
+    def unit_count(self) -> int:
+        return int(self.units.max()) + 1
+
+    @property
+    def freedom(self) -> int:
+        """The residual degrees of freedom."""
+        means = self.unit_count if self.within_person else 0
+        return len(self.effect) - means - self.nuisance.shape[1] - self.effect.shape[1]
 
     def adjusted(self, values: np.ndarray) -> np.ndarray:
-        """Values (subjects, n) on the units, less what the blocks and the covariates explain."""
-        centred = _centred(_means(values, self.units), self.blocks)
-        return centred - self.nuisance @ (self.nuisance.T @ centred)
-
-    def permutations(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        orders = np.empty((count, len(self.blocks)), np.int32)
-        orders[:, np.argsort(self.blocks, kind="stable")] = np.argsort(self.blocks + rng.random(orders.shape), axis=1)
-        return orders
+        """Values (subjects, n) on the rows, less what the covariates explain: the residuals of the null model."""
+        rows = _rows(values, self.people, self.visits)
+        return rows - self.nuisance @ (self.nuisance.T @ rows)
 
 
-def _means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    if len(np.unique(groups)) == len(groups):
-        return values[np.argsort(groups)]
-    members = np.eye(groups.max() + 1)[groups]
-    return members.T @ values / members.sum(0)[:, None]
+def group_sums(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The sum of the rows of each group. Groups are numbered from 0, without gaps."""
+    order = np.argsort(groups, kind="stable")
+    return np.add.reduceat(values[order], np.searchsorted(groups[order], np.arange(groups.max() + 1)))
 
 
-def _centred(values: np.ndarray, blocks: np.ndarray) -> np.ndarray:
-    return values - _means(values, blocks)[blocks]
+def _rows(values: np.ndarray, people: np.ndarray, visits: np.ndarray | None) -> np.ndarray:
+    means = group_sums(values, people) / np.bincount(people)[:, None]
+    return means if visits is None else (values - means[people])[visits]
 
 
 def _span(columns: np.ndarray) -> np.ndarray:
@@ -100,31 +112,65 @@ def _span(columns: np.ndarray) -> np.ndarray:
 
 
 def build_design(variables: Variables) -> Design | None:
-    """None if nothing is tested. What varies within people is tested within them; anything else, between people."""
+    """The study's main comparison, or None if nothing is tested.
+
+    It is within people if the tested variable changes in most of them, or varies more within them than between them.
+    """
     tested, person = variables.tested, variables.person
     if tested is None:
         return None
-    subject, columns = f'"{tested.name}"', tested.columns()
     if not np.ptp(tested.values):
-        raise InputError(subject, "it is the same for every subject", "Test another column")
-    units, blocks = np.arange(len(columns)), np.zeros(len(columns), int)
-    if person is not None and np.abs(_centred(columns, person.values)).max() > 1e-9:
-        blocks = person.values
-    elif person is not None:
-        units, blocks = person.values, np.zeros(len(person.levels), int)
+        raise InputError(f'"{tested.name}"', "it is the same for every subject", "Test another column")
+    if person is None:
+        return comparison(variables, tested, within=False)
+    columns = tested.columns()
+    squares = (_rows(columns, person.values, np.arange(len(columns))) ** 2).sum(1)
+    changing = np.mean(group_sums(squares, person.values) > 1e-12)
+    share_within = squares.sum() / ((columns - columns.mean(0)) ** 2).sum()
+    return comparison(variables, tested, within=bool(max(changing, share_within) > 0.5))
+
+
+def other_design(variables: Variables, main: Design) -> Design | None:
+    """The comparison within people beside a main one between them, or the reverse, if the table allows it."""
+    if variables.tested is None or variables.person is None:
+        return None
+    try:
+        return comparison(variables, variables.tested, within=not main.within_person)
+    except InputError:
+        return None
+
+
+def comparison(variables: Variables, tested: Variable, *, within: bool) -> Design:
+    """Between people, or `within` them. Raises InputError if the table does not allow it."""
+    subject = f'"{tested.name}"'
+    columns = tested.columns()
+    people = np.arange(len(columns)) if variables.person is None else variables.person.values
     for code, level in enumerate(tested.levels):
-        if len(np.unique(units[tested.values == code])) < 2:
+        if len(np.unique(people[tested.values == code])) < 2:
             raise InputError(subject, f'the group "{level}" has only one member', "Check its spelling, or exclude it")
+    visits = None
+    if within:
+        changes = np.abs(_rows(columns, people, np.arange(len(columns)))).max(1) > 1e-9
+        changers = np.unique(people[changes])
+        if len(changers) < FEWEST_PEOPLE:
+            cause = f"it changes in only {len(changers)} of the people, whose slopes are what is tested"
+            raise InputError(subject, cause, 'Add people, or follow one person with "homolog match --visit"')
+        visits = np.flatnonzero(np.isin(people, changers))
     covariates = variables.nuisance(len(columns))
-    nuisance = _span(_centred(_means(covariates / np.maximum(covariates.std(0), 1e-3), units), blocks))
-    own = _centred(_means(columns, units), blocks)
-    left = own - nuisance @ (nuisance.T @ own)
-    spanned = _span(own / np.abs(own).max())
-    unexplained = np.linalg.eigvalsh(np.eye(spanned.shape[1]) - spanned.T @ nuisance @ nuisance.T @ spanned)
+    nuisance = _span(_rows(covariates / np.maximum(covariates.std(0), 1e-3), people, visits))
+    own = _rows(columns, people, visits)
+    spanned = _span((own - own.mean(0)) / np.abs(own).max())
+    overlap = nuisance.T @ spanned
+    unexplained = 1 - np.linalg.eigvalsh(overlap.T @ overlap)
     if spanned.shape[1] < own.shape[1] or unexplained.min() < LEAST_INDEPENDENT:
-        names = ", ".join(f'"{other.name}"' for other in (*variables.covariates, *filter(None, [person])))
+        names = ", ".join(f'"{other.name}"' for other in (*variables.covariates, *filter(None, [variables.person])))
         raise InputError(subject, f"it is confounded with {names}", "Their effects cannot be told apart")
-    design = Design(units, blocks, nuisance, np.linalg.qr(left)[0], np.linalg.pinv(left))
-    if design.freedom < 2:
+    left = own - nuisance @ (nuisance.T @ own)
+    strata = np.zeros(len(own), int)
+    if tested.levels and not within:
+        usual_group = np.c_[1 - own.sum(1), own].argmax(1)
+        strata = np.unique(usual_group, return_inverse=True)[1]
+    design = Design(people, visits, nuisance, np.linalg.qr(left)[0], np.linalg.pinv(left), strata)
+    if min(design.freedom, design.unit_count - own.shape[1]) < 2:
         raise InputError(subject, "there are too few subjects for so many terms", "Add subjects or drop covariates")
     return design

@@ -6,22 +6,47 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import false_discovery_control
 
-from homolog.core.cohort import permutation
-from homolog.core.cohort.design import Design
-from homolog.core.cohort.permutation import linear_test, mahalanobis_statistic, p_value
+from homolog.core.cohort.design import Design, Variables, comparison, other_design
+from homolog.core.cohort.resampling import Resamples, f_map, linear_test, p_value
+from homolog.core.errors import InputError
 
 LEVEL = 0.05
+STATISTIC = "Cubic mean of F"
+
+
+@dataclass(frozen=True, eq=False)
+class VolumeEffect:
+    """The test of log volume, on the `subjects` that have one. `percents` has one for each row of `effects`."""
+
+    percents: np.ndarray
+    p: float
+    subjects: int
+
+    @property
+    def percent(self) -> float:
+        return float(strongest(self.percents))
+
+
+@dataclass(frozen=True, eq=False)
+class OtherComparison:
+    """The comparison within people beside a finding between them, or the reverse."""
+
+    p_value: float
+    units: int
+    volume: VolumeEffect | None
 
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """The test of the whole shape, with its permutation distribution `null`; maps over the mean shape; and size.
+    """The test of the whole surface's mean, with its `null` distribution; maps over the mean shape; and volume.
 
-    `effect` is in mm along the normal: the second group less the first, the slope per unit of a predictor, or among
-    more groups the range of their means. `cohens_d` is that over the residual SD, per SD of a predictor.
-    `holds` is the share of the matches' posterior draws in which a vertex stays significant, if there are any.
-    `size_percent` is the same effect on the cube of the centroid size, which goes with volume.
+    `effects` (k, vertices) are in mm along the normal: each other group less the reference group, or the slope per
+    unit of a predictor. `effect` is the strongest of them at each vertex, with its sign, and `cohens_d` is that over
+    the residual SD, per SD of a predictor. `holds` is the share of the matches' posterior draws in which a vertex
+    stays significant, if there are any. `units` counts the independent people. `distribution_p` is that of the
+    Mahalanobis statistic, which also rejects when two groups differ only in spread.
     """
 
     statistic_name: str
@@ -34,54 +59,78 @@ class Finding:
     p_corrected: np.ndarray
     p_fdr: np.ndarray
     holds: np.ndarray | None
-    size_percent: float
-    size_p: float
     units: int
     within_person: bool
+    effects: np.ndarray
+    volume: VolumeEffect | None
+    other: OtherComparison | None = None
+    distribution_p: float | None = None
+
+    @property
+    def size_percent(self) -> float | None:
+        return None if self.volume is None else self.volume.percent
+
+    @property
+    def size_p(self) -> float | None:
+        return None if self.volume is None else self.volume.p
+
+
+def strongest(effects: np.ndarray) -> np.ndarray:
+    return np.take_along_axis(effects, np.abs(effects).argmax(0)[None], 0)[0]
 
 
 def find_effect(
+    variables: Variables,
     design: Design,
     heights: np.ndarray,
     areas: np.ndarray,
-    sizes: np.ndarray,
+    volumes: np.ndarray,
     drawn_heights: Iterable[np.ndarray],
-    orders: np.ndarray,
-    predictor_spread: float | None,
+    count: int,
+    rng: np.random.Generator,
 ) -> Finding:
-    """`heights` are (subjects, vertices). `predictor_spread` is None for groups."""
-    local = linear_test(design, heights, areas, orders)
-    name, statistic, null = "F of the summed squares", local.pooled, local.null_pooled
-    # The Mahalanobis statistic holds its level only where whole subjects are exchangeable.
-    if (
-        predictor_spread is None
-        and design.effect.shape[1] == 1
-        and not design.nuisance.size
-        and not design.within_person
-    ):
-        scores, first = permutation.principal_scores(design.adjusted(heights), areas), design.slopes[0] < 0
-        name, statistic = "Mahalanobis statistic", mahalanobis_statistic(scores, first)
-        null = np.array([mahalanobis_statistic(scores, first[order]) for order in orders])
-    size = linear_test(design, 3 * np.log(sizes)[:, None], np.ones(1), orders)
-    held = [p_value(permutation.f_map(design, drawn), local.null_maxima) < LEVEL for drawn in drawn_heights]
-    effect = _one_effect(local.slopes)
+    """`heights` are (subjects, vertices), and `volumes` are NaN where there is none. `count` is that of resamples."""
+    assert variables.tested is not None
+    local = linear_test(design, heights, areas, Resamples.draw(design, count, rng))
+    held = [local.corrected(f_map(design, drawn)) < LEVEL for drawn in drawn_heights]
+    effect = strongest(local.slopes)
+    step = 1.0 if variables.tested.levels else variables.tested.values.std(ddof=1)
+    other = None
+    if (second := other_design(variables, design)) is not None:
+        test = linear_test(second, heights, areas, Resamples.draw(second, count, rng))
+        volume = volume_effect(variables, volumes, count, rng, within=second.within_person)
+        other = OtherComparison(float(p_value(test.pooled, test.stricter_null)), second.unit_count, volume)
     return Finding(
-        statistic_name=name,
-        statistic=statistic,
-        null=null,
-        p_value=float(p_value(statistic, null)),
+        statistic_name=STATISTIC,
+        statistic=local.pooled,
+        null=local.stricter_null,
+        p_value=float(p_value(local.pooled, local.stricter_null)),
         effect=effect,
-        cohens_d=effect * (predictor_spread or 1) / local.spread,
+        cohens_d=effect * step / local.spread,
         f=local.f,
-        p_corrected=local.p_corrected,
-        p_fdr=permutation.false_discovery_rates(local.p),
+        p_corrected=local.corrected(local.f),
+        p_fdr=false_discovery_control(local.p),
         holds=np.mean(held, axis=0) if held else None,
-        size_percent=float(100 * np.expm1(_one_effect(size.slopes)[0])),
-        size_p=float(size.p[0]),
-        units=len(design.blocks),
+        units=design.unit_count,
         within_person=design.within_person,
+        effects=local.slopes,
+        volume=volume_effect(variables, volumes, count, rng, within=design.within_person),
+        other=other,
     )
 
 
-def _one_effect(slopes: np.ndarray) -> np.ndarray:
-    return slopes[0] if len(slopes) == 1 else np.ptp(np.vstack([slopes, 0 * slopes[0]]), axis=0)
+def volume_effect(
+    variables: Variables, volumes: np.ndarray, count: int, rng: np.random.Generator, *, within: bool
+) -> VolumeEffect | None:
+    """None if too few of the surfaces are closed."""
+    rows = np.flatnonzero(np.isfinite(volumes))
+    closed = variables.only(rows)
+    assert variables.tested is not None and closed.tested is not None
+    if len(np.unique(closed.tested.values)) < 2 or closed.tested.levels != variables.tested.levels:
+        return None
+    try:
+        design = comparison(closed, closed.tested, within=within)
+    except InputError:
+        return None
+    test = linear_test(design, np.log(volumes[rows])[:, None], np.ones(1), Resamples.draw(design, count, rng))
+    return VolumeEffect(100 * np.expm1(test.slopes[:, 0]), float(test.p[0]), len(rows))

@@ -205,8 +205,9 @@ def _capped(covariance: np.ndarray, roughness: np.ndarray) -> np.ndarray:
 def fit_hierarchy(
     space: ShapeSpace, matches: list[SubjectMatch], groups: np.ndarray, rng: np.random.Generator, progress: Progress
 ) -> Hierarchy:
-    """`groups` numbers each subject's from 0. Size is no part of this model."""
-    tangents = ShapeSpace(space.mean, False).displacements(np.array([match.points for match in matches]))
+    """`groups` numbers each subject's from 0. The model has no size, but groups get theirs back if it is kept."""
+    points = np.array([match.points for match in matches])
+    tangents = space.size_free.displacements(points)
     basis = smooth_basis(space, tangents)
     rows, roughness, sizes = farthest_points(space.base, MODEL_POINTS), _roughness(space, basis), np.bincount(groups)
     states, sampled = np.tensordot(tangents, basis, ((1, 2), (1, 2))), np.ascontiguousarray(basis[:, rows])
@@ -247,16 +248,17 @@ def fit_hierarchy(
         )
         noise = max(float(np.sqrt(distances.mean())), 1e-4 * space.mean.size)
 
-    def as_modes(mean: np.ndarray, covariance: np.ndarray) -> Modes:
+    def as_modes(mean: np.ndarray, covariance: np.ndarray, scale: float = 1.0) -> Modes:
         variances, mixes = (part[..., ::-1] for part in np.linalg.eigh(covariance))
-        return Modes(
-            np.tensordot(mean, basis, 1), np.tensordot(mixes.T, basis, 1), np.sqrt(variances), float(variances.sum())
-        )
+        displacement = scale * np.tensordot(mean, basis, 1) + (scale - 1) * space.mean.vertices
+        return Modes(displacement, np.tensordot(mixes.T, basis, 1), np.sqrt(variances), float(variances.sum()))
 
+    own_sizes = kendall.preshape(points)[1] if space.keep_size else np.ones(len(points))
+    scales = np.bincount(groups, own_sizes) / sizes / own_sizes.mean()
     between = (expected - population).T * (sizes / len(matches)) @ (expected - population)
     return Hierarchy(
         as_modes(population, pooled + between),
-        tuple(map(as_modes, expected, covariances)),
+        tuple(map(as_modes, expected, covariances, scales)),
         noise,
         float(accepted.mean() / SAMPLES),
     )

@@ -1,4 +1,4 @@
-"""The cohort's shape model: its Fréchet mean, and the covariance in the tangent space there."""
+"""The cohort's shape model: its mean, and the covariance of the subjects' displacements from it."""
 
 from __future__ import annotations
 
@@ -49,9 +49,10 @@ class Modes:
 
 @dataclass(frozen=True, eq=False)
 class ShapeSpace:
-    """The tangent space at the cohort's `mean`, which has its typical size, so that displacements are in mm.
+    """Corresponding points as displacements in mm from the cohort's `mean`, which is centred and of typical size.
 
-    With `keep_size`, a difference in size shows as a displacement too.
+    With `keep_size` they are real millimetres, after a rigid Procrustes fit. Without, they are tangent vectors of
+    Kendall's shape space, in which a structure that has shrunk on one side seems to bulge on the other.
     """
 
     mean: Surface
@@ -60,8 +61,14 @@ class ShapeSpace:
     @classmethod
     def of(cls, template: Surface, points: np.ndarray, keep_size: bool) -> ShapeSpace:
         shapes, sizes = kendall.preshape(points)
-        mean = kendall.frechet_mean(shapes, kendall.preshape(template.vertices)[0])
-        return cls(Surface(mean * np.exp(np.log(sizes).mean()), template.faces), keep_size)
+        mean = kendall.frechet_mean(shapes, kendall.preshape(template.vertices)[0]) * np.exp(np.log(sizes).mean())
+        if keep_size:
+            mean = _laid_on(mean, points).mean(0)
+        return cls(Surface(mean, template.faces), keep_size)
+
+    @cached_property
+    def size_free(self) -> ShapeSpace:
+        return ShapeSpace(self.mean, keep_size=False)
 
     @cached_property
     def size(self) -> float:
@@ -77,18 +84,25 @@ class ShapeSpace:
 
     def displacements(self, points: np.ndarray) -> np.ndarray:
         """(..., n, 3) in mm, for corresponding points in any frame."""
-        shapes, sizes = kendall.preshape(points)
-        growth = self.keep_size * np.log(sizes / self.size)[..., None, None] * self.base
-        return self.size * (kendall.log(self.base, shapes) + growth)
+        if self.keep_size:
+            return _laid_on(self.mean.vertices, points) - self.mean.vertices
+        return self.size * kendall.log(self.base, kendall.preshape(points)[0])
 
     def heights(self, displacements: np.ndarray) -> np.ndarray:
         """Their part along the normal, outward positive. The rest is sliding, which the surfaces hardly show."""
         return dots(displacements, self.normals)
 
     def surface(self, displacement: np.ndarray) -> Surface:
+        if self.keep_size:
+            return Surface(self.mean.vertices + displacement, self.mean.faces)
         growth = kendall.inner(displacement, self.base) / self.size
         shape = kendall.exp(self.base, displacement / self.size - growth * self.base)
         return Surface(self.size * np.exp(growth) * shape, self.mean.faces)
+
+
+def _laid_on(mean: np.ndarray, points: np.ndarray) -> np.ndarray:
+    centred = points - points.mean(-2, keepdims=True)
+    return centred @ kendall.turn_towards(mean, centred).mT
 
 
 def quality_curves(displacements: np.ndarray, modes: Modes, rng: np.random.Generator) -> dict[str, np.ndarray]:

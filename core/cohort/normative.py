@@ -9,75 +9,149 @@ import numpy as np
 from scipy.special import stdtr
 from threadpoolctl import threadpool_limits
 
-from homolog.core.cohort import correspondence, kendall
+from homolog.core.cohort import correspondence
+from homolog.core.cohort.correspondence import SubjectMatch
 from homolog.core.cohort.design import Variable
-from homolog.core.cohort.result import Cohort, judge_subject
-from homolog.core.cohort.run import as_scanned
-from homolog.core.errors import InputError
-from homolog.core.matching.verdict import Verdict
+from homolog.core.cohort.loading import Loaded
+from homolog.core.cohort.model import ShapeSpace
+from homolog.core.cohort.quality import subject_checks
+from homolog.core.cohort.result import GOOD_SUBJECT, Cohort
+from homolog.core.cohort.subjects import reference_group
+from homolog.core.errors import InputError, Question
+from homolog.core.matching.verdict import Check, Verdict
 from homolog.core.progress import Progress
 from homolog.core.reading.shape import Shape
 from homolog.core.reading.sheets import heading_key, is_number
 
+EVERYONE = "all"
+
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    """`centile` is the percentage of the cohort whose shape is less unusual, and `size_centile` that which is smaller.
+    """Against the `people` of one `group`, which is None for the whole cohort.
 
-    Over the mean shape, `height` is the departure in mm from what the covariates predict, and `z` the same in SDs.
+    `centile` is the percentage of them whose surface is less unusual, and `size_centile` that whose volume is
+    smaller, or None without volumes. Over the mean shape, `height` is the departure in mm from what the covariates
+    predict, and `z` the same in SDs.
     """
 
     centile: float
-    size_centile: float
+    size_centile: float | None
     height: np.ndarray
     z: np.ndarray
     verdict: Verdict
+    group: str | None
+    people: int
+    keep_size: bool
 
 
 def adjusted_for(cohort: Cohort) -> tuple[Variable, ...]:
-    """The covariates and a continuous predictor. A group is not among them: a new subject is held against all."""
+    """The covariates and a continuous predictor."""
     predictor = cohort.variables.tested if cohort.study.predictor else None
     return *filter(None, [predictor]), *cohort.variables.covariates
 
 
-def score_subject(cohort: Cohort, shape: Shape, values: Mapping[str, str | float] | None = None) -> Score:
-    """`values` gives the subject's covariates by column name."""
-    given, variables = (
-        {heading_key(name): str(value).strip() for name, value in (values or {}).items()},
-        adjusted_for(cohort),
-    )
-    extended = [
-        Variable(own.name, np.r_[own.values, _coded(own, given.get(heading_key(own.name)))], own.levels)
-        for own in variables
-    ]
-    scanned = as_scanned(shape, own_vertices=cohort.study.corresponded)
-    if cohort.study.corresponded and scanned.vertices.shape != cohort.points.shape[1:]:
-        raise InputError(
-            shape.name, "its vertices do not correspond to the cohort's", "Give a mesh made in the same way"
-        )
-    match: correspondence.SubjectMatch | str = correspondence.as_given(scanned)
-    if not cohort.study.corresponded:
-        with threadpool_limits(1):
-            (match,) = correspondence.match_subjects(
-                [scanned], cohort.template, cohort.study.seed, None, None, Progress()
-            )
-    if isinstance(match, str):
-        raise InputError(shape.name, match, "Check that it is the cohort's structure")
+def norm_groups(cohort: Cohort) -> list[str]:
+    """The groups that a subject can be held against, the default first."""
+    levels = cohort.variables.tested.levels if cohort.variables.tested else ()
+    first = reference_group(levels, cohort.study.reference) or 0
+    return [*levels[first : first + 1], *levels[:first], *levels[first + 1 :]]
 
-    # One visit stands for each person, as a person's visits are not independent.
-    person = cohort.variables.person
-    rows = np.r_[np.unique(person.values, return_index=True)[1] if person else np.arange(len(cohort.ids)), -1]
-    points = np.concatenate([cohort.points, match.points[None]])[rows]
-    measures = np.c_[cohort.space.heights(cohort.space.displacements(points)), np.log(kendall.preshape(points)[1])]
-    model = np.hstack([np.ones((len(rows), 1)), *(own.columns()[rows] for own in extended)])
-    heights, z, freedom = held_out_residuals(model, measures)
-    unusual = z[:, :-1] ** 2 @ cohort.space.mean.vertex_areas
-    verdict = judge_subject(match.strain, match.rival)
-    beyond = [own.name for own in extended if not own.values[:-1].min() <= own.values[-1] <= own.values[:-1].max()]
-    if beyond and verdict.level == "good":
-        verdict = Verdict("check", f'Its "{beyond[0]}" lies outside the cohort\'s range.')
-    centile = 100 * (np.count_nonzero(unusual[:-1] < unusual[-1]) + 0.5) / len(rows)
-    return Score(float(centile), 100 * float(stdtr(freedom, z[-1, -1])), heights[-1, :-1], z[-1, :-1], verdict)
+
+def score_subject(
+    cohort: Cohort,
+    shape: Shape,
+    values: Mapping[str, str | float] | None = None,
+    *,
+    against: str | None = None,
+    keep_size: bool = True,
+    mirror: bool | None = None,
+) -> Score:
+    """`values` gives the subject's covariates by column name.
+
+    `against` is a group of the cohort, by default the reference group, or "all". `mirror` reflects a shape that is
+    not known to be on the cohort's side. Left at None, it is asked for if the sides differ.
+    """
+    group, rows = _norms(cohort, against)
+    covariates = _covariates(cohort, rows, values or {})
+    model = np.hstack([np.ones((len(rows) + 1, 1)), *(own.columns() for own in covariates)])
+    subject = _on_cohorts_side(cohort, shape, mirror)
+    match = _match(cohort, subject)
+
+    space = ShapeSpace(cohort.space.mean, keep_size)
+    points = np.concatenate([cohort.one_sided_points[rows], match.points[None]])
+    heights, z, _ = held_out_residuals(model, space.heights(space.displacements(points)))
+    unusual = z**2 @ space.mean.vertex_areas
+    centile = 100 * (np.count_nonzero(unusual[:-1] < unusual[-1]) + 0.5) / len(unusual)
+    size_centile = _volume_centile(model, np.r_[cohort.volumes[rows], subject.millilitres])
+
+    checks = list(subject_checks(subject, match, space.mean.size, cohort.side))
+    for own in covariates:
+        inside = own.values[:-1].min() <= own.values[-1] <= own.values[:-1].max()
+        reason = f'Its "{own.name}" lies outside the range of the norms.'
+        checks.append(Check("outside_range", float(not inside), (0, None), reason))
+    verdict = Verdict.of(checks, GOOD_SUBJECT)
+    return Score(float(centile), size_centile, heights[-1], z[-1], verdict, group, len(rows), keep_size)
+
+
+def _norms(cohort: Cohort, against: str | None) -> tuple[str | None, np.ndarray]:
+    """The group, and its rows. One visit stands for each person, as a person's visits are not independent."""
+    groups, person = norm_groups(cohort), cohort.variables.person
+    rows, group = np.arange(len(cohort.ids)), None
+    chosen = reference_group(tuple(groups), against) if against else 0
+    if chosen is None and against != EVERYONE:
+        raise InputError(
+            f'"{against}"', "the cohort has no such group", f"Choose from {', '.join([*groups, EVERYONE])}"
+        )
+    if groups and chosen is not None and cohort.variables.tested is not None:
+        group = groups[chosen]
+        rows = np.flatnonzero(np.array(cohort.variables.tested.cells()) == group)
+    return group, rows if person is None else rows[np.unique(person.values[rows], return_index=True)[1]]
+
+
+def _covariates(cohort: Cohort, rows: np.ndarray, values: Mapping[str, str | float]) -> list[Variable]:
+    """Those of the norms, each with the new subject's value last."""
+    given = {heading_key(name): str(value).strip() for name, value in values.items()}
+    extended = []
+    for variable in adjusted_for(cohort):
+        own = variable.only(rows)
+        extended.append(
+            Variable(own.name, np.r_[own.values, _coded(own, given.get(heading_key(own.name)))], own.levels)
+        )
+    return extended
+
+
+def _on_cohorts_side(cohort: Cohort, shape: Shape, mirror: bool | None) -> Loaded:
+    subject = Loaded.of(shape, shape.name, own_vertices=cohort.study.corresponded)
+    known = subject.side is not None and cohort.side is not None
+    if known and subject.side != cohort.side and mirror is None:
+        cause = f"it is a {subject.side} structure, and the cohort's is {cohort.side}"
+        raise Question(shape.name, cause, "Use --mirror to score its mirror image, or --no-mirror", "mirror")
+    return subject.mirror_image() if mirror and not (known and subject.side == cohort.side) else subject
+
+
+def _match(cohort: Cohort, subject: Loaded) -> SubjectMatch:
+    if cohort.study.corresponded:
+        if subject.scanned.vertices.shape != cohort.points.shape[1:]:
+            cause = "its vertices do not correspond to the cohort's"
+            raise InputError(subject.name, cause, "Give a mesh made in the same way")
+        return correspondence.as_given(subject.scanned, cohort.template)
+    with threadpool_limits(1):
+        (match,) = correspondence.match_subjects(
+            [subject.scanned], cohort.template, cohort.study.seed, None, None, Progress()
+        )
+    if isinstance(match, str):
+        raise InputError(subject.name, match, "Check that it is the cohort's structure")
+    return match
+
+
+def _volume_centile(model: np.ndarray, volumes: np.ndarray) -> float | None:
+    """Of the last row, by the t distribution of a new observation."""
+    closed = np.isfinite(volumes)
+    if not closed[-1] or closed.sum() < model.shape[1] + 3:
+        return None
+    _, z, freedom = held_out_residuals(model[closed], np.log(volumes[closed])[:, None])
+    return 100 * float(stdtr(freedom, z[-1, 0]))
 
 
 def held_out_residuals(model: np.ndarray, measures: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
@@ -86,7 +160,7 @@ def held_out_residuals(model: np.ndarray, measures: np.ndarray) -> tuple[np.ndar
     residuals, free = measures - hat @ measures, np.maximum(1 - np.diag(hat), 1e-9)[:, None]
     freedom = len(model) - round(np.trace(hat)) - 1
     if freedom < 2:
-        raise InputError("cohort", "it has too few subjects for its covariates", "Score against a larger one")
+        raise InputError("norms", "they have too few people for their covariates", "Score against a larger group")
     variances = np.maximum((residuals**2).sum(0) - residuals**2 / free, 1e-18) / freedom
     return residuals / free, residuals / np.sqrt(variances * free), freedom
 

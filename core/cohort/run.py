@@ -2,40 +2,27 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from homolog.core.change.figures import enclosed_millilitres
-from homolog.core.cohort import correspondence, kendall
-from homolog.core.cohort.clustering import find_clusters
+from homolog.core.cohort import correspondence, quality
+from homolog.core.cohort.clustering import Clusters, find_clusters
 from homolog.core.cohort.correspondence import Cache, Scanned, SubjectMatch
 from homolog.core.cohort.design import Variables, build_design
+from homolog.core.cohort.distributions import distribution_p, principal_scores
 from homolog.core.cohort.finding import Finding, find_effect
 from homolog.core.cohort.hierarchy import fit_hierarchy
+from homolog.core.cohort.loading import check_enough, load_subjects, usual_side
 from homolog.core.cohort.model import Modes, ShapeSpace, quality_curves
-from homolog.core.cohort.permutation import principal_scores
-from homolog.core.cohort.result import Cohort
+from homolog.core.cohort.result import Cohort, reflected
 from homolog.core.cohort.study import Study
-from homolog.core.cohort.subjects import FEWEST_SUBJECTS, Subjects, read_subjects, refuse
-from homolog.core.errors import InputError, Question
-from homolog.core.matching.inputs import OTHER_UNITS
+from homolog.core.cohort.subjects import read_subjects
 from homolog.core.progress import Progress
-from homolog.core.reading.load import load
-from homolog.core.reading.shape import Shape
 from homolog.core.writing import cache_folder
-
-
-@dataclass(frozen=True, eq=False)
-class _Loaded:
-    scanned: Scanned
-    size: float
-    millilitres: float
-    notes: str
 
 
 def study_cohort(
@@ -53,108 +40,78 @@ def study_cohort(
     return run_study(Path(table), Study(**study), Path(cache) if cache else None, scheduler, progress or Progress())
 
 
-def as_scanned(shape: Shape, *, own_vertices: bool = False) -> Scanned:
-    surface = shape.own_surface if own_vertices else shape.surface
-    return Scanned(surface.vertices, surface.faces, shape.space is not None)
-
-
 def run_study(table: Path, study: Study, cache: Path | None, scheduler: str | None, progress: Progress) -> Cohort:
-    subjects, store = read_subjects(table, study), Cache(cache or cache_folder())
+    subjects = read_subjects(table, study)
     left_out = dict.fromkeys(study.exclude, "excluded on request")
     with threadpool_limits(1):
-        loaded = _load(table, subjects, study, left_out, progress.between(0, 0.05))
+        loaded = load_subjects(table, subjects, study, left_out, progress.between(0, 0.05))
         scanned = [own.scanned for own in loaded.values()]
-        if study.corresponded:
-            template, found = scanned[0], list[SubjectMatch | str](map(correspondence.as_given, scanned))
-        else:
-            template = correspondence.estimate_template(scanned, study.seed, store, progress.between(0.05, 0.15))
-            found = correspondence.match_subjects(
-                scanned, template, study.seed, store, scheduler, progress.between(0.15, 0.9)
-            )
+        template, found = _match(scanned, study, Cache(cache or cache_folder()), scheduler, progress)
         left_out |= {subjects.ids[row]: why for row, why in zip(loaded, found, strict=True) if isinstance(why, str)}
-        matches = {row: match for row, match in zip(loaded, found, strict=True) if not isinstance(match, str)}
-        _check_enough(table, len(matches), left_out)
-        variables, kept = subjects.variables.only(np.array(list(matches))), list(matches.values())
-        points = np.array([match.points for match in kept])
+        matched = {row: match for row, match in zip(loaded, found, strict=True) if not isinstance(match, str)}
+        check_enough(table, len(matched), left_out)
+
+        rows, matches = np.array(list(matched)), list(matched.values())
+        members = [loaded[row] for row in matched]
+        variables = subjects.variables.only(rows)
+        points = np.array([match.points for match in matches])
+        volumes = np.array([own.millilitres for own in members])
         space = ShapeSpace.of(template.surface(), points, study.keep_size)
-        displacements, (testing, clustering, modelling, sampling) = (
-            space.displacements(points),
-            np.random.default_rng(study.seed).spawn(4),
-        )
-        modes, heights = Modes.of(displacements), space.heights(displacements)
+        displacements = space.displacements(points)
+        heights = space.heights(displacements)
+        modes = Modes.of(displacements)
+
         progress.at("Testing", 0.9)
-        finding = _finding(study, variables, space, kept, heights, testing)
-        clusters = None
-        if study.clusters is not None:
-            radians = principal_scores(heights, space.mean.vertex_areas) * np.sqrt(len(space.base)) / space.size
-            clusters = find_clusters(radians, study.clusters, clustering)
-        groups = variables.tested.values if study.group and variables.tested else np.zeros(len(kept), int)
+        testing, clustering, modelling, sampling = np.random.default_rng(study.seed).spawn(4)
+        finding = _finding(study, variables, space, matches, heights, volumes, testing)
+        clusters = None if study.clusters is None else _clusters(space.size_free, points, study.clusters, clustering)
+        groups = variables.tested.values if study.group and variables.tested else np.zeros(len(matches), int)
+
+        ids, side = [own.name for own in members], usual_side(list(loaded.values()))
+        anchor, heads = quality.head_fits(members)
+        checks = quality.member_checks(members, matches, side, anchor, heads)
+        person_column = subjects.person_column and subjects.person_column.only(rows)
+        repeats = quality.repeats_check(members, heads, space.mean, heights, variables, person_column)
+        mirrored = np.array([own.mirrored for own in members])
         return Cohort(
             study=study,
-            ids=tuple(subjects.ids[row] for row in matches),
+            ids=tuple(ids),
             variables=variables,
-            notes=tuple(loaded[row].notes for row in matches),
+            notes=tuple(own.notes for own in members),
             left_out=left_out,
             template=template,
-            points=points,
-            fits=np.array([(match.radius, match.strain, match.rival) for match in kept]),
-            volumes=np.array([loaded[row].millilitres for row in matches]),
+            points=reflected(points, mirrored),
+            fits=np.array([(match.radius, match.quality.strain, match.quality.rival) for match in matches]),
+            volumes=volumes,
             space=space,
             modes=modes,
             curves=quality_curves(displacements, modes, modelling),
-            hierarchy=fit_hierarchy(space, kept, groups, sampling, progress.between(0.93, 1)),
+            hierarchy=fit_hierarchy(space, matches, groups, sampling, progress.between(0.93, 1)),
             finding=finding,
             clusters=clusters,
+            checks=checks,
+            study_checks=(*quality.study_checks(ids, checks, variables), repeats),
+            side=side,
+            mirrored=mirrored,
         )
 
 
-def _load(
-    table: Path, subjects: Subjects, study: Study, left_out: dict[str, str], progress: Progress
-) -> dict[int, _Loaded]:
-    """A file that cannot be read costs only its own subject, whose id and reason go into `left_out`."""
-
-    def one(row: int) -> _Loaded | str:
-        try:
-            shape = load(subjects.files[row], subjects.labels[row])
-        except Question:
-            raise
-        except InputError as error:
-            return error.cause
-        if not isinstance(shape, Shape):
-            return "its file is a table"
-        millilitres = enclosed_millilitres(shape) or np.nan
-        return _Loaded(
-            as_scanned(shape, own_vertices=study.corresponded), shape.surface.size, millilitres, " ".join(shape.notes)
-        )
-
-    results = progress.map(one, range(len(subjects.ids)), "Reading the subjects")
-    left_out |= {name: why for name, why in zip(subjects.ids, results, strict=True) if isinstance(why, str)}
-    loaded = {row: own for row, own in enumerate(results) if not isinstance(own, str)}
-    _check_enough(table, len(loaded), left_out)
-    build_design(subjects.variables.only(np.array(list(loaded))))
-    usual, problems = np.median([own.size for own in loaded.values()]), []
-    first_with: dict[str, str] = {}
-    count = Counter(len(own.scanned.vertices) for own in loaded.values()).most_common(1)[0][0]
-    for row, own in loaded.items():
-        name = subjects.ids[row]
-        if (twin := first_with.setdefault(own.scanned.digest(), name)) != name:
-            problems.append(f'"{name}" and "{twin}" have the very same surface')
-        if not 1 / OTHER_UNITS < own.size / usual < OTHER_UNITS:
-            problems.append(f'"{name}" is {own.size / usual:.3g} times the usual size, so it is in other units')
-        if study.corresponded and len(own.scanned.vertices) != count:
-            problems.append(
-                f'"{name}" has {len(own.scanned.vertices):,} vertices and most have {count:,}, '
-                "so they do not correspond"
-            )
-    if study.clusters and study.clusters > len(loaded) // 2:
-        problems.append(f"{len(loaded)} subjects are too few for {study.clusters} clusters")
-    refuse(table, problems)
-    return loaded
+def _match(
+    scanned: list[Scanned], study: Study, cache: Cache, scheduler: str | None, progress: Progress
+) -> tuple[Scanned, list[SubjectMatch | str]]:
+    """The template, and for each subject its match or why it has none."""
+    if study.corresponded:
+        template = correspondence.given_template(scanned)
+        return template, [correspondence.as_given(own, template) for own in scanned]
+    template = correspondence.estimate_template(scanned, study.seed, cache, progress.between(0.05, 0.15))
+    return template, correspondence.match_subjects(
+        scanned, template, study.seed, cache, scheduler, progress.between(0.15, 0.9)
+    )
 
 
-def _check_enough(table: Path, count: int, left_out: dict[str, str]) -> None:
-    if count < FEWEST_SUBJECTS:
-        refuse(table, [f"only {count} subjects are left", *(f"{name}: {why}" for name, why in left_out.items())])
+def _clusters(space: ShapeSpace, points: np.ndarray, count: int, rng: np.random.Generator) -> Clusters:
+    scores = principal_scores(space.heights(space.displacements(points)), space.mean.vertex_areas)
+    return find_clusters(scores * np.sqrt(len(space.base)) / space.size, count, rng)
 
 
 def _finding(
@@ -163,17 +120,15 @@ def _finding(
     space: ShapeSpace,
     matches: list[SubjectMatch],
     heights: np.ndarray,
+    volumes: np.ndarray,
     rng: np.random.Generator,
 ) -> Finding | None:
-    design = build_design(variables)
-    if design is None or variables.tested is None:
+    if (design := build_design(variables)) is None:
         return None
     drawn = (
         space.heights(space.displacements(np.array([match.points + match.offsets[draw] for match in matches])))
         for draw in range(len(matches[0].offsets))
     )
-    sizes = np.array([kendall.preshape(match.points)[1] for match in matches])
-    spread = None if study.group else float(variables.tested.values.std(ddof=1))
-    return find_effect(
-        design, heights, space.mean.vertex_areas, sizes, drawn, design.permutations(study.permutations, rng), spread
-    )
+    areas, count = space.mean.vertex_areas, study.permutations
+    finding = find_effect(variables, design, heights, areas, volumes, drawn, count, rng)
+    return replace(finding, distribution_p=distribution_p(variables, design, heights, areas, count, rng))

@@ -14,7 +14,9 @@ class Study:
     """Names are those of the table's columns. One of `group` and `predictor` is tested, adjusted for `covariates`.
 
     A covariate of numbers is a quantity, unless it is also in `categorical`. `person` marks repeated visits.
-    `clusters` is their number, or 0 to have it suggested. `keep_size` leaves size in the shapes.
+    `clusters` is their number, or 0 to have it suggested. Without `keep_size`, size is taken out of the shapes.
+    `reference` is the group that the others are held against: by default one that is named like "control", or else
+    the first. `mirror` reflects subjects of the rarer side. Left at None, it is asked for if there are any.
     `corresponded` says that the meshes' vertices correspond already. `files` is a pattern such as
     "{id}/aseg.mgz", for a table without a column of files. `label` is that of `load`; a column "label" overrides it.
     """
@@ -25,17 +27,21 @@ class Study:
     categorical: tuple[str, ...] = ()
     person: str | None = None
     clusters: int | None = None
-    keep_size: bool = False
+    keep_size: bool = True
     corresponded: bool = False
     label: str | None = None
     files: str | None = None
     exclude: tuple[str, ...] = ()
     permutations: int = 5000
     seed: int = 0
+    reference: str | None = None
+    mirror: bool | None = None
 
     def __post_init__(self) -> None:
         if self.group and self.predictor:
             raise InputError("study", "it has both a group and a predictor", "Test one, with the other as a covariate")
+        if self.reference is not None and not self.group:
+            raise InputError("study", "it has a reference group but no groups", "Name the column of groups")
         if self.clusters is not None and not 0 <= self.clusters <= MOST_CLUSTERS:
             raise InputError("clusters", f"{self.clusters} is out of range", f"Choose up to {MOST_CLUSTERS}")
         if not 99 <= self.permutations <= 100_000 or self.seed < 0:

@@ -20,6 +20,8 @@ from homolog.core.reading.sheets import Sheet, heading_key, is_number, read_shee
 
 ID_HEADINGS = ("id", "participant_id", "subject_id", "subject")
 FILE_HEADINGS = ("file", "filename", "path")
+PERSON_HEADINGS = ("person", "participant", "subject", "patient")
+CONTROL_NAME = r"(healthy|normal)?(controls?|ctr?l)|healthy|normal|hc|nc|cn|placebo|sham|untreated|wildtype|wt"
 BLANKS = ("", "n/a", "na", "nan", "#n/a", "-", "?", "null")
 FEWEST_SUBJECTS = 4
 MOST_SUBJECTS = 5000
@@ -31,6 +33,8 @@ class Subjects:
     files: list[Path]
     labels: list[str | None]
     variables: Variables
+    # A column that seems to name people, if the study uses none.
+    person_column: Variable | None
 
 
 def subject_sheet(path: Path) -> Sheet:
@@ -71,8 +75,9 @@ def read_subjects(path: Path, study: Study) -> Subjects:
         variable(name, categorical=heading_key(name) in factors or None)
         for name in dict.fromkeys((*study.covariates, *study.categorical))
     )
+    tested = variable(study.tested, categorical=bool(study.group))
     variables = Variables(
-        variable(study.tested, categorical=bool(study.group)),
+        _reference_first(tested, study.reference, problems) if tested and tested.levels else tested,
         tuple(filter(None, covariates)),
         variable(study.person, categorical=True),
     )
@@ -94,7 +99,35 @@ def read_subjects(path: Path, study: Study) -> Subjects:
         if own and named and study.label is None
         else [study.label] * len(ids)
     )
-    return Subjects(ids, files, labels, variables)
+    return Subjects(ids, files, labels, variables, None if study.person else _person_column(sheet))
+
+
+def reference_group(levels: tuple[str, ...], chosen: str | None) -> int | None:
+    """The index of the group that is `chosen`, if there is such a group; or of the controls; or else 0."""
+    if chosen is not None:
+        names = levels if chosen in levels else [level.casefold() for level in levels]
+        return next((code for code, name in enumerate(names) if name in (chosen, chosen.casefold())), None)
+    plain = (re.sub(r"[\s_-]", "", level.casefold()) for level in levels)
+    return next((code for code, name in enumerate(plain) if re.fullmatch(CONTROL_NAME, name)), 0)
+
+
+def _reference_first(groups: Variable, chosen: str | None, problems: list[str]) -> Variable:
+    if (first := reference_group(groups.levels, chosen)) is None:
+        problems.append(f'there is no group "{chosen}" among {", ".join(groups.levels)}')
+        return groups
+    order = [first, *(code for code in range(len(groups.levels)) if code != first)]
+    codes = np.where(groups.values < 0, -1, np.argsort(order)[groups.values])
+    return Variable(groups.name, codes, tuple(groups.levels[code] for code in order))
+
+
+def _person_column(sheet: Sheet) -> Variable | None:
+    """A column such as "patient" may hold yes and no, so one with fewer than four values names no people."""
+    for heading in filter(None, (sheet.heading(name + end) for name in PERSON_HEADINGS for end in ("", "_id"))):
+        cells = [cell if cell.casefold() not in BLANKS else f"\n{row}" for row, cell in enumerate(sheet.text(heading))]
+        levels, codes = np.unique(cells, return_inverse=True)
+        if FEWEST_SUBJECTS <= len(levels) < len(cells):
+            return Variable(heading, codes, tuple(levels.tolist()))
+    return None
 
 
 def listed_files(sheet: Sheet, pattern: str, problems: list[str]) -> list[Path]:

@@ -10,7 +10,7 @@ from homolog.core.cohort.finding import LEVEL
 from homolog.core.cohort.model import Modes
 from homolog.core.cohort.normative import Score
 from homolog.core.cohort.result import Cohort
-from homolog.core.display.cohort_wording import contrast
+from homolog.core.display.cohort_wording import contrast, contrasts, norms_name
 from homolog.core.display.colouring import Colouring, round_top, scaled
 from homolog.core.display.palette import blend
 from homolog.core.display.scene import FIRST_CAMERA, morph_caption, morphed, shading_normals
@@ -33,12 +33,16 @@ def maps(cohort: Cohort) -> dict[str, str]:
     found = {"spread": "Variation between subjects"}
     if cohort.finding is not None:
         holds = {"holds": "Holds across draws"} if cohort.finding.holds is not None else {}
-        found = (
-            {"effect": "Effect", "cohens_d": "Cohen's d", "p_corrected": "p, family-wise", "p_fdr": "p, FDR"}
-            | holds
-            | found
-        )
+        effects = {"effect": "Effect"} | {name: "E" + name[1:] for name in group_effects(cohort)}
+        found = effects | {"cohens_d": "Cohen's d", "p_corrected": "p, family-wise", "p_fdr": "p, FDR"} | holds | found
     return found
+
+
+def group_effects(cohort: Cohort) -> dict[str, np.ndarray]:
+    """Among three groups or more, the map of each against the reference group."""
+    if cohort.finding is None or len(cohort.finding.effects) < 2:
+        return {}
+    return {f"effect: {name}": own for name, own in zip(contrasts(cohort), cohort.finding.effects, strict=True)}
 
 
 def map_picture(cohort: Cohort, name: str) -> Picture:
@@ -46,23 +50,34 @@ def map_picture(cohort: Cohort, name: str) -> Picture:
     if name == "spread" or finding is None:
         spread = cohort.space.heights(cohort.displacements).std(0, ddof=1)
         return mean, scaled([spread], "SD along the normal (mm)", "viridis", 0, round_top([spread], 1e-6))
-    values, p = getattr(finding, name), finding.p_fdr if name == "p_fdr" else finding.p_corrected
+    of_groups = group_effects(cohort)
+    values = of_groups[name] if name in of_groups else getattr(finding, name)
+    p = finding.p_fdr if name == "p_fdr" else finding.p_corrected
     note = (
         f"Outlined: p < {LEVEL}, {'FDR' if name == 'p_fdr' else 'family-wise'}."
         if (p < LEVEL).any()
         else "Nowhere significant."
     )
+    if of_groups and (p < LEVEL).any():
+        note += " The test is of all groups at once."
     if name == "holds":
         colours = scaled([values], "Share of posterior draws that are significant", "cividis", 0, 1, note)
     elif name.startswith("p_"):
         colours = scaled([-np.log10(values)], f"−log10 {maps(cohort)[name]}", "YlOrBr", 0, 3, note)
     else:
-        title = f"{'Effect (mm)' if name == 'effect' else maps(cohort)[name]}, {contrast(cohort)}"
+        title = _effect_title(cohort, name)
         colours = _diverging(
             values, title, round_top([values], 1e-6), f"Red is outward. Faded unless significant. {note}"
         )
         colours.colours[0] = blend(colours.colours[0], np.full(3, 240), 0.65 * (p >= LEVEL))
     return mean, Colouring(colours.colours, colours.legend, [(p < LEVEL).astype(int)])
+
+
+def _effect_title(cohort: Cohort, name: str) -> str:
+    if name == "cohens_d":
+        return "Cohen's d, " + contrast(cohort).replace("per unit of", "per SD of", cohort.study.predictor is not None)
+    unit = "mm" if cohort.space.keep_size else "size-free mm"
+    return f"Effect ({unit}), {contrast(cohort) if name == 'effect' else name.removeprefix('effect: ')}"
 
 
 def _displaced(cohort: Cohort, name: str, displacement: np.ndarray, top: float) -> Picture:
@@ -75,7 +90,9 @@ def subject_picture(cohort: Cohort, row: int) -> Picture:
 
 
 def score_picture(cohort: Cohort, name: str, score: Score) -> Picture:
-    colours = _diverging(score.z, "z against the cohort", 4, "Red is outward. Outlined: beyond 3 SD, uncorrected.")
+    colours = _diverging(
+        score.z, f"z against {norms_name(score)}", 4, "Red is outward. Outlined: beyond 3 SD, uncorrected."
+    )
     return _shape(cohort, f"{name}, on the mean shape", cohort.space.mean), Colouring(
         colours.colours, colours.legend, [(np.abs(score.z) > 3).astype(int)]
     )

@@ -165,16 +165,16 @@ def _transfer(places: list[np.ndarray], reference: str) -> Colouring:
 
 
 def _change(result: Match) -> Colouring:
-    repeatability, changes = result.settings.repeatability, [moved.change for moved in result.movements]
-    matched = [
-        own[mapping.probability >= 0.5] for own, mapping in zip(changes, result.alignment.to_reference, strict=True)
-    ]
-    top = round_top([*matched[1:], np.zeros(1)], 4 * repeatability.surface)
-    note = f"Blue is inward of {result.shapes[0].name}. Faded within noise of {repeatability.surface:.2f} mm RMS."
-    found = scaled(changes, f"{result.change_word.capitalize()} (mm)", "RdBu_r", -top, top, note)
+    noise, changes = result.noise, [moved.change for moved in result.movements]
+    matched = [changes[index][result.alignment.to_reference[index].probability >= 0.5] for index in result.compared]
+    top = round_top([*matched, np.zeros(1)], 4 * noise.surface)
+    title, note = f"{result.change_word.capitalize()} (mm)", f"Blue is inward of {result.shapes[result.baseline].name}."
+    if any(result.no_rescan):
+        return scaled(changes, title, "RdBu_r", -top, top, note)
+    found = scaled(changes, title, "RdBu_r", -top, top, f"{note} Faded within noise of {noise.surface:.2f} mm RMS.")
 
     def faded(colours: np.ndarray, change: np.ndarray) -> np.ndarray:
-        within_noise = np.clip((NOISE_LEVEL - repeatability.probability(change)) / 0.02, 0, 1)
+        within_noise = np.clip((NOISE_LEVEL - noise.probability(change)) / 0.02, 0, 1)
         return blend(colours, np.full(3, 240), 0.75 * within_noise)
 
     colours = [faded(*parts) for parts in zip(found.colours, changes, strict=True)]

@@ -156,7 +156,7 @@ def statistics_figure(null: np.ndarray | None, observed: float, curves: dict[str
     if null is not None:
         (axes := next(panels)).hist(null, 40, color="grey")
         axes.axvline(observed, color="#d55e00")
-        axes.set(xlabel="Statistic (line: observed)", ylabel="Permutations")
+        axes.set(xlabel="Statistic (line: observed)", ylabel="Resamples")
     for axes, (name, values) in zip(panels, curves.items(), strict=True):
         axes.plot(np.arange(len(values)) + 1, values)
         axes.set(xlabel="Modes", ylabel=CURVE_TITLES[name])

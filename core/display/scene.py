@@ -77,7 +77,8 @@ def poses(shapes: list[Shape], result: Match | None) -> list[Similarity]:
     """From each shape's world to the shared frame, whose origin is the reference's centre."""
     if result is None:
         return [Similarity(shift=-shape.surface.centre) for shape in shapes]
-    return [Similarity(shift=-shapes[0].surface.centre).after(moved.pose) for moved in result.movements]
+    to_reference = Similarity(shift=-shapes[0].surface.centre).after(result.movements[0].pose.inverse())
+    return [to_reference.after(moved.pose) for moved in result.movements]
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import map_coordinates
 
+from homolog.core.anatomy.scans import Scan
 from homolog.core.geometry.surface import Surface
-from homolog.core.reading.shape import Scan
 
 # The world axes across the screen, up it and through it. The patient's right is on the right.
 PLANES = {"Axial": (0, 1, 2), "Coronal": (0, 2, 1), "Sagittal": (1, 2, 0)}

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.core.change.figures import Estimate, enclosed_millilitres, yearly_rate
+from homolog.core.change.figures import Estimate, yearly_rate
 from homolog.core.descriptors.signatures import TITLES
 from homolog.core.matching.explore import Spot, region_table
 from homolog.core.matching.result import Match
 from homolog.core.matching.settings import MODEL_TITLES, Settings
+from homolog.core.matching.verdict import Verdict
 from homolog.core.reading.shape import Shape, Table
 from homolog.core.regions.chain import WARM_UP
 from homolog.core.warp.counterparts import Rival
@@ -26,17 +27,24 @@ class Grid:
 
 
 def cell_text(cell: Cell) -> str:
+    if isinstance(cell, str):
+        return cell
+    if np.isnan(cell.value if isinstance(cell, Estimate) else cell):
+        return "–"
     if isinstance(cell, Estimate):
-        return f"{cell:.{0 if cell.margin >= 10 else 1 if cell.margin >= 1 else 2}f}" + " *" * cell.beyond_noise
-    return (
-        cell if isinstance(cell, str) else f"{cell:.0f}" if abs(cell) >= 10 or isinstance(cell, int) else f"{cell:.2f}"
-    )
+        scale = abs(cell.value) if cell.margin is None else cell.margin
+        return f"{cell:.{0 if scale >= 10 else 1 if scale >= 1 else 2}f}" + " *" * cell.starred
+    return f"{cell:.0f}" if abs(cell) >= 10 or isinstance(cell, int) else f"{cell:.2f}"
+
+
+def quality_line(verdict: Verdict) -> str:
+    return f"Match quality: {verdict.level}. {verdict.reason}"
 
 
 def describe(view: Shape | Table) -> str:
     if isinstance(view, Table):
         return "{:,} rows, {:,} columns".format(*view.values.shape)
-    volume = enclosed_millilitres(view)
+    volume = view.millilitres
     size = f"{len(view.own_surface.vertices):,} vertices" if volume is None else f"{volume:.3g} ml"
     side = view.side if view.side and view.side not in view.structure.lower() else ""
     parts = view.structure, side, size, "" if view.time is None else f"year {view.time:.3g}"
@@ -73,7 +81,7 @@ def describe_pick(result: Match, spots: dict[int, Spot]) -> str:
     summary, noun = result.regions[view], "Row" if result.warp is None else "Point"
     region = f"{result.region_name(summary.regions[spot.vertex])} (probability {summary.probability[spot.vertex]:.2f})"
     parts = [f"{noun} on {result.views[view].name}: {region}"]
-    if view and result.warp is not None:
+    if result.warp is not None and view != result.baseline:
         parts[0] += f", {result.change_word} {result.movements[view].change[spot.vertex]:+.1f} mm"
     for index, other in others:
         found = f"within {other.radius:.1f} mm" if other.probability >= 0.5 else "no counterpart"
@@ -96,7 +104,7 @@ def _rate(result: Match, changes: list[Estimate | None]) -> Estimate | None:
 
 
 def change_grid(result: Match, index: int) -> Grid:
-    """Per region of the reference. With three visits or more, the rate is over all of them."""
+    """Per region of the baseline. With three visits or more, the rate is over all of them."""
     rows: list[list[Cell]] = []
     for region, figures in result.changes[index].regions.items():
         rate = _rate(result, [change.regions[region].swept for change in result.changes])
@@ -115,43 +123,52 @@ def change_grid(result: Match, index: int) -> Grid:
     return Grid(headings[: len(rows[0])], rows)
 
 
-def change_lines(result: Match, index: int) -> list[str]:
-    figures, reference, shape = result.changes[index], result.shapes[0], result.shapes[index]
-    span = f" ({result.times[index] - result.times[0]:+.2f} years)" if result.times else ""
-    line = f"{result.change_word.capitalize()} from {reference.name} to {shape.name}{span}: "
+def volume_line(result: Match, index: int) -> str:
+    figures, baseline, shape = result.changes[index], result.shapes[result.baseline], result.shapes[index]
+    span = f" ({result.times[index] - result.times[result.baseline]:+.2f} years)" if result.times else ""
+    line = f"{result.change_word.capitalize()} from {baseline.name} to {shape.name}{span}: "
     if figures.volume_change is None or figures.percent is None:
-        line += "an open surface has no volume."
-    else:
-        noise = "more than noise" if figures.percent.beyond_noise else "within noise"
-        line += f"{figures.volume_change:.2f} ml ({figures.percent:.1f} %), {noise}."
-    moved, matched = result.movements[index], result.alignment.to_reference[index].probability >= 0.5
-    beyond = shape.surface.vertex_areas * matched * (result.settings.repeatability.probability(moved.change) >= 0.95)
-    inward, outward = (beyond @ side / shape.surface.area for side in (moved.change < 0, moved.change > 0))
-    lines = [
-        line,
-        f"Beyond noise: {inward:.0%} of the surface inward and {outward:.0%} outward (noise alone: about 5% in all).",
-    ]
+        return line + "an open surface has no volume."
+    line += f"{figures.volume_change:.2f} ml ({figures.percent:.1f} %)"
+    if result.no_rescan[index]:
+        return f"{line}. No margins are given, as {result.no_rescan[index]}."
+    return f"{line}, {'more than noise' if figures.percent.beyond_noise else 'within noise'}."
+
+
+def change_lines(result: Match, index: int) -> list[str]:
+    moved, surface, lines = result.movements[index], result.shapes[index].surface, [volume_line(result, index)]
+    if not result.no_rescan[index] and result.verdicts[index].level != "unreliable":
+        matched = result.alignment.between(index, result.baseline).probability >= 0.5
+        beyond = surface.vertex_areas * matched * (result.noise.probability(moved.change) >= 0.95)
+        inward, outward = (beyond @ side / surface.area for side in (moved.change < 0, moved.change > 0))
+        shares = f"{inward:.0%} of the surface inward and {outward:.0%} outward"
+        lines.append(f"Beyond noise: {shares} (noise alone: about 5% in all).")
     if rate := _rate(result, [change.volume_change for change in result.changes]):
-        lines.append(
-            f"Over all visits: {rate:.3f} ml a year ({rate.scaled(100 / (result.changes[0].volume or 1)):.1f} %)."
-        )
+        percent = rate.scaled(100 / (result.changes[result.baseline].volume or 1))
+        lines.append(f"Over all visits: {rate:.3f} ml a year ({percent:.1f} %).")
     if result.alignment.bent:
         lines.append("The shapes are bent, so this movement is mostly their change of pose.")
     return [*lines, f"Aligned rigidly on the {'whole head' if moved.on_head else 'structure itself'}."]
 
 
 def noise_line(result: Match) -> str:
-    repeatability = result.settings.repeatability.describe()
-    return f"± spans 95% of rescans, and * marks what lies beyond. Repeatability: {repeatability}."
+    """What ± and * mean, or nothing where neither is printed."""
+    if all(result.no_rescan[index] for index in result.compared):
+        return ""
+    stars = "* marks a region that 95% of rescans would not give anywhere in the table"
+    if result.verdict.level == "unreliable":
+        stars = "No region is starred, as the match is unreliable"
+    return f"± spans 95% of rescans. {stars}. Repeatability: {result.noise.describe()}."
 
 
 def volume_series(result: Match) -> tuple[np.ndarray, np.ndarray, float]:
-    """Times in order, volumes in ml, and one scan's 95% margin. Empty without three closed visits."""
-    volumes, first = [change.volume for change in result.changes], result.changes[0].volume_change
+    """Times in order, volumes in ml, and one scan's 95% margin or 0. Empty without three closed visits."""
+    volumes, first = [change.volume for change in result.changes], result.changes[result.baseline].volume_change
     if len(result.times) < 3 or None in volumes or first is None:
         return np.zeros(0), np.zeros(0), 0.0
     order = np.argsort(result.times)
-    return np.array(result.times)[order], np.array(volumes)[order], first.margin / np.sqrt(2)
+    margin = 0.0 if any(result.no_rescan) else (first.margin or 0.0) / np.sqrt(2)
+    return np.array(result.times)[order], np.array(volumes)[order], margin
 
 
 def diagnostics_grid(result: Match) -> Grid:
@@ -188,9 +205,13 @@ def methods(result: Match, version: str) -> str:
         )
     warp = (
         f"{fitted}, giving each vertex a counterpart and a 90% radius.{group}{marks} "
-        "Movement was measured along the surface normal after rigid alignment without scaling, and judged against a "
-        f"repeatability of {settings.repeatability.describe()}, without correction for multiple comparisons. "
+        "Movement was measured along the surface normal after rigid alignment without scaling. "
     )
+    if result.shapes and not all(result.no_rescan[index] for index in result.compared):
+        warp += (
+            f"It was judged against a repeatability of {result.noise.describe()}. Regions' stars were corrected for "
+            "their number (Bonferroni); the map was not corrected. "
+        )
     descriptor = f" with {TITLES[settings.descriptor]} descriptors" if result.shapes else ""
     return (
         f"Matching used Homolog {version}. {warp if result.shapes else ''}Regions came from the model "

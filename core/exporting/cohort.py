@@ -15,9 +15,9 @@ from homolog.core.cohort.model import MOST_MODES
 from homolog.core.cohort.normative import Score
 from homolog.core.cohort.result import Cohort
 from homolog.core.display import cohort_wording
-from homolog.core.display.cohort_views import family
+from homolog.core.display.cohort_views import family, group_effects
 from homolog.core.display.wording import RESEARCH_USE, Grid
-from homolog.core.exporting.tables import grid_csv
+from homolog.core.exporting.tables import check_records, grid_csv
 from homolog.core.exporting.vtk import vtk_file
 from homolog.core.matching.inputs import distinct_names, file_name
 from homolog.core.writing import check_targets, write_file
@@ -46,7 +46,7 @@ def export_cohort(
 def _maps(cohort: Cohort) -> dict[str, np.ndarray]:
     names = ("effect", "cohens_d", "f", "p_corrected", "p_fdr", "holds") if cohort.finding else ()
     maps = {name: values for name in names if (values := getattr(cohort.finding, name)) is not None}
-    return maps | {"spread": cohort.space.heights(cohort.displacements).std(0, ddof=1)}
+    return maps | group_effects(cohort) | {"spread": cohort.space.heights(cohort.displacements).std(0, ddof=1)}
 
 
 def _space(cohort: Cohort) -> dict[str, str | None]:
@@ -77,14 +77,24 @@ def _numbers(columns: dict[str, np.ndarray]) -> bytes:
 
 
 def _summary(cohort: Cohort) -> bytes:
-    finding, verdict = cohort.finding, cohort_wording.verdict(cohort)
-    figures = ("p_value", "statistic_name", "statistic", "size_percent", "size_p", "units")
+    finding, verdict = cohort.finding, cohort.verdict
+    figures = (
+        "p_value",
+        "statistic_name",
+        "statistic",
+        "size_percent",
+        "size_p",
+        "units",
+        "within_person",
+        "distribution_p",
+    )
     summary = {
         **{name: getattr(finding, name, None) for name in figures},
         "contrast": cohort_wording.contrast(cohort),
         "finding": cohort_wording.finding_lines(cohort),
         "verdict": verdict.level,
         "reason": verdict.reason,
+        "checks": check_records(cohort.study_checks),
         "subjects": len(cohort.ids),
         "left_out": cohort.left_out,
         "cluster_bic": cohort.clusters.criteria if cohort.clusters else None,
@@ -98,6 +108,5 @@ def _summary(cohort: Cohort) -> bytes:
 
 
 def score_vtp(cohort: Cohort, score: Score) -> bytes:
-    return vtk_file(
-        cohort.space.mean, {"z": score.z, "height": score.height}, _space(cohort) | {"verdict": score.verdict.level}
-    )
+    fields = _space(cohort) | {"verdict": score.verdict.level, "against": cohort_wording.norms_name(score)}
+    return vtk_file(cohort.space.mean, {"z": score.z, "height": score.height}, fields)

@@ -20,7 +20,7 @@ from homolog.core.display.wording import Grid
 from homolog.core.matching.result import Match
 from homolog.core.matching.verdict import Verdict
 
-VERDICT_COLOURS = {"good": "#d9ecf7", "check": "#fdf0c8", "unreliable": "#f8d7d0"}
+WARNING_COLOURS = {"check": "#fdf0c8", "unreliable": "#f8d7d0"}
 PAGE_WIDTH = 640
 
 
@@ -45,15 +45,19 @@ class _Pages:
             "title": title,
             "research_use": wording.RESEARCH_USE,
             "date": date.today().isoformat(),
-            "level": verdict.level,
-            "reason": verdict.reason,
-            "verdict_colour": VERDICT_COLOURS[verdict.level],
+            "quality": wording.quality_line(verdict),
             "methods": methods,
             "versions": ", ".join(f"{name} {version(name)}" for name in ("homolog", "numpy", "scipy", "numba", "vtk")),
         }
         template = Template((files("homolog.resources") / "report.html").read_text("utf-8"))
         escaped = {key: escape(text) for key, text in words.items()}
-        return template.substitute(escaped, sections="\n".join(self.parts)), self.pictures
+        # A doubt belongs at the head of the page. "Good" there would be read as a judgement of the patient.
+        warning = ""
+        if verdict.level != "good":
+            cell = f"<td><b>Match quality: {verdict.level}.</b> {escape(verdict.reason)}</td>"
+            colour = WARNING_COLOURS[verdict.level]
+            warning = f'<table width="100%" cellpadding="6" bgcolor="{colour}"><tr>{cell}</tr></table>'
+        return template.substitute(escaped, warning=warning, sections="\n".join(self.parts)), self.pictures
 
 
 def report(result: Match | Cohort) -> tuple[str, dict[str, bytes]]:
@@ -68,19 +72,20 @@ def _of_match(result: Match) -> tuple[str, dict[str, bytes]]:
             for view in views
         )
     )
-    pages.heading("Matched regions")
     if result.shapes:
-        pages.figure(views_figure(result, colouring(result)))
         pages.heading(result.change_word.capitalize())
         # Of a series, the map and the table are of the last visit. The lines give every visit.
-        last = max(range(1, len(views)), key=lambda index: result.times[index] if result.times else 0)
-        lines = [wording.change_lines(result, index)[0] for index in range(1, len(views)) if index != last]
+        *earlier, last = result.compared
+        lines = [wording.volume_line(result, index) for index in earlier]
         pages.lines(*lines, *wording.change_lines(result, last), wording.noise_line(result))
         pages.figure(views_figure(result, colouring(result, "change"), standard_views(result.shapes[0]), only=[last]))
         if len(wording.volume_series(result)[0]):
             pages.figure(volume_figure(result))
+        pages.heading("Matched regions")
+        pages.figure(views_figure(result, colouring(result)))
         pages.parts.append(_table(wording.change_grid(result, last)))
     else:
+        pages.heading("Matched regions")
         pages.parts.append(_table(wording.region_grid(result)))
     title = "Homolog report: " + ", ".join(view.name for view in views[:4]) + " and more" * (len(views) > 4)
     return pages.finish(
@@ -98,9 +103,7 @@ def _of_cohort(cohort: Cohort) -> tuple[str, dict[str, bytes]]:
     pages.figure(
         statistics_figure(finding.null if finding else None, finding.statistic if finding else 0, cohort.curves)
     )
-    return pages.finish(
-        "Homolog cohort report", cohort_wording.verdict(cohort), cohort_wording.methods(cohort, version("homolog"))
-    )
+    return pages.finish("Homolog cohort report", cohort.verdict, cohort_wording.methods(cohort, version("homolog")))
 
 
 def _table(grid: Grid) -> str:

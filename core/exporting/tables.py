@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import json
+from collections.abc import Iterable
 from dataclasses import asdict
 from importlib.metadata import version
 
@@ -15,6 +16,7 @@ from homolog.core.display import wording
 from homolog.core.display.wording import Cell, Grid
 from homolog.core.matching.result import Match
 from homolog.core.matching.scores import label_scores
+from homolog.core.matching.verdict import Check
 
 
 def grid_csv(grid: Grid, encoding: str = "utf-8-sig") -> bytes:
@@ -30,7 +32,7 @@ def grid_csv(grid: Grid, encoding: str = "utf-8-sig") -> bytes:
 
 def _cells(cell: Cell) -> list[str]:
     if isinstance(cell, Estimate):
-        return [f"{cell.value:.6g}", f"{cell.margin:.6g}"]
+        return _cells(cell.value) + _cells(np.nan if cell.margin is None else cell.margin)
     if isinstance(cell, str):
         # A spreadsheet would run text that starts like a formula.
         return ["'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) or (cell[:1] in "\t\r" and cell) else cell]
@@ -58,9 +60,25 @@ def matches_csv(result: Match, index: int) -> bytes:
 
 
 def change_csv(result: Match) -> bytes:
-    grids = {shape.name: wording.change_grid(result, index) for index, shape in enumerate(result.shapes) if index}
-    rows: list[list[Cell]] = [[name, *row] for name, grid in grids.items() for row in grid.rows]
-    return grid_csv(Grid(["shape", *next(iter(grids.values())).headings], rows))
+    grids = {result.shapes[index].name: wording.change_grid(result, index) for index in result.compared}
+    rows: list[list[Cell]] = []
+    for name, grid in grids.items():
+        for row in grid.rows:
+            starred = any(isinstance(cell, Estimate) and cell.starred for cell in row)
+            rows.append([name, *row, str(starred).lower()])
+    return grid_csv(Grid(["shape", *next(iter(grids.values())).headings, "starred"], rows))
+
+
+def check_records(checks: Iterable[Check]) -> list[dict[str, object]]:
+    """A check that passed has no reason to give."""
+    return [
+        asdict(check) | {"level": check.level, "reason": None if check.level == "good" else check.reason}
+        for check in checks
+    ]
+
+
+def _estimate_record(estimate: Estimate | None) -> dict[str, float | None] | None:
+    return None if estimate is None else {"value": estimate.value, "margin": estimate.margin}
 
 
 def summary_json(result: Match) -> bytes:
@@ -73,16 +91,16 @@ def summary_json(result: Match) -> bytes:
             "notes": view.notes,
         }
         if result.warp is not None:
-            figures, link = asdict(result.changes[index]), result.warp.links[index]
+            figures, link = result.changes[index], result.warp.links[index]
             about |= {
                 "space": result.shapes[index].space,
                 "years": result.shapes[index].time,
-                "volume_ml": figures["volume"],
-            }
-            about |= {"volume_change_ml": figures["volume_change"], "volume_change_percent": figures["percent"]}
-            about |= {
+                "volume_ml": figures.volume,
+                "volume_change_ml": _estimate_record(figures.volume_change),
+                "volume_change_percent": _estimate_record(figures.percent),
                 "aligned_on_head": result.movements[index].on_head,
                 "poses": [asdict(rival) for rival in link.rivals] if link else [],
+                "checks": check_records(result.checks[index]) if index else [],
             }
         inputs.append(about)
     diagnostics = {
@@ -95,6 +113,8 @@ def summary_json(result: Match) -> bytes:
         "verdict": result.verdict.level,
         "reason": result.verdict.reason,
         "inputs": inputs,
+        "baseline": result.views[result.baseline].name if result.shapes else None,
+        "repeatability": asdict(result.noise) if result.shapes else None,
         "settings": asdict(result.settings),
         "chain": result.shown + 1,
         "diagnostics": diagnostics,

@@ -20,9 +20,13 @@ COINCIDENT = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Repaired:
-    """`used` are the old numbers of the new vertices. `stand_ins` and `dropped` have a row for each old vertex."""
+    """`used` are the old numbers of the new vertices. `stand_ins` and `dropped` have a row for each old vertex.
+
+    `rewound` has all the old vertices and triangles, each facing as it does in the repaired surface.
+    """
 
     surface: Surface
+    rewound: Surface
     used: np.ndarray
     stand_ins: np.ndarray
     dropped: np.ndarray
@@ -79,10 +83,11 @@ def repair_mesh(stored: Surface) -> Repaired | None:
     welded = coincident(stored.vertices)
     if doubles := np.count_nonzero(welded != np.arange(count)):
         notes.append(f"Joined {counted(doubles, 'duplicate vertex')}.")
-    faces = welded[stored.faces]
-    faces = faces[np.sort(np.unique(np.sort(faces), axis=0, return_index=True)[1])]
-    areas = Surface(stored.vertices, faces).face_areas
-    faces = faces[areas > 1e-12 * areas.mean()]
+    _, firsts, twins = np.unique(np.sort(welded[stored.faces]), axis=0, return_index=True, return_inverse=True)
+    rows = np.sort(firsts)
+    areas = Surface(stored.vertices, welded[stored.faces[rows]]).face_areas
+    rows = rows[areas > 1e-12 * areas.mean()]
+    faces = welded[stored.faces[rows]]
     if len(faces) < 4:
         return None
     if len(faces) < len(stored.faces):
@@ -115,7 +120,11 @@ def repair_mesh(stored: Surface) -> Repaired | None:
     dropped = stand_ins < 0
     if dropped.any():
         stand_ins[dropped] = KDTree(surface.vertices).query(stored.vertices[dropped])[1]
-    return Repaired(surface, used, stand_ins, dropped, tuple(notes))
+    outward = stored.face_vectors.copy()
+    outward[rows[~specks[pieces]]] = surface.face_vectors
+    inward = dots(stored.face_vectors, outward[firsts[twins]]) < 0
+    rewound = Surface(stored.vertices, np.where(inward[:, None], stored.faces[:, ::-1], stored.faces))
+    return Repaired(surface, rewound, used, stand_ins, dropped, tuple(notes))
 
 
 def _wrongly_wound(surface: Surface) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from homolog.core.geometry.surface import Surface
+from homolog.core.geometry.surface import Surface, lengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,3 +53,16 @@ def best_turns(source: np.ndarray, target: np.ndarray, weights: np.ndarray) -> t
     left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
     rotations = left @ right
     return rotations, (target_centre - source_centre @ rotations.mT)[..., 0, :]
+
+
+def robust_turn(source: np.ndarray, target: np.ndarray, weights: np.ndarray, *, scaled: bool = False) -> Similarity:
+    """Kabsch's fit, in which the points that lie furthest off count least."""
+    trust = weights
+    for _ in range(6):
+        scale = 1.0
+        if scaled:
+            scale = float(np.sqrt(np.cov(target.T, aweights=trust).trace() / np.cov(source.T, aweights=trust).trace()))
+        pose = Similarity(*best_turns(scale * source, target, trust), scale)
+        squares = lengths(pose(source) - target) ** 2
+        trust = weights / (1 + squares / (2 * np.median(squares) + 1e-12))
+    return pose

@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+import numpy as np
+
+from homolog.core.change.figures import why_no_rescan
 from homolog.core.errors import InputError, Question
 from homolog.core.matching.settings import Settings
 from homolog.core.reading.shape import Shape, Table
@@ -53,7 +56,7 @@ def check_inputs(views: Sequence[Shape | Table], settings: Settings) -> None:
         if not 1 / OTHER_UNITS < ratio < OTHER_UNITS:
             cause = f"it is {ratio:.3g} times the size of {shapes[0].name}, so one is not in millimetres"
             raise Question(shape.name, cause, "Give each mesh's unit with --units", "units")
-    sides = {shape.side: shape.name for shape in shapes if shape.side}
+    sides = {shape.known_side: shape.name for shape in shapes if shape.known_side}
     if len(sides) > 1 and settings.mirror is None:
         cause = f"it is a left structure, and {sides['right']} is a right one"
         raise Question(sides["left"], cause, "Use --mirror to match them as mirror images, or --no-mirror", "mirror")
@@ -69,6 +72,27 @@ def check_inputs(views: Sequence[Shape | Table], settings: Settings) -> None:
             raise InputError(shape.name, "no other shape has a landmark of the same name", "Give landmarks in pairs")
 
 
+def check_rescan(scan: Shape, rescan: Shape) -> None:
+    """A file paired with itself would give a repeatability of zero, and make every later change look real."""
+    cause = why_no_rescan(rescan, scan)
+    if _same_form(scan, rescan):
+        cause = "they have the very same surface"
+    if cause:
+        raise InputError(f"{scan.name} and {rescan.name}", cause, "Give two separate scans of each person")
+
+
+def _same_form(first: Shape, second: Shape) -> bool:
+    """Area and second moments survive a change of format, of pose and of the vertices' order."""
+    figures = [np.r_[own.surface.area, np.linalg.eigvalsh(np.cov(own.surface.vertices.T))] for own in (first, second)]
+    return np.allclose(figures[0], figures[1], rtol=1e-4)
+
+
+def is_sided(shape: Shape) -> bool:
+    """A side that the head shows needs no second opinion from the fit. A name alone can be wrong."""
+    return shape.side_in_head is not None
+
+
 def mirrored(shapes: Sequence[Shape], settings: Settings) -> list[bool]:
-    reference = shapes[0].side
-    return [False, *(bool(settings.mirror) and (reference is None or shape.side != reference) for shape in shapes[1:])]
+    reference = shapes[0].known_side
+    others = (reference is None or shape.known_side != reference for shape in shapes[1:])
+    return [False, *(bool(settings.mirror) and other for other in others)]

@@ -7,12 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
-from homolog.core.change.figures import ShapeChange, shape_change
-from homolog.core.change.movement import Movement
+from homolog.core.change.figures import ShapeChange, region_changes, volume_change, why_no_rescan
+from homolog.core.change.movement import Movement, baseline_of
+from homolog.core.change.repeatability import Repeatability
 from homolog.core.descriptors.signatures import Descriptor
 from homolog.core.matching.model import RegionMap, RegionModel
+from homolog.core.matching.quality import GOOD_MATCH, judge_tables, match_checks, region_agreement, regions_check
 from homolog.core.matching.settings import Settings
-from homolog.core.matching.verdict import Verdict, judge_shape, judge_tables, worst
+from homolog.core.matching.verdict import Check, Verdict
 from homolog.core.reading.shape import Shape, Table
 from homolog.core.regions.chain import TRACES, WARM_UP, Chain, Sample, sweeps_for
 from homolog.core.regions.diagnostics import effective_size, r_hat
@@ -100,31 +102,65 @@ class Match:
     def region_name(self, region: int) -> str:
         return self.style(region).name or f"Region {region}"
 
+    @property
+    def baseline(self) -> int:
+        """The shape that change is measured from: the earliest visit, or else the reference."""
+        return baseline_of(self.shapes)
+
+    @property
+    def compared(self) -> list[int]:
+        """The shapes that are held against the baseline, in order of time."""
+        others = [index for index in range(len(self.shapes)) if index != self.baseline]
+        return sorted(others, key=lambda index: self.shapes[index].time or 0)
+
+    @cached_property
+    def noise(self) -> Repeatability:
+        """The settings' repeatability, for this structure."""
+        return self.settings.repeatability.of_shape(self.shapes[self.baseline])
+
+    @cached_property
+    def no_rescan(self) -> tuple[str, ...]:
+        """For each shape, why rescans are no yardstick for its difference from the baseline, or nothing if they are."""
+        return tuple(why_no_rescan(shape, self.shapes[self.baseline]) for shape in self.shapes)
+
     @cached_property
     def changes(self) -> tuple[ShapeChange, ...]:
-        """Each shape's volume and regions against the reference's."""
-        regions, repeatability = self.regions[0].regions, self.settings.repeatability
-        return tuple(
-            shape_change(self.shapes, self.alignment, index, moved, regions, repeatability)
-            for index, moved in enumerate(self.movements)
-        )
+        """Each shape's volume and regions against the baseline's."""
+        baseline, regions = self.baseline, self.regions[self.baseline].regions
+        # Each region has an area and a swept volume at each later visit, and from three visits on a rate.
+        figures = 2 * len(self.compared) + (len(self.times) >= 3)
+        stars = 0 if self.verdict.level == "unreliable" else len(np.unique(regions)) * figures
+        changes = []
+        for index, (shape, moved) in enumerate(zip(self.shapes, self.movements, strict=True)):
+            noise = None if self.no_rescan[index] else self.noise
+            volumes = volume_change(self.shapes[baseline], shape, noise)
+            by_region = region_changes(self.alignment, baseline, index, moved, regions, noise, stars)
+            changes.append(ShapeChange(shape.millilitres, *volumes, by_region))
+        return tuple(changes)
 
     def region_agreement(self, index: int) -> float:
         """The share of a shape's matched area that has the same region as its counterpart on the reference."""
-        mapping, surfaces = self.alignment.to_reference[index], self.alignment.surfaces
-        same = self.regions[index].regions == self.regions[0].regions[surfaces[0].nearest_corners(mapping.points)]
-        return float(np.average(same, weights=surfaces[index].vertex_areas * mapping.probability + 1e-12))
+        return region_agreement(self.alignment, self.regions, index)
+
+    @cached_property
+    def checks(self) -> tuple[tuple[Check, ...], ...]:
+        """For each shape, those of its match to the reference. The reference has all the others'."""
+        if self.warp is None:
+            return ()
+        summaries = [self.model.summary(chain) for chain in self.chains if chain.kept]
+        others = []
+        for index in range(1, len(self.views)):
+            agreements = [region_agreement(self.warp, regions, index) for regions in summaries]
+            regions = regions_check(self.views[index].name, agreements)
+            others.append((*match_checks(self.shapes, self.warp, index), regions))
+        return tuple(dict.fromkeys(check for own in others for check in own)), *others
 
     @cached_property
     def verdicts(self) -> tuple[Verdict, ...]:
-        """One for each view. The reference's is the worst of the others'."""
+        """The quality of each view's match. It says whether the computation can be trusted, and nothing of health."""
         if self.warp is None:
             return (judge_tables(self.chains, self.model.tied or len(self.views) == 1),) * len(self.views)
-        others = [
-            judge_shape(self.shapes, self.warp, index, self.region_agreement(index), bool(self.chains[0].kept))
-            for index in range(1, len(self.views))
-        ]
-        return worst(others), *others
+        return tuple(Verdict.of(checks, GOOD_MATCH) for checks in self.checks)
 
     @property
     def verdict(self) -> Verdict:
@@ -139,7 +175,8 @@ class Match:
         """The results on one input's own vertices or rows, in their order.
 
         `region` and `region_probability`; for a shape also `match` (n, 3), the counterpart in the coordinates of the
-        reference's file, `match_radius` and `change` in mm, `match_probability` and `change_probability`.
+        reference's file, `match_radius` and `change` from the baseline in mm,
+        `match_probability` and `change_probability`.
         """
         summary, view = self.regions[index], self.views[index]
         arrays = {"region": summary.regions, "region_probability": summary.probability}
@@ -151,7 +188,7 @@ class Match:
             "match_radius": mapping.radius,
             "match_probability": mapping.probability,
             "change": moved.change,
-            "change_probability": self.settings.repeatability.probability(moved.change),
+            "change_probability": self.noise.probability(moved.change),
         }
         arrays = {name: view.on_own_vertices(values) for name, values in arrays.items()}
         if view.stored is not None:

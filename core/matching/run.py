@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from homolog.core.change.movement import movement
+from homolog.core.change.movement import movements
 from homolog.core.change.repeatability import Repeatability
 from homolog.core.change.rescans import estimate_repeatability
 from homolog.core.descriptors.signatures import describe
 from homolog.core.errors import InputError
-from homolog.core.matching.inputs import check_inputs, mirrored, with_distinct_names
+from homolog.core.matching.inputs import check_inputs, check_rescan, is_sided, mirrored, with_distinct_names
 from homolog.core.matching.model import surface_model, table_model
 from homolog.core.matching.result import Match
 from homolog.core.matching.settings import Settings
@@ -99,7 +99,8 @@ def resume(result: Match, progress: Progress) -> Iterator[Match]:
 def _warped(shapes: list[Shape], settings: Settings, rng: np.random.Generator, progress: Progress) -> Match:
     def member(job: tuple[Shape, bool, np.random.Generator]) -> Member:
         shape, mirror, own = job
-        return Member(Prepared(shape.surface, own, mirrored=mirror), shape.space is not None, shape.landmarks)
+        prepared = Prepared(shape.surface, own, mirrored=mirror)
+        return Member(prepared, shape.space is not None, shape.landmarks, cut=shape.is_cut, sided=is_sided(shape))
 
     jobs = zip(shapes, mirrored(shapes, settings), rng.spawn(len(shapes)), strict=True)
     members = progress.between(0, 0.05).map(member, jobs, "Sampling the surfaces")
@@ -107,16 +108,21 @@ def _warped(shapes: list[Shape], settings: Settings, rng: np.random.Generator, p
     descriptors = progress.between(0.85, 1).map(describe, alignment.surfaces, "Computing the descriptors")
     sites, chosen = [member.prepared.sites for member in members], [own[settings.descriptor] for own in descriptors]
     model = surface_model(alignment, sites, chosen, settings)
-    movements = tuple(movement(tuple(shapes), alignment, index) for index in range(len(shapes)))
-    return Match(tuple(shapes), settings, alignment, movements, tuple(descriptors), model, ())
+    return Match(tuple(shapes), settings, alignment, movements(shapes, alignment), tuple(descriptors), model, ())
 
 
 def repeatability(scans: Sequence[Shape | Table], progress: Progress | None = None) -> Repeatability:
     """How much a segmentation differs within pairs (scan, rescan, scan, rescan, ...), for use as a setting."""
-    if not scans or len(scans) % 2 or any(isinstance(scan, Table) for scan in scans):
+    shapes = [replace(scan, time=None) for scan in scans if isinstance(scan, Shape)]
+    if not shapes or len(shapes) % 2 or len(shapes) < len(scans):
         raise InputError("rescans", "they are not pairs of shapes", "Give each scan followed by its rescan")
-    progress, pairs, rescans = progress or Progress(), list(zip(scans[::2], scans[1::2], strict=True)), []
+    progress, pairs, rescans = progress or Progress(), list(zip(shapes[::2], shapes[1::2], strict=True)), []
+    for pair in pairs:
+        check_rescan(*pair)
     for number, pair in enumerate(pairs):
         result = match(pair, progress=progress.between(number / len(pairs), (number + 1) / len(pairs)), chains=1)
+        if result.verdict.level == "unreliable":
+            cause = f"its match is unreliable ({result.verdict.reason.rstrip('.')})"
+            raise InputError(result.views[1].name, cause, "Leave this pair out")
         rescans.append((result.movements[1].change, result.changes[1]))
     return estimate_repeatability(rescans)

@@ -13,12 +13,14 @@ import h5py
 import numpy as np
 from scipy import sparse
 
+from homolog.core.anatomy.heads import Head
+from homolog.core.anatomy.scans import Scan
 from homolog.core.change.movement import Movement
 from homolog.core.change.repeatability import Repeatability
 from homolog.core.cohort.clustering import Clusters
 from homolog.core.cohort.correspondence import Scanned
 from homolog.core.cohort.design import Variable, Variables
-from homolog.core.cohort.finding import Finding
+from homolog.core.cohort.finding import Finding, OtherComparison, VolumeEffect
 from homolog.core.cohort.hierarchy import Hierarchy
 from homolog.core.cohort.model import Modes, ShapeSpace
 from homolog.core.cohort.result import Cohort
@@ -29,9 +31,11 @@ from homolog.core.geometry.transform import Similarity
 from homolog.core.matching.model import RegionModel
 from homolog.core.matching.result import Match, RegionStyle
 from homolog.core.matching.settings import Settings
+from homolog.core.matching.verdict import Check
+from homolog.core.project.migration import from_format_1
 from homolog.core.project.project import Project
 from homolog.core.reading.guard import existing_file, reading
-from homolog.core.reading.shape import Head, Mask, Scan, Shape, StoredMesh, Table
+from homolog.core.reading.shape import Mask, Shape, StoredMesh, Table
 from homolog.core.regions.chain import Chain, Sample
 from homolog.core.regions.partition import Partition
 from homolog.core.regions.state import State
@@ -40,13 +44,14 @@ from homolog.core.warp.counterparts import Counterparts, FitQuality, Link, Rival
 from homolog.core.writing import check_targets, write_file
 
 Kind = TypeVar("Kind", Match, Cohort)
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # The names of these classes and of their fields are the format. To rename one, raise the version and migrate.
 _INPUTS = Project, Settings, Repeatability, Shape, Table, Surface, Mask, Head, Scan, StoredMesh
 _WARPS = Alignment, Link, Counterparts, SurfacePoints, Similarity, Rival, FitQuality, Movement
 _REGIONS = Match, RegionStyle, RegionModel, Chain, Sample, State, Partition
-_COHORTS = Cohort, Study, Variables, Variable, Scanned, ShapeSpace, Modes, Hierarchy, Finding, Clusters
-RECORDS = {kind.__name__: kind for kind in (*_INPUTS, *_WARPS, *_REGIONS, *_COHORTS)}
+_COHORTS = Cohort, Study, Variables, Variable, Scanned, ShapeSpace, Modes, Hierarchy, Clusters
+_FINDINGS = Finding, OtherComparison, VolumeEffect, Check
+RECORDS = {kind.__name__: kind for kind in (*_INPUTS, *_WARPS, *_REGIONS, *_COHORTS, *_FINDINGS)}
 
 
 def save(work: Project | Match | Cohort, path: str | Path, *, overwrite: bool = False) -> None:
@@ -70,7 +75,7 @@ def open_project(path: str | Path) -> Project | Cohort:
         if file.attrs["version"] > FORMAT_VERSION:
             cause = f"it has format version {file.attrs['version']}, from Homolog {file.attrs['written_by'].decode()}"
             raise InputError(path, cause, f"Update Homolog: this one reads up to version {FORMAT_VERSION}")
-        reader = _Reader(file["arrays"])
+        reader = _Reader(file["arrays"], file.attrs["version"])
         for record in json.loads(file["records"][()].tobytes()):
             reader.add(record)
         if not isinstance(work := reader.records[-1], Project | Cohort):
@@ -130,14 +135,16 @@ class _Writer:
 
 
 class _Reader:
-    def __init__(self, arrays: h5py.Group) -> None:
+    def __init__(self, arrays: h5py.Group, format_version: int) -> None:
         self.records: list[Any] = []
+        self._version = format_version
         self._arrays = {int(name): array[()] for name, array in arrays.items()}
 
     def add(self, record: dict[str, Any]) -> None:
-        self.records.append(
-            RECORDS[record["kind"]](**{name: self._decode(part) for name, part in record["fields"].items()})
-        )
+        parts = {name: self._decode(part) for name, part in record["fields"].items()}
+        if self._version == 1:
+            parts = from_format_1(record["kind"], parts)
+        self.records.append(RECORDS[record["kind"]](**parts))
 
     def _decode(self, value: Any) -> Any:
         match value:

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from homolog.core.geometry.enclosure import enclosed_volume
 from homolog.core.reading.folders import declared_scheme, folder_files
 from homolog.core.reading.load import VolumeFile, kind_of, load
 from homolog.core.reading.shape import Shape, Table
@@ -44,9 +45,10 @@ def _about_shape(shape: Shape) -> dict[str, Any]:
         "highest": points.max(0).tolist(),
         "space": shape.space,
         "side": shape.side,
+        "side_in_head": shape.side_in_head,
         "closed": surface.is_closed,
         "area_mm2": surface.area,
-        "volume_mm3": surface.volume if surface.is_closed else None,
+        "volume_mm3": enclosed_volume(surface),
         "arrays": list(shape.arrays),
         "notes": shape.notes,
     }

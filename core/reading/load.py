@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from homolog.core.anatomy.heads import Head, Side
+from homolog.core.anatomy.scans import Scan
 from homolog.core.errors import InputError, Question
 from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.repair import repair_mask, repair_mesh, topology_notes
@@ -21,11 +23,8 @@ from homolog.core.reading.names import label_names, side_of
 from homolog.core.reading.shape import (
     MILLIMETRES_PER,
     UNMARKED,
-    Head,
     Mask,
-    Scan,
     Shape,
-    Side,
     Space,
     StoredMesh,
     Table,
@@ -123,6 +122,7 @@ class VolumeFile:
             notes.append("The structure touches the edge of the grid, and may be cut off there.")
         census, names = volume.census, [structure.name for structure in chosen]
         others = ~np.isin(census.labels, labels)
+        sizes = census.counts * volume.voxel_volume
         return Shape(
             name=stem(self.path),
             surface=surface,
@@ -131,7 +131,7 @@ class VolumeFile:
             side=side_of(names),
             notes=(*notes, *topology_notes(surface)),
             mask=Mask((np.argwhere(whole) + corner).astype(np.int32), volume.voxels.shape, volume.affine),
-            head=Head(census.labels[others], census.centroids[others], census.counts[others] * volume.voxel_volume),
+            head=Head(census.labels[others], census.centroids[others], sizes[others], tuple(labels)),
         )
 
 
@@ -174,7 +174,7 @@ def mesh_shape(path: Path, mesh: MeshFile) -> Shape:
         side=mesh.side,
         notes=(*mesh.notes, *(() if mesh.space else (UNMARKED,)), *repaired.notes, *topology_notes(repaired.surface)),
         arrays={name: values[repaired.used] for name, values in mesh.arrays.items()},
-        stored=StoredMesh(stored, repaired.stand_ins, repaired.dropped) if renumbered else None,
+        stored=StoredMesh(repaired.rewound, repaired.stand_ins, repaired.dropped) if renumbered else None,
     )
 
 

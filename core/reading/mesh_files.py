@@ -11,10 +11,11 @@ from typing import cast
 
 import numpy as np
 
+from homolog.core.anatomy.heads import Side
 from homolog.core.errors import InputError, Question
 from homolog.core.reading.guard import MOST_MESH_BYTES, check_vertex_count, damaged, existing_file, extension, reading
 from homolog.core.reading.isolated import read_isolated
-from homolog.core.reading.shape import LPS_TO_RAS, Side, Space
+from homolog.core.reading.shape import LPS_TO_RAS, Space
 from homolog.core.reading.volume import Volume
 
 HEAD_BYTES = 8192

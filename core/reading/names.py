@@ -6,9 +6,10 @@ import re
 from importlib.resources import as_file, files
 from pathlib import Path
 
+from homolog.core.anatomy.heads import Side
+from homolog.core.anatomy.structures import SIDE_WORDS, name_words
 from homolog.core.errors import InputError
 from homolog.core.reading.guard import extension
-from homolog.core.reading.shape import Side
 from homolog.core.reading.sheets import read_sheet, read_text
 
 SCHEMES = ("freesurfer", "sample")
@@ -22,7 +23,11 @@ def label_names(scheme: str | Path) -> dict[int, str]:
     path = Path(scheme)
     if extension(path) in (".csv", ".tsv", ".xlsx"):
         sheet = read_sheet(
-            path, [("index", "label", "id", "value", "number", "labelvalue"), ("name", "structure", "labelname")]
+            path,
+            [
+                ("index", "label", "id", "value", "number", "labelvalue", "labelnumber"),
+                ("name", "structure", "labelname"),
+            ],
         )
         numbers = sheet.numbers([sheet.found[0]])[:, 0]
         if (numbers % 1).any():
@@ -36,8 +41,8 @@ def label_names(scheme: str | Path) -> dict[int, str]:
 
 def side_of(names: list[str]) -> Side | None:
     """The side that all these anatomical names state."""
-    words = [set(re.split(r"[^a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())) for name in names]
-    left, right = ([bool(own & marks) for own in words] for marks in ({"left", "lh", "l"}, {"right", "rh", "r"}))
+    words = [set(name_words(name)) for name in names]
+    left, right = ([bool(own & marks) for own in words] for marks in SIDE_WORDS.values())
     if any(left) == any(right):
         return None
     return "left" if any(left) else "right"

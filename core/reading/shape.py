@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from homolog.core.anatomy.heads import Head, Side, side_in_head
+from homolog.core.anatomy.scans import Scan, edge_fit
+from homolog.core.geometry.enclosure import enclosed_volume
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import Similarity
 
 Space = Literal["RAS", "LPS"]
-Side = Literal["left", "right"]
 Units = Literal["mm", "cm", "m", "um"]
 MILLIMETRES_PER: dict[Units, float] = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "um": 0.001}
 UNMARKED = "The file declares no coordinate system, so it is taken as stored."
+# With more of its surface against the edge of the grid, a structure is cut. Less is a tip that only touches it.
+CUT_SHARE = 0.02
+# A grid that was cropped to fit a whole structure meets up to this share of its surface on one face.
+FLATTEST_SIDE = 0.1
 # Its own inverse.
 LPS_TO_RAS = Similarity(np.diag([-1.0, -1.0, 1.0]))
 
@@ -27,27 +34,23 @@ class Mask:
     grid: tuple[int, int, int]
     affine: np.ndarray
 
+    @property
+    def voxel_volume(self) -> float:
+        return abs(float(np.linalg.det(self.affine[:3, :3])))
 
-@dataclass(frozen=True, eq=False)
-class Head:
-    """The other labels (n,) of a structure's volume, with their centroids (n, 3) and volumes in mm³."""
-
-    labels: np.ndarray
-    centroids: np.ndarray
-    volumes: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
-class Scan:
-    """Grey values (i, j, k) around a structure, on a grid of their own."""
-
-    voxels: np.ndarray
-    affine: np.ndarray
+    @property
+    def edge_areas(self) -> np.ndarray:
+        """The area in mm² with which the structure meets each of the grid's six faces."""
+        counts = np.array([(self.voxels == 0).sum(0), (self.voxels == np.subtract(self.grid, 1)).sum(0)])
+        return (counts * self.voxel_volume / np.linalg.norm(self.affine[:3, :3], axis=0)).ravel()
 
 
 @dataclass(frozen=True, eq=False)
 class StoredMesh:
-    """A mesh before its repair. `stand_ins` gives the repaired vertex for each, and `dropped` marks those left out."""
+    """A mesh with all its vertices and triangles, wound outward.
+
+    `stand_ins` gives the repaired vertex for each vertex, and `dropped` marks those left out.
+    """
 
     surface: Surface
     stand_ins: np.ndarray
@@ -90,6 +93,40 @@ class Shape:
     def own_surface(self) -> Surface:
         """The user's own vertices, in their order, in the surface's frame."""
         return self.surface if self.stored is None else self.stored.surface
+
+    @cached_property
+    def millilitres(self) -> float | None:
+        """For a mask, its voxels' volume, which is what other tools report. None for a surface that is truly open."""
+        if self.mask is not None:
+            return len(self.mask.voxels) * self.mask.voxel_volume / 1000
+        volume = enclosed_volume(self.surface)
+        return None if volume is None else volume / 1000
+
+    @cached_property
+    def side_in_head(self) -> Side | None:
+        return side_in_head(self.surface, self.head) if self.head is not None and self.space else None
+
+    @property
+    def known_side(self) -> Side | None:
+        """Where it lies in its head or, failing that, what it is called."""
+        return self.side_in_head or self.side
+
+    @cached_property
+    def cut_share(self) -> float:
+        """The share of the surface that lies flat against the edge of the field of view."""
+        if self.mask is None:
+            return 0.0
+        shares = self.mask.edge_areas / self.surface.area
+        cropped_to_fit = np.count_nonzero(shares) >= 5
+        return max(float(shares.max()) - FLATTEST_SIDE * cropped_to_fit, 0.0)
+
+    @property
+    def is_cut(self) -> bool:
+        return self.cut_share > CUT_SHARE
+
+    @cached_property
+    def scan_fit(self) -> float | None:
+        return None if self.scan is None else edge_fit(self.surface, self.scan)
 
     def declared(self, space: Space | None, millimetres_per_unit: float) -> Shape:
         """This mesh, read anew with another convention for its file's coordinates."""

@@ -42,7 +42,9 @@ class Fit:
 
 class Fitter:
     def __init__(self, cohort: Cohort, evidence: Evidence, in_scanner: bool) -> None:
-        self._space, self._modes, self._evidence = cohort.space, cohort.modes, evidence
+        # The pose has a scale of its own, so the modes must have none.
+        self._space, self._modes = cohort.size_free_model
+        self._evidence = evidence
         self.in_scanner, self._beta = in_scanner, TEMPERING / evidence.grain**3
         self._size_spread = max(float(np.log(kendall.preshape(cohort.points)[1]).std()), LEAST_SIZE_SPREAD)
         mean = cohort.space.mean

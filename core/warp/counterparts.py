@@ -47,7 +47,10 @@ class Rival:
 class FitQuality:
     """What the verdict rests on. Lengths are shares of the root of the area, and the missing parts shares of area.
 
-    Only a smooth warp has a `kinship`, and only a bent fit a `distortion`.
+    `rival` is the probability of the poses that give other matches. Only a smooth warp has a `kinship`. Only a bent
+    fit has a `distortion`, and a share `astray` whose radius is as wide as a limb. `free_turns` counts the axes about
+    which a shape is the same however it is turned. `mirror_odds` are the log-odds that the mirror image is the right
+    fit, or 0 where that was not tried.
     """
 
     strain: float
@@ -57,6 +60,10 @@ class FitQuality:
     missing_on_hub: float
     kinship: float = 0.0
     distortion: float = 0.0
+    rival: float = 0.0
+    astray: float = 0.0
+    free_turns: int = 0
+    mirror_odds: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

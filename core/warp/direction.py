@@ -7,9 +7,10 @@ from scipy.special import expit
 
 from homolog.core.geometry.locator import Locator
 from homolog.core.geometry.surface import Surface, lengths, unit
+from homolog.core.warp.calibration import RADIUS_WEIGHTS
 from homolog.core.warp.cloud import NORMAL_WEIGHT, Cloud, carrier
 from homolog.core.warp.counterparts import Counterparts
-from homolog.core.warp.doubt import DISAGREEMENT_SHARE, PROBES, Doubt, mixture_radius
+from homolog.core.warp.doubt import PROBES, Doubt, mixture_radius
 from homolog.core.warp.fit import Pins, WarpFit
 from homolog.core.warp.prepared import Prepared
 
@@ -42,7 +43,7 @@ class Direction:
         direct, inverse = target.cloud_at(target.locate(self.warped)), reverse.inverse()
         points = target.locate(Cloud((direct.points + inverse.points) / 2, unit(direct.normals + inverse.normals)))
         gap = lengths(direct.points - inverse.points)
-        disagreement = DISAGREEMENT_SHARE * gap**2
+        disagreement = RADIUS_WEIGHTS["disagreement"] * gap**2
         keys = source.vertices.keys()
         from_probes = carrier(keys, self.doubt.probes.keys(), 6)
         variances = from_probes @ (self.doubt.posterior + self.doubt.slide) + disagreement

@@ -8,28 +8,31 @@ from scipy.special import ndtr
 from homolog.core.geometry.surface import dots, lengths
 from homolog.core.geometry.transform import best_turns
 from homolog.core.warp.basis import SINGLE
+from homolog.core.warp.calibration import RADIUS_WEIGHTS
 from homolog.core.warp.cloud import Cloud, local_average, squared_distances
 from homolog.core.warp.fit import FAINTEST_BUMP, Pins, WarpFit
 from homolog.core.warp.prepared import Prepared
+from homolog.core.warp.symmetry import free_axes, reach_of_turns
 
 PROBES = 400
 DRAWS = 96
 LEVEL = 0.9
-# The share of the squared gap between the forward and the reverse fit that counts as variance, per axis.
-DISAGREEMENT_SHARE = 0.25
-# A point can slide along the surface unseen. Bumps that agree around it rule that out; where they do not, it may
-# have slid by several times the residual, and between people also by a share of the non-rigid displacement.
+# The radius in standard deviations along one axis, for a Gaussian error in the plane.
+RADIUS_DEVIATIONS = np.sqrt(-2 * np.log(1 - LEVEL))
+# Bumps that agree within this distance of a point rule out a slide there, at this rate in their correlation.
 BUMP_NEIGHBOURHOOD = 0.08
 BUMP_EVIDENCE = 4.0
-SLIDE_PER_MISFIT = 7.0
-SLIDE_PER_DISPLACEMENT = 1 / 3
 SLIDE_LENGTH = 0.15
 # A rival's match comes from a short warp, which is off by about this much.
 RIVAL_ERROR = 0.02
 
 
 class Doubt:
-    """The doubt of one warp at its probes, the moving cloud's leading points, in the fixed shape's unit frame."""
+    """The doubt of one warp at its probes, the moving cloud's leading points, in the fixed shape's unit frame.
+
+    No surface shows sliding along itself, so the warp's `posterior` variance is too small. `signs` holds what goes
+    with sliding, each a squared length, and `slide` is the variance that the calibration makes of them.
+    """
 
     def __init__(self, moving: Prepared, fixed: Prepared, fit: WarpFit, pins: Pins | None) -> None:
         self.probes, warped = moving.cloud[:PROBES], fit.carry(moving, len(moving.cloud))
@@ -42,19 +45,36 @@ class Doubt:
         here, there = moving.bumps, fixed.bumps[fixed.cloud.nearest_to(warped)]
         shared, own, theirs = (around @ np.c_[here * there, here**2, there**2].astype(SINGLE)).T
         agreement = shared / (np.sqrt(own * theirs) + FAINTEST_BUMP**2)
-        unseen = SLIDE_PER_MISFIT * fit.misfit * fit.pose.scale**2 * np.exp(-BUMP_EVIDENCE * np.maximum(agreement, 0))
-        self.slide = unseen + SLIDE_PER_DISPLACEMENT * (1 - fit.kinship) ** 2 * self._displacement(fit)
+        misfit = fit.misfit * fit.pose.scale**2
+        unrelated = np.full(PROBES, (1 - fit.kinship) ** 2)
+        self.signs = {
+            "unshared_bumps": misfit * np.exp(-BUMP_EVIDENCE * np.maximum(agreement, 0)),
+            "misfit": unrelated * misfit,
+            "roundness": unrelated * self._hidden_turn(fit),
+        }
+        self.slide = np.sum([RADIUS_WEIGHTS[name] * sign for name, sign in self.signs.items()], axis=0)
+
+        self.free_axes = np.zeros((0, 3))
+        if pins is None or len(pins.moving) < 2:
+            other_axes = free_axes(fixed.cloud, misfit) @ fit.pose.rotation
+            self.free_axes = max(free_axes(moving.cloud, fit.misfit), other_axes, key=len)
+        self.slide += (fit.pose.scale * reach_of_turns(self.probes.points, self.free_axes) / RADIUS_DEVIATIONS) ** 2
         if pins is not None:
             closest = squared_distances(self.probes.points, pins.moving.points).min(1)
             self.slide *= 1 - np.exp(-closest / SLIDE_LENGTH**2)
 
-    def _displacement(self, fit: WarpFit) -> np.ndarray:
-        """Squared non-rigid displacement: a quarter as seen near each probe, the rest as seen over the shape."""
+    def _hidden_turn(self, fit: WarpFit) -> float:
+        """The mean squared difference in form along the normal, times the squared ratio of shortest to longest axis.
+
+        A long or flat shape cannot be turned without moving its surface. The rounder it is, the larger the turn that
+        is mistaken for a difference in form.
+        """
         start, trust = fit.pose.scale * self.probes.points, fit.inliers[0, :PROBES]
         rotation, shift = best_turns(start, self.landed.points, trust)
-        squares = ((self.landed.points - start @ rotation.T - shift) ** 2).sum(1)
-        near = local_average(self.probes, self.probes, BUMP_NEIGHBOURHOOD) @ squares
-        return 0.25 * near + 0.75 * np.average(squares, weights=trust)
+        offsets = dots(self.landed.points - start @ rotation.T - shift, self.landed.normals)
+        spreads = np.sqrt([np.linalg.eigvalsh(np.cov(points.T)).clip(0) for points in (start, self.landed.points)])
+        roundness = np.prod(spreads[:, 0] / spreads[:, 2])
+        return float(roundness * np.average(offsets**2, weights=trust))
 
     def draws(self, extra: np.ndarray, rivals: list[tuple[float, Cloud]], rng: np.random.Generator) -> np.ndarray:
         """Offsets (probes, draws, 3): the warp's posterior, a smooth slide, and now and then a rival's match."""
@@ -93,7 +113,7 @@ def mixture_radius(
     Each rival, a probability with its offsets (n, 3), is the same Gaussian around another place.
     """
     deviation = np.sqrt(variances)
-    alone = deviation * np.sqrt(-2 * np.log(1 - LEVEL))
+    alone = deviation * RADIUS_DEVIATIONS
     if not rivals:
         return alone
     shares = np.array([share for share, _ in rivals])

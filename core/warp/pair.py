@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
+from homolog.core.geometry.surface import lengths
 from homolog.core.geometry.transform import Similarity, best_turns
 from homolog.core.progress import Progress
 from homolog.core.warp.bent.link import bent_counterparts
 from homolog.core.warp.bent.search import Way, bent_ways
 from homolog.core.warp.counterparts import Counterparts, FitQuality, Link, Rival
 from homolog.core.warp.direction import Direction
-from homolog.core.warp.fit import FULL, Pins, WarpFit, fit_warp
+from homolog.core.warp.fit import FULL, QUICK, Pins, WarpFit, fit_warp
 from homolog.core.warp.pose import Candidate, PoseSearch
 from homolog.core.warp.prepared import Prepared
 from homolog.core.warp.rigid import fit_rigid
@@ -25,7 +27,16 @@ SHORTEST_LOSS = 0.105
 EVEN_EVIDENCE, EVIDENCE_SLOPE = 2.0, 4.0
 # Between people, a fit that gives up more of both shapes than the face of a cut has only picked what suits it.
 CUT_FACE, PICKING_COST = 0.1, 15.0
+SMALLEST_PIECE = 0.3
+# Two poses are distinct if their matches lie this far apart on average.
+DISTINCT = 0.1
 FAINTEST_RIVAL = 0.01
+# Above these log-odds, the mirror image is taken to fit better.
+MIRRORED = 1.0
+# A mirror image that fits rigidly this much worse than the shape itself is not worth a warp.
+HOPELESS_MIRROR = 1.2
+# A bent fit whose radius is wider than this may have taken one limb for another.
+ASTRAY_RADIUS = 0.1
 # Bending is tried if a rigid fit leaves this much of the smaller shape unmatched, with or without the face of a cut.
 BENT_LOSS = {True: 0.17, False: 0.04}
 HOPELESS_STRAIN = 0.45
@@ -39,6 +50,9 @@ BENT_DISTORTION, JOINT_DEGREES = (1.0, 1.6), 55
 class Option:
     probability: float
     candidate: Candidate
+
+    def rival_to(self, best: Option) -> Rival:
+        return Rival(self.probability, self.candidate.pose.degrees_from(best.candidate.pose), self.candidate.partial)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +69,7 @@ class Options:
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """`in_scanner` says that both lie as they did in a scanner. Pins are landmark pairs."""
+    """`in_scanner` says that both lie as they did in a scanner. Pins are landmark pairs. For the rest, see Member."""
 
     moving: Prepared
     fixed: Prepared
@@ -63,6 +77,8 @@ class Pair:
     pins: Pins | None
     progress: Progress
     whole_only: bool = False
+    cut: bool = False
+    sided: bool = False
 
     def fit(self, candidate: Candidate, *, reverse: bool = False) -> WarpFit:
         self.progress.check()
@@ -84,8 +100,11 @@ class Pair:
             evidence, rest = self._evidence_of_missing_part(best[1], *fits.values()), fits[best[1]]
             if evidence > -0.3 or best[0].strain > HOPELESS_STRAIN:
                 ways = self._bent_ways(rest)
-            picking = PICKING_COST * max(_losses(rest).min() - CUT_FACE, 0) * (1 - rest.kinship)
-            missing = float(expit(EVIDENCE_SLOPE * (evidence - picking)))
+            # The face of a cut is a larger share of a smaller piece.
+            cut_face = CUT_FACE / max(1 - _losses(rest).max(), SMALLEST_PIECE)
+            picking = PICKING_COST * max(_losses(rest).min() - cut_face, 0) * (1 - rest.kinship)
+            upright = best[1].log_prior(self.in_scanner) - best[0].log_prior(self.in_scanner)
+            missing = 1.0 if self.cut else float(expit(EVIDENCE_SLOPE * (evidence - picking) + upright))
         options = [Option(share * (1 - missing), candidate) for share, candidate in whole]
         options += [Option(share * missing, candidate) for share, candidate in partial]
         options.sort(key=lambda option: -option.probability)
@@ -128,9 +147,29 @@ class Pair:
             self.progress.at("Fitting the warp", 0.7)
             both, gap, strain = bent_counterparts(ways[index], ways[1:] if chosen is None else [], rng, self.progress)
             rivals = [Rival(way.probability, 0.0, way.bends[0].partial, bent=True) for way in ways]
-            return self._link(both, gap, rivals, index, strain=strain, distortion=ways[index].bends[0].distortion)
+            figures = {"distortion": ways[index].bends[0].distortion, "rival": 1 - ways[0].probability}
+            return self._link(both, gap, rivals, index, strain=strain, **figures)
         self.progress.at("Fitting the warp", 0.35)
-        candidate, others = options.smooth[index].candidate, options.smooth[1:] if chosen is None else []
+        candidate = options.smooth[index].candidate
+        forward, backward = self.directions(options, index, options.smooth[1:] if chosen is None else [])
+        self.progress.at("Measuring the doubt", 0.8)
+        jobs = zip((forward, backward), (backward, forward), rng.spawn(2), strict=True)
+        (to_hub, gap), (from_hub, _) = self.progress.map(lambda job: job[0].agreed_with(*job[1:]), jobs)
+        return self._link(
+            [to_hub, from_hub],
+            gap,
+            [option.rival_to(options.smooth[0]) for option in options.smooth],
+            index,
+            rival=self._rival_probability(options.smooth),
+            strain=(forward.fit.strain + backward.fit.strain) / 2,
+            kinship=(forward.fit.kinship + backward.fit.kinship) / 2,
+            free_turns=len(forward.doubt.free_axes),
+            mirror_odds=self.mirror_odds(candidate),
+        )
+
+    def directions(self, options: Options, index: int, others: list[Option]) -> list[Direction]:
+        """The full warps of one of the smooth options, forward and in reverse, with `others` as their rivals."""
+        candidate = options.smooth[index].candidate
 
         def warp(reverse: bool) -> Direction:
             fit = (None if reverse else options.fits.get(candidate)) or self.fit(candidate, reverse=reverse)
@@ -140,24 +179,25 @@ class Pair:
             rivals = [(option.probability, option.candidate.forward) for option in others]
             return Direction(self.moving, self.fixed, fit, rivals, self.pins)
 
-        forward, backward = self.progress.map(warp, [False, True])
-        self.progress.at("Measuring the doubt", 0.8)
-        jobs = zip((forward, backward), (backward, forward), rng.spawn(2), strict=True)
-        (to_hub, gap), (from_hub, _) = self.progress.map(lambda job: job[0].agreed_with(*job[1:]), jobs)
-        first = options.smooth[0].candidate.pose
-        rivals = [
-            Rival(option.probability, option.candidate.pose.degrees_from(first), option.candidate.partial)
-            for option in options.smooth
-        ]
-        strain, kinship = (
-            (forward.fit.strain + backward.fit.strain) / 2,
-            (forward.fit.kinship + backward.fit.kinship) / 2,
-        )
-        return self._link([to_hub, from_hub], gap, rivals, index, strain=strain, kinship=kinship)
+        return self.progress.map(warp, [False, True])
 
-    def _link(
-        self, both: list[Counterparts], gap: np.ndarray, rivals: list[Rival], index: int, **figures: float
-    ) -> Link:
+    def _rival_probability(self, options: list[Option]) -> float:
+        """A pose that gives nearly the best one's matches, as when they differ only over a tip, is no rival."""
+        landed = [option.candidate.forward.carry(self.moving, QUICK.matches).points for option in options]
+        alike = [lengths(own - landed[0]).mean() <= DISTINCT for own in landed]
+        return 1 - float(np.dot(alike, [option.probability for option in options]))
+
+    def mirror_odds(self, candidate: Candidate) -> float:
+        """Landmarks settle the side, and a part cannot be weighed against a whole."""
+        if self.sided or self.pins is not None or candidate.partial:
+            return 0.0
+        search = PoseSearch(self.moving.mirror_image(), self.fixed, None, self.in_scanner, self.progress)
+        fits = search.whole_fits()
+        if fits[0].residual > HOPELESS_MIRROR * candidate.rigid.residual:
+            return 0.0
+        return search.warped(fits)[0][1].log_odds(self.in_scanner) - candidate.log_odds(self.in_scanner)
+
+    def _link(self, both: list[Counterparts], gap: np.ndarray, rivals: list[Rival], index: int, **figures: Any) -> Link:
         (to_hub, from_hub), source, target = both, self.moving.world, self.fixed.world
         weights = source.vertex_areas * to_hub.probability + 1e-12
         quality = FitQuality(
@@ -165,11 +205,16 @@ class Pair:
             radius=float(np.average(to_hub.radius, weights=weights)) / target.size,
             missing=float(np.average(to_hub.probability < 0.5, weights=source.vertex_areas)),
             missing_on_hub=float(np.average(from_hub.probability < 0.5, weights=target.vertex_areas)),
+            astray=astray_share(to_hub.radius / target.size, weights) if rivals[0].bent else 0.0,
             **figures,
         )
         mirror = Similarity(self.moving.to_unit.rotation)
         turn = Similarity(*best_turns(mirror(source.vertices), target.positions(to_hub.points), weights))
         return Link(to_hub, from_hub, turn.after(mirror), tuple(rivals), index, quality)
+
+
+def astray_share(radii: np.ndarray, weights: np.ndarray) -> float:
+    return float(np.average(radii > ASTRAY_RADIUS, weights=weights))
 
 
 def _losses(fit: WarpFit) -> np.ndarray:

@@ -9,15 +9,13 @@ from scipy.special import softmax
 
 from homolog.core.geometry.transform import Similarity, best_turns
 from homolog.core.progress import Progress
+from homolog.core.warp.calibration import POSE_WEIGHTS
 from homolog.core.warp.fit import QUICK, Pins, WarpFit, fit_warp
 from homolog.core.warp.prepared import Prepared
 from homolog.core.warp.rigid import RigidFit, axis_turns, fit_rigid, principal_axes
 
-# A pose's log-odds fall with the logarithms of its rigid residual and of a short warp's misfit, bending and strain.
-# No one of them ranks poses reliably. The weights are half those of a logistic fit to 200 pairs of real structures.
-EVIDENCE_WEIGHTS = np.array([0.5, 3.0, 2.2, 2.6])
-# Below these, differences are the sampling's own: a symmetric shape's poses must tie.
-EVIDENCE_FLOORS = np.array([1e-4, 2e-5, 10.0, 0.01])
+# Below these, differences in a cost are the sampling's own: a symmetric shape's poses must tie.
+COST_FLOORS = {"rigid": 1e-4, "misfit": 2e-5, "bending": 10.0, "strain": 0.01}
 # Heads lie much alike in a scanner. Meshes of unknown origin often share a frame too.
 HEADER_DEGREES = 18.0
 HEADER_TRUST = {True: 0.9, False: 0.3}
@@ -44,17 +42,29 @@ class Candidate:
     def strain(self) -> float:
         return (self.forward.strain + self.backward.strain) / 2
 
-    def log_odds(self, in_scanner: bool) -> float:
-        fits = self.forward, self.backward
-        costs = self.rigid.residual, *np.mean([(fit.misfit, fit.bending, fit.strain) for fit in fits], axis=0)
+    @property
+    def log_costs(self) -> dict[str, float]:
+        """No one of these ranks poses reliably."""
+        costs = {
+            "rigid": self.rigid.residual,
+            "misfit": (self.forward.misfit + self.backward.misfit) / 2,
+            "bending": (self.forward.bending + self.backward.bending) / 2,
+            "strain": self.strain,
+        }
+        return {name: float(np.log(cost + COST_FLOORS[name])) for name, cost in costs.items()}
+
+    def log_prior(self, in_scanner: bool) -> float:
+        """Of this turn from how the files lie, over that of any turn."""
         width = np.radians(HEADER_DEGREES)
         turn = np.radians(self.pose.degrees_from(Similarity()))
         over_uniform = 8 * np.pi**2 * np.exp(-0.5 * (turn / width) ** 2) / (2 * np.pi * width**2) ** 1.5
         trust = HEADER_TRUST[in_scanner]
+        return float(np.log(trust * over_uniform + 1 - trust))
+
+    def log_odds(self, in_scanner: bool) -> float:
         loss = LOSS_COST * (1 - self.forward.inliers.mean(1)).sum()
-        return float(
-            np.log(trust * over_uniform + 1 - trust) - loss - EVIDENCE_WEIGHTS @ np.log(costs + EVIDENCE_FLOORS)
-        )
+        evidence = sum(POSE_WEIGHTS[name] * cost for name, cost in self.log_costs.items())
+        return float(self.log_prior(in_scanner) - loss - evidence)
 
 
 @dataclass(frozen=True)
@@ -67,13 +77,20 @@ class PoseSearch:
 
     def whole(self) -> list[tuple[float, Candidate]]:
         """Poses at equal area with their probabilities, best first."""
+        return self.warped(self.whole_fits())
+
+    def whole_fits(self) -> list[RigidFit]:
+        """The rigid fits at equal area that are worth a short warp, closest first."""
         moving, fixed = self.moving.cloud, self.fixed.cloud
         starts = [Similarity(turn) for turn in self._turns(self.moving, self.fixed, self.pins)]
         fits = fit_rigid(moving, fixed, starts, steps=8, count=80)
         fits = fit_rigid(moving, fixed, self._shortlist(fits, 7), steps=12, count=250)
         poses = [fit for fit in fits[:5] if fit.residual < 2.5 * fits[0].residual or self.pins is not None]
         poses += [fit for fit in fits if fit not in poses and fit.pose.degrees_from(Similarity()) < 2 * HEADER_DEGREES]
-        return self._ranked([self._try(fit, fit.pose, partial=False) for fit in poses])
+        return poses
+
+    def warped(self, fits: list[RigidFit]) -> list[tuple[float, Candidate]]:
+        return self._ranked([self._try(fit, fit.pose, partial=False) for fit in fits])
 
     def partial(self) -> list[tuple[float, Candidate]]:
         """Poses at true size in which one shape is a part of the other, with their probabilities, best first."""

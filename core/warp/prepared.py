@@ -40,6 +40,9 @@ class Prepared:
         self.cloud = self.cloud_at(self.sites)
         self.basis = WarpBasis(self.cloud)
 
+    def mirror_image(self) -> Prepared:
+        return Prepared(self.world, np.random.default_rng(0), mirrored=not self.to_unit.mirrors)
+
     @cached_property
     def deformable(self) -> Deformable:
         return self.basis.at(self.cloud)

@@ -12,7 +12,7 @@ from homolog.core.geometry.transform import Similarity
 from homolog.core.progress import Progress
 from homolog.core.warp.cloud import NORMAL_WEIGHT, Cloud, carrier
 from homolog.core.warp.fit import Pins
-from homolog.core.warp.pair import SMALLEST_LOSS, Pair
+from homolog.core.warp.pair import MIRRORED, SMALLEST_LOSS, Pair
 from homolog.core.warp.prepared import Prepared
 
 # How closely a landmark is honoured, at unit area.
@@ -25,12 +25,18 @@ class NoMean(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """A shape to be matched. Landmarks are in its world frame. If it is `whole`, no missing part is looked for."""
+    """A shape to be matched. Landmarks are in its world frame.
+
+    If it is `whole`, no missing part is looked for, and if it is `cut`, one is expected. Unless both of a pair are
+    `sided`, which is to say that their sides are known, the mirror image is tried too.
+    """
 
     prepared: Prepared
     in_scanner: bool
     landmarks: dict[str, np.ndarray]
     whole: bool = False
+    cut: bool = False
+    sided: bool = False
 
     def marked(self, names: list[str]) -> Cloud:
         """The landmarks in the unit frame, with the normals of the surface beside them."""
@@ -40,7 +46,16 @@ class Member:
     def onto(self, fixed: Member, progress: Progress) -> Pair:
         names = sorted(self.landmarks.keys() & fixed.landmarks.keys())
         pins = Pins(self.marked(names), fixed.marked(names), LANDMARK_SIGMA) if names else None
-        return Pair(self.prepared, fixed.prepared, self.in_scanner and fixed.in_scanner, pins, progress, self.whole)
+        return Pair(
+            moving=self.prepared,
+            fixed=fixed.prepared,
+            in_scanner=self.in_scanner and fixed.in_scanner,
+            pins=pins,
+            progress=progress,
+            whole_only=self.whole,
+            cut=self.cut or fixed.cut,
+            sided=self.sided and fixed.sided,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +63,7 @@ class _Likeness:
     """The seed's mesh laid over another shape, in the seed's unit frame, which is `size` millimetres of that shape.
 
     `beyond` is that shape's unmatched share, and `landmarks` are its own, as points of the seed's mesh.
+    It is `mirrored` if the seed's mirror image would fit it better.
     """
 
     vertices: np.ndarray
@@ -55,22 +71,26 @@ class _Likeness:
     size: float
     beyond: float
     landmarks: dict[str, SurfacePoints]
+    mirrored: bool
 
 
 def mean_template(members: list[Member], rng: np.random.Generator, progress: Progress) -> Member:
     """The mesh of a shape of middle size is warped onto every shape, and the results are averaged. Raises NoMean."""
     by_size = sorted(members, key=lambda member: member.prepared.world.area)
     middling = by_size[len(members) // 3 : len(members) - len(members) // 3]
-    # The mean inherits the seed's handles and holes. A closed surface without any has 2 V - F = 4.
-    seed = min(
-        middling, key=lambda member: abs(2 * len(member.prepared.vertices) - len(member.prepared.world.faces) - 4)
-    )
+    seed = min(middling, key=_defects)
     likenesses = _likenesses(seed, members, progress)
+    other_hand = [member for member, likeness in zip(members, likenesses, strict=True) if likeness.mirrored]
+    if 2 * len(other_hand) > len(members):
+        seed = min(other_hand, key=_defects)
+        likenesses = _likenesses(seed, members, progress)
     fullest = int(np.argmax([likeness.beyond for likeness in likenesses]))
     # A seed that lacks a part would leave the others no way to match that part among themselves.
     if likenesses[fullest].beyond > SMALLEST_LOSS and members[fullest].prepared.world.area > seed.prepared.world.area:
         seed = members[fullest]
         likenesses = _likenesses(seed, members, progress)
+    # The mean of left and right is neither, and both would fit it well enough to pass.
+    likenesses = [likeness for likeness in likenesses if not likeness.mirrored]
     weights = np.array([likeness.weights for likeness in likenesses])
     mean = np.einsum("sv,svx->vx", weights / weights.sum(0), [likeness.vertices for likeness in likenesses])
     surface = Surface(np.mean([likeness.size for likeness in likenesses]) * mean, seed.prepared.surface.faces)
@@ -81,7 +101,12 @@ def mean_template(members: list[Member], rng: np.random.Generator, progress: Pro
     landmarks = {name: np.mean(places, axis=0) for name, places in marks.items() if len(places) > 1}
     if seed.prepared.to_unit.mirrors:
         surface = Surface(surface.vertices, surface.faces[:, ::-1])
-    return Member(Prepared(surface, rng), seed.in_scanner, landmarks)
+    return Member(Prepared(surface, rng), seed.in_scanner, landmarks, sided=all(own.sided for own in members))
+
+
+def _defects(member: Member) -> int:
+    """The mean inherits the seed's handles and holes. A closed surface without any has 2 V - F = 4."""
+    return abs(2 * len(member.prepared.vertices) - len(member.prepared.world.faces) - 4)
 
 
 def _likenesses(seed: Member, members: list[Member], progress: Progress) -> list[_Likeness]:
@@ -91,11 +116,13 @@ def _likenesses(seed: Member, members: list[Member], progress: Progress) -> list
 def _likeness(seed: Member, member: Member, progress: Progress) -> _Likeness:
     source, target = seed.prepared, member.prepared
     warped, pose, weights, beyond = source.vertices, Similarity(), np.ones(len(source.vertices)), 0.0
+    mirrored = False
     if member is not seed:
         pair = seed.onto(member, progress)
         if (options := pair.options()).bent:
             raise NoMean
         candidate = options.smooth[0].candidate
+        mirrored = pair.mirror_odds(candidate) > MIRRORED
         fit = options.fits.get(candidate) or pair.fit(candidate)
         warped, pose = source.basis.warp(source.vertices, fit.weights), fit.pose
         weights = carrier(source.vertices.keys(), source.cloud[: fit.inliers.shape[1]].keys(), 20) @ fit.inliers[0]
@@ -110,4 +137,4 @@ def _likeness(seed: Member, member: Member, progress: Progress) -> _Likeness:
         laid = Locator(Surface(warped.points, source.surface.faces), warped.normals, NORMAL_WEIGHT / 2)
         points = laid.locate(marked.points, marked.normals)
         landmarks = {name: points[[row]] for row, name in enumerate(names)}
-    return _Likeness(warped.points, weights, pose.scale * target.world.size, beyond, landmarks)
+    return _Likeness(warped.points, weights, pose.scale * target.world.size, beyond, landmarks, mirrored)

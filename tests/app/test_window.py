@@ -7,6 +7,7 @@ from formats import LABELS, written
 from pypdf import PdfReader
 from PyQt6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PyQt6.QtGui import QDropEvent, QImage
+from scans import AFFINE, map_of, mask_of
 from shapes import bean, bent, dented, polydata, write_nifti
 
 from homolog.app.document import recovery_folder
@@ -151,9 +152,7 @@ def test_a_clinician_follows_three_visits_to_a_report_and_finds_the_work_again(u
     )
     for number, path in enumerate(paths):
         polydata(dented(baseline, top, 1.5 * number, 6)).save(path)
-    affine = np.diag([2.0, 2, 2, 1])
-    affine[:3, 3] = -40
-    scan = write_nifti(tmp_path / "t1.nii", np.random.default_rng(0).random((40, 40, 40)).astype("f4") * 99, affine)
+    scan = write_nifti(tmp_path / "t1.nii", 20 + 80 * map_of(mask_of(baseline)), AFFINE)
     window = user.window
     user.does("Add files", paths)
     user.does("Add scan", scan)
@@ -186,7 +185,8 @@ def test_a_clinician_follows_three_visits_to_a_report_and_finds_the_work_again(u
     pages = PdfReader(tmp_path / "report.pdf").pages
     text = " ".join(" ".join(page.extract_text().split()) for page in pages)
     assert len(pages) <= 2
-    assert all(words in text for words in ("<b>=1+1", "research use", "Verdict: good", "ml a year", "Methods"))
+    assert all(words in text for words in ("<b>=1+1", "research use", "ml a year", "Methods"))
+    assert text.index("ml a year") < text.index("Match quality: good")
     assert tmp_path.name not in text and "2020" not in text
 
     picture = pixels(window.viewer.views)

@@ -13,10 +13,12 @@ from homolog.core.warp.bent.elastic import FINE, NORMAL_WEIGHT, drawn_over
 from homolog.core.warp.bent.search import TEMPERATURE, Bend, Way
 from homolog.core.warp.cloud import Cloud, carrier, local_average
 from homolog.core.warp.counterparts import Counterparts
-from homolog.core.warp.doubt import DISAGREEMENT_SHARE, PROBES, mixture_radius, sliding_draws
+from homolog.core.warp.doubt import PROBES, mixture_radius, sliding_draws
 
 # The fits in the two directions are averaged where they lie this close, unless one distorts this much more.
 AGREED, OUTDONE = 0.04, 0.15
+# The share of the squared gap between the two fits that counts as variance, per axis.
+DISAGREEMENT_SHARE = 0.25
 # Past this squared strain the net is torn, as where glue has parted, and that says nothing of sliding.
 TORN = 0.25
 # A point is placed no better than this. It may have slid by a length for each unit of strain around it.

@@ -1,16 +1,18 @@
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from shapes import bean, named, turned
+from shapes import bean, head, named, polydata, turned
 
-from homolog.core import InputError, match, repeatability
+from homolog.core import InputError, export, match, repeatability
+from homolog.core.anatomy.heads import Head
 from homolog.core.change.figures import Estimate, yearly_rate
 from homolog.core.change.repeatability import Repeatability
 from homolog.core.change.visits import visit_times
 from homolog.core.display import wording
 from homolog.core.geometry.surface import Surface
-from homolog.core.reading.shape import Head
+from homolog.core.geometry.transform import Similarity
 
 BEAN = bean(subdivisions=3)
 
@@ -51,6 +53,72 @@ def test_a_shift_within_the_head_is_seen_only_if_the_heads_agree(head_noise, on_
     assert result.movements[1].on_head == on_head
     assert result.arrays(1)["change"].max() == pytest.approx(2 * on_head, abs=0.25)
     assert result.change_word == "difference"
+
+
+def test_the_earliest_visit_is_the_baseline_whatever_the_order(tmp_path):
+    grown = shrunk(-1.0)
+    shapes = [replace(shape, time=time) for shape, time in zip(named(turned(grown, 1), BEAN), (2, 0), strict=True)]
+    result = match(shapes, chains=1, samples=2)
+    export(result, tmp_path)
+    later, first = json.loads((tmp_path / "summary.json").read_text())["inputs"]
+    assert later["volume_change_percent"]["value"] == pytest.approx(100 * (grown.volume / BEAN.volume - 1))
+    assert first["volume_change_ml"]["value"] == 0
+    assert np.median(result.arrays(0)["change"]) == pytest.approx(1, abs=0.1)
+    assert not result.arrays(1)["change"].any()
+    assert "from shape1 to shape0 (+2.00 years)" in wording.volume_line(result, 0)
+
+
+def test_noise_goes_by_structure_and_grows_for_tiny_ones():
+    def volume_noise(structure, scale=1.0, given=Repeatability()):  # noqa: B008
+        (shape,) = named(Similarity(scale=scale).move(BEAN), structure=structure)
+        return given.of_shape(shape).volume
+
+    assert volume_noise("Left-Putamen") < 0.04 < 0.1 < volume_noise("Right Amygdala")
+    assert volume_noise("label 7") == pytest.approx(Repeatability().volume, rel=0.1)
+    assert volume_noise("label 7", scale=0.3) > 3 * Repeatability().volume
+    assert volume_noise("Left-Putamen", 0.3, Repeatability(volume=0.01, measured=True)) == 0.01
+
+
+def test_stars_hold_their_level_over_all_figures():
+    margin, limit = Repeatability().region_margins(1.0, stars=32)
+    rescans = np.random.default_rng(0).standard_t(4, (20_000, 32)) / np.sqrt(2)
+    assert np.mean(np.abs(rescans) > margin) == pytest.approx(0.05, abs=0.01)
+    assert 0.03 < np.mean((np.abs(rescans) > limit).any(1)) < 0.055
+
+
+def test_a_part_without_a_counterpart_enters_no_regions_figures():
+    whole = bean()
+    cut = polydata(whole).clip_closed_surface("-x", origin=(9, 0, 0)).triangulate().clean()
+    result = match(named(whole, Surface(np.array(cut.points, float), cut.regular_faces)), chains=1, samples=2)
+    regions = result.changes[1].regions.values()
+    assert result.changes[1].percent.value < -25
+    assert any(np.isnan(region.area) for region in regions)
+    assert abs(np.nansum([region.area_change.value for region in regions])) < 0.04 * whole.area
+    assert abs(np.nansum([region.swept.value for region in regions])) < 0.03 * whole.volume
+
+
+@pytest.mark.parametrize("people", [1, 2])
+def test_only_one_persons_scans_get_margins(people):
+    heads = head(0, 17), head(people - 1, 17, noise=0.3)
+    shapes = [replace(shape, head=own) for shape, own in zip(named(BEAN, shrunk(0.5)), heads, strict=True)]
+    result = match(shapes, chains=1, samples=2)
+    cells = [wording.cell_text(cell) for row in wording.change_grid(result, 1).rows for cell in row]
+    text = " ".join([*wording.change_lines(result, 1), wording.noise_line(result), *cells])
+    assert ("±" in text, "noise" in text) == (people == 1,) * 2
+    assert result.arrays(1)["change_probability"].max() > 0
+
+
+def test_a_file_paired_with_itself_is_no_rescan():
+    for copy in (BEAN, turned(BEAN, 3)):
+        with pytest.raises(InputError, match="very same surface"):
+            repeatability(named(BEAN, copy))
+
+
+def test_a_repeatability_file_of_the_first_release_opens_as_it_is(tmp_path):
+    figures = {"surface": 0.4, "region_depth": 0.2, "volume": 0.02, "region_area": 0.05, "pairs": 6, "source": "ours"}
+    (tmp_path / "noise.json").write_text(json.dumps(figures))
+    noise = Repeatability.read(tmp_path / "noise.json").of_shape(named(BEAN, structure="Left Amygdala")[0])
+    assert json.loads(noise.as_json()) == figures
 
 
 def test_repeatability_is_estimated_from_rescans():

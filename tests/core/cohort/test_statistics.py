@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from scipy import stats
 from scipy.spatial import procrustes
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
@@ -10,20 +9,14 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 from statsmodels.stats.outliers_influence import OLSInfluence
 
-from homolog.core.cohort import hierarchy, kendall, permutation
+from homolog.core.cohort import hierarchy, kendall
 from homolog.core.cohort.clustering import find_clusters
 from homolog.core.cohort.correspondence import Scanned, as_given
-from homolog.core.cohort.design import Variable, Variables, build_design
-from homolog.core.cohort.finding import find_effect
 from homolog.core.cohort.model import Modes, ShapeSpace, quality_curves
 from homolog.core.cohort.normative import held_out_residuals
 from homolog.core.progress import Progress
 
 BEAN = bean(subdivisions=3, bumps=0)
-
-
-def factor(name, codes):
-    return Variable(name, np.asarray(codes), tuple(map(str, range(max(codes) + 1))))
 
 
 def test_shape_distance_is_the_arc_of_scipys_procrustes_distance():
@@ -46,7 +39,7 @@ def test_the_frechet_mean_of_two_shapes_is_halfway():
 
 
 @pytest.mark.parametrize("keep_size", [False, True])
-def test_size_is_left_in_only_on_request(keep_size):
+def test_size_is_kept_exactly_or_taken_out(keep_size):
     points = np.array([BEAN.vertices, 1.21 * BEAN.vertices])
     space = ShapeSpace.of(BEAN, points, keep_size)
     larger = space.surface(space.displacements(points)[1])
@@ -69,61 +62,6 @@ def test_modes_and_curves_equal_scikit_learns_pca():
         rows.mean(0) + np.random.default_rng(1).normal(size=(4000, 3)) * modes.spreads[:3] @ reference.components_[:3]
     )
     assert curves["specificity"][2] == pytest.approx(cdist(drawn, rows).min(1).mean() / np.sqrt(10), rel=0.05)
-
-
-@pytest.mark.parametrize("case", ["two groups", "three groups", "predictor", "visits"])
-def test_linear_models_equal_statsmodels(case):
-    rng, rows = np.random.default_rng(0), np.arange(24)
-    age, site, values = (
-        Variable("age", rng.normal(60, 9, 24), ()),
-        factor("site", rows // 2 % 3),
-        rng.normal(size=(24, 3)),
-    )
-    tested = (
-        Variable("dose", rng.random(24), ())
-        if case == "predictor"
-        else factor("group", rng.permutation(rows) % 3 if "three" in case else rows % 2)
-    )
-    person = factor("person", rows // 2) if case == "visits" else None
-    design = build_design(Variables(tested, (age, site), person))
-    found = permutation.linear_test(design, values, np.ones(3), design.permutations(3000, rng))
-    nuisance = np.c_[np.ones(24), age.values, (person or site).columns()]
-    for column in range(3):
-        full = sm.OLS(values[:, column], np.c_[tested.columns(), nuisance]).fit()
-        f, p, _ = full.compare_f_test(sm.OLS(values[:, column], nuisance).fit())
-        assert found.f[column] == pytest.approx(f)
-        assert found.slopes[:, column] == pytest.approx(full.params[: len(found.slopes)])
-        assert found.p[column] == pytest.approx(p, abs=0.08 if person else 0.04)
-    assert (found.p_corrected >= found.p).all()
-    assert permutation.false_discovery_rates(found.p) == pytest.approx(stats.false_discovery_control(found.p))
-
-
-def test_visits_are_permuted_within_people_and_groups_by_whole_people():
-    person, rng = factor("person", np.arange(18) % 6), np.random.default_rng(0)
-    within = build_design(Variables(factor("visit", np.arange(18) // 6), (), person))
-    orders = within.permutations(50, rng)
-    assert (person.values[orders] == person.values).all() and len(np.unique(orders, axis=0)) > 40
-    between, values = build_design(Variables(factor("group", person.values % 2), (), person)), rng.normal(size=(18, 1))
-    means = values.reshape(3, 6).mean(0)
-    assert permutation.f_map(between, values)[0] == pytest.approx(
-        stats.ttest_ind(means[::2], means[1::2]).statistic ** 2
-    )
-
-
-@pytest.mark.parametrize("confounded", [False, True])
-def test_true_nulls_are_rejected_about_one_time_in_twenty(confounded):
-    rng, rejected = np.random.default_rng(0), []
-    for _ in range(200):
-        age = rng.normal(size=20)
-        group = factor("group", (np.argsort(np.argsort(confounded * age + rng.normal(size=20))) >= 14).astype(int))
-        heights = rng.normal(size=(20, 40)) + confounded * np.outer(age, rng.normal(size=40))
-        design = build_design(Variables(group, (Variable("age", age, ()),) * confounded))
-        found = find_effect(
-            design, heights, np.ones(40), np.exp(rng.normal(size=20)), [], design.permutations(39, rng), None
-        )
-        assert ("Mahalanobis" in found.statistic_name) != confounded
-        rejected.append([found.p_value < 0.051, found.p_corrected.min() < 0.051, found.size_p < 0.051])
-    assert np.mean(rejected, axis=0) == pytest.approx(0.05, abs=0.045)
 
 
 def test_held_out_residuals_equal_statsmodels():
@@ -156,7 +94,8 @@ def simulated(count, rng):
     groups, weights = np.arange(count) % 2, rng.normal(size=count)
     clean = BEAN.vertices + groups[:, None, None] * bend + weights[:, None, None] * thicken
     noisy = clean + 0.25 * rng.normal(size=(count, len(x), 1)) * BEAN.vertex_normals
-    return groups, clean, [as_given(Scanned(vertices, BEAN.faces, True)) for vertices in noisy]
+    subjects = [Scanned(vertices, BEAN.faces, True) for vertices in noisy]
+    return groups, clean, [as_given(subject, subjects[0]) for subject in subjects]
 
 
 def test_the_hierarchy_recovers_group_means_and_the_mode():

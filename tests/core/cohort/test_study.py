@@ -3,7 +3,6 @@ import json
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ import pyvista as pv
 from shapes import DENT, bean, dented, named, polydata, turned
 
 from homolog.app.cli import main
-from homolog.core import InputError, export_cohort, open_project, save, score_subject, study_cohort
+from homolog.core import InputError, export_cohort, save, score_subject, study_cohort
 from homolog.core.cohort import correspondence
 from homolog.core.cohort.study import Study
 from homolog.core.cohort.subjects import read_subjects
@@ -97,13 +96,6 @@ def test_a_saved_cohort_exports_the_same_files_for_r_and_shapeworks(cohort, tmp_
     assert np.loadtxt(folder / "particles" / "007_local.particles") == pytest.approx(cohort.points[7], abs=1e-3)
 
 
-def test_the_sample_cohort_of_format_version_1_opens_whole(tmp_path):
-    opened = open_project(Path(__file__).parents[2] / "samples" / "version1-cohort.homolog")
-    assert opened.ids == tuple(f"{number:03}" for number in range(8))
-    assert opened.finding.effect.min() == pytest.approx(-2, abs=0.5)
-    assert len(export_cohort(opened, tmp_path)) == 5 + 2 * 8
-
-
 def test_a_new_subject_is_scored_against_its_age(tmp_path):
     def aged(number, age):
         return dented(bean(number, 3, bumps=0.003), DENT, (age - 50) / 15, 6)
@@ -143,7 +135,8 @@ def test_the_command_line_runs_a_study_and_scores_a_subject(cohort, study_table,
         )
         == 0
     )
-    assert pv.read(tmp_path / "z.vtp")["z"].min() < -0.8
+    assert pv.read(tmp_path / "z.vtp")["z"].min() < -3
+    assert "against control (5 people)" in capsys.readouterr().out
 
 
 def test_everything_wrong_with_a_table_is_listed_at_once(tmp_path):

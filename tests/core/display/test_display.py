@@ -6,9 +6,10 @@ from PIL import Image
 from scipy.spatial.distance import pdist
 from shapes import named, sphere
 
+from homolog.core.anatomy.scans import Scan
 from homolog.core.display import colouring, figure, palette, scene, slices
 from homolog.core.geometry.surface import Surface
-from homolog.core.reading.shape import Scan, Shape
+from homolog.core.reading.shape import Shape
 
 
 def test_the_first_twenty_colours_stay_apart_for_colour_blind_eyes_and_from_grey():

@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 from shapes import bean, blob_labels, polydata, sphere
 
+from homolog.core.geometry.enclosure import enclosed_volume
 from homolog.core.geometry.geodesics import geodesic_distances
 from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.locator import Locator
@@ -87,3 +88,13 @@ def test_geodesics_on_a_sphere_are_arcs():
     ball, ends = sphere(), np.arange(1, 600, 20)
     arcs = np.arccos(np.clip(ball.vertices[ends] @ ball.vertices[0], -1, 1))
     assert geodesic_distances(ball, 0 * ends, ends) == pytest.approx(arcs, rel=0.05)
+
+
+def test_cracks_and_pinholes_are_closed_for_measuring_but_an_open_surface_has_no_volume():
+    whole = bean(0, 3)
+    front = whole.vertices[whole.faces].mean(1)[:, 0] > 0
+    split = np.where(front[:, None], whole.faces + len(whole.vertices), whole.faces)
+    cracked = Surface(np.vstack([whole.vertices, whole.vertices + np.array([0.01, 0, 0])]), split)
+    pricked = Surface(whole.vertices, np.delete(whole.faces, np.arange(0, 1280, 64), 0))
+    assert [enclosed_volume(own) for own in (cracked, pricked)] == pytest.approx([whole.volume] * 2, rel=2e-3)
+    assert enclosed_volume(Surface(whole.vertices, whole.faces[front])) is None

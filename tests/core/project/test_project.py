@@ -1,4 +1,6 @@
+import json
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,7 +11,7 @@ import h5py
 import numpy as np
 import pytest
 
-from homolog.core import InputError, export, extend, open_project, save
+from homolog.core import InputError, export, export_cohort, extend, open_project, save
 from homolog.core.change.repeatability import Repeatability
 from homolog.core.matching.result import RegionStyle
 from homolog.core.matching.run import resume, run
@@ -54,6 +56,39 @@ def test_the_sample_of_every_format_version_opens_whole(version, tmp_path):
     assert project.shapes[0].scan is not None
     assert not project.out_of_date
     assert len(extend(project.result, 1).samples) == len(project.result.samples) + 1
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_the_sample_cohort_of_every_format_version_opens_whole(version, tmp_path):
+    opened = open_project(SAMPLES / f"version{version}-cohort.homolog")
+    assert opened.ids == tuple(f"{number:03}" for number in range(8))
+    assert opened.finding.effect.min() == pytest.approx(-2, abs=0.5)
+    logs = np.log(opened.volumes)
+    assert opened.finding.size_percent == pytest.approx(100 * np.expm1(logs[1::2].mean() - logs[::2].mean()))
+    assert ("earlier Homolog" in opened.verdict.reason) == (version == 1)
+    assert len(export_cohort(opened, tmp_path)) == 5 + 2 * 8
+
+
+def test_signs_that_format_1_stored_wrongly_are_mended():
+    """Its meshes were wound inward. Its second group is 0.8 mm thinner than the first, and its third 0.3 mm thicker."""
+    opened = open_project(SAMPLES / "version1-inward-cohort.homolog")
+    assert np.median(opened.finding.effects, axis=1) == pytest.approx([-0.8, 0.3], abs=0.05)
+    assert opened.finding.effect.max() < 0 and opened.finding.cohens_d.max() < 0
+    assert opened.finding.volume.percents == pytest.approx([-25.9, 10.5], abs=0.1)
+
+
+def test_visits_that_format_1_took_backwards_are_measured_from_the_earliest(tmp_path):
+    forward = open_project(shutil.copy(SAMPLES / "version1.homolog", tmp_path)).result
+    with h5py.File(tmp_path / "version1.homolog", "r+") as file:
+        records = json.loads(file.pop("records")[()].tobytes())
+        for record in records:
+            if record["kind"] == "Shape":
+                record["fields"]["time"] = 5.0 if record["fields"]["name"] == "baseline" else 0.0
+        file["records"] = np.frombuffer(json.dumps(records).encode(), np.uint8)
+    backward = open_project(tmp_path / "version1.homolog").result
+    assert backward.changes[0].volume_change.value == pytest.approx(-forward.changes[1].volume_change.value)
+    assert backward.arrays(0)["change"].max() == pytest.approx(-forward.arrays(1)["change"].min(), abs=0.3)
+    assert not backward.arrays(1)["change"].any()
 
 
 def test_a_newer_version_is_refused_by_name(trio, tmp_path):
