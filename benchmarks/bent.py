@@ -14,7 +14,8 @@ from scipy.spatial import KDTree
 
 from homolog.core import Shape, load
 from homolog.core.geometry.surface import lengths
-from homolog.core.matching.verdict import judge_shape
+from homolog.core.matching.quality import match_checks
+from homolog.core.matching.verdict import Verdict
 from homolog.core.progress import Progress
 from homolog.core.reading.load import VolumeFile
 from homolog.core.warp.bent.link import bent_counterparts
@@ -51,7 +52,7 @@ def scored(pair: KnownPair) -> tuple[list[np.ndarray], str]:
         peers.pyfm(target, source)[here],
         there[KDTree(latent[0]).query(latent[1])[1]],
     )
-    verdict = judge_shape(published.shapes, published.warp, 1, agreement=1, sampled=True)
+    verdict = Verdict.of(match_checks(published.shapes, published.warp, 1), "")
     known = np.flatnonzero(truth[here] >= 0)[:200]
     true = np.argsort(target["origin"])[truth[here[known]]]
     return [measures.geodesic_errors(target, own[known], true) for own in found], verdict.level

@@ -2,42 +2,71 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
 import nibabel as nib
 import numpy as np
-from common import OASIS, RESCANS, in_processes, oasis, run_parts, warp_only
+from common import OASIS_DEEP, RESCANS, in_processes, oasis, print_table, run_parts, warp_only
 from scipy.spatial import KDTree
 
 from homolog.core import Match, load
+from homolog.core.change.repeatability import Repeatability
 from homolog.core.change.rescans import estimate_repeatability
 from homolog.core.geometry.surface import lengths
 
+RECORD = Path(__file__).parents[1] / "resources/rescans.json"
+RECORDED = ("surface", "region_depth", "volume", "region_area", "pairs")
 FETAL = {"cerebellum": 3, "brain stem": 7, "white matter": 1}
 WEEKS = (25, 26, 28, 29, 31)
 
 
-def rescan(shared: Path, pair: tuple[str, str], label: int) -> tuple:
-    result = warp_only([load(oasis(shared, scan), label) for scan in pair], samples=20)
-    return result.movements[1].change, result.changes[1]
+def rescan(shared: Path, pair: tuple[str, str], label: int) -> Match:
+    names = oasis(shared, "").parents[1] / "label_names.csv"
+    return warp_only([load(oasis(shared, scan), label, scheme=names) for scan in pair], samples=20)
+
+
+def _estimate(results: list[Match]) -> Repeatability:
+    noise = estimate_repeatability([(own.movements[1].change, own.changes[1]) for own in results])
+    # A person's two sides move together, so they count once.
+    return replace(noise, pairs=len(results) // 2)
+
+
+def _alarms(result: Match, noise: Repeatability) -> list[float]:
+    """Whether the volume is beyond noise, the share of the surface that is, and whether any region has a star."""
+    judged = replace(result, settings=replace(result.settings, repeatability=noise))
+    figures = judged.changes[1]
+    starred = any(own.area_change.starred or own.swept.starred for own in figures.regions.values())
+    surface = np.mean(judged.arrays(1)["change_probability"] >= 0.95)
+    return [figures.percent.beyond_noise, surface, starred]
+
+
+def structure_rescans(shared: Path, labels: tuple[int, ...]) -> tuple[dict[str, float], list[float], list[str]]:
+    """The record of one structure, its false alarms with each person left out of the estimate, and the verdicts."""
+    by_person = [[rescan(shared, pair, label) for label in labels] for pair in RESCANS]
+    results = [result for own in by_person for result in own]
+    alarms = []
+    for own in by_person:
+        others = _estimate([result for result in results if result not in own])
+        alarms += [_alarms(result, others) for result in own]
+    record = {field: getattr(_estimate(results), field) for field in RECORDED}
+    record["millilitres"] = round(float(np.median([result.shapes[0].millilitres for result in results])), 2)
+    return record, np.mean(alarms, axis=0).tolist(), [result.verdict.level for result in results]
 
 
 def rescans(shared: Path, _: Path) -> None:
-    jobs = [(shared, pair, label) for pair in RESCANS for label in OASIS.values()]
-    found = in_processes(rescan, jobs)
-    print("all:", estimate_repeatability(found))
-    for name, label in OASIS.items():
-        print(
-            f"{name}:", estimate_repeatability([own for own, job in zip(found, jobs, strict=True) if job[2] == label])
-        )
-    rates = []
-    for pair in RESCANS:
-        noise = estimate_repeatability([own for own, job in zip(found, jobs, strict=True) if job[1] != pair])
-        rates += [
-            np.mean(noise.probability(own[0]) >= 0.95) for own, job in zip(found, jobs, strict=True) if job[1] == pair
-        ]
-    print(f"surface called changed, with each person left out of the estimate: {np.mean(rates):.3f}")
+    """Writes resources/rescans.json. Nothing has changed in these pairs, so every alarm is false."""
+    found = in_processes(structure_rescans, [(shared, labels) for labels in OASIS_DEEP.values()])
+    records, alarms, verdicts = zip(*found, strict=True)
+    RECORD.write_text(json.dumps(dict(zip(OASIS_DEEP, records, strict=True)), indent=2) + "\n")
+    rows = [
+        [name, record["millilitres"], record["surface"], record["volume"], *own, levels.count("good")]
+        for name, record, own, levels in zip(OASIS_DEEP, records, alarms, verdicts, strict=True)
+    ]
+    rows.append(["all", "", "", "", *np.mean(alarms, axis=0).tolist(), sum(row[-1] for row in rows)])
+    headings = ["structure", "ml", "surface (mm)", "volume", "volume alarms", "surface alarms", "any star", "good"]
+    print_table("Rescans, eight of each structure", headings, rows)
 
 
 def landmarks(shared: Path, week: int) -> np.ndarray:

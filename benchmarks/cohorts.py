@@ -1,4 +1,4 @@
-"""Cohorts: the tests' levels and power, the hierarchy beside PCA, real studies, and time and memory."""
+"""Cohorts: the hierarchy beside PCA, real studies, and time and memory."""
 
 from __future__ import annotations
 
@@ -7,19 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pyvista as pv
-from common import OASIS, in_processes, run_parts
+from common import OASIS, run_parts
 from speed import HOMOLOG, compared, measured
 
 from homolog.core import Cohort, load, study_cohort
 from homolog.core.cohort import kendall
-from homolog.core.cohort.design import Variable, Variables, build_design
-from homolog.core.cohort.finding import LEVEL, find_effect
 from homolog.core.cohort.model import Modes
-from homolog.core.display.cohort_wording import finding_lines, verdict
-from homolog.core.geometry.surface import Surface, lengths
-
-SPLITS = 2000
-TESTS = ("whole shape", "family-wise map", "FDR map", "size")
+from homolog.core.display.cohort_wording import finding_lines
+from homolog.core.geometry.surface import Surface
 
 
 def table(scratch: Path, files: list[Path], **columns: object) -> Path:
@@ -68,58 +63,6 @@ def scale(shared: Path, scratch: Path) -> None:
     compared("100 to 1,000 subjects", hundred, run(meshes))
 
 
-def rejections(
-    heights: np.ndarray, areas: np.ndarray, sizes: np.ndarray, case: tuple, repeats: int, seed: int
-) -> np.ndarray:
-    """The share of chance splits in which each of TESTS rejects. `dent` is added to the second group."""
-    (first, second, confounded, dent), rng, rejected = case, np.random.default_rng(seed), []
-    ageing = heights[0] - heights[1]
-    for _ in range(repeats):
-        rows, age = rng.permutation(len(heights))[: first + second], rng.normal(size=first + second)
-        groups = (np.argsort(np.argsort(confounded * age + rng.normal(size=len(age)))) >= first).astype(int)
-        values = heights[rows] + confounded * np.outer(age, ageing) + np.outer(groups, dent)
-        covariates = (
-            Variable("age", age, ()),
-            Variable("head", rng.normal(size=len(age)), ()),
-            Variable("sex", rows % 2, ("f", "m")),
-        )
-        design = build_design(Variables(Variable("group", groups, ("a", "b")), covariates * confounded))
-        found = find_effect(
-            design, values, areas, sizes[rows] * np.exp(0.05 * confounded * age), [], design.permutations(99, rng), None
-        )
-        rejected.append(
-            [p <= LEVEL + 1e-9 for p in (found.p_value, found.p_corrected.min(), found.p_fdr.min(), found.size_p)]
-        )
-    return np.mean(rejected, axis=0)
-
-
-def levels(shared: Path, scratch: Path) -> None:
-    """Every fourth vertex and 99 permutations a split, which keeps each test exact and this quick."""
-    cohort = study_cohort(table(scratch, hippocampi(shared)), label="all")
-    mean, rows = cohort.space.mean, slice(None, None, 4)
-    data = (
-        cohort.space.heights(cohort.displacements)[:, rows],
-        mean.vertex_areas[rows],
-        kendall.preshape(cohort.points)[1],
-    )
-    spot = int(lengths(mean.vertices - [0, 4, 8]).argmin())
-    patch = (
-        (lengths(mean.vertices - mean.vertices[spot]) < 5) & (cohort.space.normals @ cohort.space.normals[spot] > 0)
-    )[rows]
-    cases = {
-        "15 against 15": (15, 15, False),
-        "24 against 6": (24, 6, False),
-        "groups follow age, three covariates": (15, 15, True),
-    }
-    jobs = {name: ((*case, 0 * patch), SPLITS) for name, case in cases.items()}
-    jobs |= {f"power, a dent of {depth} mm": ((15, 15, False, -depth * patch), 200) for depth in (0.5, 1, 1.5, 2)}
-    print(f"{'':<38}" + "  ".join(TESTS))
-    for name, rates in zip(
-        jobs, in_processes(rejections, [(*data, *job, seed) for seed, job in enumerate(jobs.values())]), strict=True
-    ):
-        print(f"{name:<38}" + "  ".join(f"{rate:>{len(test)}.3f}" for test, rate in zip(TESTS, rates, strict=True)))
-
-
 def recovery(shared: Path, scratch: Path) -> None:
     """Two groups of 15 masks, drawn with a ragged border from one hippocampus by known smooth deformations."""
     import cases
@@ -143,7 +86,9 @@ def recovery(shared: Path, scratch: Path) -> None:
         )
         files.append(cases.Volume(drawn > 0, mask.affine).structure().write(scratch / f"{number}.nii.gz"))
         true.append(velocity)
-    cohort = study_cohort(table(scratch, files, group=groups), group="group", permutations=99, cache=scratch / "cache")
+    cohort = study_cohort(
+        table(scratch, files, group=groups), group="group", keep_size=False, permutations=99, cache=scratch / "cache"
+    )
     sites = np.array(base.points[KDTree(base.points).query(cohort.points.mean(0))[1]], float)
     exact = cohort.space.displacements(np.array([cases.flow(sites, velocity, 1, 2) for velocity in true]))
 
@@ -168,7 +113,7 @@ def recovery(shared: Path, scratch: Path) -> None:
 
 
 def show(title: str, cohort: Cohort) -> None:
-    print(f"\n{title}", *finding_lines(cohort), verdict(cohort), sep="\n  ", flush=True)
+    print(f"\n{title}", *finding_lines(cohort), cohort.verdict, sep="\n  ", flush=True)
 
 
 def studies(shared: Path, scratch: Path) -> None:
@@ -212,4 +157,4 @@ def geometry(shared: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, geometry, studies, recovery, levels, scale)
+    run_parts(__doc__, geometry, studies, recovery, scale)

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
+from itertools import pairwise
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +17,29 @@ from homolog.core import Match, Shape, match
 from homolog.core.progress import Progress, usable_cores
 
 OASIS = {"ventricle": 52, "thalamus": 60, "putamen": 58, "caudate": 37, "hippocampus": 48}
+# Left and right.
+OASIS_DEEP = {
+    "accumbens": (30, 23),
+    "amygdala": (32, 31),
+    "caudate": (37, 36),
+    "hippocampus": (48, 47),
+    "inferior horn": (50, 49),
+    "pallidum": (56, 55),
+    "putamen": (58, 57),
+    "thalamus": (60, 59),
+    "ventricle": (52, 51),
+}
 FREESURFER = {"ventricle": 4, "thalamus": 10, "putamen": 12, "caudate": 11, "hippocampus": 17}
+FREESURFER_DEEP = {
+    "accumbens": (26, 58),
+    "amygdala": (18, 54),
+    "caudate": (11, 50),
+    "hippocampus": (17, 53),
+    "pallidum": (13, 52),
+    "putamen": (12, 51),
+    "thalamus": (10, 49),
+    "ventricle": (4, 43),
+}
 RESCANS = [("1003", "1023"), ("1004", "1024"), ("1018", "1038"), ("1019", "1039")]
 
 
@@ -47,6 +70,17 @@ def oasis(shared: Path, person: str) -> Path:
 def oasis_people(shared: Path) -> list[Path]:
     seconds = {second for _, second in RESCANS}
     return [path for path in sorted(oasis(shared, "").parent.glob("*.nii.gz")) if path.name[:4] not in seconds]
+
+
+def brain_pairs(shared: Path) -> list[tuple[Path, Path, dict[str, tuple[int, int]], int]]:
+    """Two whole brains, their deep structures, and the pair's number. Each person is in one pair.
+
+    They were labelled by hand, by SynthSeg or by FreeSurfer.
+    """
+    folders = (sorted(shared.glob(f"data/brain/{name}/*.nii.gz")) for name in ("synthseg-labels", "freesurfer-aseg"))
+    collections = [(oasis_people(shared), OASIS_DEEP), *((files, FREESURFER_DEEP) for files in folders)]
+    pairs = [(*pair, structures) for files, structures in collections for pair in list(pairwise(files))[::2]]
+    return [(*pair, number) for number, pair in enumerate(pairs)]
 
 
 class KnownPair(NamedTuple):

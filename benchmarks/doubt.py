@@ -3,44 +3,60 @@
 from __future__ import annotations
 
 from collections import Counter
-from itertools import pairwise
 from pathlib import Path
 
-import nibabel as nib
 import numpy as np
-from common import FREESURFER, OASIS, in_processes, oasis_people, run_parts, warp_only
-from scipy.spatial import KDTree
-from scipy.stats import norm
+from common import OASIS, brain_pairs, in_processes, oasis_people, print_table, run_parts, warp_only
 
-from homolog.core import load
+from homolog.core import Shape, load
 from homolog.core.geometry.surface import lengths
+from homolog.core.matching.quality import match_checks
+from homolog.core.matching.verdict import LEVELS, Verdict
 from homolog.core.reading.load import VolumeFile
+from homolog.core.warp.alignment import Alignment
 
 
-def collections(shared: Path) -> list[tuple[list[Path], dict[str, int]]]:
-    folders = (sorted(shared.glob(f"data/brain/{name}/*.nii.gz")) for name in ("synthseg-labels", "freesurfer-aseg"))
-    return [(oasis_people(shared), OASIS), *((files, FREESURFER) for files in folders)]
+def bare(shape: Shape) -> Shape:
+    """As a mesh in the scanner's frame would be, with no head or label to vouch for it."""
+    return Shape(shape.name, shape.surface, shape.space)
 
 
-def pair_verdicts(first: Path, second: Path, labels: dict[str, int], everything: bool) -> dict[str, str]:
-    volumes = VolumeFile.open(first), VolumeFile.open(second)
-    cases = [("hippocampus", "hippocampus"), ("hippocampus", "thalamus")]
-    cases += [(name, name) for name in labels if everything and name != "hippocampus"]
-    found = {}
-    for names in cases:
-        shapes = [
-            volume.shape(volume.choose(labels[name], None, None)) for volume, name in zip(volumes, names, strict=True)
-        ]
-        found[" against ".join(names)] = warp_only(shapes).verdict.level
+def pair_verdicts(
+    first: Path, second: Path, structures: dict[str, tuple[int, int]], number: int
+) -> list[tuple[str, str, Verdict, dict[str, float]]]:
+    """For each structure, a sound pair with and without its head, and a mixed-up pair without."""
+    volumes, names, found = (VolumeFile.open(first), VolumeFile.open(second)), list(structures), []
+
+    def shape(person: int, name: str, side: int) -> Shape:
+        return volumes[person].shape(volumes[person].choose(structures[name][side], None, None))
+
+    def judge(case: str, name: str, shapes: list[Shape], alignment: Alignment) -> None:
+        checks = list(match_checks(shapes, alignment, 1))
+        found.append((case, name, Verdict.of(checks, ""), {check.code: check.value for check in checks}))
+
+    for row, name in enumerate(names):
+        side = (number + row) % 2
+        sound = [shape(0, name, side), shape(1, name, side)]
+        alignment = warp_only(list(map(bare, sound))).alignment
+        judge("two people, in their heads", name, sound, alignment)
+        judge("two people, as meshes", name, list(map(bare, sound)), alignment)
+        case, other = "left against right, as meshes", shape(1, name, 1 - side)
+        if (number // 2 + row) % 2:
+            wrong = names[(row + 1 + number % (len(names) - 1)) % len(names)]
+            case, other = "two structures, as meshes", shape(1, wrong, side)
+        mixed = [bare(sound[0]), bare(other)]
+        judge(case, name, mixed, warp_only(mixed).alignment)
     return found
 
 
 def verdicts(shared: Path, _: Path) -> None:
-    """Each person is in one pair."""
-    pairs = [(*pair, labels) for files, labels in collections(shared) for pair in list(pairwise(files))[::2]]
-    found = in_processes(pair_verdicts, [(*pair, number % 2 == 0) for number, pair in enumerate(pairs)])
-    for case in found[0]:
-        print(f"{case}: {dict(Counter(own[case] for own in found if case in own))}")
+    counts: dict[str, Counter] = {}
+    for part in in_processes(pair_verdicts, brain_pairs(shared)):
+        for case, name, verdict, _values in part:
+            horn = ", inferior horn" * (name == "inferior horn" and case.startswith("two people"))
+            counts.setdefault(case + horn, Counter())[verdict.level] += 1
+    rows = [[case, *(own[level] for level in LEVELS)] for case, own in sorted(counts.items())]
+    print_table("Verdicts", ["pairs", *LEVELS], rows)
 
 
 def group_agreement(files: list[Path], label: int) -> list[float]:
@@ -69,30 +85,5 @@ def groups(shared: Path, _: Path) -> None:
     print(text.format(*np.mean(found, axis=0)))
 
 
-def border_coverage(first: Path, second: Path) -> tuple[float, float]:
-    """The labelled border between a hippocampus' head and body should land on the other's."""
-    shapes, borders = [load(file, "all") for file in (first, second)], []
-    for shape, file in zip(shapes, (first, second), strict=True):
-        voxels, edges = shape.mask.voxels, shape.surface.edge_use.tocoo()
-        closest = KDTree(nib.affines.apply_affine(shape.mask.affine, voxels)).query(shape.surface.vertices)[1]
-        parts = np.asanyarray(nib.load(file).dataobj)[tuple(voxels[closest].T)]
-        crossing = parts[edges.row] != parts[edges.col]
-        borders.append((edges.row[crossing], edges.col[crossing]))
-    mapping = warp_only(shapes).warp.to_reference[1]
-    ring, landed = (
-        shapes[0].surface.vertices[np.array(borders[0])].mean(0),
-        mapping.positions[np.array(borders[1])].mean(0),
-    )
-    errors = KDTree(ring).query(landed)[0]
-    # Only the error across the border shows, so it is held against the 90% interval of one axis.
-    return errors.mean(), np.mean(errors <= mapping.radius[borders[1][0]] * norm.ppf(0.95) / np.sqrt(2 * np.log(10)))
-
-
-def borders(shared: Path, _: Path) -> None:
-    files = sorted(shared.glob("data/brain/msd-hippocampus/labels/*.nii.gz"))[40:80]
-    found = in_processes(border_coverage, zip(files[::2], files[1::2], strict=True))
-    print("head-body border between people: error {:.2f} mm, covered {:.2f}".format(*np.mean(found, axis=0)))
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, verdicts, groups, borders)
+    run_parts(__doc__, verdicts, groups)
