@@ -43,6 +43,7 @@ class SurfaceViews(QVTKRenderWindowInteractor):
         self._staged: tuple[object, ...] = ()
         self._coloured: Colouring | None = None
         self._frames: tuple[list[int], list[np.ndarray]] | None = None
+        self._morph_position = 0.0
         self._pressed = self._last = QPointF()
         # While this is set, new surfaces keep the present scale, so that a change of size can be seen.
         self.holds_frame = False
@@ -69,11 +70,13 @@ class SurfaceViews(QVTKRenderWindowInteractor):
         if (key := ([shape.surface for shape in shapes], result and result.warp, self.arrangement)) != self._staged:
             self._staged = key
             self._build(stage(shapes, result, self.arrangement, self.camera), refit=not self.holds_frame)
+            self.morph(self._morph_position)
         if self.state.colouring is not self._coloured:
             self._colour()
         self.annotations.update()
 
     def morph(self, position: float) -> None:
+        self._morph_position = position
         if (result := self.state.result) is not None and self.arrangement == "morph":
             order, frames = self._frames = self._frames or scene.morph_frames(result)
             surface = Surface(scene.morphed(frames, position), result.shapes[0].surface.faces)

@@ -66,7 +66,6 @@ class Viewer(QWidget):
 
     def _arrange(self, arrangement: str) -> None:
         self.views.arrange(arrangement)
-        self.views.morph(self.morph.value() / MORPH_STEPS)
         self._refresh()
 
     def _refresh(self) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -35,7 +35,8 @@ class Repeatability:
     `surface` is that of one vertex along its normal and `region_depth` that of a region's mean, both in mm.
     `volume` and `region_area` are those of logarithms, and so about shares.
     The defaults are pooled over five deep structures, except `surface`: that is the noisiest one's, rounded up.
-    Figures that are not `measured` on the user's own rescans are adapted to each structure by `of_shape`.
+    Figures that are not `measured` on the user's own rescans are adapted to each structure by `of_shape`,
+    except `surface` if it is `as_saved` by a project of format 1, whose maps must stay as they were.
     """
 
     surface: float = 0.75
@@ -45,6 +46,7 @@ class Repeatability:
     pairs: int = 20
     source: str = f"the default, {DEFAULT_SOURCE}"
     measured: bool = False
+    as_saved: bool = False
 
     def __post_init__(self) -> None:
         spreads = np.array([getattr(self, name) for name in SPREADS], float)
@@ -71,11 +73,11 @@ class Repeatability:
             return self
         noise, usual = self, POOLED_MILLILITRES
         if own := BY_STRUCTURE.get(structure := recognised(shape.structure) or ""):
-            is_default = self == Repeatability()
+            is_default = replace(self, as_saved=False) == Repeatability()
             ratio = 1.0 if is_default else self.surface / own["surface"]
             surface, depth, volume, area = (ratio * own[name] for name in SPREADS)
             source = f"the default for the {structure}, {DEFAULT_SOURCE}" if is_default else self.source
-            noise = Repeatability(surface, depth, volume, area, int(own["pairs"]), source)
+            noise = Repeatability(self.surface if self.as_saved else surface, depth, volume, area, int(own["pairs"]), source)
             usual = own["millilitres"]
         # A border drawn a little differently is a larger share of a smaller structure.
         growth = float(np.clip(usual / (shape.millilitres or usual), 1, 100)) ** 0.5
@@ -98,7 +100,7 @@ class Repeatability:
         return 2 * stdtr(TAILS, np.abs(change) / (self.surface * np.sqrt((TAILS - 2) / TAILS))) - 1
 
     def as_json(self) -> str:
-        return json.dumps({name: value for name, value in asdict(self).items() if name != "measured"}, indent=2) + "\n"
+        return json.dumps({name: getattr(self, name) for name in (*SPREADS, "pairs", "source")}, indent=2) + "\n"
 
     def describe(self) -> str:
         return f"{self.surface:.2f} mm RMS and {self.volume:.1%} in volume ({self.source})"

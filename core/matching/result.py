@@ -125,7 +125,9 @@ class Match:
 
     @cached_property
     def changes(self) -> tuple[ShapeChange, ...]:
-        """Each shape's volume and regions against the baseline's."""
+        """Each shape's volume and regions against the baseline's. Tables have none."""
+        if self.warp is None:
+            return ()
         baseline, regions = self.baseline, self.regions[self.baseline].regions
         # Each region has an area and a swept volume at each later visit, and from three visits on a rate.
         figures = 2 * len(self.compared) + (len(self.times) >= 3)

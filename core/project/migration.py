@@ -32,7 +32,7 @@ def from_format_1(kind: str, fields: Fields) -> Fields:
 
 
 def _repeatability(fields: Fields) -> Fields:
-    return {"measured": not fields["source"].startswith(("the default", "set by the user"))}
+    return {"measured": not fields["source"].startswith(("the default", "set by the user")), "as_saved": True}
 
 
 def _alignment(fields: Fields) -> Fields:

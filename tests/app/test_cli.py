@@ -34,7 +34,7 @@ def test_match_saves_exports_resumes_and_reports(tmp_path, capsys):
     project = tmp_path / "a.homolog"
     command = ["match", *files, "--label", 17, "--seed", 3, *QUICK, "--export", tmp_path / "out", "--save", project]
     assert homolog(*command) == 0
-    assert "Verdict good" in capsys.readouterr().out
+    assert "Match quality: good" in capsys.readouterr().out
     mesh = pv.read(tmp_path / "out" / "packed_2.vtp")
     for name, values in match(files, 17, seed=3, chains=1, samples=2).arrays(1).items():
         assert np.array_equal(mesh[name], values)

@@ -47,7 +47,7 @@ def test_a_researcher_goes_from_table_to_figure_and_reopens_the_study(user, coho
     ):
         command(title, tmp_path / name)
         assert (tmp_path / name).exists()
-    assert "Kendall" in "".join(page.extract_text() for page in PdfReader(tmp_path / "study.pdf").pages)
+    assert "Procrustes" in "".join(page.extract_text() for page in PdfReader(tmp_path / "study.pdf").pages)
     command("Score a subject", study_table.with_name("3.ply"))
     assert "more unusual than" in space.message.text()
     space.form.seed.setValue(5)

@@ -168,7 +168,7 @@ def test_a_clinician_follows_three_visits_to_a_report_and_finds_the_work_again(u
     window.viewer.mode.choose("change")
     assert window.banner.look == "good"
     assert "Change from <b>=1+1 to visit2 (+2.00 years)" in window.change.figures.text()
-    assert "0.30 mm RMS (set by the user)" in window.change.noise.text()
+    assert "0.30 mm RMS and 2.7% in volume (set by the user)" in window.change.noise.text()
     assert window.change.plot.isVisible()
     red, _, blue = user.state.colouring.colours[2][top].astype(int)
     assert blue > red + 60
@@ -178,8 +178,8 @@ def test_a_clinician_follows_three_visits_to_a_report_and_finds_the_work_again(u
     assert np.linalg.norm(window.slices.point - baseline.vertices[top]) < 2
     window.viewer.arrangement.choose("morph")
     window.viewer.morph.setValue(window.viewer.morph.maximum())
-    assert window.viewer.views.stage.placed[0].surface.volume < 0.98 * baseline.volume
     user.does("Superior")
+    assert window.viewer.views.stage.placed[0].surface.volume < 0.98 * baseline.volume
 
     user.does("Report", tmp_path / "report")
     pages = PdfReader(tmp_path / "report.pdf").pages
@@ -202,7 +202,9 @@ def test_a_clinician_follows_three_visits_to_a_report_and_finds_the_work_again(u
     assert (user.state.mode, user.window.banner.look, user.window.isWindowModified()) == ("change", "good", False)
     assert user.window.change.figures.text() == window.change.figures.text()
     assert user.window.slices.isVisible() and list(user.state.spots) == [2, 0, 1]
-    assert pixels(user.window.viewer.views).mean() == pytest.approx(picture.mean(), abs=2)
+    # Qt lays the reopened panels out a moment later, which changes the view's size.
+    user.until(lambda: pixels(user.window.viewer.views).shape == picture.shape)
+    assert np.abs(pixels(user.window.viewer.views) - picture).mean() < 0.1
     assert user.window.viewer.views.camera.eye == pytest.approx([0, 0, 1])
 
 

@@ -109,7 +109,8 @@ def test_a_new_subject_is_scored_against_its_age(tmp_path):
     norms = study_cohort(tmp_path / "a.tsv", files="{id}.ply", covariates=("age",), corresponded=True)
     (shape,) = named(aged(99, 88))
     usual, early = (score_subject(norms, shape, {"Age": age}) for age in (88, 52))
-    assert usual.centile < 95 < early.centile and abs(usual.z[DENT]) < 3
+    peers = [score_subject(norms, *named(aged(number, 88)), {"age": 88}).centile for number in range(100, 120)]
+    assert 20 < np.mean(peers) < 80 and early.centile > 95 and abs(usual.z[DENT]) < 3
     assert early.z[DENT] < -5 and early.height[DENT] == pytest.approx(-2.4, abs=0.4)
     assert score_subject(norms, shape, {"age": 20}).verdict.level == "check"
     with pytest.raises(InputError, match="--value age"):

@@ -63,8 +63,9 @@ def test_the_sample_cohort_of_every_format_version_opens_whole(version, tmp_path
     opened = open_project(SAMPLES / f"version{version}-cohort.homolog")
     assert opened.ids == tuple(f"{number:03}" for number in range(8))
     assert opened.finding.effect.min() == pytest.approx(-2, abs=0.5)
-    logs = np.log(opened.volumes)
-    assert opened.finding.size_percent == pytest.approx(100 * np.expm1(logs[1::2].mean() - logs[::2].mean()))
+    model = np.c_[np.arange(8) % 2, opened.variables.nuisance(8)]
+    slope = np.linalg.lstsq(model, np.log(opened.volumes))[0][0]
+    assert opened.finding.size_percent == pytest.approx(100 * np.expm1(slope))
     assert ("earlier Homolog" in opened.verdict.reason) == (version == 1)
     assert len(export_cohort(opened, tmp_path)) == 5 + 2 * 8
 
