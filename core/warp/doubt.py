@@ -64,16 +64,16 @@ class Doubt:
             self.slide *= 1 - np.exp(-closest / SLIDE_LENGTH**2)
 
     def _hidden_turn(self, fit: WarpFit) -> float:
-        """The mean squared difference in form along the normal, times the squared ratio of shortest to longest axis.
+        """The mean squared difference in form along the normal, times the cubed ratio of middle to longest axis.
 
-        A long or flat shape cannot be turned without moving its surface. The rounder it is, the larger the turn that
-        is mistaken for a difference in form.
+        A long shape shows which way it points. The nearer its breadth is to its length, the larger the turn that is
+        mistaken for a difference in form. The cube held best on structures that were left out of the fit.
         """
         start, trust = fit.pose.scale * self.probes.points, fit.inliers[0, :PROBES]
         rotation, shift = best_turns(start, self.landed.points, trust)
         offsets = dots(self.landed.points - start @ rotation.T - shift, self.landed.normals)
         spreads = np.sqrt([np.linalg.eigvalsh(np.cov(points.T)).clip(0) for points in (start, self.landed.points)])
-        roundness = np.prod(spreads[:, 0] / spreads[:, 2])
+        roundness = np.prod(spreads[:, 1] / spreads[:, 2]) ** 1.5
         return float(roundness * np.average(offsets**2, weights=trust))
 
     def draws(self, extra: np.ndarray, rivals: list[tuple[float, Cloud]], rng: np.random.Generator) -> np.ndarray:
