@@ -7,16 +7,23 @@ import gc
 import json as json_module
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import App, CycloptsError, Parameter
 
 from homolog.app.console import print_figures, print_info, print_result, progress_bar, say
 from homolog.app.options import Flag, Knowledge, Modelling, Output, Reading, each
 from homolog.core.errors import InputError
+
+if TYPE_CHECKING:
+    from homolog.core.matching.result import Match
+
+# These warn about things that Homolog checks itself, and pydicom's words may name a patient.
+READER_MODULES = r"(nibabel|nrrd|openpyxl|pydicom|trimesh)\b"
 
 app = App(
     name="homolog",
@@ -94,19 +101,23 @@ def match(
     ]
     maps = each("true-map", true_map or [], len(views) - 1, "input but the first")
     truths = {index: scores.read_column(path, views[index]) for index, path in enumerate(maps, 1) if path}
-    output.check(views, [*files, *knowledge.landmarks], ["princeton.png"] * bool(truths))
+
+    def curves(result: Match) -> dict[str, scores.GeodesicErrors]:
+        return {result.views[index].name: scores.map_errors(result, index, truth) for index, truth in truths.items()}
+
+    def princeton(result: Match) -> bytes:
+        from homolog.core.display.figure import png, princeton_figure
+
+        return png(princeton_figure(curves(result)))
+
+    extra = {"princeton.png": princeton} if truths else {}
+    output.check(views, [*files, *(true_labels or ()), *(true_map or ())], extra)
     with progress_bar() as progress:
-        result = output.finish(run(views, settings, progress))
+        result = output.finish(run(views, settings, progress), extra)
     print_result(result)
     print_figures(scores.label_scores(result, labels) if labels else {})
-    curves = {result.views[index].name: scores.map_errors(result, index, truth) for index, truth in truths.items()}
-    for name, errors in curves.items():
+    for name, errors in curves(result).items():
         print_figures(errors.figures(), f"{name} against the true map")
-    if curves and output.export:
-        from homolog.core.display.figure import png, princeton_figure
-        from homolog.core.writing import write_file
-
-        write_file(output.export / "princeton.png", png(princeton_figure(curves)))
 
 
 @app.command
@@ -125,7 +136,8 @@ def resume(project: Path, /, *, more: int = 0, output: Output | None = None) -> 
     result, output = run.with_more_samples(saved(project, Match), more), output or Output()
     output.check(result.views, [])
     with progress_bar() as progress:
-        print_result(output.finish(chain([result], run.resume(result, progress))))
+        result = output.finish(chain([result], run.resume(result, progress)), resumed=project)
+    print_result(result)
 
 
 @app.command
@@ -213,6 +225,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Importing Numba and SciPy makes a million lasting objects, which the collector would scan again and again.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    warnings.filterwarnings("ignore", module=READER_MODULES)
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
     except (InputError, CycloptsError) as error:
@@ -220,6 +233,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:
+        # Whoever read the output has gone, as `head` does. All files were written before it.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except Exception as error:
         from homolog.app.crash import logged
 

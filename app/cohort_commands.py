@@ -20,6 +20,12 @@ def cohort(
     /,
     *,
     label: str | None = None,
+    layer: str | None = None,
+    scheme: str | None = None,
+    space: str | None = None,
+    side: str | None = None,
+    units: str | None = None,
+    image: str | None = None,
     files: str | None = None,
     exclude: Names = (),
     corresponded: Flag = False,
@@ -47,7 +53,19 @@ def cohort(
     table
         CSV, TSV or xlsx with the columns id and file. Files are relative to the table.
     label
-        The structure of each volume.
+        The structure of each volume, where the table has none in a column "label".
+    layer
+        The layer of each Slicer segmentation. This and the next five may name columns, as in "{id}_T1.nii.gz".
+    scheme
+        The numbering that names labels: "freesurfer", or a colour table's path.
+    space
+        RAS or LPS, for meshes that declare neither.
+    side
+        The side of the body: left or right.
+    units
+        The unit of the meshes' coordinates: mm, cm, m or um.
+    image
+        The scan that each mesh from FSL FIRST, or RTSTRUCT, was made on. By default the column "image".
     files
         A pattern such as "{id}/anat/{id}_dseg.nii.gz", for a table without files.
     exclude
@@ -82,7 +100,8 @@ def cohort(
     from homolog.core.cohort.subjects import read_subjects
     from homolog.core.display import cohort_wording
     from homolog.core.display.wording import quality_line
-    from homolog.core.exporting.cohort import cohort_paths, export_cohort
+    from homolog.core.exporting.cohort import cohort_files, export_cohort
+    from homolog.core.exporting.swap import check_export
     from homolog.core.project import file
     from homolog.core.writing import check_targets
 
@@ -100,22 +119,31 @@ def cohort(
         mirror=mirror,
         corresponded=corresponded,
         label=label,
+        layer=layer,
+        scheme=scheme,
+        space=space,
+        side=side,
+        units=units,
+        image=image,
         files=files,
         exclude=exclude,
         permutations=permutations,
         seed=seed,
     )
     subjects = read_subjects(table, study)
-    targets = [*(cohort_paths(export, subjects.ids) if export else []), *filter(None, [save])]
-    check_targets(targets, overwrite=overwrite, inputs=[table, *subjects.files])
+    inputs = [table, *subjects.files]
+    check_targets(filter(None, [save]), overwrite=overwrite, inputs=inputs)
+    if export:
+        check_export(export, cohort_files(subjects.ids), overwrite=overwrite, inputs=inputs, sources=())
     with progress_bar() as progress:
         result = run_study(table, study, cache, scheduler, progress)
+        # Before anything is printed, which a terminal that has gone away would refuse.
+        if save:
+            file.save(result, save, overwrite=overwrite)
+        if export:
+            export_cohort(result, export, overwrite=overwrite)
     for line in (*cohort_wording.finding_lines(result), quality_line(result.verdict)):
         say(line)
-    if save:
-        file.save(result, save, overwrite=overwrite)
-    if export:
-        export_cohort(result, export, overwrite=overwrite)
 
 
 def score(
@@ -151,16 +179,17 @@ def score(
     from homolog.core.display.cohort_wording import score_line
     from homolog.core.exporting.cohort import score_vtp
     from homolog.core.project.file import saved
+    from homolog.core.reading.load import load
     from homolog.core.reading.shape import Shape
     from homolog.core.writing import check_targets, write_file
 
-    check_targets(filter(None, [out]), overwrite=overwrite, inputs=[cohort, file])
-    norms, reading = saved(cohort, Cohort), reading or Reading()
-    reading.label = reading.label or list(filter(None, [norms.study.label]))
-    if not isinstance(shape := reading.load([file])[0], Shape):
+    norms = saved(cohort, Cohort)
+    check_targets(filter(None, [out]), overwrite=overwrite, inputs=[cohort, file], sources=norms.sources)
+    options = norms.study.common_reading | (reading or Reading()).by_file([file])[0]
+    if not isinstance(shape := load(file, **options), Shape):
         raise InputError(file, "it is a table", "Give a label volume or a mesh")
     values = dict(pair.partition("=")[::2] for pair in value)
     found = score_subject(norms, shape, values, against=against, keep_size=keep_size, mirror=mirror)
-    say(score_line(shape.name, found))
     if out:
         write_file(out, score_vtp(norms, found))
+    say(score_line(shape.name, found))

@@ -39,6 +39,8 @@ class CohortWindow(Workspace):
         super().__init__("Cohort study", "Match quality", parent)
         self.table: Path | None = None
         self.cohort: Cohort | None = None
+        # The study as it was run here, with the paths that its result does not keep.
+        self._ran: Study | None = None
         self.viewer: CohortViewer | None = None
         self.panels: CohortPanels | None = None
         self.form, self.preview, self._pages = StudyForm(), GridTable(), QStackedWidget()
@@ -70,7 +72,7 @@ class CohortWindow(Workspace):
 
     def _out_of_date(self) -> bool:
         try:
-            return self.cohort is not None and self.table is not None and self.form.study() != self.cohort.study
+            return self.cohort is not None and self.table is not None and self.form.study() != self._ran
         except InputError:
             return True
 
@@ -107,12 +109,14 @@ class CohortWindow(Workspace):
     def run(self) -> None:
         def steps(table: Path) -> Steps:
             try:
-                cohort = yield from self._long(partial(run_study, table, self.form.study(), None, None))
+                study = self.form.study()
+                cohort = yield from self._long(partial(run_study, table, study, None, None))
             except Question as question:
                 if (mirror := self._ask_mirror(question)) is not None:
                     self.form.mirror.choose(mirror)
                     yield from steps(table)
                 return
+            self._ran = study
             yield from self._show(cohort)
             self.unsaved = True
 
@@ -188,12 +192,13 @@ class CohortWindow(Workspace):
 
     def export(self) -> None:
         if (cohort := self.cohort) and (folders := self.places.choose_folder("Export to")):
-            write = partial(export_cohort, cohort, folders[0], inputs=[self.table] if self.table else [])
+            write = partial(export_cohort, cohort, folders[0])
             self.jobs.start(exporting(self, write, self.message.setText))
 
     def score(self) -> None:
         def steps(cohort: Cohort, path: Path) -> Steps:
-            if not isinstance(shape := (yield partial(load, path, cohort.study.label)), Shape):
+            reading = (self._ran or cohort.study).common_reading
+            if not isinstance(shape := (yield partial(load, path, **reading)), Shape):
                 raise InputError(path, "it is a table", "Give a label volume or a mesh")
             values = {}
             for variable in adjusted_for(cohort):

@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 
 def say(text: str, *, error: bool = False) -> None:
     """Names come from files, so control characters are not passed on to the terminal."""
-    print("".join(c if c.isprintable() or c == "\n" else " " for c in text), file=sys.stderr if error else sys.stdout)
+    stream, plain = (
+        sys.stderr if error else sys.stdout,
+        "".join(c if c.isprintable() or c == "\n" else " " for c in text),
+    )
+    encoding = stream.encoding or "utf-8"
+    print(plain.encode(encoding, "replace").decode(encoding), file=stream, flush=True)
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from homolog.core.progress import Progress
 from homolog.core.reading import load
 from homolog.core.reading.folders import declared_scheme, folder_files
 from homolog.core.reading.sample import sample
+from homolog.core.reading.scans import with_scan
 from homolog.core.reading.shape import Shape, Table
 from homolog.core.reading.tables import with_landmarks
 from homolog.widgets.dialogs import TickDialog, ask, tell
@@ -35,13 +36,12 @@ def load_3d() -> None:
 class Opening:
     def __init__(self, window: MainWindow) -> None:
         self._window, self._state = window, window.state
-        self.sources: list[Path] = []
 
     def browse(self) -> None:
         self.open(self._window.places.choose_files("Add volumes, meshes or tables"))
 
     def browse_folder(self) -> None:
-        self.open(self._window.places.choose_folder("Add from a FreeSurfer or BIDS folder"))
+        self.open(self._window.places.choose_folder("Add from a FreeSurfer, BIDS or DICOM folder"))
 
     def open(self, paths: Sequence[Path], options: Sequence[dict[str, Any]] = ()) -> None:
         """`options` are those of `load`, for each path."""
@@ -80,8 +80,7 @@ class Opening:
                 if load.kind_of(path) == "volume":
                     views.append((yield from self._structure(path, shared | own, shared, bool(waiting))))
                 else:
-                    views.append((yield from self._other(path, own)))
-                self.sources.append(path)
+                    views.append((yield from self._with_image(partial(load.load, path, **own), path, own.get("image"))))
             except InputError as error:
                 problems.append(str(error))
             except Cancelled:
@@ -99,7 +98,7 @@ class Opening:
     def _structure(
         self, path: Path, options: dict[str, Any], shared: dict[str, Any], more: bool
     ) -> Generator[Any, Any, Shape]:
-        volume = yield partial(load.VolumeFile.open, path)
+        volume = yield from self._with_image(partial(load.open_labels, path), path, options.get("image"))
         scheme = options.get("scheme") or declared_scheme(path)
         try:
             chosen = volume.choose(options.get("label"), options.get("layer"), scheme)
@@ -111,26 +110,29 @@ class Opening:
             if not dialog.exec():
                 raise Cancelled from None
             chosen = dialog.chosen
-            if len({structure.layer for structure in chosen}) > 1:
-                raise InputError(path, "labels of different layers cannot be joined", "Choose from one layer") from None
             shared["scheme"] = dialog.scheme.value
             if dialog.for_all.isChecked():
-                shared.update(label=[structure.label for structure in chosen], layer=chosen[0].layer)
+                layers = {structure.layer for structure in chosen}
+                layer = chosen[0].layer if len(layers) == 1 else None
+                shared.update(label=[structure.label for structure in chosen], layer=layer)
         shape = yield partial(volume.shape, chosen)
         return replace(shape, side=options.get("side") or shape.side)
 
-    def _other(self, path: Path, options: dict[str, Any]) -> Generator[Any, Any, Shape | Table]:
+    def _with_image(self, read: Callable[..., Any], path: Path, image: Path | None) -> Generator[Any, Any, Any]:
+        """Asks for the scan of a file that has no place without it."""
         try:
-            return (yield partial(load.load, path, **options))
+            return (yield partial(read, image=image))
         except Question as question:
+            if question.option != "image":
+                raise
             asked = ask(self._window, f"{path.name}: {question.cause}.", "Choose the scan…")
-            if not (scans := asked and self._window.places.choose_files("The scan that FIRST was run on", one=True)):
+            if not (scans := asked and self._window.places.choose_files("The scan that it was made on", one=True)):
                 raise Cancelled from None
-            return (yield partial(load.load, path, image=scans[0], **options))
+            return (yield partial(read, image=scans[0]))
 
     def attach(self, what: str) -> None:
         """A scan, landmarks or per-vertex values, for the chosen shape."""
-        reader = {"scan": load.with_scan, "landmarks": with_landmarks, "values": load.with_values}[what]
+        reader = {"scan": with_scan, "landmarks": with_landmarks, "values": load.with_values}[what]
         if not isinstance(shape := self._state.project.views[self._window.inputs.chosen], Shape):
             return
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -13,6 +13,7 @@ from cyclopts import Parameter
 from homolog.core.errors import InputError
 
 if TYPE_CHECKING:
+    from homolog.core.exporting.folder import Maker
     from homolog.core.matching.result import Match
     from homolog.core.matching.settings import Settings
     from homolog.core.reading.shape import Shape, Table
@@ -44,7 +45,7 @@ class Reading:
     units: list[Literal["mm", "cm", "m", "um"]] = field(default_factory=list)
     """The unit of a mesh's coordinates."""
     image: list[Path] = field(default_factory=list)
-    """The scan that a mesh from FSL FIRST was made from."""
+    """The scan that a mesh from FSL FIRST, or an RTSTRUCT, was made on."""
 
     def by_file(self, files: Sequence[Path]) -> list[dict[str, Any]]:
         columns = {name: each(name, values, len(files)) for name, values in vars(self).items()}
@@ -147,7 +148,7 @@ class Output:
     save: Path | None = None
     """A .homolog project to write."""
     overwrite: Flag = False
-    """Replace files that exist."""
+    """Replace files that exist, and an older export as a whole. Inputs are never replaced."""
 
     @property
     def formats(self) -> list[str]:
@@ -155,20 +156,24 @@ class Output:
 
         return [name.strip().lower() for names in self.format for name in names.split(",")] or list(USUAL)
 
-    def check(self, views: Sequence[Shape | Table], inputs: Sequence[Path], extra: Sequence[str] = ()) -> None:
-        from homolog.core.exporting.folder import planned_files
+    def check(self, views: Sequence[Shape | Table], inputs: Sequence[Path], extra: Iterable[str] = ()) -> None:
+        from homolog.core.exporting.folder import planned_files, view_sources
+        from homolog.core.exporting.swap import check_export
         from homolog.core.writing import check_targets
 
-        names = [*planned_files(views, self.formats), *extra]
-        targets = [self.export / name for name in names] if self.export else []
-        check_targets([*targets, *filter(None, [self.save])], overwrite=self.overwrite, inputs=inputs)
+        names, sources = [*planned_files(views, self.formats), *extra], view_sources(views)
+        check_targets(filter(None, [self.save]), overwrite=self.overwrite, inputs=inputs, sources=sources)
+        if self.export:
+            check_export(self.export, names, overwrite=self.overwrite, inputs=inputs, sources=sources)
 
-    def finish(self, results: Iterator[Match]) -> Match:
+    def finish(
+        self, results: Iterator[Match], extra: Mapping[str, Maker] | None = None, resumed: Path | None = None
+    ) -> Match:
         """Run to the end, with checkpoints beside the project, and write what was asked for."""
         from homolog.core.exporting.folder import export
-        from homolog.core.project.checkpoint import checkpointed
+        from homolog.core.project.checkpoint import checkpoint_path, checkpointed
 
-        checkpoint = self.save and self.save.with_name(f"{self.save.stem}.unfinished.homolog")
+        checkpoint = self.save and checkpoint_path(self.save, resumed)
         result: Match = deque(checkpointed(results, checkpoint) if checkpoint else results, maxlen=1).pop()
         if self.save and checkpoint:
             from homolog.core.project.file import save
@@ -176,5 +181,5 @@ class Output:
             save(result, self.save, overwrite=self.overwrite)
             checkpoint.unlink(missing_ok=True)
         if self.export:
-            export(result, self.export, self.formats, overwrite=self.overwrite)
+            export(result, self.export, self.formats, overwrite=self.overwrite, extra=extra)
         return result

@@ -54,7 +54,7 @@ class Outputs:
             if dialog.exec():
                 formats = dialog.ticked
                 for folder in self._window.places.choose_folder("Export to"):
-                    write = partial(export, result, folder, formats, inputs=self._window.files.sources)
+                    write = partial(export, result, folder, formats)
                     self._window.jobs.start(exporting(self._window, write, self._window.say))
 
     def _write(self, name: str, write: Callable[[Match, Path], None]) -> None:

@@ -47,12 +47,12 @@ def segment(
     check_ending(out, ".nii.gz", ".nii")
     if surface:
         check_ending(surface, ".vtp")
-    check_targets(filter(None, [out, surface]), overwrite=overwrite, inputs=[file, prior])
     cohort = saved(prior, Cohort)
+    check_targets(filter(None, [out, surface]), overwrite=overwrite, inputs=[file], sources=cohort.sources)
     with progress_bar() as progress:
         found = mend.segment(_predicted(file, network) if network else file, cohort, name=file.name, progress=progress)
-    for path in filter(None, [out, surface]):
-        export_segmentation(found, path, overwrite=overwrite)
+        for path in filter(None, [out, surface]):
+            export_segmentation(found, path, overwrite=overwrite)
     say(found.describe())
     say(f"Verdict {found.verdict}")
 

@@ -18,11 +18,13 @@ from homolog.core.display.segmentation_views import outlines
 from homolog.core.exporting.volumes import export_segmentation
 from homolog.core.progress import Progress
 from homolog.core.project.file import saved
-from homolog.core.reading.load import read_volume, scan_around, stem
+from homolog.core.reading.load import read_volume
+from homolog.core.reading.scans import scan_around
 from homolog.core.reading.volume import Volume
 from homolog.core.segmentation import extra
 from homolog.core.segmentation.evidence import checked, read_probabilities
 from homolog.core.segmentation.mend import Segmentation, segment
+from homolog.core.writing import check_targets
 from homolog.widgets.outline_viewer import OutlineViewer
 from homolog.widgets.parts import button, column, holding, label
 
@@ -90,7 +92,7 @@ class SegmentWindow(Workspace):
             scan = yield from self._long(lambda _: read_volume(path))
             if self._may_discard():
                 # A map belongs to the scan that it was made from.
-                self.scan, self.probabilities, self._name = scan, None, stem(path)
+                self.scan, self.probabilities, self._name = scan, None, scan.name
                 self._chosen["scan"].setText(path.name)
                 self._chosen["map"].clear()
                 self.release()
@@ -103,7 +105,7 @@ class SegmentWindow(Workspace):
         if self._may_discard():
             yield from self._show(probabilities, None)
             self._chosen["map"].setText(source)
-            self._name = self._name if self.scan else stem(Path(source))
+            self._name = self._name if self.scan else probabilities.name
 
     def load_map(self) -> None:
         self._with_file(
@@ -175,6 +177,7 @@ class SegmentWindow(Workspace):
 
     def _export(self, ending: str) -> None:
         def steps(found: Segmentation, path: Path) -> Steps:
+            yield partial(check_targets, [path], overwrite=True, sources=self.scan.sources if self.scan else ())
             yield partial(export_segmentation, found, path, overwrite=True)
             self.unsaved &= found is not self.found
             self.message.setText(f"Wrote {path.name}")

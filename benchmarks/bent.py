@@ -17,7 +17,7 @@ from homolog.core.geometry.surface import lengths
 from homolog.core.matching.quality import match_checks
 from homolog.core.matching.verdict import Verdict
 from homolog.core.progress import Progress
-from homolog.core.reading.load import VolumeFile
+from homolog.core.reading.labels import VolumeFile
 from homolog.core.warp.bent.link import bent_counterparts
 from homolog.core.warp.bent.search import bent_ways
 from homolog.core.warp.prepared import Prepared

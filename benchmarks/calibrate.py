@@ -17,7 +17,7 @@ from truths import Case, Maker, makers
 from homolog.core import Shape
 from homolog.core.geometry.transform import Similarity
 from homolog.core.progress import Progress
-from homolog.core.reading.load import VolumeFile
+from homolog.core.reading.labels import VolumeFile
 from homolog.core.warp.calibration import POSE_WEIGHTS, RADIUS_WEIGHTS
 from homolog.core.warp.doubt import LEVEL, RADIUS_DEVIATIONS
 from homolog.core.warp.pair import Pair

@@ -12,7 +12,7 @@ from homolog.core import Shape, load
 from homolog.core.geometry.surface import lengths
 from homolog.core.matching.quality import match_checks
 from homolog.core.matching.verdict import LEVELS, Verdict
-from homolog.core.reading.load import VolumeFile
+from homolog.core.reading.labels import VolumeFile
 from homolog.core.warp.alignment import Alignment
 
 

@@ -9,11 +9,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from homolog.core.errors import InputError, Question
+from homolog.core.sources import Source, content_digest
 
 
 def cache_folder() -> Path:
     """For what can be made again, and for the log of errors."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "homolog"
+
+
+def unwritable(path: Path, error: OSError) -> InputError:
+    cause = f"it could not be written ({error.strerror})"
+    return InputError(path, cause, "Free some space or choose another folder; an older file is unharmed")
 
 
 def write_file(path: Path, content: bytes, *, private: bool = False) -> None:
@@ -30,23 +36,41 @@ def write_file(path: Path, content: bytes, *, private: bool = False) -> None:
             os.fsync(stream.fileno())
         temporary.replace(path)
     except OSError as error:
-        cause = f"it could not be written ({error.strerror})"
-        raise InputError(path, cause, "Free some space or choose another folder; an older file is unharmed") from error
+        raise unwritable(path, error) from error
     finally:
         with suppress(OSError):
             temporary.unlink()
 
 
-def check_targets(paths: Iterable[Path], *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
-    """Before long work: each path can be written, and replaces nothing unasked and no input at all."""
-    sources, present = {path.resolve() for path in inputs}, []
+def check_targets(
+    paths: Iterable[Path], *, overwrite: bool, inputs: Iterable[Path] = (), sources: Iterable[Source] = ()
+) -> None:
+    """Before long work: each path can be written, and replaces nothing unasked and no input at all.
+
+    `inputs` are files at hand, and `sources` those that a result was made from, wherever they lie by now.
+    """
+    identities = {_identity(path) for path in inputs if path.exists()}
+    contents: dict[int, set[str]] = {}
+    for source in sources:
+        contents.setdefault(source.size, set()).add(source.content)
+
+    def is_input(path: Path) -> bool:
+        alike = contents.get(path.stat().st_size)
+        return _identity(path) in identities or (alike is not None and content_digest(path) in alike)
+
+    present = []
     for path in paths:
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK) or path.is_dir():
             raise InputError(path, "it cannot be written there", "Choose another folder")
-        if path.resolve() in sources:
+        if path.exists() and is_input(path):
             raise InputError(path, "this output would replace an input", "Choose another folder")
         present += [path] * path.exists()
     if present and not overwrite:
         cause = "it already exists" + f", as do {len(present) - 1} more of the outputs" * (len(present) > 1)
         raise Question(present[0], cause, "Choose another place, or replace with --overwrite", "overwrite")
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    """The same through any link, and in any case where the file system ignores it."""
+    return path.stat().st_dev, path.stat().st_ino

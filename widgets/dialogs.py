@@ -10,7 +10,6 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
-    QDoubleSpinBox,
     QFormLayout,
     QLineEdit,
     QListWidget,
@@ -23,7 +22,7 @@ from homolog.core.change.repeatability import Repeatability
 from homolog.core.change.visits import visit_times
 from homolog.core.errors import InputError, Question
 from homolog.core.reading.shape import MILLIMETRES_PER, Shape, Table
-from homolog.widgets.parts import Choice, button, column, label, row
+from homolog.widgets.parts import Choice, DecimalBox, button, column, label, row
 
 
 def tell(parent: QWidget, text: str) -> None:
@@ -148,7 +147,7 @@ class RepeatabilityDialog(Dialog):
 
     def __init__(self, present: Repeatability, parent: QWidget) -> None:
         super().__init__("Repeatability", parent)
-        self.value, self.millimetres = present, QDoubleSpinBox()
+        self.value, self.millimetres = present, DecimalBox()
         self.millimetres.setRange(0.01, 10)
         self.millimetres.setSingleStep(0.05)
         self.millimetres.setSuffix(" mm RMS")

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PyQt6.QtCore import QEvent, QSignalBlocker, QSize, Qt, pyqtSignal
-from PyQt6.QtGui import QShowEvent
+from PyQt6.QtCore import QEvent, QLocale, QSignalBlocker, QSize, Qt, QTimer, pyqtSignal
+from PyQt6.QtGui import QShowEvent, QValidator
 from PyQt6.QtWidgets import (
     QAbstractItemView,
     QBoxLayout,
     QComboBox,
+    QDoubleSpinBox,
     QHeaderView,
     QLabel,
     QLayout,
@@ -23,6 +24,7 @@ from PyQt6.QtWidgets import (
     QTableWidgetItem,
     QWidget,
 )
+from superqt import QCollapsible
 
 from homolog.core.display.wording import Grid, cell_text
 from homolog.widgets.state import ViewState
@@ -122,6 +124,33 @@ class Choice(QComboBox):
         if value in self._titles:
             with QSignalBlocker(self):
                 self.choose(value)
+
+
+class DecimalBox(QDoubleSpinBox):
+    """Takes a point or a comma as the decimal mark. In a German locale, Qt's own reads 0.5 as 5."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setLocale(QLocale.c())
+
+    def validate(self, text: str | None, position: int) -> tuple[QValidator.State, str, int]:
+        return super().validate((text or "").replace(",", "."), position)
+
+
+class Folded(QCollapsible):
+    def __init__(self, title: str) -> None:
+        super().__init__(title)
+        self.layout().setContentsMargins(0, 0, 0, 0)
+        self._draw_arrows()
+
+    def changeEvent(self, event: QEvent | None) -> None:
+        """superqt draws the arrows once, in the text's colour."""
+        if event is not None and event.type() == QEvent.Type.PaletteChange:
+            QTimer.singleShot(0, self._draw_arrows)
+
+    def _draw_arrows(self) -> None:
+        self.setExpandedIcon("▼")
+        self.setCollapsedIcon("▶")
 
 
 class GridTable(QTableWidget):

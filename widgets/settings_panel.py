@@ -6,13 +6,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PyQt6.QtCore import QEvent, QSignalBlocker, QTimer
-from PyQt6.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QSpinBox
-from superqt import QCollapsible
+from PyQt6.QtCore import QSignalBlocker
+from PyQt6.QtWidgets import QCheckBox, QFormLayout, QSpinBox
 
 from homolog.core.descriptors.signatures import TITLES
 from homolog.core.matching.settings import MODEL_TITLES, RANGES
-from homolog.widgets.parts import Choice, Panel, column, holding, tip
+from homolog.widgets.parts import Choice, DecimalBox, Folded, Panel, column, holding, tip
 from homolog.widgets.state import ViewState
 
 NUMBERS = {
@@ -49,7 +48,7 @@ class SettingsPanel(Panel):
         for name, (title, help_text) in NUMBERS.items():
             box: Any = QSpinBox()
             if isinstance(getattr(state.project.settings, name), float):
-                box = QDoubleSpinBox()
+                box = DecimalBox()
                 box.setDecimals(4 if name == "penalty" else 2)
                 box.setSingleStep(0.25)
             box.setRange(*RANGES[name])
@@ -58,20 +57,9 @@ class SettingsPanel(Panel):
             box.valueChanged.connect(partial(self._set, name))
             (usual if name == "detail" else more).addRow(title, box)
             self.numbers[name] = box
-        self.folded = QCollapsible("Model and sampler")
-        self._draw_arrows()
+        self.folded = Folded("Model and sampler")
         self.folded.addWidget(holding(more))
-        self.folded.layout().setContentsMargins(0, 0, 0, 0)
         self.setLayout(column(usual, self.mirror, self.folded))
-
-    def changeEvent(self, event: QEvent | None) -> None:
-        """superqt draws the arrows once, in the text's colour."""
-        if event is not None and event.type() == QEvent.Type.PaletteChange and "folded" in self.__dict__:
-            QTimer.singleShot(0, self._draw_arrows)
-
-    def _draw_arrows(self) -> None:
-        self.folded.setExpandedIcon("▼")
-        self.folded.setCollapsedIcon("▶")
 
     def _set(self, name: str, value: Any) -> None:
         project = self.state.project

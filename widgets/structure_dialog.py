@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QAbstractItemView, QCheckBox, QFileDialog, QLineEdit
 
 from homolog.core.display.wording import Grid
 from homolog.core.errors import InputError
-from homolog.core.reading.load import Structure, VolumeFile
+from homolog.core.reading.labels import Structure, VolumeFile
 from homolog.widgets.dialogs import Dialog
 from homolog.widgets.parts import Choice, GridTable, label, row
 

@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QListWidget, QListWidgetItem, QSpinBox, QWidget
 
 from homolog.core.cohort.study import MOST_CLUSTERS, Study
-from homolog.widgets.parts import Choice, tip
+from homolog.widgets.parts import Choice, Folded, holding, tip
 
 CLUSTERS = {None: "None", 0: "Suggest a number"} | {count: str(count) for count in range(2, MOST_CLUSTERS + 1)}
 MIRRORS = {None: "Ask", True: "Mirror the rarer side", False: "Leave as they are"}
+READING = {
+    "scheme": ("Label names", "freesurfer, or a colour table's path"),
+    "image": ("Images", "For FSL FIRST: {id}_T1.nii.gz"),
+    "side": ("Side", "left, right, or a column: {side}"),
+    "space": ("Space", "RAS or LPS, for unmarked meshes"),
+    "units": ("Units", "mm, cm, m or um"),
+    "layer": ("Layer", "Of Slicer segmentations, from 0"),
+}
 STATES = Qt.CheckState
 
 
@@ -22,6 +32,7 @@ class StudyForm(QWidget):
         self.group, self.predictor, self.person = (Choice({None: "None"}, self._edited) for _ in range(3))
         self.covariates, self.categorical, self.clusters = QListWidget(), QListWidget(), Choice(CLUSTERS, self._edited)
         self.reference, self.mirror = QLineEdit(), Choice(MIRRORS, self._edited)
+        self.reading = {name: QLineEdit() for name in READING}
         self.size_free, self.corresponded = QCheckBox("Size-free shape only"), QCheckBox("Meshes correspond already")
         self.size_free.setToolTip(tip("Take size out, as in Kendall's shape space. Atrophy may then read outward."))
         self.permutations, self.seed = QSpinBox(), QSpinBox()
@@ -57,7 +68,21 @@ class StudyForm(QWidget):
         for box in (self.size_free, self.corresponded):
             form.addRow(box)
             box.toggled.connect(self._edited)
+        form.addRow(self._reading_fields())
         self.fill([], Study())
+
+    def _reading_fields(self) -> Folded:
+        """Most studies need none of these, so they fold away."""
+        form, folded = QFormLayout(), Folded("Reading the files")
+        form.setContentsMargins(0, 0, 0, 0)
+        for name, (title, text) in READING.items():
+            field = self.reading[name]
+            field.setToolTip(tip(text))
+            field.setPlaceholderText(text)
+            field.textChanged.connect(self._edited)
+            form.addRow(title, field)
+        folded.addWidget(holding(form))
+        return folded
 
     def _edited(self, *_: object) -> None:
         self.edited.emit()
@@ -77,6 +102,8 @@ class StudyForm(QWidget):
             (self.exclude, ", ".join(study.exclude)),
         ):
             field.setText(text or "")
+        for name, field in self.reading.items():
+            field.setText("" if getattr(study, name) is None else str(getattr(study, name)))
         self.clusters.display(study.clusters)
         self.mirror.display(study.mirror)
         self.size_free.setChecked(not study.keep_size)
@@ -89,7 +116,9 @@ class StudyForm(QWidget):
             items = map(listing.item, range(listing.count()))
             return tuple(item.text() for item in items if item and item.checkState() == STATES.Checked)
 
+        reading: dict[str, Any] = {name: field.text().strip() or None for name, field in self.reading.items()}
         return Study(
+            **reading,
             group=self.group.value,
             predictor=self.predictor.value,
             covariates=ticked(self.covariates),

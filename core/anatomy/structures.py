@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 
 # The whole name must match, so that a part, such as a subfield or a nucleus, is not taken for the structure.
 SPELLINGS = {
@@ -20,11 +21,16 @@ SIDE_WORDS = {"left": {"left", "lh", "l"}, "right": {"right", "rh", "r"}}
 
 
 def name_words(name: str) -> list[str]:
-    return re.findall(r"[a-z]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", name))
+    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
+
+
+def structure_words(name: str) -> list[str]:
+    """Without those that give the side."""
+    return [word for word in name_words(name) if word not in SIDE_WORDS["left"] | SIDE_WORDS["right"]]
 
 
 def recognised(name: str) -> str | None:
     """A key of SPELLINGS, or None."""
-    sides = SIDE_WORDS["left"] | SIDE_WORDS["right"]
-    plain = " ".join(word for word in name_words(name) if word not in sides)
+    plain = " ".join(structure_words(name))
     return next((structure for structure, spelling in SPELLINGS.items() if re.fullmatch(spelling, plain)), None)

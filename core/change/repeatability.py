@@ -12,9 +12,9 @@ from scipy.special import stdtr, stdtrit
 
 from homolog.core.anatomy.structures import recognised
 from homolog.core.errors import InputError
+from homolog.core.reading.cells import read_text
 from homolog.core.reading.guard import reading
 from homolog.core.reading.shape import Shape
-from homolog.core.reading.sheets import read_text
 
 # Rescan differences have heavier tails than a normal law: those of Student's t with this many degrees of freedom.
 TAILS = 4
@@ -77,7 +77,8 @@ class Repeatability:
             ratio = 1.0 if is_default else self.surface / own["surface"]
             surface, depth, volume, area = (ratio * own[name] for name in SPREADS)
             source = f"the default for the {structure}, {DEFAULT_SOURCE}" if is_default else self.source
-            noise = Repeatability(self.surface if self.as_saved else surface, depth, volume, area, int(own["pairs"]), source)
+            surface = self.surface if self.as_saved else surface
+            noise = Repeatability(surface, depth, volume, area, int(own["pairs"]), source)
             usual = own["millilitres"]
         # A border drawn a little differently is a larger share of a smaller structure.
         growth = float(np.clip(usual / (shape.millilitres or usual), 1, 100)) ** 0.5

@@ -3,30 +3,23 @@
 from __future__ import annotations
 
 import hashlib
-import io
-from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass
-from functools import cache, partial
-from importlib.metadata import version
-from importlib.resources import files
-from pathlib import Path
-from zipfile import BadZipFile
+from functools import partial
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from homolog.core.cohort import kendall
-from homolog.core.errors import Cancelled, InputError
+from homolog.core.cohort.cache import Arrays, Cache, code_digest
+from homolog.core.cohort.cluster import on_cluster
+from homolog.core.errors import Cancelled
 from homolog.core.geometry.simplify import decimated
 from homolog.core.geometry.surface import Surface, unit
 from homolog.core.geometry.transform import MIRROR
 from homolog.core.progress import Progress
-from homolog.core.warp.calibration import RECORD
 from homolog.core.warp.cloud import Cloud
 from homolog.core.warp.counterparts import FitQuality
 from homolog.core.warp.prepared import Prepared
 from homolog.core.warp.template import Member, mean_template
-from homolog.core.writing import write_file
 
 TEMPLATE_SUBJECTS = 12
 MOST_POINTS = 3000
@@ -34,7 +27,7 @@ KEPT_DRAWS = 8
 CLOUD_POINTS = 600
 # For given correspondences, the log-odds of the other side when its Procrustes distance is smaller by a factor of e.
 MIRROR_EVIDENCE = 5.0
-Arrays = dict[str, np.ndarray]
+STAGE = "Matching the subjects"
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,36 +66,10 @@ class SubjectMatch:
     quality: FitQuality
 
 
-@cache
-def _code_digest() -> str:
-    """A cached match must not outlive the code that made it."""
-    parts = (file for step in ("geometry", "warp", "cohort") for file in files(f"homolog.core.{step}").iterdir())
-    sources = sorted(file.read_bytes() for file in parts if file.name.endswith(".py"))
-    return hashlib.sha256(b"".join(sources) + (RECORD + version("homolog")).encode()).hexdigest()
-
-
-@dataclass(frozen=True)
-class Cache:
-    folder: Path
-
-    def get(self, key: str) -> Arrays | None:
-        try:
-            with (self.folder / f"{key}.npz").open("rb") as stream, np.load(stream) as arrays:
-                return dict(arrays)
-        except (OSError, ValueError, EOFError, BadZipFile):
-            return None
-
-    def put(self, key: str, arrays: Arrays) -> Arrays:
-        buffer = io.BytesIO()
-        np.savez(buffer, allow_pickle=False, **arrays)
-        write_file(self.folder / f"{key}.npz", buffer.getvalue(), private=True)
-        return arrays
-
-
 def estimate_template(subjects: list[Scanned], seed: int, cache: Cache, progress: Progress) -> Scanned:
     """The mean of a few subjects, drawn by their content, so that neither groups nor the table's order matter."""
     chosen = sorted(subjects, key=lambda subject: subject.digest(seed))[:TEMPLATE_SUBJECTS]
-    key = chosen[0].digest([subject.digest(subject.sided) for subject in chosen], seed, _code_digest())
+    key = chosen[0].digest([subject.digest(subject.sided) for subject in chosen], seed, code_digest())
     if (arrays := cache.get(key)) is None:
         mean = mean_template([subject.member(seed) for subject in chosen], np.random.default_rng(seed), progress)
         surface = decimated(mean.prepared.world, MOST_POINTS)
@@ -122,7 +89,7 @@ def _match(template: Scanned, seed: int, progress: Progress, subject: Scanned) -
     except Cancelled:
         raise
     except Exception as error:
-        return f"the match failed ({error!r})"
+        return f"the match failed ({type(error).__name__})"
     found, surface, cloud = link.from_hub, member.prepared.world, member.prepared.cloud[:CLOUD_POINTS]
     offsets = found.offsets(np.arange(len(template.vertices)), np.arange(KEPT_DRAWS)).transpose(1, 0, 2)
     # A draw slides along the tangent plane, and is put back on the surface.
@@ -140,27 +107,7 @@ def _match(template: Scanned, seed: int, progress: Progress, subject: Scanned) -
 
 
 def _match_on_worker(template: Scanned, seed: int, subject: Scanned) -> Arrays | str:
-    threadpool_limits(1)
     return _match(template, seed, Progress(threads=1), subject)
-
-
-def _on_cluster(
-    address: str, work: Callable[[Scanned], Arrays | str], jobs: dict[str, Scanned], progress: Progress
-) -> Iterator[tuple[str, Arrays | str]]:
-    try:
-        from distributed import Client, as_completed
-    except ImportError as error:
-        raise InputError("--scheduler", "Dask is not installed", "Run: pip install distributed") from error
-    try:
-        client = Client(address, timeout=15, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(address, "no Dask scheduler answers there", "Check the address") from error
-    with client:
-        futures = (client.submit(work, subject, key=key) for key, subject in jobs.items())
-        for done, future in enumerate(as_completed(futures, loop=client.loop)):
-            progress.at("Matching the subjects", done / len(jobs))
-            failure = future.exception()
-            yield future.key, future.result() if failure is None else f"the match failed on the cluster ({failure!r})"
 
 
 def match_subjects(
@@ -172,9 +119,7 @@ def match_subjects(
     progress: Progress,
 ) -> list[SubjectMatch | str]:
     """For each subject its match, or why it has none. Each match is cached as soon as it is made."""
-    keys = [
-        subject.digest(subject.sided, template.digest(template.sided), seed, _code_digest()) for subject in subjects
-    ]
+    keys = [subject.digest(subject.sided, template.digest(template.sided), seed, code_digest()) for subject in subjects]
     found: dict[str, Arrays | str] = {key: arrays for key in keys if cache and (arrays := cache.get(key))}
     jobs = {key: subject for key, subject in zip(keys, subjects, strict=True) if key not in found}
 
@@ -182,12 +127,10 @@ def match_subjects(
         found[key] = result if isinstance(result, str) or cache is None else cache.put(key, result)
 
     if scheduler and jobs:
-        for key, result in _on_cluster(scheduler, partial(_match_on_worker, template, seed), jobs, progress):
+        for key, result in on_cluster(scheduler, partial(_match_on_worker, template, seed), jobs, STAGE, progress):
             keep(key, result)
     else:
-        progress.map(
-            lambda key: keep(key, _match(template, seed, progress.inner(), jobs[key])), jobs, "Matching the subjects"
-        )
+        progress.map(lambda key: keep(key, _match(template, seed, progress.inner(), jobs[key])), jobs, STAGE)
     return [result if isinstance(result := found[key], str) else _as_match(result) for key in keys]
 
 

@@ -9,12 +9,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from homolog.core.cohort import kendall
 from homolog.core.cohort.correspondence import SubjectMatch
 from homolog.core.cohort.model import Modes, ShapeSpace
+from homolog.core.compiled import kernel
 from homolog.core.descriptors.spectrum import laplace_spectrum
 from homolog.core.geometry.search import farthest_points
 from homolog.core.geometry.surface import dots
@@ -140,7 +140,7 @@ def two_way_distance(
     return total / (2 * count)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _metropolis(
     state: np.ndarray,
     centre: np.ndarray,

@@ -21,6 +21,7 @@ from homolog.core.matching.verdict import Check
 from homolog.core.progress import Progress
 from homolog.core.reading.load import load
 from homolog.core.reading.shape import Shape
+from homolog.core.sources import Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,8 @@ class Loaded:
     side: Side | None
     head: Head | None
     checks: tuple[Check, ...]
+    to_itk: np.ndarray
+    sources: tuple[Source, ...]
     mirrored: bool = False
 
     @classmethod
@@ -49,6 +52,8 @@ class Loaded:
             side=shape.known_side,
             head=shape.head,
             checks=tuple(shape_checks(shape, name)),
+            to_itk=shape.to_itk,
+            sources=shape.sources,
         )
 
     def mirror_image(self) -> Loaded:
@@ -65,10 +70,13 @@ def load_subjects(
 
     def one(row: int) -> Loaded | str:
         try:
-            shape = load(subjects.files[row], subjects.labels[row])
+            shape = load(subjects.files[row], **subjects.options[row])
         except Question:
             raise
         except InputError as error:
+            # Every subject would fail alike.
+            if error.subject == str(study.scheme):
+                raise
             return error.cause
         if not isinstance(shape, Shape):
             return "its file is a table"

@@ -19,6 +19,7 @@ from homolog.core.cohort.study import Study
 from homolog.core.errors import listed
 from homolog.core.geometry.transform import MIRROR
 from homolog.core.matching.verdict import LEVELS, Check, Verdict
+from homolog.core.sources import Source
 
 # How many robust standard deviations from the rest, on a log scale, make a subject an outlier.
 OUTLIER = 3.5
@@ -34,6 +35,7 @@ class Cohort:
     `fits` (subjects, 3) holds each match's median radius in mm, its strain, and the probability of another pose.
     `left_out` gives the reason for every subject of the table who is not among `ids`. `checks` are each subject's,
     and `study_checks` those of the whole. The subjects that are `mirrored` were reflected onto the cohort's `side`.
+    `to_itk` (subjects, 3, 4) and `sources` are those of the subjects' shapes. Format 1 kept no `to_itk`.
     """
 
     study: Study
@@ -55,6 +57,8 @@ class Cohort:
     study_checks: tuple[Check, ...]
     side: Side | None
     mirrored: np.ndarray
+    to_itk: np.ndarray | None = None
+    sources: tuple[Source, ...] = ()
 
     @property
     def one_sided_points(self) -> np.ndarray:

@@ -10,8 +10,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from homolog.core.cohort import correspondence, quality
+from homolog.core.cohort.cache import Cache
 from homolog.core.cohort.clustering import Clusters, find_clusters
-from homolog.core.cohort.correspondence import Cache, Scanned, SubjectMatch
+from homolog.core.cohort.correspondence import Scanned, SubjectMatch
 from homolog.core.cohort.design import Variables, build_design
 from homolog.core.cohort.distributions import distribution_p, principal_scores
 from homolog.core.cohort.finding import Finding, find_effect
@@ -22,6 +23,7 @@ from homolog.core.cohort.result import Cohort, reflected
 from homolog.core.cohort.study import Study
 from homolog.core.cohort.subjects import read_subjects
 from homolog.core.progress import Progress
+from homolog.core.sources import sources_of
 from homolog.core.writing import cache_folder
 
 
@@ -73,8 +75,9 @@ def run_study(table: Path, study: Study, cache: Path | None, scheduler: str | No
         person_column = subjects.person_column and subjects.person_column.only(rows)
         repeats = quality.repeats_check(members, heads, space.mean, heights, variables, person_column)
         mirrored = np.array([own.mirrored for own in members])
+        unread = [file for row, file in enumerate(subjects.files) if row not in loaded]
         return Cohort(
-            study=study,
+            study=study.without_paths,
             ids=tuple(ids),
             variables=variables,
             notes=tuple(own.notes for own in members),
@@ -93,6 +96,8 @@ def run_study(table: Path, study: Study, cache: Path | None, scheduler: str | No
             study_checks=(*quality.study_checks(ids, checks, variables), repeats),
             side=side,
             mirrored=mirrored,
+            to_itk=np.array([own.to_itk for own in members]),
+            sources=(*sources_of(table, *unread), *(source for own in loaded.values() for source in own.sources)),
         )
 
 

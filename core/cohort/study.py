@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 from homolog.core.errors import InputError
+from homolog.core.reading.names import SCHEMES
 
 MOST_CLUSTERS = 12
 
@@ -18,7 +21,9 @@ class Study:
     `reference` is the group that the others are held against: by default one that is named like "control", or else
     the first. `mirror` reflects subjects of the rarer side. Left at None, it is asked for if there are any.
     `corresponded` says that the meshes' vertices correspond already. `files` is a pattern such as
-    "{id}/aseg.mgz", for a table without a column of files. `label` is that of `load`; a column "label" overrides it.
+    "{id}/aseg.mgz", for a table without a column of files.
+    `label`, `layer`, `scheme`, `space`, `side`, `units` and `image` are those of `load`, and may be such patterns too.
+    A column "label" overrides `label` wherever it is filled in, and a column "image" serves where `image` is not given.
     """
 
     group: str | None = None
@@ -36,6 +41,12 @@ class Study:
     seed: int = 0
     reference: str | None = None
     mirror: bool | None = None
+    layer: int | str | None = None
+    scheme: str | Path | None = None
+    space: str | None = None
+    side: str | None = None
+    units: str | None = None
+    image: str | Path | None = None
 
     def __post_init__(self) -> None:
         if self.group and self.predictor:
@@ -52,3 +63,17 @@ class Study:
     @property
     def tested(self) -> str | None:
         return self.group or self.predictor
+
+    @property
+    def without_paths(self) -> Study:
+        """As a result keeps it. A folder's name may be a patient's."""
+        return replace(
+            self, files=None, image=None, scheme=self.scheme if str(self.scheme).lower() in SCHEMES else None
+        )
+
+    @property
+    def common_reading(self) -> dict[str, Any]:
+        """The keywords of `load` that were the same for all subjects, and so suit a new one. Its side is its own."""
+        given = {name: getattr(self, name) for name in ("label", "scheme", "space", "units")}
+        common = {name: value for name, value in given.items() if value is not None and "{" not in str(value)}
+        return common | ({"layer": int(self.layer or 0)} if str(self.layer).isdecimal() else {})

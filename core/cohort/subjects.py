@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
-from difflib import SequenceMatcher
-from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from homolog.core.cohort.columns import BLANKS, read_variable, stray_spellings, twin_spellings
 from homolog.core.cohort.design import Variable, Variables, build_design
 from homolog.core.cohort.study import Study
 from homolog.core.errors import InputError
-from homolog.core.reading.sheets import Sheet, heading_key, is_number, read_sheet
+from homolog.core.reading.dicom.catalogue import holds_dicom
+from homolog.core.reading.shape import MILLIMETRES_PER
+from homolog.core.reading.sheets import Sheet, heading_key, read_sheet
 
 ID_HEADINGS = ("id", "participant_id", "subject_id", "subject")
 FILE_HEADINGS = ("file", "filename", "path")
 PERSON_HEADINGS = ("person", "participant", "subject", "patient")
 CONTROL_NAME = r"(healthy|normal)?(controls?|ctr?l)|healthy|normal|hc|nc|cn|placebo|sham|untreated|wildtype|wt"
-BLANKS = ("", "n/a", "na", "nan", "#n/a", "-", "?", "null")
+CHOICES = {"space": ("RAS", "LPS"), "side": ("left", "right"), "units": tuple(MILLIMETRES_PER)}
 FEWEST_SUBJECTS = 4
 MOST_SUBJECTS = 5000
 
@@ -31,7 +31,8 @@ MOST_SUBJECTS = 5000
 class Subjects:
     ids: list[str]
     files: list[Path]
-    labels: list[str | None]
+    # For each subject, the keywords of `load`.
+    options: list[dict[str, Any]]
     variables: Variables
     # A column that seems to name people, if the study uses none.
     person_column: Variable | None
@@ -61,14 +62,16 @@ def read_subjects(path: Path, study: Study) -> Subjects:
         )
     problems += [f"line {line} has no id" for line, name in zip(lines, ids, strict=True) if not name]
     problems += [f'the id "{name}" is on {count} rows' for name, count in Counter(ids).items() if name and count > 1]
+    problems += twin_spellings(sheet.found[0], ids)
     column = sheet.heading(*FILE_HEADINGS)
     if not (pattern := study.files or (column and f"{{{column}}}")):
         raise InputError(path, 'it has no column "file"', 'Add one, or give a pattern such as --files "{id}/aseg.mgz"')
     files = listed_files(sheet, pattern, problems)
+    options = _reading_options(sheet, study, problems)
     before = len(problems)
 
     def variable(name: str | None, *, categorical: bool | None) -> Variable | None:
-        return _variable(sheet, name, categorical, problems) if name else None
+        return read_variable(sheet, name, categorical, problems) if name else None
 
     factors = set(map(heading_key, study.categorical))
     covariates = (
@@ -83,23 +86,45 @@ def read_subjects(path: Path, study: Study) -> Subjects:
     )
     for found in (variables.tested, *variables.covariates):
         if found is not None and found.levels:
-            problems += _stray_spellings(found)
+            problems += stray_spellings(found)
+    if variables.person is not None:
+        problems += twin_spellings(variables.person.name, variables.person.levels)
     if len(problems) == before:
         try:
             build_design(variables)
         except InputError as error:
             problems.append(f"{error.subject}: {error.cause}")
     refuse(path, problems)
+    return Subjects(ids, files, options, variables, None if study.person else _person_column(sheet))
+
+
+def _reading_options(sheet: Sheet, study: Study, problems: list[str]) -> list[dict[str, Any]]:
+    columns: dict[str, list[Any]] = {}
+    for name in ("label", "layer", "scheme", "space", "side", "units", "image"):
+        given = getattr(study, name)
+        columns[name] = [None] * len(sheet.rows) if given is None else _filled_in(sheet, str(given))
     own = sheet.heading("label")
-    named = own is not None and heading_key(own) not in map(
-        heading_key, filter(None, (study.tested, *study.covariates))
-    )
-    labels = (
-        [cell or study.label for cell in sheet.text(own)]
-        if own and named and study.label is None
-        else [study.label] * len(ids)
-    )
-    return Subjects(ids, files, labels, variables, None if study.person else _person_column(sheet))
+    modelled = filter(None, (study.tested, study.person, *study.covariates, *study.categorical))
+    if own is not None and heading_key(own) not in map(heading_key, modelled):
+        columns["label"] = [cell or usual for cell, usual in zip(sheet.text(own), columns["label"], strict=True)]
+    for name in ("scheme", "image"):
+        # As on the command line, one file for all is found from where the user stands.
+        if "{" in (pattern := str(getattr(study, name))):
+            columns[name] = listed_files(sheet, pattern, problems)
+    if study.image is not None and "{" not in str(study.image) and not Path(study.image).exists():
+        problems.append(f'there is no image "{study.image}"')
+    if study.image is None and (images := sheet.heading("image")):
+        # Only some formats need one, so one that is missing is told when it is read.
+        columns["image"] = [cell and sheet.path.parent / cell.replace("\\", "/") for cell in sheet.text(images)]
+    for name, choices in CHOICES.items():
+        spelt = {choice.casefold(): choice for choice in choices} | {"": None}
+        wrong = {cell for cell in columns[name] if cell and cell.casefold() not in spelt}
+        problems += [f'"{cell}" is no {name}: give {" or ".join(choices)}' for cell in sorted(wrong)]
+        columns[name] = [spelt.get((cell or "").casefold()) for cell in columns[name]]
+    problems += [f'"{cell}" is no layer' for cell in set(columns["layer"]) if cell and not cell.isdecimal()]
+    columns["layer"] = [int(cell) if cell and cell.isdecimal() else None for cell in columns["layer"]]
+    rows = zip(*columns.values(), strict=True)
+    return [{name: value for name, value in zip(columns, row, strict=True) if value not in (None, "")} for row in rows]
 
 
 def reference_group(levels: tuple[str, ...], chosen: str | None) -> int | None:
@@ -130,61 +155,28 @@ def _person_column(sheet: Sheet) -> Variable | None:
     return None
 
 
+def _filled_in(sheet: Sheet, pattern: str) -> list[str]:
+    """For each row, `pattern` with its {columns} filled in."""
+    columns = {}
+    for name in re.findall(r"\{(.*?)\}", pattern):
+        if (heading := sheet.heading(name) or (sheet.found[0] if name == "id" else None)) is None:
+            raise InputError(sheet.path, f'it has no column "{name}"', "Check the pattern")
+        columns[name] = sheet.text(heading)
+    parts = re.split(r"\{(.*?)\}", pattern)
+    return [
+        "".join(columns[part][row] if place % 2 else part for place, part in enumerate(parts))
+        for row in range(len(sheet.rows))
+    ]
+
+
 def listed_files(sheet: Sheet, pattern: str, problems: list[str]) -> list[Path]:
-    """For each row, `pattern` with its {columns} filled in, beside the table. Those missing are added to `problems`."""
-    headings = {
-        name: sheet.heading(name) or (sheet.found[0] if name == "id" else None)
-        for name in re.findall(r"\{(.*?)\}", pattern)
-    }
-    if unknown := [name for name, heading in headings.items() if heading is None]:
-        raise InputError(sheet.path, f'it has no column "{unknown[0]}"', "Check the file pattern")
-    columns, files = {name: sheet.text(heading) for name, heading in headings.items() if heading}, []
-    for row, (line, _) in enumerate(sheet.rows):
-        name = pattern
-        for key, cells in columns.items():
-            name = name.replace(f"{{{key}}}", cells[row])
+    """For each row, the file or DICOM folder of `pattern`, beside the table. Those missing are added to `problems`."""
+    files = []
+    for (line, _), name in zip(sheet.rows, _filled_in(sheet, pattern), strict=True):
         # A table made on Windows names its folders with backslashes.
         files.append(sheet.path.parent / name.replace("\\", "/"))
-        if not files[-1].is_file():
-            problems.append(f'line {line}: there is no file "{name}"' if name else f"line {line} names no file")
+        if not name:
+            problems.append(f"line {line} names no file")
+        elif not (files[-1].is_file() or holds_dicom(files[-1])):
+            problems.append(f'line {line}: there is no file "{name}"')
     return files
-
-
-def _variable(sheet: Sheet, name: str, categorical: bool | None, problems: list[str]) -> Variable | None:
-    """With `categorical` None, a column is a quantity if most of it is numbers."""
-    if (heading := sheet.heading(name)) is None:
-        problems.append(f'there is no column "{name}" among {", ".join(sheet.headings)}')
-        return None
-    cells = [unicodedata.normalize("NFC", cell) for cell in sheet.text(heading)]
-    lines = {cell_line: cell for (cell_line, _), cell in zip(sheet.rows, cells, strict=True)}
-    faults = [f'line {line}: "{heading}" is empty' for line, cell in lines.items() if cell.casefold() in BLANKS]
-    filled = {line: cell for line, cell in lines.items() if cell.casefold() not in BLANKS}
-    if categorical or (categorical is None and 2 * sum(map(is_number, filled.values())) <= len(filled)):
-        problems += faults
-        levels = sorted(
-            set(filled.values()),
-            key=lambda cell: (float(cell.replace(",", ".")) if is_number(cell) else np.inf, cell.casefold(), cell),
-        )
-        return Variable(
-            heading, np.array([levels.index(cell) if cell in levels else -1 for cell in cells]), tuple(levels)
-        )
-    faults += [
-        f'line {line}: "{heading}" holds "{cell}", which is no number'
-        for line, cell in filled.items()
-        if not is_number(cell)
-    ]
-    problems += faults
-    return None if faults else Variable(heading, sheet.numbers([heading])[:, 0], ())
-
-
-def _stray_spellings(variable: Variable) -> Iterator[str]:
-    counts = Counter(variable.levels[code] for code in variable.values if code >= 0)
-    for first, second in combinations(variable.levels, 2):
-        plain = [re.sub(r"[\s_]", "", level.casefold()) for level in (first, second)]
-        rare = 4 * min(counts[first], counts[second]) <= max(counts[first], counts[second])
-        numbered = re.sub(r"[\d+-]", "", plain[0]) == re.sub(r"[\d+-]", "", plain[1])
-        if plain[0] == plain[1] or (rare and not numbered and SequenceMatcher(None, plain[0], plain[1]).ratio() > 0.82):
-            yield (
-                f'"{variable.name}" has "{first}" ({counts[first]}) and "{second}" ({counts[second]}), '
-                "which look like one group"
-            )

@@ -10,7 +10,7 @@ from homolog.core.anatomy.scans import Scan
 from homolog.core.display.colouring import Colouring, round_top, scaled
 from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.surface import Surface
-from homolog.core.reading.load import scan_around
+from homolog.core.reading.scans import scan_around
 from homolog.core.reading.shape import Shape
 from homolog.core.reading.volume import Volume
 from homolog.core.segmentation.mend import Segmentation

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from importlib.metadata import version
@@ -17,30 +16,32 @@ from homolog.core.cohort.result import Cohort
 from homolog.core.display import cohort_wording
 from homolog.core.display.cohort_views import family, group_effects
 from homolog.core.display.wording import RESEARCH_USE, Grid
+from homolog.core.exporting.swap import check_export, write_export
 from homolog.core.exporting.tables import check_records, grid_csv
 from homolog.core.exporting.vtk import vtk_file
 from homolog.core.matching.inputs import distinct_names, file_name
-from homolog.core.writing import check_targets, write_file
 
-FILES = ("summary.json", "mean.vtp", "subjects.csv", "vertices.csv", "curves.csv")
+FILES = ("mean.vtp", "subjects.csv", "vertices.csv", "curves.csv")
 EXPORTED_MODES = 5
+OLD_PARTICLES = "in RAS, as saved by an earlier Homolog: for volumes and LPS meshes, negate x and y or run it again"
 
 
-def cohort_paths(folder: Path, ids: Iterable[str]) -> list[Path]:
+def cohort_files(ids: Iterable[str]) -> list[str]:
+    """Those beside the summary."""
     stems = [file_name(name) for name in distinct_names(list(ids))]
-    particles = [folder / "particles" / f"{stem}_{frame}.particles" for stem in stems for frame in ("local", "world")]
-    return [*(folder / name for name in FILES), *particles]
+    return [*FILES, *(f"particles/{stem}_{frame}.particles" for stem in stems for frame in ("local", "world"))]
 
 
 def export_cohort(
     cohort: Cohort, folder: str | Path, *, overwrite: bool = False, inputs: Iterable[Path] = ()
 ) -> list[Path]:
-    """Write the cohort's files and give their paths. Nothing is replaced unless `overwrite`, and `inputs` never."""
-    paths = cohort_paths(Path(folder), cohort.ids)
-    check_targets(paths, overwrite=overwrite, inputs=inputs)
-    for path, content in zip(paths, _contents(cohort), strict=True):
-        write_file(path, content)
-    return paths
+    """Write the cohort's files and give their paths.
+
+    With `overwrite` they take the place of an older export. The cohort's own inputs, and `inputs`, are never replaced.
+    """
+    folder, names = Path(folder), cohort_files(cohort.ids)
+    stale = check_export(folder, names, overwrite=overwrite, sources=cohort.sources, inputs=inputs)
+    return write_export(folder, _summary(cohort), zip(names, _contents(cohort), strict=True), stale)
 
 
 def _maps(cohort: Cohort) -> dict[str, np.ndarray]:
@@ -54,21 +55,23 @@ def _space(cohort: Cohort) -> dict[str, str | None]:
 
 
 def _contents(cohort: Cohort) -> Iterator[bytes]:
-    """In the order of `cohort_paths`."""
+    """In the order of `cohort_files`."""
     maps, mean, vectors = _maps(cohort), cohort.space.mean, {}
     for name, modes in family(cohort).modes.items():
         vectors[f"{name}: mean"] = modes.mean
         vectors |= {
             f"{name}: mode {k + 1}": modes.spreads[k] * own for k, own in enumerate(modes.directions[:EXPORTED_MODES])
         }
-    yield _summary(cohort)
     yield vtk_file(mean, maps | vectors, _space(cohort))
     yield grid_csv(cohort_wording.subject_grid(cohort, MOST_MODES), "utf-8")
     yield _numbers({"vertex": np.arange(len(mean.vertices)), **dict(zip("xyz", mean.vertices.T, strict=True)), **maps})
     yield _numbers({"modes": np.arange(len(cohort.curves["compactness"])) + 1, **cohort.curves})
-    for points, displacement in zip(cohort.points, cohort.displacements, strict=True):
+    local = cohort.points
+    if cohort.to_itk is not None:
+        local = local @ cohort.to_itk[:, :, :3].mT + cohort.to_itk[:, None, :, 3]
+    for points, displacement in zip(local, cohort.displacements, strict=True):
         for own in (points, cohort.space.surface(displacement).vertices):
-            np.savetxt(buffer := io.BytesIO(), own, "%.4f")
+            np.savetxt(buffer := io.BytesIO(), own, "%.7g")
             yield buffer.getvalue()
 
 
@@ -76,7 +79,7 @@ def _numbers(columns: dict[str, np.ndarray]) -> bytes:
     return grid_csv(Grid(list(columns), np.transpose(list(columns.values())).tolist()), "utf-8")
 
 
-def _summary(cohort: Cohort) -> bytes:
+def _summary(cohort: Cohort) -> dict[str, object]:
     finding, verdict = cohort.finding, cohort.verdict
     figures = (
         "p_value",
@@ -88,7 +91,7 @@ def _summary(cohort: Cohort) -> bytes:
         "within_person",
         "distribution_p",
     )
-    summary = {
+    return {
         **{name: getattr(finding, name, None) for name in figures},
         "contrast": cohort_wording.contrast(cohort),
         "finding": cohort_wording.finding_lines(cohort),
@@ -99,12 +102,11 @@ def _summary(cohort: Cohort) -> bytes:
         "left_out": cohort.left_out,
         "cluster_bic": cohort.clusters.criteria if cohort.clusters else None,
         "segmentation_noise_mm": cohort.hierarchy.noise,
-        # A pattern of files names folders.
-        "study": asdict(cohort.study) | {"files": None},
+        "study": asdict(cohort.study),
+        "local_particles": "on the inputs, as ShapeWorks reads them" if cohort.to_itk is not None else OLD_PARTICLES,
         "methods": cohort_wording.methods(cohort, version("homolog")),
         "use": RESEARCH_USE,
     }
-    return (json.dumps(summary, indent=2, ensure_ascii=False) + "\n").encode()
 
 
 def score_vtp(cohort: Cohort, score: Score) -> bytes:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from homolog.core.display.colouring import colouring
@@ -10,10 +10,11 @@ from homolog.core.display.wording import region_grid
 from homolog.core.errors import InputError
 from homolog.core.exporting import tables
 from homolog.core.exporting.meshes import ShapeFiles
+from homolog.core.exporting.swap import check_export, write_export
 from homolog.core.matching.inputs import file_name, with_distinct_names
 from homolog.core.matching.result import Match
 from homolog.core.reading.shape import Shape, Table
-from homolog.core.writing import check_targets, write_file
+from homolog.core.sources import Source
 
 # For each format, the endings of a shape's files and what makes them.
 SHAPE_FILES: dict[str, dict[str, Callable[[ShapeFiles], bytes]]] = {
@@ -51,12 +52,12 @@ Maker = Callable[[Match], bytes]
 
 
 def planned_files(views: Sequence[Shape | Table], formats: Iterable[str]) -> dict[str, Maker]:
-    """The names of the files, which are known before a run, and how to make each from its result."""
+    """The names of the files beside the summary, which are known before a run, and how to make each from its result."""
     formats, on_surfaces = list(formats), isinstance(views[0], Shape)
     for name in formats:
         if name not in FORMATS:
             raise InputError("format", f'there is no "{name}"', f"Choose from {', '.join(FORMATS)}")
-    files: dict[str, Maker] = {"summary.json": tables.summary_json}
+    files: dict[str, Maker] = {}
     for index, view in enumerate(with_distinct_names(views)):
         if "csv" in formats:
             files[f"{file_name(view.name)}_matches.csv"] = _of_view(tables.matches_csv, index)
@@ -88,6 +89,10 @@ def _views_png(result: Match) -> bytes:
     return png(views_figure(result, colouring(result)))
 
 
+def view_sources(views: Sequence[Shape | Table]) -> list[Source]:
+    return [source for view in views for source in view.sources]
+
+
 def export(
     result: Match,
     folder: str | Path,
@@ -95,10 +100,12 @@ def export(
     *,
     overwrite: bool = False,
     inputs: Iterable[Path] = (),
+    extra: Mapping[str, Maker] | None = None,
 ) -> list[Path]:
-    """Write the result's files and give their paths. Nothing is replaced unless `overwrite`, and `inputs` never."""
-    files = {Path(folder) / name: make for name, make in planned_files(result.views, formats).items()}
-    check_targets(files, overwrite=overwrite, inputs=inputs)
-    for path, make in files.items():
-        write_file(path, make(result))
-    return list(files)
+    """Write the result's files, and any `extra` ones, and give their paths.
+
+    With `overwrite` they take the place of an older export. The result's own inputs, and `inputs`, are never replaced.
+    """
+    folder, files = Path(folder), planned_files(result.views, formats) | dict(extra or {})
+    stale = check_export(folder, list(files), overwrite=overwrite, sources=view_sources(result.views), inputs=inputs)
+    return write_export(folder, tables.summary(result), ((name, make(result)) for name, make in files.items()), stale)

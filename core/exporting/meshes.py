@@ -14,9 +14,13 @@ from scipy.spatial import KDTree
 from homolog.core.display.colouring import colouring, region_colours
 from homolog.core.exporting.vtk import vtk_file
 from homolog.core.geometry.surface import Surface
+from homolog.core.geometry.transform import Similarity
 from homolog.core.matching.explore import carry
 from homolog.core.matching.result import Match
 from homolog.core.reading.shape import Shape
+
+# glTF is in metres, with Y up and the front towards Z.
+RAS_TO_GLTF = Similarity(np.array([[-1.0, 0.0, 0.0], [0.0, 0.0, 1.0], [0.0, 1.0, 0.0]]), scale=0.001)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +65,16 @@ class ShapeFiles:
         ]
 
     @property
+    def verdict_comment(self) -> str:
+        return f"Homolog, verdict {self.result.verdicts[self.index].level}."
+
+    @property
     def comment(self) -> str:
-        return f"Homolog, verdict {self.result.verdicts[self.index].level}." + f" SPACE={self.shape.space}" * bool(
-            self.shape.space
-        )
+        return self.verdict_comment + f" SPACE={self.shape.file_space}" * bool(self.shape.file_space)
 
     def _through_vtk(self, legacy_title: str | None) -> bytes:
         verdict = self.result.verdicts[self.index]
-        fields = {"SPACE": self.shape.space, "verdict": verdict.level, "verdict_reason": verdict.reason}
+        fields = {"SPACE": self.shape.file_space, "verdict": verdict.level, "verdict_reason": verdict.reason}
         return vtk_file(self.surface, self.arrays | {"region_colour": self.colours}, fields, legacy_title)
 
     def vtp(self) -> bytes:
@@ -95,49 +101,34 @@ class ShapeFiles:
         ]
         return "\n".join(header).encode() + vertices.tobytes() + faces.tobytes()
 
-    def _through_trimesh(self, kind: str, **options: Any) -> Any:
+    def _through_trimesh(self, surface: Surface, kind: str, **options: Any) -> Any:
         import trimesh
 
-        mesh = trimesh.Trimesh(self.surface.vertices, self.surface.faces, vertex_colors=self.colours, process=False)
-        mesh.metadata["comment"] = self.comment
+        mesh = trimesh.Trimesh(surface.vertices, surface.faces, vertex_colors=self.colours, process=False)
+        mesh.metadata["comment"] = self.verdict_comment
         return mesh.export(file_type=kind, **options)
 
     def obj(self) -> bytes:
-        return self._through_trimesh("obj", header=self.comment, include_normals=False).encode()
+        return self._through_trimesh(self.surface, "obj", header=self.comment, include_normals=False).encode()
 
     def glb(self) -> bytes:
-        return self._through_trimesh("glb")
-
-    def _gifti(self, arrays: list[tuple[np.ndarray, str, str]], labels: Any = None) -> bytes:
-        from nibabel import gifti
-
-        parts = [
-            gifti.GiftiDataArray(data, f"NIFTI_INTENT_{intent}", meta={"Name": name}) for data, intent, name in arrays
-        ]
-        meta = gifti.GiftiMetaData(Verdict=str(self.result.verdicts[self.index]))
-        return gifti.GiftiImage(meta=meta, darrays=parts, labeltable=labels).to_bytes()
+        return self._through_trimesh(RAS_TO_GLTF.move(self.shape.own_surface), "glb")
 
     def gifti_surface(self) -> bytes:
-        """In RAS millimetres whatever the input's space, as GIFTI has no other."""
-        surface = self.shape.own_surface
-        return self._gifti(
-            [(surface.vertices.astype("f4"), "POINTSET", "points"), (surface.faces.astype("i4"), "TRIANGLE", "faces")]
-        )
+        from homolog.core.exporting.gifti import surface_file
+
+        return surface_file(self.shape, str(self.result.verdicts[self.index]))
 
     def gifti_values(self) -> bytes:
-        scalars = {
-            name: values for name, values in self.arrays.items() if values.dtype.kind == "f" and values.ndim == 1
-        }
-        return self._gifti([(values.astype("f4"), "SHAPE", name) for name, values in scalars.items()])
+        from homolog.core.exporting.gifti import values_file
+
+        scalars = {name: own for name, own in self.arrays.items() if own.dtype.kind == "f" and own.ndim == 1}
+        return values_file(self.shape, str(self.result.verdicts[self.index]), scalars)
 
     def gifti_labels(self) -> bytes:
-        from nibabel import gifti
+        from homolog.core.exporting.gifti import labels_file
 
-        table = gifti.GiftiLabelTable()
-        for region, name, colour in self.table:
-            table.labels.append(gifti.GiftiLabel(region, *(channel / 255 for channel in colour), 1.0))
-            table.labels[-1].label = name
-        return self._gifti([(self.arrays["region"].astype("i4"), "LABEL", "region")], table)
+        return labels_file(self.shape, str(self.result.verdicts[self.index]), self.arrays["region"], self.table)
 
     def annot(self) -> bytes:
         from nibabel.freesurfer import write_annot

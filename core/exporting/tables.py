@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-import json
 from collections.abc import Iterable
 from dataclasses import asdict
 from importlib.metadata import version
@@ -81,7 +80,7 @@ def _estimate_record(estimate: Estimate | None) -> dict[str, float | None] | Non
     return None if estimate is None else {"value": estimate.value, "margin": estimate.margin}
 
 
-def summary_json(result: Match) -> bytes:
+def summary(result: Match) -> dict[str, object]:
     inputs = []
     for index, view in enumerate(result.views):
         about: dict[str, object] = {
@@ -93,7 +92,8 @@ def summary_json(result: Match) -> bytes:
         if result.warp is not None:
             figures, link = result.changes[index], result.warp.links[index]
             about |= {
-                "space": result.shapes[index].space,
+                "space": result.shapes[index].file_space,
+                "frame": frame.name if (frame := result.shapes[index].frame) else None,
                 "years": result.shapes[index].time,
                 "volume_ml": figures.volume,
                 "volume_change_ml": _estimate_record(figures.volume_change),
@@ -109,7 +109,7 @@ def summary_json(result: Match) -> bytes:
         )
         for name, values in result.diagnostics().items()
     }
-    summary = {
+    return {
         "verdict": result.verdict.level,
         "reason": result.verdict.reason,
         "inputs": inputs,
@@ -122,4 +122,3 @@ def summary_json(result: Match) -> bytes:
         "methods": wording.methods(result, version("homolog")),
         "use": wording.RESEARCH_USE,
     }
-    return (json.dumps(summary, indent=2, ensure_ascii=False) + "\n").encode()

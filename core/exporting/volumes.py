@@ -13,7 +13,7 @@ from homolog.core.errors import InputError
 from homolog.core.exporting.vtk import vtk_file
 from homolog.core.reading.guard import extension
 from homolog.core.reading.shape import Shape
-from homolog.core.reading.volume import Volume
+from homolog.core.reading.volume import FROM_LPS, UNKNOWN_SIDES, Volume
 from homolog.core.writing import check_targets, write_file
 
 if TYPE_CHECKING:
@@ -21,11 +21,17 @@ if TYPE_CHECKING:
 
 
 def nifti(volume: Volume, *, packed: bool = True) -> bytes:
-    image = nib.Nifti1Image(volume.voxels, volume.affine)
+    """In the input's own world, so that other tools lay it on the input."""
+    affine, world = (
+        (FROM_LPS @ volume.affine, "aligned") if volume.world == "unnamed" else (volume.affine, volume.world)
+    )
+    image = nib.Nifti1Image(volume.voxels, affine)
+    if not volume.oriented:
+        image.header["descrip"] = UNKNOWN_SIDES
     image.header.set_xyzt_units("mm")
     image.header.set_intent("none" if volume.voxels.dtype.kind == "f" else "label")
     for set_form in (image.set_qform, image.set_sform):
-        set_form(volume.affine, int(volume.oriented))
+        set_form(affine, world)
     return gzip.compress(image.to_bytes(), 3, mtime=0) if packed else image.to_bytes()
 
 
@@ -34,7 +40,7 @@ def labelled(shape: Shape, values: np.ndarray) -> Volume:
     assert shape.mask is not None
     voxels = np.zeros(shape.mask.grid, values.dtype)
     voxels[tuple(shape.mask.voxels.T)] = values
-    return Volume(voxels, shape.mask.affine, shape.space is not None)
+    return Volume(voxels, shape.mask.affine, shape.space is not None, world=shape.mask.world)
 
 
 def check_ending(path: Path, *endings: str) -> None:
@@ -50,7 +56,7 @@ def write_volume(volume: Volume, path: Path) -> None:
 def export_segmentation(found: Segmentation, path: str | Path, *, overwrite: bool = False) -> None:
     """Write the mask as .nii.gz or .nii, or the surface with its `doubt` and `residual` as .vtp, in RAS mm."""
     check_ending(path := Path(path), ".nii.gz", ".nii", ".vtp")
-    check_targets([path], overwrite=overwrite)
+    check_targets([path], overwrite=overwrite, sources=found.shape.sources)
     if extension(path) == ".vtp":
         fields = {"SPACE": found.shape.space, "verdict": str(found.verdict)}
         write_file(path, vtk_file(found.shape.surface, {"doubt": found.doubt, "residual": found.residual}, fields))

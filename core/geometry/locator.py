@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
 from scipy.spatial import KDTree
 
+from homolog.core.compiled import kernel
 from homolog.core.geometry.surface import Surface, SurfacePoints, unit
 
 CANDIDATES = 8
@@ -33,7 +33,7 @@ class Locator:
         return SurfacePoints(faces, weights)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _project(
     vertices: np.ndarray, faces: np.ndarray, candidates: np.ndarray, points: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

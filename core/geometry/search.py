@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
+
+from homolog.core.compiled import kernel
 
 
 def nearest(queries: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -14,7 +15,7 @@ def nearest(queries: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return _nearest(np.ascontiguousarray(queries, np.float32), np.ascontiguousarray(targets.T, np.float32))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _nearest(queries: np.ndarray, columns: np.ndarray) -> np.ndarray:
     count = columns.shape[1]
     found = np.empty(len(queries), np.int64)
@@ -43,7 +44,7 @@ def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
     return _farthest_points(np.ascontiguousarray(points.T, np.float32), min(count, len(points)))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _farthest_points(columns: np.ndarray, count: int) -> np.ndarray:
     total = columns.shape[1]
     chosen = np.zeros(count, np.int64)

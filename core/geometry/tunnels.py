@@ -7,13 +7,15 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from homolog.core.geometry.surface import Surface, dots, unit
+from homolog.core.geometry.surface import Surface, dots, lengths, unit
 
 SAMPLES = 3000
 # A point is on a wall if the surface within this reach, as a share of the root of the area, hides this much of its sky.
 REACH, HIDDEN = 0.15, 0.25
 # More wall than this is the shape's own build, as in a ring or a folded sheet.
 MOST_WALL = 0.2
+# A wall's rim squared over its area: under 12 for a bore, and over 50 for a sulcus that is bridged here and there.
+LONGEST_RIM = 30
 
 
 def handle_count(surface: Surface) -> int:
@@ -25,7 +27,9 @@ def handle_count(surface: Surface) -> int:
 
 
 def tunnel_walls(surface: Surface) -> np.ndarray:
-    """Whether each vertex lies inside a tunnel. A hidden patch that is a disc is a mere pit or crease."""
+    """Whether each vertex lies inside a tunnel. A hidden patch that is a disc is a mere pit, and one that is open
+    along its length is a fold, which other people have too.
+    """
     walls = np.zeros(len(surface.vertices), bool)
     if handle_count(surface) <= 0:
         return walls
@@ -36,8 +40,17 @@ def tunnel_walls(surface: Surface) -> np.ndarray:
     count, patches = connected_components(edges, False)
     faces = surface.faces[hidden[surface.faces].all(1)]
     euler = np.bincount(patches, 1 - np.diff(edges.indptr)) + np.bincount(patches[faces[:, 0]], minlength=count)
-    rings = euler[patches] <= 0
+    rims, areas = _rim_lengths(surface, faces, patches), np.bincount(patches, surface.vertex_areas)
+    rings = ((euler <= 0) & (rims**2 < LONGEST_RIM * areas))[patches]
     return rings if surface.vertex_areas @ rings < MOST_WALL * surface.area else walls
+
+
+def _rim_lengths(surface: Surface, faces: np.ndarray, patches: np.ndarray) -> np.ndarray:
+    """For each patch, the length of the edges that only one of these triangles has."""
+    edges = np.sort(np.c_[faces.ravel(), np.roll(faces, -1, axis=1).ravel()], axis=1)
+    distinct, uses = np.unique(edges, axis=0, return_counts=True)
+    starts, ends = distinct[uses == 1].T
+    return np.bincount(patches[starts], lengths(surface.vertices[starts] - surface.vertices[ends]), patches.max() + 1)
 
 
 def _occlusion(surface: Surface) -> np.ndarray:

@@ -22,7 +22,8 @@ from homolog.core.matching.model import surface_model, table_model
 from homolog.core.matching.result import Match
 from homolog.core.matching.settings import Settings
 from homolog.core.progress import Progress
-from homolog.core.reading.load import Label, load
+from homolog.core.reading.labels import Label
+from homolog.core.reading.load import load
 from homolog.core.reading.shape import Shape, Table
 from homolog.core.regions.chain import Chain, sweeps_for
 from homolog.core.warp.alignment import align

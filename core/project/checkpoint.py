@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from itertools import chain, count
 from pathlib import Path
 
 from homolog.core.matching.result import Match
@@ -21,3 +22,10 @@ def checkpointed(results: Iterator[Match], path: Path) -> Iterator[Match]:
             save(result, path, overwrite=True)
             saved = time.monotonic()
         yield result
+
+
+def checkpoint_path(project: Path, resumed: Path | None = None) -> Path:
+    """A free name beside the project, since one that is taken holds another run. The `resumed` run keeps its own."""
+    endings = chain(["unfinished"], (f"unfinished-{number}" for number in count(2)))
+    paths = (project.with_name(f"{project.stem}.{ending}.homolog") for ending in endings)
+    return next(path for path in paths if not path.exists() or (resumed is not None and path.samefile(resumed)))

@@ -35,10 +35,11 @@ from homolog.core.matching.verdict import Check
 from homolog.core.project.migration import from_format_1
 from homolog.core.project.project import Project
 from homolog.core.reading.guard import existing_file, reading
-from homolog.core.reading.shape import Mask, Shape, StoredMesh, Table
+from homolog.core.reading.shape import Frame, Mask, Shape, StoredMesh, Table
 from homolog.core.regions.chain import Chain, Sample
 from homolog.core.regions.partition import Partition
 from homolog.core.regions.state import State
+from homolog.core.sources import Source
 from homolog.core.warp.alignment import Alignment
 from homolog.core.warp.counterparts import Counterparts, FitQuality, Link, Rival
 from homolog.core.writing import check_targets, write_file
@@ -46,7 +47,7 @@ from homolog.core.writing import check_targets, write_file
 Kind = TypeVar("Kind", Match, Cohort)
 FORMAT_VERSION = 2
 # The names of these classes and of their fields are the format. To rename one, raise the version and migrate.
-_INPUTS = Project, Settings, Repeatability, Shape, Table, Surface, Mask, Head, Scan, StoredMesh
+_INPUTS = Project, Settings, Repeatability, Shape, Table, Surface, Mask, Head, Scan, StoredMesh, Frame, Source
 _WARPS = Alignment, Link, Counterparts, SurfacePoints, Similarity, Rival, FitQuality, Movement
 _REGIONS = Match, RegionStyle, RegionModel, Chain, Sample, State, Partition
 _COHORTS = Cohort, Study, Variables, Variable, Scanned, ShapeSpace, Modes, Hierarchy, Clusters
@@ -56,7 +57,8 @@ RECORDS = {kind.__name__: kind for kind in (*_INPUTS, *_WARPS, *_REGIONS, *_COHO
 
 def save(work: Project | Match | Cohort, path: str | Path, *, overwrite: bool = False) -> None:
     """Write a project, a match as a project, or a cohort. A failure leaves an older file whole."""
-    check_targets([Path(path)], overwrite=overwrite)
+    sources = work.sources if isinstance(work, Cohort) else [own for view in work.views for own in view.sources]
+    check_targets([Path(path)], overwrite=overwrite, sources=sources)
     buffer = io.BytesIO()
     with h5py.File(buffer, "w", libver=("v110", "v110")) as file:
         file.attrs.update(format=np.bytes_("homolog"), version=FORMAT_VERSION, written_by=np.bytes_(version("homolog")))

@@ -16,6 +16,8 @@ from homolog.core.geometry.enclosure import enclosed_volume
 from homolog.core.geometry.surface import Surface
 from homolog.core.matching.checks import fit_checks
 from homolog.core.matching.verdict import Check
+from homolog.core.reading.guard import before_any_path
+from homolog.core.sources import Source, name_digest
 from homolog.core.warp.counterparts import FitQuality
 from homolog.core.warp.pair import astray_share
 
@@ -33,6 +35,12 @@ def from_format_1(kind: str, fields: Fields) -> Fields:
 
 def _repeatability(fields: Fields) -> Fields:
     return {"measured": not fields["source"].startswith(("the default", "set by the user")), "as_saved": True}
+
+
+def _shape(fields: Fields) -> Fields:
+    """Nothing was kept of a mesh's file, but it most likely has the shape's name."""
+    endings = (".ply", ".vtp", ".vtk", ".obj", ".surf.gii") if fields["mask"] is None else ()
+    return {"sources": tuple(Source(name_digest(fields["name"] + ending)) for ending in endings)}
 
 
 def _alignment(fields: Fields) -> Fields:
@@ -70,6 +78,10 @@ def _cohort(fields: Fields) -> Fields:
         "checks": tuple(checks),
         "study_checks": (),
         "side": None,
+        "study": fields["study"].without_paths,
+        "left_out": {name: before_any_path(reason) for name, reason in fields["left_out"].items()},
+        # Nothing was kept of the table's file. Under this name, an export would replace it.
+        "sources": (Source(name_digest("subjects.csv")),),
         "mirrored": np.zeros(len(checks), bool),
     }
     space, finding = fields["space"], fields["finding"]
@@ -107,6 +119,7 @@ def _mended_finding(finding: Finding, space: ShapeSpace, cohort: Fields) -> Find
 
 _UPGRADES: dict[str, Callable[[Fields], Fields]] = {
     "Repeatability": _repeatability,
+    "Shape": _shape,
     "Alignment": _alignment,
     "Match": _match,
     "Finding": _finding,

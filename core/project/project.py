@@ -15,7 +15,7 @@ from homolog.core.matching.settings import Settings
 from homolog.core.reading.shape import Shape, Table
 
 # Fields of a shape that a result can take on without a new run.
-COSMETIC = {"name", "scan", "arrays"}
+COSMETIC = {"name", "scan", "arrays", "sources"}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""The files worth offering from a FreeSurfer subject's folder, a BIDS derivatives folder or any other."""
+"""The files worth offering from a folder of FreeSurfer, FastSurfer, BIDS or DICOM, and the names that it declares."""
 
 from __future__ import annotations
 
@@ -8,17 +8,21 @@ from pathlib import Path
 
 from homolog.core.errors import InputError
 from homolog.core.reading import mesh_files, volume_files
+from homolog.core.reading.dicom.catalogue import holds_dicom, series_in
 from homolog.core.reading.guard import extension
 
 MOST_ENTRIES = 200_000
-FREESURFER = re.compile(r"mri/((.*\+)?aseg|wmparc|.*[lL]abels.*)\.(mgz|nii|nii\.gz)|surf/[lr]h\.(white|pial)")
+# FreeSurfer's and FastSurfer's segmentations, which share one numbering.
+ASEG = r"((.*\+)?aseg|wmparc)(\.[\w.]+)?"
+VOLUME_ENDING = r"\.(mgz|nii|nii\.gz)"
+FREESURFER = re.compile(rf"mri/({ASEG}|.*[lL]abels.*|.*(CerebNet|HypVINN)){VOLUME_ENDING}|surf/[lr]h\.(white|pial)")
 BIDS = re.compile(r"sub-.*_(dseg|probseg|mask)\.nii(\.gz)?|sub-.*\.surf\.gii")
 # The data half of a pair of files is not offered beside its header.
 DATA_HALVES = (".img", ".img.gz")
 
 
 def folder_files(folder: Path) -> list[Path]:
-    """Segmentations and surfaces by those tools' naming, or else every volume and mesh at the top."""
+    """Segmentations and surfaces by those tools' naming, or else those at the top and those in DICOM."""
     paths = sorted(
         path for path in islice(folder.rglob("*"), MOST_ENTRIES) if path.is_file() and not path.name.startswith(".")
     )
@@ -27,21 +31,34 @@ def folder_files(folder: Path) -> list[Path]:
     ]
     known = volume_files.READERS.keys() - DATA_HALVES | mesh_files.READERS.keys()
     found = named or [path for path in paths if path.parent == folder and extension(path) in known]
+    if not named and holds_dicom(folder):
+        series = series_in(folder)
+        found += [own.files[0] for own in [own for own in series if own.is_segmentation] or series]
     if not found:
-        raise InputError(
-            folder, "it holds no segmentation or surface", "Give a FreeSurfer subject or BIDS derivatives folder"
-        )
+        raise InputError(folder, "it holds no segmentation or surface", "Give a FreeSurfer, BIDS or DICOM folder")
     return found
 
 
 def declared_scheme(path: Path) -> str | Path | None:
     """The numbering that the folder itself declares: BIDS's table beside or above the file, or FreeSurfer's layout."""
-    if BIDS.fullmatch(path.name):
-        beside = path.with_name(path.name.removesuffix(extension(path)) + ".tsv")
-        description = re.search(r"desc-[^_]+_", path.name)
-        inherited = [
-            parent / f"{description[0] if description else ''}dseg.tsv" for parent in path.absolute().parents[:4]
-        ]
-        return next((table for table in (beside, *inherited) if "_dseg" in path.name and table.is_file()), None)
-    in_subject = path.absolute().parent.name == "mri" and (path.absolute().parents[1] / "surf").is_dir()
-    return "freesurfer" if in_subject and re.fullmatch(r"((.*\+)?aseg|wmparc)\.mgz", path.name) else None
+    path = path.absolute()
+    if path.name.removesuffix(extension(path)).endswith("_dseg"):
+        return _inherited_table(path)
+    return "freesurfer" if path.parent.name == "mri" and re.fullmatch(ASEG + VOLUME_ENDING, path.name) else None
+
+
+def _inherited_table(path: Path) -> Path | None:
+    """By BIDS's inheritance: in the nearest folder, the most specific table whose entities are all the file's too."""
+    for folder in path.parents[:4]:
+        tables = [table for table in folder.glob("*dseg.tsv") if _entities(table) <= _entities(path)]
+        if tables:
+            closest = max(tables, key=lambda table: len(_entities(table)))
+            # Of two that apply alike, neither can be trusted.
+            return closest if all(_entities(table) <= _entities(closest) for table in tables) else None
+        if (folder / "dataset_description.json").exists():
+            break
+    return None
+
+
+def _entities(path: Path) -> set[str]:
+    return set(path.name.removesuffix(extension(path)).split("_"))

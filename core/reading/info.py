@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from homolog.core.geometry.enclosure import enclosed_volume
+from homolog.core.reading.dicom.catalogue import holds_dicom
 from homolog.core.reading.folders import declared_scheme, folder_files
-from homolog.core.reading.load import VolumeFile, kind_of, load
+from homolog.core.reading.load import kind_of, load, open_labels
 from homolog.core.reading.shape import Shape, Table
 
 
 def inspect(path: Path, **options: Any) -> dict[str, Any]:
     """`options` are those of `load`. A volume with several labels and no choice among them gives their list."""
-    if path.is_dir():
+    if path.is_dir() and not (options.get("label") is not None and holds_dicom(path)):
         return {"kind": "folder", "files": [str(file.relative_to(path)) for file in folder_files(path)]}
     if kind_of(path) == "volume" and options.get("label") is None:
-        structures = VolumeFile.open(path).structures(options.get("scheme") or declared_scheme(path))
+        structures = open_labels(path, options.get("image")).structures(options.get("scheme") or declared_scheme(path))
         if len(structures) > 1:
             return {"kind": "labels", "labels": list(map(asdict, structures))}
     view = load(path, **options)
@@ -44,6 +45,7 @@ def _about_shape(shape: Shape) -> dict[str, Any]:
         "lowest": points.min(0).tolist(),
         "highest": points.max(0).tolist(),
         "space": shape.space,
+        "stored_in": shape.frame.name if shape.frame else shape.space,
         "side": shape.side,
         "side_in_head": shape.side_in_head,
         "closed": surface.is_closed,

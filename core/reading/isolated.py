@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -16,10 +17,13 @@ from homolog.core.reading.guard import damaged
 PATIENCE = 20
 
 
-def read_isolated(reader: str, path: Path) -> dict[str, np.ndarray]:
-    command = [sys.executable, "-P", "-m", __name__, reader, str(path.absolute())]
+def read_isolated(reader: str, path: Path, *more: Path) -> dict[str, np.ndarray]:
+    """The paths go by standard input, since a series has too many for a command line."""
+    command = [sys.executable, "-P", "-m", __name__, reader]
+    names = json.dumps([str(own.absolute()) for own in (path, *more)]).encode()
+    size = sum(own.stat().st_size for own in (path, *more))
     try:
-        done = subprocess.run(command, capture_output=True, timeout=PATIENCE * (1 + path.stat().st_size / 1e7))
+        done = subprocess.run(command, input=names, capture_output=True, timeout=PATIENCE * (1 + size / 1e7))
     except subprocess.TimeoutExpired as error:
         raise damaged(path, "its reader did not finish") from error
     # These libraries report a file that ends early as a warning, and return what they have.
@@ -38,6 +42,14 @@ def _metaimage(path: str) -> dict[str, Any]:
     affine[:3, :3] = (np.reshape(image.GetDirection(), (size, size)) * image.GetSpacing())[:3, :3]
     affine[:3, 3] = image.GetOrigin()[:3]
     return {"voxels": SimpleITK.GetArrayFromImage(image), "affine": affine}
+
+
+def _dicom(paths: list[str]) -> dict[str, Any]:
+    """The pixels alone, in the files' order, with their rescaling applied."""
+    import SimpleITK
+
+    images = (SimpleITK.ReadImage(path, SimpleITK.sitkFloat32, "GDCMImageIO") for path in paths)
+    return {"slices": np.concatenate([SimpleITK.GetArrayFromImage(image) for image in images])}
 
 
 def _vtk(kind: str, path: str) -> dict[str, Any]:
@@ -76,9 +88,15 @@ def _vtk(kind: str, path: str) -> dict[str, Any]:
     return found
 
 
-def main(reader: str, path: str) -> None:
-    buffer = io.BytesIO()
-    np.savez(buffer, **(_metaimage(path) if reader == "metaimage" else _vtk(reader, path)))
+def main(reader: str) -> None:
+    paths, buffer = json.load(sys.stdin), io.BytesIO()
+    if reader == "dicom":
+        found = _dicom(paths)
+    elif reader == "metaimage":
+        found = _metaimage(paths[0])
+    else:
+        found = _vtk(reader, paths[0])
+    np.savez(buffer, **found)
     sys.stdout.buffer.write(buffer.getvalue())
 
 

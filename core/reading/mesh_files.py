@@ -5,47 +5,43 @@ from __future__ import annotations
 import io
 import logging
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
 import numpy as np
 
-from homolog.core.anatomy.heads import Side
-from homolog.core.errors import InputError, Question
+from homolog.core.errors import InputError
+from homolog.core.reading.brain_meshes import FREESURFER_MAGIC, read_freesurfer, read_gifti
 from homolog.core.reading.guard import MOST_MESH_BYTES, check_vertex_count, damaged, existing_file, extension, reading
 from homolog.core.reading.isolated import read_isolated
+from homolog.core.reading.mesh import MeshFile
 from homolog.core.reading.shape import LPS_TO_RAS, Space
-from homolog.core.reading.volume import Volume
 
 HEAD_BYTES = 8192
-FREESURFER_MAGIC = (b"\xff\xff\xfe", b"\xff\xff\xff", b"\xff\xff\xfd")
-
-
-@dataclass(frozen=True, eq=False)
-class MeshFile:
-    """Vertices are RAS if `space`, the file's own convention, is known, and otherwise as stored."""
-
-    vertices: np.ndarray
-    faces: np.ndarray
-    space: Space | None = None
-    side: Side | None = None
-    arrays: dict[str, np.ndarray] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+# A line of coordinates, as a program writes it that follows a German or French locale.
+DECIMAL_COMMAS = re.compile(
+    rb"^[ \t]*(v|vertex)?([ \t]*[-+]?\d+[ \t]+){0,2}[ \t]*[-+]?\d+,\d+([eE][-+]\d+)?\s", re.MULTILINE
+)
 
 
 def is_mesh(path: Path) -> bool:
     return extension(path) in READERS or _head(path)[:3] in FREESURFER_MAGIC
 
 
-def read_mesh(path: Path, image: Volume | None = None) -> MeshFile:
-    """`image` places a mesh from FSL FIRST."""
+def is_from_first(path: Path) -> bool:
+    return b"fslvtkio" in _head(path)[:300]
+
+
+def read_mesh(path: Path) -> MeshFile:
     existing_file(path, MOST_MESH_BYTES)
     with reading(path):
         head = _head(path)
         for claim in re.findall(rb"(?:element vertex |POINTS |NumberOfPoints=\"|OFF\s+)(\d+)", head)[:1]:
             check_vertex_count(path, int(claim))
-        mesh = READERS.get(extension(path), _read_freesurfer)(path)
+        if b"\0" not in head and extension(path) != ".gii" and DECIMAL_COMMAS.search(head):
+            raise InputError(path, "its coordinates have decimal commas", "Export it again with decimal points")
+        mesh = READERS.get(extension(path), read_freesurfer)(path)
         vertices, faces = np.asarray(mesh.vertices, float).reshape(-1, 3), np.asarray(mesh.faces, int).reshape(-1, 3)
     check_vertex_count(path, len(vertices))
     if not len(faces):
@@ -54,8 +50,6 @@ def read_mesh(path: Path, image: Volume | None = None) -> MeshFile:
         raise damaged(path, "some coordinates are not numbers, or absurdly large")
     if faces.min() < 0 or faces.max() >= len(vertices):
         raise damaged(path, "a face refers to a vertex that does not exist")
-    if b"fslvtkio" in head[:300]:
-        return replace(mesh, vertices=_from_fsl(path, vertices, image), faces=faces, space="RAS")
     mark = re.search(rb"SPACE=(RAS|LPS)", head)
     space = mesh.space or (cast(Space, mark[1].decode()) if mark else None)
     return replace(mesh, vertices=LPS_TO_RAS(vertices) if space == "LPS" else vertices, faces=faces, space=space)
@@ -64,17 +58,6 @@ def read_mesh(path: Path, image: Volume | None = None) -> MeshFile:
 def _head(path: Path) -> bytes:
     with reading(path), path.open("rb") as stream:
         return stream.read(HEAD_BYTES)
-
-
-def _from_fsl(path: Path, vertices: np.ndarray, image: Volume | None) -> np.ndarray:
-    """FSL counts millimetres along the voxel axes, from the other end of x if the affine keeps handedness."""
-    if image is None:
-        cause = "a mesh from FSL FIRST has no place or side without the scan that it was made from"
-        raise Question(path, cause, "Give the scan with --image", "image")
-    indices = vertices / np.linalg.norm(image.affine[:3, :3], axis=0)
-    if np.linalg.det(image.affine) > 0:
-        indices[:, 0] = image.voxels.shape[0] - 1 - indices[:, 0]
-    return image.to_world(indices)
 
 
 def _fans(corners: np.ndarray, starts: np.ndarray, *, strips: bool = False) -> np.ndarray:
@@ -179,67 +162,9 @@ def _merged_corners(corners: np.ndarray, faces: np.ndarray) -> MeshFile:
     return MeshFile(corners[first], merged[faces])
 
 
-def _read_gifti(path: Path) -> MeshFile:
-    import nibabel as nib
-
-    image = nib.load(path)
-    points, triangles = (image.get_arrays_from_intent(f"NIFTI_INTENT_{intent}") for intent in ("POINTSET", "TRIANGLE"))
-    if not points or not triangles:
-        raise InputError(path, "it holds values for vertices, but no surface", "Give the .surf.gii that it belongs to")
-    about, vertices = {**image.meta, **points[0].meta}, points[0].data.astype(float)
-    # FreeSurfer's mris_convert leaves the surface in tkRAS and notes the offset, unless told to apply it.
-    if "VolGeomC_R" in about and points[0].coordsys.dataspace != nib.nifti1.xform_codes["scanner"]:
-        vertices = vertices + [float(about[f"VolGeomC_{axis}"]) for axis in "RAS"]
-    side = re.search("left|right", about.get("AnatomicalStructurePrimary", "").lower())
-    arrays = {
-        array.meta.get("Name") or f"values {number}": array.data
-        for number, array in enumerate(image.darrays)
-        if array.data.shape == (len(vertices),)
-    }
-    return MeshFile(vertices, triangles[0].data, "RAS", cast(Side, side[0]) if side else None, arrays)
-
-
-def _read_freesurfer(path: Path) -> MeshFile:
-    from nibabel.freesurfer import read_geometry
-
-    head = _head(path)
-    if head.startswith(FREESURFER_MAGIC[0]):
-        start = head.index(b"\n\n") + 2
-        counts = np.frombuffer(head[start : start + 8], ">i4").astype(int)
-        check_vertex_count(path, counts[0])
-        if counts.min() < 0 or start + 12 * counts.sum() > path.stat().st_size:
-            raise damaged(path, "it holds less than its header claims")
-    vertices, faces, about = read_geometry(path, read_metadata=True)
-    side = {"lh.": "left", "rh.": "right"}.get(path.name[:3])
-    notes = () if "cras" in about else ("The file gives no offset to the scanner, so it may not lie on its scan.",)
-    scanner = list(about.get("head", ()))[:2] == [2, 1]
-    offset = 0 if scanner else about.get("cras", 0)
-    return MeshFile(vertices + offset, faces, "RAS", cast(Side | None, side), notes=notes)
-
-
-def read_vertex_values(path: Path, count: int) -> dict[str, np.ndarray]:
-    """Labels or scalars for a mesh of `count` vertices: FreeSurfer annot or curv, or GIFTI."""
-    import nibabel as nib
-
-    existing_file(path, MOST_MESH_BYTES)
-    with reading(path):
-        if extension(path) == ".gii":
-            arrays = [array.data for array in nib.load(path).darrays]
-        elif extension(path) == ".annot":
-            arrays = [nib.freesurfer.read_annot(path)[0]]
-        else:
-            arrays = [nib.freesurfer.read_morph_data(path)]
-    if not arrays or any(values.shape != (count,) for values in arrays):
-        raise InputError(
-            path, f"it does not hold one value for each of {count:,} vertices", "Give it with its own surface"
-        )
-    names = [path.stem] if len(arrays) == 1 else [f"{path.stem} {number + 1}" for number in range(len(arrays))]
-    return {name: values.astype(values.dtype.newbyteorder("=")) for name, values in zip(names, arrays, strict=True)}
-
-
 READERS = {
     **dict.fromkeys([".ply", ".obj", ".stl", ".off"], _read_trimesh),
     **dict.fromkeys([".vtk", ".vtp"], _read_vtk),
     ".byu": _read_byu,
-    ".gii": _read_gifti,
+    ".gii": read_gifti,
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from importlib.resources import as_file, files
 
-from homolog.core.reading.load import VolumeFile
+from homolog.core.reading.labels import VolumeFile
 from homolog.core.reading.shape import Shape
 
 DONORS = ("9861", "10021", "12876")

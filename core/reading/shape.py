@@ -13,6 +13,8 @@ from homolog.core.anatomy.scans import Scan, edge_fit
 from homolog.core.geometry.enclosure import enclosed_volume
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import Similarity
+from homolog.core.reading.volume import FROM_LPS, World
+from homolog.core.sources import Source
 
 Space = Literal["RAS", "LPS"]
 Units = Literal["mm", "cm", "m", "um"]
@@ -24,6 +26,16 @@ CUT_SHARE = 0.02
 FLATTEST_SIDE = 0.1
 # Its own inverse.
 LPS_TO_RAS = Similarity(np.diag([-1.0, -1.0, 1.0]))
+# FreeSurfer's surfaces take every volume's three axes to point left, down and forward.
+TKRAS_AXES = np.array([[-1.0, 0.0, 0.0], [0.0, 0.0, -1.0], [0.0, 1.0, 0.0]])
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A tool's own coordinates, in which a mesh is stored, and the way from them to the scanner's."""
+
+    name: Literal["tkRAS", "FSL"]
+    to_ras: Similarity
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +45,7 @@ class Mask:
     voxels: np.ndarray
     grid: tuple[int, int, int]
     affine: np.ndarray
+    world: World = "scanner"
 
     @property
     def voxel_volume(self) -> float:
@@ -61,10 +74,11 @@ class StoredMesh:
 class Shape:
     """A surface in world RAS millimetres or, where `space` is None, in the coordinates it was stored in.
 
-    `space` and `millimetres_per_unit` are the file's conventions, in which results are exported.
+    `space`, `frame` and `millimetres_per_unit` are the file's conventions, in which results are exported.
     `notes` lists every repair and warning. `arrays` are the file's own per-vertex labels and scalars.
     `landmarks` maps names to points in the surface's frame.
     `time` in years marks the shape as a visit of one person, and `rival` is the pose that the user chose for it.
+    `sources` are the files that it was made from, which no output may replace.
     """
 
     name: str
@@ -82,12 +96,30 @@ class Shape:
     mask: Mask | None = None
     head: Head | None = None
     scan: Scan | None = None
+    frame: Frame | None = None
+    sources: tuple[Source, ...] = ()
 
     @property
     def to_file(self) -> Similarity:
         """From the surface's frame to the file's own coordinates."""
         turn = LPS_TO_RAS if self.space == "LPS" else Similarity()
-        return Similarity(turn.rotation, scale=1 / self.millimetres_per_unit)
+        convention = Similarity(turn.rotation, scale=1 / self.millimetres_per_unit)
+        return convention if self.frame is None else convention.after(self.frame.to_ras.inverse())
+
+    @property
+    def file_space(self) -> Space | None:
+        """The mark that is true of the file's own coordinates."""
+        return self.space if self.frame is None else None
+
+    @property
+    def to_itk(self) -> np.ndarray:
+        """(3, 4), from the surface's frame to where ShapeWorks finds the input: a volume in LPS, a mesh as stored."""
+        if self.mask is None:
+            return np.c_[self.to_file.scale * self.to_file.rotation, self.to_file.shift]
+        if self.mask.world == "unknown":
+            spacings = np.linalg.norm(self.mask.affine[:3, :3], axis=0)
+            return spacings[:, None] * np.linalg.inv(self.mask.affine)[:3]
+        return np.eye(3, 4) if self.mask.world == "unnamed" else FROM_LPS[:3]
 
     @property
     def own_surface(self) -> Surface:
@@ -152,3 +184,4 @@ class Table:
     columns: tuple[str, ...]
     classes: np.ndarray | None = None
     notes: tuple[str, ...] = ()
+    sources: tuple[Source, ...] = ()

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -12,20 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from homolog.core.errors import InputError
-from homolog.core.reading.guard import MOST_TABLE_BYTES, existing_file, extension, reading
+from homolog.core.errors import InputError, listed
+from homolog.core.reading.cells import Cells, Row, read_cells
 
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
-Row = tuple[int, list[str]]
-
-
-def read_text(path: Path) -> str:
-    existing_file(path, MOST_TABLE_BYTES)
-    with reading(path):
-        try:
-            return path.read_text("utf-8-sig")
-        except UnicodeDecodeError as error:
-            raise InputError(path, "it is not UTF-8 text", 'Save it as "CSV UTF-8"') from error
 
 
 def heading_key(heading: str) -> str:
@@ -85,18 +73,18 @@ def read_sheet(path: Path, needs: Sequence[Sequence[str]] = ()) -> Sheet:
 
     Without needs, the header is the first row as wide as the table, and a table may lack one.
     """
-    tables = [_filled(rows) for rows in _readings(path)]
-    for rows in tables if needs else ():
-        for index, (_, cells) in enumerate(rows[:50]):
-            found = [Sheet(path, cells, [], []).heading(*spellings) for spellings in needs]
-            if all(found):
-                return _sheet(path, cells, rows[index + 1 :], [heading for heading in found if heading])
+    tables = read_cells(path)
     if needs:
-        wanted = ", ".join(f'"{spellings[0]}"' for spellings in needs)
-        raise InputError(path, f"no row of headings has the columns {wanted}", "Add or rename them")
-    rows = max(tables, key=lambda rows: sum(is_number(cell) for _, cells in rows[:200] for cell in cells))
-    if not rows:
+        return _needed_sheet(path, tables, needs)
+    if not (tables := [table for table in tables if table.rows]):
         raise InputError(path, "the table is empty", "Give a table with a row for each item")
+    if tables[0].sheet:
+        table = tables[0]
+        _refuse_twin_sheets(path, [own for own in tables if own.rows[0][1] == table.rows[0][1]])
+    else:
+        table = max(tables, key=lambda own: sum(is_number(cell) for _, cells in own.rows[:200] for cell in cells))
+    _refuse_open_quote(path, table)
+    rows = table.rows
     width = Counter(sum(map(bool, cells)) for _, cells in rows).most_common(1)[0][0]
     first = next(
         index for index, (_, cells) in enumerate(rows) if sum(map(bool, cells)) >= max(width - 1, min(width, 2))
@@ -106,23 +94,38 @@ def read_sheet(path: Path, needs: Sequence[Sequence[str]] = ()) -> Sheet:
     return _sheet(path, rows[first][1], rows[first + 1 :], [])
 
 
-def _readings(path: Path) -> list[list[list[str]]]:
-    """The rows under each separator that the file may use."""
-    if extension(path) == ".xlsx":
-        from openpyxl import load_workbook
-
-        with reading(existing_file(path, MOST_TABLE_BYTES)):
-            book = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-            return [[["" if cell is None else str(cell) for cell in row] for row in book.worksheets[0].values]]
-    text = read_text(path)
-    with reading(path):
-        marks = [mark for mark in "\t;,|" if mark in text] or [","]
-        return [list(csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=True)) for mark in marks]
+def _headed(path: Path, table: Cells, needs: Sequence[Sequence[str]]) -> tuple[int, list[str]] | None:
+    """The first row that has all the needed headings, and how it spells them."""
+    for index, (_, cells) in enumerate(table.rows[:50]):
+        found = [Sheet(path, cells, [], []).heading(*spellings) for spellings in needs]
+        if all(found):
+            return index, [heading for heading in found if heading]
+    return None
 
 
-def _filled(rows: list[list[str]]) -> list[Row]:
-    stripped = ([cell.strip().replace("−", "-").replace("\xa0", " ") for cell in row] for row in rows)
-    return [(line, cells) for line, cells in enumerate(stripped, 1) if any(cells)]
+def _needed_sheet(path: Path, tables: list[Cells], needs: Sequence[Sequence[str]]) -> Sheet:
+    headed = [(table, *header) for table in tables if (header := _headed(path, table, needs))]
+    if not headed:
+        wanted = ", ".join(f'"{spellings[0]}"' for spellings in needs)
+        raise InputError(path, f"no row of headings has the columns {wanted}", "Add or rename them")
+    table, index, found = headed[0]
+    headings = table.rows[index][1]
+    if table.sheet:
+        _refuse_twin_sheets(path, [own for own, row, _ in headed if own.rows[row][1] == headings])
+    _refuse_open_quote(path, table)
+    return _sheet(path, headings, table.rows[index + 1 :], found)
+
+
+def _refuse_twin_sheets(path: Path, tables: list[Cells]) -> None:
+    if len(tables) > 1:
+        cause = f"the sheets {listed([table.sheet for table in tables])} have the same columns"
+        raise InputError(path, cause, "Join them into one, or hide those that are not meant")
+
+
+def _refuse_open_quote(path: Path, table: Cells) -> None:
+    if table.open_quote is not None:
+        cause = f"a quotation mark on line {table.open_quote} is not closed, and takes in the rows after it"
+        raise InputError(path, cause, "Close or remove it")
 
 
 def _sheet(path: Path, headings: list[str], rows: list[Row], found: list[str]) -> Sheet:

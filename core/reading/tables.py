@@ -11,9 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from homolog.core.errors import InputError
+from homolog.core.reading.cells import read_text
 from homolog.core.reading.guard import extension, reading
 from homolog.core.reading.shape import LPS_TO_RAS, Shape, Table
-from homolog.core.reading.sheets import heading_key, is_number, read_sheet, read_text
+from homolog.core.reading.sheets import heading_key, is_number, read_sheet
+from homolog.core.sources import sources_of
 
 TABLE_EXTENSIONS = (".csv", ".tsv", ".xlsx")
 MOST_ROWS = 20_000
@@ -41,7 +43,7 @@ def read_table(path: Path) -> Table:
     used = sorted((heading for heading in others if heading not in aside), key=heading_key)
     notes = tuple(f'The column "{heading}" is not used as a feature.' for heading in aside)
     truth = None if classes is None else _classes(sheet.text(classes))
-    return Table(path.stem, sheet.numbers(used), tuple(map(heading_key, used)), truth, notes)
+    return Table(path.stem, sheet.numbers(used), tuple(map(heading_key, used)), truth, notes, sources_of(path))
 
 
 def _classes(cells: list[str]) -> np.ndarray:
@@ -73,7 +75,9 @@ def with_landmarks(shape: Shape, path: Path) -> Shape:
         if not gap < FARTHEST_LANDMARK * shape.surface.size:
             cause = f'the landmark "{name}" lies {gap:.1f} mm from {shape.name}'
             raise InputError(path, cause, "Check that it belongs to this shape, and is not in LPS for RAS")
-    return replace(shape, landmarks=dict(zip(names, points, strict=True)))
+    if not names:
+        raise InputError(path, "it holds no point that has been placed", "Place the landmarks, and save them again")
+    return replace(shape, landmarks=dict(zip(names, points, strict=True)), sources=shape.sources + sources_of(path))
 
 
 def _markups_json(text: str) -> tuple[list[str], np.ndarray, bool]:
@@ -85,6 +89,8 @@ def _markups_json(text: str) -> tuple[list[str], np.ndarray, bool]:
 
 def _markups_csv(text: str) -> tuple[list[str], np.ndarray, bool]:
     rows = [row for row in csv.reader(text.splitlines()) if any(row) and not row[0].startswith("#")]
+    # Slicer 5 adds a column with the position's status, in which 2 means placed.
+    rows = [row for row in rows if len(row) <= 14 or row[14].strip() in ("2", "")]
     points = np.array([row[1:4] for row in rows], float).reshape(-1, 3)
     return _slicer_names([row[11] for row in rows]), points, bool(re.search(r"CoordinateSystem *= *(LPS|1)", text))
 

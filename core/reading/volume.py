@@ -8,9 +8,18 @@ from typing import Literal
 
 import numpy as np
 
+from homolog.core.sources import Source
+
 # Labels that were stored with a slope come back this close to whole numbers.
 ROUNDING = 0.02
 LARGEST_LABEL = 2**31 - 1
+NO_ORIENTATION = "The file gives no orientation, so its position and its left and right are unknown."
+# The description of a NIfTI file that has a place only so that it lies on an input without orientation.
+UNKNOWN_SIDES = b"left and right are unknown"
+MILLIMETRES_PER = {"meter": 1000.0, "m": 1000.0, "cm": 10.0, "micron": 0.001, "microns": 0.001, "um": 0.001}
+FROM_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+# What an affine leads to: one of NIfTI's codes, or an NRRD's "unnamed" space, which ITK takes as LPS.
+World = Literal["unknown", "scanner", "aligned", "talairach", "mni", "template", "unnamed"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +33,19 @@ class Census:
 
 @dataclass(frozen=True, eq=False)
 class Volume:
-    """`affine` leads from indices of `voxels` (i, j, k) to RAS millimetres, or to a guess if not `oriented`."""
+    """`affine` leads from indices of `voxels` (i, j, k) to RAS millimetres, or to a guess if not `oriented`.
+
+    `names` are those of its labels, and `name` is its own in results.
+    """
 
     voxels: np.ndarray
     affine: np.ndarray
     oriented: bool = True
     notes: tuple[str, ...] = ()
     names: dict[int, str] = field(default_factory=dict)
+    world: World = "scanner"
+    name: str = ""
+    sources: tuple[Source, ...] = ()
 
     @property
     def voxel_volume(self) -> float:
@@ -46,7 +61,7 @@ class Volume:
         """Other voxels on this grid, from the index `corner` on."""
         affine = self.affine.copy()
         affine[:3, 3] = self.to_world(corner)
-        return Volume(voxels, affine, self.oriented)
+        return Volume(voxels, affine, self.oriented, world=self.world)
 
     def _slices(self) -> np.ndarray:
         """Work goes slice by slice, so that it needs little memory beyond the volume's own."""

@@ -7,13 +7,14 @@ A basis is a cubic B-spline grid if `waves` is empty, and otherwise cos(waves[:,
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
+
+from homolog.core.compiled import kernel
 
 KNOTS = 16
 REACH = 4.0
 SPACING = 2 * REACH / (KNOTS - 3)
 # For functions that allocate nothing. Counting references to their arrays would cost more than their arithmetic.
-inner_kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+inner_kernel = kernel(error_model="numpy", _nrt=False)
 
 
 @inner_kernel
@@ -49,13 +50,13 @@ def _cubics(t: float) -> tuple[tuple[float, float, float, float], tuple[float, f
     return values, (-s * s * half, t * (3 * t - 4) * half, -s * (3 * s - 4) * half, t * t * half)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _workspace(waves: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     count = len(waves) if len(waves) else 16
     return np.zeros(count, np.uint32), np.zeros(count), np.zeros((count, size))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def expand(latent: np.ndarray, waves: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     """The functions with these `coefficients` (basis, columns) at each latent point."""
     rows, values, slopes = _workspace(waves, latent.shape[1])
@@ -110,7 +111,7 @@ def potential(
     return energy / 2
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def hamiltonian_moves(
     latent: np.ndarray,
     features: np.ndarray,

@@ -8,9 +8,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba import njit
 from scipy.special import gammaln
 
+from homolog.core.compiled import kernel
 from homolog.core.regions.kernels import inner_kernel
 from homolog.core.regions.partition import Partition
 from homolog.core.regions.start import k_means
@@ -160,7 +160,7 @@ def _add(precision: np.ndarray, pull: np.ndarray, gram: np.ndarray, projected: n
             precision[a, b] += sign * gram[a, b]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _sweep(
     projected: np.ndarray,
     grams: np.ndarray,

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.special import gammaln
 
+from homolog.core.compiled import kernel
 from homolog.core.regions.kernels import inner_kernel
 from homolog.core.regions.partition import Partition
 
@@ -53,7 +53,7 @@ def draw_clusters(
     return sums / r[:, None] + noise / np.sqrt(r)[:, None], roots @ roots.mT
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _statistics(latent: np.ndarray, slots: np.ndarray, room: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     size = latent.shape[1]
     counts, sums, products = np.zeros(room, np.int64), np.zeros((room, size)), np.zeros((room, size, size))
@@ -87,7 +87,7 @@ def _factorise(slot: int, r: float, scatter: float, sums: np.ndarray, products: 
     return np.log(determinant)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _sweep(
     latent: np.ndarray,
     slots: np.ndarray,

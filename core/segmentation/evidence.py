@@ -11,7 +11,8 @@ from scipy.spatial import KDTree
 from homolog.core.errors import InputError
 from homolog.core.geometry.isosurface import enclosed_voxels
 from homolog.core.geometry.surface import Surface, dots
-from homolog.core.reading.load import FEWEST_VOXELS, read_volume
+from homolog.core.reading.labels import FEWEST_VOXELS
+from homolog.core.reading.load import read_volume
 from homolog.core.reading.volume import ROUNDING, Volume
 
 # No network is as sure as it says, so log-odds are cut off here.

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from homolog.core.cohort.columns import twin_spellings
 from homolog.core.cohort.subjects import FILE_HEADINGS, listed_files, refuse
 from homolog.core.errors import InputError
 from homolog.core.progress import Progress
 from homolog.core.reading.folders import declared_scheme
-from homolog.core.reading.load import Label, VolumeFile, read_volume
+from homolog.core.reading.labels import Label, VolumeFile
+from homolog.core.reading.load import read_volume
 from homolog.core.reading.sheets import read_sheet
 from homolog.core.reading.volume import Volume
 from homolog.core.segmentation.boxes import Box
@@ -40,6 +42,7 @@ def read_examples(table: Path, label: Label | None, progress: Progress) -> list[
     scans, labels = (listed_files(sheet, f"{{{heading}}}", problems) for heading in sheet.found)
     people = sheet.text(sheet.heading("person", "participant_id", "subject_id", "subject", "id") or sheet.found[0])
     problems += [f"line {line} names no person" for (line, _), name in zip(sheet.rows, people, strict=True) if not name]
+    problems += twin_spellings("person", people)
     if len(set(people)) < FEWEST_PEOPLE:
         problems.append(f"it takes at least {FEWEST_PEOPLE} people, of whom one is held out")
     refuse(table, problems)
@@ -48,12 +51,13 @@ def read_examples(table: Path, label: Label | None, progress: Progress) -> list[
 
 
 def _example(person: str, scan_path: Path, label_path: Path, label: Label | None) -> Example:
-    opened, scan = VolumeFile.open(label_path), read_volume(scan_path)
+    scan = read_volume(scan_path)
+    opened = VolumeFile.open(label_path, scan)
     chosen = opened.choose(label, None, declared_scheme(label_path))
     volume = opened.layers[chosen[0].layer]
     if not (scan.oriented and volume.oriented):
         raise InputError(scan_path, "it or its label declares no orientation", "Save both with scanner coordinates")
-    mask, corner = volume.select([structure.label for structure in chosen])
+    mask, corner = opened.select(chosen)
     points = volume.to_world(np.argwhere(mask) + corner)
     indices, grid = scan.to_indices(points), np.array(scan.voxels.shape)
     if ((indices > -1) & (indices < grid)).all(1).mean() < 0.9:

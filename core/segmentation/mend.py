@@ -14,7 +14,6 @@ from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import Similarity
 from homolog.core.matching.verdict import Level, Verdict
 from homolog.core.progress import Progress
-from homolog.core.reading.load import stem
 from homolog.core.reading.shape import Mask, Shape
 from homolog.core.reading.volume import Volume
 from homolog.core.segmentation.evidence import CONFIDENT, Evidence, checked, read_probabilities
@@ -60,7 +59,8 @@ def segment(
     if isinstance(probabilities, Volume):
         volume = checked(probabilities, name)
     else:
-        volume, name = read_probabilities(Path(probabilities)), stem(Path(probabilities))
+        volume = read_probabilities(Path(probabilities))
+        name = volume.name
     evidence, progress = Evidence(volume, prior.space.mean.size), progress or Progress()
     millilitres = len(evidence.blob) * volume.voxel_volume / 1000
     if not np.isfinite(prior.volumes).any():
@@ -93,7 +93,13 @@ def segment(
         space="RAS" if volume.oriented else None,
         structure="segmented",
         notes=(*volume.notes, f"Segmented with a shape prior; verdict {verdict}"),
-        mask=Mask(voxels[((voxels >= 0) & (voxels < volume.voxels.shape)).all(1)], volume.voxels.shape, volume.affine),
+        mask=Mask(
+            voxels[((voxels >= 0) & (voxels < volume.voxels.shape)).all(1)],
+            volume.voxels.shape,
+            volume.affine,
+            volume.world,
+        ),
+        sources=volume.sources + prior.sources,
     )
     return Segmentation(shape, doubt, fitter.residual(fit), agreement, verdict)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +66,7 @@ class Network:
             found = self.within(scan, found.to_world((inside.min(0) + inside.max(0)) / 2))
         mapping = np.linalg.inv(found.affine) @ scan.affine
         voxels = ndimage.affine_transform(found.voxels, mapping, 0, scan.voxels.shape, order=1)
-        return Volume(voxels, scan.affine)
+        return replace(scan, voxels=voxels)
 
     def within(self, scan: Volume, centre: np.ndarray) -> Volume:
         affine, device = self.box.around(scan, centre), next(self.unet.parameters()).device

@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from homolog.core.errors import Cancelled, InputError
 from homolog.core.progress import Progress
-from homolog.core.reading.load import Label
+from homolog.core.reading.labels import Label
 from homolog.core.segmentation.boxes import Box, find_box, standardised, usual_look
 from homolog.core.segmentation.examples import Example, box_for, digest, read_examples, split
 from homolog.core.segmentation.network import Network, best_device, new_unet, read_network

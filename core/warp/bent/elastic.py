@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
+from homolog.core.compiled import kernel
 from homolog.core.geometry.surface import dots, lengths, unit
 from homolog.core.warp.bent.net import Net
 from homolog.core.warp.cloud import Cloud
@@ -161,7 +161,7 @@ def _step(
         _turn(*graph, net.cloud.points, posed.places, posed.turns, TURN_SMOOTHING * net.spacing**2)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _move(
     starts: np.ndarray,
     ends: np.ndarray,
@@ -214,7 +214,7 @@ def _move(
         before = now
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _turn(
     starts: np.ndarray, ends: np.ndarray, rest: np.ndarray, places: np.ndarray, turns: np.ndarray, smoothing: float
 ) -> None:

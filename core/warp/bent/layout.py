@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from homolog.core.compiled import kernel
 from homolog.core.geometry.surface import lengths
 from homolog.core.progress import Progress
 from homolog.core.warp.bent.net import Net
@@ -117,7 +117,7 @@ def _fused(
     return choices[np.arange(count), chosen], torn(chosen)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _choose(
     misfits: np.ndarray, tears: np.ndarray, starts: np.ndarray, ends: np.ndarray, opposites: np.ndarray
 ) -> np.ndarray:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from homolog.core.compiled import kernel
 from homolog.core.geometry.surface import Surface, lengths, unit
 from homolog.core.warp.cloud import Cloud
 
@@ -63,7 +63,7 @@ def scatter(graph: sparse.csr_array, spacing: float, rng: np.random.Generator) -
     return _scatter(graph.indptr.astype(np.int64), graph.indices.astype(np.int64), graph.data, order, spacing)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _scatter(
     starts: np.ndarray, ends: np.ndarray, steps: np.ndarray, order: np.ndarray, spacing: float
 ) -> tuple[np.ndarray, np.ndarray]:

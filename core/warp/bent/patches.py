@@ -8,10 +8,10 @@ Only proper rotations are tried, so a mirror image never fits, however symmetric
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
 from scipy import ndimage
 from scipy.sparse.csgraph import dijkstra
 
+from homolog.core.compiled import kernel
 from homolog.core.geometry.surface import unit
 from homolog.core.warp.bent.net import Net, scatter
 
@@ -78,7 +78,7 @@ def _frames(normals: np.ndarray) -> np.ndarray:
     return np.stack([first, np.cross(normals, first), normals], 1)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _turned(placement: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float]:
     return (
         placement[0] * x + placement[1] * y + placement[2] * z,
@@ -87,7 +87,7 @@ def _turned(placement: np.ndarray, x: float, y: float, z: float) -> tuple[float,
     )
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _meet(
     shape: np.ndarray, point: int, placement: np.ndarray, grid: np.ndarray, low: np.ndarray, target: np.ndarray
 ) -> tuple[float, float, int, float, float, float]:
@@ -110,7 +110,7 @@ def _meet(
     return max(height**2, beyond) + 2 * NORMAL_LENGTH**2 * (1 - cosine), height, found, x, y, z
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _settle(shape: np.ndarray, placement: np.ndarray, grid: np.ndarray, low: np.ndarray, target: np.ndarray) -> None:
     """Robust point-to-plane steps, in place. They are damped, so that a featureless patch does not slide."""
     system, row = np.empty((6, 7)), np.empty(7)
@@ -151,7 +151,7 @@ def _settle(shape: np.ndarray, placement: np.ndarray, grid: np.ndarray, low: np.
     placement[12], placement[13] = np.log(product) / len(shape), _meet(shape, 0, placement, grid, low, target)[2]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _search(
     shapes: np.ndarray,
     frames: np.ndarray,
@@ -206,7 +206,7 @@ def _search(
     return found
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _tear(here: np.ndarray, there: np.ndarray, x: float, y: float, z: float) -> float:
     """Two patches, whose centres lay (x, y, z) apart, disagree on the point between them and in their turns."""
     a, b, c = _turned(here, x / 2, y / 2, z / 2)
@@ -218,7 +218,7 @@ def _tear(here: np.ndarray, there: np.ndarray, x: float, y: float, z: float) -> 
     return TEAR_COST * square / (square + TEAR**2)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _tears(centres: np.ndarray, starts: np.ndarray, ends: np.ndarray, offered: np.ndarray) -> np.ndarray:
     count = offered.shape[1]
     costs = np.empty((len(ends), count, count), np.float32)
@@ -232,7 +232,7 @@ def _tears(centres: np.ndarray, starts: np.ndarray, ends: np.ndarray, offered: n
     return costs
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _apart(centres: np.ndarray, first: int, second: int) -> tuple[float, float, float]:
     return (
         centres[second, 0] - centres[first, 0],
@@ -241,7 +241,7 @@ def _apart(centres: np.ndarray, first: int, second: int) -> tuple[float, float, 
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _grow(
     shapes: np.ndarray,
     centres: np.ndarray,

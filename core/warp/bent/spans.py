@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
+from homolog.core.compiled import kernel
 from homolog.core.warp.bent.net import Net
 
 # A distance may be off by this much, and by this share of itself.
@@ -48,7 +48,7 @@ class Spans:
         return _costs(self._shortest, self._longest, images) + self.pin_costs
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _costs(shortest: np.ndarray, longest: np.ndarray, images: np.ndarray) -> np.ndarray:
     costs, zero = np.zeros(images.shape, np.float32), np.float32(0)
     for patch in range(len(images)):

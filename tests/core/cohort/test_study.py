@@ -1,12 +1,10 @@
 import csv
 import json
-import re
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 import pyvista as pv
+from caches import without_cached
 from shapes import DENT, bean, dented, named, polydata, turned
 
 from homolog.app.cli import main
@@ -14,8 +12,6 @@ from homolog.core import InputError, export_cohort, save, score_subject, study_c
 from homolog.core.cohort import correspondence
 from homolog.core.cohort.study import Study
 from homolog.core.cohort.subjects import read_subjects
-from homolog.core.progress import Progress
-from homolog.core.writing import cache_folder
 
 
 def test_a_dent_is_found_where_it_is_and_the_bad_file_is_reported(cohort):
@@ -38,13 +34,6 @@ def test_cached_matches_are_reused_whatever_the_order_of_the_table(cohort, study
     assert np.array_equal(study_cohort(reordered, predictor="age", permutations=99).points, cohort.points[::-1])
 
 
-def without_cached(count):
-    """The cache as an interrupted run leaves it."""
-    matches = [path for path in sorted(cache_folder().glob("*.npz")) if b"offsets" in path.read_bytes()]
-    for path in matches[:count]:
-        path.write_bytes(b"PK\3\4 cut short")
-
-
 def test_a_failed_match_costs_only_its_subject_and_is_tried_again(cohort, study_table, monkeypatch):
     without_cached(1)
     with monkeypatch.context() as patch:
@@ -52,35 +41,6 @@ def test_a_failed_match_costs_only_its_subject_and_is_tried_again(cohort, study_
         partly = study_cohort(study_table)
     assert len(partly.ids) == 9 and "the match failed" in " ".join(partly.left_out.values())
     assert np.array_equal(study_cohort(study_table).points, cohort.points)
-
-
-def test_a_cluster_that_loses_a_worker_gives_the_same_result(cohort, study_table, tmp_path):
-    def start(module, *words):
-        command = [sys.executable, "-m", f"distributed.cli.{module}", "--host", "127.0.0.1", "--no-dashboard", *words]
-        return subprocess.Popen(
-            command, stderr=subprocess.PIPE if "scheduler" in module else subprocess.DEVNULL, text=True
-        )
-
-    without_cached(6)
-    processes = [start("dask_scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0")]
-    try:
-        address = next(
-            found[0] for line in processes[0].stderr if (found := re.search(r"tcp://127\.0\.0\.1:\d+", line))
-        )
-        options = ["--nthreads", "1", "--no-nanny", "--dashboard-address", "127.0.0.1:0", "--local-directory", tmp_path]
-        processes += [start("dask_worker", address, *options) for _ in range(2)]
-
-        def kill_one_midway(stage, share):
-            if stage == "Matching the subjects" and share > 0.2:
-                processes[1].kill()
-
-        found = study_cohort(study_table, scheduler=address, progress=Progress(kill_one_midway))
-        assert processes[1].poll() == -9
-    finally:
-        for process in processes:
-            process.kill()
-            process.communicate()
-    assert np.array_equal(found.points, cohort.points)
 
 
 def test_a_saved_cohort_exports_the_same_files_for_r_and_shapeworks(cohort, tmp_path):

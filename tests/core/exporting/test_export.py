@@ -60,7 +60,8 @@ def test_colours_are_read_back_by_other_libraries(exported):
     assert (pv.read(folder / "lps.ply")["RGB"] == colours).all()
     assert meshio.read(folder / "lps.obj").points[:, 3:] == pytest.approx(colours / 255, abs=1e-3)
     scene = pv.read(folder / "lps.glb").combine()
-    assert scene.points == pytest.approx(MESH.vertices * LPS, abs=1e-4)
+    right, anterior, superior = MESH.vertices.T / 1000
+    assert scene.points == pytest.approx(np.c_[-right, superior, anterior], abs=1e-7)
     assert scene["COLOR_0"][:, :3] == pytest.approx(colours / 255, abs=1e-3)
 
 
@@ -76,6 +77,7 @@ def test_gifti_and_annot_hold_the_regions_and_their_names(exported):
     result, folder = exported
     regions, tree = result.arrays(0)["region"], ElementTree.parse(folder / "lps.label.gii")
     assert (np.frombuffer(decompress(b64decode(tree.find(".//Data").text)), "<i4") == regions).all()
+    assert tree.find("MetaData/MD[Name='AnatomicalStructurePrimary']/Value").text == "Other"
     assert tree.find(f".//Label[@Key='{regions[0]}']").text == NAME
     assert struct.unpack(">3i", (folder / "lps.annot").read_bytes()[:12]) == (len(regions), 0, 1 + (2 << 8) + (3 << 16))
     labels = nib.freesurfer.read_annot(folder / "lps.annot")[0]

@@ -11,8 +11,10 @@ from homolog.core import load, match
 from homolog.core.anatomy.scans import Scan
 from homolog.core.display import wording
 from homolog.core.errors import Question
+from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.surface import Surface, lengths
 from homolog.core.geometry.transform import MIRROR, Similarity
+from homolog.core.geometry.tunnels import handle_count, tunnel_walls
 from homolog.core.matching.verdict import Check, Verdict
 
 BEAN, OTHER = bean(0, 3), bent(bean(1, 3))
@@ -116,6 +118,16 @@ def test_a_tunnel_does_not_drag_the_match(tmp_path):
     vertices, arrays = shapes[1].surface.vertices, quick(shapes).arrays(1)
     untouched = lengths(vertices[:, :2] - [2.5, 0.5]) > 5
     assert lengths(arrays["match"] - vertices)[untouched].mean() < 0.25
+
+
+def test_a_bridged_fold_is_no_tunnel():
+    i, j, k = np.indices((70, 30, 26))
+    block = ((i - 35) / 33) ** 2 + ((j - 15) / 13) ** 2 + ((k - 13) / 11) ** 2 < 1
+    fold = (np.abs(j - 15) < 2) & (k > 12) & ~((np.abs(i - 35) < 2) & (k > 16))
+    bore = (np.abs(j - 15) < 2) & (np.abs(i - 35) < 2)
+    folded, bored = (mask_surface(block & ~gap, np.eye(4)) for gap in (fold, bore))
+    assert handle_count(folded) == handle_count(bored) == 1
+    assert tunnel_walls(bored).any() and not tunnel_walls(folded).any()
 
 
 def test_the_verdict_does_not_depend_on_the_chain_on_show(trio):

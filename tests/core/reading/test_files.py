@@ -14,7 +14,8 @@ from homolog.core import InputError, load
 from homolog.core.errors import Question
 from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.reading.folders import folder_files
-from homolog.core.reading.load import with_scan, with_values
+from homolog.core.reading.load import with_values
+from homolog.core.reading.scans import with_scan
 
 SURFACE = mask_surface(LABELS == 17, AFFINE)
 

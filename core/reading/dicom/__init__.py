@@ -1,0 +1,1 @@
+"""DICOM image series as scans, and DICOM-SEG and RTSTRUCT as label volumes."""

@@ -1,0 +1,129 @@
+"""DICOM-SEG and RTSTRUCT as layers of labels."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from homolog.core.errors import InputError
+from homolog.core.reading.dicom.grid import OFF_GRID, Frames, Grid, frame_item, frames_of, own_grid
+from homolog.core.reading.dicom.privacy import segment_name
+from homolog.core.reading.guard import MOST_VOXELS
+from homolog.core.reading.volume import Volume
+
+# Contours are often stored to a tenth of a millimetre, so they may lie this share of a slice beside it.
+OFF_SLICE = 0.3
+
+
+@dataclass
+class Segment:
+    """`pixels` holds, for each acquired slice, the flat indices of the segment's pixels in (columns, rows)."""
+
+    name: str = ""
+    pixels: dict[int, np.ndarray] = field(default_factory=dict)
+
+
+def read_seg(path: Path, dataset: Any, images: Grid | None) -> list[Volume]:
+    """On the grid of its `images` if its pixels are theirs, and otherwise on its own."""
+    frames = frames_of(path, [dataset])
+    grid = images if images is not None and _lies_on(frames, images) else own_grid(path, frames)
+    segments: dict[int, Segment] = defaultdict(Segment)
+    pixels = _decoded(path, dataset).reshape(-1, dataset.Rows, dataset.Columns)
+    for frame, (corner, values) in enumerate(zip(grid.indices(frames.corners), pixels, strict=True)):
+        place = grid.slice_at(corner[2:], 2 * OFF_GRID)
+        assert place is not None
+        for number, mask in _frame_masks(dataset, frame, values).items():
+            indices = np.argwhere(mask.T) + corner[:2].round().astype(int)
+            segments[number].pixels[place] = np.ravel_multi_index(tuple(indices.T), grid.shape[:2])
+    for item in dataset.SegmentSequence:
+        segments[int(item.SegmentNumber)].name = segment_name(item.get("SegmentLabel"), dataset)
+    return _layers(path, grid, segments)
+
+
+def _decoded(path: Path, dataset: Any) -> np.ndarray:
+    from pydicom.pixels import get_decoder
+
+    syntax = dataset.file_meta.TransferSyntaxUID
+    if not get_decoder(syntax).is_available:
+        raise InputError(path, f"its pixels are compressed as {syntax.name}", "Export it without compression")
+    return dataset.pixel_array
+
+
+def _frame_masks(dataset: Any, frame: int, values: np.ndarray) -> dict[int, np.ndarray]:
+    if dataset.SegmentationType == "LABELMAP":
+        backgrounds = {0, dataset.get("PixelPaddingValue")}
+        return {int(number): values == number for number in np.unique(values) if number not in backgrounds}
+    number = frame_item(dataset, frame, "SegmentIdentificationSequence").ReferencedSegmentNumber
+    full = dataset.MaximumFractionalValue if dataset.SegmentationType == "FRACTIONAL" else 1
+    return {int(number): values > full / 2}
+
+
+def _lies_on(frames: Frames, grid: Grid) -> bool:
+    spans = np.subtract(frames.size, 1)
+    corners = grid.indices(frames.corners)
+    reach = grid.indices(frames.corners[0] + spans[:, None] * frames.steps) - corners[0]
+    first = corners[:, :2].round()
+    return bool(
+        np.allclose(reach, np.eye(2, 3) * spans[:, None], atol=OFF_GRID)
+        and np.allclose(corners[:, :2], first, atol=OFF_GRID)
+        and ((first >= 0) & (first + spans < grid.shape[:2])).all()
+        and all(grid.slice_at(corner[2:]) is not None for corner in corners)
+    )
+
+
+def read_rtstruct(path: Path, dataset: Any, grid: Grid) -> list[Volume]:
+    """A voxel belongs to a structure if its centre lies within an odd number of the contours on its slice."""
+    names = {int(item.ROINumber): item.get("ROIName") for item in dataset.StructureSetROISequence}
+    segments = {}
+    for item in dataset.ROIContourSequence:
+        number = int(item.ReferencedROINumber)
+        segment = segments[number] = Segment(segment_name(names.get(number), dataset))
+        for contour in item.get("ContourSequence", ()):
+            if not contour.ContourGeometricType.startswith("CLOSED"):
+                continue
+            outline = grid.indices(np.array(contour.ContourData, float).reshape(-1, 3))
+            if (place := grid.slice_at(outline[:, 2], OFF_SLICE)) is None:
+                cause = f'a contour of "{segment.name}" lies on no slice of the images'
+                raise InputError(path, cause, "Give the whole series that it was drawn on")
+            inside = _enclosed(outline[:, :2], grid.shape[:2])
+            segment.pixels[place] = np.setxor1d(segment.pixels.get(place, inside[:0]), inside)
+    # Zero is a valid number for a structure, but the background of a label volume.
+    if 0 in segments:
+        segments[max(segments) + 1] = segments[0]
+        del segments[0]
+    return _layers(path, grid, segments)
+
+
+def _enclosed(outline: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    from matplotlib.path import Path as Polygon
+
+    low, high = (np.clip(bound, 0, size).astype(int) for bound in (outline.min(0), outline.max(0) + 1))
+    centres = np.indices(tuple(high - low)).reshape(2, -1).T + low
+    return np.ravel_multi_index(tuple(centres[Polygon(outline).contains_points(centres)].T), size)
+
+
+def _layers(path: Path, grid: Grid, segments: dict[int, Segment]) -> list[Volume]:
+    """Each segment goes into the first layer in which it overlaps no other, with its number as its label."""
+    layers: list[tuple[np.ndarray, dict[int, str]]] = []
+    stack = len(grid.places), grid.shape[0] * grid.shape[1]
+    for number, segment in sorted(segments.items()):
+        if not any(map(len, segment.pixels.values())):
+            continue
+        free = (own for own in layers if not any(own[0][place, rows].any() for place, rows in segment.pixels.items()))
+        if (layer := next(free, None)) is None:
+            if (len(layers) + 1) * np.prod(grid.shape) > MOST_VOXELS:
+                raise InputError(path, "its overlapping segments take over 1280³ voxels", "Export fewer of them")
+            layers.append(layer := (np.zeros(stack, np.min_scalar_type(max(segments))), {}))
+        layer[1][number] = segment.name
+        for place, rows in segment.pixels.items():
+            layer[0][place, rows] = number
+    if not layers:
+        raise InputError(path, "it has no labelled voxel", "Give a segmentation in which the structure is drawn")
+    return [
+        Volume(np.moveaxis(labels[grid.nearest], 0, -1).reshape(grid.shape), grid.affine, notes=grid.notes, names=names)
+        for labels, names in layers
+    ]

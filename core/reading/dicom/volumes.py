@@ -1,0 +1,57 @@
+"""The volumes that a DICOM file or folder stands for."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from homolog.core.errors import InputError, Question
+from homolog.core.reading.dicom.catalogue import Series, chosen_series, images_of, read_dataset
+from homolog.core.reading.dicom.grid import Grid, frames_of, image_grid
+from homolog.core.reading.dicom.privacy import shape_name
+from homolog.core.reading.dicom.segments import read_rtstruct, read_seg
+from homolog.core.reading.guard import damaged, extension, reading
+from homolog.core.reading.isolated import read_isolated
+from homolog.core.reading.volume import Volume
+
+
+def read_images(path: Path) -> Volume:
+    """The series of one slice's file, or the only series in a folder."""
+    with reading(path, quote_reader=False):
+        series = chosen_series(path, segmentation=False)[0]
+        frames = frames_of(path, series.headers)
+        grid = image_grid(path, frames)
+        if series.header.get("SamplesPerPixel", 1) != 1:
+            raise InputError(path, "its pixels are colours", "Give the scan itself, and no picture of it")
+        # GDCM fills a slice that is cut short with zeros.
+        for file in series.files:
+            if "PixelData" not in read_dataset(file, pixels=True):
+                raise damaged(file, "it has no pixels")
+        slices = read_isolated("dicom", *series.files)["slices"]
+        voxels = slices[np.argsort(frames.planes()[1])[grid.nearest]].T
+    return Volume(voxels, grid.affine, notes=grid.notes, name=_name(path, series))
+
+
+def read_segmentation(path: Path, image: Volume | None) -> list[Volume]:
+    """`image` gives the grid, where the series that the segmentation was drawn on does not lie beside it."""
+    with reading(path, quote_reader=False):
+        series, others = chosen_series(path, segmentation=True)
+        file = series.files[0]
+        dataset = read_dataset(file, pixels=True)
+        grid = None if image is None else Grid.of_volume(image)
+        if grid is None and (images := images_of(series, others)) is not None:
+            grid = image_grid(images.files[0].parent, frames_of(images.files[0].parent, images.headers))
+        if dataset.Modality == "SEG":
+            layers = read_seg(file, dataset, grid)
+        elif grid is not None:
+            layers = read_rtstruct(file, dataset, grid)
+        else:
+            cause = "an RTSTRUCT has no grid without the series that it was drawn on"
+            raise Question(path, cause, "Keep that beside it, or give it with --image", "image")
+    return [replace(layer, name=_name(path, series)) for layer in layers]
+
+
+def _name(path: Path, series: Series) -> str:
+    return shape_name(path.stem if extension(path) == ".dcm" else path.resolve().name, series.header)
