@@ -14,7 +14,7 @@ from homolog.core.warp.pair import MIRRORED
 
 # Where "check" and "unreliable" begin. `benchmarks/doubt.py` counts the sound and the mixed-up pairs that pass them.
 # The radius is a share of the root of the area, and the strain a mean square.
-RADIUS = (0.2, 0.35)
+RADIUS = (0.25, 0.35)
 STRAIN = (0.4, 0.7)
 MISSING = (0.08, 0.5)
 RIVAL = (0.1, 0.4)
