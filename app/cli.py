@@ -166,9 +166,11 @@ def export(
 def report(project: Path, pdf: Path, /, *, overwrite: Flag = False) -> None:
     """Write a project's result as a PDF for a colleague."""
     from homolog.app.launch import without_display
+    from homolog.core.exporting.volumes import check_ending
     from homolog.core.project.file import saved_result
     from homolog.core.writing import check_targets
 
+    check_ending(pdf, ".pdf")
     check_targets([pdf], overwrite=overwrite, inputs=[project])
     result = saved_result(project)
     with without_display():

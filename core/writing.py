@@ -55,6 +55,10 @@ def check_targets(
         contents.setdefault(source.size, set()).add(source.content)
 
     def is_input(path: Path) -> bool:
+        # Homolog writes no DICOM, so any may be a slice of an input's series.
+        with suppress(OSError), path.open("rb") as stream:
+            if stream.read(132)[128:] == b"DICM":
+                return True
         alike = contents.get(path.stat().st_size)
         return _identity(path) in identities or (alike is not None and content_digest(path) in alike)
 

@@ -91,7 +91,10 @@ def write_rtstruct(path, images, affine, boxes):
     dataset = _dataset(RTStructureSetStorage, "RTSTRUCT", SeriesInstanceUID=generate_uid())
     studies = [item(RTReferencedSeriesSequence=[series])]
     dataset.ReferencedFrameOfReferenceSequence = [item(FrameOfReferenceUID=frame, RTReferencedStudySequence=studies)]
-    dataset.StructureSetROISequence = [item(ROINumber=number, ROIName=name) for number, name in enumerate(boxes, 4)]
+    dataset.StructureSetROISequence = [
+        item(ROINumber=number, ROIName=name, ReferencedFrameOfReferenceUID=frame)
+        for number, name in enumerate(boxes, 4)
+    ]
     dataset.ROIContourSequence = []
     for number, own in enumerate(boxes.values(), 4):
         contours = [item(ContourGeometricType="POINT", ContourData=[0, 0, 0])]

@@ -16,6 +16,8 @@ from homolog.core.reading.sheets import Sheet, is_number
 
 BLANKS = ("", "n/a", "na", "nan", "#n/a", "-", "?", "null", ".")
 SPREADSHEET_ERROR = re.compile(r"#[A-Z][A-Z/0_]+[!?]|Err:\d+|#{3,}")
+# A covariate with more levels than this that start with a digit, unlike 1.5T and 3T, is a quantity in disguise.
+MOST_NUMBERED_LEVELS = 4
 # What is written for "not known". Such a number is taken as one only where it lies far from the column's others.
 MISSING_CODE = re.compile(r"-(1|9)|-?(9{2,}|8{3,}|7{3,})(\.9+)?")
 
@@ -36,6 +38,11 @@ def read_variable(sheet: Sheet, name: str, categorical: bool | None, problems: l
         else:
             filled[line] = cell
     if categorical or (categorical is None and 2 * sum(map(is_number, filled.values())) <= len(filled)):
+        with_digits = [cell for cell in filled.values() if re.match(r"[-+<>~]?\d", cell)]
+        if categorical is None and len(set(with_digits)) > max(MOST_NUMBERED_LEVELS, len(filled) / 4):
+            faults.append(
+                f'"{heading}" holds numbers with a unit or grouping, such as "{with_digits[0]}": write them plain'
+            )
         coded = [line for line, cell in filled.items() if re.fullmatch(r"-9{2,}", _level(cell))]
         problems += faults + [_coded_as_missing(line, heading, filled[line]) for line in coded]
         return _factor(heading, [filled.get(line) for line in lines])
@@ -96,7 +103,8 @@ def stray_spellings(groups: Variable) -> Iterator[str]:
     counts = Counter(groups.levels[code] for code in groups.values if code >= 0)
     for first, second in combinations(groups.levels, 2):
         rare = 4 * min(counts[first], counts[second]) <= max(counts[first], counts[second])
-        if any(twin_spellings(groups.name, (first, second))) or (rare and _is_slip(first, second)):
+        initials = {level.casefold() for level in (first, second)} in ({"m", "male"}, {"f", "female"})
+        if initials or any(twin_spellings(groups.name, (first, second))) or (rare and _is_slip(first, second)):
             yield (
                 f'"{groups.name}" has "{first}" ({counts[first]}) and "{second}" ({counts[second]}), '
                 "which look like one group"

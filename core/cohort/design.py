@@ -56,7 +56,8 @@ class Variables:
 class Design:
     """One comparison. Between people a row is a person's mean; within them, a visit less that person's mean.
 
-    `people` (subjects,) numbers whose each subject is. `visits` are the subjects that give the rows, within people.
+    `people` (subjects,) numbers whose each subject is. `visits` are the subjects that give the rows, within people,
+    and each row is multiplied by one of `scales`.
     `nuisance` and `effect` (rows, k) are orthonormal, and together span the model.
     `slopes` (effects, rows) gives the tested coefficients. Rows of one of the `strata` may share a spread.
     """
@@ -67,6 +68,7 @@ class Design:
     effect: np.ndarray
     slopes: np.ndarray
     strata: np.ndarray
+    scales: np.ndarray
 
     @property
     def within_person(self) -> bool:
@@ -91,7 +93,7 @@ class Design:
 
     def adjusted(self, values: np.ndarray) -> np.ndarray:
         """Values (subjects, n) on the rows, less what the covariates explain: the residuals of the null model."""
-        rows = _rows(values, self.people, self.visits)
+        rows = self.scales * _rows(values, self.people, self.visits)
         return rows - self.nuisance @ (self.nuisance.T @ rows)
 
 
@@ -140,6 +142,18 @@ def other_design(variables: Variables, main: Design) -> Design | None:
         return None
 
 
+def _evening_scales(changes: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """(rows, 1). A long follow-up gives a surer slope, but still only one person's.
+
+    These are the weights of a random-slope model in which the median person's slope is half noise. With plain least
+    squares a few people decide, and the test rejects too often where slopes are skewed.
+    """
+    units = np.unique(people, return_inverse=True)[1]
+    information = group_sums((changes**2).sum(1), units)
+    usual = np.median(information)
+    return np.sqrt(2 * usual / (information + usual))[units, None]
+
+
 def comparison(variables: Variables, tested: Variable, *, within: bool) -> Design:
     """Between people, or `within` them. Raises InputError if the table does not allow it."""
     subject = f'"{tested.name}"'
@@ -148,7 +162,7 @@ def comparison(variables: Variables, tested: Variable, *, within: bool) -> Desig
     for code, level in enumerate(tested.levels):
         if len(np.unique(people[tested.values == code])) < 2:
             raise InputError(subject, f'the group "{level}" has only one member', "Check its spelling, or exclude it")
-    visits = None
+    visits, scales = None, np.ones((people.max() + 1, 1))
     if within:
         changes = np.abs(_rows(columns, people, np.arange(len(columns)))).max(1) > 1e-9
         changers = np.unique(people[changes])
@@ -156,9 +170,10 @@ def comparison(variables: Variables, tested: Variable, *, within: bool) -> Desig
             cause = f"it changes in only {len(changers)} of the people, whose slopes are what is tested"
             raise InputError(subject, cause, 'Add people, or follow one person with "homolog match --visit"')
         visits = np.flatnonzero(np.isin(people, changers))
+        scales = _evening_scales(_rows(columns, people, visits), people[visits])
     covariates = variables.nuisance(len(columns))
-    nuisance = _span(_rows(covariates / np.maximum(covariates.std(0), 1e-3), people, visits))
-    own = _rows(columns, people, visits)
+    nuisance = _span(scales * _rows(covariates / np.maximum(covariates.std(0), 1e-3), people, visits))
+    own = scales * _rows(columns, people, visits)
     spanned = _span((own - own.mean(0)) / np.abs(own).max())
     overlap = nuisance.T @ spanned
     unexplained = 1 - np.linalg.eigvalsh(overlap.T @ overlap)
@@ -170,7 +185,7 @@ def comparison(variables: Variables, tested: Variable, *, within: bool) -> Desig
     if tested.levels and not within:
         usual_group = np.c_[1 - own.sum(1), own].argmax(1)
         strata = np.unique(usual_group, return_inverse=True)[1]
-    design = Design(people, visits, nuisance, np.linalg.qr(left)[0], np.linalg.pinv(left), strata)
+    design = Design(people, visits, nuisance, np.linalg.qr(left)[0], np.linalg.pinv(left), strata, scales)
     if min(design.freedom, design.unit_count - own.shape[1]) < 2:
         raise InputError(subject, "there are too few subjects for so many terms", "Add subjects or drop covariates")
     return design

@@ -21,7 +21,9 @@ from homolog.core.reading.sheets import Sheet, heading_key, read_sheet
 ID_HEADINGS = ("id", "participant_id", "subject_id", "subject")
 FILE_HEADINGS = ("file", "filename", "path")
 PERSON_HEADINGS = ("person", "participant", "subject", "patient")
-CONTROL_NAME = r"(healthy|normal)?(controls?|ctr?l)|healthy|normal|hc|nc|cn|placebo|sham|untreated|wildtype|wt"
+CONTROL_NAME = (
+    r"(healthy|normal)?(controls?|ctr?l)|healthy|normal|hc|nc|cn|placebo|sham|untreated|wildtype|wt|baseline|before|pre"
+)
 CHOICES = {"space": ("RAS", "LPS"), "side": ("left", "right"), "units": tuple(MILLIMETRES_PER)}
 FEWEST_SUBJECTS = 4
 MOST_SUBJECTS = 5000

@@ -55,5 +55,9 @@ def slice_through(scan: Scan, surface: Surface, plane: str, point: np.ndarray) -
 
 def usual_window(scan: Scan) -> tuple[float, float, float, float]:
     """The lowest and highest grey values, and between them the range that shows tissue well."""
-    low, dark, bright, high = np.quantile(scan.voxels[::2, ::2, ::2], [0, 0.01, 0.995, 1]).tolist()
+    low, values = float(scan.voxels.min()), scan.voxels[::2, ::2, ::2]
+    # What was dropped around the structure has the lowest value, and must not set the contrast.
+    tissue = values[values > low]
+    varied = len(tissue) and np.median(tissue) < tissue.max()
+    dark, bright, high = np.quantile(tissue if varied else values, [0.01, 0.995, 1]).tolist()
     return low, dark, max(bright, dark + 1e-6), max(high, dark + 1e-6)

@@ -52,7 +52,9 @@ def read_freesurfer(path: Path) -> MeshFile:
         side_of([path.name[:2]]) if path.name[2:3] == "." else None,
         notes=() if in_scanner or frame else (NO_VOLUME,),
         frame=frame,
-        structure="cortex" if re.match(r"[lr]h\.(white|pial|orig|smoothwm|midthickness|inflated|sphere)", path.name) else "",
+        structure="cortex"
+        if re.match(r"[lr]h\.(white|pial|orig|smoothwm|midthickness|inflated|sphere)", path.name)
+        else "",
     )
 
 

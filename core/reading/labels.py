@@ -16,7 +16,7 @@ from homolog.core.geometry.repair import repair_mask, topology_notes
 from homolog.core.reading.guard import check_vertex_count
 from homolog.core.reading.names import label_names, names_meant, side_of
 from homolog.core.reading.shape import Mask, Shape
-from homolog.core.reading.volume import Volume
+from homolog.core.reading.volume import REDRAW, Volume
 from homolog.core.reading.volume_files import read_layers
 
 Label = int | str | Sequence[int]
@@ -76,6 +76,11 @@ class VolumeFile:
         listing = listed([f"{structure.label} {structure.name}".strip() for structure in offered], 12)
         if label is None and len(offered) > 1:
             raise Question(self.path, f"it has {len(offered)} labels ({listing})", "Choose one with --label", "label")
+        if label is None or label == "all":
+            # What is left out would be missed without a word.
+            for number, (name, fault) in self.layers[0].unusable.items():
+                if fault != "is empty":
+                    raise InputError(self.path, f"{name or number} {fault}", "Choose another with --label")
         if label is None or label == "all" or self.layers[0].kind == "probability":
             return offered
         words = [str(part) for part in np.atleast_1d(label)]
@@ -83,6 +88,9 @@ class VolumeFile:
             words = [part.strip() for word in words for part in re.split("[+,]", word)]
         chosen = []
         for word in words:
+            for number, (name, fault) in self.layers[0].unusable.items():
+                if word.casefold() in (str(number), name.casefold()):
+                    raise InputError(self.path, f"{name or number} {fault}", REDRAW)
             if not (found := self._called(word, offered)):
                 hint = "" if word.isdigit() or scheme else ", or give the numbering with --scheme"
                 raise InputError(self.path, f"it has no label {word}", f"Choose from {listing}{hint}")

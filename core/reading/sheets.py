@@ -96,7 +96,8 @@ def read_sheet(path: Path, needs: Sequence[Sequence[str]] = ()) -> Sheet:
 
 def _headed(path: Path, table: Cells, needs: Sequence[Sequence[str]]) -> tuple[int, list[str]] | None:
     """The first row that has all the needed headings, and how it spells them."""
-    for index, (_, cells) in enumerate(table.rows[:50]):
+    # A row that starts with # is most likely a title.
+    for index, (_, cells) in sorted(enumerate(table.rows[:50]), key=lambda row: row[1][1][0].startswith("# ")):
         found = [Sheet(path, cells, [], []).heading(*spellings) for spellings in needs]
         if all(found):
             return index, [heading for heading in found if heading]
@@ -113,7 +114,11 @@ def _needed_sheet(path: Path, tables: list[Cells], needs: Sequence[Sequence[str]
     if table.sheet:
         _refuse_twin_sheets(path, [own for own, row, _ in headed if own.rows[row][1] == headings])
     _refuse_open_quote(path, table)
-    return _sheet(path, headings, table.rows[index + 1 :], found)
+    rows = table.rows[index + 1 :]
+    if table.sheet:
+        # No stray separator can shift a workbook's cells, so what stands beyond the headings is only a note.
+        rows = [(line, cells[: len(headings)]) for line, cells in rows if any(cells[: len(headings)])]
+    return _sheet(path, headings, rows, found)
 
 
 def _refuse_twin_sheets(path: Path, tables: list[Cells]) -> None:
@@ -139,6 +144,7 @@ def _sheet(path: Path, headings: list[str], rows: list[Row], found: list[str]) -
             raise InputError(path, f"line {line} has more cells than there are headings", "Check its separators")
     kept = [column for column, heading in enumerate(headings) if heading or any(cells[column] for _, cells in rows)]
     names = [headings[column] or f"unnamed {column + 1}" for column in kept]
-    if len(set(names)) < len(names):
+    # Where columns are asked for by name, two namesakes do no harm until then.
+    if len(set(names)) < len(names) and not found:
         raise InputError(path, f'two columns are called "{Counter(names).most_common(1)[0][0]}"', "Rename one")
     return Sheet(path, names, [(line, [cells[column] for column in kept]) for line, cells in rows], found)

@@ -16,6 +16,7 @@ LARGEST_LABEL = 2**31 - 1
 NO_ORIENTATION = "The file gives no orientation, so its position and its left and right are unknown."
 # The description of a NIfTI file that has a place only so that it lies on an input without orientation.
 UNKNOWN_SIDES = b"left and right are unknown"
+REDRAW = "Keep the whole series that it was drawn on beside it, and check that it is closed on every slice"
 MILLIMETRES_PER = {"meter": 1000.0, "m": 1000.0, "cm": 10.0, "micron": 0.001, "microns": 0.001, "um": 0.001}
 FROM_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 # What an affine leads to: one of NIfTI's codes, or an NRRD's "unnamed" space, which ITK takes as LPS.
@@ -35,7 +36,8 @@ class Census:
 class Volume:
     """`affine` leads from indices of `voxels` (i, j, k) to RAS millimetres, or to a guess if not `oriented`.
 
-    `names` are those of its labels, and `name` is its own in results.
+    `names` are those of its labels, and `name` is its own in results. From DICOM it has a
+    `frame_of_reference`, and `unusable` gives the name and the fault of each segment that was left out.
     """
 
     voxels: np.ndarray
@@ -46,6 +48,8 @@ class Volume:
     world: World = "scanner"
     name: str = ""
     sources: tuple[Source, ...] = ()
+    frame_of_reference: str | None = None
+    unusable: dict[int, tuple[str, str]] = field(default_factory=dict)
 
     @property
     def voxel_volume(self) -> float:

@@ -30,6 +30,7 @@ def read_layers(path: Path, *, labels: bool, image: Volume | None = None) -> lis
     if path.is_dir() or extension(path) not in READERS:
         from homolog.core.reading.dicom.volumes import read_images, read_segmentation
 
+        path = path.parent if path.name.upper() == "DICOMDIR" else path
         layers = read_segmentation(path, image) if labels else [read_images(path)]
     else:
         with reading(existing_file(path)):
@@ -39,7 +40,7 @@ def read_layers(path: Path, *, labels: bool, image: Volume | None = None) -> lis
     sane = np.isfinite(affine).all() and np.abs(affine).max() < 1e7 and spacings.min() > 1e-7
     if not sane or layers[0].voxel_volume < 1e-3 * spacings.prod():
         raise damaged(path, "its voxels have no valid size")
-    sources = sources_of(path) + (image.sources if image else ())
+    sources = (layers[0].sources or sources_of(path)) + (image.sources if image else ())
     return [replace(layer, name=layer.name or stem(path), sources=sources) for layer in layers]
 
 

@@ -102,8 +102,8 @@ def _series_key(path: Path, header: Any) -> object:
         return header.get("SeriesInstanceUID"), header.Rows, header.Columns
     if not header.get("ImagePositionPatient") or not header.get("ImageOrientationPatient"):
         return None
-    localiser = "LOCALIZER" in header.get("ImageType", ())
-    return header.get("SeriesInstanceUID"), header.Rows, header.Columns, str(header.get("EchoNumbers")), localiser
+    orientation = tuple(round(float(cosine), 2) for cosine in header.ImageOrientationPatient)
+    return header.get("SeriesInstanceUID"), header.Rows, header.Columns, str(header.get("EchoNumbers")), orientation
 
 
 def chosen_series(path: Path, *, segmentation: bool) -> tuple[Series, list[Series]]:
@@ -111,6 +111,8 @@ def chosen_series(path: Path, *, segmentation: bool) -> tuple[Series, list[Serie
     if path.is_dir():
         every = series_in(path)
         offered = [series for series in every if series.is_segmentation == segmentation]
+        stacks = [series for series in offered if len(series.files) > 1 or series.header.get("NumberOfFrames", 1) > 1]
+        offered = offered if segmentation else stacks or offered
     elif (header := read_dataset(path, pixels=False)).get("Modality") in SEGMENTATIONS:
         every, offered = [], [Series([path], [header])] * segmentation
     elif segmentation:

@@ -28,6 +28,7 @@ class Frames:
     steps: np.ndarray
     size: tuple[int, int]
     stated_spacing: float
+    frame_of_reference: str | None
 
     @property
     def normal(self) -> np.ndarray:
@@ -65,7 +66,8 @@ def frames_of(path: Path, headers: list[Any]) -> Frames:
     if not np.allclose(steps, steps[0], atol=1e-3 * np.abs(steps[0]).max()):
         raise InputError(path, "its slices are not parallel, or differ in pixel size", "Give one stack of slices")
     spacing = abs(float(measures.get("SpacingBetweenSlices") or measures.get("SliceThickness") or 0))
-    return Frames(np.array(corners, float), steps[0], (int(header.Columns), int(header.Rows)), spacing)
+    size = int(header.Columns), int(header.Rows)
+    return Frames(np.array(corners, float), steps[0], size, spacing, header.get("FrameOfReferenceUID"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +80,16 @@ class Grid:
     affine: np.ndarray
     shape: tuple[int, int, int]
     places: np.ndarray
+    frame_of_reference: str | None = None
 
     @classmethod
     def of_volume(cls, volume: Volume) -> Grid:
-        return cls(volume.affine, volume.voxels.shape, np.arange(volume.voxels.shape[2], dtype=float))
+        places = np.arange(volume.voxels.shape[2], dtype=float)
+        return cls(volume.affine, volume.voxels.shape, places, volume.frame_of_reference)
+
+    def is_in_frame(self, uid: str | None) -> bool:
+        """As far as is known."""
+        return not (uid and self.frame_of_reference) or uid == self.frame_of_reference
 
     @property
     def nearest(self) -> np.ndarray:
@@ -151,7 +159,7 @@ def _grid(path: Path, frames: Frames, spacing: float) -> Grid:
     advance = (corners[-1] - corners[0]) / count if count else spacing * frames.normal
     affine = np.eye(4)
     affine[:3] = np.c_[frames.steps.T, advance, corners[0]]
-    grid = Grid(FROM_LPS @ affine, shape, np.zeros(0))
+    grid = Grid(FROM_LPS @ affine, shape, np.zeros(0), frames.frame_of_reference)
     indices = grid.indices(frames.corners)
     if np.abs(indices[:, :2]).max() > 2 * OFF_GRID:
         raise InputError(path, "its slices are shifted against each other", "Give one stack of slices")

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from homolog.core.errors import InputError
+from homolog.core.errors import InputError, listed
 from homolog.core.reading.dicom.grid import OFF_GRID, Frames, Grid, frame_item, frames_of, own_grid
 from homolog.core.reading.dicom.privacy import segment_name
 from homolog.core.reading.guard import MOST_VOXELS
-from homolog.core.reading.volume import Volume
+from homolog.core.reading.volume import REDRAW, Volume
 
 # Contours are often stored to a tenth of a millimetre, so they may lie this share of a slice beside it.
 OFF_SLICE = 0.3
@@ -21,10 +22,21 @@ OFF_SLICE = 0.3
 
 @dataclass
 class Segment:
-    """`pixels` holds, for each acquired slice, the flat indices of the segment's pixels in (columns, rows)."""
+    """`pixels` holds, for each acquired slice, the flat indices of the segment's pixels in (columns, rows).
+
+    `fault` is why it cannot be used, which must not cost the file its other segments.
+    """
 
     name: str = ""
     pixels: dict[int, np.ndarray] = field(default_factory=dict)
+    fault: str = ""
+
+    @property
+    def skips_slices(self) -> bool:
+        """Whether it goes on across several empty slices, as one does that was drawn on fewer."""
+        drawn = sorted(place for place, rows in self.pixels.items() if len(rows))
+        sides = ((self.pixels[low], self.pixels[high]) for low, high in pairwise(drawn) if high > low + 1)
+        return sum(4 * len(np.intersect1d(below, above)) > len(below) + len(above) for below, above in sides) > 1
 
 
 def read_seg(path: Path, dataset: Any, images: Grid | None) -> list[Volume]:
@@ -72,30 +84,41 @@ def _lies_on(frames: Frames, grid: Grid) -> bool:
         and np.allclose(corners[:, :2], first, atol=OFF_GRID)
         and ((first >= 0) & (first + spans < grid.shape[:2])).all()
         and all(grid.slice_at(corner[2:]) is not None for corner in corners)
+        and frames.stated_spacing < 1.5 * np.diff(grid.places).max() * np.linalg.norm(grid.affine[:3, 2])
     )
 
 
 def read_rtstruct(path: Path, dataset: Any, grid: Grid) -> list[Volume]:
     """A voxel belongs to a structure if its centre lies within an odd number of the contours on its slice."""
-    names = {int(item.ROINumber): item.get("ROIName") for item in dataset.StructureSetROISequence}
+    contours = {int(item.ReferencedROINumber): item.get("ContourSequence", ()) for item in dataset.ROIContourSequence}
     segments = {}
-    for item in dataset.ROIContourSequence:
-        number = int(item.ReferencedROINumber)
-        segment = segments[number] = Segment(segment_name(names.get(number), dataset))
-        for contour in item.get("ContourSequence", ()):
-            if not contour.ContourGeometricType.startswith("CLOSED"):
-                continue
-            outline = grid.indices(np.array(contour.ContourData, float).reshape(-1, 3))
-            if (place := grid.slice_at(outline[:, 2], OFF_SLICE)) is None:
-                cause = f'a contour of "{segment.name}" lies on no slice of the images'
-                raise InputError(path, cause, "Give the whole series that it was drawn on")
-            inside = _enclosed(outline[:, :2], grid.shape[:2])
-            segment.pixels[place] = np.setxor1d(segment.pixels.get(place, inside[:0]), inside)
+    for item in dataset.StructureSetROISequence:
+        segment = segments[int(item.ROINumber)] = _filled(contours.get(int(item.ROINumber), ()), grid)
+        segment.name = segment_name(item.get("ROIName"), dataset)
+        if not grid.is_in_frame(item.get("ReferencedFrameOfReferenceUID")):
+            segment.fault = "was drawn in another frame of reference than these images"
     # Zero is a valid number for a structure, but the background of a label volume.
     if 0 in segments:
         segments[max(segments) + 1] = segments[0]
         del segments[0]
     return _layers(path, grid, segments)
+
+
+def _filled(contours: Any, grid: Grid) -> Segment:
+    segment, seen = Segment(), set()
+    for contour in contours:
+        outline = grid.indices(np.array(contour.ContourData, float).reshape(-1, 3))
+        # A contour that is stored twice would cancel itself.
+        if len(outline) < 3 or outline.tobytes() in seen:
+            continue
+        seen.add(outline.tobytes())
+        if not contour.ContourGeometricType.startswith("CLOSED"):
+            return Segment(fault="has an open contour")
+        if (place := grid.slice_at(outline[:, 2], OFF_SLICE)) is None:
+            return Segment(fault="has a contour that lies on no slice of these images")
+        inside = _enclosed(outline[:, :2], grid.shape[:2])
+        segment.pixels[place] = np.setxor1d(segment.pixels.get(place, inside[:0]), inside)
+    return segment
 
 
 def _enclosed(outline: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
@@ -106,12 +129,20 @@ def _enclosed(outline: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     return np.ravel_multi_index(tuple(centres[Polygon(outline).contains_points(centres)].T), size)
 
 
+def _fault(segment: Segment) -> str:
+    if segment.fault or not any(map(len, segment.pixels.values())):
+        return segment.fault or "is empty"
+    return "skips slices, so its volume would be too small" if segment.skips_slices else ""
+
+
 def _layers(path: Path, grid: Grid, segments: dict[int, Segment]) -> list[Volume]:
     """Each segment goes into the first layer in which it overlaps no other, with its number as its label."""
     layers: list[tuple[np.ndarray, dict[int, str]]] = []
     stack = len(grid.places), grid.shape[0] * grid.shape[1]
+    unusable = {}
     for number, segment in sorted(segments.items()):
-        if not any(map(len, segment.pixels.values())):
+        if fault := _fault(segment):
+            unusable[number] = segment.name, fault
             continue
         free = (own for own in layers if not any(own[0][place, rows].any() for place, rows in segment.pixels.items()))
         if (layer := next(free, None)) is None:
@@ -122,8 +153,15 @@ def _layers(path: Path, grid: Grid, segments: dict[int, Segment]) -> list[Volume
         for place, rows in segment.pixels.items():
             layer[0][place, rows] = number
     if not layers:
-        raise InputError(path, "it has no labelled voxel", "Give a segmentation in which the structure is drawn")
+        faults = [f"{name or number} {fault}" for number, (name, fault) in unusable.items() if number]
+        raise InputError(path, listed(faults, 3) or "it has no segment", REDRAW)
     return [
-        Volume(np.moveaxis(labels[grid.nearest], 0, -1).reshape(grid.shape), grid.affine, notes=grid.notes, names=names)
+        Volume(
+            np.moveaxis(labels[grid.nearest], 0, -1).reshape(grid.shape),
+            grid.affine,
+            notes=grid.notes,
+            names=names,
+            unusable=unusable,
+        )
         for labels, names in layers
     ]

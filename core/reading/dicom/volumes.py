@@ -15,6 +15,7 @@ from homolog.core.reading.dicom.segments import read_rtstruct, read_seg
 from homolog.core.reading.guard import damaged, extension, reading
 from homolog.core.reading.isolated import read_isolated
 from homolog.core.reading.volume import Volume
+from homolog.core.sources import sources_of
 
 
 def read_images(path: Path) -> Volume:
@@ -31,7 +32,7 @@ def read_images(path: Path) -> Volume:
                 raise damaged(file, "it has no pixels")
         slices = read_isolated("dicom", *series.files)["slices"]
         voxels = slices[np.argsort(frames.planes()[1])[grid.nearest]].T
-    return Volume(voxels, grid.affine, notes=grid.notes, name=_name(path, series))
+    return Volume(voxels, grid.affine, notes=grid.notes, name=_name(series), frame_of_reference=grid.frame_of_reference)
 
 
 def read_segmentation(path: Path, image: Volume | None) -> list[Volume]:
@@ -50,8 +51,12 @@ def read_segmentation(path: Path, image: Volume | None) -> list[Volume]:
         else:
             cause = "an RTSTRUCT has no grid without the series that it was drawn on"
             raise Question(path, cause, "Keep that beside it, or give it with --image", "image")
-    return [replace(layer, name=_name(path, series)) for layer in layers]
+    return [replace(layer, name=_name(series), sources=sources_of(file)) for layer in layers]
 
 
-def _name(path: Path, series: Series) -> str:
-    return shape_name(path.stem if extension(path) == ".dcm" else path.resolve().name, series.header)
+def _name(series: Series) -> str:
+    """Never a folder's, which is often the patient's."""
+    file = series.files[0]
+    if not series.is_segmentation:
+        return str(series.header.get("Modality") or "DICOM")
+    return shape_name(file.stem if extension(file) == ".dcm" else file.name, series.header)

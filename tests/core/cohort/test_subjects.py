@@ -64,7 +64,7 @@ def test_only_a_visible_sheet_counts_and_two_alike_are_refused(tmp_path):
 
 def test_a_workbooks_stated_size_loses_no_row_and_costs_no_memory(tmp_path):
     book, path = workbook(tmp_path, final=9)
-    book.active["XFD20000"] = " "
+    book.active["XFD20000"] = "a stray note"
     book.save(path)
     with ZipFile(path) as whole, ZipFile(tmp_path / "stale.xlsx", "w") as stale:
         for name in whole.namelist():
@@ -101,6 +101,8 @@ def test_a_whole_number_is_one_group_however_it_is_written(read):
         ({"g": ["contorl"] * 2 + ["control", "patient"] * 9}, {"group": "g"}, "look like one group"),
         ({"who": ["P1", "p1", *IDS[2:]]}, {"person": "who"}, '"P1" and "p1"'),
         ({"who": ["sub-01", "sub-1", *IDS[2:]]}, {"person": "who"}, "look like one"),
+        ({"age": [f"{age} y" for age in AGES]}, {"covariates": ("age",)}, "unit or grouping"),
+        ({"sex": ["M", "Male", "F", "Female"] * 5}, {"covariates": ("sex",)}, "look like one"),
         ({"id": ["S5", *IDS[1:]]}, {}, '"S5" and "s5"'),
         ({"hemi": ["Left"] * 19 + ["both"]}, {"side": "{hemi}"}, '"both" is no side'),
     ],

@@ -1,9 +1,10 @@
 import json
 
 import h5py
+import highdicom as hd
 import numpy as np
 import pytest
-from dicom_files import GEOMETRIES, SIZE, box, grey_at, in_ras, write_rtstruct, write_seg, write_series
+from dicom_files import GEOMETRIES, SIZE, box, grey_at, in_ras, item, write_rtstruct, write_seg, write_series
 from pydicom.uid import JPEGLSLossless
 from pypdf import PdfReader
 from scipy.spatial import KDTree
@@ -12,6 +13,7 @@ from homolog.app.cli import main
 from homolog.core import InputError, export, load, match, save, study_cohort
 from homolog.core.errors import Question
 from homolog.core.exporting.folder import FORMATS
+from homolog.core.reading.dicom.privacy import segment_name, shape_name
 from homolog.core.reading.load import read_volume
 from homolog.core.reading.scans import with_scan
 
@@ -106,9 +108,41 @@ def test_contours_without_their_series_ask_for_it(tmp_path):
     with pytest.raises(Question, match="--image"):
         load(path)
     assert_voxels(load(path, image=tmp_path / "mr"), AXIAL, box(*LONG))
-    write_series(tmp_path / "other", GEOMETRIES["oblique"])
-    with pytest.raises(InputError, match="lies on no slice"):
+    write_series(tmp_path / "other", AXIAL)
+    with pytest.raises(InputError, match="another frame of reference"):
         load(path, image=tmp_path / "other")
+
+
+def test_a_faulty_structure_is_named_and_costs_no_other(tmp_path):
+    sparse = [((4, 5, k), (20, 11, k)) for k in (2, 4, 6, 8)]
+    boxes = {"twice": [LONG, LONG], "sparse": sparse, "empty": [], "beyond": [((4, 5, 12), (9, 9, 15))]}
+    write_rtstruct(tmp_path / "rs.dcm", write_series(tmp_path, AXIAL), AXIAL, boxes)
+    assert_voxels(load(tmp_path, "twice"), AXIAL, box(*LONG))
+    for label, cause in {"sparse": "skips", "empty": "is empty", "beyond": "on no slice", "all": "skips"}.items():
+        with pytest.raises(InputError, match=cause):
+            load(tmp_path, label)
+
+
+def test_a_segmentation_of_thicker_slices_keeps_its_own(tmp_path):
+    thick = AXIAL @ np.diag([1, 1, 2, 1])
+    images = write_series(tmp_path / "far/away/mr", thick)
+    write_series(tmp_path / "study", AXIAL, range(28), FrameOfReferenceUID=images[0].FrameOfReferenceUID)
+    spacing = hd.PixelMeasuresSequence(images[0].PixelSpacing, 4, 4)
+    write_seg(tmp_path / "study/a.dcm", images, {"a": box(*LONG)}, pixel_measures=spacing)
+    assert_voxels(load(tmp_path / "study"), thick, box(*LONG))
+
+
+@pytest.mark.parametrize(
+    ("patient", "spelling"),
+    [
+        *(("Müller^Hans", own) for own in ("MULLER", "Mu\u0308ller", "Mueller", "HansMüller", "12.03.1957", "12345")),
+        *(("山田^太郎", "山田太郎"), ("Li^Bo", "LiBo"), ("Li^Bo", "li2"), ("Brain^Phantom", "phantom")),
+    ],
+)
+def test_a_patient_is_recognised_under_other_spellings(patient, spelling):
+    header = item(Modality="SEG", PatientName=patient, PatientID="0012345", PatientBirthDate="19570312")
+    assert shape_name(f"scan_{spelling}", header) == "SEG" and shape_name("liver_2024", header) == "liver_2024"
+    assert segment_name(f"Brain {spelling} stem", header) == "Brain stem"
 
 
 def test_a_structure_across_a_missing_slice_keeps_its_volume(tmp_path):
@@ -147,6 +181,10 @@ def test_nothing_that_identifies_the_patient_is_kept(tmp_path):
         written = [file["records"][()].tobytes()]
     written += [path.name.encode() + path.read_bytes() for path in export(result, tmp_path / "out", FORMATS)]
     written += [page.extract_text().encode() for page in PdfReader(tmp_path / "a.pdf").pages]
+    assert (
+        main(["resume", str(tmp_path / "a.homolog"), "--save", str(folder / images[0].SOPInstanceUID), "--overwrite"])
+        == 2
+    )
     for secret in (b"quixote", b"alonso", b"mrn778899", b"1947-09", b"19470929", b"1.2.826.0.1"):
         assert not any(secret in content.lower() for content in written)
 
