@@ -8,7 +8,7 @@ from datetime import datetime
 from importlib.metadata import version
 
 from homolog.core.errors import InputError
-from homolog.core.writing import cache_folder, write_file
+from homolog.core.io.atomic import cache_folder, write_file
 
 
 def logged(error: BaseException) -> str:

@@ -13,14 +13,14 @@ from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 
 from homolog.core import Shape, load
+from homolog.core.analysis.quality.match import match_checks
+from homolog.core.analysis.quality.verdict import Verdict
 from homolog.core.geometry.surface import lengths
-from homolog.core.matching.quality import match_checks
-from homolog.core.matching.verdict import Verdict
+from homolog.core.io.labels import VolumeFile
 from homolog.core.progress import Progress
-from homolog.core.reading.labels import VolumeFile
-from homolog.core.warp.bent.link import bent_counterparts
-from homolog.core.warp.bent.search import bent_ways
-from homolog.core.warp.prepared import Prepared
+from homolog.core.registration.articulated.maps import articulated_maps
+from homolog.core.registration.articulated.search import articulated_hypotheses
+from homolog.core.registration.prepared import Prepared
 
 SETS = ("tosca_r", "faust_r", "tosca_noniso", "topkids", "shrec16_cuts", "shrec16_holes")
 METHODS = ("Homolog", "pyFM", "MV-WMM as published")
@@ -48,11 +48,11 @@ def scored(pair: KnownPair) -> tuple[list[np.ndarray], str]:
     )
     latent = [published.samples[-1].latent[published.model.owners == view] for view in (0, 1)]
     found = (
-        KDTree(target.points).query(published.warp.to_reference[1].positions[published.model.vertices[1]])[1],
+        KDTree(target.points).query(published.correspondence.to_reference[1].positions[published.model.vertices[1]])[1],
         peers.pyfm(target, source)[here],
         there[KDTree(latent[0]).query(latent[1])[1]],
     )
-    verdict = Verdict.of(match_checks(published.shapes, published.warp, 1), "")
+    verdict = Verdict.of(match_checks(published.shapes, published.correspondence, 1), "")
     known = np.flatnonzero(truth[here] >= 0)[:200]
     true = np.argsort(target["origin"])[truth[here[known]]]
     return [measures.geodesic_errors(target, own[known], true) for own in found], verdict.level
@@ -90,14 +90,14 @@ def both_routes(name: str, shapes: list[Shape], labels: list[np.ndarray] | None,
     """The default beside the bent route, forced. With `labels`, the share of matches that keep their label."""
     result, rng = warp_only(shapes, mirror=mirror), np.random.default_rng(0)
     fixed, moving = Prepared(shapes[0].surface, rng), Prepared(shapes[1].surface, rng, mirrored=mirror)
-    way, *others = bent_ways(moving, fixed, None, Progress(threads=1))
-    usual, forced = result.warp.to_reference[1], bent_counterparts(way, others, rng, Progress(threads=1))[0][0]
+    way, *others = articulated_hypotheses(moving, fixed, None, Progress(threads=1))
+    usual, forced = result.correspondence.to_reference[1], articulated_maps(way, others, rng, Progress(threads=1))[0][0]
     gap = np.median(lengths(shapes[0].surface.positions(forced.points) - usual.positions))
     kept = [
         np.mean(labels[0][shapes[0].surface.nearest_corners(own.points)] == labels[1]) if labels else "–"
         for own in (usual, forced)
     ]
-    route = "bent" if result.warp.links[1].rivals[0].bent else "smooth"
+    route = "bent" if result.correspondence.registrations[1].hypotheses[0].articulated else "smooth"
     return [name, route, result.verdict.level, np.median(usual.radius), gap, *kept]
 
 

@@ -16,14 +16,14 @@ from truths import Case, Maker, makers
 
 from homolog.core import Shape
 from homolog.core.geometry.transform import Similarity
+from homolog.core.io.labels import VolumeFile
 from homolog.core.progress import Progress
-from homolog.core.reading.labels import VolumeFile
-from homolog.core.warp.calibration import POSE_WEIGHTS, RADIUS_WEIGHTS
-from homolog.core.warp.doubt import LEVEL, RADIUS_DEVIATIONS
-from homolog.core.warp.pair import Pair
-from homolog.core.warp.pose import PoseSearch
-from homolog.core.warp.prepared import Prepared
-from homolog.core.warp.template import Member
+from homolog.core.registration.calibration import POSE_WEIGHTS, RADIUS_WEIGHTS
+from homolog.core.registration.pair import Pair
+from homolog.core.registration.pose import PoseSearch
+from homolog.core.registration.prepared import Prepared
+from homolog.core.registration.template import Member
+from homolog.core.registration.uncertainty import LEVEL, RADIUS_DEVIATIONS
 
 RECORD = Path(__file__).parents[1] / "resources/calibration.json"
 # Copies are the only truth for every point, and the only guard against widening everything.
@@ -72,8 +72,10 @@ def _errors(case: Case, fold: int) -> Errors:
     for truth, (own, other) in zip(case.truths, ((forward, backward), (backward, forward)), strict=False):
         found, gap = own.agreed_with(other, rng)
         rows, errors = truth.errors(own.target.world.positions(found.points))
-        signs = {name: found.from_probes @ sign for name, sign in own.doubt.signs.items()} | {"disagreement": gap**2}
-        columns = [found.from_probes @ own.doubt.posterior, *(signs[name] for name in RADIUS_WEIGHTS)]
+        signs = {name: found.from_probes @ sign for name, sign in own.uncertainty.signs.items()} | {
+            "disagreement": gap**2
+        }
+        columns = [found.from_probes @ own.uncertainty.posterior, *(signs[name] for name in RADIUS_WEIGHTS)]
         needed.append(errors)
         variances.append(np.transpose(columns)[rows] * own.target.world.area)
     table = np.vstack(variances)

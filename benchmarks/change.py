@@ -12,8 +12,8 @@ from common import OASIS_DEEP, RESCANS, in_processes, oasis, print_table, run_pa
 from scipy.spatial import KDTree
 
 from homolog.core import Match, load
-from homolog.core.change.repeatability import Repeatability
-from homolog.core.change.rescans import estimate_repeatability
+from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.analysis.change.rescans import estimate_repeatability
 from homolog.core.geometry.surface import lengths
 
 RECORD = Path(__file__).parents[1] / "resources/rescans.json"
@@ -120,7 +120,7 @@ def growth(shared: Path, _: Path) -> None:
 
 def carried(shared: Path, label: int, weeks: tuple[int, ...], points: np.ndarray) -> tuple:
     result = grown(shared, label, weeks)
-    first, last, mapping = result.shapes[0].surface, result.shapes[-1].surface, result.warp.to_reference[-1]
+    first, last, mapping = result.shapes[0].surface, result.shapes[-1].surface, result.correspondence.to_reference[-1]
     gaps, rows = KDTree(last.vertices).query(points)
     # A landmark lies off the surface, so it goes by the affine map that fits the matches around it.
     lifted, ours = np.c_[last.vertices, np.ones(len(last.vertices))], []

@@ -11,10 +11,10 @@ from common import OASIS, run_parts
 from speed import HOMOLOG, compared, measured
 
 from homolog.core import Cohort, load, study_cohort
-from homolog.core.cohort import kendall
-from homolog.core.cohort.model import Modes
-from homolog.core.display.cohort_wording import finding_lines
 from homolog.core.geometry.surface import Surface
+from homolog.core.report.cohort_wording import finding_lines
+from homolog.core.stats import kendall
+from homolog.core.stats.shape_space import Modes
 
 
 def table(scratch: Path, files: list[Path], **columns: object) -> Path:
@@ -95,17 +95,18 @@ def recovery(shared: Path, scratch: Path) -> None:
     def of_groups(displacements: np.ndarray) -> list[Modes]:
         return [Modes.of(displacements[groups == group]) for group in (0, 1)]
 
-    heights, expected = cohort.space.heights, of_groups(exact)
+    normal_displacements, expected = cohort.space.normal_displacements, of_groups(exact)
     for name, found in (
         ("PCA of the matches", of_groups(cohort.displacements)),
         ("hierarchy", cohort.hierarchy.groups),
     ):
-        gap = heights(found[1].mean - found[0].mean - expected[1].mean + expected[0].mean)
+        gap = normal_displacements(found[1].mean - found[0].mean - expected[1].mean + expected[0].mean)
         figures = []
         for own, right in zip(found, expected, strict=True):
-            spans = [np.linalg.qr(heights(modes.directions[:2]).T)[0] for modes in (own, right)]
+            spans = [np.linalg.qr(normal_displacements(modes.directions[:2]).T)[0] for modes in (own, right)]
             spreads = [
-                np.linalg.norm(heights(modes.directions * modes.spreads[:, None, None])) for modes in (own, right)
+                np.linalg.norm(normal_displacements(modes.directions * modes.spreads[:, None, None]))
+                for modes in (own, right)
             ]
             figures.append([*np.linalg.svd(spans[0].T @ spans[1])[1], spreads[0] / spreads[1]])
         cosines = "mode cosines {:.2f} and {:.2f}, spread × {:.2f}".format(*np.mean(figures, axis=0))

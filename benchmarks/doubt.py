@@ -9,11 +9,11 @@ import numpy as np
 from common import OASIS, brain_pairs, in_processes, oasis_people, print_table, run_parts, warp_only
 
 from homolog.core import Shape, load
+from homolog.core.analysis.quality.match import match_checks
+from homolog.core.analysis.quality.verdict import LEVELS, Verdict
 from homolog.core.geometry.surface import lengths
-from homolog.core.matching.quality import match_checks
-from homolog.core.matching.verdict import LEVELS, Verdict
-from homolog.core.reading.labels import VolumeFile
-from homolog.core.warp.alignment import Alignment
+from homolog.core.io.labels import VolumeFile
+from homolog.core.registration.correspondence import Correspondence
 
 
 def bare(shape: Shape) -> Shape:
@@ -30,16 +30,16 @@ def pair_verdicts(
     def shape(person: int, name: str, side: int) -> Shape:
         return volumes[person].shape(volumes[person].choose(structures[name][side], None, None))
 
-    def judge(case: str, name: str, shapes: list[Shape], alignment: Alignment) -> None:
-        checks = list(match_checks(shapes, alignment, 1))
+    def judge(case: str, name: str, shapes: list[Shape], correspondence: Correspondence) -> None:
+        checks = list(match_checks(shapes, correspondence, 1))
         found.append((case, name, Verdict.of(checks, ""), {check.code: check.value for check in checks}))
 
     for row, name in enumerate(names):
         side = (number + row) % 2
         sound = [shape(0, name, side), shape(1, name, side)]
-        alignment = warp_only(list(map(bare, sound))).alignment
-        judge("two people, in their heads", name, sound, alignment)
-        judge("two people, as meshes", name, list(map(bare, sound)), alignment)
+        correspondence = warp_only(list(map(bare, sound))).alignment
+        judge("two people, in their heads", name, sound, correspondence)
+        judge("two people, as meshes", name, list(map(bare, sound)), correspondence)
         case, other = "left against right, as meshes", shape(1, name, 1 - side)
         if (number // 2 + row) % 2:
             wrong = names[(row + 1 + number % (len(names) - 1)) % len(names)]
@@ -61,7 +61,7 @@ def verdicts(shared: Path, _: Path) -> None:
 
 def group_agreement(files: list[Path], label: int) -> list[float]:
     shapes = [load(file, label) for file in files]
-    forward, backward = warp_only(shapes).warp, warp_only(shapes[::-1]).warp
+    forward, backward = warp_only(shapes).correspondence, warp_only(shapes[::-1]).correspondence
     direct = forward.between(0, 2)
     cycle = lengths(
         shapes[1].surface.interpolate(forward.between(1, 2).positions, forward.between(0, 1).points) - direct.positions

@@ -14,16 +14,16 @@ from unittest import mock
 import numpy as np
 from scipy.stats import wishart
 
-from homolog.core.regions import maps, warped
-from homolog.core.regions.basis import latent_basis
-from homolog.core.regions.diagnostics import effective_size
-from homolog.core.regions.kernels import REACH, expand
-from homolog.core.regions.mixture import MixturePrior
-from homolog.core.regions.partition import Partition
-from homolog.core.regions.state import State
+from homolog.core.clustering import maps, warped
+from homolog.core.clustering.basis import latent_basis
+from homolog.core.clustering.diagnostics import effective_size
+from homolog.core.clustering.kernels import REACH, expand
+from homolog.core.clustering.mixture import MixturePrior
+from homolog.core.clustering.partition import Partition
+from homolog.core.clustering.state import State
 
 VIEWS, POINTS, COLUMNS = 2, 2, 2
-PRIOR = MixturePrior(width=0.7, freedom=8, r=1.0)
+PRIOR = MixturePrior(width=0.7, degrees_of_freedom=8, r=1.0)
 NOISE, STEP, PENALTY = 0.7, 0.6, 2.0
 FIGURES = ("clusters", "z²", "z·z across views", "x²", "x·x across views", "x·x within, by nearness")
 
@@ -51,7 +51,7 @@ def from_the_model(model: str, size: int, rng: np.random.Generator) -> tuple[Sta
             labels.append(rng.choice(len(weights), p=weights / weights.sum()))
         roots = [
             np.linalg.cholesky(
-                np.linalg.inv(wishart.rvs(PRIOR.freedom, np.eye(size) / PRIOR.scatter, random_state=rng))
+                np.linalg.inv(wishart.rvs(PRIOR.degrees_of_freedom, np.eye(size) / PRIOR.scatter, random_state=rng))
             )
             for _ in set(labels)
         ]

@@ -11,9 +11,9 @@ from cohorts import hippocampi, table
 from common import in_processes, print_table, run_parts
 
 from homolog.core import study_cohort
-from homolog.core.cohort.design import Variable, Variables, build_design
-from homolog.core.cohort.finding import LEVEL, find_effect
 from homolog.core.geometry.surface import lengths
+from homolog.core.stats.design import Variable, Variables, build_design
+from homolog.core.stats.effects import LEVEL, find_effect
 
 NULLS, DENTS, RESAMPLES = 1000, 200, 999
 TESTS = ["whole surface", "family-wise map", "FDR map", "volume"]
@@ -85,9 +85,9 @@ def rejections(draw: Draw, pool: np.ndarray, areas: np.ndarray, dent: np.ndarray
     rng, rejected = np.random.default_rng(0), []
     for _ in range(repeats):
         variables, values = draw(pool, rng)
-        heights = values[:, :-1] + np.outer(variables.tested.values, dent)
+        normal_displacements = values[:, :-1] + np.outer(variables.tested.values, dent)
         found = find_effect(
-            variables, build_design(variables), heights, areas, np.exp(values[:, -1]), [], RESAMPLES, rng
+            variables, build_design(variables), normal_displacements, areas, np.exp(values[:, -1]), [], RESAMPLES, rng
         )
         p_values = found.p_value, found.p_corrected.min(), found.p_fdr.min(), found.size_p
         rejected.append([p <= LEVEL + 1e-9 for p in p_values])
@@ -98,7 +98,7 @@ def levels(shared: Path, scratch: Path) -> None:
     """On every eighth vertex, which keeps this quick."""
     cohort = study_cohort(table(scratch, hippocampi(shared)), label="all")
     mean, normals, rows = cohort.space.mean, cohort.space.normals, slice(None, None, 8)
-    pool = np.c_[cohort.space.heights(cohort.displacements)[:, rows], np.log(cohort.volumes)]
+    pool = np.c_[cohort.space.normal_displacements(cohort.displacements)[:, rows], np.log(cohort.volumes)]
     data = pool - pool.mean(0), mean.vertex_areas[rows]
     spot = int(lengths(mean.vertices - [0, 4, 8]).argmin())
     patch = ((lengths(mean.vertices - mean.vertices[spot]) < 5) & (normals @ normals[spot] > 0))[rows]

@@ -17,7 +17,7 @@ from PyQt6.QtCore import QEventLoop, QSettings, QTimer
 from PyQt6.QtWidgets import QApplication, QMessageBox
 
 from homolog.app.doctor import require_opengl
-from homolog.app.window import MainWindow
+from homolog.app.gui.window import MainWindow
 from homolog.core import match, sample, save
 
 ROUNDS, ACTS = 50, 10

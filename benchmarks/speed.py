@@ -137,10 +137,10 @@ def window(shared: Path, scratch: Path) -> None:
     from PyQt6.QtCore import QEventLoop, QTimer
     from PyQt6.QtWidgets import QApplication
 
-    from homolog.app.window import MainWindow
+    from homolog.app.gui.window import MainWindow
     from homolog.core import load, match
+    from homolog.core.anatomy.shape import Shape
     from homolog.core.geometry.simplify import decimated
-    from homolog.core.reading.shape import Shape
 
     application, main = QApplication(["benchmark"]), MainWindow()
     shapes = [

@@ -11,11 +11,11 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris, load_wine
 
 from homolog.core import Match, Shape, Table, load, match
+from homolog.core.analysis.matching.scores import label_scores
+from homolog.core.clustering.indices import partition_indices
 from homolog.core.geometry.geodesics import geodesic_distances
 from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.search import farthest_points
-from homolog.core.matching.indices import partition_indices
-from homolog.core.matching.scores import label_scores
 from homolog.core.progress import Progress
 
 REPEATS = 3
@@ -126,7 +126,7 @@ def brain(shared: Path, name: str, model: str, descriptor: str, seed: int) -> di
     scores, points = label_scores(result, [cells, cells[truth]]), result.model.vertices[1][:150]
     found = {
         "latent": latent_neighbours(result)[:150],
-        "warp": shapes[0].surface.nearest_corners(result.warp.to_reference[1].points)[points],
+        "warp": shapes[0].surface.nearest_corners(result.correspondence.to_reference[1].points)[points],
     }
     for way, ends in found.items():
         scores[way] = np.mean(

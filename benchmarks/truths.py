@@ -17,7 +17,7 @@ from scipy.stats import norm
 from homolog.core import Shape, load
 from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.surface import Surface, lengths
-from homolog.core.reading.labels import VolumeFile
+from homolog.core.io.labels import VolumeFile
 
 # Labels of hoa-manual-labels on which at least one of the fiducials lies.
 FIDUCIAL_LABELS = {

@@ -1,4 +1,4 @@
-"""How every Numba kernel is compiled."""
+"""How every Numba kernel is compiled, and whether that is going on, which makes a first run slow."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from numba import njit
+from numba.core import event
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -18,3 +19,27 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
             return njit(nogil=True, **options)(function)
 
     return compiled
+
+
+class _Watcher(event.Listener):
+    """Loading from the cache raises no such event. Once anything has been compiled, more will be."""
+
+    seen = False
+
+    def on_start(self, _: event.Event) -> None:
+        self.seen = True
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+_watcher = _Watcher()
+event.register("numba:compile", _watcher)
+
+
+def stage_name(stage: str) -> str:
+    return f"{stage} (compiling, on the first run only)" if _watcher.seen else stage
+
+
+def finished_compiling() -> None:
+    _watcher.seen = False

@@ -6,7 +6,9 @@ class InputError(Exception):
 
     def __init__(self, subject: object, cause: str, remedy: str) -> None:
         super().__init__(str(subject), cause, remedy)
-        self.subject, self.cause, self.remedy = str(subject), cause, remedy
+        self.subject = str(subject)
+        self.cause = cause
+        self.remedy = remedy
 
     def __str__(self) -> str:
         return f"{self.subject}: {self.cause}. {self.remedy}."
@@ -17,7 +19,8 @@ class Question(InputError):
 
     def __init__(self, subject: object, cause: str, remedy: str, option: str) -> None:
         super().__init__(subject, cause, remedy)
-        self.args, self.option = (*self.args, option), option
+        self.args = (*self.args, option)
+        self.option = option
 
 
 class Cancelled(Exception):

@@ -45,7 +45,8 @@ class Progress:
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item], stage: str = "") -> list[Result]:
         """The results in order, computed in threads. With a `stage`, each one counts as progress."""
-        items, results = list(items), []
+        items = list(items)
+        results = []
 
         def checked(item: Item) -> Result:
             self.check()

@@ -1,6 +1,6 @@
 """The cache of matches, as a crash or a failing disk leaves it."""
 
-from homolog.core.writing import cache_folder
+from homolog.core.io.atomic import cache_folder
 
 
 def without_cached(count):

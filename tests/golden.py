@@ -1,4 +1,4 @@
-"""Four results through the public API. `python tests/golden.py` freezes them, after a change that is meant to move them."""
+"""Four results through the public API. `python tests/golden.py` freezes them, after an intended change."""
 
 import tempfile
 from dataclasses import replace

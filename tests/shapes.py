@@ -6,10 +6,10 @@ import pyvista as pv
 from scipy.spatial.transform import Rotation
 
 from homolog.core.anatomy.heads import Head
+from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import MIRROR
-from homolog.core.reading.shape import Shape
 
 # A vertex in the middle of the top of `bean(subdivisions=3)`.
 DENT = int(pv.Icosphere(nsub=3).points[:, 2].argmax())

@@ -18,10 +18,12 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
-from homolog.core.change.repeatability import Repeatability
-from homolog.core.change.visits import visit_times
+from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.anatomy.dates import visit_times
+from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.table import Table
 from homolog.core.errors import InputError, Question
-from homolog.core.reading.shape import MILLIMETRES_PER, Shape, Table
+from homolog.core.geometry.frames import MILLIMETRES_PER
 from homolog.widgets.parts import Choice, DecimalBox, button, column, label, row
 
 
@@ -53,7 +55,8 @@ class Dialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(title)
         self.setMinimumWidth(440)
-        self.problem, kinds = label(), QDialogButtonBox.StandardButton
+        self.problem = label()
+        kinds = QDialogButtonBox.StandardButton
         self.problem.setStyleSheet("color: #d53c00")
         self._buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel)
         self._buttons.accepted.connect(self.accept)
@@ -77,7 +80,8 @@ class TickDialog(Dialog):
         self, title: str, text: str, options: Mapping[Any, str], ticked: Iterable[Any], parent: QWidget
     ) -> None:
         super().__init__(title, parent)
-        self.list, ticked = QListWidget(), list(ticked)
+        self.list = QListWidget()
+        ticked = list(ticked)
         self.items = {value: QListWidgetItem(name, self.list) for value, name in options.items()}
         for value, item in self.items.items():
             item.setCheckState(Qt.CheckState.Checked if value in ticked else Qt.CheckState.Unchecked)
@@ -92,7 +96,9 @@ class TickDialog(Dialog):
 class PropertiesDialog(Dialog):
     def __init__(self, view: Shape | Table, parent: QWidget, text: str = "") -> None:
         super().__init__("Properties", parent)
-        self._view, self.name, form = view, QLineEdit(view.name), QFormLayout()
+        self._view = view
+        self.name = QLineEdit(view.name)
+        form = QFormLayout()
         self.side = Choice({None: "Unknown", "left": "Left", "right": "Right"})
         self.space = Choice({None: "Unknown: as stored", "RAS": "RAS", "LPS": "LPS (3D Slicer, ITK)"})
         self.units = Choice({factor: name.replace("u", "µ") for name, factor in MILLIMETRES_PER.items()})
@@ -122,10 +128,8 @@ class VisitsDialog(Dialog):
     def __init__(self, shapes: list[Shape], parent: QWidget) -> None:
         super().__init__("Visits of one person", parent)
         self.times: list[float | None] = []
-        self.fields, form = (
-            [QLineEdit("" if shape.time is None else f"{shape.time:.4f}") for shape in shapes],
-            QFormLayout(),
-        )
+        self.fields = [QLineEdit("" if shape.time is None else f"{shape.time:.4f}") for shape in shapes]
+        form = QFormLayout()
         for shape, field in zip(shapes, self.fields, strict=True):
             field.setPlaceholderText("2024-03-31, 71.5 or 25w")
             form.addRow(label(shape.name, wrap=False), field)
@@ -147,7 +151,8 @@ class RepeatabilityDialog(Dialog):
 
     def __init__(self, present: Repeatability, parent: QWidget) -> None:
         super().__init__("Repeatability", parent)
-        self.value, self.millimetres = present, DecimalBox()
+        self.value = present
+        self.millimetres = DecimalBox()
         self.millimetres.setRange(0.01, 10)
         self.millimetres.setSingleStep(0.05)
         self.millimetres.setSuffix(" mm RMS")

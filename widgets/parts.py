@@ -26,7 +26,7 @@ from PyQt6.QtWidgets import (
 )
 from superqt import QCollapsible
 
-from homolog.core.display.wording import Grid, cell_text
+from homolog.core.report.wording import Grid, cell_text
 from homolog.widgets.state import ViewState
 
 Part = QWidget | QLayout | None
@@ -114,7 +114,8 @@ class Choice(QComboBox):
     def offer(self, titles: Mapping[Any, str]) -> None:
         """The present choice stays if it can."""
         if list(titles.items()) != list(self._titles.items()):
-            before, self._titles = self.value, dict(titles)
+            before = self.value
+            self._titles = dict(titles)
             with QSignalBlocker(self):
                 self.clear()
                 self.addItems(titles.values())
@@ -162,7 +163,8 @@ class GridTable(QTableWidget):
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         self.setShowGrid(False)
         self.setAlternatingRowColors(True)
-        rows, self._header = self.verticalHeader(), QHeaderView(Qt.Orientation.Horizontal)
+        rows = self.verticalHeader()
+        self._header = QHeaderView(Qt.Orientation.Horizontal)
         assert rows is not None
         rows.hide()
         rows.setDefaultSectionSize(self.fontMetrics().height() + 6)

@@ -9,19 +9,21 @@ import numpy as np
 from PyQt6.QtCore import QObject, pyqtSignal
 from PyQt6.QtGui import QUndoCommand, QUndoStack
 
-from homolog.core.display import colouring
-from homolog.core.display.colouring import Colouring
-from homolog.core.matching import explore
-from homolog.core.matching.explore import Spot
-from homolog.core.matching.result import Match
+from homolog.core.analysis.matching import explore
+from homolog.core.analysis.matching.explore import Spot
+from homolog.core.analysis.matching.result import Match
+from homolog.core.anatomy.shape import Shape
 from homolog.core.project.project import Project
-from homolog.core.reading.shape import Shape
+from homolog.core.viz import colouring
+from homolog.core.viz.colouring import Colouring
 
 
 class _Edit(QUndoCommand):
     def __init__(self, text: str, state: ViewState, edited: Project) -> None:
         super().__init__(text)
-        self._state, self._before, self._after = state, state.project, edited
+        self._state = state
+        self._before = state.project
+        self._after = edited
 
     def redo(self) -> None:
         self._state.set_project(self._state.project.as_before(self._after))
@@ -42,7 +44,8 @@ class ViewState(QObject):
         self.history = QUndoStack(self)
         self.history.setUndoLimit(50)
         self.result: Match | None = None
-        self.mode, self.tool = "region", "pick"
+        self.mode = "region"
+        self.tool = "pick"
         self.pictured = False
         self.sample: int | None = None
         self.spots: dict[int, Spot] = {}
@@ -57,10 +60,13 @@ class ViewState(QObject):
 
     def set_project(self, project: Project) -> None:
         """A result is shown only on the inputs that it was made from."""
-        before, self.project = self.result, project
+        before = self.result
+        self.project = project
         self.result = project.result if project.same_shapes else None
         if self.result is None or before is None or self.result.model is not before.model:
-            self.spots, self.selection, self.sample = {}, None, None
+            self.spots = {}
+            self.selection = None
+            self.sample = None
         if self.result is not None:
             self.mode = self.mode if self.mode in colouring.modes(self.result) else "region"
             self.sample = None if self.sample is None else min(self.sample, len(self.result.samples) - 1)
@@ -70,7 +76,9 @@ class ViewState(QObject):
 
     def show_pictures(self, shapes: list[Shape], colours: Colouring) -> None:
         """Shapes that are no inputs, in colours that come from no match."""
-        self.project, self.colouring, self.pictured = Project(tuple(shapes)), colours, True
+        self.project = Project(tuple(shapes))
+        self.colouring = colours
+        self.pictured = True
         self.redrawn.emit()
 
     def edit(self, text: str, project: Project) -> None:
@@ -114,12 +122,14 @@ class ViewState(QObject):
 
     def _recolour(self) -> None:
         if self.result is None:
-            self.colouring, self._colour_key = colouring.plain(self.shapes), ()
+            self.colouring = colouring.plain(self.shapes)
+            self._colour_key = ()
             return
         sample = self.sample if self.mode == "region" else None
         point = next((spot.point for spot in self.spots.values()), None) if self.mode == "together" else None
         if (key := (self.result, self.mode, sample, point)) != self._colour_key:
-            self._unselected, self._colour_key = colouring.colouring(self.result, self.mode, sample, point), key
+            self._unselected = colouring.colouring(self.result, self.mode, sample, point)
+            self._colour_key = key
         self.colouring = self._unselected
         if self.selection is not None:
             self.colouring = colouring.highlighted(self.result, self._unselected, self.selection)
@@ -130,6 +140,8 @@ class ViewState(QObject):
 
     def restore_state(self, saved: dict[str, Any]) -> None:
         if self.result is not None and saved:
-            self.mode, self.sample, self.selection = saved["mode"], saved["sample"], saved["selection"]
+            self.mode = saved["mode"]
+            self.sample = saved["sample"]
+            self.selection = saved["selection"]
             self.spots = explore.pick(self.result, *saved["picked"]) if saved["picked"] else {}
             self._redraw()

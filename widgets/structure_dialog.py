@@ -6,9 +6,9 @@ from pathlib import Path
 
 from PyQt6.QtWidgets import QAbstractItemView, QCheckBox, QFileDialog, QLineEdit, QWidget
 
-from homolog.core.display.wording import Grid
 from homolog.core.errors import InputError
-from homolog.core.reading.labels import Structure, VolumeFile
+from homolog.core.io.labels import Structure, VolumeFile
+from homolog.core.report.wording import Grid
 from homolog.widgets.dialogs import Dialog
 from homolog.widgets.parts import Choice, GridTable, label, row
 
@@ -18,7 +18,8 @@ BROWSE = "…"
 class StructureDialog(Dialog):
     def __init__(self, volume: VolumeFile, scheme: str | Path | None, more_files: bool, parent: QWidget) -> None:
         super().__init__("Choose a structure", parent)
-        self._volume, self._structures = volume, volume.structures()
+        self._volume = volume
+        self._structures = volume.structures()
         self._schemes: dict[str | Path | None, str] = {
             None: "Numbers only",
             "freesurfer": "FreeSurfer",
@@ -31,7 +32,8 @@ class StructureDialog(Dialog):
         )
         self.scheme.setMinimumContentsLength(16)
         self.scheme.display(scheme)
-        self.search, self.table = QLineEdit(), GridTable()
+        self.search = QLineEdit()
+        self.table = GridTable()
         self.search.setPlaceholderText("Find a number or a name")
         self.search.textChanged.connect(self._filter)
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
@@ -62,7 +64,8 @@ class StructureDialog(Dialog):
             self._structures = self._volume.structures(scheme)
             self.problem.clear()
         except InputError as error:
-            self._structures, scheme = self._volume.structures(), None
+            self._structures = self._volume.structures()
+            scheme = None
             self.problem.setText(str(error))
         self.scheme.display(scheme)
         columns = slice(0 if len(self._volume.layers) > 1 else 1, None)

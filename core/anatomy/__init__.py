@@ -1,1 +1,1 @@
-"""What the surroundings of a structure say of it: its side, whose head it is in, and whose scan lies under it."""
+"""Subjects, their visits and their structures, with names and sides."""

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from homolog.core.geometry.surface import Surface, lengths
-from homolog.core.geometry.transform import MIRROR, Similarity, best_turns, robust_turn
+from homolog.core.geometry.transform import MIRROR, Similarity, kabsch, robust_kabsch
 
 Side = Literal["left", "right"]
 FEWEST_LABELS = 8
@@ -17,7 +17,8 @@ FEWEST_LABELS = 8
 SMALLEST_HEAD = 20.0
 # The median gap between aligned centroids, as a share of their spread. Rescans have 0.02 to 0.03, and two people
 # 0.035 to 0.15. Beyond the second limit, like numbers do not name like structures.
-ONE_PERSON, ONE_NUMBERING = 0.035, 0.25
+ONE_PERSON = 0.035
+ONE_NUMBERING = 0.25
 # The same gap between a head and its mirror image is up to 0.11, and for one hemisphere over 0.2.
 SYMMETRIC = 0.15
 # In the search for a label's twin, a factor of e in volume counts as this many mm.
@@ -89,12 +90,14 @@ def fit_heads(moving: Head | None, fixed: Head | None) -> HeadFit | None:
     if moving is None or fixed is None:
         return None
     _, here, there = np.intersect1d(moving.labels, fixed.labels, return_indices=True)
-    source, target, weights = moving.centroids[here], fixed.centroids[there], fixed.weights[there]
+    source = moving.centroids[here]
+    target = fixed.centroids[there]
+    weights = fixed.weights[there]
     if min(_spread(source), _spread(target)) < SMALLEST_HEAD:
         return None
-    grown = robust_turn(source, target, weights, scaled=True)
+    grown = robust_kabsch(source, target, weights, scaled=True)
     gap = np.median(lengths(grown(source) - target)) / _spread(target)
-    return HeadFit(robust_turn(source, target, weights), float(gap), (set(moving.own), set(fixed.own)))
+    return HeadFit(robust_kabsch(source, target, weights), float(gap), (set(moving.own), set(fixed.own)))
 
 
 def side_in_head(surface: Surface, head: Head) -> Side | None:
@@ -113,7 +116,8 @@ def side_in_head(surface: Surface, head: Head) -> Side | None:
 
 def _reflection(head: Head) -> tuple[Similarity, float]:
     """The reflection that lays each label on its twin, by iterated closest points, and the gap that it leaves."""
-    centroids, weights = head.centroids, head.weights
+    centroids = head.centroids
+    weights = head.weights
     middle = np.average(centroids[:, 0], weights=weights)
     reflection = Similarity(MIRROR.rotation, np.array([2 * middle, 0, 0]))
     logs = VOLUME_MILLIMETRES * np.log(head.volumes)
@@ -121,5 +125,5 @@ def _reflection(head: Head) -> tuple[Similarity, float]:
     for _ in range(10):
         gaps, twins = twins_of.query(np.c_[reflection(centroids), logs])
         trust = weights / (1 + gaps**2 / (2 * np.median(gaps) ** 2 + 1e-12))
-        reflection = Similarity(*best_turns(MIRROR(centroids), centroids[twins], trust)).after(MIRROR)
+        reflection = Similarity(*kabsch(MIRROR(centroids), centroids[twins], trust)).after(MIRROR)
     return reflection, float(np.median(gaps)) / _spread(centroids)

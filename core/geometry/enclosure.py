@@ -12,7 +12,8 @@ from homolog.core.geometry.surface import Surface, dots, lengths
 # Rims this close, as a share of the root of the area, are the lips of one crack.
 CRACK_WIDTH = 0.02
 # A surface is open if one hole, or all together, would take this share of its area to close.
-WIDEST_HOLE, ALL_HOLES = 0.02, 0.15
+WIDEST_HOLE = 0.02
+ALL_HOLES = 0.15
 
 
 def enclosed_volume(surface: Surface) -> float | None:
@@ -20,7 +21,8 @@ def enclosed_volume(surface: Surface) -> float | None:
     starts, ends = _rim_edges(surface)
     if not len(starts):
         return surface.volume if surface.volume > 0 else None
-    first, second = surface.vertices[starts] - surface.centre, surface.vertices[ends] - surface.centre
+    first = surface.vertices[starts] - surface.centre
+    second = surface.vertices[ends] - surface.centre
     holes = _holes(surface, starts, ends)
     members = sparse.csr_array((np.ones(len(holes)), (holes, np.arange(len(holes)))))
     middles = (members @ first / members.sum(1)[:, None])[holes]
@@ -35,7 +37,8 @@ def enclosed_volume(surface: Surface) -> float | None:
 
 def _rim_edges(surface: Surface) -> tuple[np.ndarray, np.ndarray]:
     """The edges that more triangles run along one way than the other, once for each of those triangles."""
-    starts, ends = surface.faces.ravel(), np.roll(surface.faces, -1, axis=1).ravel()
+    starts = surface.faces.ravel()
+    ends = np.roll(surface.faces, -1, axis=1).ravel()
     directed = sparse.csr_array((np.ones(len(starts), int), (starts, ends)), shape=(len(surface.vertices),) * 2)
     excess = (directed - directed.T).maximum(0).tocoo()
     return excess.row.repeat(excess.data), excess.col.repeat(excess.data)

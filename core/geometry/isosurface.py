@@ -41,7 +41,8 @@ def enclosed_voxels(surface: Surface, grid: tuple[int, ...]) -> np.ndarray:
 
     bounds = surface.vertices.min(0), surface.vertices.max(0) + 1
     low, high = (np.clip(bound, 0, np.array(grid) - 1).astype(int) for bound in bounds)
-    stencil, image = vtkPolyDataToImageStencil(), vtkImageStencilToImage()
+    stencil = vtkPolyDataToImageStencil()
+    image = vtkImageStencilToImage()
     stencil.SetInputData(to_polydata(surface))
     stencil.SetOutputWholeExtent(*np.c_[low, high].ravel().tolist())
     image.SetInputConnection(stencil.GetOutputPort())
@@ -59,7 +60,8 @@ def _outward(surface: Surface) -> Surface:
 def _without_steps(surface: Surface) -> Surface:
     """Taubin's smoothing, which removes the voxels' terraces and hardly shrinks."""
     average = surface.edge_use / surface.edge_use.sum(1)[:, None]
-    average, vertices = average.tocsr(), surface.vertices
+    average = average.tocsr()
+    vertices = surface.vertices
     for _ in range(SMOOTHING_ROUNDS):
         for rate in (0.6, -0.63):
             vertices = vertices + rate * (average @ vertices - vertices)

@@ -16,7 +16,8 @@ class Locator:
     """Finds points of `surface`. A unit of difference in normal counts as `normal_weight` of distance."""
 
     def __init__(self, surface: Surface, normals: np.ndarray, normal_weight: float) -> None:
-        self.surface, self._normal_weight = surface, normal_weight
+        self.surface = surface
+        self._normal_weight = normal_weight
         real = np.flatnonzero(surface.face_areas > 0)
         # The centres alone would hide a large triangle behind its small neighbours.
         extra = surface.random_points(EXTRA_SEEDS, np.random.default_rng(0))

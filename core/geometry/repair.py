@@ -40,7 +40,9 @@ def counted(count: int | np.integer, thing: str) -> str:
 
 def repair_mask(mask: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
     """Without its specks and small cavities."""
-    notes, total, mask = [], mask.sum(), np.pad(mask, 1)
+    notes = []
+    total = mask.sum()
+    mask = np.pad(mask, 1)
     for inside, thing, verb in ((True, "stray island", "Left out"), (False, "cavity", "Filled")):
         pieces, count = ndimage.label(mask == inside)
         sizes = np.bincount(pieces.ravel())[1:].astype(float)
@@ -57,7 +59,8 @@ def repair_mask(mask: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
 
 
 def _negligible(sizes: np.ndarray, total: float) -> np.ndarray:
-    order, small = np.argsort(sizes, kind="stable"), np.zeros(len(sizes), bool)
+    order = np.argsort(sizes, kind="stable")
+    small = np.zeros(len(sizes), bool)
     small[order] = np.cumsum(sizes[order]) <= NEGLIGIBLE * total
     return small
 
@@ -79,7 +82,8 @@ def _components(starts: np.ndarray, ends: np.ndarray, count: int) -> np.ndarray:
 
 def repair_mesh(stored: Surface) -> Repaired | None:
     """Welded, without empty triangles and specks, and wound outward. None if no surface is left."""
-    notes, count = [], len(stored.vertices)
+    notes = []
+    count = len(stored.vertices)
     welded = coincident(stored.vertices)
     if doubles := np.count_nonzero(welded != np.arange(count)):
         notes.append(f"Joined {counted(doubles, 'duplicate vertex')}.")
@@ -128,18 +132,26 @@ def repair_mesh(stored: Surface) -> Repaired | None:
 
 
 def _wrongly_wound(surface: Surface) -> np.ndarray:
-    faces, count = surface.faces, len(surface.faces)
-    starts, ends = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
+    faces = surface.faces
+    count = len(surface.faces)
+    starts = faces.ravel()
+    ends = np.roll(faces, -1, axis=1).ravel()
     keys = np.minimum(starts, ends) * len(surface.vertices) + np.maximum(starts, ends)
     order = np.argsort(keys, kind="stable")
     _, first, uses = np.unique(keys[order], return_index=True, return_counts=True)
-    one, other = order[first[uses == 2]], order[first[uses == 2] + 1]
+    one = order[first[uses == 2]]
+    other = order[first[uses == 2] + 1]
     # Each triangle has two sides. Sides joined across edges form the sheets of the surface.
-    clash, one, other = starts[one] == starts[other], one // 3, other // 3
+    clash = starts[one] == starts[other]
+    one = one // 3
+    other = other // 3
     sides = _components(np.r_[one, one + count], np.r_[other + count * clash, other + count * ~clash], 2 * count)
-    front, back = sides[:count], sides[count:]
-    flipped, sheets = front > back, np.unique(np.minimum(front, back), return_inverse=True)[1]
-    signs, areas = np.where(flipped, -1, 1), np.bincount(sheets, surface.face_areas)
+    front = sides[:count]
+    back = sides[count:]
+    flipped = front > back
+    sheets = np.unique(np.minimum(front, back), return_inverse=True)[1]
+    signs = np.where(flipped, -1, 1)
+    areas = np.bincount(sheets, surface.face_areas)
     middles = surface.vertices[faces].mean(1)
     centres = np.transpose([np.bincount(sheets, surface.face_areas * axis) for axis in middles.T]) / areas[:, None]
     volumes = np.bincount(sheets, signs * dots(middles - centres[sheets], surface.face_vectors)) / 3

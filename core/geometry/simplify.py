@@ -12,13 +12,15 @@ from homolog.core.geometry.surface import Surface
 
 
 def cell_array(corners: np.ndarray) -> vtkCellArray:
-    cells, offsets = vtkCellArray(), np.arange(0, corners.size + 1, corners.shape[1])
+    cells = vtkCellArray()
+    offsets = np.arange(0, corners.size + 1, corners.shape[1])
     cells.SetData(numpy_to_vtkIdTypeArray(offsets, deep=True), numpy_to_vtkIdTypeArray(corners.ravel(), deep=True))
     return cells
 
 
 def to_polydata(surface: Surface) -> vtkPolyData:
-    points, mesh = vtkPoints(), vtkPolyData()
+    points = vtkPoints()
+    mesh = vtkPolyData()
     points.SetData(numpy_to_vtk(surface.vertices, deep=True))
     mesh.SetPoints(points)
     mesh.SetPolys(cell_array(surface.faces))

@@ -88,7 +88,8 @@ class Surface:
     @cached_property
     def edge_use(self) -> sparse.csr_array:
         """For each pair of vertices, the number of triangles that share that edge."""
-        starts, ends = self.faces.ravel(), np.roll(self.faces, -1, axis=1).ravel()
+        starts = self.faces.ravel()
+        ends = np.roll(self.faces, -1, axis=1).ravel()
         directed = sparse.csr_array((np.ones(len(starts)), (starts, ends)), shape=(len(self.vertices),) * 2)
         return directed + directed.T
 

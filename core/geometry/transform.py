@@ -18,9 +18,9 @@ class Similarity:
     scale: float = 1.0
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        return self.scale * self.turn(points) + self.shift
+        return self.scale * self.rotate(points) + self.shift
 
-    def turn(self, directions: np.ndarray) -> np.ndarray:
+    def rotate(self, directions: np.ndarray) -> np.ndarray:
         return directions @ self.rotation.T
 
     def after(self, first: Similarity) -> Similarity:
@@ -45,24 +45,25 @@ class Similarity:
 MIRROR = Similarity(np.diag([-1.0, 1.0, 1.0]))
 
 
-def best_turns(source: np.ndarray, target: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def kabsch(source: np.ndarray, target: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rotations (..., 3, 3) and shifts (..., 3) that best lay `source` on `target` (..., n, 3). Kabsch's method."""
     weights = (weights / weights.sum(-1, keepdims=True))[..., None, :]
-    source_centre, target_centre = weights @ source, weights @ target
+    source_centre = weights @ source
+    target_centre = weights @ target
     left, _, right = np.linalg.svd(((target - target_centre).mT * weights) @ (source - source_centre))
     left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
     rotations = left @ right
     return rotations, (target_centre - source_centre @ rotations.mT)[..., 0, :]
 
 
-def robust_turn(source: np.ndarray, target: np.ndarray, weights: np.ndarray, *, scaled: bool = False) -> Similarity:
+def robust_kabsch(source: np.ndarray, target: np.ndarray, weights: np.ndarray, *, scaled: bool = False) -> Similarity:
     """Kabsch's fit, in which the points that lie furthest off count least."""
     trust = weights
     for _ in range(6):
         scale = 1.0
         if scaled:
             scale = float(np.sqrt(np.cov(target.T, aweights=trust).trace() / np.cov(source.T, aweights=trust).trace()))
-        pose = Similarity(*best_turns(scale * source, target, trust), scale)
+        pose = Similarity(*kabsch(scale * source, target, trust), scale)
         squares = lengths(pose(source) - target) ** 2
         trust = weights / (1 + squares / (2 * np.median(squares) + 1e-12))
     return pose

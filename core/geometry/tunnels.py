@@ -11,7 +11,8 @@ from homolog.core.geometry.surface import Surface, dots, lengths, unit
 
 SAMPLES = 3000
 # A point is on a wall if the surface within this reach, as a share of the root of the area, hides this much of its sky.
-REACH, HIDDEN = 0.15, 0.25
+REACH = 0.15
+HIDDEN = 0.25
 # More wall than this is the shape's own build, as in a ring or a folded sheet.
 MOST_WALL = 0.2
 # A wall's rim squared over its area: under 12 for a bore, and over 50 for a sulcus that is bridged here and there.
@@ -40,7 +41,8 @@ def tunnel_walls(surface: Surface) -> np.ndarray:
     count, patches = connected_components(edges, False)
     faces = surface.faces[hidden[surface.faces].all(1)]
     euler = np.bincount(patches, 1 - np.diff(edges.indptr)) + np.bincount(patches[faces[:, 0]], minlength=count)
-    rims, areas = _rim_lengths(surface, faces, patches), np.bincount(patches, surface.vertex_areas)
+    rims = _rim_lengths(surface, faces, patches)
+    areas = np.bincount(patches, surface.vertex_areas)
     rings = ((euler <= 0) & (rims**2 < LONGEST_RIM * areas))[patches]
     return rings if surface.vertex_areas @ rings < MOST_WALL * surface.area else walls
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import chain, count
 from pathlib import Path
 
-from homolog.core.matching.result import Match
+from homolog.core.analysis.matching.result import Match
 
 INTERVAL = 20.0
 

@@ -13,45 +13,56 @@ import h5py
 import numpy as np
 from scipy import sparse
 
+from homolog.core.analysis.change.movement import Movement
+from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.analysis.matching.result import Match, RegionStyle
+from homolog.core.analysis.matching.settings import Settings
+from homolog.core.analysis.quality.verdict import Check
+from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.settings import Study
+from homolog.core.analysis.study.template_matches import Scanned
 from homolog.core.anatomy.heads import Head
 from homolog.core.anatomy.scans import Scan
-from homolog.core.change.movement import Movement
-from homolog.core.change.repeatability import Repeatability
-from homolog.core.cohort.clustering import Clusters
-from homolog.core.cohort.correspondence import Scanned
-from homolog.core.cohort.design import Variable, Variables
-from homolog.core.cohort.finding import Finding, OtherComparison, VolumeEffect
-from homolog.core.cohort.hierarchy import Hierarchy
-from homolog.core.cohort.model import Modes, ShapeSpace
-from homolog.core.cohort.result import Cohort
-from homolog.core.cohort.study import Study
+from homolog.core.anatomy.shape import Mask, Shape, StoredMesh
+from homolog.core.anatomy.table import Table
+from homolog.core.clustering.chain import Chain, Sample
+from homolog.core.clustering.partition import Partition
+from homolog.core.clustering.points import RegionModel
+from homolog.core.clustering.state import State
 from homolog.core.errors import InputError
+from homolog.core.geometry.frames import Frame
 from homolog.core.geometry.surface import Surface, SurfacePoints
 from homolog.core.geometry.transform import Similarity
-from homolog.core.matching.model import RegionModel
-from homolog.core.matching.result import Match, RegionStyle
-from homolog.core.matching.settings import Settings
-from homolog.core.matching.verdict import Check
+from homolog.core.io.atomic import check_targets, write_file
+from homolog.core.io.guard import existing_file, reading
 from homolog.core.project.migration import from_format_1
 from homolog.core.project.project import Project
-from homolog.core.reading.guard import existing_file, reading
-from homolog.core.reading.shape import Frame, Mask, Shape, StoredMesh, Table
-from homolog.core.regions.chain import Chain, Sample
-from homolog.core.regions.partition import Partition
-from homolog.core.regions.state import State
+from homolog.core.registration.correspondence import Correspondence
+from homolog.core.registration.maps import CorrespondenceMap, FitQuality, PairwiseRegistration, PoseHypothesis
 from homolog.core.sources import Source
-from homolog.core.warp.alignment import Alignment
-from homolog.core.warp.counterparts import Counterparts, FitQuality, Link, Rival
-from homolog.core.writing import check_targets, write_file
+from homolog.core.stats.design import Variable, Variables
+from homolog.core.stats.effects import EffectTest, OtherComparison, VolumeEffect
+from homolog.core.stats.hierarchy import Hierarchy
+from homolog.core.stats.mixture import Clusters
+from homolog.core.stats.shape_space import Modes, ShapeSpace
 
 Kind = TypeVar("Kind", Match, Cohort)
 FORMAT_VERSION = 2
 # The names of these classes and of their fields are the format. To rename one, raise the version and migrate.
 _INPUTS = Project, Settings, Repeatability, Shape, Table, Surface, Mask, Head, Scan, StoredMesh, Frame, Source
-_WARPS = Alignment, Link, Counterparts, SurfacePoints, Similarity, Rival, FitQuality, Movement
+_WARPS = (
+    Correspondence,
+    PairwiseRegistration,
+    CorrespondenceMap,
+    SurfacePoints,
+    Similarity,
+    PoseHypothesis,
+    FitQuality,
+    Movement,
+)
 _REGIONS = Match, RegionStyle, RegionModel, Chain, Sample, State, Partition
 _COHORTS = Cohort, Study, Variables, Variable, Scanned, ShapeSpace, Modes, Hierarchy, Clusters
-_FINDINGS = Finding, OtherComparison, VolumeEffect, Check
+_FINDINGS = EffectTest, OtherComparison, VolumeEffect, Check
 RECORDS = {kind.__name__: kind for kind in (*_INPUTS, *_WARPS, *_REGIONS, *_COHORTS, *_FINDINGS)}
 
 

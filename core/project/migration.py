@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from homolog.core.change.movement import baseline_of, movements
-from homolog.core.cohort.design import comparison
-from homolog.core.cohort.finding import Finding, strongest, volume_effect
-from homolog.core.cohort.model import Modes, ShapeSpace
+from homolog.core.analysis.change.movement import baseline_of, movements
+from homolog.core.analysis.quality.shapes import fit_checks
+from homolog.core.analysis.quality.verdict import Check
 from homolog.core.geometry.enclosure import enclosed_volume
 from homolog.core.geometry.surface import Surface
-from homolog.core.matching.checks import fit_checks
-from homolog.core.matching.verdict import Check
-from homolog.core.reading.guard import before_any_path
+from homolog.core.io.guard import before_any_path
+from homolog.core.registration.maps import FitQuality
+from homolog.core.registration.pair import astray_share
 from homolog.core.sources import Source, name_digest
-from homolog.core.warp.counterparts import FitQuality
-from homolog.core.warp.pair import astray_share
+from homolog.core.stats.design import comparison
+from homolog.core.stats.effects import EffectTest, strongest, volume_effect
+from homolog.core.stats.shape_space import Modes, ShapeSpace
 
 Fields = dict[str, Any]
 OLD_TESTS = (
@@ -71,7 +71,7 @@ def _finding(fields: Fields) -> Fields:
 def _cohort(fields: Fields) -> Fields:
     checks = []
     for name, (_, strain, rival) in zip(fields["ids"], fields["fits"].tolist(), strict=True):
-        quality = FitQuality(strain, disagreement=0, radius=0, missing=0, missing_on_hub=0, rival=rival)
+        quality = FitQuality(strain, disagreement=0, radius=0, missing=0, missing_on_template=0, pose_ambiguity=rival)
         own = fit_checks(quality, name, "the template", to_mean=True, confirmed=False)
         checks.append(tuple(check for check in own if check.code in ("strain", "rival_pose")))
     changes: Fields = {
@@ -84,7 +84,8 @@ def _cohort(fields: Fields) -> Fields:
         "sources": (Source(name_digest("subjects.csv")),),
         "mirrored": np.zeros(len(checks), bool),
     }
-    space, finding = fields["space"], fields["finding"]
+    space = fields["space"]
+    finding = fields["finding"]
     if fields["study"].corresponded and enclosed_volume(turned := _inside_out(space.mean)):
         # The meshes were wound inward, which flipped every sign.
         changes["space"] = space = ShapeSpace(turned, space.keep_size)
@@ -104,14 +105,15 @@ def _inside_out(surface: Surface) -> Surface:
     return Surface(surface.vertices, surface.faces[:, ::-1])
 
 
-def _mended_finding(finding: Finding, space: ShapeSpace, cohort: Fields) -> Finding:
-    study, variables = cohort["study"], cohort["variables"]
+def _mended_finding(finding: EffectTest, space: ShapeSpace, cohort: Fields) -> EffectTest:
+    study = cohort["study"]
+    variables = cohort["variables"]
     rng = np.random.default_rng(study.seed)
     volume = volume_effect(variables, cohort["volumes"], study.permutations, rng, within=finding.within_person)
     if len(variables.tested.levels) > 2:
         # The effect was the range of the groups' means, which is never inward.
         design = comparison(variables, variables.tested, within=finding.within_person)
-        effects = design.slopes @ design.adjusted(space.heights(space.displacements(cohort["points"])))
+        effects = design.slopes @ design.adjusted(space.normal_displacements(space.displacements(cohort["points"])))
         cohens_d = strongest(effects) * finding.cohens_d / np.maximum(finding.effect, 1e-30)
         finding = replace(finding, effects=effects, effect=strongest(effects), cohens_d=cohens_d)
     return replace(finding, volume=volume)

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from homolog.core.matching.inputs import with_distinct_names
-from homolog.core.matching.result import Match
-from homolog.core.matching.settings import Settings
-from homolog.core.reading.shape import Shape, Table
+from homolog.core.analysis.matching.inputs import with_distinct_names
+from homolog.core.analysis.matching.result import Match
+from homolog.core.analysis.matching.settings import Settings
+from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.table import Table
 
 # Fields of a shape that a result can take on without a new run.
 COSMETIC = {"name", "scan", "arrays", "sources"}
@@ -61,7 +62,8 @@ class Project:
     def _with_views(self, views: Sequence[Shape | Table]) -> Project:
         """A chosen pose is a place in one run's list of rivals, so it does not outlive a change of the inputs."""
         plain = [
-            replace(view, rival=None) if isinstance(view, Shape) and view.rival is not None else view for view in views
+            replace(view, chosen_pose=None) if isinstance(view, Shape) and view.chosen_pose is not None else view
+            for view in views
         ]
         return replace(self, views=tuple(with_distinct_names(plain)))
 
@@ -97,7 +99,8 @@ class Project:
     def with_result(self, result: Match | None) -> Project:
         """The result takes on whatever has changed that needs no new run."""
         if result is not None:
-            current, views = {_data(view): view for view in self.views}, []
+            current = {_data(view): view for view in self.views}
+            views = []
             for view in result.views:
                 now = current.get(_data(view), view)
                 changed = {
@@ -119,4 +122,9 @@ def _data(view: Shape | Table) -> int:
 def _choices(view: Shape | Table) -> object:
     if isinstance(view, Table):
         return None
-    return view.side, view.time, view.rival, {name: np.ravel(point).tolist() for name, point in view.landmarks.items()}
+    return (
+        view.side,
+        view.time,
+        view.chosen_pose,
+        {name: np.ravel(point).tolist() for name, point in view.landmarks.items()},
+    )

@@ -9,10 +9,11 @@ import numpy as np
 from scipy import ndimage
 from scipy.signal import fftconvolve
 
-from homolog.core.reading.volume import Volume
+from homolog.core.geometry.volume import Volume
 
 # The search works on every second voxel, and a box must have this share of its usual content inside the scan.
-STRIDE, LEAST_OVERLAP = 2, 0.6
+STRIDE = 2
+LEAST_OVERLAP = 0.6
 
 
 @dataclass(frozen=True)
@@ -65,18 +66,23 @@ def find_box(scan: Volume, box: Box, look: np.ndarray) -> tuple[np.ndarray, floa
     affine = whole.affine(corners.mean(0))
     widths = 0.7 * box.spacing / np.linalg.norm(scan.affine[:3, :3], axis=0)
     coarse = whole.cut(Volume(ndimage.gaussian_filter(scan.voxels, widths, output=np.float32), scan.affine), affine)
-    inside, values = np.isfinite(coarse) * 1.0, standardised(coarse).astype(float)
-    known, usual = np.isfinite(look) * 1.0, np.nan_to_num(look).astype(float)
+    inside = np.isfinite(coarse) * 1.0
+    values = standardised(coarse).astype(float)
+    known = np.isfinite(look) * 1.0
+    usual = np.nan_to_num(look).astype(float)
 
     def sums(image: np.ndarray, pattern: np.ndarray) -> np.ndarray:
         return fftconvolve(image, pattern[::-1, ::-1, ::-1])
 
-    counts, here, there = np.maximum(sums(inside, known), 1), sums(values, known), sums(inside, usual)
+    counts = np.maximum(sums(inside, known), 1)
+    here = sums(values, known)
+    there = sums(inside, usual)
     spreads = (sums(values**2, known) - here**2 / counts) * (sums(inside, usual**2) - there**2 / counts)
     likeness = (sums(values, usual) - here * there / counts) / np.sqrt(np.maximum(spreads, 1e-4 * counts**2))
     likeness[counts < LEAST_OVERLAP * known.sum()] = 0
     peak = np.array(np.unravel_index(likeness.argmax(), likeness.shape))
-    best, reach = float(likeness.max()), np.array(look.shape) // 3
+    best = float(likeness.max())
+    reach = np.array(look.shape) // 3
     likeness[tuple(map(slice, np.maximum(peak - reach, 0), peak + reach + 1))] = 0
     corner = affine[:3, 3] + step * (peak - np.array(look.shape) + 1)
     return corner + box.spacing * (np.array(box.shape) - 1) / 2, best, float(likeness.max())

@@ -11,9 +11,9 @@ from scipy.spatial import KDTree
 from homolog.core.errors import InputError
 from homolog.core.geometry.isosurface import enclosed_voxels
 from homolog.core.geometry.surface import Surface, dots
-from homolog.core.reading.labels import FEWEST_VOXELS
-from homolog.core.reading.load import read_volume
-from homolog.core.reading.volume import ROUNDING, Volume
+from homolog.core.geometry.volume import ROUNDING, Volume
+from homolog.core.io.labels import FEWEST_VOXELS
+from homolog.core.io.load import read_volume
 
 # No network is as sure as it says, so log-odds are cut off here.
 SUREST = 4.0
@@ -27,7 +27,8 @@ def read_probabilities(path: Path) -> Volume:
 
 
 def checked(volume: Volume, subject: object) -> Volume:
-    low, high = float(volume.voxels.min()), float(volume.voxels.max())
+    low = float(volume.voxels.min())
+    high = float(volume.voxels.max())
     if low < -ROUNDING or high > 1 + ROUNDING:
         cause = f"its values run from {low:.3g} to {high:.3g}, so they are no probabilities"
         raise InputError(subject, cause, "Give a map from 0 to 1 of one structure, or for a scan add --network")
@@ -51,7 +52,8 @@ class Evidence:
         blob = _main_blob(probabilities.voxels > 0.5, np.ceil(0.08 * size / spacing).astype(int))
         self.blob = probabilities.to_world(blob)
         margin = np.ceil(0.3 * size / spacing).astype(int)
-        low, high = np.maximum(blob.min(0) - margin, 0), blob.max(0) + margin + 1
+        low = np.maximum(blob.min(0) - margin, 0)
+        high = blob.max(0) + margin + 1
         shares = np.pad(probabilities.voxels[tuple(map(slice, low, high))].astype(np.float32), 1).clip(1e-6, 1 - 1e-6)
         self.odds = probabilities.placed(np.log(shares / (1 - shares)).clip(-SUREST, SUREST), low - 1)
         self._weighed = self.odds.voxels * (1 - 1 / (1 + (self.odds.voxels / CONFIDENT) ** 4))
@@ -80,7 +82,8 @@ class Evidence:
 
         A map errs smoothly and a surface cannot be finer than its bumps, so each gives what it knows best.
         """
-        odds, mask = self.odds.voxels, np.zeros(self.odds.voxels.shape, bool)
+        odds = self.odds.voxels
+        mask = np.zeros(self.odds.voxels.shape, bool)
         mask[tuple(self.inside(surface).T)] = True
         band = ndimage.binary_dilation(mask, iterations=2) & ~ndimage.binary_erosion(mask, iterations=2)
         points = self.odds.to_world(np.argwhere(band))

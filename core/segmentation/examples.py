@@ -8,20 +8,22 @@ from pathlib import Path
 
 import numpy as np
 
-from homolog.core.cohort.columns import twin_spellings
-from homolog.core.cohort.subjects import FILE_HEADINGS, listed_files, refuse
+from homolog.core.analysis.study.columns import twin_spellings
+from homolog.core.analysis.study.subjects import FILE_HEADINGS, listed_files, refuse
 from homolog.core.errors import InputError
+from homolog.core.geometry.volume import Volume
+from homolog.core.io.folders import declared_scheme
+from homolog.core.io.labels import Label, VolumeFile
+from homolog.core.io.load import read_volume
+from homolog.core.io.sheets import read_sheet
 from homolog.core.progress import Progress
-from homolog.core.reading.folders import declared_scheme
-from homolog.core.reading.labels import Label, VolumeFile
-from homolog.core.reading.load import read_volume
-from homolog.core.reading.sheets import read_sheet
-from homolog.core.reading.volume import Volume
 from homolog.core.segmentation.boxes import Box
 
-HELD_OUT, FEWEST_PEOPLE = 0.15, 3
+HELD_OUT = 0.15
+FEWEST_PEOPLE = 3
 # The box has this many mm around the largest label, and its voxels grow if it would have more than so many.
-MARGIN, MOST_VOXELS = 5.0, 96**3
+MARGIN = 5.0
+MOST_VOXELS = 96**3
 # The U-Net halves the grid three times.
 MULTIPLE = 8
 
@@ -38,7 +40,8 @@ class Example:
 
 
 def read_examples(table: Path, label: Label | None, progress: Progress) -> list[Example]:
-    sheet, problems = read_sheet(table, [("image", "scan"), FILE_HEADINGS]), list[str]()
+    sheet = read_sheet(table, [("image", "scan"), FILE_HEADINGS])
+    problems = list[str]()
     scans, labels = (listed_files(sheet, f"{{{heading}}}", problems) for heading in sheet.found)
     people = sheet.text(sheet.heading("person", "participant_id", "subject_id", "subject", "id") or sheet.found[0])
     problems += [f"line {line} names no person" for (line, _), name in zip(sheet.rows, people, strict=True) if not name]
@@ -59,7 +62,8 @@ def _example(person: str, scan_path: Path, label_path: Path, label: Label | None
         raise InputError(scan_path, "it or its label declares no orientation", "Save both with scanner coordinates")
     mask, corner = opened.select(chosen)
     points = volume.to_world(np.argwhere(mask) + corner)
-    indices, grid = scan.to_indices(points), np.array(scan.voxels.shape)
+    indices = scan.to_indices(points)
+    grid = np.array(scan.voxels.shape)
     if ((indices > -1) & (indices < grid)).all(1).mean() < 0.9:
         raise InputError(label_path, f"the structure lies outside {scan_path.name}", "Pair each label with its scan")
     extent = np.ptp(points, axis=0)

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from homolog.core.cohort import kendall
-from homolog.core.cohort.result import Cohort
+from homolog.core.analysis.study.result import Cohort
 from homolog.core.geometry.search import farthest_points
 from homolog.core.geometry.surface import Surface, dots, unit
 from homolog.core.geometry.transform import Similarity
 from homolog.core.progress import Progress
+from homolog.core.registration.cloud import Cloud, squared_distances
+from homolog.core.registration.icp import axis_rotations
 from homolog.core.segmentation.evidence import SUREST, Evidence
-from homolog.core.warp.cloud import Cloud, squared_distances
-from homolog.core.warp.rigid import axis_turns
+from homolog.core.stats import kendall
 
 # Neighbouring voxels err together, so a cube of one grain counts as this share of an independent observation.
 TEMPERING = 0.15
@@ -25,7 +25,8 @@ LEAST_SIZE_SPREAD = 0.06
 # The residual's bumps, each as a length and an amplitude in grains, and their number.
 BUMPS = ((6.0, 0.5, 50), (2.5, 0.5, 350))
 # Heads lie much alike in a scanner: the log-odds of a pose within this many degrees of the cohort's.
-HEADER_ODDS, HEADER_DEGREES = 6.0, 35
+HEADER_ODDS = 6.0
+HEADER_DEGREES = 35
 # Further out, a mode or a size is no longer the cohort's, and can turn the surface inside out.
 MOST_DEVIATIONS = 3.5
 POSE = 7
@@ -45,7 +46,8 @@ class Fitter:
         # The pose has a scale of its own, so the modes must have none.
         self._space, self._modes = cohort.size_free_model
         self._evidence = evidence
-        self.in_scanner, self._beta = in_scanner, TEMPERING / evidence.grain**3
+        self.in_scanner = in_scanner
+        self._beta = TEMPERING / evidence.grain**3
         self._size_spread = max(float(np.log(kendall.preshape(cohort.points)[1]).std()), LEAST_SIZE_SPREAD)
         mean = cohort.space.mean
         normals = cohort.space.normals
@@ -76,9 +78,11 @@ class Fitter:
 
     def posed(self, progress: Progress) -> list[Fit]:
         """The model alone, in each distinct pose that is worth fitting, best first."""
-        blob, mean, none = self._evidence.blob, self._space.mean, np.zeros(0)
-        turns = [np.eye(3), *axis_turns(Cloud(mean.vertices, mean.vertices), Cloud(blob, blob))]
-        fits = [Fit(Similarity(turn, blob.mean(0) - turn @ mean.centre), none, none) for turn in turns]
+        blob = self._evidence.blob
+        mean = self._space.mean
+        none = np.zeros(0)
+        turns = [np.eye(3), *axis_rotations(Cloud(mean.vertices, mean.vertices), Cloud(blob, blob))]
+        fits = [Fit(Similarity(rotation, blob.mean(0) - rotation @ mean.centre), none, none) for rotation in turns]
         fits = progress.between(0, 0.6).map(lambda fit: self.refined(fit, 4, 1.5, 10)[0], fits, "Finding the pose")
         kept: list[Fit] = []
         for fit in sorted(fits, key=self.log_posterior, reverse=True):
@@ -94,10 +98,12 @@ class Fitter:
 
     def refined(self, fit: Fit, first_blur: float, last_blur: float, steps: int) -> tuple[Fit, np.ndarray, np.ndarray]:
         """With how each parameter moves each vertex along its normal, and the parameters' posterior precision."""
-        count, grain = len(fit.weights), self._evidence.grain
+        count = len(fit.weights)
+        grain = self._evidence.grain
         for blur in grain * np.geomspace(first_blur, last_blur, steps):
             surface = self.surface(fit)
-            normals, arms = unit(surface.smooth(surface.vertex_normals, 1)), surface.vertices - fit.pose.shift
+            normals = unit(surface.smooth(surface.vertex_normals, 1))
+            arms = surface.vertices - fit.pose.shift
             own = fit.pose.scale * normals @ fit.pose.rotation
             rows = np.c_[
                 np.cross(arms, normals),
@@ -119,11 +125,13 @@ class Fitter:
             # No vertex is asked to move much further than the evidence was looked at.
             damped = rows * np.sqrt(np.maximum(stiffness, np.abs(force) / (1.5 * blur)))[:, None]
             step = np.linalg.solve(damped.T @ damped + np.diag(prior), force @ rows - prior * values)
-            turn = Rotation.from_rotvec(step[:3]).as_matrix()
+            rotation = Rotation.from_rotvec(step[:3]).as_matrix()
             values += step
             limits = MOST_DEVIATIONS * np.r_[2 * self._size_spread, np.ones(count), np.full(len(fit.bumps), 3)]
             size, weights, bumps = np.split(values[POSE - 1 :].clip(-limits, limits), [1, 1 + count])
-            fit = Fit(Similarity(turn @ fit.pose.rotation, fit.pose.shift + step[3:6], np.exp(size[0])), weights, bumps)
+            fit = Fit(
+                Similarity(rotation @ fit.pose.rotation, fit.pose.shift + step[3:6], np.exp(size[0])), weights, bumps
+            )
         prior[POSE : POSE + count] = 1
         return fit, rows, (rows.T * stiffness) @ rows + np.diag(prior)
 

@@ -13,16 +13,20 @@ from monai.networks.nets import UNet
 from scipy import ndimage
 
 from homolog.core.errors import InputError
-from homolog.core.reading.guard import existing_file, reading
-from homolog.core.reading.volume import Volume
+from homolog.core.geometry.volume import Volume
+from homolog.core.io.atomic import write_file
+from homolog.core.io.guard import existing_file, reading
 from homolog.core.segmentation.boxes import Box, find_box, standardised
-from homolog.core.writing import write_file
 
-FORMAT, VERSION = "homolog-unet", 1
-MOST_BYTES, MOST_BOX_VOXELS, WIDEST = 500 * 1024**2, 192**3, 64
+FORMAT = "homolog-unet"
+VERSION = 1
+MOST_BYTES = 500 * 1024**2
+MOST_BOX_VOXELS = 192**3
+WIDEST = 64
 # A scan is refused if it looks less like the training scans than this share of the least typical of them,
 # or if another place in it comes this close to the best.
-LEAST_LIKENESS, CLEAR_LEAD = 0.75, 0.04
+LEAST_LIKENESS = 0.75
+CLEAR_LEAD = 0.04
 
 
 def new_unet(width: int) -> UNet:
@@ -69,7 +73,8 @@ class Network:
         return replace(scan, voxels=voxels)
 
     def within(self, scan: Volume, centre: np.ndarray) -> Volume:
-        affine, device = self.box.around(scan, centre), next(self.unet.parameters()).device
+        affine = self.box.around(scan, centre)
+        device = next(self.unet.parameters()).device
         values = self.box.cut(scan, affine)
         with torch.inference_mode():
             odds = self.unet.eval()(torch.from_numpy(standardised(values))[None, None].to(device))

@@ -12,16 +12,21 @@ from monai.losses import DiceCELoss
 from scipy.spatial.transform import Rotation
 
 from homolog.core.errors import Cancelled, InputError
+from homolog.core.io.labels import Label
 from homolog.core.progress import Progress
-from homolog.core.reading.labels import Label
 from homolog.core.segmentation.boxes import Box, find_box, standardised, usual_look
 from homolog.core.segmentation.examples import Example, box_for, digest, read_examples, split
 from homolog.core.segmentation.network import Network, best_device, new_unet, read_network
 
-BATCH, LEARNING_RATE, WARM_UP = 2, 4e-3, 0.03
+BATCH = 2
+LEARNING_RATE = 4e-3
+WARM_UP = 0.03
 CHECKPOINT_SECONDS = 30
 # The standard deviations of the augmentation: radians, share of each length, voxels, and log of the gamma.
-TURN, STRETCH, SHIFT, GAMMA = 0.1, 0.06, 2.0, 0.15
+TURN = 0.1
+STRETCH = 0.06
+SHIFT = 2.0
+GAMMA = 0.15
 
 
 def train(
@@ -31,22 +36,27 @@ def train(
     if steps < 1:
         raise InputError("--steps", f"{steps} is out of range", "Give at least 1")
     examples = read_examples(table, label, progress.between(0, 0.02))
-    (learning, held_out), checkpoint = split(examples, seed), out.with_name(f"{out.stem}.unfinished{out.suffix}")
+    learning, held_out = split(examples, seed)
+    checkpoint = out.with_name(f"{out.stem}.unfinished{out.suffix}")
     key = digest(examples, steps, seed, width)
     network, state = read_network(checkpoint) if checkpoint.exists() else (_untrained(learning, width, seed), None)
-    optimiser, loss = torch.optim.AdamW(network.unet.parameters()), DiceCELoss(sigmoid=True)
+    optimiser = torch.optim.AdamW(network.unet.parameters())
+    loss = DiceCELoss(sigmoid=True)
     if checkpoint.exists():
         if not state or state["key"] != key:
             cause = "this checkpoint is from other data or settings"
             raise InputError(checkpoint, cause, "Repeat that command to resume it, or delete it to start anew")
         optimiser.load_state_dict(state["optimiser"])
-    saved_at, device, stage = time.monotonic(), best_device(), "Training"
+    saved_at = time.monotonic()
+    device = best_device()
+    stage = "Training"
     for step in range(state["step"] if state else 0, steps):
         if (stopping := progress.stop.is_set()) or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
             network.save(checkpoint, {"key": key, "step": step, "optimiser": optimiser.state_dict()})
             if stopping:
                 raise Cancelled
-            saved_at, stage = time.monotonic(), f"Training: Dice {_dice(network, held_out):.2f} on those held out"
+            saved_at = time.monotonic()
+            stage = f"Training: Dice {_dice(network, held_out):.2f} on those held out"
         progress.report(stage, 0.02 + 0.98 * step / steps)
         rng = np.random.default_rng([seed, step])
         pairs = [_augmented(learning[row], network.box, rng) for row in rng.integers(len(learning), size=BATCH)]
@@ -84,6 +94,7 @@ def _dice(network: Network, examples: list[Example]) -> float:
     scores = []
     for example in examples:
         found = network.within(example.scan, example.centre)
-        ours, true = found.voxels > 0.5, network.box.cut(example.label, found.affine) > 0.5
+        ours = found.voxels > 0.5
+        true = network.box.cut(example.label, found.affine) > 0.5
         scores.append(2 * (ours & true).sum() / (ours.sum() + true.sum()))
     return float(np.mean(scores))

@@ -5,7 +5,7 @@ from pathlib import Path
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
 
 # PyVista names the parts of VTK that it needs only as it runs.
-import homolog.widgets.surface_views
+import homolog.widgets.views.surface_views
 
 packages = ["homolog.app", "homolog.core", "homolog.resources", "homolog.widgets"]
 analysis = Analysis(

@@ -3,7 +3,7 @@ from PyQt6.QtCore import QSettings, QTimer
 from PyQt6.QtWidgets import QApplication, QFileDialog, QMessageBox
 
 from homolog.app.doctor import require_opengl
-from homolog.app.window import MainWindow
+from homolog.app.gui.window import MainWindow
 
 require_opengl()
 PATIENCE = 120_000

@@ -2,7 +2,7 @@ import numpy as np
 from pypdf import PdfReader
 from PyQt6.QtCore import QPointF, Qt
 
-from homolog.app.cohort_window import CohortWindow
+from homolog.app.gui.cohort_window import CohortWindow
 
 
 def test_a_researcher_goes_from_table_to_figure_and_reopens_the_study(user, cohort, study_table, tmp_path):

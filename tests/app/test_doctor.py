@@ -4,9 +4,9 @@ import sys
 from shapes import bean, named
 
 from homolog.app import cli, system
-from homolog.app.document import recovery_folder
+from homolog.app.gui.document import recovery_folder
 from homolog.core import open_project
-from homolog.core.writing import cache_folder
+from homolog.core.io.atomic import cache_folder
 
 
 def test_a_sound_system_is_found_sound(qapp, capsys):

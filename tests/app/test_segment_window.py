@@ -4,7 +4,7 @@ from PyQt6.QtCore import QPoint, Qt
 from scans import AFFINE, dice, scan_of
 from shapes import write_nifti
 
-from homolog.app.segment_window import SegmentWindow
+from homolog.app.gui.segment_window import SegmentWindow
 from homolog.core import save
 
 

@@ -10,12 +10,12 @@ from PyQt6.QtGui import QDropEvent, QImage
 from scans import AFFINE, map_of, mask_of
 from shapes import bean, bent, dented, polydata, write_nifti
 
-from homolog.app.document import recovery_folder
+from homolog.app.gui.document import recovery_folder
 from homolog.core import match, save
-from homolog.core.display.palette import number_colours
 from homolog.core.geometry.transform import MIRROR
 from homolog.core.project.project import Project
-from homolog.widgets.comparison import Comparison
+from homolog.core.viz.palette import number_colours
+from homolog.widgets.views.comparison import Comparison
 
 LEFT = Qt.MouseButton.LeftButton
 

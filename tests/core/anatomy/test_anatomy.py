@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from shapes import bean, head, on_side, sphere
 
 from homolog.core.anatomy.heads import fit_heads, side_in_head
-from homolog.core.anatomy.structures import recognised
+from homolog.core.anatomy.names import recognised
 from homolog.core.geometry.transform import Similarity
 
 TILT = Similarity(Rotation.from_euler("xyz", (15, 10, -20), degrees=True).as_matrix(), np.array([80.0, -30, 12]))

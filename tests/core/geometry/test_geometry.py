@@ -12,7 +12,7 @@ from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.locator import Locator
 from homolog.core.geometry.search import farthest_points, nearest
 from homolog.core.geometry.surface import Surface
-from homolog.core.geometry.transform import MIRROR, Similarity, best_turns
+from homolog.core.geometry.transform import MIRROR, Similarity, kabsch
 
 
 def test_nearest_equals_a_full_distance_table():
@@ -52,7 +52,7 @@ def test_random_points_are_uniform_by_area():
 def test_best_turn_recovers_a_rigid_motion(seed):
     rng = np.random.default_rng(seed)
     motion, points = Similarity(Rotation.random(rng=rng).as_matrix(), rng.normal(size=3)), rng.normal(size=(5, 3))
-    found = Similarity(*best_turns(points, motion(points), rng.random(5) + 0.1))
+    found = Similarity(*kabsch(points, motion(points), rng.random(5) + 0.1))
     assert np.allclose(found.inverse().after(motion)(points), points)
 
 

@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 from homolog.core import InputError, export, export_cohort, extend, open_project, save
-from homolog.core.change.repeatability import Repeatability
-from homolog.core.matching.result import RegionStyle
-from homolog.core.matching.run import resume, run
+from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.analysis.matching.result import RegionStyle
+from homolog.core.analysis.matching.run import resume, run
 from homolog.core.progress import Progress
 from homolog.core.project import checkpoint
 from homolog.core.project.file import FORMAT_VERSION

@@ -11,8 +11,8 @@ from shapes import write_nifti
 from homolog.app.cli import main
 from homolog.core import InputError
 from homolog.core.errors import Cancelled
+from homolog.core.geometry.volume import Volume
 from homolog.core.progress import Progress
-from homolog.core.reading.volume import Volume
 from homolog.core.segmentation import extra
 from homolog.core.segmentation.examples import read_examples, split
 from homolog.core.segmentation.network import read_network

@@ -9,9 +9,9 @@ from shapes import bean, dented, sphere, write_nifti
 
 from homolog.app.cli import main
 from homolog.core import InputError, save, segment
-from homolog.core.exporting.volumes import labelled
 from homolog.core.geometry.surface import Surface
-from homolog.core.reading.volume import Volume
+from homolog.core.geometry.volume import Volume
+from homolog.core.io.nifti_writer import labelled
 from homolog.core.segmentation.evidence import Evidence
 
 NEW = bean(99, 3, 0.005)

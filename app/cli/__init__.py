@@ -1,0 +1,45 @@
+"""The `homolog` command."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from homolog.app.cli.console import say
+from homolog.core.errors import InputError
+
+# These warn about things that Homolog checks itself, and pydicom's words may name a patient.
+READER_MODULES = r"(nibabel|nrrd|openpyxl|pydicom|trimesh)\b"
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # Before NumPy loads: the work is shared among the cores in larger pieces, and idle BLAS threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing Numba and SciPy makes a million lasting objects, which the collector would scan again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    from cyclopts import CycloptsError
+
+    from homolog.app.cli.commands import app
+
+    warnings.filterwarnings("ignore", module=READER_MODULES)
+    try:
+        return app(arguments, exit_on_error=False, print_error=False) or 0
+    except (InputError, CycloptsError) as error:
+        say(f"homolog: {error}", error=True)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Whoever read the output has gone, as `head` does. All files were written before it.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception as error:
+        from homolog.app.crash import logged
+
+        say(f"homolog: {logged(error)}", error=True)
+        return 1

@@ -1,0 +1,97 @@
+"""What the command line prints."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from homolog.core.progress import Progress
+
+if TYPE_CHECKING:
+    from homolog.core.analysis.matching.result import Match
+
+
+def say(text: str, *, error: bool = False) -> None:
+    """Names come from files, so control characters are not passed on to the terminal."""
+    stream = sys.stderr if error else sys.stdout
+    plain = "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+    encoding = stream.encoding or "utf-8"
+    print(plain.encode(encoding, "replace").decode(encoding), file=stream, flush=True)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    from rich import progress as parts
+    from rich.console import Console
+
+    from homolog.core.compiled import stage_name
+
+    columns = (
+        parts.TextColumn("{task.description}"),
+        parts.BarColumn(),
+        parts.TaskProgressColumn(),
+        parts.TimeRemainingColumn(),
+    )
+    console = Console(stderr=True)
+    with parts.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Starting", total=1)
+        progress = Progress(lambda stage, share: bar.update(task, description=stage_name(stage), completed=share))
+        try:
+            yield progress
+        finally:
+            progress.stop.set()
+
+
+def print_result(result: Match) -> None:
+    from homolog.core.analysis.matching.scores import label_scores
+    from homolog.core.report import wording
+
+    for index, view in enumerate(result.views):
+        say(f"{view.name}{' (reference)' * (not index)}: {wording.describe(view)}")
+        lines = list(view.notes)
+        registration = result.correspondence and result.correspondence.registrations[index]
+        if index and result.correspondence is not None:
+            lines.append(f"Median match radius {wording.median_radius(result, index):.2f} mm.")
+        if index in result.compared:
+            lines += wording.change_lines(result, index)
+        if registration and len(registration.hypotheses) > 1:
+            lines += [
+                f"Pose {number + 1}, {wording.describe_hypothesis(number, hypothesis)}"
+                for number, hypothesis in enumerate(registration.hypotheses)
+            ]
+        for line in lines:
+            say(f"  {line}")
+    if result.correspondence is not None and (noise := wording.noise_line(result)):
+        say(noise)
+    say(f"{len(wording.region_grid(result).rows)} regions. {wording.mixing_line(result)}")
+    print_figures(label_scores(result))
+    say(wording.quality_line(result.verdict))
+
+
+def print_figures(figures: dict[str, float], subject: str = "Against the true labels") -> None:
+    if figures:
+        say(f"{subject}: " + ", ".join(f"{name} {value:.3f}" for name, value in figures.items()))
+
+
+def print_info(about: dict[str, Any]) -> None:
+    for key, value in about.items():
+        if key == "labels":
+            layered = any(structure["layer"] for structure in value)
+            for row in value:
+                sizes = f"{row['voxels']:>10,} voxels  {row['millilitres']:9.3f} ml"
+                say(f"  layer {row['layer']}" * layered + f"  {row['label']:>6}  {sizes}  {row['name']}")
+        elif key in ("notes", "files"):
+            for line in value:
+                say(f"  {line}")
+        elif value != []:
+            say(f"{key.replace('_', ' '):<11} {_plain(value)}")
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, list):
+        return "  ".join(map(_plain, value))
+    if value is None or isinstance(value, bool):
+        return {None: "unknown", True: "yes", False: "no"}[value]
+    return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,1 @@
+"""The windows, their documents and their background jobs."""

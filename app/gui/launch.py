@@ -1,0 +1,87 @@
+"""Starting Qt, and the window."""
+
+from __future__ import annotations
+
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING
+
+from homolog.app import doctor
+
+if TYPE_CHECKING:
+    from homolog.app.gui.window import MainWindow
+
+
+@contextmanager
+def without_display() -> Iterator[None]:
+    """Enough of Qt to set text."""
+    doctor.libraries(for_window=False).require()
+    from PyQt6.QtGui import QGuiApplication
+
+    application = QGuiApplication.instance() or QGuiApplication(["homolog", "-platform", "offscreen"])
+    yield
+    del application
+
+
+def launch(opened: Callable[[MainWindow], None], screenshot: Path | None = None) -> int:
+    """Run the window until it is closed or, with `screenshot`, until its work is done and pictured."""
+    doctor.libraries(for_window=True).require()
+    doctor.display().require()
+    from PyQt6.QtCore import QSettings, QSize, QTimer
+    from PyQt6.QtGui import QIcon
+    from PyQt6.QtWidgets import QApplication
+
+    doctor.require_opengl()
+    application = QApplication(["homolog"])
+    application.setOrganizationName("Homolog")
+    application.setApplicationName("Homolog")
+    application.setStyle("Fusion")
+    application.setWindowIcon(QIcon(str(files("homolog.resources") / "icon.svg")))
+    doctor.opengl().require()
+
+    from homolog.app.gui.window import MainWindow
+    from homolog.widgets.theme import THEMES, apply_theme
+
+    def unexpected(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        """Under the default hook, PyQt aborts and the user's work is lost."""
+        if screenshot or isinstance(error, KeyboardInterrupt):
+            traceback.print_exception(kind, error, trace)
+            application.exit(1)
+        else:
+            window.survive(error)
+
+    apply_theme(QSettings().value("theme", THEMES[0]))
+    window = MainWindow()
+    sys.excepthook = unexpected
+    if screenshot or not window.restoreGeometry(QSettings().value("geometry", b"")):
+        screen = application.primaryScreen()
+        assert screen is not None
+        window.resize(screen.availableSize().boundedTo(QSize(1920, 1080)))
+    window.show()
+    if screenshot:
+        window.jobs.idle.connect(lambda: QTimer.singleShot(200, lambda: application.exit(0)))
+    else:
+        QTimer.singleShot(0, window.document.offer_recovery)
+    QTimer.singleShot(0, lambda: opened(window))
+    status = application.exec()
+    if screenshot and not status:
+        _save_picture(window, screenshot)
+    window.runner.cancel()
+    window.jobs.close()
+    window.viewer.release()
+    return status
+
+
+def _save_picture(window: MainWindow, path: Path) -> None:
+    from PyQt6.QtCore import QBuffer
+
+    from homolog.core.io.atomic import write_file
+
+    buffer = QBuffer()
+    window.grab().save(buffer, "PNG")
+    write_file(path, buffer.data().data())

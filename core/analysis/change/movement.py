@@ -1,0 +1,58 @@
+"""Movement along the normal after a rigid alignment, which is never scaled."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from homolog.core.anatomy.heads import fit_heads
+from homolog.core.anatomy.shape import Shape
+from homolog.core.geometry.surface import dots, lengths, unit
+from homolog.core.geometry.transform import Similarity, robust_kabsch
+from homolog.core.registration.correspondence import Correspondence
+
+# The gap in mm between the head's alignment and the structure's own, up to which the head's is taken.
+STRUCTURE_AGREES = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Movement:
+    """`change` (vertices,) in mm is outward from the baseline. `pose` is the rigid alignment that it rests on."""
+
+    change: np.ndarray
+    pose: Similarity
+    on_head: bool
+
+
+def baseline_of(shapes: Sequence[Shape]) -> int:
+    """The shape that change is measured from: the earliest visit, or else the reference."""
+    return int(np.argmin([shape.time or 0 for shape in shapes]))
+
+
+def movements(shapes: Sequence[Shape], correspondence: Correspondence) -> tuple[Movement, ...]:
+    return tuple(_movement(shapes, correspondence, baseline_of(shapes), index) for index in range(len(shapes)))
+
+
+def _movement(shapes: Sequence[Shape], correspondence: Correspondence, baseline: int, index: int) -> Movement:
+    surface = shapes[index].surface
+    earlier = shapes[baseline].surface
+    if index == baseline:
+        return Movement(np.zeros(len(surface.vertices)), Similarity(), False)
+    mapping = correspondence.between(index, baseline)
+    first = correspondence.pose(index, baseline)
+    weights = surface.vertex_areas * mapping.probability + 1e-12
+    # What has changed most counts least, so that a dent does not tilt the rest.
+    pose = robust_kabsch(first(surface.vertices), mapping.positions, weights).after(first)
+    heads = None if first.mirrors else fit_heads(shapes[index].head, shapes[baseline].head)
+    on_head = False
+    if heads is not None and heads.one_person:
+        # Two labels of one head, or a wrong match, put the head's alignment far from the structure's.
+        apart = lengths(heads.pose(surface.vertices) - pose(surface.vertices))
+        if on_head := bool(np.average(apart, weights=weights) < STRUCTURE_AGREES):
+            pose = heads.pose
+    # Along the mean of the two normals, a slide over a curved surface is no movement.
+    here, there = (shape.smooth(shape.vertex_normals, 2) for shape in (surface, earlier))
+    normals = unit(unit(pose.rotate(here)) + unit(earlier.interpolate(there, mapping.points)))
+    return Movement(dots(pose(surface.vertices) - mapping.positions, normals), pose, on_head)

@@ -1,0 +1,108 @@
+"""How much the measures of change vary when nothing has changed."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, replace
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from homolog.core.anatomy.names import recognised
+from homolog.core.anatomy.shape import Shape
+from homolog.core.errors import InputError
+from homolog.core.io.cells import read_text
+from homolog.core.io.guard import reading
+
+# Rescan differences have heavier tails than a normal law: those of Student's t with this many degrees of freedom.
+TAILS = 4
+# The regions of one pair of scans are worth about this many independent differences.
+REGIONS_PER_PAIR = 4
+# For each structure, the fields of a Repeatability and its usual volume in ml. `benchmarks/change.py` makes the record.
+BY_STRUCTURE: dict[str, dict[str, float]] = json.loads((files("homolog.resources") / "rescans.json").read_text("utf-8"))
+# The usual volume of the structures that the pooled figures come from.
+POOLED_MILLILITRES = 5.0
+SPREADS = ("surface", "region_depth", "volume", "region_area")
+DEFAULT_SOURCE = "from manual labels of four people scanned twice, OASIS"
+
+
+@dataclass(frozen=True)
+class Repeatability:
+    """Root-mean-square differences between a scan and its rescan, from `pairs` of them.
+
+    `surface` is that of one vertex along its normal and `region_depth` that of a region's mean, both in mm.
+    `volume` and `region_area` are those of logarithms, and so about shares.
+    The defaults are pooled over five deep structures, except `surface`: that is the noisiest one's, rounded up.
+    Figures that are not `measured` on the user's own rescans are adapted to each structure by `of_shape`,
+    except `surface` if it is `as_saved` by a project of format 1, whose maps must stay as they were.
+    """
+
+    surface: float = 0.75
+    region_depth: float = 0.3
+    volume: float = 0.067
+    region_area: float = 0.105
+    pairs: int = 20
+    source: str = f"the default, {DEFAULT_SOURCE}"
+    measured: bool = False
+    as_saved: bool = False
+
+    def __post_init__(self) -> None:
+        spreads = np.array([getattr(self, name) for name in SPREADS], float)
+        if not ((spreads > 0) & (spreads < 100)).all() or self.pairs < 1:
+            raise InputError("repeatability", "it must be above zero", "Give the RMS difference of rescans in mm")
+
+    @classmethod
+    def of_surface(cls, millimetres: float) -> Repeatability:
+        """The default, with every measure scaled in step with the surface's."""
+        usual = cls()
+        ratio = millimetres / usual.surface
+        depth, volume, area = (ratio * spread for spread in (usual.region_depth, usual.volume, usual.region_area))
+        return cls(millimetres, depth, volume, area, usual.pairs, "set by the user")
+
+    @classmethod
+    def read(cls, path: Path) -> Repeatability:
+        text = read_text(path)
+        with reading(path):
+            return cls(**json.loads(text) | {"measured": True})
+
+    def of_shape(self, shape: Shape) -> Repeatability:
+        """The figures of this structure if its name is known, and larger shares the smaller it is than usual."""
+        if self.measured:
+            return self
+        noise = self
+        usual = POOLED_MILLILITRES
+        if own := BY_STRUCTURE.get(structure := recognised(shape.structure) or ""):
+            is_default = replace(self, as_saved=False) == Repeatability()
+            ratio = 1.0 if is_default else self.surface / own["surface"]
+            surface, depth, volume, area = (ratio * own[name] for name in SPREADS)
+            source = f"the default for the {structure}, {DEFAULT_SOURCE}" if is_default else self.source
+            surface = self.surface if self.as_saved else surface
+            noise = Repeatability(surface, depth, volume, area, int(own["pairs"]), source)
+            usual = own["millilitres"]
+        # A border drawn a little differently is a larger share of a smaller structure.
+        growth = float(np.clip(usual / (shape.millilitres or usual), 1, 100)) ** 0.5
+        return replace(noise, volume=growth * noise.volume, region_area=growth**0.5 * noise.region_area, measured=True)
+
+    @property
+    def volume_margin(self) -> float:
+        """The share of its volume that a structure stays within in 95% of rescans."""
+        return float(stdtrit(self.pairs, 0.975)) * self.volume
+
+    def region_margins(self, spread: float, stars: int) -> tuple[float, float | None]:
+        """For a region's figure of this RMS: its 95% margin, and the same for `stars` figures at once (Bonferroni)."""
+        margin = float(stdtrit(REGIONS_PER_PAIR * self.pairs, 0.975)) * spread
+        if not stars:
+            return margin, None
+        return margin, margin * float(stdtrit(TAILS, 1 - 0.025 / stars) / stdtrit(TAILS, 0.975))
+
+    def probability(self, change: np.ndarray) -> np.ndarray:
+        """The probability that a rescan alone would have moved a vertex by less."""
+        return 2 * stdtr(TAILS, np.abs(change) / (self.surface * np.sqrt((TAILS - 2) / TAILS))) - 1
+
+    def as_json(self) -> str:
+        return json.dumps({name: getattr(self, name) for name in (*SPREADS, "pairs", "source")}, indent=2) + "\n"
+
+    def describe(self) -> str:
+        return f"{self.surface:.2f} mm RMS and {self.volume:.1%} in volume ({self.source})"

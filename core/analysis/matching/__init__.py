@@ -1,0 +1,1 @@
+"""Shapes or tables matched: registration, clustering and change put together."""

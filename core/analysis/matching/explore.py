@@ -1,0 +1,168 @@
+"""Questions about a match: where a point goes, what goes with it, and how two runs differ."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from homolog.core.analysis.matching.result import Match
+from homolog.core.clustering.chain import Sample
+from homolog.core.clustering.indices import partition_indices
+from homolog.core.errors import InputError
+from homolog.core.geometry.surface import lengths
+from homolog.core.registration.uncertainty import DRAWS
+
+
+@dataclass(frozen=True, eq=False)
+class Spot:
+    """A picked point, or its counterpart, on one view. `point` is the closest of the model's pooled points.
+
+    For shapes, `position` and the posterior `draws` (n, 3) are in the shape's world, and `radius` is in mm.
+    """
+
+    vertex: int
+    point: int
+    position: np.ndarray
+    draws: np.ndarray
+    radius: float = 0.0
+    probability: float = 1.0
+
+    def at(self, sample: int | None) -> np.ndarray:
+        return self.position if sample is None else self.draws[sample % len(self.draws)]
+
+
+def pick(result: Match, view: int, vertex: int) -> dict[int, Spot]:
+    """The spot on each view, the picked one first. A table's row has no counterparts."""
+    first_points = np.searchsorted(result.model.owners, range(len(result.views)))
+    if result.correspondence is None:
+        return {view: Spot(vertex, first_points[view] + vertex, np.zeros(3), np.zeros((1, 3)))}
+
+    def closest_point(index: int, position: np.ndarray) -> int:
+        places = result.alignment.surfaces[index].vertices[result.model.vertices[index]]
+        return int(first_points[index] + lengths(places - position).argmin())
+
+    position = result.correspondence.surfaces[view].vertices[vertex]
+    spots = {view: Spot(vertex, closest_point(view, position), position, position[None])}
+    for index, surface in enumerate(result.correspondence.surfaces):
+        if index != view:
+            found = result.correspondence.between(view, index, np.array([vertex]))
+            corner = int(surface.nearest_corners(found.points)[0])
+            there = found.positions[0]
+            draws = result.correspondence.draws(view, index, vertex, np.arange(DRAWS))
+            spots[index] = Spot(
+                corner, closest_point(index, there), there, draws, found.radius[0], found.probability[0]
+            )
+    return spots
+
+
+def vertex_of_point(result: Match, point: int) -> tuple[int, int]:
+    """The view and vertex at which one of the pooled points stands."""
+    return int(result.model.owners[point]), int(np.concatenate(result.model.vertices)[point])
+
+
+def heart_of_region(result: Match, region: int) -> tuple[int, int] | None:
+    """A vertex in the middle of a region, on the first view that has it."""
+    for view, summary in enumerate(result.regions):
+        if len(members := np.flatnonzero(summary.regions == region)):
+            places = (
+                result.correspondence.surfaces[view].vertices[members]
+                if result.correspondence
+                else result.model.features[view][members]
+            )
+            return view, int(members[lengths(places - places.mean(0)).argmin()])
+    return None
+
+
+def region_table(result: Match) -> dict[int, tuple[float, list[float]]]:
+    """Each region's mean probability, and its size on each view: mm² of a shape, or rows of a table."""
+    weights = [shape.surface.vertex_areas for shape in result.shapes] or [
+        np.ones(len(view)) for view in result.model.features
+    ]
+    table = {}
+    for region in np.unique(np.concatenate([summary.regions for summary in result.regions])):
+        inside = [own * (summary.regions == region) for own, summary in zip(weights, result.regions, strict=True)]
+        sizes = [float(own.sum()) for own in inside]
+        sure = sum(own @ summary.probability for own, summary in zip(inside, result.regions, strict=True))
+        table[int(region)] = float(sure / sum(sizes)), sizes
+    return table
+
+
+def on_vertices(result: Match, values: np.ndarray) -> list[np.ndarray]:
+    """Values at the pooled points, carried to each view's vertices."""
+    return [
+        interpolation_matrix @ values.astype(np.float32) for interpolation_matrix in result.model.interpolation_matrices
+    ]
+
+
+def shares_region(result: Match, point: int) -> np.ndarray:
+    """For each pooled point, the share of the samples in which it has the region of `point`."""
+    return np.mean([sample.regions == sample.regions[point] for sample in result.samples], axis=0)
+
+
+def points_near(result: Match, view: int, vertex: int, reach: float) -> np.ndarray:
+    """Which pooled points lie under a brush, of `reach` times the shape's size, or at its counterparts."""
+    found = []
+    for index, surface in enumerate(result.alignment.surfaces):
+        rows = np.array([vertex])
+        centre = surface.vertices[rows] if index == view else result.alignment.between(view, index, rows).positions
+        found.append(lengths(surface.vertices[result.model.vertices[index]] - centre) < reach * surface.size)
+    return np.concatenate(found)
+
+
+def mixture_density(sample: Sample, axes: tuple[int, int], xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    """(xs, ys): the density of the sample's Gaussians on two latent axes."""
+    grid = np.stack(np.meshgrid(xs, ys, indexing="ij"), -1)
+    density = np.zeros((len(xs), len(ys)))
+    for share, mean, covariance in sample.clusters(axes).values():
+        squares = (((grid - mean) @ np.linalg.inv(covariance)) * (grid - mean)).sum(-1)
+        density += share * np.exp(-squares / 2) / (2 * np.pi * np.sqrt(np.linalg.det(covariance)))
+    return density
+
+
+def carry(result: Match, name: str, index: int) -> tuple[np.ndarray, np.ndarray]:
+    """One of the reference's own arrays on another shape's vertices, over the posterior draws of the warp.
+
+    Labels come as the most probable one with its probability, and scalars as their mean with its standard deviation.
+    """
+    reference = result.shapes[0].surface
+    values = result.shapes[0].arrays[name]
+    labelled = values.dtype.kind in "iub"
+    count = len(result.shapes[index].surface.vertices)
+    if index == 0:
+        return values, np.full(count, float(labelled))
+    mapping = result.alignment.to_reference[index]
+    tree = KDTree(reference.vertices)
+    drawn = np.empty((count, DRAWS // 3), values.dtype)
+    for rows in np.array_split(np.arange(count), count // 20_000 + 1):
+        offsets = result.alignment.offsets(index, 0, rows, np.arange(drawn.shape[1]))
+        drawn[rows] = values[tree.query(mapping.positions[rows, None] + offsets)[1]]
+    if not labelled:
+        return reference.interpolate(values, mapping.points), drawn.std(1)
+    support = np.transpose([(drawn == drawn[:, [draw]]).mean(1) for draw in range(drawn.shape[1])])
+    return drawn[np.arange(count), support.argmax(1)], support.max(1) * mapping.probability
+
+
+def compare(first: Match, second: Match) -> list[str]:
+    """In words, how two runs differ on the shapes that they have in common."""
+
+    def same(one: np.ndarray, other: np.ndarray) -> bool:
+        return one.shape == other.shape and np.array_equal(one, other)
+
+    if not (first.shapes and second.shapes):
+        raise InputError("comparison", "a run of tables has no surfaces to show", "Compare two runs of shapes")
+    lines = []
+    for here, shape in enumerate(first.shapes):
+        for there, other in enumerate(second.shapes):
+            if same(shape.surface.vertices, other.surface.vertices):
+                index = partition_indices(first.regions[here].regions, second.regions[there].regions)["adjusted Rand"]
+                lines.append(f"{shape.name}: the regions agree at an adjusted Rand index of {index:.2f}.")
+                if here and same(first.shapes[0].surface.vertices, second.shapes[0].surface.vertices):
+                    one = first.alignment.to_reference[here]
+                    two = second.alignment.to_reference[there]
+                    gaps = lengths(one.positions - two.positions)
+                    within = (gaps <= one.radius).mean()
+                    lines[-1] += f" The matches lie {gaps.mean():.2f} mm apart, {within:.0%} within their radius."
+                break
+    return lines or ["The two runs have no shape in common."]

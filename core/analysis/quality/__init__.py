@@ -1,0 +1,1 @@
+"""Checks as records, and the verdict that follows from them."""

@@ -1,0 +1,94 @@
+"""The checks of a match, put together for each of its views."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from homolog.core.analysis.change.movement import baseline_of
+from homolog.core.analysis.quality.shapes import fit_checks, person_check, shape_checks, sides_check, size_check
+from homolog.core.analysis.quality.verdict import Check, Verdict
+from homolog.core.anatomy.heads import HeadFit, fit_heads
+from homolog.core.anatomy.shape import Shape
+from homolog.core.clustering.chain import Chain
+from homolog.core.clustering.indices import partition_indices
+from homolog.core.clustering.points import RegionMap
+from homolog.core.registration.correspondence import Correspondence
+
+GOOD_MATCH = "The shapes fit closely, in one clear pose."
+REGION_DISAGREEMENT = 0.35
+
+
+def match_checks(shapes: Sequence[Shape], correspondence: Correspondence, index: int) -> Iterator[Check]:
+    """Of one shape against the reference, causes first."""
+    shape = shapes[index]
+    reference = shapes[0]
+    heads = fit_heads(shape.head, reference.head)
+    pose = correspondence.pose(index)
+    yield from shape_checks(shape, shape.name)
+    yield from shape_checks(reference, reference.name)
+    yield size_check(shape.name, reference.name, shape.surface.size / reference.surface.size)
+    if shape.known_side and reference.known_side and not pose.mirrors:
+        yield sides_check(shape.name, reference.name, opposite=shape.known_side != reference.known_side)
+    if heads is not None and heads.one_numbering and shape.side_in_head == reference.side_in_head:
+        reason = f"{shape.name} and {reference.name} are labelled as different structures."
+        yield Check("other_structure", float(heads.other_structure), (0, None), reason)
+    yield from _visit_checks(shapes, index)
+
+    to_mean = correspondence.registrations[0] is not None
+    for own in (index, 0):
+        if (registration := correspondence.registrations[own]) is None:
+            continue
+        name = shapes[own].name
+        quality = registration.quality
+        if registration.chosen:
+            probability = registration.hypotheses[registration.chosen].probability
+            reason = f"{name} is in a pose that you chose, of probability {probability:.0%}."
+            yield Check("chosen_pose", 1 - probability, (0, None), reason)
+            quality = replace(quality, pose_ambiguity=0.0)
+        other = "the mean shape" if to_mean else reference.name
+        yield from fit_checks(
+            quality, name, other, to_mean=to_mean, confirmed=heads is not None and heads.confirms(pose)
+        )
+
+
+def _visit_checks(shapes: Sequence[Shape], index: int) -> Iterator[Check]:
+    baseline = baseline_of(shapes)
+    later = shapes[0 if index == baseline else index]
+    heads: HeadFit | None = fit_heads(later.head, shapes[baseline].head)
+    if later.time is not None and heads is not None and heads.one_numbering:
+        yield person_check(later.name, shapes[baseline].name, heads)
+
+
+def region_agreement(correspondence: Correspondence, regions: list[RegionMap], index: int) -> float:
+    """The share of a shape's matched area that has the same region as its counterpart on the reference."""
+    mapping = correspondence.to_reference[index]
+    surfaces = correspondence.surfaces
+    same = regions[index].regions == regions[0].regions[surfaces[0].nearest_corners(mapping.points)]
+    return float(np.average(same, weights=surfaces[index].vertex_areas * mapping.probability + 1e-12))
+
+
+def regions_check(name: str, agreements: list[float]) -> Check:
+    """`agreements` has one for each chain, so that the chain on show does not matter, or none before any sample."""
+    if not agreements:
+        return Check("unsampled", 1, (0, None), "The regions are provisional: no sample has been drawn yet.")
+    agreement = float(np.mean(agreements))
+    reason = f"Only {agreement:.0%} of {name} has its counterpart's region."
+    return Check("region_disagreement", 1 - agreement, (REGION_DISAGREEMENT, None), reason)
+
+
+def judge_tables(chains: tuple[Chain, ...], tied: bool) -> Verdict:
+    """With no geometry to check against, only the agreement of independent chains is evidence."""
+    pairs = combinations([chain.samples[-1].regions for chain in chains], 2)
+    indices = [partition_indices(*pair)["adjusted Rand"] for pair in pairs]
+    if not indices or not chains[0].kept:
+        return Verdict("check", "It takes samples from two chains to judge the clusters.")
+    reason = f"Independent chains agree at an adjusted Rand index of {np.mean(indices):.2f}."
+    checks = [
+        Check("chain_disagreement", 1 - float(np.mean(indices)), (0.2, 0.6), reason),
+        Check("untied", float(not tied), (0, None), "Only the clusters' layout ties one table to another."),
+    ]
+    return Verdict.of(checks, reason)

@@ -1,0 +1,89 @@
+"""The checks of one shape, and of its fit to another. Pairs, cohorts and scores all use these, with the same limits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from homolog.core.analysis.quality.verdict import Check
+from homolog.core.anatomy.heads import ONE_PERSON, HeadFit
+from homolog.core.anatomy.shape import CUT_SHARE, Shape
+from homolog.core.registration.maps import FitQuality
+from homolog.core.registration.pair import MIRRORED
+
+# Where "check" and "unreliable" begin. `benchmarks/doubt.py` counts the sound and the mixed-up pairs that pass them.
+# The radius is a share of the root of the area, and the strain a mean square.
+RADIUS = (0.25, 0.35)
+STRAIN = (0.4, 0.7)
+MISSING = (0.08, 0.5)
+RIVAL = (0.1, 0.4)
+# A ratio of sizes across. A newborn's brain is over half an adult's, and centimetres are a tenth of millimetres.
+SIZE_RATIO = (4.0, 6.0)
+# Where the rest of the head confirms structure and pose, a large strain or radius is anatomy and no mix-up.
+CONFIRMED_ALLOWANCE = 2.0
+# Of a bent fit: its distortion, its radius, and the share of it whose radius is so wide that a limb may be another.
+DISTORTION = (1.15, 1.45)
+ARTICULATED_RADIUS = (0.135, 0.25)
+ASTRAY = (0.04, 0.3)
+# A scan's edges follow outlines that were drawn on it better than this.
+LEAST_SCAN_FIT = 0.7
+
+
+def shape_checks(shape: Shape, name: str) -> Iterator[Check]:
+    """What is wrong with a shape, whatever it is matched to."""
+    if shape.mask is not None:
+        reason = f"{name} is cut off by the edge of the field of view, so its volume is too small."
+        yield Check("field_of_view", shape.cut_share, (CUT_SHARE, 0.2), reason)
+    if shape.side and shape.side_in_head:
+        reason = f"{name} is called {shape.side}, but lies on the {shape.side_in_head} of its head: check its label."
+        yield Check("side_of_label", float(shape.side != shape.side_in_head), (0, None), reason)
+    if shape.scan_fit is not None:
+        reason = f"The outline of {name} does not follow the edges of its scan, which may be another person's."
+        yield Check("scan", LEAST_SCAN_FIT - shape.scan_fit, (0, None), reason)
+
+
+def size_check(name: str, other: str, ratio: float) -> Check:
+    reason = f"{name} is {ratio:.2g} times the size of {other} across: check that both are in millimetres."
+    return Check("size_ratio", max(ratio, 1 / ratio), SIZE_RATIO, reason)
+
+
+def sides_check(name: str, other: str, *, opposite: bool) -> Check:
+    reason = f"{name} and {other} are of opposite sides, and were matched without mirroring."
+    return Check("opposite_sides", float(opposite), (0, 0), reason)
+
+
+def person_check(name: str, other: str, heads: HeadFit) -> Check:
+    reason = f"{name} and {other} are given as visits, but their heads look like two people's."
+    return Check("two_people", heads.gap, (ONE_PERSON, 1.3 * ONE_PERSON), reason)
+
+
+def fit_checks(quality: FitQuality, name: str, other: str, *, to_mean: bool, confirmed: bool) -> Iterator[Check]:
+    """A fit `to_mean` of a group is half the way to another member, so it is held to half the limits in square."""
+    legs = 2 if to_mean else 1
+    allowance = CONFIRMED_ALLOWANCE if confirmed else 1.0
+
+    reason = f"{name} is nearly the same however it is turned, so its pose cannot be known. Landmarks would fix it."
+    yield Check("free_turns", quality.free_rotations, (0, 0), reason)
+    reason = f"The mirror image of {name} fits {other} better: it may be of the other side."
+    yield Check("mirror_odds", quality.mirror_odds, (MIRRORED, None), reason)
+    reason = f"{quality.missing:.0%} of {name} has no counterpart."
+    yield Check("missing", quality.missing, MISSING, reason)
+    reason = f"{name} lacks {quality.missing_on_template:.0%} of {other}."
+    yield Check("lacking", quality.missing_on_template, MISSING, reason)
+    reason = f"{name} fits {other} only if stretched unevenly: check that it is the same structure and side, and whole."
+    yield Check("strain", legs * quality.strain, _allowing(STRAIN, allowance), reason)
+    reason = f"{name} may fit in another way, with probability {quality.pose_ambiguity:.0%}."
+    yield Check("rival_pose", quality.pose_ambiguity, RIVAL, reason)
+    if quality.distortion:
+        reason = f"{name} is stretched as well as bent: check its limbs."
+        yield Check("distortion", quality.distortion, DISTORTION, reason)
+        reason = f"{quality.astray:.0%} of {name} may belong far from where it is matched."
+        yield Check("astray", quality.astray, ASTRAY, reason)
+    limits = ARTICULATED_RADIUS if quality.distortion else _allowing(RADIUS, np.sqrt(allowance))
+    reason = f"The matches of {name} are loose: check that it is the same structure as {other}."
+    yield Check("radius", quality.radius * legs**0.5, limits, reason)
+
+
+def _allowing(limits: tuple[float, float], factor: float) -> tuple[float, float]:
+    return float(factor * limits[0]), float(factor * limits[1])

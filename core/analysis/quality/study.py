@@ -1,0 +1,123 @@
+"""The checks of a cohort: each subject's, which are a pair's, and those of the study as a whole."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from homolog.core.analysis.quality import repeats
+from homolog.core.analysis.quality.shapes import fit_checks, sides_check, size_check
+from homolog.core.analysis.quality.verdict import Check
+from homolog.core.analysis.study.loading import Loaded
+from homolog.core.anatomy.heads import HeadFit, Side, fit_heads
+from homolog.core.errors import listed
+from homolog.core.geometry.surface import Surface
+from homolog.core.geometry.transform import Similarity, kabsch
+from homolog.core.registration.maps import SubjectMatch
+from homolog.core.stats.design import Variable, Variables
+
+# The head that the others are held against is the most central of this many.
+ANCHOR_CANDIDATES = 7
+# Below this many people in a group, its spread is too little known for a test of means to hold its level.
+SMALLEST_GROUP = 5
+# The share of subjects above which a fault of some spoils the test of all.
+SPOILING_SHARE = 0.1
+
+
+def subject_checks(
+    subject: Loaded, match: SubjectMatch, usual_size: float, side: Side | None, *, confirmed: bool = False
+) -> Iterator[Check]:
+    """Of a member of a cohort, or of a new subject that is scored against it."""
+    yield from subject.checks
+    yield size_check(subject.name, "the template", subject.size / usual_size)
+    if subject.side and side and not subject.mirrored:
+        yield sides_check(subject.name, "the template", opposite=subject.side != side)
+    yield from fit_checks(match.quality, subject.name, "the template", to_mean=True, confirmed=confirmed)
+
+
+def head_fits(subjects: list[Loaded]) -> tuple[int, list[HeadFit | None]]:
+    """The row of a typical head, and each subject's head laid on it."""
+    candidates = [row for row, own in enumerate(subjects) if own.head is not None and not own.mirrored]
+    candidates = sorted(candidates, key=lambda row: subjects[row].scanned.digest())[:ANCHOR_CANDIDATES]
+
+    def usual_gap(row: int) -> float:
+        fits = [fit_heads(subjects[other].head, subjects[row].head) for other in candidates]
+        return float(np.median([1 if fit is None else fit.gap for fit in fits]))
+
+    anchor = min(candidates, key=usual_gap, default=0)
+    return anchor, [fit_heads(own.head, subjects[anchor].head) for own in subjects]
+
+
+def member_checks(
+    subjects: list[Loaded], matches: list[SubjectMatch], side: Side | None, anchor: int, heads: list[HeadFit | None]
+) -> tuple[tuple[Check, ...], ...]:
+    usual_size = float(np.median([own.size for own in subjects]))
+    target = matches[anchor].points
+
+    def checks(subject: Loaded, match: SubjectMatch, head: HeadFit | None) -> Iterator[Check]:
+        confirmed = False
+        if head is not None:
+            confirmed = head.confirms(Similarity(*kabsch(match.points, target, np.ones(len(target)))))
+            renumbered = head.labels[0] == head.labels[1] and not head.one_numbering
+            reason = f"The labels of {subject.name} are numbered unlike the others': it may be another structure."
+            yield Check("numbering", float(renumbered), (0, None), reason)
+            other = head.one_numbering and head.other_structure and subject.side == subjects[anchor].side
+            yield Check("other_structure", float(other), (0, None), f"{subject.name} is labelled as another structure.")
+        yield from subject_checks(subject, match, usual_size, side, confirmed=confirmed)
+
+    return tuple(tuple(checks(*own)) for own in zip(subjects, matches, heads, strict=True))
+
+
+def study_checks(names: list[str], members: tuple[tuple[Check, ...], ...], variables: Variables) -> Iterator[Check]:
+    """The faults of single subjects that spoil a test, and groups that are too small for one."""
+    tested = variables.tested
+    for code, share, cause in (
+        ("opposite_sides", 0.0, "Left and right are mixed, without mirroring"),
+        ("size_ratio", 0.0, "The subjects are not all in one unit"),
+        ("mirror_odds", SPOILING_SHARE, "Left and right may be mixed, as these fit better when mirrored"),
+    ):
+        failing = [
+            name
+            for name, checks in zip(names, members, strict=True)
+            if any(check.code == code and check.level != "good" for check in checks)
+        ]
+        yield Check(code, len(failing) / len(names), (0, share if tested else None), f"{cause}: {listed(failing)}.")
+    if tested is not None and tested.levels:
+        people = np.arange(len(names)) if variables.person is None else variables.person.values
+        sizes = Counter(tested.levels[code] for code, _ in set(zip(tested.values, people, strict=True)))
+        level, size = min(sorted(sizes.items()), key=lambda group: group[1])
+        reason = f'The group "{level}" has only {size} people, too few for p to be exact if its spread differs.'
+        yield Check("small_group", SMALLEST_GROUP - size, (0, None), reason)
+
+
+def repeats_check(
+    subjects: list[Loaded],
+    heads: list[HeadFit | None],
+    mean: Surface,
+    normal_displacements: np.ndarray,
+    variables: Variables,
+    person_column: Variable | None,
+) -> Check:
+    """`person_column` is a column of the table that names people, though the study does not use it."""
+    count = len(subjects)
+    given = np.arange(count) if variables.person is None else variables.person.values
+    pairs = [
+        *repeats.near_copies(mean, normal_displacements),
+        *repeats.same_heads([own.head for own in subjects], heads),
+    ]
+    remedy = "Name the column of people with --person."
+    if person_column is not None:
+        firsts = np.unique(person_column.values, return_index=True)[1][person_column.values]
+        pairs += list(enumerate(firsts.tolist()))
+        remedy = f'If "{person_column.name}" tells whose each scan is, give it with --person.'
+    pairs = sorted({(min(pair), max(pair)) for pair in pairs if given[pair[0]] != given[pair[1]]})
+    people = given.max() + 1
+    links = sparse.coo_array((np.ones(len(pairs)), given[np.array(pairs, int).reshape(-1, 2).T]), (people, people))
+    surplus = 1 - connected_components(links, directed=False)[0] / people
+    names = listed([f"{subjects[first].name} and {subjects[second].name}" for first, second in pairs], most=3)
+    reason = f"Some subjects seem to be scans of one person ({names}), and count as independent. {remedy}"
+    return Check("repeats", surplus, (0, SPOILING_SHARE if variables.tested else None), reason)

@@ -1,0 +1,134 @@
+"""The subjects' files, read and brought to one side. What cannot be studied is refused before any long work."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from homolog.core.analysis.matching.inputs import OTHER_UNITS, is_sided
+from homolog.core.analysis.quality.shapes import shape_checks
+from homolog.core.analysis.quality.verdict import Check
+from homolog.core.analysis.study.settings import Study
+from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, Subjects, refuse
+from homolog.core.analysis.study.template_matches import Scanned
+from homolog.core.anatomy.heads import Head, Side
+from homolog.core.anatomy.shape import Shape
+from homolog.core.errors import InputError, Question, listed
+from homolog.core.geometry.transform import MIRROR
+from homolog.core.io.load import load
+from homolog.core.progress import Progress
+from homolog.core.sources import Source
+from homolog.core.stats.design import build_design
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """What a study keeps of a subject's shape. `scanned` is its mirror image if it is `mirrored`."""
+
+    name: str
+    scanned: Scanned
+    size: float
+    millilitres: float
+    notes: str
+    side: Side | None
+    head: Head | None
+    checks: tuple[Check, ...]
+    to_itk: np.ndarray
+    sources: tuple[Source, ...]
+    mirrored: bool = False
+
+    @classmethod
+    def of(cls, shape: Shape, name: str, *, own_vertices: bool) -> Loaded:
+        surface = shape.own_surface if own_vertices else shape.surface
+        return cls(
+            name=name,
+            scanned=Scanned(surface.vertices, surface.faces, shape.space is not None, is_sided(shape)),
+            size=shape.surface.size,
+            millilitres=shape.millilitres or np.nan,
+            notes=" ".join(shape.notes),
+            side=shape.known_side,
+            head=shape.head,
+            checks=tuple(shape_checks(shape, name)),
+            to_itk=shape.to_itk,
+            sources=shape.sources,
+        )
+
+    def mirror_image(self) -> Loaded:
+        surface = MIRROR.move(self.scanned.surface())
+        return replace(
+            self, scanned=replace(self.scanned, vertices=surface.vertices, faces=surface.faces), mirrored=True
+        )
+
+
+def load_subjects(
+    table: Path, subjects: Subjects, study: Study, left_out: dict[str, str], progress: Progress
+) -> dict[int, Loaded]:
+    """By row. A file that cannot be read costs only its own subject, whose id and reason go into `left_out`."""
+
+    def one(row: int) -> Loaded | str:
+        try:
+            shape = load(subjects.files[row], **subjects.options[row])
+        except Question:
+            raise
+        except InputError as error:
+            # Every subject would fail alike.
+            if error.subject == str(study.scheme):
+                raise
+            return error.cause
+        if not isinstance(shape, Shape):
+            return "its file is a table"
+        return Loaded.of(shape, subjects.ids[row], own_vertices=study.corresponded)
+
+    results = progress.map(one, range(len(subjects.ids)), "Reading the subjects")
+    left_out |= {name: why for name, why in zip(subjects.ids, results, strict=True) if isinstance(why, str)}
+    loaded = {row: own for row, own in enumerate(results) if not isinstance(own, str)}
+    check_enough(table, len(loaded), left_out)
+    build_design(subjects.variables.only(np.array(list(loaded))))
+    refuse(table, _problems(list(loaded.values()), study))
+    return dict(zip(loaded, _on_one_side(list(loaded.values()), study.mirror), strict=True))
+
+
+def check_enough(table: Path, count: int, left_out: dict[str, str]) -> None:
+    if count < FEWEST_SUBJECTS:
+        refuse(table, [f"only {count} subjects are left", *(f"{name}: {why}" for name, why in left_out.items())])
+
+
+def _problems(loaded: list[Loaded], study: Study) -> list[str]:
+    usual = np.median([own.size for own in loaded])
+    count = Counter(len(own.scanned.vertices) for own in loaded).most_common(1)[0][0]
+    first_with: dict[str, str] = {}
+    problems = []
+    for own in loaded:
+        name = own.name
+        vertices = len(own.scanned.vertices)
+        if (twin := first_with.setdefault(own.scanned.digest(), name)) != name:
+            problems.append(f'"{name}" and "{twin}" have the very same surface')
+        if not 1 / OTHER_UNITS < own.size / usual < OTHER_UNITS:
+            problems.append(f'"{name}" is {own.size / usual:.3g} times the usual size, so it is in other units')
+        if study.corresponded and vertices != count:
+            problems.append(f'"{name}" has {vertices:,} vertices and most have {count:,}, so they do not correspond')
+    if study.clusters and study.clusters > len(loaded) // 2:
+        problems.append(f"{len(loaded)} subjects are too few for {study.clusters} clusters")
+    return problems
+
+
+def usual_side(loaded: list[Loaded]) -> Side | None:
+    """The side of most subjects whose side is known, and left in a tie."""
+    counts = Counter(own.side for own in loaded if own.side)
+    return max(sorted(counts), key=counts.__getitem__, default=None)
+
+
+def _on_one_side(loaded: list[Loaded], mirror: bool | None) -> list[Loaded]:
+    side = usual_side(loaded)
+    if mirror and side is None:
+        cause = "no subject's side is known, so none can be mirrored"
+        raise InputError("mirror", cause, "Give whole label volumes, or labels whose names tell the side")
+    others = [own for own in loaded if own.side not in (side, None)]
+    if others and mirror is None:
+        cause = f"{others[0].side} here, where the other subjects' structure is {side}"
+        remedy = "Check the labels, and use --exclude, --mirror to reflect these subjects, or --no-mirror"
+        raise Question(listed([own.name for own in others]), f"the structure is {cause}", remedy, "mirror")
+    return [own.mirror_image() if mirror and own in others else own for own in loaded]

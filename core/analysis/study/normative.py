@@ -1,0 +1,180 @@
+"""A new subject against a saved cohort."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr
+from threadpoolctl import threadpool_limits
+
+from homolog.core.analysis.quality.study import subject_checks
+from homolog.core.analysis.quality.verdict import Check, Verdict
+from homolog.core.analysis.study import template_matches
+from homolog.core.analysis.study.loading import Loaded
+from homolog.core.analysis.study.result import GOOD_SUBJECT, Cohort
+from homolog.core.analysis.study.subjects import reference_group
+from homolog.core.anatomy.shape import Shape
+from homolog.core.errors import InputError, Question
+from homolog.core.io.sheets import heading_key, is_number
+from homolog.core.progress import Progress
+from homolog.core.registration.maps import SubjectMatch
+from homolog.core.stats.design import Variable
+from homolog.core.stats.shape_space import ShapeSpace
+
+EVERYONE = "all"
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """Against the `people` of one `group`, which is None for the whole cohort.
+
+    `centile` is the percentage of them whose surface is less unusual, and `size_centile` that whose volume is
+    smaller, or None without volumes. Over the mean shape, `height` is the departure in mm from what the covariates
+    predict, and `z` the same in SDs.
+    """
+
+    centile: float
+    size_centile: float | None
+    height: np.ndarray
+    z: np.ndarray
+    verdict: Verdict
+    group: str | None
+    people: int
+    keep_size: bool
+
+
+def adjusted_for(cohort: Cohort) -> tuple[Variable, ...]:
+    """The covariates and a continuous predictor."""
+    predictor = cohort.variables.tested if cohort.study.predictor else None
+    return *filter(None, [predictor]), *cohort.variables.covariates
+
+
+def norm_groups(cohort: Cohort) -> list[str]:
+    """The groups that a subject can be held against, the default first."""
+    levels = cohort.variables.tested.levels if cohort.variables.tested else ()
+    first = reference_group(levels, cohort.study.reference) or 0
+    return [*levels[first : first + 1], *levels[:first], *levels[first + 1 :]]
+
+
+def score_subject(
+    cohort: Cohort,
+    shape: Shape,
+    values: Mapping[str, str | float] | None = None,
+    *,
+    against: str | None = None,
+    keep_size: bool = True,
+    mirror: bool | None = None,
+) -> Score:
+    """`values` gives the subject's covariates by column name.
+
+    `against` is a group of the cohort, by default the reference group, or "all". `mirror` reflects a shape that is
+    not known to be on the cohort's side. Left at None, it is asked for if the sides differ.
+    """
+    group, rows = _norms(cohort, against)
+    covariates = _covariates(cohort, rows, values or {})
+    model = np.hstack([np.ones((len(rows) + 1, 1)), *(own.columns() for own in covariates)])
+    subject = _on_cohorts_side(cohort, shape, mirror)
+    match = _match(cohort, subject)
+
+    space = ShapeSpace(cohort.space.mean, keep_size)
+    points = np.concatenate([cohort.one_sided_points[rows], match.points[None]])
+    normal_displacements, z, _ = held_out_residuals(model, space.normal_displacements(space.displacements(points)))
+    unusual = z**2 @ space.mean.vertex_areas
+    centile = 100 * (np.count_nonzero(unusual[:-1] < unusual[-1]) + 0.5) / len(unusual)
+    size_centile = _volume_centile(model, np.r_[cohort.volumes[rows], subject.millilitres])
+
+    checks = list(subject_checks(subject, match, space.mean.size, cohort.side))
+    for own in covariates:
+        inside = own.values[:-1].min() <= own.values[-1] <= own.values[:-1].max()
+        reason = f'Its "{own.name}" lies outside the range of the norms.'
+        checks.append(Check("outside_range", float(not inside), (0, None), reason))
+    verdict = Verdict.of(checks, GOOD_SUBJECT)
+    return Score(float(centile), size_centile, normal_displacements[-1], z[-1], verdict, group, len(rows), keep_size)
+
+
+def _norms(cohort: Cohort, against: str | None) -> tuple[str | None, np.ndarray]:
+    """The group, and its rows. One visit stands for each person, as a person's visits are not independent."""
+    groups = norm_groups(cohort)
+    person = cohort.variables.person
+    rows = np.arange(len(cohort.ids))
+    group = None
+    chosen = reference_group(tuple(groups), against) if against else 0
+    if chosen is None and against != EVERYONE:
+        raise InputError(
+            f'"{against}"', "the cohort has no such group", f"Choose from {', '.join([*groups, EVERYONE])}"
+        )
+    if groups and chosen is not None and cohort.variables.tested is not None:
+        group = groups[chosen]
+        rows = np.flatnonzero(np.array(cohort.variables.tested.cells()) == group)
+    return group, rows if person is None else rows[np.unique(person.values[rows], return_index=True)[1]]
+
+
+def _covariates(cohort: Cohort, rows: np.ndarray, values: Mapping[str, str | float]) -> list[Variable]:
+    """Those of the norms, each with the new subject's value last."""
+    given = {heading_key(name): str(value).strip() for name, value in values.items()}
+    extended = []
+    for variable in adjusted_for(cohort):
+        own = variable.only(rows)
+        extended.append(
+            Variable(own.name, np.r_[own.values, _coded(own, given.get(heading_key(own.name)))], own.levels)
+        )
+    return extended
+
+
+def _on_cohorts_side(cohort: Cohort, shape: Shape, mirror: bool | None) -> Loaded:
+    subject = Loaded.of(shape, shape.name, own_vertices=cohort.study.corresponded)
+    known = subject.side is not None and cohort.side is not None
+    if known and subject.side != cohort.side and mirror is None:
+        cause = f"it is a {subject.side} structure, and the cohort's is {cohort.side}"
+        raise Question(shape.name, cause, "Use --mirror to score its mirror image, or --no-mirror", "mirror")
+    return subject.mirror_image() if mirror and not (known and subject.side == cohort.side) else subject
+
+
+def _match(cohort: Cohort, subject: Loaded) -> SubjectMatch:
+    if cohort.study.corresponded:
+        if subject.scanned.vertices.shape != cohort.points.shape[1:]:
+            cause = "its vertices do not correspond to the cohort's"
+            raise InputError(subject.name, cause, "Give a mesh made in the same way")
+        return template_matches.as_given(subject.scanned, cohort.template)
+    with threadpool_limits(1):
+        (match,) = template_matches.match_subjects(
+            [subject.scanned], cohort.template, cohort.study.seed, None, None, Progress()
+        )
+    if isinstance(match, str):
+        raise InputError(subject.name, match, "Check that it is the cohort's structure")
+    return match
+
+
+def _volume_centile(model: np.ndarray, volumes: np.ndarray) -> float | None:
+    """Of the last row, by the t distribution of a new observation."""
+    closed = np.isfinite(volumes)
+    if not closed[-1] or closed.sum() < model.shape[1] + 3:
+        return None
+    _, z, degrees_of_freedom = held_out_residuals(model[closed], np.log(volumes[closed])[:, None])
+    return 100 * float(stdtr(degrees_of_freedom, z[-1, 0]))
+
+
+def held_out_residuals(model: np.ndarray, measures: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """Each row's departure from a fit to the other rows: as it is, studentised, and the degrees of freedom."""
+    hat = model @ np.linalg.pinv(model)
+    residuals = measures - hat @ measures
+    free = np.maximum(1 - np.diag(hat), 1e-9)[:, None]
+    degrees_of_freedom = len(model) - round(np.trace(hat)) - 1
+    if degrees_of_freedom < 2:
+        raise InputError("norms", "they have too few people for their covariates", "Score against a larger group")
+    variances = np.maximum((residuals**2).sum(0) - residuals**2 / free, 1e-18) / degrees_of_freedom
+    return residuals / free, residuals / np.sqrt(variances * free), degrees_of_freedom
+
+
+def _coded(variable: Variable, text: str | None) -> float:
+    levels = [level.casefold() for level in variable.levels]
+    if text is not None and (text.casefold() in levels if levels else is_number(text)):
+        return levels.index(text.casefold()) if levels else float(text.replace(",", "."))
+    wanted = f"one of {', '.join(variable.levels)}" if levels else "a number"
+    raise InputError(
+        f'"{variable.name}"',
+        f"the cohort is adjusted for it, and it must be {wanted}",
+        f"Give --value {variable.name}=...",
+    )

@@ -1,0 +1,87 @@
+"""Which deep structure a label's name means, however a label table spells it."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from homolog.core.anatomy.heads import Side
+
+# The whole name must match, so that a part, such as a subfield or a nucleus, is not taken for the structure.
+SPELLINGS = {
+    "accumbens": r"(nucleus )?accumbens( area| nucleus)?|accu",
+    "amygdala": r"amygdala|amyg",
+    "caudate": r"caudate( nucleus)?|caud",
+    "hippocampus": r"hippocampus|hippocampal formation|hipp",
+    "inferior horn": r"inf(erior)? lat(eral)? vent(ricle)?|(inferior|temporal) horn(( of)?( the)? lateral ventricle)?",
+    "pallidum": r"pallidum|globus pallidus|pall",
+    "putamen": r"putamen|puta",
+    "thalamus": r"thalamus( proper)?|thal",
+    "ventricle": r"lat(eral)? vent(ricle)?",
+}
+# FreeSurfer's own table, against the names that Homolog ships for its numbers.
+ABBREVIATIONS = {
+    "3 rd": "third",
+    "4 th": "fourth",
+    "5 th": "fifth",
+    "cerebellum": "cerebellar",
+    "csf": "cerebrospinal fluid",
+    "dc": "diencephalon",
+    "wm": "white matter",
+    "cc": "corpus callosum",
+    "ctx": "",
+    "bankssts": "banks of the superior temporal sulcus",
+}
+SIDE_WORDS = {"left": {"left", "lh", "l"}, "right": {"right", "rh", "r"}}
+
+
+def name_words(name: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", name))
+    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
+
+
+def structure_words(name: str) -> list[str]:
+    """Without those that give the side."""
+    return [word for word in name_words(name) if word not in SIDE_WORDS["left"] | SIDE_WORDS["right"]]
+
+
+def recognised(name: str) -> str | None:
+    """A key of SPELLINGS, or None."""
+    plain = " ".join(structure_words(name))
+    return next((structure for structure, spelling in SPELLINGS.items() if re.fullmatch(spelling, plain)), None)
+
+
+def names_meant(wanted: str, names: Iterable[str]) -> list[str]:
+    """The names that `wanted` may stand for: the same one, or else the same words, or else the same structure.
+
+    Without a side, it may stand for both.
+    """
+    names = list(dict.fromkeys(filter(None, names)))
+    side = side_of([wanted])
+    on_side = [name for name in names if side in (None, side_of([name]))]
+    candidates = (
+        [name for name in names if name.casefold() == wanted.casefold()],
+        [name for name in names if (_spelling(name), side_of([name])) == (_spelling(wanted), side)],
+        [name for name in on_side if _spelling(name) == _spelling(wanted)],
+        [name for name in on_side if recognised(name) and recognised(name) == recognised(wanted)],
+    )
+    return next(filter(None, candidates), [])
+
+
+def _spelling(name: str) -> str:
+    """The same whatever the case, the punctuation and the place of the side."""
+    words = " ".join(structure_words(name))
+    for short, long in ABBREVIATIONS.items():
+        words = re.sub(rf"\b{short}\b", long, words)
+    return re.sub(r"(?<!\d) | (?!\d)", "", words) or name
+
+
+def side_of(names: list[str]) -> Side | None:
+    """The side that all these anatomical names state."""
+    # L1 is a vertebra or a lesion, and no side.
+    words = [set(name_words(re.sub(r"(?i)(?<![a-z])[lr](?=\d)", "", name))) for name in names]
+    left, right = ([bool(own & marks) for own in words] for marks in SIDE_WORDS.values())
+    if any(left) == any(right):
+        return None
+    return "left" if any(left) else "right"

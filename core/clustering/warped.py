@@ -1,0 +1,66 @@
+"""The multiview warped mixture of García and Álvarez: collapsed Gibbs for the labels, HMC for the latent points."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from homolog.core.clustering.kernels import expand, hamiltonian_moves
+from homolog.core.clustering.maps import Maps, ViewMap
+from homolog.core.clustering.mixture import MixturePrior, draw_clusters, sweep_labels
+from homolog.core.clustering.partition import Partition
+from homolog.core.clustering.start import k_means
+from homolog.core.clustering.state import Record, State
+
+LEAPS = 5
+TARGET_ACCEPTANCE = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class WarpedMixture:
+    views: list[np.ndarray]
+    maps: Maps
+    prior: MixturePrior
+    first_latent: np.ndarray
+    first_clusters: int
+
+    def start(self, rng: np.random.Generator) -> State:
+        labels = k_means(self.first_latent, self.first_clusters, rng)
+        return State(self.first_latent.copy(), Partition.of(labels), self.maps.first_hyperparameters(self.views))
+
+    def sweep(self, state: State, rng: np.random.Generator, *, warming_up: bool) -> Record:
+        """The order matters: cluster parameters are integrated out of the labels' draw, so are drawn anew after it."""
+        ends = np.cumsum([len(view) for view in self.views])[:-1]
+        latents = np.split(state.latent, ends)
+        maps = self.maps.draw(latents, self.views, state.parameters, rng)
+        sweep_labels(state.latent, state.partition, self.prior, rng)
+        clusters = draw_clusters(state.latent, state.partition.slots, self.prior, rng)
+        accepted = 0
+        log_likelihood = 0.0
+        for latent, view, view_map, slots in zip(
+            latents, self.views, maps, np.split(state.partition.slots, ends), strict=True
+        ):
+            accepted += move_points(latent, view, view_map, slots, clusters, state.step_size, rng)
+            squares = ((view - expand(latent, view_map.basis.waves, view_map.coefficients)) ** 2).sum()
+            log_likelihood -= (squares / view_map.noise**2 + view.size * np.log(2 * np.pi * view_map.noise**2)) / 2
+        acceptance = accepted / len(state.latent)
+        if warming_up:
+            state.step_size *= float(np.exp(0.7 * (acceptance - TARGET_ACCEPTANCE)))
+        return Record(log_likelihood, acceptance)
+
+
+def move_points(
+    latent: np.ndarray,
+    view: np.ndarray,
+    view_map: ViewMap,
+    slots: np.ndarray,
+    clusters: tuple[np.ndarray, np.ndarray],
+    step_size: float,
+    rng: np.random.Generator,
+) -> int:
+    """One Hamiltonian move of each point, in place. The step is jittered, so that no orbit can be periodic."""
+    count = len(latent)
+    randomness = rng.normal(size=latent.shape), step_size * rng.uniform(0.5, 1.5, count), -rng.exponential(size=count)
+    mapping = view_map.basis.waves, view_map.coefficients, view_map.noise**-2
+    return int(hamiltonian_moves(latent, view, *mapping, slots, *clusters, *randomness, LEAPS))

@@ -1,1 +1,0 @@
-"""Intrinsic descriptors: the Laplace-Beltrami spectrum and the heat signatures built on it."""

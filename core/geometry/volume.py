@@ -1,0 +1,124 @@
+"""A volume in world space, and what its values are."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from homolog.core.sources import Source
+
+# Labels that were stored with a slope come back this close to whole numbers.
+ROUNDING = 0.02
+LARGEST_LABEL = 2**31 - 1
+NO_ORIENTATION = "The file gives no orientation, so its position and its left and right are unknown."
+# The description of a NIfTI file that has a place only so that it lies on an input without orientation.
+UNKNOWN_SIDES = b"left and right are unknown"
+REDRAW = "Keep the whole series that it was drawn on beside it, and check that it is closed on every slice"
+FROM_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+# What an affine leads to: one of NIfTI's codes, or an NRRD's "unnamed" space, which ITK takes as LPS.
+World = Literal["unknown", "scanner", "aligned", "talairach", "mni", "template", "unnamed"]
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    """The non-zero `labels` (n,) of a volume, their voxel `counts` and their `centroids` (n, 3) in the world."""
+
+    labels: np.ndarray
+    counts: np.ndarray
+    centroids: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """`affine` leads from indices of `voxels` (i, j, k) to RAS millimetres, or to a guess if not `oriented`.
+
+    `names` are those of its labels, and `name` is its own in results. From DICOM it has a
+    `frame_of_reference`, and `unusable` gives the name and the fault of each segment that was left out.
+    """
+
+    voxels: np.ndarray
+    affine: np.ndarray
+    oriented: bool = True
+    notes: tuple[str, ...] = ()
+    names: dict[int, str] = field(default_factory=dict)
+    world: World = "scanner"
+    name: str = ""
+    sources: tuple[Source, ...] = ()
+    frame_of_reference: str | None = None
+    unusable: dict[int, tuple[str, str]] = field(default_factory=dict)
+
+    @property
+    def voxel_volume(self) -> float:
+        return abs(float(np.linalg.det(self.affine[:3, :3])))
+
+    def to_world(self, indices: np.ndarray) -> np.ndarray:
+        return indices @ self.affine[:3, :3].T + self.affine[:3, 3]
+
+    def to_indices(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.affine[:3, 3]) @ np.linalg.inv(self.affine[:3, :3]).T
+
+    def placed(self, voxels: np.ndarray, corner: np.ndarray) -> Volume:
+        """Other voxels on this grid, from the index `corner` on."""
+        affine = self.affine.copy()
+        affine[:3, 3] = self.to_world(corner)
+        return Volume(voxels, affine, self.oriented, world=self.world)
+
+    def _slices(self) -> np.ndarray:
+        """Work goes slice by slice, so that it needs little memory beyond the volume's own."""
+        return self.voxels.T
+
+    @cached_property
+    def kind(self) -> Literal["labels", "probability", "grey"]:
+        low = float(self.voxels.min())
+        high = float(self.voxels.max())
+        if self.voxels.dtype.kind == "f" and any(
+            np.abs(part - np.rint(part)).max() > ROUNDING for part in self._slices()
+        ):
+            return "probability" if low > -ROUNDING and high < 1 + ROUNDING else "grey"
+        if max(-low, high) > LARGEST_LABEL:
+            return "grey"
+        # Labels come in patches. In a scan, hardly any voxel equals its neighbour.
+        same = np.intp(0)
+        pairs = np.intp(0)
+        values: set[float] = set()
+        for part in self._slices()[:: max(len(self._slices()) // 32, 1)]:
+            part = np.rint(part) if part.dtype.kind == "f" else part
+            both = (part[1:] != 0) & (part[:-1] != 0)
+            same = same + np.count_nonzero(both & (part[1:] == part[:-1]))
+            pairs = pairs + np.count_nonzero(both)
+            values.update(np.unique(part)[:100].tolist())
+        return "grey" if len(values) > 16 and same < 0.5 * pairs else "labels"
+
+    def _labels_of(self, part: np.ndarray) -> np.ndarray:
+        if self.kind == "probability":
+            return (part > 0.5).astype(np.int32)
+        return np.ascontiguousarray(np.rint(part) if part.dtype.kind == "f" else part, np.int32)
+
+    @cached_property
+    def census(self) -> Census:
+        """A probability map has the one label 1, above one half."""
+        totals: dict[int, np.ndarray] = {}
+        for k, part in enumerate(self._slices()):
+            labels = self._labels_of(part)
+            j, i = np.nonzero(labels)
+            present, members = np.unique(labels[j, i], return_inverse=True)
+            counts = np.bincount(members)
+            for label, row in zip(
+                present, np.c_[counts, np.bincount(members, i), np.bincount(members, j), k * counts], strict=True
+            ):
+                totals[label] = totals.get(label, 0) + row
+        order = np.array(sorted(totals), np.int64)
+        sums = np.array([totals[label] for label in order]).reshape(-1, 4)
+        return Census(order, sums[:, 0].astype(np.int64), self.to_world(sums[:, 1:] / sums[:, :1]))
+
+    def select(self, labels: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        """The mask of these labels, cropped to its box, and the index of the box's corner."""
+        mask = np.empty(self._slices().shape, bool)
+        for k, part in enumerate(self._slices()):
+            mask[k] = np.isin(self._labels_of(part), labels, kind="sort")
+        spans = [np.flatnonzero(mask.any(axis=others)) for others in ((0, 1), (0, 2), (1, 2))]
+        box = tuple(slice(span[0], span[-1] + 1) for span in spans)
+        return mask.T[box].copy(), np.array([span[0] for span in spans])

@@ -1,0 +1,173 @@
+"""The DICOM series in a folder, and those that belong with a file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from homolog.core.errors import InputError, Question, listed
+from homolog.core.io.guard import damaged, extension, reading
+
+MOST_FILES = 20_000
+# How many folders around a segmentation are looked into for its images.
+MOST_NEIGHBOURS = 200
+SEGMENTATIONS = ("SEG", "RTSTRUCT")
+UNDEFINED_LENGTH = 0xFFFFFFFF
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """The slices of one image, or the one file of a segmentation, with their headers."""
+
+    files: list[Path]
+    headers: list[Any]
+
+    @property
+    def header(self) -> Any:
+        return self.headers[0]
+
+    @property
+    def is_segmentation(self) -> bool:
+        return self.header.get("Modality") in SEGMENTATIONS
+
+    def describe(self) -> str:
+        """For the user to choose by."""
+        words = self.header.get("Modality"), self.header.get("SeriesNumber"), self.header.get("SeriesDescription")
+        slices = f", {len(self.files)} files" * (len(self.files) > 1)
+        return " ".join(str(word) for word in words if word) + slices
+
+
+def is_dicom(path: Path) -> bool:
+    """DICOM files often have no ending. Those that a Mac leaves beside them start with a dot."""
+    if not path.is_file() or path.name.startswith("."):
+        return False
+    with reading(path), path.open("rb") as stream:
+        return stream.read(132)[128:] == b"DICM" or extension(path) == ".dcm"
+
+
+def holds_dicom(folder: Path) -> bool:
+    return any(map(is_dicom, islice(folder.rglob("*"), MOST_FILES)))
+
+
+def read_dataset(path: Path, *, pixels: bool) -> Any:
+    import pydicom
+
+    with reading(path, quote_reader=False):
+        dataset = pydicom.dcmread(path, stop_before_pixels=not pixels, force=True)
+        # pydicom takes the last element as it finds it.
+        for raw in (element for element in dataset.values() if element.is_raw):
+            if raw.length not in (UNDEFINED_LENGTH, len(raw.value or b"")):
+                raise damaged(path, "it ends in the middle of a DICOM element")
+        if "SOPClassUID" not in dataset and "DirectoryRecordSequence" not in dataset:
+            raise damaged(path, "it has no DICOM class")
+    return dataset
+
+
+def series_in(folder: Path) -> list[Series]:
+    """In its subfolders too."""
+    return _catalogue(folder, folder.rglob("*"))
+
+
+def _catalogue(folder: Path, entries: Iterable[Path]) -> list[Series]:
+    paths = sorted(islice(entries, MOST_FILES + 1))
+    if len(paths) > MOST_FILES:
+        raise InputError(folder, f"it holds more than {MOST_FILES:,} files", "Give the folder of one examination")
+    found: dict[object, Series] = {}
+    seen = set()
+    for path in filter(is_dicom, paths):
+        header = read_dataset(path, pixels=False)
+        with reading(path, quote_reader=False):
+            key = _series_key(path, header)
+            instance = header.get("SOPInstanceUID") or path
+            place = str(header.get("ImagePositionPatient"))
+        # A file that was copied twice counts once.
+        if key is not None and (key, instance, place) not in seen:
+            seen.add((key, instance, place))
+            series = found.setdefault(key, Series([], []))
+            series.files.append(path)
+            series.headers.append(header)
+    return list(found.values())
+
+
+def _series_key(path: Path, header: Any) -> object:
+    """None for what has no place in the patient, such as a report. One UID may cover several echoes and a localiser."""
+    if header.get("Modality") in SEGMENTATIONS:
+        return header.get("SOPInstanceUID") or path
+    if header.get("Modality") == "RTDOSE":
+        return None
+    if "PerFrameFunctionalGroupsSequence" in header:
+        return header.get("SeriesInstanceUID"), header.Rows, header.Columns
+    if not header.get("ImagePositionPatient") or not header.get("ImageOrientationPatient"):
+        return None
+    orientation = tuple(round(float(cosine), 2) for cosine in header.ImageOrientationPatient)
+    return header.get("SeriesInstanceUID"), header.Rows, header.Columns, str(header.get("EchoNumbers")), orientation
+
+
+def chosen_series(path: Path, *, segmentation: bool) -> tuple[Series, list[Series]]:
+    """The segmentation or the image that a file or folder stands for, and the other series beside it."""
+    if path.is_dir():
+        every = series_in(path)
+        offered = [series for series in every if series.is_segmentation == segmentation]
+        stacks = [series for series in offered if len(series.files) > 1 or series.header.get("NumberOfFrames", 1) > 1]
+        offered = offered if segmentation else stacks or offered
+    elif (header := read_dataset(path, pixels=False)).get("Modality") in SEGMENTATIONS:
+        every = []
+        offered = [Series([path], [header])] * segmentation
+    elif segmentation:
+        every = []
+        offered = []
+    else:
+        every = _catalogue(path.parent, path.parent.iterdir())
+        key = _series_key(path, header)
+        offered = [series for series in every if _series_key(series.files[0], series.header) == key]
+    if not offered and segmentation:
+        raise InputError(path, "it holds no DICOM-SEG or RTSTRUCT", "Give the segmentation of this scan")
+    if not offered:
+        raise InputError(path, "it holds no DICOM images with a place in the patient", "Give the scan's series")
+    if len(offered) > 1:
+        choices = [f"{series.files[0].relative_to(path)} ({series.describe()})" for series in offered]
+        cause = f"it holds {len(offered)} {'segmentations' if segmentation else 'series'}"
+        raise Question(path, cause, f"Name one by its file: {listed(choices, 20)}", "file")
+    return offered[0], every
+
+
+def images_of(segmentation: Series, known: list[Series]) -> Series | None:
+    """The series that a segmentation was drawn on: among those `known`, or else in the folders around its file."""
+    uids, frames = _references(segmentation.header)
+    images = [series for series in known if not series.is_segmentation]
+    if not any(series.header.get("SeriesInstanceUID") in uids for series in images):
+        for folder in _folders_of_frames(segmentation.files[0].absolute().parent, frames):
+            beside = _catalogue(folder, folder.iterdir())
+            images += [series for series in beside if not series.is_segmentation]
+    images = list({series.files[0].absolute(): series for series in images}.values())
+    if named := [series for series in images if series.header.get("SeriesInstanceUID") in uids]:
+        return max(named, key=lambda series: len(series.files))
+    in_frame = [series for series in images if series.header.get("FrameOfReferenceUID") in frames]
+    return in_frame[0] if len(in_frame) == 1 else None
+
+
+def _references(header: Any) -> tuple[set[str], set[str]]:
+    """The UIDs of the series, and of the frames of reference, that a segmentation refers to."""
+    series = list(header.get("ReferencedSeriesSequence", ()))
+    frames = {header.get("FrameOfReferenceUID")}
+    for frame in header.get("ReferencedFrameOfReferenceSequence", ()):
+        frames.add(frame.get("FrameOfReferenceUID"))
+        for study in frame.get("RTReferencedStudySequence", ()):
+            series += study.get("RTReferencedSeriesSequence", ())
+    return set(filter(None, (own.get("SeriesInstanceUID") for own in series))), set(filter(None, frames))
+
+
+def _folders_of_frames(home: Path, frames: set[str]) -> Iterator[Path]:
+    """Of a folder, its children and its siblings, those whose first few files include an image in one of `frames`."""
+    around = (folder for parent in (home, home.parent) for folder in sorted(parent.glob("*/")) if folder != home)
+    for folder in (home, *islice(around, MOST_NEIGHBOURS)):
+        # What cannot be read in a folder that the user did not name is no fault of their file.
+        with suppress(InputError, OSError):
+            files = filter(is_dicom, islice(folder.iterdir(), MOST_FILES if folder == home else 8))
+            headers = (read_dataset(file, pixels=False) for file in files)
+            if any(own.get("FrameOfReferenceUID") in frames and own.Modality not in SEGMENTATIONS for own in headers):
+                yield folder

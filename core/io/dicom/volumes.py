@@ -1,0 +1,62 @@
+"""The volumes that a DICOM file or folder stands for."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from homolog.core.errors import InputError, Question
+from homolog.core.geometry.volume import Volume
+from homolog.core.io.dicom.catalogue import Series, chosen_series, images_of, read_dataset
+from homolog.core.io.dicom.grid import Grid, frames_of, image_grid
+from homolog.core.io.dicom.privacy import shape_name
+from homolog.core.io.dicom.segments import read_rtstruct, read_seg
+from homolog.core.io.guard import damaged, extension, reading
+from homolog.core.io.isolated import read_isolated
+from homolog.core.sources import sources_of
+
+
+def read_images(path: Path) -> Volume:
+    """The series of one slice's file, or the only series in a folder."""
+    with reading(path, quote_reader=False):
+        series = chosen_series(path, segmentation=False)[0]
+        frames = frames_of(path, series.headers)
+        grid = image_grid(path, frames)
+        if series.header.get("SamplesPerPixel", 1) != 1:
+            raise InputError(path, "its pixels are colours", "Give the scan itself, and no picture of it")
+        # GDCM fills a slice that is cut short with zeros.
+        for file in series.files:
+            if "PixelData" not in read_dataset(file, pixels=True):
+                raise damaged(file, "it has no pixels")
+        slices = read_isolated("dicom", *series.files)["slices"]
+        voxels = slices[np.argsort(frames.planes()[1])[grid.nearest]].T
+    return Volume(voxels, grid.affine, notes=grid.notes, name=_name(series), frame_of_reference=grid.frame_of_reference)
+
+
+def read_segmentation(path: Path, image: Volume | None) -> list[Volume]:
+    """`image` gives the grid, where the series that the segmentation was drawn on does not lie beside it."""
+    with reading(path, quote_reader=False):
+        series, others = chosen_series(path, segmentation=True)
+        file = series.files[0]
+        dataset = read_dataset(file, pixels=True)
+        grid = None if image is None else Grid.of_volume(image)
+        if grid is None and (images := images_of(series, others)) is not None:
+            grid = image_grid(images.files[0].parent, frames_of(images.files[0].parent, images.headers))
+        if dataset.Modality == "SEG":
+            layers = read_seg(file, dataset, grid)
+        elif grid is not None:
+            layers = read_rtstruct(file, dataset, grid)
+        else:
+            cause = "an RTSTRUCT has no grid without the series that it was drawn on"
+            raise Question(path, cause, "Keep that beside it, or give it with --image", "image")
+    return [replace(layer, name=_name(series), sources=sources_of(file)) for layer in layers]
+
+
+def _name(series: Series) -> str:
+    """Never a folder's, which is often the patient's."""
+    file = series.files[0]
+    if not series.is_segmentation:
+        return str(series.header.get("Modality") or "DICOM")
+    return shape_name(file.stem if extension(file) == ".dcm" else file.name, series.header)

@@ -1,0 +1,58 @@
+"""What a file holds, in figures."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.table import Table
+from homolog.core.geometry.enclosure import enclosed_volume
+from homolog.core.io.dicom.catalogue import holds_dicom
+from homolog.core.io.folders import declared_scheme, folder_files
+from homolog.core.io.load import kind_of, load, open_labels
+
+
+def inspect(path: Path, **options: Any) -> dict[str, Any]:
+    """`options` are those of `load`. A volume with several labels and no choice among them gives their list."""
+    if path.is_dir() and not (options.get("label") is not None and holds_dicom(path)):
+        return {"kind": "folder", "files": [str(file.relative_to(path)) for file in folder_files(path)]}
+    if kind_of(path) == "volume" and options.get("label") is None:
+        structures = open_labels(path, options.get("image")).structures(options.get("scheme") or declared_scheme(path))
+        if len(structures) > 1:
+            return {"kind": "labels", "labels": list(map(asdict, structures))}
+    view = load(path, **options)
+    if isinstance(view, Table):
+        return {
+            "kind": "table",
+            "rows": len(view.values),
+            "columns": len(view.columns),
+            "means": view.values.mean(0).tolist(),
+            "notes": view.notes,
+        }
+    return _about_shape(view)
+
+
+def _about_shape(shape: Shape) -> dict[str, Any]:
+    surface = shape.surface
+    own = shape.own_surface
+    about: dict[str, Any] = {"kind": "mesh", "vertices": len(own.vertices), "triangles": len(own.faces)}
+    points = own.vertices
+    if shape.mask is not None:
+        points = shape.mask.voxels @ shape.mask.affine[:3, :3].T + shape.mask.affine[:3, 3]
+        about = {"kind": "structure", "structure": shape.structure, "voxels": len(points)}
+    return about | {
+        "centroid": points.mean(0).tolist(),
+        "lowest": points.min(0).tolist(),
+        "highest": points.max(0).tolist(),
+        "space": shape.space,
+        "stored_in": shape.frame.name if shape.frame else shape.space,
+        "side": shape.side,
+        "side_in_head": shape.side_in_head,
+        "closed": surface.is_closed,
+        "area_mm2": surface.area,
+        "volume_mm3": enclosed_volume(surface),
+        "arrays": list(shape.arrays),
+        "notes": shape.notes,
+    }

@@ -1,0 +1,152 @@
+"""A label volume, and the structures that are picked from it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from homolog.core.anatomy.heads import Head
+from homolog.core.anatomy.names import names_meant, side_of
+from homolog.core.anatomy.shape import Mask, Shape
+from homolog.core.errors import InputError, Question, listed
+from homolog.core.geometry.isosurface import mask_surface
+from homolog.core.geometry.repair import repair_mask, topology_notes
+from homolog.core.geometry.volume import REDRAW, Volume
+from homolog.core.io.guard import check_vertex_count
+from homolog.core.io.label_tables import label_names
+from homolog.core.io.volume_files import read_layers
+
+Label = int | str | Sequence[int]
+FEWEST_VOXELS = 8
+
+
+@dataclass(frozen=True)
+class Structure:
+    """One label of a volume, as offered to the user."""
+
+    layer: int
+    label: int
+    name: str
+    voxels: int
+    millilitres: float
+
+
+@dataclass(frozen=True, eq=False)
+class VolumeFile:
+    """An open label volume or probability map, from which structures are picked."""
+
+    path: Path
+    layers: list[Volume]
+
+    @classmethod
+    def open(cls, path: Path, image: Volume | None = None) -> VolumeFile:
+        """`image` is the scan that a DICOM segmentation was drawn on."""
+        layers = read_layers(path, labels=True, image=image)
+        if any(layer.kind == "grey" for layer in layers):
+            cause = "it holds grey values, like a scan, and neither labels nor probabilities from 0 to 1"
+            raise InputError(path, cause, "Give the segmentation, with its labels as whole numbers")
+        if not any(len(layer.census.labels) for layer in layers):
+            raise InputError(path, "it has no labelled voxel", "Give a volume in which the structure is labelled")
+        return cls(path, layers)
+
+    def structures(self, scheme: str | Path | None = None) -> list[Structure]:
+        names = label_names(scheme) if scheme else {}
+        return [
+            Structure(
+                index,
+                int(label),
+                layer.names.get(label) or names.get(label, ""),
+                int(count),
+                count * layer.voxel_volume / 1000,
+            )
+            for index, layer in enumerate(self.layers)
+            for label, count in zip(layer.census.labels, layer.census.counts, strict=True)
+        ]
+
+    def choose(self, label: Label | None, layer: int | None, scheme: str | Path | None) -> list[Structure]:
+        """`label` is a number, a name, several joined by + or commas, or "all"."""
+        offered = [structure for structure in self.structures(scheme) if layer in (None, structure.layer)]
+        if not offered:
+            raise InputError(
+                self.path, f"it has nothing in layer {layer}", f"Its layers are 0 to {len(self.layers) - 1}"
+            )
+        listing = listed([f"{structure.label} {structure.name}".strip() for structure in offered], 12)
+        if label is None and len(offered) > 1:
+            raise Question(self.path, f"it has {len(offered)} labels ({listing})", "Choose one with --label", "label")
+        if label is None or label == "all":
+            # What is left out would be missed without a word.
+            for number, (name, fault) in self.layers[0].unusable.items():
+                if fault != "is empty":
+                    raise InputError(self.path, f"{name or number} {fault}", "Choose another with --label")
+        if label is None or label == "all" or self.layers[0].kind == "probability":
+            return offered
+        words = [str(part) for part in np.atleast_1d(label)]
+        if not any(structure.name.casefold() == words[0].casefold() for structure in offered):
+            words = [part.strip() for word in words for part in re.split("[+,]", word)]
+        chosen = []
+        for word in words:
+            for number, (name, fault) in self.layers[0].unusable.items():
+                if word.casefold() in (str(number), name.casefold()):
+                    raise InputError(self.path, f"{name or number} {fault}", REDRAW)
+            if not (found := self._called(word, offered)):
+                hint = "" if word.isdigit() or scheme else ", or give the numbering with --scheme"
+                raise InputError(self.path, f"it has no label {word}", f"Choose from {listing}{hint}")
+            chosen += found
+        return list(dict.fromkeys(chosen))
+
+    def _called(self, word: str, offered: list[Structure]) -> list[Structure]:
+        found = [structure for structure in offered if str(structure.label) == word]
+        if len(found) > 1:
+            raise Question(self.path, "that label is in more than one layer", "Choose one with --layer", "layer")
+        if found:
+            return found
+        names = names_meant(word, (structure.name for structure in offered))
+        if len(names) > 1:
+            raise Question(self.path, f"{word} may mean {listed(names)}", "Choose one with --label", "label")
+        return [structure for structure in offered if structure.name in names]
+
+    def select(self, chosen: list[Structure]) -> tuple[np.ndarray, np.ndarray]:
+        """The mask of these structures, cropped to its box, and the index of the box's corner."""
+        parts = [
+            self.layers[layer].select([structure.label for structure in chosen if structure.layer == layer])
+            for layer in {structure.layer for structure in chosen}
+        ]
+        corner = np.min([start for _, start in parts], axis=0)
+        mask = np.zeros(np.max([start + part.shape for part, start in parts], axis=0) - corner, bool)
+        for part, start in parts:
+            mask[tuple(map(slice, start - corner, start - corner + part.shape))] |= part
+        return mask, corner
+
+    def shape(self, chosen: list[Structure]) -> Shape:
+        volume = self.layers[chosen[0].layer]
+        labels = [structure.label for structure in chosen]
+        whole, corner = self.select(chosen)
+        if whole.sum() < FEWEST_VOXELS:
+            raise InputError(self.path, f"the structure has only {whole.sum()} voxels", "Choose a larger one")
+        check_vertex_count(self.path, sum(int(np.diff(whole, axis=axis).sum()) for axis in range(3)))
+        mask, repairs = repair_mask(whole)
+        surface = mask_surface(mask, volume.placed(mask, corner).affine)
+        notes = [*volume.notes, *repairs]
+        if volume.kind == "probability":
+            notes.append("The probability map was cut at one half.")
+        if (corner == 0).any() or (corner + whole.shape == volume.voxels.shape).any():
+            notes.append("The structure touches the edge of the grid, and may be cut off there.")
+        census = volume.census
+        names = [structure.name for structure in chosen]
+        others = ~np.isin(census.labels, labels)
+        sizes = census.counts * volume.voxel_volume
+        return Shape(
+            name=volume.name,
+            surface=surface,
+            space="RAS" if volume.oriented else None,
+            structure=" + ".join(structure.name or f"label {structure.label}" for structure in chosen),
+            side=side_of(names),
+            notes=(*notes, *topology_notes(surface)),
+            mask=Mask((np.argwhere(whole) + corner).astype(np.int32), volume.voxels.shape, volume.affine, volume.world),
+            head=Head(census.labels[others], census.centroids[others], sizes[others], tuple(labels)),
+            sources=volume.sources,
+        )

@@ -1,0 +1,111 @@
+"""The volumes that nibabel reads: NIfTI, Analyze and MGZ."""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import nibabel as nib
+import numpy as np
+
+from homolog.core.geometry.volume import NO_ORIENTATION, UNKNOWN_SIDES, Volume, World
+from homolog.core.io.guard import HEADER_UNITS, check_one_frame, check_stored_size, plain_voxels
+
+MIRROR_FORMS = "The sform and the qform are mirror images, so left and right are unknown. The sform is used."
+
+
+class _UnitQuaternion:
+    """For a turn of 180°, the three stored numbers can round to a length just over 1, which nibabel refuses."""
+
+    def get_qform_quaternion(self: Any) -> np.ndarray:
+        stored = np.array([self[f"quatern_{part}"] for part in "bcd"], float)
+        length = np.linalg.norm(stored)
+        if length > 1:
+            return np.r_[0, stored / length]
+        return nib.quaternions.fillpositive(stored, self.quaternion_threshold)
+
+
+class _AnyIntent:
+    """FreeSurfer 8 keeps the intent in the version's second byte, so that a label volume has version 257."""
+
+    @classmethod
+    def _get_checks(cls) -> tuple[()]:
+        return ()
+
+
+def _open(path: Path) -> Any:
+    """As `nibabel.load`, with headers that accept those two."""
+    for kind in nib.imageclasses.all_image_classes:
+        if kind.path_maybe_image(path)[0]:
+            leniency = _AnyIntent if kind is nib.MGHImage else _UnitQuaternion
+            header_class = type(kind.header_class.__name__, (leniency, kind.header_class), {})
+            lenient: Any = type(kind.__name__, (kind,), {"header_class": header_class})
+            return lenient.from_filename(path, mmap=False)
+    raise ValueError("it has no header of that format")
+
+
+def read_nibabel(path: Path) -> list[Volume]:
+    logging.getLogger("nibabel.global").setLevel(logging.CRITICAL)
+    image = _open(path)
+    voxels = plain_voxels(path, _voxels(path, image))
+    if isinstance(image.header, nib.Nifti1Header):
+        return [_nifti_volume(voxels, image)]
+    # Analyze has no orientation of its own, but SPM keeps one in a file beside it.
+    beside = "mat" in image.file_map and Path(image.file_map["mat"].filename).exists()
+    if beside or isinstance(image, nib.MGHImage):
+        return [Volume(voxels, image.affine.copy())]
+    return [Volume(voxels, image.affine.copy(), oriented=False, notes=(NO_ORIENTATION,), world="unknown")]
+
+
+def _voxels(path: Path, image: Any) -> np.ndarray:
+    data = Path(image.file_map["image"].filename)
+    proxy = image.dataobj
+    packed = data.suffix.lower() in (".gz", ".mgz")
+    check_one_frame(path, image.shape)
+    check_stored_size(path, image.shape, proxy.dtype.itemsize, data, packed=packed)
+    with nib.openers.ImageOpener(data) as stream:
+        stored = nib.volumeutils.array_from_file(image.shape[:3], proxy.dtype, stream, proxy.offset, mmap=False)
+        # Only the end of a packed stream holds its checksum.
+        while packed and stream.read(2**20):
+            pass
+    if (proxy.slope, proxy.inter) == (1, 0):
+        return stored
+    voxels = stored.astype(np.float32) * np.float32(proxy.slope) + np.float32(proxy.inter)
+    # Labels that were scaled to fill their integer type come back within half a step of whole numbers.
+    step = abs(proxy.slope)
+    if stored.dtype.kind in "iu" and step < 1 and all(_is_whole(part, 0.501 * step) for part in voxels.T):
+        np.rint(voxels, out=voxels)
+    return voxels
+
+
+def _is_whole(values: np.ndarray, tolerance: float) -> bool:
+    return bool(np.abs(values - np.rint(values)).max() <= tolerance)
+
+
+def _nifti_volume(voxels: np.ndarray, image: Any) -> Volume:
+    header = image.header
+    affine = image.affine.copy()
+    sform, sform_code = header.get_sform(coded=True)
+    qform, qform_code = header.get_qform(coded=True)
+    world: World = nib.nifti1.xform_codes.label[int(sform_code or qform_code)]
+    oriented = world != "unknown" and header["descrip"].item() != UNKNOWN_SIDES
+    notes: tuple[str, ...] = () if oriented else (NO_ORIENTATION,)
+    if sform is not None and qform is not None and not np.allclose(sform, qform, atol=0.01):
+        if np.linalg.det(sform) * np.linalg.det(qform) < 0:
+            oriented = False
+            notes = (MIRROR_FORMS,)
+        else:
+            notes += ("The sform and the qform disagree. The sform is used.",)
+    affine[:3] *= HEADER_UNITS.get(header.get_xyzt_units()[0], 1.0)
+    return Volume(voxels, affine, oriented, notes, _label_table(header), world)
+
+
+def _label_table(header: Any) -> dict[int, str]:
+    """The names that Workbench and TotalSegmentator keep in an extension."""
+    for extension in header.extensions:
+        if b"<LabelTable" in extension.content:
+            labels = ElementTree.fromstring(extension.content.rstrip(b"\0")).iter("Label")
+            return {int(label.attrib["Key"]): (label.text or "").strip() for label in labels}
+    return {}

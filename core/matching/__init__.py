@@ -1,1 +1,0 @@
-"""The whole run, from shapes to a finished match, and what can be asked of that match."""

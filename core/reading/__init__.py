@@ -1,1 +1,0 @@
-"""From files to shapes and tables."""

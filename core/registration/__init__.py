@@ -1,0 +1,1 @@
+"""From surfaces to correspondences: pose, Gaussian-process warp, ARAP, template and uncertainty."""

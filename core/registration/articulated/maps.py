@@ -1,0 +1,121 @@
+"""From a way of bending to every vertex's counterpart, with its doubt."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from homolog.core.geometry.locator import Locator
+from homolog.core.geometry.surface import Surface, lengths, unit
+from homolog.core.geometry.transform import Similarity
+from homolog.core.progress import Progress
+from homolog.core.registration.articulated.arap import FINE, NORMAL_WEIGHT, fit_arap
+from homolog.core.registration.articulated.search import TEMPERATURE, ArticulatedFit, ArticulatedHypothesis
+from homolog.core.registration.cloud import Cloud, interpolation_matrix, local_average
+from homolog.core.registration.maps import CorrespondenceMap
+from homolog.core.registration.uncertainty import PROBES, mixture_radius, sliding_draws
+
+# The fits in the two directions are averaged where they lie this close, unless one distorts this much more.
+AGREED = 0.04
+OUTDONE = 0.15
+# The share of the squared gap between the two fits that counts as variance, per axis.
+DISAGREEMENT_SHARE = 0.25
+# Past this squared strain the net is torn, as where glue has parted, and that says nothing of sliding.
+TORN = 0.25
+# A point is placed no better than this. It may have slid by a length for each unit of strain around it.
+FINEST = 0.004
+SLIDE_PER_STRAIN = 0.11
+STRAIN_NEIGHBOURHOOD = 0.06
+# This far from the other surface, a vertex has even odds of a counterpart: inside it, or past its rim.
+STRANDED = 0.025
+PAST_RIM = 0.01
+
+
+class ArapFit:
+    """One side of a bend, finely fitted and carried to every vertex. All is in the two shapes' own unit frames."""
+
+    def __init__(self, fit: ArticulatedFit, end: int) -> None:
+        own = fit.sides[end]
+        other = fit.sides[1 - end]
+        self.source = own.prepared
+        self.target = other.prepared
+        self.distortion = fit.distortions[end]
+        posed = fit_arap(fit.posed[end].on(own.fine), other.fine, FINE, own.marks, other.marks)
+        vertices = self.source.vertices.moved(Similarity(scale=own.scale))
+        self.warped = posed.carry(vertices, own.fine.owners[: len(vertices)]).moved(Similarity(scale=1 / other.scale))
+        self.strains = np.minimum(fit.posed[end].strains(), TORN)[own.coarse.owners[: len(vertices)]]
+        # A unit of the larger shape, in which the tolerances above are given, on the target.
+        self.unit = 1 / other.scale
+
+
+def articulated_maps(
+    hypothesis: ArticulatedHypothesis, others: list[ArticulatedHypothesis], rng: np.random.Generator, progress: Progress
+) -> tuple[list[CorrespondenceMap], np.ndarray, float]:
+    """Both ways, with the gap between the two fits at each moving vertex, and the mean squared strain."""
+    fits = progress.map(lambda end: ArapFit(hypothesis.fits[0], end), [0, 1])
+    progress.at("Measuring the doubt", 0.85)
+    found = progress.map(
+        lambda job: _agreed(fits[job[0]], fits[1 - job[0]], _alternatives(hypothesis, others, job[0]), job[1]),
+        enumerate(rng.spawn(2)),
+    )
+    best = int(fits[1].distortion < fits[0].distortion)
+    weights = fits[best].source.surface.vertex_areas * found[best][0].probability + 1e-12
+    return [own for own, _ in found], found[0][1], float(np.average(fits[best].strains, weights=weights))
+
+
+def _alternatives(
+    hypothesis: ArticulatedHypothesis, others: list[ArticulatedHypothesis], end: int
+) -> list[tuple[float, np.ndarray]]:
+    """The probability and the offsets at the probes of each rival way, and of this way's other fits."""
+    landing = hypothesis.fits[0].landing(end, PROBES)
+    own = 1 - sum(other.probability for other in others)
+    # Within a way the fits differ in a limb at most, which moves the mean distortion little.
+    shares = own * softmax([-fit.distortion / (2 * TEMPERATURE) for fit in hypothesis.fits])
+    fits = [
+        *zip(shares[1:], hypothesis.fits[1:], strict=True),
+        *((other.probability, other.fits[0]) for other in others),
+    ]
+    return [(float(share), fit.landing(end, PROBES) - landing) for share, fit in fits]
+
+
+def _agreed(
+    own: ArapFit, reverse: ArapFit, hypotheses: list[tuple[float, np.ndarray]], rng: np.random.Generator
+) -> tuple[CorrespondenceMap, np.ndarray]:
+    source = own.source
+    target = own.target
+    laid = Surface(reverse.warped.points, target.surface.faces)
+    under = Locator(laid, reverse.warped.normals, NORMAL_WEIGHT).locate(source.vertices.points, source.vertices.normals)
+    direct = target.cloud_at(target.locate(own.warped))
+    inverse = target.cloud_at(under)
+    gap = lengths(direct.points - inverse.points)
+    leads = own.distortion <= reverse.distortion
+    if leads:
+        stranded = lengths(own.warped.points - direct.points) / own.unit
+        strains = own.strains
+    else:
+        stranded = lengths(laid.positions(under) - source.vertices.points) / reverse.unit
+        strains = target.surface.interpolate(reverse.strains, under)
+    even = abs(own.distortion - reverse.distortion) < OUTDONE
+    other_share = even / 2 * expit(8 * (1 - gap / (AGREED * own.unit)))[:, None]
+    share = 1 - other_share if leads else other_share
+    blended = share * direct.points + (1 - share) * inverse.points
+    points = target.locate(Cloud(blended, unit(share * direct.normals + (1 - share) * inverse.normals)))
+
+    probes = source.cloud[:PROBES]
+    sites = source.sites[:PROBES]
+    from_probes = interpolation_matrix(source.vertices.keys(), probes.keys(), 6)
+    around = local_average(probes, source.cloud, STRAIN_NEIGHBOURHOOD)
+    slide = from_probes @ (around @ source.surface.interpolate(SLIDE_PER_STRAIN**2 * strains, source.sites))
+    variances = own.unit**2 * (FINEST**2 + slide + stranded**2) + DISAGREEMENT_SHARE * (gap if even else gap / 4) ** 2
+    normals = unit(source.surface.interpolate(target.cloud_at(points).normals, sites))
+    draws = sliding_draws(probes, normals, source.surface.interpolate(variances, sites), hypotheses, rng)
+    at_rim = target.surface.interpolate(target.surface.on_rim * 1.0, points) > 0.5
+    to_world = target.to_unit.inverse()
+    return CorrespondenceMap(
+        points=points,
+        warped=to_world(own.warped.points),
+        radius=to_world.scale * mixture_radius(variances, [(p, from_probes @ offsets) for p, offsets in hypotheses], 0),
+        probability=expit(6 * (1 - stranded / np.where(at_rim, PAST_RIM, STRANDED))),
+        deviations=(to_world.scale * to_world.rotate(draws)).astype(np.float32),
+        from_probes=from_probes,
+    ), gap

@@ -1,0 +1,135 @@
+"""Any number of shapes matched through one hub: the reference for a pair or for bent shapes, or else the mean."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from homolog.core.geometry.locator import Locator
+from homolog.core.geometry.surface import Surface, SurfacePoints, unit
+from homolog.core.geometry.transform import Similarity
+from homolog.core.progress import Progress
+from homolog.core.registration.cloud import NORMAL_WEIGHT
+from homolog.core.registration.maps import CorrespondenceMap, PairwiseRegistration
+from homolog.core.registration.template import Member, NoMean, mean_template
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """Counterparts on a target: as `points` of it and as `positions` (n, 3) in its world millimetres.
+
+    The true counterpart lies within `radius` (n,) mm with probability 0.9, and exists with `probability` (n,).
+    """
+
+    points: SurfacePoints
+    positions: np.ndarray
+    radius: np.ndarray
+    probability: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Correspondence:
+    """The first surface is the reference. A shape's link is None if it is the hub."""
+
+    surfaces: tuple[Surface, ...]
+    template: Surface
+    registrations: tuple[PairwiseRegistration | None, ...]
+    _locators: dict[int, Locator] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def articulated(self) -> bool:
+        return any(
+            registration.hypotheses[0].articulated for registration in self.registrations if registration is not None
+        )
+
+    def pose(self, source: int, target: int = 0) -> Similarity:
+        """The rigid motion, without scale, that lays one shape on another."""
+        there, back = (
+            Similarity() if registration is None else registration.pose
+            for registration in (self.registrations[source], self.registrations[target])
+        )
+        return back.inverse().after(there)
+
+    def between(self, source: int, target: int, vertices: np.ndarray | None = None) -> Matches:
+        """Counterparts of the `vertices` of one shape, by default all, on a different shape."""
+        rows = slice(None) if vertices is None else vertices
+        first, *second = self._legs(source, target)
+        points = first.points[rows]
+        radius = first.radius[rows]
+        probability = first.probability[rows]
+        surface = self.surfaces[target]
+        for leg in second:
+            radius = np.hypot(radius * surface.size / self.template.size, self.template.interpolate(leg.radius, points))
+            probability = probability * self.template.interpolate(leg.probability, points)
+            corners = leg.points[self.template.faces[points.faces].ravel()]
+            found = np.c_[surface.positions(corners), surface.interpolate(surface.vertex_normals, corners)]
+            found = np.einsum("nc,ncx->nx", points.weights, found.reshape(-1, 3, 6))
+            points = self.locate(target, found[:, :3], unit(found[:, 3:]))
+        return Matches(points, surface.positions(points), radius, np.clip(probability, 0, 1))
+
+    def offsets(self, source: int, target: int, vertices: np.ndarray, draws: np.ndarray) -> np.ndarray:
+        """(vertices, draws, 3): how far these posterior draws move each counterpart, in the target's world."""
+        first, *second = self._legs(source, target)
+        offsets = first.offsets(vertices, draws)
+        registration = self.registrations[target]
+        if second and registration is not None:
+            offsets = registration.pose.inverse().rotate(offsets) * self.surfaces[target].size / self.template.size
+            offsets += registration.from_template.offsets(self.template.nearest_corners(first.points[vertices]), draws)
+        return offsets
+
+    def draws(self, source: int, target: int, vertex: int, draws: np.ndarray) -> np.ndarray:
+        """(draws, 3): the points of the target that these posterior draws give one vertex."""
+        vertices = np.array([vertex])
+        surface = self.surfaces[target]
+        mean = self.between(source, target, vertices)
+        normals = surface.interpolate(surface.vertex_normals, mean.points).repeat(len(draws), axis=0)
+        positions = mean.positions + self.offsets(source, target, vertices, draws)[0]
+        return surface.positions(self.locate(target, positions, normals))
+
+    @cached_property
+    def to_reference(self) -> tuple[Matches, ...]:
+        """For each shape. The reference matches itself, with the doubt of its matches on the others."""
+        reference = self.surfaces[0]
+        others = range(1, len(self.surfaces))
+        outward = [self.between(0, other) for other in others]
+        own = SurfacePoints(np.zeros(len(reference.vertices), int), np.zeros_like(reference.vertices))
+        places = np.unique(reference.faces, return_index=True)[1]
+        own.faces[:] = places // 3
+        own.weights[np.arange(len(own)), places % 3] = 1
+        radius = np.sqrt(np.mean([mapping.radius**2 for mapping in outward], axis=0))
+        probability = np.mean([mapping.probability for mapping in outward], axis=0)
+        return Matches(own, reference.vertices, radius, probability), *(self.between(other, 0) for other in others)
+
+    def locate(self, shape: int, positions: np.ndarray, normals: np.ndarray) -> SurfacePoints:
+        if shape not in self._locators:
+            surface = self.surfaces[shape]
+            self._locators[shape] = Locator(surface, surface.vertex_normals, NORMAL_WEIGHT / 4 * surface.size)
+        return self._locators[shape].locate(positions, normals)
+
+    def _legs(self, source: int, target: int) -> list[CorrespondenceMap]:
+        there = self.registrations[source]
+        back = self.registrations[target]
+        return ([there.to_template] if there else []) + ([back.from_template] if back else [])
+
+
+def register_shapes(
+    members: list[Member], hypotheses: list[int | None], rng: np.random.Generator, progress: Progress
+) -> Correspondence:
+    """`hypotheses` holds the pose that the user chose for each shape, if any."""
+    surfaces = tuple(member.prepared.world for member in members)
+    if len(members) == 2:
+        return Correspondence(
+            surfaces, surfaces[0], (None, members[1].onto(members[0], progress).register(rng, hypotheses[1]))
+        )
+    try:
+        template = mean_template(members, rng, progress.between(0, 0.35))
+    except NoMean:
+        template = members[0]
+    registrations = progress.between(0.35, 1).map(
+        lambda job: None if job[0] is template else job[0].onto(template, progress.inner()).register(*job[1:]),
+        zip(members, rng.spawn(len(members)), hypotheses, strict=True),
+        "Matching each shape",
+    )
+    return Correspondence(surfaces, template.prepared.world, tuple(registrations))

@@ -1,0 +1,234 @@
+"""The warp of one shape onto another: annealed two-way matches under a point-to-plane likelihood."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cho_solve, lapack
+
+from homolog.core.geometry.surface import dots, lengths, unit
+from homolog.core.geometry.transform import Similarity
+from homolog.core.registration.basis import SINGLE, Deformable, by_axis, column_scales
+from homolog.core.registration.cloud import NORMAL_WEIGHT, Cloud, squared_distances
+from homolog.core.registration.inliers import Inliers
+from homolog.core.registration.prepared import Prepared
+from homolog.core.registration.strain import strains
+
+# Neighbouring residuals are correlated, so all together count as this many, however dense the mesh.
+EFFECTIVE_POINTS = 400
+FIRST_SIGMA = 0.06
+FINAL_SIGMA = 0.004
+POINT_TO_POINT = 0.005
+# Relief is a smooth offset along the normal that moves no counterpart: a border drawn a little differently, or a bump
+# that only one person has. Without it the warp slides far to explain such things.
+OFFSET_LENGTH = 0.06
+OFFSET_AMPLITUDE = 0.006
+# The weight of the mean squared strain, where no shared bumps show how the surface has slid.
+STIFFNESS = 100.0
+# Until the inliers have settled, a softer warp would squash a lost end onto the cut.
+EARLY_PARTIAL_STIFFNESS = 2000.0
+STRAIN_POINTS = 200
+# The correlation of matched bumps runs from that of two people to that of one structure drawn twice.
+UNRELATED_DETAIL = 0.25
+SHARED_DETAIL = 0.38
+FAINTEST_DETAIL = 0.0007
+AMPLITUDE_RANGE = (0.3, 3.0)
+EARLY_MATCHES = 400
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The second half of the steps is `detailed`, if at all: it uses every match and learns the prior."""
+
+    steps: int
+    matches: int
+    rank: int
+    offset_rank: int
+    detailed: bool
+
+
+QUICK = Effort(steps=10, matches=250, rank=51, offset_rank=0, detailed=False)
+FULL = Effort(steps=20, matches=1200, rank=111, offset_rank=150, detailed=True)
+
+
+@dataclass(frozen=True, eq=False)
+class LandmarkPairs:
+    """Landmark pairs, each side in its own shape's unit frame, placed to within `sigma`."""
+
+    moving: Cloud
+    fixed: Cloud
+    sigma: float
+
+    def reversed(self) -> LandmarkPairs:
+        return LandmarkPairs(self.fixed, self.moving, self.sigma)
+
+
+@dataclass(frozen=True, eq=False)
+class WarpFit:
+    """A displacement of the moving shape in its own unit frame, which `pose` then carries to the fixed shape's.
+
+    `factor` is the Cholesky factor of the posterior precision of the reliefs and, after them, the weights.
+    Rows of `residuals`, `distances` and `inliers` (2, n): the moving cloud's leading points, and the fixed one's.
+    `detail_correlation` is 0 for shapes as unlike in their bumps as two people, and 1 for one structure drawn twice.
+    """
+
+    pose: Similarity
+    weights: np.ndarray
+    factor: np.ndarray
+    residuals: np.ndarray
+    distances: np.ndarray
+    inliers: np.ndarray
+    strain: float
+    detail_correlation: float
+
+    @property
+    def misfit(self) -> float:
+        """Mean squared residual of the inliers."""
+        return float(np.average(self.residuals**2, weights=self.inliers))
+
+    @property
+    def bending(self) -> float:
+        return float((self.weights**2).sum())
+
+    def carry(self, moving: Prepared, count: int) -> Cloud:
+        """The leading points of the moving cloud, warped into the fixed shape's unit frame."""
+        return moving.deformable.part(count, len(self.weights)).warped(self.weights).moved(self.pose)
+
+    def spread(self) -> np.ndarray:
+        """A root of the weights' posterior covariance: standard normal noise times this is a deviation."""
+        size = self.weights.size
+        return np.tril(lapack.dtrtri(self.factor[-size:, -size:], lower=True)[0])
+
+
+class ClosestPoints:
+    """Each of the leading `count` points of either cloud, paired with its nearest on the other."""
+
+    def __init__(self, warped: Cloud, fixed: Cloud, count: int, normal_weight: float) -> None:
+        own = np.arange(count)
+        self.sources = np.concatenate([own, warped.nearest_to(fixed[:count], normal_weight)])
+        self.targets = np.concatenate([fixed.nearest_to(warped[:count], normal_weight), own])
+        here = warped[self.sources]
+        there = fixed[self.targets]
+        self.places = there.points
+        gaps = there.points - here.points
+        self.cosines = dots(here.normals, there.normals)
+        # The mean of the two normals cancels the curvature between two sampled points.
+        self.normals = unit(there.normals + np.sign(self.cosines)[:, None] * here.normals)
+        self.residuals = dots(gaps, self.normals)
+        self.distances = lengths(gaps)
+
+
+def fit_warp(
+    moving: Prepared,
+    fixed: Prepared,
+    pose: Similarity,
+    effort: Effort,
+    *,
+    partial: bool = False,
+    landmarks: LandmarkPairs | None = None,
+) -> WarpFit:
+    """Warp `moving` onto `fixed`, starting from `pose`. If `partial`, either may have unmatched parts."""
+    rank = effort.rank
+    offset_rank = effort.offset_rank
+    source = moving.deformable
+    target = fixed.cloud.moved(pose.inverse())
+    offset_basis = _offset_basis(moving.cloud, offset_rank)
+    scales = np.tile(column_scales()[:rank], 3)
+    amplitudes = np.ones(scales.max() + 1)
+    heights = np.zeros(offset_rank)
+    weights = np.zeros((rank, 3))
+    detail_correlation = 0.0
+    at_landmarks = np.zeros((rank, rank))
+    pull = np.zeros((rank, 3))
+    if landmarks is not None:
+        values = moving.basis.at(landmarks.moving).values[:, :rank].astype(float) / landmarks.sigma
+        at_landmarks = values.T @ values
+        pull = values.T @ (pose.inverse()(landmarks.fixed.points) - landmarks.moving.points)
+        pull /= landmarks.sigma
+        weights = np.linalg.solve(at_landmarks + np.eye(rank), pull)
+    inliers = Inliers(moving.cloud[: effort.matches], target[: effort.matches]) if partial else None
+    for step, annealed in enumerate(np.geomspace(FIRST_SIGMA, FINAL_SIGMA, effort.steps + 1)):
+        detailed = effort.detailed and 2 * step >= effort.steps
+        count = effort.matches if detailed else min(effort.matches, EARLY_MATCHES)
+        dense = 10 * count // 3
+        warped = source.part(dense, rank).warped(weights)
+        matches = ClosestPoints(warped, target[:dense], count, NORMAL_WEIGHT / 2 if detailed else NORMAL_WEIGHT)
+        trust = np.ones(2 * count)
+        if inliers is not None:
+            trust = inliers.update(
+                matches.distances.reshape(2, -1), matches.cosines.reshape(2, -1), settled=detailed
+            ).ravel()
+        if detailed:
+            detail_correlation = _detail_correlation(
+                moving.curvature_detail[matches.sources], fixed.curvature_detail[matches.targets], trust
+            )
+        strain, strain_rows = strains(source.part(STRAIN_POINTS, rank), weights)
+        if step == effort.steps:
+            break
+        unexplained = matches.residuals - offset_basis[matches.sources] @ heights
+        variance = max(annealed**2, np.average(unexplained**2, weights=trust))
+        precisions = trust * EFFECTIVE_POINTS / (2 * count * variance)
+        system, right = _normal_equations(source.part(dense, rank), offset_basis, matches, precisions)
+        stiffness = (
+            (EARLY_PARTIAL_STIFFNESS if partial and not detailed else STIFFNESS)
+            * (1 - detail_correlation)
+            / STRAIN_POINTS
+        )
+        prior = np.r_[np.ones(offset_rank), amplitudes[scales] ** -2.0]
+        system[np.diag_indices_from(system)] += prior
+        system[offset_rank:, offset_rank:] += stiffness * (strain_rows.T @ strain_rows)
+        _add_to_each_axis(system, at_landmarks)
+        right[offset_rank:] += (
+            pull.T.ravel() + stiffness * (strain_rows @ weights.T.ravel() - strain.ravel()) @ strain_rows
+        )
+        factor = lapack.dpotrf(system.T, lower=True, overwrite_a=True)[0]
+        heights, flat = np.split(cho_solve((factor, True), right, check_finite=False), [offset_rank])
+        weights = flat.reshape(3, rank).T
+        if detailed and step % 2:
+            amplitudes = _mackay_amplitudes(factor[offset_rank:, offset_rank:], flat, prior[offset_rank:], scales)
+    mean_strain = float(np.average((strain**2).sum(0), weights=trust[:STRAIN_POINTS]))
+    residuals, distances, shares = (own.reshape(2, -1) for own in (matches.residuals, matches.distances, trust))
+    return WarpFit(pose, weights, factor, residuals, distances, shares, mean_strain, detail_correlation)
+
+
+def _offset_basis(cloud: Cloud, count: int) -> np.ndarray:
+    keys = cloud.keys().astype(SINGLE)
+    bells = np.exp(np.maximum(-squared_distances(keys, keys[:count]) / OFFSET_LENGTH**2, -15))
+    return bells * (OFFSET_AMPLITUDE / np.sqrt((bells**2).sum(1, keepdims=True) + 1e-9))
+
+
+def _normal_equations(
+    source: Deformable, offset_basis: np.ndarray, matches: ClosestPoints, precisions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    roots = np.sqrt(precisions).astype(SINGLE)[:, None]
+    values = source.values[matches.sources] * roots
+    wanted = ((matches.places - source.points[matches.sources]) * roots).astype(SINGLE)
+    rows = np.hstack([offset_basis[matches.sources] * roots, by_axis(matches.normals, values)])
+    system = (rows.T @ rows).astype(float)
+    right = (dots(wanted, matches.normals).astype(SINGLE) @ rows).astype(float)
+    # A faint pull towards the matched points themselves steadies the fit.
+    _add_to_each_axis(system, POINT_TO_POINT * (values.T @ values))
+    right[offset_basis.shape[1] :] += POINT_TO_POINT * (wanted.T @ values).ravel()
+    return system, right
+
+
+def _add_to_each_axis(system: np.ndarray, block: np.ndarray) -> None:
+    for axis in range(3):
+        span = slice(len(system) - (axis + 1) * len(block), len(system) - axis * len(block))
+        system[span, span] += block
+
+
+def _detail_correlation(here: np.ndarray, there: np.ndarray, trust: np.ndarray) -> float:
+    (own, shared), (_, theirs) = np.cov(here, there, aweights=trust, ddof=0)
+    correlation = shared / (np.sqrt(own * theirs) + FAINTEST_DETAIL**2)
+    return float(np.clip((correlation - UNRELATED_DETAIL) / (SHARED_DETAIL - UNRELATED_DETAIL), 0, 1))
+
+
+def _mackay_amplitudes(factor: np.ndarray, weights: np.ndarray, prior: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """MacKay's rule: a scale's variance is its summed squared weights over the number that the data determine."""
+    inverse = np.tril(lapack.strtri(factor.astype(SINGLE), lower=True)[0])
+    determined = np.bincount(scales, 1 - prior * (inverse**2).sum(0))
+    amplitudes = np.sqrt(np.bincount(scales, weights**2) / np.maximum(determined, 1e-6))
+    amplitudes[:2] = 1
+    return np.clip(amplitudes, *AMPLITUDE_RANGE)

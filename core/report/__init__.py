@@ -1,0 +1,1 @@
+"""Results as sentences, tables, pages and files for other tools."""

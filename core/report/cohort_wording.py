@@ -1,0 +1,190 @@
+"""A cohort in words and tables."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from homolog.core.analysis.study.normative import Score
+from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.template_matches import KEPT_DRAWS, TEMPLATE_SUBJECTS
+from homolog.core.report.wording import Cell, Grid, quality_line
+from homolog.core.stats.effects import LEVEL, STATISTIC, EffectTest, VolumeEffect
+
+CURVE_TITLES = {
+    "compactness": "Compactness (share)",
+    "generalisation": "Generalisation (mm)",
+    "specificity": "Specificity (mm)",
+}
+
+
+def contrasts(cohort: Cohort) -> list[str]:
+    """What a positive value means, for each row of the finding's `effects`."""
+    tested = cohort.variables.tested
+    if tested is None:
+        return []
+    return [f"{level} minus {tested.levels[0]}" for level in tested.levels[1:]] or [f"per unit of {tested.name}"]
+
+
+def contrast(cohort: Cohort) -> str:
+    """What a positive `effect` means."""
+    each = contrasts(cohort)
+    tested = cohort.variables.tested
+    return f"the most different group minus {tested.levels[0]}" if tested and len(each) > 1 else "".join(each)
+
+
+def measure(keep_size: bool) -> str:
+    return "the surface in mm, with size kept" if keep_size else "size-free shape"
+
+
+def question(cohort: Cohort) -> str:
+    """What was tested, on how many, and how."""
+    variables = cohort.variables
+    finding = cohort.finding
+    if variables.tested is None or finding is None:
+        return f"{len(cohort.ids)} subjects. Nothing was tested."
+    counts = Counter(variables.tested.cells())
+    groups = ", ".join(f"{level}: {counts[level]}" for level in variables.tested.levels)
+    text = f"Tested: {measure(cohort.study.keep_size)}, against {variables.tested.name}"
+    text += f" ({groups})" * bool(groups) + f", two-sided, on {len(cohort.ids)} "
+    if variables.person is None:
+        text += "subjects"
+    else:
+        how = f"within the {finding.units} in whom it changes" if finding.within_person else "between people"
+        text += f"scans of {len(variables.person.levels)} people, {how}"
+    terms = [f"{own.name} ({'categories' if own.levels else 'linear'})" for own in variables.covariates]
+    return text + f", adjusted for {', '.join(terms)}" * bool(terms) + "."
+
+
+def _volume_text(cohort: Cohort, volume: VolumeEffect | None) -> str:
+    if volume is None:
+        return "Volume: too few of the surfaces are closed to test it."
+    effects = "; ".join(f"{name}: {own:+.3g}%" for name, own in zip(contrasts(cohort), volume.percents, strict=True))
+    subset = f", on the {volume.subjects} closed surfaces" * (volume.subjects < len(cohort.ids))
+    return f"Volume, {effects}, p = {volume.p:.4f}{subset}."
+
+
+def _peak_text(cohort: Cohort, finding: EffectTest) -> str:
+    peak = int(finding.f.argmax())
+    tested = cohort.variables.tested
+    names = contrasts(cohort)
+    effect = finding.effect[peak]
+    name = names[int(np.abs(finding.effects[:, peak]).argmax())]
+    per_deviation = f" per SD of {tested.name}" if tested and not tested.levels else ""
+    return (
+        f"At the peak, {name}: {abs(effect):.3g} mm {'outward' if effect > 0 else 'inward'} "
+        f"(d = {finding.cohens_d[peak]:+.2f}{per_deviation}), corrected p = {finding.p_corrected[peak]:.4f}."
+    )
+
+
+def _test_lines(cohort: Cohort, finding: EffectTest) -> Iterator[str]:
+    areas = cohort.space.mean.vertex_areas / cohort.space.mean.area
+    found = finding.p_corrected < LEVEL
+    statistic = f"{finding.statistic_name} {finding.statistic:.4g}, {len(finding.null):,} resamples"
+    yield f"Whole surface: p = {finding.p_value:.4f} ({statistic})."
+    yield (
+        f"Significant at {LEVEL}, family-wise: {areas @ (found & (finding.effect < 0)):.1%} of the surface inward and "
+        f"{areas @ (found & (finding.effect > 0)):.1%} outward. By FDR: {areas @ (finding.p_fdr < LEVEL):.1%} in all. "
+        + _peak_text(cohort, finding)
+    )
+    if found.any() and finding.holds is not None:
+        robust = areas @ (found & (finding.holds >= 0.75)) / (areas @ found)
+        yield f"Of the significant area, {robust:.0%} holds in three quarters of the matches' posterior draws."
+    yield _volume_text(cohort, finding.volume)
+    if (other := finding.other) is not None:
+        which = "Between the {} people" if finding.within_person else "Within the {} people in whom it changes"
+        volume = _volume_text(cohort, other.volume)
+        yield f"{which.format(other.units)}: whole surface p = {other.p_value:.4f}. {volume}"
+    if finding.distribution_p is not None:
+        yield f"Whole distributions, spread included: p = {finding.distribution_p:.4f} (Mahalanobis statistic)."
+
+
+def finding_lines(cohort: Cohort) -> list[str]:
+    lines = [question(cohort), *(_test_lines(cohort, cohort.finding) if cohort.finding else ())]
+    if cohort.mirrored.any():
+        lines.append(f"{cohort.mirrored.sum()} subjects were mirrored onto the {cohort.side}.")
+    if cohort.clusters is not None:
+        sizes = np.bincount(cohort.clusters.labels, minlength=cohort.clusters.memberships.shape[1] + 1)[1:]
+        how = "as asked" if cohort.study.clusters else "suggested by BIC"
+        lines.append(f"Clusters of size-free shape: {len(sizes)} ({how}), of {', '.join(map(str, sizes))} subjects.")
+    return lines
+
+
+def norms_name(score: Score) -> str:
+    return f"{score.group or 'the whole cohort'} ({score.people} people)"
+
+
+def score_line(name: str, score: Score) -> str:
+    volume = "It has no volume centile, as surfaces are open"
+    if score.size_centile is not None:
+        # The tails of a fitted law are no finer than this.
+        centile = "under 1" if score.size_centile < 1 else "over 99" if score.size_centile > 99 else None
+        volume = f"Its volume centile is {centile or format(score.size_centile, '.0f')}"
+    measured = "surface" if score.keep_size else "size-free shape"
+    return (
+        f"{name} against {norms_name(score)}: its {measured} is more unusual than {score.centile:.0f}% of theirs. "
+        f"{volume}. {quality_line(score.verdict)}"
+    )
+
+
+def subject_grid(cohort: Cohort, modes: int) -> Grid:
+    """With names that R takes as they are."""
+    variables = cohort.variables
+    columns: dict[str, list[Cell]] = {"id": list(cohort.ids)}
+    if cohort.clusters is not None:
+        columns["cluster"] = cohort.clusters.labels.tolist()
+        columns |= {f"membership_{k}": own.tolist() for k, own in enumerate(cohort.clusters.memberships.T, 1)}
+    columns |= {"verdict": [own.level for own in cohort.verdicts], "distance_mm": cohort.distances.tolist()}
+    if cohort.mirrored.any():
+        columns["mirrored"] = [str(own).lower() for own in cohort.mirrored]
+    columns |= {"volume_ml": cohort.volumes.tolist(), "radius_mm": cohort.fits[:, 0].tolist()}
+    columns |= {f"mode_{k}": own.tolist() for k, own in enumerate(cohort.scores.T[:modes], 1)}
+    columns |= {"reason": [own.reason for own in cohort.verdicts], "notes": list(cohort.notes)}
+    given = (variables.person, variables.tested, *variables.covariates)
+    own: dict[str, list[Cell]] = {
+        f"{v.name}{'_input' * (v.name in columns)}": list(v.cells()) for v in given if v is not None
+    }
+    columns = {"id": columns["id"]} | own | columns
+    return Grid(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
+
+
+def _test_method(finding: EffectTest) -> str:
+    count = f"{len(finding.null):,}"
+    if finding.statistic_name != STATISTIC:
+        return (
+            f"Displacements along the normals were compared by the {finding.statistic_name}, in {count} permutations."
+        )
+    resampling = f"{count} random signs of the null model's residuals (Wu's wild bootstrap)"
+    if not finding.within_person:
+        resampling += " and as many permutations of them (Freedman and Lane), taking the larger p"
+    return (
+        "Displacements along the mean's normals, and the log volume, were tested by Wald's F on a sandwich covariance "
+        f"with one term for each person, and the whole surface by the cubic mean of F, against {resampling}."
+    )
+
+
+def methods(cohort: Cohort, version: str) -> str:
+    study = cohort.study
+    count = len(cohort.space.base)
+    matched = (
+        f"A template of {count:,} vertices was estimated from "
+        f"{min(len(cohort.ids), TEMPLATE_SUBJECTS)} subjects drawn without "
+        "regard to their groups, and matched to every subject by a Gaussian-process warp."
+    )
+    text = f"The analysis used Homolog {version} with seed {study.seed}. "
+    text += f"The meshes' own correspondence of {count:,} vertices was kept." if study.corresponded else matched
+    if study.keep_size:
+        text += " Shapes were aligned to their mean by rigid Procrustes fits, so that size was kept."
+    else:
+        text += " Shapes were mapped to the tangent space of Kendall's shape space at their Fréchet mean, without size."
+    if cohort.finding is not None:
+        text += f" {question(cohort)} {_test_method(cohort.finding)} Maps were corrected family-wise by the maximum F, "
+        text += "and by Benjamini and Hochberg's false discovery rate."
+        text += f" The map was repeated on {KEPT_DRAWS} posterior draws of the matches." * (not study.corresponded)
+    if cohort.clusters is not None:
+        text += " Clusters came from a mixture of Riemannian normal laws on the leading modes."
+    return (
+        text + " Group means and modes came from a hierarchical model fitted by Monte Carlo EM (after Shigwan, 2020)."
+    )

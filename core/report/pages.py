@@ -1,0 +1,124 @@
+"""The report, as HTML and the pictures that it names. It holds no path and no text from a file's header."""
+
+from __future__ import annotations
+
+from datetime import date
+from html import escape
+from importlib.metadata import version
+from importlib.resources import files
+from string import Template
+
+from matplotlib.figure import Figure
+
+from homolog.core.analysis.matching.result import Match
+from homolog.core.analysis.quality.verdict import Verdict
+from homolog.core.analysis.study.result import Cohort
+from homolog.core.report import cohort_wording, wording
+from homolog.core.report.wording import Grid
+from homolog.core.viz.cohort_views import map_picture
+from homolog.core.viz.colouring import colouring
+from homolog.core.viz.figure import WIDTH, png, statistics_figure, views_figure, volume_figure
+from homolog.core.viz.scene import standard_views
+
+WARNING_COLOURS = {"check": "#fdf0c8", "unreliable": "#f8d7d0"}
+PAGE_WIDTH = 640
+
+
+class _Pages:
+    def __init__(self) -> None:
+        self.parts: list[str] = []
+        self.pictures: dict[str, bytes] = {}
+
+    def heading(self, text: str) -> None:
+        self.parts.append(f"<h2>{escape(text)}</h2>")
+
+    def lines(self, *lines: str) -> None:
+        self.parts.append(f"<p>{'<br>'.join(map(escape, lines))}</p>")
+
+    def figure(self, figure: Figure) -> None:
+        self.pictures[name := f"figure{len(self.pictures)}.png"] = png(figure, 220)
+        width, height = figure.get_size_inches() * PAGE_WIDTH / WIDTH
+        self.parts.append(f'<p align="center"><img src="{name}" width="{width:.0f}" height="{height:.0f}"></p>')
+
+    def finish(self, title: str, verdict: Verdict, methods: str) -> tuple[str, dict[str, bytes]]:
+        words = {
+            "title": title,
+            "research_use": wording.RESEARCH_USE,
+            "date": date.today().isoformat(),
+            "quality": wording.quality_line(verdict),
+            "methods": methods,
+            "versions": ", ".join(f"{name} {version(name)}" for name in ("homolog", "numpy", "scipy", "numba", "vtk")),
+        }
+        template = Template((files("homolog.resources") / "report.html").read_text("utf-8"))
+        escaped = {key: escape(text) for key, text in words.items()}
+        # A doubt belongs at the head of the page. "Good" there would be read as a judgement of the patient.
+        warning = ""
+        if verdict.level != "good":
+            cell = f"<td><b>Match quality: {verdict.level}.</b> {escape(verdict.reason)}</td>"
+            colour = WARNING_COLOURS[verdict.level]
+            warning = f'<table width="100%" cellpadding="6" bgcolor="{colour}"><tr>{cell}</tr></table>'
+        return template.substitute(escaped, warning=warning, sections="\n".join(self.parts)), self.pictures
+
+
+def report(result: Match | Cohort) -> tuple[str, dict[str, bytes]]:
+    return _of_match(result) if isinstance(result, Match) else _of_cohort(result)
+
+
+def _of_match(result: Match) -> tuple[str, dict[str, bytes]]:
+    pages = _Pages()
+    views = result.views
+    pages.lines(
+        *(
+            f"{view.name}{' (reference)' * (view is views[0])}: {wording.describe(view)}. {' '.join(view.notes)}"
+            for view in views
+        )
+    )
+    if result.shapes:
+        pages.heading(result.change_word.capitalize())
+        # Of a series, the map and the table are of the last visit. The lines give every visit.
+        *earlier, last = result.compared
+        lines = [wording.volume_line(result, index) for index in earlier]
+        pages.lines(*lines, *wording.change_lines(result, last), wording.noise_line(result))
+        pages.figure(views_figure(result, colouring(result, "change"), standard_views(result.shapes[0]), only=[last]))
+        if len(wording.volume_series(result)[0]):
+            pages.figure(volume_figure(result))
+        pages.heading("Matched regions")
+        pages.figure(views_figure(result, colouring(result)))
+        pages.parts.append(_table(wording.change_grid(result, last)))
+    else:
+        pages.heading("Matched regions")
+        pages.parts.append(_table(wording.region_grid(result)))
+    title = "Homolog report: " + ", ".join(view.name for view in views[:4]) + " and more" * (len(views) > 4)
+    return pages.finish(
+        title, result.verdict, f"{wording.methods(result, version('homolog'))} {wording.mixing_line(result)}"
+    )
+
+
+def _of_cohort(cohort: Cohort) -> tuple[str, dict[str, bytes]]:
+    pages = _Pages()
+    finding = cohort.finding
+    pages.heading("Finding")
+    pages.lines(*cohort_wording.finding_lines(cohort))
+    for name in ("effect", "p_corrected") if finding else ("spread",):
+        shape, colours = map_picture(cohort, name)
+        pages.figure(views_figure(shape, colours, standard_views(shape)))
+    pages.figure(
+        statistics_figure(finding.null if finding else None, finding.statistic if finding else 0, cohort.curves)
+    )
+    return pages.finish("Homolog cohort report", cohort.verdict, cohort_wording.methods(cohort, version("homolog")))
+
+
+def _table(grid: Grid) -> str:
+    def row(cells: list[str], tag: str, colour: str) -> str:
+        aligned = (
+            f'<{tag} align="{"left" if column == 1 else "right"}">&nbsp;{escape(cell)}&nbsp;</{tag}>'
+            for column, cell in enumerate(cells)
+        )
+        return f'<tr bgcolor="{colour}">{"".join(aligned)}</tr>'
+
+    body = [
+        row(list(map(wording.cell_text, cells)), "td", "#f3f3f3" if number % 2 else "white")
+        for number, cells in enumerate(grid.rows)
+    ]
+    head = row(grid.headings, "th", "#e2e2e2")
+    return f'<table width="100%" cellspacing="0" cellpadding="1"><thead>{head}</thead>{"".join(body)}</table>'

@@ -1,0 +1,125 @@
+"""Results as CSV and JSON."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterable
+from dataclasses import asdict
+from importlib.metadata import version
+
+import numpy as np
+
+from homolog.core.analysis.change.figures import Estimate
+from homolog.core.analysis.matching.result import Match
+from homolog.core.analysis.matching.scores import label_scores
+from homolog.core.analysis.quality.verdict import Check
+from homolog.core.report import wording
+from homolog.core.report.wording import Cell, Grid
+
+
+def grid_csv(grid: Grid, encoding: str = "utf-8-sig") -> bytes:
+    """An estimate takes two columns. The default's byte-order mark lets spreadsheets read any script."""
+    paired = [isinstance(cell, Estimate) for cell in grid.rows[0]]
+    headings: list[Cell] = []
+    for heading, pair in zip(grid.headings, paired, strict=True):
+        headings += [heading, f"95% margin of {heading}"] if pair else [heading]
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows([[text for cell in row for text in _cells(cell)] for row in (headings, *grid.rows)])
+    return buffer.getvalue().encode(encoding)
+
+
+def _cells(cell: Cell) -> list[str]:
+    if isinstance(cell, Estimate):
+        return _cells(cell.value) + _cells(np.nan if cell.margin is None else cell.margin)
+    if isinstance(cell, str):
+        # A spreadsheet would run text that starts like a formula.
+        return ["'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) or (cell[:1] in "\t\r" and cell) else cell]
+    return ["NA" if np.isnan(cell) else f"{cell:.6g}"]
+
+
+def matches_csv(result: Match, index: int) -> bytes:
+    """A row for each vertex, or for each row of a table with its mean latent point."""
+    arrays = result.arrays(index)
+    if result.shapes:
+        shape = result.shapes[index]
+        columns = {"vertex": np.arange(len(arrays["region"]))}
+        columns |= dict(zip("xyz", shape.to_file(shape.own_surface.vertices).T, strict=True))
+        columns |= dict(zip(("match_x", "match_y", "match_z"), arrays.pop("match").T, strict=True)) | arrays
+    else:
+        latent = np.mean([sample.latent for sample in result.samples], axis=0)[result.model.owners == index]
+        columns = {
+            "row": np.arange(len(latent)),
+            **arrays,
+            **{f"latent_{k + 1}": axis for k, axis in enumerate(latent.T)},
+        }
+    buffer = io.BytesIO()
+    np.savetxt(buffer, np.transpose(list(columns.values())), "%.9g", ",", header=",".join(columns), comments="")
+    return buffer.getvalue()
+
+
+def change_csv(result: Match) -> bytes:
+    grids = {result.shapes[index].name: wording.change_grid(result, index) for index in result.compared}
+    rows: list[list[Cell]] = []
+    for name, grid in grids.items():
+        for row in grid.rows:
+            starred = any(isinstance(cell, Estimate) and cell.starred for cell in row)
+            rows.append([name, *row, str(starred).lower()])
+    return grid_csv(Grid(["shape", *next(iter(grids.values())).headings, "starred"], rows))
+
+
+def check_records(checks: Iterable[Check]) -> list[dict[str, object]]:
+    """A check that passed has no reason to give."""
+    return [
+        asdict(check) | {"level": check.level, "reason": None if check.level == "good" else check.reason}
+        for check in checks
+    ]
+
+
+def _estimate_record(estimate: Estimate | None) -> dict[str, float | None] | None:
+    return None if estimate is None else {"value": estimate.value, "margin": estimate.margin}
+
+
+def summary(result: Match) -> dict[str, object]:
+    inputs = []
+    for index, view in enumerate(result.views):
+        about: dict[str, object] = {
+            "name": view.name,
+            "verdict": result.verdicts[index].level,
+            "reason": result.verdicts[index].reason,
+            "notes": view.notes,
+        }
+        if result.correspondence is not None:
+            figures = result.changes[index]
+            registration = result.correspondence.registrations[index]
+            about |= {
+                "space": result.shapes[index].file_space,
+                "frame": frame.name if (frame := result.shapes[index].frame) else None,
+                "years": result.shapes[index].time,
+                "volume_ml": figures.volume,
+                "volume_change_ml": _estimate_record(figures.volume_change),
+                "volume_change_percent": _estimate_record(figures.percent),
+                "aligned_on_head": result.movements[index].on_head,
+                "poses": [asdict(hypothesis) for hypothesis in registration.hypotheses] if registration else [],
+                "checks": check_records(result.checks[index]) if index else [],
+            }
+        inputs.append(about)
+    diagnostics = {
+        name: dict(
+            zip(("r_hat", "effective_size"), (value if np.isfinite(value) else None for value in values), strict=True)
+        )
+        for name, values in result.diagnostics().items()
+    }
+    return {
+        "verdict": result.verdict.level,
+        "reason": result.verdict.reason,
+        "inputs": inputs,
+        "baseline": result.views[result.baseline].name if result.shapes else None,
+        "repeatability": asdict(result.noise) if result.shapes else None,
+        "settings": asdict(result.settings),
+        "chain": result.shown + 1,
+        "diagnostics": diagnostics,
+        "scores": label_scores(result),
+        "methods": wording.methods(result, version("homolog")),
+        "use": wording.RESEARCH_USE,
+    }

@@ -1,0 +1,1 @@
+"""Linear models, resampling, shape spaces and their mixtures. They know no files and no anatomy."""

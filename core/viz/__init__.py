@@ -1,0 +1,1 @@
+"""Colours, cameras, slices and figures, for the window and for print alike."""

@@ -1,0 +1,164 @@
+"""What the cohort's 3D view and gallery show."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from homolog.core.analysis.study.normative import Score
+from homolog.core.analysis.study.result import Cohort
+from homolog.core.anatomy.shape import Shape
+from homolog.core.geometry.surface import Surface
+from homolog.core.report.cohort_wording import contrast, contrasts, norms_name
+from homolog.core.stats.effects import LEVEL
+from homolog.core.stats.shape_space import Modes
+from homolog.core.viz.colouring import Colouring, round_top, scaled
+from homolog.core.viz.palette import blend
+from homolog.core.viz.scene import FIRST_CAMERA, morph_caption, morphed, shading_normals
+
+THUMBNAIL = 96
+Picture = tuple[Shape, Colouring]
+
+
+def _shape(cohort: Cohort, name: str, surface: Surface) -> Shape:
+    return Shape(name, surface, "RAS" if cohort.template.in_scanner else None)
+
+
+def _diverging(values: np.ndarray, title: str, top: float, note: str = "") -> Colouring:
+    return scaled([values], title, "RdBu_r", -top, top, note)
+
+
+def maps(cohort: Cohort) -> dict[str, str]:
+    found = {"spread": "Variation between subjects"}
+    if cohort.finding is not None:
+        holds = {"holds": "Holds across draws"} if cohort.finding.holds is not None else {}
+        effects = {"effect": "Effect"} | {name: "E" + name[1:] for name in group_effects(cohort)}
+        found = effects | {"cohens_d": "Cohen's d", "p_corrected": "p, family-wise", "p_fdr": "p, FDR"} | holds | found
+    return found
+
+
+def group_effects(cohort: Cohort) -> dict[str, np.ndarray]:
+    """Among three groups or more, the map of each against the reference group."""
+    if cohort.finding is None or len(cohort.finding.effects) < 2:
+        return {}
+    return {f"effect: {name}": own for name, own in zip(contrasts(cohort), cohort.finding.effects, strict=True)}
+
+
+def map_picture(cohort: Cohort, name: str) -> Picture:
+    mean = _shape(cohort, "Mean shape", cohort.space.mean)
+    finding = cohort.finding
+    if name == "spread" or finding is None:
+        spread = cohort.space.normal_displacements(cohort.displacements).std(0, ddof=1)
+        return mean, scaled([spread], "SD along the normal (mm)", "viridis", 0, round_top([spread], 1e-6))
+    of_groups = group_effects(cohort)
+    values = of_groups[name] if name in of_groups else getattr(finding, name)
+    p = finding.p_fdr if name == "p_fdr" else finding.p_corrected
+    note = (
+        f"Outlined: p < {LEVEL}, {'FDR' if name == 'p_fdr' else 'family-wise'}."
+        if (p < LEVEL).any()
+        else "Nowhere significant."
+    )
+    if of_groups and (p < LEVEL).any():
+        note += " The test is of all groups at once."
+    if name == "holds":
+        colours = scaled([values], "Share of posterior draws that are significant", "cividis", 0, 1, note)
+    elif name.startswith("p_"):
+        colours = scaled([-np.log10(values)], f"−log10 {maps(cohort)[name]}", "YlOrBr", 0, 3, note)
+    else:
+        title = _effect_title(cohort, name)
+        colours = _diverging(
+            values, title, round_top([values], 1e-6), f"Red is outward. Faded unless significant. {note}"
+        )
+        colours.colours[0] = blend(colours.colours[0], np.full(3, 240), 0.65 * (p >= LEVEL))
+    return mean, Colouring(colours.colours, colours.legend, [(p < LEVEL).astype(int)])
+
+
+def _effect_title(cohort: Cohort, name: str) -> str:
+    if name == "cohens_d":
+        return "Cohen's d, " + contrast(cohort).replace("per unit of", "per SD of", cohort.study.predictor is not None)
+    unit = "mm" if cohort.space.keep_size else "size-free mm"
+    return f"Effect ({unit}), {contrast(cohort) if name == 'effect' else name.removeprefix('effect: ')}"
+
+
+def _displaced(cohort: Cohort, name: str, displacement: np.ndarray, top: float) -> Picture:
+    colours = _diverging(
+        cohort.space.normal_displacements(displacement), "From the cohort's mean (mm)", top, "Red is outward."
+    )
+    return _shape(cohort, name, cohort.space.surface(displacement)), colours
+
+
+def subject_picture(cohort: Cohort, row: int) -> Picture:
+    return _displaced(cohort, cohort.ids[row], cohort.displacements[row], round_top([3 * cohort.distances], 1e-6))
+
+
+def score_picture(cohort: Cohort, name: str, score: Score) -> Picture:
+    colours = _diverging(
+        score.z, f"z against {norms_name(score)}", 4, "Red is outward. Outlined: beyond 3 SD, uncorrected."
+    )
+    return _shape(cohort, f"{name}, on the mean shape", cohort.space.mean), Colouring(
+        colours.colours, colours.legend, [(np.abs(score.z) > 3).astype(int)]
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Sets of modes by name, of which `parts` are the groups' or, without groups, the clusters'."""
+
+    modes: dict[str, Modes]
+    parts: dict[str, Modes]
+
+
+def family(cohort: Cohort) -> Family:
+    tested = cohort.variables.tested
+    groups = (
+        {f"{tested.name} {level}": own for level, own in zip(tested.levels, cohort.hierarchy.groups, strict=False)}
+        if tested
+        else {}
+    )
+    clusters = {f"Cluster {number}": own for number, own in enumerate(cohort.cluster_modes, 1)}
+    whole = {"All subjects": cohort.modes, "Population (hierarchical)": cohort.hierarchy.population}
+    return Family(whole | groups | clusters, groups or clusters)
+
+
+def mode_picture(cohort: Cohort, name: str, modes: Modes, scores: np.ndarray) -> Picture:
+    return _displaced(
+        cohort, name, modes.displacement(scores[: len(modes.spreads)]), round_top([3 * cohort.distances], 1e-6)
+    )
+
+
+def morph_picture(cohort: Cohort, parts: dict[str, Modes], position: float, gain: float) -> Picture:
+    """From the first mean to the last, with their departures from the cohort's multiplied by `gain`."""
+    means = [gain * own.mean for own in parts.values()]
+    caption = morph_caption(list(parts), position) + f", exaggerated {gain:g} times" * (gain != 1)
+    return _displaced(
+        cohort, caption, morphed(means, position), round_top(list(map(cohort.space.normal_displacements, means)), 1e-6)
+    )
+
+
+def thumbnail(cohort: Cohort, row: int) -> np.ndarray:
+    """(THUMBNAIL, THUMBNAIL, 4) of 255. Points are drawn far to near, which is enough at this size."""
+    shape, colouring = subject_picture(cohort, row)
+    surface = shape.surface
+    axes = FIRST_CAMERA.axes
+    sites = surface.random_points(2 * THUMBNAIL**2, np.random.default_rng(0))
+    lit = colouring.colours[0] * (0.35 + 0.6 * np.abs(shading_normals(surface) @ axes[2]))[:, None]
+    x, y, depth = (surface.positions(sites) @ axes.T).T
+    scale = THUMBNAIL / (2.5 * np.abs(cohort.space.mean.vertices @ axes[:2].T).max())
+    order = np.argsort(depth)
+    rows, columns = (np.clip(THUMBNAIL / 2 + scale * axis[order], 0, THUMBNAIL - 1).astype(int) for axis in (-y, x))
+    image = np.zeros((THUMBNAIL, THUMBNAIL, 4), np.uint8)
+    image[rows, columns] = np.c_[surface.interpolate(lit, sites), np.full(len(sites), 255)][order]
+    return image
+
+
+def groupings(cohort: Cohort) -> dict[str, dict[str, np.ndarray]]:
+    """The ways to sort the subjects' rows into named sets."""
+    factors = (own for own in (cohort.variables.tested, *cohort.variables.covariates) if own is not None and own.levels)
+    labels = {own.name: np.array(own.cells()) for own in factors}
+    if cohort.clusters is not None:
+        labels["cluster"] = cohort.clusters.labels
+    labels["verdict"] = np.array([verdict.level for verdict in cohort.verdicts])
+    return {
+        name: {str(value): np.flatnonzero(own == value) for value in np.unique(own)} for name, own in labels.items()
+    }

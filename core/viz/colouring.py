@@ -1,0 +1,207 @@
+"""The colour of every vertex, and the legend that says what it means."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from homolog.core.analysis.matching import explore
+from homolog.core.analysis.matching.result import Match
+from homolog.core.anatomy.shape import Shape
+from homolog.core.geometry.descriptors import TITLES
+from homolog.core.viz.palette import GREY, PLAIN, blend, number_colours
+
+OWN = "own:"
+OWN_DOUBT = "doubt of own:"
+NOISE_LEVEL = 0.95
+
+
+@dataclass(frozen=True, eq=False)
+class Legend:
+    """A colour bar if it has a `ramp` (n, 3) from `low` to `high`, else named `swatches`. `note` goes beside it."""
+
+    title: str
+    ramp: np.ndarray | None = None
+    low: float = 0.0
+    high: float = 1.0
+    swatches: tuple[tuple[str, np.ndarray], ...] = ()
+    note: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Colouring:
+    """For each view, `colours` (vertices, 3) of 255 and, where borders are to be drawn, `patches` (vertices,)."""
+
+    colours: list[np.ndarray]
+    legend: Legend
+    patches: list[np.ndarray] | None = None
+
+    def patches_of(self, view: int) -> np.ndarray | None:
+        return self.patches[view] if self.patches else None
+
+
+def modes(result: Match) -> dict[str, str]:
+    """What this match can be coloured by, with titles."""
+    found = {"region": "Region", "region_probability": "Region probability"}
+    if result.correspondence is not None:
+        found |= {
+            "transfer": "Colour transfer",
+            "match_radius": "Match radius",
+            "match_probability": "Has a counterpart",
+            "change": result.change_word.capitalize(),
+        }
+        found |= {str(key): title for key, title in TITLES.items()}
+        for name in result.shapes[0].arrays:
+            found |= {OWN + name: f"Carried: {name}", OWN_DOUBT + name: f"Doubt of carried: {name}"}
+    return found | {"together": "Shares the picked point's region"}
+
+
+def plain(shapes: list[Shape]) -> Colouring:
+    return Colouring([np.tile(PLAIN, (len(shape.surface.vertices), 1)) for shape in shapes], Legend(""))
+
+
+def region_colours(result: Match, regions: np.ndarray) -> np.ndarray:
+    colours = number_colours(regions)
+    for region, style in result.styles.get(result.shown, {}).items():
+        if style.hidden or style.colour:
+            colours[regions == region] = PLAIN if style.hidden else style.colour
+    return colours
+
+
+def colouring(result: Match, mode: str = "region", sample: int | None = None, point: int | None = None) -> Colouring:
+    """`sample` is None for the summary over all samples. `point` is the picked one of the model's points."""
+    found = _regions(result, sample) if mode == "region" else _other(result, mode, point)
+    if result.correspondence is None or mode in ("match_probability", *TITLES):
+        return found
+    missing = [mapping.probability < 0.5 for mapping in result.correspondence.to_reference]
+    if not any(lost.any() for lost in missing):
+        return found
+    colours = [np.where(lost[:, None], GREY, own) for lost, own in zip(missing, found.colours, strict=True)]
+    patches = found.patches and [np.where(lost, -1, own) for lost, own in zip(missing, found.patches, strict=True)]
+    return Colouring(
+        colours, replace(found.legend, swatches=(("no counterpart", GREY), *found.legend.swatches)), patches
+    )
+
+
+def highlighted(result: Match, base: Colouring, selected: np.ndarray) -> Colouring:
+    """With everything faded but the places of the `selected` points."""
+    shares = explore.on_vertices(result, selected)
+    fading = [0.85 * np.clip(1.5 - 3 * share, 0, 1) for share in shares]
+    return replace(
+        base, colours=[blend(own, PLAIN, amounts) for own, amounts in zip(base.colours, fading, strict=True)]
+    )
+
+
+def scaled(values: list[np.ndarray], title: str, colour_map: str, low: float, high: float, note: str = "") -> Colouring:
+    from matplotlib import colormaps
+
+    ramp = colormaps[colour_map](np.linspace(0, 1, 256), bytes=True)[:, :3]
+    steps = [np.clip(np.nan_to_num(own - low) * 256 / max(high - low, 1e-12), 0, 255).astype(int) for own in values]
+    return Colouring([ramp[own] for own in steps], Legend(title, ramp, low, high, note=note))
+
+
+def round_top(values: list[np.ndarray], least: float) -> float:
+    """A round number that nearly all the values stay under."""
+    top = max(float(np.quantile(np.abs(np.concatenate(values)), 0.98)), least)
+    power = 10 ** np.floor(np.log10(top))
+    return float(power * next(step for step in (1, 1.2, 1.6, 2, 3, 4, 6, 8, 10, 12) if step * power >= top))
+
+
+def radius_colouring(radii: list[np.ndarray]) -> Colouring:
+    note = "The true counterpart lies this close with probability 0.9."
+    return scaled(radii, "Match radius (mm)", "viridis", 0, round_top(radii, 1e-6), note)
+
+
+def _regions(result: Match, sample: int | None) -> Colouring:
+    if sample is None:
+        patches = [summary.regions for summary in result.regions]
+    else:
+        patches = [result.model.regions(result.samples[sample], view) for view in range(len(result.views))]
+    present = np.flatnonzero(np.bincount(np.concatenate(patches)))
+    names = (result.style(region).name or str(region) for region in present.tolist())
+    swatches = tuple(zip(names, region_colours(result, present), strict=True))
+    return Colouring([region_colours(result, own) for own in patches], Legend("Region", swatches=swatches), patches)
+
+
+def _other(result: Match, mode: str, point: int | None) -> Colouring:
+    if mode == "region_probability":
+        note = "The share of this chain's samples in which a point has its most probable region."
+        return scaled([summary.probability for summary in result.regions], "Region probability", "cividis", 0, 1, note)
+    if mode == "together":
+        shares = np.zeros(len(result.model.owners)) if point is None else explore.shares_region(result, point)
+        note = "Click a point first." if point is None else ""
+        return scaled(
+            explore.on_vertices(result, shares), "Share of samples in the picked point's region", "cividis", 0, 1, note
+        )
+    mappings = result.alignment.to_reference
+    reference = result.shapes[0].surface
+    if mode == "transfer":
+        axes = np.linalg.eigh(np.cov(reference.vertices.T))[1][:, ::-1]
+        low = (reference.vertices @ axes).min(0)
+        span = np.ptp(reference.vertices @ axes, axis=0) + 1e-12
+        return _transfer([(mapping.positions @ axes - low) / span for mapping in mappings], result.shapes[0].name)
+    if mode == "match_radius":
+        return radius_colouring([mapping.radius for mapping in mappings])
+    if mode == "match_probability":
+        return scaled([mapping.probability for mapping in mappings], "Probability of a counterpart", "cividis", 0, 1)
+    if mode == "change":
+        return _change(result)
+    for descriptor, title in TITLES.items():
+        if mode == descriptor:
+            values = [own[descriptor][:, 0] for own in result.descriptors]
+            return scaled(values, f"{title}, first component (SD)", "viridis", -2.5, 2.5)
+    return _carried(result, mode.removeprefix(OWN_DOUBT).removeprefix(OWN), doubt=mode.startswith(OWN_DOUBT))
+
+
+def _transfer(places: list[np.ndarray], reference: str) -> Colouring:
+    """Blue to yellow along the shape and dark to light across it, which need no red or green."""
+    along = scaled([own[:, 0] for own in places], "Place along the reference (share of length)", "plasma", 0, 1)
+    white = np.full(3, 255)
+    legend = replace(along.legend, note=f"Paler across {reference}. Like colours are matches.")
+    return Colouring(
+        [
+            blend(own, white, 0.6 * np.clip(place[:, 1], 0, 1) ** 1.5)
+            for own, place in zip(along.colours, places, strict=True)
+        ],
+        legend,
+    )
+
+
+def _change(result: Match) -> Colouring:
+    noise = result.noise
+    changes = [moved.change for moved in result.movements]
+    matched = [changes[index][result.alignment.to_reference[index].probability >= 0.5] for index in result.compared]
+    top = round_top([*matched, np.zeros(1)], 4 * noise.surface)
+    title = f"{result.change_word.capitalize()} (mm)"
+    note = f"Blue is inward of {result.shapes[result.baseline].name}."
+    if any(result.no_rescan):
+        return scaled(changes, title, "RdBu_r", -top, top, note)
+    found = scaled(changes, title, "RdBu_r", -top, top, f"{note} Faded within noise of {noise.surface:.2f} mm RMS.")
+
+    def faded(colours: np.ndarray, change: np.ndarray) -> np.ndarray:
+        within_noise = np.clip((NOISE_LEVEL - noise.probability(change)) / 0.02, 0, 1)
+        return blend(colours, np.full(3, 240), 0.75 * within_noise)
+
+    colours = [faded(*parts) for parts in zip(found.colours, changes, strict=True)]
+    assert found.legend.ramp is not None
+    ramp = faded(found.legend.ramp, np.linspace(-top, top, len(found.legend.ramp)))
+    return Colouring(colours, replace(found.legend, ramp=ramp))
+
+
+def _carried(result: Match, name: str, *, doubt: bool) -> Colouring:
+    values, doubts = map(
+        list, zip(*(explore.carry(result, name, index) for index in range(len(result.views))), strict=True)
+    )
+    if values[0].dtype.kind == "f":
+        if doubt:
+            return scaled(
+                doubts, f"SD of {name}", "viridis", 0, round_top([np.nan_to_num(own) for own in doubts], 1e-9)
+            )
+        return scaled(values, name, "viridis", *np.quantile(np.nan_to_num(values[0]), [0.01, 0.99]))
+    if doubt:
+        return scaled(doubts, f"Probability of the label of {name}", "cividis", 0, 1)
+    labels = np.unique(values[0])
+    patches = [np.searchsorted(labels, own) + 1 for own in values]
+    swatches = tuple(zip(map(str, labels), number_colours(np.arange(len(labels)) + 1), strict=True))
+    return Colouring([number_colours(own) for own in patches], Legend(name, swatches=swatches), patches)

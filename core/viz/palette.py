@@ -1,0 +1,58 @@
+"""Colours that stay apart for colour-blind eyes."""
+
+from __future__ import annotations
+
+from functools import cache
+from itertools import product
+
+import numpy as np
+
+# Kept for parts without a counterpart. No region comes near it.
+GREY = np.array([150, 150, 150], np.uint8)
+PLAIN = np.array([214, 205, 190], np.uint8)
+COLOURS = 64
+# Protanopia and deuteranopia in linear RGB (Machado, Oliveira and Fernandes).
+DICHROMACIES = (
+    [[0.152, 1.053, -0.205], [0.115, 0.786, 0.099], [-0.004, -0.048, 1.052]],
+    [[0.367, 0.861, -0.228], [0.280, 0.673, 0.047], [-0.012, 0.043, 0.969]],
+)
+
+
+def _oklab(linear: np.ndarray) -> np.ndarray:
+    """Ottosson's space, in which distance is close to perceived difference."""
+    cones = np.cbrt(
+        np.clip(linear, 0, 1) @ np.transpose([[0.412, 0.536, 0.051], [0.212, 0.681, 0.107], [0.088, 0.282, 0.630]])
+    )
+    return cones @ np.transpose([[0.210, 0.794, -0.004], [1.978, -2.429, 0.451], [0.026, 0.783, -0.809]])
+
+
+def as_seen(colours: np.ndarray) -> np.ndarray:
+    """(3, n, 3): colours of 255 in OKLab, with full colour vision, protanopia and deuteranopia."""
+    linear = (colours / 255) ** 2.2
+    return np.array([_oklab(linear @ np.transpose(vision)) for vision in (np.eye(3), *DICHROMACIES)])
+
+
+@cache
+def palette() -> np.ndarray:
+    """(COLOURS, 3) of 255. Each is the farthest from all before it, for the eyes to which it is closest."""
+    candidates = np.vstack([GREY, np.array(list(product(range(30, 256, 15), repeat=3)), np.uint8)])
+    seen = as_seen(candidates)
+    lightness = seen[0, :, 0]
+    chroma = np.hypot(seen[0, :, 1], seen[0, :, 2])
+    gaps = np.where((lightness > 0.48) & (lightness < 0.9) & (chroma > 0.06) & (chroma < 0.16), np.inf, 0)
+    chosen = [0]
+    for _ in range(COLOURS):
+        # Half of the gap with full colour vision counts too, so that most users see different hues.
+        apart = np.linalg.norm(seen - seen[:, [chosen[-1]]], axis=2)
+        gaps = np.minimum(gaps, np.minimum(apart[0] / 2, apart[1:].min(0)))
+        chosen.append(int(gaps.argmax()))
+    return candidates[chosen[1:]]
+
+
+def number_colours(numbers: np.ndarray) -> np.ndarray:
+    """A number keeps its colour for good. Numbers below 1 stand for nothing, and are pale."""
+    return np.where((numbers > 0)[..., None], palette()[(numbers - 1) % COLOURS], PLAIN)
+
+
+def blend(colours: np.ndarray, towards: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+    return np.rint(colours + amounts[:, None] * (towards.astype(float) - colours)).astype(np.uint8)

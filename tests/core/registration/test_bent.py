@@ -1,0 +1,95 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy import ndimage
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
+from shapes import posed, puppet, sphere, turned
+
+from homolog.core import Shape, match, open_project, save
+from homolog.core.geometry.isosurface import enclosed_voxels, mask_surface
+from homolog.core.geometry.simplify import without_unused_vertices
+from homolog.core.geometry.surface import Surface
+from homolog.core.registration.articulated.graph import SubdividedSurface
+from homolog.core.registration.articulated.layout import _choose
+
+REST = puppet()
+KICKING = posed(REST, {"arm+": (0, -80, 0), "arm-": (0, 0, -70), "leg+": (80, 0, 0), "leg-": (-50, 0, 0)})
+QUICK = {"chains": 1, "samples": 3}
+
+
+def matched(*surfaces):
+    return match([Shape(f"pose{number}", surface) for number, surface in enumerate(surfaces)], **QUICK)
+
+
+def errors(mapping, truth):
+    return np.linalg.norm(mapping.positions - truth, axis=1)
+
+
+def test_three_poses_are_matched_left_to_left_with_honest_radii_and_can_be_saved(tmp_path):
+    result = matched(REST, turned(KICKING, 1), turned(posed(REST, {"arm-": (0, 90, 0), "leg+": (-70, 0, 0)}), 2))
+    for index in (1, 2):
+        mapping = result.correspondence.to_reference[index]
+        assert result.correspondence.registrations[index].hypotheses[0].articulated
+        assert errors(mapping, REST.vertices).mean() < 0.02 * REST.size
+        assert np.mean(errors(mapping, REST.vertices) < mapping.radius) > 0.8
+        assert np.median(mapping.radius) < 0.05 * REST.size
+        assert np.mean(result.regions[index].regions == result.regions[0].regions) > 0.8
+    assert errors(result.correspondence.between(1, 2), result.shapes[2].surface.vertices).mean() < 0.03 * REST.size
+    save(result, tmp_path / "poses.homolog")
+    assert open_project(tmp_path / "poses.homolog").result.verdict == result.verdict
+
+
+@pytest.mark.parametrize("part_first", [False, True])
+def test_either_shape_may_be_a_bent_fragment(part_first):
+    kept = (REST.vertices[:, 2] > -5)[REST.faces].all(1)
+    part, rows = without_unused_vertices(Surface(turned(KICKING, 3).vertices, REST.faces[kept]))
+    correspondence = (matched(part, REST) if part_first else matched(REST, part)).correspondence
+    own, whole = int(not part_first), int(part_first)
+    assert errors(correspondence.between(own, whole), REST.vertices[rows]).mean() < 0.02 * REST.size
+    found = correspondence.between(whole, own).probability > 0.5
+    assert found[rows].mean() > 0.95 and found[REST.vertices[:, 2] < -9].mean() < 0.02
+
+
+def test_a_hand_glued_to_the_hip_is_still_a_hand():
+    touching = posed(REST, {"arm+": (0, 100, 0), "leg-": (60, 0, 0)})
+    inside, grid = np.zeros((110, 80, 110), bool), np.diag([1.2, 1.2, 1.2, 1])
+    grid[:3, 3] = -66, -40, -75
+    indexed = Surface((touching.vertices - grid[:3, 3]) / 1.2, touching.faces)
+    inside[tuple(enclosed_voxels(indexed, inside.shape).T)] = True
+    glued = mask_surface(ndimage.binary_fill_holes(ndimage.binary_closing(inside, iterations=2)), grid)
+    assert 2 * len(glued.vertices) - len(glued.faces) < 4
+    truth = REST.vertices[KDTree(touching.vertices).query(glued.vertices)[1]]
+    wrong = errors(matched(REST, turned(glued, 4)).correspondence.to_reference[1], truth)
+    assert wrong.mean() < 0.03 * REST.size and np.median(wrong[truth[:, 0] > 38]) < 0.05 * REST.size
+
+
+def test_a_landmark_holds_on_a_bent_shape():
+    knee = np.linalg.norm(REST.vertices - [9, 5, -36], axis=1).argmin()
+    aside = REST.vertices[np.linalg.norm(REST.vertices - [10, 5, -41], axis=1).argmin()]
+    shapes = [
+        Shape("a", REST, landmarks={"knee": aside}),
+        Shape("b", KICKING, landmarks={"knee": KICKING.vertices[knee]}),
+    ]
+    assert np.linalg.norm(match(shapes, **QUICK).correspondence.to_reference[1].positions[knee] - aside) < 1.5
+
+
+def test_a_net_covers_its_surface_and_measures_along_it():
+    ball = sphere(3, (4 * np.pi) ** -0.5)
+    net = SubdividedSurface(ball, ball.vertex_normals).net(0.03, np.random.default_rng(0))
+    assert net.areas.sum() == pytest.approx(ball.area) and not net.rim.any()
+    arcs = np.arccos((net.cloud.normals @ net.cloud.normals[0]).clip(-1, 1)) * (4 * np.pi) ** -0.5
+    assert dijkstra(net.paths, indices=0) == pytest.approx(arcs, abs=0.03)
+
+
+def test_message_passing_finds_the_cheapest_choices_on_a_chain():
+    rng = np.random.default_rng(0)
+    misfits, costs = rng.random((5, 3)), rng.random((4, 3, 3), np.float32)
+    owners, ends = np.array([0, 1, 1, 2, 2, 3, 3, 4]), np.array([1, 0, 2, 1, 3, 2, 4, 3])
+    tears = np.array([costs[a] if a < b else costs[b].T for a, b in zip(owners, ends, strict=True)])
+    best = min(
+        product(range(3), repeat=5),
+        key=lambda own: misfits[range(5), own].sum() + costs[range(4), own[:-1], own[1:]].sum(),
+    )
+    assert tuple(_choose(misfits, tears, np.searchsorted(owners, range(6)), ends, np.lexsort((owners, ends)))) == best

@@ -1,0 +1,1 @@
+"""The forms and tables beside the views."""
