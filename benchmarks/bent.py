@@ -16,7 +16,8 @@ from homolog.core import Shape, load
 from homolog.core.analysis.quality.match import match_checks
 from homolog.core.analysis.quality.verdict import Verdict
 from homolog.core.geometry.surface import lengths
-from homolog.core.io.labels import VolumeFile
+from homolog.core.io.load import read_visit
+from homolog.core.io.options import ReadOptions
 from homolog.core.progress import Progress
 from homolog.core.registration.articulated.maps import articulated_maps
 from homolog.core.registration.articulated.search import articulated_hypotheses
@@ -43,12 +44,14 @@ def scored(pair: KnownPair) -> tuple[list[np.ndarray], str]:
     # The warp is the same under every region model, so one run gives ours and the published model's latent space.
     published = warp_only(shapes, model="published", samples=10)
     here, there = (
-        KDTree(mesh.points).query(shapes[view].surface.vertices[published.model.vertices[view]])[1]
+        KDTree(mesh.points).query(shapes[view].surface.vertices[published.clustering.model.vertices[view]])[1]
         for view, mesh in ((1, source), (0, target))
     )
-    latent = [published.samples[-1].latent[published.model.owners == view] for view in (0, 1)]
+    latent = [published.samples[-1].latent[published.clustering.model.owners == view] for view in (0, 1)]
     found = (
-        KDTree(target.points).query(published.correspondence.to_reference[1].positions[published.model.vertices[1]])[1],
+        KDTree(target.points).query(
+            published.correspondence.to_reference[1].positions[published.clustering.model.vertices[1]]
+        )[1],
         peers.pyfm(target, source)[here],
         there[KDTree(latent[0]).query(latent[1])[1]],
     )
@@ -103,8 +106,8 @@ def both_routes(name: str, shapes: list[Shape], labels: list[np.ndarray] | None,
 
 def hemisphere(path: Path) -> tuple[Shape, np.ndarray]:
     """The left cortex, and the Desikan-Killiany parcel at each vertex."""
-    opened = VolumeFile.open(path)
-    shape = opened.shape(opened.choose(list(range(1, 35)), None, None))
+    opened = read_visit(path, ReadOptions())
+    shape = opened.shape(list(range(1, 35)))
     inside = opened.layers[0].to_world(shape.mask.voxels)
     return shape, opened.layers[0].voxels[tuple(shape.mask.voxels[KDTree(inside).query(shape.surface.vertices)[1]].T)]
 

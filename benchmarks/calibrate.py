@@ -16,7 +16,8 @@ from truths import Case, Maker, makers
 
 from homolog.core import Shape
 from homolog.core.geometry.transform import Similarity
-from homolog.core.io.labels import VolumeFile
+from homolog.core.io.load import read_visit
+from homolog.core.io.options import ReadOptions
 from homolog.core.progress import Progress
 from homolog.core.registration.calibration import POSE_WEIGHTS, RADIUS_WEIGHTS
 from homolog.core.registration.pair import Pair
@@ -140,10 +141,10 @@ class Poses:
 
 
 def poses_of(first: Path, second: Path, structures: dict[str, tuple[int, int]], number: int) -> list[Poses]:
-    volumes, found = [VolumeFile.open(file) for file in (first, second)], []
+    volumes, found = [read_visit(file, ReadOptions()) for file in (first, second)], []
     for name, labels in structures.items():
         for label in labels:
-            shapes = tuple(volume.shape(volume.choose(label, None, None)) for volume in volumes)
+            shapes = tuple(volume.shape(label) for volume in volumes)
             pair = _pair(shapes, np.random.default_rng(number))
             candidates = [own for _, own in PoseSearch(pair.moving, pair.fixed, None, True, pair.progress).whole()]
             right = np.array([own.pose.degrees_from(Similarity()) < RIGHT_DEGREES for own in candidates])

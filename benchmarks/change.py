@@ -28,7 +28,7 @@ def rescan(shared: Path, pair: tuple[str, str], label: int) -> Match:
 
 
 def _estimate(results: list[Match]) -> Repeatability:
-    noise = estimate_repeatability([(own.movements[1].change, own.changes[1]) for own in results])
+    noise = estimate_repeatability([(own.movements[1].change, own.change.figures[1]) for own in results])
     # A person's two sides move together, so they count once.
     return replace(noise, pairs=len(results) // 2)
 
@@ -36,7 +36,7 @@ def _estimate(results: list[Match]) -> Repeatability:
 def _alarms(result: Match, noise: Repeatability) -> list[float]:
     """Whether the volume is beyond noise, the share of the surface that is, and whether any region has a star."""
     judged = replace(result, settings=replace(result.settings, repeatability=noise))
-    figures = judged.changes[1]
+    figures = judged.change.figures[1]
     starred = any(own.area_change.starred or own.swept.starred for own in figures.regions.values())
     surface = np.mean(judged.arrays(1)["change_probability"] >= 0.95)
     return [figures.percent.beyond_noise, surface, starred]

@@ -12,7 +12,8 @@ from homolog.core import Shape, load
 from homolog.core.analysis.quality.match import match_checks
 from homolog.core.analysis.quality.verdict import LEVELS, Verdict
 from homolog.core.geometry.surface import lengths
-from homolog.core.io.labels import VolumeFile
+from homolog.core.io.load import read_visit
+from homolog.core.io.options import ReadOptions
 from homolog.core.registration.correspondence import Correspondence
 
 
@@ -25,10 +26,10 @@ def pair_verdicts(
     first: Path, second: Path, structures: dict[str, tuple[int, int]], number: int
 ) -> list[tuple[str, str, Verdict, dict[str, float]]]:
     """For each structure, a sound pair with and without its head, and a mixed-up pair without."""
-    volumes, names, found = (VolumeFile.open(first), VolumeFile.open(second)), list(structures), []
+    volumes, names, found = (read_visit(first, ReadOptions()), read_visit(second, ReadOptions())), list(structures), []
 
     def shape(person: int, name: str, side: int) -> Shape:
-        return volumes[person].shape(volumes[person].choose(structures[name][side], None, None))
+        return volumes[person].shape(structures[name][side])
 
     def judge(case: str, name: str, shapes: list[Shape], correspondence: Correspondence) -> None:
         checks = list(match_checks(shapes, correspondence, 1))

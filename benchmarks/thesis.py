@@ -101,8 +101,8 @@ def warped_copy(shared: Path, name: str, seed: int) -> tuple[list[Shape], np.nda
 
 def latent_neighbours(result: Match) -> np.ndarray:
     """The thesis's match: for each point of the second shape, the reference's nearest in latent space."""
-    first, second = (result.samples[-1].latent[result.model.owners == view] for view in (0, 1))
-    return result.model.vertices[0][KDTree(first).query(second)[1]]
+    first, second = (result.samples[-1].latent[result.clustering.model.owners == view] for view in (0, 1))
+    return result.clustering.model.vertices[0][KDTree(first).query(second)[1]]
 
 
 def brain(shared: Path, name: str, model: str, descriptor: str, seed: int) -> dict[str, float]:
@@ -119,11 +119,11 @@ def brain(shared: Path, name: str, model: str, descriptor: str, seed: int) -> di
     }
     result = match(shapes, model=model.replace("k-means", "ucm"), progress=Progress(threads=1), **settings)
     if model == "k-means":
-        pooled = np.vstack([own[descriptor] for own in result.descriptors])
+        pooled = np.vstack([own[descriptor] for own in result.clustering.descriptors])
         return partition_indices(
             KMeans(12, n_init=1, random_state=seed).fit_predict(pooled), np.r_[cells, cells[truth]]
         )
-    scores, points = label_scores(result, [cells, cells[truth]]), result.model.vertices[1][:150]
+    scores, points = label_scores(result, [cells, cells[truth]]), result.clustering.model.vertices[1][:150]
     found = {
         "latent": latent_neighbours(result)[:150],
         "warp": shapes[0].surface.nearest_corners(result.correspondence.to_reference[1].points)[points],

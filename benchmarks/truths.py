@@ -17,7 +17,8 @@ from scipy.stats import norm
 from homolog.core import Shape, load
 from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.surface import Surface, lengths
-from homolog.core.io.labels import VolumeFile
+from homolog.core.io.load import read_visit
+from homolog.core.io.options import ReadOptions
 
 # Labels of hoa-manual-labels on which at least one of the fiducials lies.
 FIDUCIAL_LABELS = {
@@ -83,12 +84,12 @@ def _landmark_truths(shapes: list[Shape], marks: list[np.ndarray]) -> tuple[Trut
 
 def _fiducial_cases(root: Path, people: list[str]) -> list[Case]:
     """Every pair among these people."""
-    volumes = [VolumeFile.open(root / f"labels/{person}.nii.gz") for person in people]
+    volumes = [read_visit(root / f"labels/{person}.nii.gz", ReadOptions()) for person in people]
     marks = [np.loadtxt(root / f"landmarks/{person}.fcsv", delimiter=",", usecols=(1, 2, 3)) for person in people]
     found = []
     for name, labels in FIDUCIAL_LABELS.items():
         for label in labels:
-            shapes = [volume.shape(volume.choose(label, None, None)) for volume in volumes]
+            shapes = [volume.shape(label) for volume in volumes]
             near = [
                 lengths(closest_points(shape.surface, own) - own) < ON_SURFACE
                 for shape, own in zip(shapes, marks, strict=True)

@@ -1,8 +1,14 @@
 """The errors that users see. The window and the command line print the same words."""
 
+import re
+from collections.abc import Callable
+
 
 class InputError(Exception):
-    """Something the user gave cannot be used. The message names it, the cause and the remedy."""
+    """Something the user gave cannot be used. The message names it, the cause and the remedy.
+
+    A remedy names an option as Python does, in backticks, which the command line turns into its own flag.
+    """
 
     def __init__(self, subject: object, cause: str, remedy: str) -> None:
         super().__init__(str(subject), cause, remedy)
@@ -11,7 +17,11 @@ class InputError(Exception):
         self.remedy = remedy
 
     def __str__(self) -> str:
-        return f"{self.subject}: {self.cause}. {self.remedy}."
+        return self.worded(lambda keyword: f"`{keyword}`")
+
+    def worded(self, name_option: Callable[[str], str]) -> str:
+        remedy = re.sub(r"`([a-z_]+(?:=True|=False)?)`", lambda found: name_option(found[1]), self.remedy)
+        return f"{self.subject}: {self.cause}. {remedy}."
 
 
 class Question(InputError):
@@ -29,3 +39,11 @@ class Cancelled(Exception):
 
 def listed(names: list[str], most: int = 10) -> str:
     return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+
+
+def expect(name: str, value: object, *kinds: type) -> None:
+    """For an argument of the API."""
+    if not isinstance(value, kinds):
+        raise InputError(
+            name, f"it is a {type(value).__name__}", f"Give a {' or a '.join(kind.__name__ for kind in kinds)}"
+        )

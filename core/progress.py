@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from homolog.core.errors import Cancelled
+from homolog.core.errors import Cancelled, InputError
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 
 def usable_cores() -> int:
@@ -23,9 +23,17 @@ def usable_cores() -> int:
 class Progress:
     """`report` gets the stage's name and the share of all the work done, from any thread. Set `stop` to cancel."""
 
-    report: Callable[[str, float], None] = lambda stage, share: None
+    report: Callable[[str, float], object] = lambda stage, share: None
     stop: threading.Event = field(default_factory=threading.Event)
     threads: int = field(default_factory=usable_cores)
+
+    @classmethod
+    def of(cls, given: Reporter) -> Progress:
+        if given is None or isinstance(given, Progress):
+            return given or cls()
+        if not callable(given):
+            raise InputError("progress", "it cannot be called", "Give a function of the stage and the share done")
+        return cls(given)
 
     def check(self) -> None:
         if self.stop.is_set():
@@ -43,12 +51,12 @@ class Progress:
         """For work that already runs beside other work: silent, and on one thread."""
         return Progress(stop=self.stop, threads=1)
 
-    def map(self, work: Callable[[Item], Result], items: Iterable[Item], stage: str = "") -> list[Result]:
+    def map(self, work: Callable[[Item], Value], items: Iterable[Item], stage: str = "") -> list[Value]:
         """The results in order, computed in threads. With a `stage`, each one counts as progress."""
         items = list(items)
         results = []
 
-        def checked(item: Item) -> Result:
+        def checked(item: Item) -> Value:
             self.check()
             return work(item)
 
@@ -63,3 +71,7 @@ class Progress:
         finally:
             pool.shutdown(cancel_futures=True)
         return results
+
+
+# What a caller of the API may give.
+Reporter = Progress | Callable[[str, float], object] | None

@@ -19,6 +19,7 @@ from PyQt6.QtWidgets import (
     QLabel,
     QLayout,
     QPushButton,
+    QSpinBox,
     QSplitter,
     QTableWidget,
     QTableWidgetItem,
@@ -26,6 +27,7 @@ from PyQt6.QtWidgets import (
 )
 from superqt import QCollapsible
 
+from homolog.core.options import Option
 from homolog.core.report.wording import Grid, cell_text
 from homolog.widgets.state import ViewState
 
@@ -136,6 +138,19 @@ class DecimalBox(QDoubleSpinBox):
 
     def validate(self, text: str | None, position: int) -> tuple[QValidator.State, str, int]:
         return super().validate((text or "").replace(",", "."), position)
+
+
+def number_box(own: Option) -> Any:
+    """For an option that has limits."""
+    assert own.limits is not None
+    box: Any = QSpinBox()
+    if float in own.kinds:
+        box = DecimalBox()
+        box.setDecimals(max(2, -int(np.log10(own.limits[0]))))
+        box.setSingleStep(0.25)
+    box.setRange(*own.limits)
+    box.setToolTip(tip(own.help))
+    return box
 
 
 class Folded(QCollapsible):

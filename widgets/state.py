@@ -63,7 +63,7 @@ class ViewState(QObject):
         before = self.result
         self.project = project
         self.result = project.result if project.same_shapes else None
-        if self.result is None or before is None or self.result.model is not before.model:
+        if self.result is None or before is None or self.result.clustering.model is not before.clustering.model:
             self.spots = {}
             self.selection = None
             self.sample = None
@@ -86,8 +86,8 @@ class ViewState(QObject):
         self.history.push(_Edit(text, self, project))
 
     def show_chain(self, chain: int) -> None:
-        if self.result is not None and chain != self.result.shown:
-            self.set_project(self.project.with_result(replace(self.result, shown=chain)))
+        if self.result is not None and chain != self.result.labels.chain:
+            self.set_project(self.project.with_result(self.result.relabelled(replace(self.result.labels, chain=chain))))
 
     def set_mode(self, mode: str) -> None:
         self.mode = mode

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from PyQt6.QtWidgets import QAbstractItemView, QCheckBox, QFileDialog, QLineEdit, QWidget
 
+from homolog.core.anatomy.visit import Structure, Visit
 from homolog.core.errors import InputError
-from homolog.core.io.labels import Structure, VolumeFile
+from homolog.core.io.load import with_scheme
 from homolog.core.report.wording import Grid
 from homolog.widgets.dialogs import Dialog
 from homolog.widgets.parts import Choice, GridTable, label, row
@@ -16,10 +17,10 @@ BROWSE = "…"
 
 
 class StructureDialog(Dialog):
-    def __init__(self, volume: VolumeFile, scheme: str | Path | None, more_files: bool, parent: QWidget) -> None:
+    def __init__(self, visit: Visit, scheme: str | Path | None, more_files: bool, parent: QWidget) -> None:
         super().__init__("Choose a structure", parent)
-        self._volume = volume
-        self._structures = volume.structures()
+        self._visit = visit
+        self._structures = visit.structures
         self._schemes: dict[str | Path | None, str] = {
             None: "Numbers only",
             "freesurfer": "FreeSurfer",
@@ -42,7 +43,7 @@ class StructureDialog(Dialog):
         self.for_all = QCheckBox("Take the same labels from the other volumes")
         self.for_all.setChecked(True)
         self.for_all.setEnabled(more_files)
-        heading = label(f"{volume.path.name} has several labels. Choose one, or several to join (Ctrl+click).")
+        heading = label(f"{Path(visit.origin).name} has several labels. Choose one, or several to join (Ctrl+click).")
         self.fill(
             heading, row((self.search, 1), label("Names from", wrap=False), self.scheme), (self.table, 1), self.for_all
         )
@@ -61,14 +62,14 @@ class StructureDialog(Dialog):
             self._schemes.setdefault(scheme, Path(name).name)
             self.scheme.offer(self._schemes)
         try:
-            self._structures = self._volume.structures(scheme)
+            self._structures = with_scheme(self._visit, scheme).structures
             self.problem.clear()
         except InputError as error:
-            self._structures = self._volume.structures()
+            self._structures = with_scheme(self._visit, None).structures
             scheme = None
             self.problem.setText(str(error))
         self.scheme.display(scheme)
-        columns = slice(0 if len(self._volume.layers) > 1 else 1, None)
+        columns = slice(0 if len(self._visit.layers) > 1 else 1, None)
         rows = [
             [found.layer, found.label, found.name, found.voxels, found.millilitres][columns]
             for found in self._structures

@@ -25,11 +25,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from cyclopts import CycloptsError
 
     from homolog.app.cli.commands import app
+    from homolog.app.cli.flags import flag
 
     warnings.filterwarnings("ignore", module=READER_MODULES)
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
-    except (InputError, CycloptsError) as error:
+    except InputError as error:
+        say(f"homolog: {error.worded(flag)}", error=True)
+        return 2
+    except CycloptsError as error:
         say(f"homolog: {error}", error=True)
         return 2
     except KeyboardInterrupt:

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import App, Parameter
 
 from homolog.app.cli.console import print_figures, print_info, print_result, progress_bar, say
-from homolog.app.cli.options import Flag, Knowledge, Modelling, Output, Reading, each
+from homolog.app.cli.flags import Modelling, Reading, each, load_files, settings_of
+from homolog.app.cli.options import Flag, Knowledge, Output
 from homolog.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -82,10 +83,10 @@ def match(
     from homolog.core.analysis.matching import scores
     from homolog.core.analysis.matching.run import run
 
-    settings = (modelling or Modelling()).settings()
+    settings = settings_of(modelling)
     knowledge = knowledge or Knowledge()
     output = output or Output()
-    views = knowledge.apply((reading or Reading()).load(files))
+    views = knowledge.apply(load_files(files, reading))
     if not views:
         raise InputError("match", "no file is given", "Name a reference and at least one other shape")
     labels = [
@@ -199,7 +200,7 @@ def repeatability(*files: Path, save: Path, reading: Reading | None = None, over
 
     check_targets([save], overwrite=overwrite, inputs=files)
     with progress_bar() as progress:
-        found = run.repeatability((reading or Reading()).load(files), progress)
+        found = run.rescan_repeatability(load_files(files, reading), progress)
     write_file(save, found.as_json().encode())
     say(f"Repeatability {found.describe()}")
 

@@ -53,7 +53,9 @@ def print_result(result: Match) -> None:
         lines = list(view.notes)
         registration = result.correspondence and result.correspondence.registrations[index]
         if index and result.correspondence is not None:
-            lines.append(f"Median match radius {wording.median_radius(result, index):.2f} mm.")
+            lines.append(f"Median match radius {result.median_radius(index):.2f} mm.")
+        if registration and (registration.route != "smooth" or result.settings.route != "auto"):
+            lines.append(wording.route_line(registration))
         if index in result.compared:
             lines += wording.change_lines(result, index)
         if registration and len(registration.hypotheses) > 1:

@@ -117,7 +117,7 @@ class CohortWindow(Workspace):
                 cohort = yield from self._long(partial(run_study, table, study, None, None))
             except Question as question:
                 if (mirror := self._ask_mirror(question)) is not None:
-                    self.form.mirror.choose(mirror)
+                    self.form.fields["mirror"].choose(mirror)
                     yield from steps(table)
                 return
             self._ran = study
@@ -231,7 +231,8 @@ class CohortWindow(Workspace):
                     return
                 found = yield partial(scoring, mirror=mirror)
             if cohort is self.cohort and self.viewer is not None:
-                self.viewer.show_single(cohort_views.score_picture(cohort, shape.name, found))
+                mean = cohort_views.cohort_shape(cohort, f"{shape.name}, on the mean shape", found.mean)
+                self.viewer.show_single(cohort_views.score_picture(mean, found))
                 self.message.setText(cohort_wording.score_line(shape.name, found))
 
         if (cohort := self.cohort) and (paths := self.places.choose_files("The new subject", one=True)):

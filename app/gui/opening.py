@@ -13,11 +13,14 @@ from homolog.app.gui.jobs import Steps
 from homolog.core.analysis.matching import run, scores
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
+from homolog.core.anatomy.visit import Visit
 from homolog.core.errors import Cancelled, InputError, Question
 from homolog.core.io import load
 from homolog.core.io.folders import declared_scheme, folder_files
+from homolog.core.io.load import with_scan
+from homolog.core.io.options import ReadOptions
+from homolog.core.io.registry import reader_for
 from homolog.core.io.sample import sample
-from homolog.core.io.scans import with_scan
 from homolog.core.io.tables import with_landmarks
 from homolog.core.progress import Progress
 from homolog.widgets.dialogs import TickDialog, ask, tell
@@ -80,7 +83,7 @@ class Opening:
                 if path.is_dir():
                     waiting[:0] = [(file, own) for file in self._pick_files(path, (yield partial(folder_files, path)))]
                     continue
-                if load.kind_of(path) == "volume":
+                if reader_for(path).kind == "volume":
                     views.append((yield from self._structure(path, shared | own, shared, bool(waiting))))
                 else:
                     views.append((yield from self._with_image(partial(load.load, path, **own), path, own.get("image"))))
@@ -101,15 +104,20 @@ class Opening:
     def _structure(
         self, path: Path, options: dict[str, Any], shared: dict[str, Any], more: bool
     ) -> Generator[Any, Any, Shape]:
-        volume = yield from self._with_image(partial(load.open_labels, path), path, options.get("image"))
+        def read(image: Path | None) -> Visit:
+            return load.read_visit(
+                path, ReadOptions(scheme=options.get("scheme"), side=options.get("side"), image=image)
+            )
+
+        visit = yield from self._with_image(read, path, options.get("image"))
         scheme = options.get("scheme") or declared_scheme(path)
         try:
-            chosen = volume.choose(options.get("label"), options.get("layer"), scheme)
+            chosen = visit.choose(options.get("label"), options.get("layer"))
         except InputError as error:
             # Labels taken over from another volume may be absent here. Then it is for the user to choose again.
             if not isinstance(error, Question) and options.get("label") is not shared.get("label"):
                 raise
-            dialog = StructureDialog(volume, scheme, more, self._window)
+            dialog = StructureDialog(visit, scheme, more, self._window)
             if not dialog.exec():
                 raise Cancelled from None
             chosen = dialog.chosen
@@ -118,8 +126,7 @@ class Opening:
                 layers = {structure.layer for structure in chosen}
                 layer = chosen[0].layer if len(layers) == 1 else None
                 shared.update(label=[structure.label for structure in chosen], layer=layer)
-        shape = yield partial(volume.shape, chosen)
-        return replace(shape, side=options.get("side") or shape.side)
+        return (yield partial(visit.shape_of, chosen))
 
     def _with_image(self, read: Callable[..., Any], path: Path, image: Path | None) -> Generator[Any, Any, Any]:
         """Asks for the scan of a file that has no place without it."""
@@ -151,7 +158,7 @@ class Opening:
         def steps(paths: list[Path]) -> Steps:
             scans = yield from self._load(paths)
             if len(scans) == len(paths):
-                found = yield partial(run.repeatability, scans, Progress(stop=self._window.closing))
+                found = yield partial(run.rescan_repeatability, scans, Progress(stop=self._window.closing))
                 project = self._state.project
                 self._state.set_project(project.with_settings(replace(project.settings, repeatability=found)))
                 self._window.say(f"Repeatability {found.describe()}")

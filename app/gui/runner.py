@@ -41,7 +41,7 @@ class _Run:
     def follow(self, results: Callable[[Progress], Iterator[Match]]) -> None:
         for result in results(self.progress):
             # Worked out here and kept by the result, so that the window finds them ready.
-            _ = result.verdict, result.changes, palette()
+            _ = result.assessment, palette()
             self.latest = result
 
     def seconds_left(self) -> float | None:
@@ -67,7 +67,7 @@ class Runner(QObject):
 
     def start(self) -> None:
         project = self._state.project
-        self._begin(lambda progress: run.run(project.views, project.settings, progress))
+        self._begin(lambda progress: run.run(project.views, project.settings, progress, project.correspondence))
 
     def go_on(self) -> None:
         """Finish a run that was stopped, or extend one that has finished."""

@@ -14,10 +14,10 @@ from homolog.app.gui.jobs import Steps
 from homolog.app.gui.opening import load_3d
 from homolog.app.gui.workspace import Workspace
 from homolog.core.analysis.study.result import Cohort
+from homolog.core.anatomy.cropping import scan_around
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.atomic import check_targets
 from homolog.core.io.load import read_volume
-from homolog.core.io.scans import scan_around
 from homolog.core.progress import Progress
 from homolog.core.project.file import saved
 from homolog.core.report.segmentation_export import export_segmentation

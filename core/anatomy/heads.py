@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from homolog.core.anatomy.names import Side
 from homolog.core.geometry.surface import Surface, lengths
 from homolog.core.geometry.transform import MIRROR, Similarity, kabsch, robust_kabsch
+from homolog.core.results import Result
 
-Side = Literal["left", "right"]
 FEWEST_LABELS = 8
 # The labels' centroids must spread this far, as an RMS in mm, to count as a head and not one neighbourhood.
 SMALLEST_HEAD = 20.0
@@ -29,8 +29,8 @@ ONE_SIDED = 0.85
 UPRIGHT_DEGREES = 35
 
 
-@dataclass(frozen=True, eq=False)
-class Head:
+@dataclass(frozen=True, eq=False, repr=False)
+class Head(Result):
     """The other labels (n,) of a structure's volume, with their centroids (n, 3) and volumes in mm³.
 
     `own` are the labels of the structure itself.

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable
+from typing import Literal
 
-from homolog.core.anatomy.heads import Side
+Side = Literal["left", "right"]
 
 # The whole name must match, so that a part, such as a subfield or a nucleus, is not taken for the structure.
 SPELLINGS = {

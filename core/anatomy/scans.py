@@ -8,12 +8,13 @@ import numpy as np
 from scipy.ndimage import map_coordinates
 
 from homolog.core.geometry.surface import Surface, dots, unit
+from homolog.core.results import Result
 
 SAMPLES = 1500
 
 
-@dataclass(frozen=True, eq=False)
-class Scan:
+@dataclass(frozen=True, eq=False, repr=False)
+class Scan(Result):
     """Grey values (i, j, k) around a structure, on a grid of their own."""
 
     voxels: np.ndarray

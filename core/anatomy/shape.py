@@ -4,17 +4,23 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from homolog.core.anatomy.heads import Head, Side, side_in_head
+from homolog.core.anatomy.heads import Head, side_in_head
+from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.scans import Scan, edge_fit
 from homolog.core.geometry.enclosure import enclosed_volume
 from homolog.core.geometry.frames import LPS_TO_RAS, Frame, Space
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import Similarity
 from homolog.core.geometry.volume import FROM_LPS, World
+from homolog.core.results import Result
 from homolog.core.sources import Source
+
+if TYPE_CHECKING:
+    import pyvista as pv
 
 UNMARKED = "The file declares no coordinate system, so it is taken as stored."
 # With more of its surface against the edge of the grid, a structure is cut. Less is a tip that only touches it.
@@ -23,8 +29,8 @@ CUT_SHARE = 0.02
 FLATTEST_SIDE = 0.1
 
 
-@dataclass(frozen=True, eq=False)
-class Mask:
+@dataclass(frozen=True, eq=False, repr=False)
+class Mask(Result):
     """The structure's voxels (n, 3) on its volume's grid, whose `affine` leads to world millimetres."""
 
     voxels: np.ndarray
@@ -43,8 +49,8 @@ class Mask:
         return (counts * self.voxel_volume / np.linalg.norm(self.affine[:3, :3], axis=0)).ravel()
 
 
-@dataclass(frozen=True, eq=False)
-class StoredMesh:
+@dataclass(frozen=True, eq=False, repr=False)
+class StoredMesh(Result):
     """A mesh with all its vertices and triangles, wound outward.
 
     `stand_ins` gives the repaired vertex for each vertex, and `dropped` marks those left out.
@@ -55,8 +61,8 @@ class StoredMesh:
     dropped: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
-class Shape:
+@dataclass(frozen=True, eq=False, repr=False)
+class Shape(Result):
     """A surface in world RAS millimetres or, where `space` is None, in the coordinates it was stored in.
 
     `space`, `frame` and `millimetres_per_unit` are the file's conventions, in which results are exported.
@@ -64,6 +70,7 @@ class Shape:
     `landmarks` maps names to points in the surface's frame.
     `time` in years marks the shape as a visit of one person, and `chosen_pose` is the pose that the user chose for it.
     `sources` are the files that it was made from, which no output may replace.
+    `features` (vertices, k) are the user's own descriptor.
     """
 
     name: str
@@ -83,6 +90,12 @@ class Shape:
     scan: Scan | None = None
     frame: Frame | None = None
     sources: tuple[Source, ...] = ()
+    features: np.ndarray | None = None
+
+    def __repr__(self) -> str:
+        volume = f"{self.millilitres:.3g} ml" if self.millilitres else None
+        about = [part for part in (self.structure, volume, f"{len(self.surface.vertices):,} vertices") if part]
+        return f"<Shape {self.name}: {', '.join(about)}>"
 
     @property
     def to_file(self) -> Similarity:
@@ -158,3 +171,14 @@ class Shape:
 
     def on_own_vertices(self, values: np.ndarray) -> np.ndarray:
         return values if self.stored is None else values[self.stored.stand_ins]
+
+    def on_repaired_vertices(self, values: np.ndarray) -> np.ndarray:
+        """From values on the user's own vertices."""
+        if self.stored is None:
+            return values
+        kept = np.flatnonzero(~self.stored.dropped)
+        return values[kept[np.unique(self.stored.stand_ins[kept], return_index=True)[1]]]
+
+    def to_pyvista(self) -> pv.PolyData:
+        """The repaired surface in its own frame, with the file's arrays as point data."""
+        return self.surface.to_pyvista(self.arrays)

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from homolog.core.results import Result
 from homolog.core.sources import Source
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
+@dataclass(frozen=True, eq=False, repr=False)
+class Table(Result):
     """A view that is no surface: `values` (rows, columns), and each row's true class if the file gives it."""
 
     name: str

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from homolog.core.clustering.state import Sampler, State
+from homolog.core.results import Result
 
 WARM_UP = 40
 THINNING = 2
 TRACES = ("log likelihood", "regions", "acceptance")
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
+@dataclass(frozen=True, eq=False, repr=False)
+class Sample(Result):
     """Latent points (points, k) and their regions (points,). Region 0 stands for clusters too small to count."""
 
     latent: np.ndarray
@@ -40,8 +41,8 @@ class Sample:
         return found
 
 
-@dataclass(frozen=True, eq=False)
-class Chain:
+@dataclass(frozen=True, eq=False, repr=False)
+class Chain(Result):
     """`traces` has a row for each sweep and a column for each of TRACES. `kept` are the samples after the warm-up."""
 
     state: State
@@ -54,6 +55,10 @@ class Chain:
         state = sampler.start(rng)
         state.partition.number_regions(smallest_region)
         return cls(state, dict(rng.bit_generator.state), np.zeros((0, len(TRACES))), ())
+
+    @property
+    def log_likelihood(self) -> float:
+        return float(self.traces[-1, TRACES.index("log likelihood")])
 
     @property
     def samples(self) -> tuple[Sample, ...]:

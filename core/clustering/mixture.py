@@ -14,7 +14,7 @@ from homolog.core.compiled import kernel
 
 @dataclass(frozen=True)
 class MixturePrior:
-    """A cluster's precision R is Wishart with `degrees_of_freedom` and mean 1 / `width`², and its mean has precision r R."""
+    """A cluster's precision R is Wishart with the mean 1 / `width`², and its own mean has the precision r R."""
 
     width: float
     degrees_of_freedom: float

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from weakref import WeakKeyDictionary
@@ -9,47 +10,38 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
-from homolog.core.analysis.matching.settings import Settings
 from homolog.core.anatomy.table import Table
-from homolog.core.clustering.basis import latent_basis
 from homolog.core.clustering.chain import Chain, Sample
-from homolog.core.clustering.linear import LinearMixture, fourier_features, noise_floor
-from homolog.core.clustering.maps import Maps, PrivateMaps, TiedMaps
-from homolog.core.clustering.mixture import MixturePrior
+from homolog.core.clustering.models import MODELS, Problem
+from homolog.core.clustering.settings import ClusteringSettings
 from homolog.core.clustering.start import principal_start
 from homolog.core.clustering.state import Sampler
-from homolog.core.clustering.warped import WarpedMixture
-from homolog.core.geometry.surface import Surface, SurfacePoints, unit
+from homolog.core.geometry.surface import Surface, unit
 from homolog.core.registration.cloud import interpolation_matrix
 from homolog.core.registration.correspondence import Correspondence
 from homolog.core.registration.maps import PairwiseRegistration
+from homolog.core.results import Result
 
 ALL_POINTS = 1200
 FEWEST_POINTS = 300
 NORMAL_WEIGHT = 0.3
 DESCRIPTOR_WEIGHT = 0.2
-NOISE = 0.12
-# The private map's amplitude, and that of a year's step in a series of visits.
-PRIVATE = 0.05
-REGION_WIDTH = 0.27
-FIRST_REGIONS = 20
-# A table's classes are few and of any width, where a surface is tiled by many of one width.
-CLASS_WIDTH = 0.6
-FIRST_CLASSES = 6
 SMALLEST_REGION = 0.006
 
 
-@dataclass(frozen=True, eq=False)
-class RegionMap:
+@dataclass(frozen=True, eq=False, repr=False)
+class RegionMap(Result):
     """Per vertex, or per row of a table: the most probable region and its probability."""
 
     regions: np.ndarray
     probability: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
-class RegionModel:
-    """`features` are per view. Each point stands at one of `vertices`, and `interpolation_matrices` lead from all points to all.
+@dataclass(frozen=True, eq=False, repr=False)
+class RegionModel(Result):
+    """`features` are per view. Each point stands at one of `vertices`.
+
+    `interpolation_matrices` lead from the pooled points to the vertices of each view.
 
     `tied` says that the views' columns mean the same, so that they share a map.
     """
@@ -73,32 +65,18 @@ class RegionModel:
     def smallest_region(self) -> int:
         return max(round(SMALLEST_REGION * len(self.first_latent)), 3) if self.on_surfaces else 1
 
-    def sampler(self, settings: Settings, times: list[float]) -> Sampler:
+    def sampler(self, settings: ClusteringSettings, times: Sequence[float]) -> Sampler:
         """`times` are those of the visits, if the views are visits."""
-        views = list(self.features)
-        size = settings.dimensions
-        clusters = max(round((FIRST_REGIONS if self.on_surfaces else FIRST_CLASSES) * settings.detail), 2)
-        if settings.is_linear:
-            return LinearMixture(views, self.first_latent, clusters, b=noise_floor(views, clusters))
-        maps: Maps = PrivateMaps(size, settings.penalty)
-        if self.tied:
-            order = list(range(len(views)))
-            parents = [-1] * len(views)
-            steps = [PRIVATE] * len(views)
-            if times:
-                order.sort(key=times.__getitem__)
-                for earlier, later in pairwise(order):
-                    parents[later] = earlier
-                    steps[later] = PRIVATE * np.sqrt(times[later] - times[earlier])
-            maps = TiedMaps(latent_basis(size, 1.0), NOISE, tuple(parents), tuple(steps), tuple(order))
-        width, degrees_of_freedom = (REGION_WIDTH, 28) if self.on_surfaces else (CLASS_WIDTH, 4)
-        return WarpedMixture(
-            views,
-            maps,
-            MixturePrior(width / np.sqrt(settings.detail), degrees_of_freedom + size),
-            self.first_latent,
-            clusters,
+        problem = Problem(
+            views=list(self.features),
+            first_latent=self.first_latent,
+            tied=self.tied,
+            on_surfaces=self.on_surfaces,
+            times=times,
+            detail=settings.detail,
+            penalty=settings.penalty,
         )
+        return MODELS[settings.model].sampler(problem)
 
     def regions(self, sample: Sample, view: int) -> np.ndarray:
         """Each vertex takes the region that has most weight among the points around it."""
@@ -122,13 +100,13 @@ class RegionModel:
 
 
 def surface_model(
-    correspondence: Correspondence, sites: list[SurfacePoints], descriptors: list[np.ndarray], settings: Settings
+    correspondence: Correspondence, descriptors: list[np.ndarray], settings: ClusteringSettings
 ) -> RegionModel:
-    """`sites` are evenly spread points of each surface, of which the leading ones are used."""
-    count = max(ALL_POINTS // len(sites), FEWEST_POINTS)
-    tied = settings.model == "anchored"
+    """On the leading ones of the correspondence's evenly spread sites."""
+    count = max(ALL_POINTS // len(correspondence.sites), FEWEST_POINTS)
+    tied = MODELS[settings.model].anchored
     surfaces = correspondence.surfaces
-    sites = [points[:count] for points in sites]
+    sites = [points[:count] for points in correspondence.sites]
     places = [_places(correspondence.template, registration) for registration in correspondence.registrations]
     columns = [np.c_[place, DESCRIPTOR_WEIGHT * own] for place, own in zip(places, descriptors, strict=True)]
     corners = [surface.nearest_corners(points) for surface, points in zip(surfaces, sites, strict=True)]
@@ -148,9 +126,9 @@ def surface_model(
     return _model(features, corners, interpolation_matrices, settings, tied=tied, on_surfaces=True)
 
 
-def table_model(tables: list[Table], settings: Settings) -> RegionModel:
+def table_model(tables: list[Table], settings: ClusteringSettings) -> RegionModel:
     """Tables share a map only if they have the same columns. Then they are standardised together."""
-    tied = settings.model == "anchored" and len(tables) > 1 and len({table.columns for table in tables}) == 1
+    tied = MODELS[settings.model].anchored and len(tables) > 1 and len({table.columns for table in tables}) == 1
     features = []
     for table in tables:
         basis = np.vstack([other.values for other in tables]) if tied else table.values
@@ -164,7 +142,7 @@ def table_model(tables: list[Table], settings: Settings) -> RegionModel:
 
 
 def _places(template: Surface, registration: PairwiseRegistration | None) -> np.ndarray:
-    """Each vertex's position and normal on the hub, or beside it where it has no counterpart."""
+    """Each vertex's position and normal on the template, or beside it where it has no counterpart."""
     positions = template.vertices
     normals = unit(template.smooth(template.vertex_normals, min(len(template.vertices) // 400, 40)))
     if registration is not None:
@@ -177,7 +155,7 @@ def _places(template: Surface, registration: PairwiseRegistration | None) -> np.
 
 
 def _apart(interpolation_matrices: list[sparse.csr_array]) -> list[sparse.csr_array]:
-    """Carriers from each view's own points, widened to the pooled points."""
+    """Interpolation matrices from each view's own points, widened to the pooled points."""
     whole = sparse.block_diag(interpolation_matrices, "csr")
     ends = np.cumsum([0, *(own.shape[0] for own in interpolation_matrices)])
     return [sparse.csr_array(whole[start:end]) for start, end in pairwise(ends)]
@@ -187,14 +165,12 @@ def _model(
     features: list[np.ndarray],
     vertices: list[np.ndarray],
     interpolation_matrices: list[sparse.csr_array],
-    settings: Settings,
+    settings: ClusteringSettings,
     *,
     tied: bool,
     on_surfaces: bool,
 ) -> RegionModel:
-    if settings.model == "nl-ucm":
-        # Views of one width get the same frequencies.
-        features = [fourier_features(view, np.random.default_rng(settings.seed)) for view in features]
+    features = [MODELS[settings.model].features(view, settings.seed) for view in features]
     if tied:
         start = principal_start(np.vstack(features), settings.dimensions)
     else:

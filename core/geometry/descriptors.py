@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from homolog.core.geometry.simplify import decimated
 from homolog.core.geometry.spectrum import Spectrum, laplace_spectrum
 from homolog.core.geometry.surface import Surface
 
-Descriptor = Literal["sihks", "hks", "lbo"]
-TITLES: dict[Descriptor, str] = {"sihks": "SI-HKS", "hks": "HKS", "lbo": "Laplace-Beltrami"}
 COLUMNS = 3
 EIGENFUNCTIONS = 40
 # The descriptors are smooth, so a larger mesh has them worked out on a copy of this size.
@@ -31,12 +29,12 @@ def scale_invariant_hks(spectrum: Spectrum, times: np.ndarray) -> np.ndarray:
     return np.abs(np.fft.rfft(slopes, axis=1))[:, :COLUMNS]
 
 
-def describe(surface: Surface) -> dict[Descriptor, np.ndarray]:
+def describe(surface: Surface) -> dict[str, np.ndarray]:
     """Every descriptor (vertices, 3), each column standardised over the surface's area."""
     small = decimated(surface, MOST_VERTICES)
     spectrum = laplace_spectrum(small, EIGENFUNCTIONS)
     modes = spectrum.functions[:, 1 : 1 + COLUMNS]
-    found: dict[Descriptor, np.ndarray] = {
+    found: dict[str, np.ndarray] = {
         "sihks": scale_invariant_hks(spectrum, small.area * 2**LOG2_TIMES),
         "hks": np.log(heat_kernel_signature(spectrum, small.area * np.geomspace(2**-8, 2**-4, COLUMNS))),
         # An eigenfunction's sign is arbitrary. Its skew is the best that one shape alone can offer to fix it.
@@ -54,3 +52,10 @@ def describe(surface: Surface) -> dict[Descriptor, np.ndarray]:
 def _standardised(values: np.ndarray, masses: np.ndarray) -> np.ndarray:
     centred = values - np.average(values, axis=0, weights=masses)
     return centred / np.sqrt(np.average(centred**2, axis=0, weights=masses) + 1e-12)
+
+
+def standardised_features(surfaces: Sequence[Surface], features: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """The user's own features, scaled alike on all surfaces, so that together they weigh as much as a descriptor."""
+    masses = np.concatenate([surface.vertex_areas / surface.area for surface in surfaces])
+    pooled = _standardised(np.vstack(features), masses) * np.sqrt(COLUMNS / features[0].shape[1])
+    return np.split(pooled.astype(np.float32), np.cumsum([len(own) for own in features])[:-1])

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
+
+from homolog.core.results import Result
+
+if TYPE_CHECKING:
+    import pyvista as pv
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -22,8 +29,8 @@ def dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.einsum("...i,...i->...", first, second)
 
 
-@dataclass(frozen=True, eq=False)
-class SurfacePoints:
+@dataclass(frozen=True, eq=False, repr=False)
+class SurfacePoints(Result):
     """Points on a surface, each a triangle's index (n,) and barycentric weights (n, 3)."""
 
     faces: np.ndarray
@@ -48,6 +55,21 @@ class Surface:
             array = np.array(getattr(self, name), dtype, order="C")
             array.setflags(write=False)
             object.__setattr__(self, name, array)
+
+    def __repr__(self) -> str:
+        return f"<Surface of {len(self.vertices):,} vertices and {len(self.faces):,} triangles>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Surface, (self.vertices, self.faces)
+
+    def to_pyvista(self, arrays: Mapping[str, np.ndarray] | None = None) -> pv.PolyData:
+        """A copy, with these arrays as point data."""
+        import pyvista as pv
+
+        mesh = pv.PolyData.from_regular_faces(np.array(self.vertices), np.array(self.faces))
+        for name, values in (arrays or {}).items():
+            mesh.point_data[name] = np.array(values)
+        return mesh
 
     @cached_property
     def face_vectors(self) -> np.ndarray:

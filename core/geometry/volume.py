@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from homolog.core.results import Result
 from homolog.core.sources import Source
 
 # Labels that were stored with a slope come back this close to whole numbers.
@@ -31,8 +32,8 @@ class Census:
     centroids: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
-class Volume:
+@dataclass(frozen=True, eq=False, repr=False)
+class Volume(Result):
     """`affine` leads from indices of `voxels` (i, j, k) to RAS millimetres, or to a guess if not `oriented`.
 
     `names` are those of its labels, and `name` is its own in results. From DICOM it has a

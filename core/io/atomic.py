@@ -74,7 +74,7 @@ def check_targets(
         present += [path] * path.exists()
     if present and not overwrite:
         cause = "it already exists" + f", as do {len(present) - 1} more of the outputs" * (len(present) > 1)
-        raise Question(present[0], cause, "Choose another place, or replace with --overwrite", "overwrite")
+        raise Question(present[0], cause, "Choose another place, or replace with `overwrite=True`", "overwrite")
 
 
 def _identity(path: Path) -> tuple[int, int]:

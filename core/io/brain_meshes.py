@@ -14,8 +14,10 @@ from homolog.core.errors import InputError
 from homolog.core.geometry.frames import TKRAS_AXES, Frame
 from homolog.core.geometry.transform import Similarity
 from homolog.core.geometry.volume import Volume
-from homolog.core.io.guard import MOST_MESH_BYTES, check_vertex_count, damaged, existing_file, extension, reading
+from homolog.core.io.guard import damaged, existing_file, extension, first_bytes, reading
 from homolog.core.io.mesh import MeshFile
+from homolog.core.io.registry import reader
+from homolog.core.limits import MOST_MESH_BYTES, check_vertex_count
 
 TRIANGLE_MAGIC = b"\xff\xff\xfe"
 FREESURFER_MAGIC = (TRIANGLE_MAGIC, b"\xff\xff\xff", b"\xff\xff\xfd")
@@ -29,6 +31,7 @@ def _tkras(axes: Any, centre: Any) -> Frame:
     return Frame("tkRAS", Similarity(np.transpose(axes) @ TKRAS_AXES, np.array(centre, float)))
 
 
+@reader("mesh", recognises=lambda path: path.is_file() and first_bytes(path).startswith(FREESURFER_MAGIC))
 def read_freesurfer(path: Path) -> MeshFile:
     from nibabel.freesurfer import read_geometry
 
@@ -58,6 +61,7 @@ def read_freesurfer(path: Path) -> MeshFile:
     )
 
 
+@reader("mesh", ".gii")
 def read_gifti(path: Path) -> MeshFile:
     import nibabel as nib
 

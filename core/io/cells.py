@@ -10,7 +10,8 @@ from typing import Any
 from zipfile import ZipFile
 
 from homolog.core.errors import InputError
-from homolog.core.io.guard import MOST_TABLE_BYTES, existing_file, extension, reading
+from homolog.core.io.guard import existing_file, extension, reading
+from homolog.core.limits import MOST_TABLE_BYTES
 
 MOST_CELLS = 20_000_000
 # A line that no table has. It goes last, where a quote that is never closed swallows it.

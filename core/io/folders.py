@@ -7,9 +7,9 @@ from itertools import islice
 from pathlib import Path
 
 from homolog.core.errors import InputError
-from homolog.core.io import mesh_files, volume_files
 from homolog.core.io.dicom.catalogue import holds_dicom, series_in
 from homolog.core.io.guard import extension
+from homolog.core.io.registry import READERS
 
 MOST_ENTRIES = 200_000
 # FreeSurfer's and FastSurfer's segmentations, which share one numbering.
@@ -29,7 +29,7 @@ def folder_files(folder: Path) -> list[Path]:
     named = [
         path for path in paths if FREESURFER.fullmatch(f"{path.parent.name}/{path.name}") or BIDS.fullmatch(path.name)
     ]
-    known = volume_files.READERS.keys() - DATA_HALVES | mesh_files.READERS.keys()
+    known = {ending for own in READERS if own.kind != "table" for ending in own.endings} - set(DATA_HALVES)
     found = named or [path for path in paths if path.parent == folder and extension(path) in known]
     if not named and holds_dicom(folder):
         series = series_in(folder)

@@ -1,4 +1,4 @@
-"""The limits on input, and the one place where a library's failure becomes a plain message."""
+"""The checks that all readers share, and the one place where a library's failure becomes a plain message."""
 
 from __future__ import annotations
 
@@ -11,11 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from homolog.core.errors import InputError
+from homolog.core.limits import MOST_VOXELS
 
-MOST_VOXELS = 1280**3
-MOST_VERTICES = 5_000_000
-MOST_MESH_BYTES = 2 * 1024**3
-MOST_TABLE_BYTES = 200 * 1024**2
 # No deflate stream unpacks to more than this many times its size.
 BEST_COMPRESSION = 1040
 # By the names of units that volumes' headers use.
@@ -39,11 +36,6 @@ def existing_file(path: Path, most_bytes: float = float("inf")) -> Path:
 
 def damaged(path: Path, detail: str) -> InputError:
     return InputError(path, f"the file is cut short, damaged or not what its name says ({detail})", AGAIN)
-
-
-def check_vertex_count(path: Path, count: int) -> None:
-    if count > MOST_VERTICES:
-        raise InputError(path, f"it has {count:,} vertices, over the limit of {MOST_VERTICES:,}", "Decimate the mesh")
 
 
 def check_voxel_count(path: Path, shape: tuple[int, ...]) -> None:
@@ -110,3 +102,8 @@ def extension(path: Path) -> str:
     """In lower case, and with `.gz` kept together with what it packs."""
     suffixes = [suffix.lower() for suffix in path.suffixes] or [""]
     return "".join(suffixes[-2:] if suffixes[-1] == ".gz" else suffixes[-1:])
+
+
+def first_bytes(path: Path) -> bytes:
+    with reading(path), path.open("rb") as stream:
+        return stream.read(8192)

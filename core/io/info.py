@@ -10,18 +10,23 @@ from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
 from homolog.core.geometry.enclosure import enclosed_volume
 from homolog.core.io.dicom.catalogue import holds_dicom
-from homolog.core.io.folders import declared_scheme, folder_files
-from homolog.core.io.load import kind_of, load, open_labels
+from homolog.core.io.folders import folder_files
+from homolog.core.io.load import load, read_visit
+from homolog.core.io.options import ReadOptions
+from homolog.core.io.registry import reader_for
 
 
 def inspect(path: Path, **options: Any) -> dict[str, Any]:
     """`options` are those of `load`. A volume with several labels and no choice among them gives their list."""
     if path.is_dir() and not (options.get("label") is not None and holds_dicom(path)):
         return {"kind": "folder", "files": [str(file.relative_to(path)) for file in folder_files(path)]}
-    if kind_of(path) == "volume" and options.get("label") is None:
-        structures = open_labels(path, options.get("image")).structures(options.get("scheme") or declared_scheme(path))
+    if reader_for(path).kind == "volume" and options.get("label") is None:
+        structures = read_visit(path, ReadOptions(**options)).structures
         if len(structures) > 1:
-            return {"kind": "labels", "labels": list(map(asdict, structures))}
+            return {
+                "kind": "labels",
+                "labels": [asdict(own) | {"structure": own.kind, "side": own.side} for own in structures],
+            }
     view = load(path, **options)
     if isinstance(view, Table):
         return {

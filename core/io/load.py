@@ -1,51 +1,37 @@
-"""One call that turns any supported file into a shape or a table."""
+"""From any supported file or object to a visit, a shape or a table."""
 
 from __future__ import annotations
 
+import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, cast
 
-import numpy as np
-
-from homolog.core.anatomy.heads import Side
+from homolog.core.anatomy.cropping import scan_around
+from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.shape import UNMARKED, Shape, StoredMesh
+from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.table import Table
+from homolog.core.anatomy.visit import Label, Visit
 from homolog.core.errors import InputError, Question
 from homolog.core.geometry.frames import MILLIMETRES_PER, Space, Units
 from homolog.core.geometry.repair import repair_mesh, topology_notes
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.volume import Volume
-from homolog.core.io import volume_files
 from homolog.core.io.brain_meshes import placed_from_fsl, read_vertex_values
-from homolog.core.io.dicom.catalogue import holds_dicom, is_dicom
 from homolog.core.io.folders import declared_scheme
-from homolog.core.io.guard import existing_file, extension
-from homolog.core.io.labels import Label, VolumeFile
+from homolog.core.io.label_tables import label_names
 from homolog.core.io.mesh import MeshFile
-from homolog.core.io.mesh_files import is_from_first, is_mesh, read_mesh
-from homolog.core.io.tables import TABLE_EXTENSIONS, read_table
+from homolog.core.io.mesh_files import checked_mesh, is_from_first, read_mesh
+from homolog.core.io.objects import is_frame, is_image, mesh_of, with_features
+from homolog.core.io.options import ReadOptions
+from homolog.core.io.registry import reader_for, stem
+from homolog.core.io.sheets import sheet_of_frame
+from homolog.core.io.tables import table_of
+from homolog.core.io.volume_files import checked_layers, read_dicom, read_layers
+from homolog.core.options import documenting
 from homolog.core.sources import sources_of
-
-VOLUME_KINDS = "NIfTI, MGZ, NRRD, MetaImage, DICOM"
-
-
-def kind_of(path: Path) -> str:
-    """Either "volume", "mesh" or "table". A folder of DICOM is a volume."""
-    if path.is_dir():
-        if holds_dicom(path):
-            return "volume"
-        raise Question(
-            path, "this is a folder", 'Name a file in it; "homolog info" lists those that can be matched', "file"
-        )
-    existing_file(path)
-    if extension(path) in volume_files.READERS or is_dicom(path):
-        return "volume"
-    if extension(path) in TABLE_EXTENSIONS:
-        return "table"
-    if is_mesh(path):
-        return "mesh"
-    remedy = f"Give a label volume ({VOLUME_KINDS}), a mesh (PLY, OBJ, STL, OFF, VTK, VTP, GIFTI) or a CSV table"
-    raise InputError(path, "this is not a kind of file that Homolog reads", remedy)
 
 
 def mesh_shape(path: Path, mesh: MeshFile) -> Shape:
@@ -56,7 +42,7 @@ def mesh_shape(path: Path, mesh: MeshFile) -> Shape:
         raise InputError(path, "it has fewer than four triangles with any area", "Give a surface mesh")
     renumbered = len(repaired.used) < len(stored.vertices) or len(repaired.surface.faces) < len(stored.faces)
     return Shape(
-        name=volume_files.stem(path),
+        name=stem(path),
         surface=repaired.surface,
         space=mesh.space,
         frame=mesh.frame,
@@ -65,45 +51,81 @@ def mesh_shape(path: Path, mesh: MeshFile) -> Shape:
         notes=(*mesh.notes, *(() if mesh.space else (UNMARKED,)), *repaired.notes, *topology_notes(repaired.surface)),
         arrays={name: values[repaired.used] for name, values in mesh.arrays.items()},
         stored=StoredMesh(repaired.rewound, repaired.stand_ins, repaired.dropped) if renumbered else None,
-        sources=sources_of(path),
     )
+
+
+def read_volume(source: Any) -> Volume:
+    """A scan or a probability map, from a file or a nibabel image."""
+    if is_image(source):
+        return _image_layers(source)[0]
+    if not isinstance(source, str | os.PathLike) or reader_for(Path(source)).kind != "volume":
+        subject = source if isinstance(source, str | os.PathLike) else type(source).__name__
+        raise InputError(subject, "it is not a volume", "Give NIfTI, MGZ, NRRD, MetaImage or DICOM")
+    return read_layers(Path(source), labels=False)[0]
+
+
+def _image_layers(image: Any) -> list[Volume]:
+    from homolog.core.io.nifti_files import image_layers
+
+    name = Path(image.get_filename() or "image")
+    return checked_layers(name, image_layers(name, image), sources_of(image.get_filename()))
+
+
+def read_visit(source: Any, options: ReadOptions) -> Visit:
+    """All structures of a label map, or the one of a mesh. The options' `label` and `layer` are for Visit.shape."""
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    if is_image(source):
+        layers = _image_layers(source)
+        visit = with_scheme(Visit.of_labels(layers[0].name, layers), options.scheme)
+    elif path is None:
+        visit = _mesh_visit(Path("mesh"), checked_mesh(Path("mesh"), mesh_of(source)), options)
+    elif (found := reader_for(path)).kind == "volume":
+        image = read_volume(options.image) if options.image and found.read is read_dicom else None
+        visit = Visit.of_labels(path, read_layers(path, labels=True, image=image))
+        visit = with_scheme(visit, options.scheme or declared_scheme(path))
+    elif found.kind == "mesh":
+        visit = replace(_mesh_visit(path, _placed_mesh(path, options), options), sources=sources_of(path))
+    else:
+        raise InputError(path, "it is a table", "Give a label volume or a mesh")
+    return replace(visit, side=cast(Side | None, options.side))
+
+
+def with_scheme(visit: Visit, scheme: str | Path | None) -> Visit:
+    return replace(visit, names=label_names(scheme) if scheme else {}, sources=sources_of(scheme))
+
+
+def _mesh_visit(path: Path, mesh: MeshFile, options: ReadOptions) -> Visit:
+    shape = mesh_shape(path, mesh)
+    space = shape.space or cast(Space | None, options.space)
+    return Visit(str(path), mesh=shape.declared(space, MILLIMETRES_PER[cast(Units, options.units)]))
+
+
+def _placed_mesh(path: Path, options: ReadOptions) -> MeshFile:
+    mesh = read_mesh(path)
+    if not is_from_first(path):
+        return mesh
+    if not options.image:
+        cause = "a mesh from FSL FIRST has no place or side without the scan that it was made from"
+        raise Question(path, cause, "Give the scan with `image`", "image")
+    return placed_from_fsl(path, mesh, read_volume(options.image))
 
 
 def with_values(shape: Shape, path: Path) -> Shape:
     """With per-vertex labels or scalars from a file of their own."""
     arrays = read_vertex_values(path, len(shape.own_surface.vertices))
-    if shape.stored is not None:
-        kept = np.flatnonzero(~shape.stored.dropped)
-        rows = kept[np.unique(shape.stored.stand_ins[kept], return_index=True)[1]]
-        arrays = {name: values[rows] for name, values in arrays.items()}
+    arrays = {name: shape.on_repaired_vertices(values) for name, values in arrays.items()}
     return replace(shape, arrays=shape.arrays | arrays, sources=shape.sources + sources_of(path))
 
 
-def read_volume(path: Path) -> Volume:
-    """A scan or a probability map."""
-    if kind_of(path) != "volume":
-        raise InputError(path, "it is not a volume", f"Give one of {VOLUME_KINDS}")
-    return volume_files.read_layers(path, labels=False)[0]
+def with_scan(shape: Shape, path: Path) -> Shape:
+    """With the part of an MRI that lies around it."""
+    volume = read_volume(path)
+    return replace(shape, scan=scan_around(shape, volume, path), sources=shape.sources + volume.sources)
 
 
-def open_labels(path: Path, image: str | Path | None = None) -> VolumeFile:
-    """Only DICOM has a use for an `image`."""
-    needed = image and extension(path) not in volume_files.READERS
-    return VolumeFile.open(path, read_volume(Path(image)) if image and needed else None)
-
-
-def _placed_mesh(path: Path, image: str | Path | None) -> MeshFile:
-    mesh = read_mesh(path)
-    if not is_from_first(path):
-        return mesh
-    if not image:
-        cause = "a mesh from FSL FIRST has no place or side without the scan that it was made from"
-        raise Question(path, cause, "Give the scan with --image", "image")
-    return placed_from_fsl(path, mesh, read_volume(Path(image)))
-
-
+@documenting(ReadOptions)
 def load(
-    file: str | Path,
+    file: Any,
     label: Label | None = None,
     *,
     layer: int | None = None,
@@ -112,22 +134,76 @@ def load(
     side: Side | None = None,
     units: Units = "mm",
     image: str | Path | None = None,
+    name: str | None = None,
+    features: Any = None,
 ) -> Shape | Table:
-    """Read a structure from a label volume, a mesh, or a table of features. Raises InputError.
+    """Read one structure, or a table of features.
 
-    `label` picks the structure of a volume that has several, and `layer` the layer of a Slicer segmentation.
-    `scheme` names the labels: "freesurfer", or the path of a colour table. `space` declares a mesh that has no mark
-    to be RAS or LPS, and `units` is a mesh's unit of length. `image` is the scan of a mesh from FSL FIRST, or of
-    a DICOM segmentation that does not lie beside its series.
+    Parameters
+    ----------
+    file : path, nibabel image, PyVista mesh, (vertices, triangles) or data frame
+        A label volume, a mesh or a table.
+    {options}
+    name : str, optional
+        Its name in results. By default the file's.
+    features : array (vertices, k), optional
+        Your own values for each vertex, which `match` then takes as the descriptor.
+
+    Returns
+    -------
+    Shape or Table
     """
-    path = Path(file)
-    kind = kind_of(path)
-    if kind == "table":
-        return read_table(path)
-    if kind == "volume":
-        opened = open_labels(path, image)
-        shape = opened.shape(opened.choose(label, layer, scheme or declared_scheme(path)))
+    options = ReadOptions(
+        label=cast(Any, label), layer=layer, scheme=scheme, space=space, side=side, units=units, image=image
+    )
+    view: Shape | Table
+    if is_frame(file):
+        view = table_of(sheet_of_frame(file, "table"))
+    elif isinstance(file, str | os.PathLike) and (found := reader_for(Path(file))).kind == "table":
+        view = found.read(Path(file))
     else:
-        shape = mesh_shape(path, _placed_mesh(path, image))
-        shape = shape.declared(shape.space or space, MILLIMETRES_PER[units])
-    return replace(shape, side=side or shape.side, sources=shape.sources + sources_of(scheme))
+        view = read_visit(file, options).shape(cast(Label | None, options.label), layer)
+    if features is not None:
+        if isinstance(view, Table):
+            raise InputError("features", "a table's own columns are its features", "Leave them out")
+        view = with_features(view, features)
+    return view if name is None else replace(view, name=str(name))
+
+
+@documenting(ReadOptions)
+def load_subject(
+    visits: Sequence[Any],
+    dates: Sequence[Any] = (),
+    *,
+    scans: Sequence[Any] = (),
+    scheme: str | Path | None = None,
+    space: Space | None = None,
+    side: Side | None = None,
+    units: Units = "mm",
+) -> Subject:
+    """Read one person's visits, each once for all its structures.
+
+    Parameters
+    ----------
+    visits : list
+        For each visit a label volume or a mesh, in any form that `load` takes.
+    dates : list, optional
+        For each visit its date or age, such as "2024-03-31", 71.5 or "25w".
+    scans : list, optional
+        For each visit its MRI, as a path or a nibabel image, or None.
+    {options}
+
+    Returns
+    -------
+    Subject
+    """
+    if any(isinstance(own, str) or not isinstance(own, Sequence) for own in (visits, dates, scans)):
+        raise InputError("visits", "they, their dates and their scans must be lists", "Give one entry for each visit")
+    if len(scans) not in (0, len(visits)):
+        raise InputError("scans", f"there are {len(scans)} for {len(visits)} visits", "Give one for each, or None")
+    options = ReadOptions(scheme=scheme, space=space, side=side, units=units)
+    found = [
+        replace(read_visit(source, options), scan=None if scan is None else read_volume(scan))
+        for source, scan in zip(visits, scans or [None] * len(visits), strict=True)
+    ]
+    return Subject.of(found, [str(date) for date in dates])

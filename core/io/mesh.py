@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from homolog.core.anatomy.heads import Side
+from homolog.core.anatomy.names import Side
 from homolog.core.geometry.frames import Frame, Space
 
 

@@ -13,35 +13,38 @@ import numpy as np
 
 from homolog.core.errors import InputError
 from homolog.core.geometry.frames import LPS_TO_RAS, Space
-from homolog.core.io.brain_meshes import FREESURFER_MAGIC, read_freesurfer, read_gifti
-from homolog.core.io.guard import MOST_MESH_BYTES, check_vertex_count, damaged, existing_file, extension, reading
+from homolog.core.io.guard import damaged, existing_file, extension, first_bytes, reading
 from homolog.core.io.isolated import read_isolated
 from homolog.core.io.mesh import MeshFile
+from homolog.core.io.registry import reader, reader_for
+from homolog.core.limits import MOST_MESH_BYTES, check_vertex_count
 
-HEAD_BYTES = 8192
 # A line of coordinates, as a program writes it that follows a German or French locale.
 DECIMAL_COMMAS = re.compile(
     rb"^[ \t]*(v|vertex)?([ \t]*[-+]?\d+[ \t]+){0,2}[ \t]*[-+]?\d+,\d+([eE][-+]\d+)?\s", re.MULTILINE
 )
 
 
-def is_mesh(path: Path) -> bool:
-    return extension(path) in READERS or _head(path)[:3] in FREESURFER_MAGIC
-
-
 def is_from_first(path: Path) -> bool:
-    return b"fslvtkio" in _head(path)[:300]
+    return b"fslvtkio" in first_bytes(path)[:300]
 
 
 def read_mesh(path: Path) -> MeshFile:
     existing_file(path, MOST_MESH_BYTES)
     with reading(path):
-        head = _head(path)
+        head = first_bytes(path)
         for claim in re.findall(rb"(?:element vertex |POINTS |NumberOfPoints=\"|OFF\s+)(\d+)", head)[:1]:
             check_vertex_count(path, int(claim))
         if b"\0" not in head and extension(path) != ".gii" and DECIMAL_COMMAS.search(head):
             raise InputError(path, "its coordinates have decimal commas", "Export it again with decimal points")
-        mesh = READERS.get(extension(path), read_freesurfer)(path)
+        mesh = reader_for(path).read(path)
+    mark = re.search(rb"SPACE=(RAS|LPS)", head)
+    return checked_mesh(path, replace(mesh, space=mesh.space or (cast(Space, mark[1].decode()) if mark else None)))
+
+
+def checked_mesh(path: Path, mesh: MeshFile) -> MeshFile:
+    """As arrays of the right shapes, and turned to RAS if it is marked as LPS."""
+    with reading(path):
         vertices = np.asarray(mesh.vertices, float).reshape(-1, 3)
         faces = np.asarray(mesh.faces, int).reshape(-1, 3)
     check_vertex_count(path, len(vertices))
@@ -51,14 +54,7 @@ def read_mesh(path: Path) -> MeshFile:
         raise damaged(path, "some coordinates are not numbers, or absurdly large")
     if faces.min() < 0 or faces.max() >= len(vertices):
         raise damaged(path, "a face refers to a vertex that does not exist")
-    mark = re.search(rb"SPACE=(RAS|LPS)", head)
-    space = mesh.space or (cast(Space, mark[1].decode()) if mark else None)
-    return replace(mesh, vertices=LPS_TO_RAS(vertices) if space == "LPS" else vertices, faces=faces, space=space)
-
-
-def _head(path: Path) -> bytes:
-    with reading(path), path.open("rb") as stream:
-        return stream.read(HEAD_BYTES)
+    return replace(mesh, vertices=LPS_TO_RAS(vertices) if mesh.space == "LPS" else vertices, faces=faces)
 
 
 def _fans(corners: np.ndarray, starts: np.ndarray, *, strips: bool = False) -> np.ndarray:
@@ -70,6 +66,7 @@ def _fans(corners: np.ndarray, starts: np.ndarray, *, strips: bool = False) -> n
     return corners[first[:, None] + np.transpose(places)]
 
 
+@reader("mesh", ".vtk", ".vtp")
 def _read_vtk(path: Path) -> MeshFile:
     found = read_isolated(extension(path), path)
     if not found:
@@ -81,6 +78,7 @@ def _read_vtk(path: Path) -> MeshFile:
     return MeshFile(found["vertices"], faces, cast(Space, space) if space in ("RAS", "LPS") else None, arrays=arrays)
 
 
+@reader("mesh", ".byu")
 def _read_byu(path: Path) -> MeshFile:
     """VTK's reader does not notice where the file ends."""
     numbers = re.findall(rb"[-+]?[\d.]+(?:[eE][-+]?\d+)?", path.read_bytes())
@@ -92,6 +90,7 @@ def _read_byu(path: Path) -> MeshFile:
     return _read_vtk(path)
 
 
+@reader("mesh", ".ply", ".obj", ".stl", ".off")
 def _read_trimesh(path: Path) -> MeshFile:
     import trimesh
 
@@ -164,11 +163,3 @@ def _merged_corners(corners: np.ndarray, faces: np.ndarray) -> MeshFile:
         return MeshFile(corners, faces)
     first, merged = np.unique(coincident(corners), return_inverse=True)
     return MeshFile(corners[first], merged[faces])
-
-
-READERS = {
-    **dict.fromkeys([".ply", ".obj", ".stl", ".off"], _read_trimesh),
-    **dict.fromkeys([".vtk", ".vtp"], _read_vtk),
-    ".byu": _read_byu,
-    ".gii": read_gifti,
-}

@@ -10,8 +10,16 @@ from xml.etree import ElementTree
 import nibabel as nib
 import numpy as np
 
+from homolog.core.errors import InputError
 from homolog.core.geometry.volume import NO_ORIENTATION, UNKNOWN_SIDES, Volume, World
-from homolog.core.io.guard import HEADER_UNITS, check_one_frame, check_stored_size, plain_voxels
+from homolog.core.io.guard import (
+    HEADER_UNITS,
+    check_one_frame,
+    check_stored_size,
+    check_voxel_count,
+    plain_voxels,
+    reading,
+)
 
 MIRROR_FORMS = "The sform and the qform are mirror images, so left and right are unknown. The sform is used."
 
@@ -49,11 +57,27 @@ def _open(path: Path) -> Any:
 def read_nibabel(path: Path) -> list[Volume]:
     logging.getLogger("nibabel.global").setLevel(logging.CRITICAL)
     image = _open(path)
-    voxels = plain_voxels(path, _voxels(path, image))
+    return volume_of(image, plain_voxels(path, _voxels(path, image)))
+
+
+def image_layers(name: Path, image: Any) -> list[Volume]:
+    """Of a nibabel image that the caller has opened or made."""
+    check_one_frame(name, image.shape)
+    check_voxel_count(name, image.shape)
+    if image.affine is None:
+        raise InputError(name, "the image has no affine", "Give it one")
+    with reading(name):
+        voxels = plain_voxels(name, np.array(image.dataobj).reshape(image.shape[:3]))
+    if getattr(image.dataobj, "slope", 1) != 1 and image.get_data_dtype().kind in "iu":
+        _round_scaled_labels(voxels, abs(image.dataobj.slope))
+    return volume_of(image, voxels)
+
+
+def volume_of(image: Any, voxels: np.ndarray) -> list[Volume]:
     if isinstance(image.header, nib.Nifti1Header):
         return [_nifti_volume(voxels, image)]
     # Analyze has no orientation of its own, but SPM keeps one in a file beside it.
-    beside = "mat" in image.file_map and Path(image.file_map["mat"].filename).exists()
+    beside = "mat" in image.file_map and Path(image.file_map["mat"].filename or "").is_file()
     if beside or isinstance(image, nib.MGHImage):
         return [Volume(voxels, image.affine.copy())]
     return [Volume(voxels, image.affine.copy(), oriented=False, notes=(NO_ORIENTATION,), world="unknown")]
@@ -73,11 +97,15 @@ def _voxels(path: Path, image: Any) -> np.ndarray:
     if (proxy.slope, proxy.inter) == (1, 0):
         return stored
     voxels = stored.astype(np.float32) * np.float32(proxy.slope) + np.float32(proxy.inter)
-    # Labels that were scaled to fill their integer type come back within half a step of whole numbers.
-    step = abs(proxy.slope)
-    if stored.dtype.kind in "iu" and step < 1 and all(_is_whole(part, 0.501 * step) for part in voxels.T):
-        np.rint(voxels, out=voxels)
+    if stored.dtype.kind in "iu":
+        _round_scaled_labels(voxels, abs(proxy.slope))
     return voxels
+
+
+def _round_scaled_labels(voxels: np.ndarray, step: float) -> None:
+    """In place. Labels that were scaled to fill their integer type come back within half a step of whole numbers."""
+    if step < 1 and all(_is_whole(part, 0.501 * step) for part in voxels.T):
+        np.rint(voxels, out=voxels)
 
 
 def _is_whole(values: np.ndarray, tolerance: float) -> bool:

@@ -5,17 +5,29 @@ from __future__ import annotations
 from importlib.resources import as_file, files
 
 from homolog.core.anatomy.shape import Shape
-from homolog.core.io.labels import VolumeFile
+from homolog.core.errors import InputError
+from homolog.core.io.load import read_visit
+from homolog.core.io.options import ReadOptions
 
 DONORS = ("9861", "10021", "12876")
 STRUCTURES = ("hippocampus", "putamen", "thalamus")
 
 
 def sample(structure: str = "hippocampus") -> list[Shape]:
-    """The left hippocampus, putamen or thalamus of three donors to the Allen Human Brain Atlas."""
+    """The left hippocampus, putamen or thalamus of three donors to the Allen Human Brain Atlas.
+
+    Parameters
+    ----------
+    structure : {"hippocampus", "putamen", "thalamus"}
+
+    Returns
+    -------
+    list of Shape
+    """
+    if structure not in STRUCTURES:
+        raise InputError("structure", f'the sample has no "{structure}"', f"Choose from {', '.join(STRUCTURES)}")
     shapes = []
     for donor in DONORS:
         with as_file(files("homolog.resources") / "sample" / f"donor_{donor}.nii.gz") as path:
-            opened = VolumeFile.open(path)
-        shapes.append(opened.shape(opened.choose(f"Left {structure}", None, "sample")))
+            shapes.append(read_visit(path, ReadOptions(scheme="sample")).shape(f"Left {structure}"))
     return shapes

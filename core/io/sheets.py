@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -92,6 +93,17 @@ def read_sheet(path: Path, needs: Sequence[Sequence[str]] = ()) -> Sheet:
     if any(map(is_number, rows[first][1])) and rows[first][1][:3] != ["0", "1", "2"]:
         return _sheet(path, [f"column {number + 1}" for number in range(len(rows[first][1]))], rows[first:], [])
     return _sheet(path, rows[first][1], rows[first + 1 :], [])
+
+
+def sheet_of_frame(frame: Any, name: str, needs: Sequence[Sequence[str]] = ()) -> Sheet:
+    """A pandas data frame, under the rules of a file. A named index counts as a column, and lines count from 1."""
+    frame = frame.reset_index() if any(frame.index.names) else frame
+    headings = [str(heading) for heading in frame.columns]
+    cells = frame.astype(object).where(frame.notna(), "").to_numpy()
+    rows = [(line, [str(cell).strip() for cell in row]) for line, row in enumerate(cells, 1)]
+    if needs:
+        return _needed_sheet(Path(name), [Cells([(0, headings), *rows])], needs)
+    return _sheet(Path(name), headings, rows, [])
 
 
 def _headed(path: Path, table: Cells, needs: Sequence[Sequence[str]]) -> tuple[int, list[str]] | None:

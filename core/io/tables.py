@@ -16,19 +16,28 @@ from homolog.core.errors import InputError
 from homolog.core.geometry.frames import LPS_TO_RAS
 from homolog.core.io.cells import read_text
 from homolog.core.io.guard import extension, reading
-from homolog.core.io.sheets import heading_key, is_number, read_sheet
+from homolog.core.io.registry import reader
+from homolog.core.io.sheets import Sheet, heading_key, is_number, read_sheet
 from homolog.core.sources import sources_of
 
-TABLE_EXTENSIONS = (".csv", ".tsv", ".xlsx")
 MOST_ROWS = 20_000
 FEWEST_ROWS = 8
+# The columns of Slicer's .fcsv.
+FCSV_POSITION = slice(1, 4)
+FCSV_LABEL = 11
+FCSV_STATUS = 14
 # A landmark further than this share of the root of the area from its surface is taken to be in another frame.
 FARTHEST_LANDMARK = 0.15
 
 
+@reader("table", ".csv", ".tsv", ".xlsx")
 def read_table(path: Path) -> Table:
+    return replace(table_of(read_sheet(path)), sources=sources_of(path))
+
+
+def table_of(sheet: Sheet) -> Table:
     """A column "class" or "label" holds true classes. Ids and columns of text are set aside, with a note."""
-    sheet = read_sheet(path)
+    path = sheet.path
     if not FEWEST_ROWS <= len(sheet.rows) <= MOST_ROWS:
         raise InputError(path, f"it has {len(sheet.rows):,} rows", f"A view needs {FEWEST_ROWS} to {MOST_ROWS:,}")
     classes = sheet.heading("class", "label")
@@ -45,7 +54,7 @@ def read_table(path: Path) -> Table:
     used = sorted((heading for heading in others if heading not in aside), key=heading_key)
     notes = tuple(f'The column "{heading}" is not used as a feature.' for heading in aside)
     truth = None if classes is None else _classes(sheet.text(classes))
-    return Table(path.stem, sheet.numbers(used), tuple(map(heading_key, used)), truth, notes, sources_of(path))
+    return Table(path.stem, sheet.numbers(used), tuple(map(heading_key, used)), truth, notes)
 
 
 def _classes(cells: list[str]) -> np.ndarray:
@@ -93,9 +102,13 @@ def _markups_json(text: str) -> tuple[list[str], np.ndarray, bool]:
 def _markups_csv(text: str) -> tuple[list[str], np.ndarray, bool]:
     rows = [row for row in csv.reader(text.splitlines()) if any(row) and not row[0].startswith("#")]
     # Slicer 5 adds a column with the position's status, in which 2 means placed.
-    rows = [row for row in rows if len(row) <= 14 or row[14].strip() in ("2", "")]
-    points = np.array([row[1:4] for row in rows], float).reshape(-1, 3)
-    return _slicer_names([row[11] for row in rows]), points, bool(re.search(r"CoordinateSystem *= *(LPS|1)", text))
+    rows = [row for row in rows if len(row) <= FCSV_STATUS or row[FCSV_STATUS].strip() in ("2", "")]
+    points = np.array([row[FCSV_POSITION] for row in rows], float).reshape(-1, 3)
+    return (
+        _slicer_names([row[FCSV_LABEL] for row in rows]),
+        points,
+        bool(re.search(r"CoordinateSystem *= *(LPS|1)", text)),
+    )
 
 
 def _slicer_names(labels: list[str]) -> list[str]:

@@ -10,17 +10,18 @@ from typing import Any
 import numpy as np
 
 from homolog.core.geometry.volume import FROM_LPS, NO_ORIENTATION, Volume, World
+from homolog.core.io.dicom.catalogue import holds_dicom, is_dicom
 from homolog.core.io.guard import (
     HEADER_UNITS,
     check_one_frame,
     check_stored_size,
     damaged,
     existing_file,
-    extension,
     plain_voxels,
     reading,
 )
-from homolog.core.sources import sources_of
+from homolog.core.io.registry import reader, reader_for, stem
+from homolog.core.sources import Source, sources_of
 
 
 def read_layers(path: Path, *, labels: bool, image: Volume | None = None) -> list[Volume]:
@@ -28,36 +29,44 @@ def read_layers(path: Path, *, labels: bool, image: Volume | None = None) -> lis
 
     Of DICOM, it is the segmentation if `labels` are wanted and otherwise the scan, and `image` may give the grid.
     """
-    if path.is_dir() or extension(path) not in READERS:
-        from homolog.core.io.dicom.volumes import read_images, read_segmentation
-
-        path = path.parent if path.name.upper() == "DICOMDIR" else path
-        layers = read_segmentation(path, image) if labels else [read_images(path)]
+    found = reader_for(path)
+    if found.read is read_dicom:
+        layers = read_dicom(path, labels=labels, image=image)
     else:
         with reading(existing_file(path)):
-            layers = READERS[extension(path)](path)
+            layers = found.read(path)
+    return checked_layers(path, layers, (layers[0].sources or sources_of(path)) + (image.sources if image else ()))
+
+
+def checked_layers(path: Path, layers: list[Volume], sources: tuple[Source, ...]) -> list[Volume]:
     affine = layers[0].affine
     spacings = np.linalg.norm(affine[:3, :3], axis=0)
     sane = np.isfinite(affine).all() and np.abs(affine).max() < 1e7 and spacings.min() > 1e-7
     if not sane or layers[0].voxel_volume < 1e-3 * spacings.prod():
         raise damaged(path, "its voxels have no valid size")
-    sources = (layers[0].sources or sources_of(path)) + (image.sources if image else ())
     return [replace(layer, name=layer.name or stem(path), sources=sources) for layer in layers]
 
 
-def stem(path: Path) -> str:
-    """The file's name without its format's ending."""
-    if not path.suffix or not (extension(path) in READERS or len(path.suffix) <= 4):
-        return path.name
-    return re.sub(r"\.(seg|surf)$", "", path.name[: -len(extension(path))], flags=re.IGNORECASE) or "shape"
+def _is_dicom(path: Path) -> bool:
+    return holds_dicom(path) if path.is_dir() else is_dicom(path)
 
 
+@reader("volume", recognises=_is_dicom)
+def read_dicom(path: Path, *, labels: bool = True, image: Volume | None = None) -> list[Volume]:
+    from homolog.core.io.dicom.volumes import read_images, read_segmentation
+
+    path = path.parent if path.name.upper() == "DICOMDIR" else path
+    return read_segmentation(path, image) if labels else [read_images(path)]
+
+
+@reader("volume", ".nii", ".nii.gz", ".hdr", ".img", ".hdr.gz", ".img.gz", ".mgz", ".mgh")
 def _read_nibabel(path: Path) -> list[Volume]:
     from homolog.core.io.nifti_files import read_nibabel
 
     return read_nibabel(path)
 
 
+@reader("volume", ".nrrd", ".nhdr")
 def _read_nrrd(path: Path) -> list[Volume]:
     import nrrd
 
@@ -101,6 +110,7 @@ def _segments(header: dict[str, Any]) -> dict[int, dict[int, str]]:
     return found
 
 
+@reader("volume", ".mha", ".mhd")
 def _read_metaimage(path: Path) -> list[Volume]:
     from homolog.core.io.isolated import read_isolated
 
@@ -115,10 +125,3 @@ def _read_metaimage(path: Path) -> list[Volume]:
     oriented = bool(fields.keys() & {"TransformMatrix", "Orientation", "Rotation"})
     voxels = plain_voxels(path, found["voxels"].T.reshape(shape[:3]))
     return [Volume(voxels, FROM_LPS @ found["affine"], oriented, () if oriented else (NO_ORIENTATION,))]
-
-
-READERS = {
-    **dict.fromkeys([".nii", ".nii.gz", ".hdr", ".img", ".hdr.gz", ".img.gz", ".mgz", ".mgh"], _read_nibabel),
-    **dict.fromkeys([".nrrd", ".nhdr"], _read_nrrd),
-    **dict.fromkeys([".mha", ".mhd"], _read_metaimage),
-}

@@ -1,129 +1,108 @@
-"""Records of format 1 brought to today's. What that format stored wrongly is computed again, or marked."""
+"""Work that format 1 saved. What it stored wrongly is computed again, or marked."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from homolog.core.analysis.change.movement import baseline_of, movements
+from homolog.core.analysis.change.movement import movements
+from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.quality.shapes import fit_checks
 from homolog.core.analysis.quality.verdict import Check
+from homolog.core.analysis.study.result import Cohort, with_summary_checks
 from homolog.core.geometry.enclosure import enclosed_volume
 from homolog.core.geometry.surface import Surface
 from homolog.core.io.guard import before_any_path
+from homolog.core.project.format1 import upgraded
+from homolog.core.project.project import Project
+from homolog.core.project.schema import FILE
+from homolog.core.project.store import Tree
 from homolog.core.registration.maps import FitQuality
 from homolog.core.registration.pair import astray_share
-from homolog.core.sources import Source, name_digest
 from homolog.core.stats.design import comparison
 from homolog.core.stats.effects import EffectTest, strongest, volume_effect
 from homolog.core.stats.shape_space import Modes, ShapeSpace
 
-Fields = dict[str, Any]
 OLD_TESTS = (
     "The tests of the surface were saved by an earlier Homolog, and reject too often if groups differ in spread or "
     "people in slope. Run the study again."
 )
 
 
-def from_format_1(kind: str, fields: Fields) -> Fields:
-    changes = _UPGRADES[kind](fields) if kind in _UPGRADES else {}
-    return fields | changes
+def from_format_1(stored: Tree) -> Project | Cohort:
+    tree = upgraded(stored)
+    work = FILE.decode(tree, {})
+    if isinstance(work, Cohort):
+        return _corrected_cohort(work, tree["fits"])
+    return work if work.result is None else replace(work, result=_corrected_match(work.result))
 
 
-def _repeatability(fields: Fields) -> Fields:
-    return {"measured": not fields["source"].startswith(("the default", "set by the user")), "as_saved": True}
+def _corrected_match(result: Match) -> Match:
+    """Format 1 kept no checks, so the match is judged as a new one, and gets the figures that those checks read."""
+    if (correspondence := result.correspondence) is None:
+        return result
+    registrations = []
+    for own, surface in zip(correspondence.registrations, correspondence.surfaces, strict=True):
+        if own is not None:
+            weights = surface.vertex_areas * own.to_template.probability + 1e-12
+            astray = astray_share(own.to_template.radius / correspondence.template.size, weights)
+            ambiguity = 1 - own.hypotheses[0].probability
+            quality = replace(own.quality, pose_ambiguity=ambiguity, astray=astray * (own.route == "articulated"))
+            own = replace(own, quality=quality)
+        registrations.append(own)
+    correspondence = replace(correspondence, registrations=tuple(registrations))
+    # Change was measured from the reference, also where that was not the earliest visit.
+    moved = result.movements if result.baseline == 0 else movements(result.shapes, correspondence)
+    return replace(result, correspondence=correspondence, movements=moved)
 
 
-def _shape(fields: Fields) -> Fields:
-    """Nothing was kept of a mesh's file, but it most likely has the shape's name."""
-    endings = (".ply", ".vtp", ".vtk", ".obj", ".surf.gii") if fields["mask"] is None else ()
-    return {"sources": tuple(Source(name_digest(fields["name"] + ending)) for ending in endings)}
-
-
-def _alignment(fields: Fields) -> Fields:
-    """The checks now read all their figures from a link's quality."""
-    links = []
-    for link, surface in zip(fields["links"], fields["surfaces"], strict=True):
-        if link is not None:
-            weights = surface.vertex_areas * link.to_hub.probability + 1e-12
-            astray = astray_share(link.to_hub.radius / fields["hub"].size, weights) if link.rivals[0].bent else 0.0
-            link = replace(link, quality=replace(link.quality, rival=1 - link.rivals[0].probability, astray=astray))
-        links.append(link)
-    return {"links": tuple(links)}
-
-
-def _match(fields: Fields) -> Fields:
-    """Change was measured from the reference, also where that was not the earliest visit."""
-    if fields["warp"] is None or baseline_of(fields["views"]) == 0:
-        return {}
-    return {"movements": movements(fields["views"], fields["warp"])}
-
-
-def _finding(fields: Fields) -> Fields:
-    """The stored effect on "volume" was one on centroid size. The cohort computes the true one."""
-    del fields["size_percent"], fields["size_p"]
-    return {"effects": fields["effect"][None], "volume": None}
-
-
-def _cohort(fields: Fields) -> Fields:
+def _corrected_cohort(cohort: Cohort, fits: np.ndarray) -> Cohort:
     checks = []
-    for name, (_, strain, rival) in zip(fields["ids"], fields["fits"].tolist(), strict=True):
-        quality = FitQuality(strain, disagreement=0, radius=0, missing=0, missing_on_template=0, pose_ambiguity=rival)
+    for name, (_, strain, ambiguity) in zip(cohort.ids, fits.tolist(), strict=True):
+        quality = FitQuality(
+            strain, disagreement=0, radius=0, missing=0, missing_on_template=0, pose_ambiguity=ambiguity
+        )
         own = fit_checks(quality, name, "the template", to_mean=True, confirmed=False)
         checks.append(tuple(check for check in own if check.code in ("strain", "rival_pose")))
-    changes: Fields = {
-        "checks": tuple(checks),
-        "study_checks": (),
-        "side": None,
-        "study": fields["study"].without_paths,
-        "left_out": {name: before_any_path(reason) for name, reason in fields["left_out"].items()},
-        # Nothing was kept of the table's file. Under this name, an export would replace it.
-        "sources": (Source(name_digest("subjects.csv")),),
-        "mirrored": np.zeros(len(checks), bool),
-    }
-    space = fields["space"]
-    finding = fields["finding"]
-    if fields["study"].corresponded and enclosed_volume(turned := _inside_out(space.mean)):
-        # The meshes were wound inward, which flipped every sign.
-        changes["space"] = space = ShapeSpace(turned, space.keep_size)
-        changes["template"] = replace(fields["template"], faces=turned.faces)
-        if finding is not None and len(fields["variables"].tested.levels) <= 2:
-            finding = replace(finding, effect=-finding.effect, effects=-finding.effects, cohens_d=-finding.cohens_d)
-    if space.keep_size:
+    cohort = replace(
+        cohort,
+        study=cohort.study.without_paths,
+        left_out={name: before_any_path(reason) for name, reason in cohort.left_out.items()},
+        checks=tuple(checks),
+        study_checks=(Check("old_tests", 1, (0, None), OLD_TESTS),) if cohort.finding else (),
+    )
+    if cohort.study.corresponded:
+        cohort = _wound_outward(cohort)
+    if cohort.space.keep_size:
         # Size entered as its logarithm, so the modes were not quite in millimetres.
-        changes["modes"] = Modes.of(space.displacements(fields["points"]))
-    if finding is not None:
-        changes["finding"] = _mended_finding(finding, space, fields)
-        changes["study_checks"] = (Check("old_tests", 1, (0, None), OLD_TESTS),)
-    return changes
+        cohort = replace(cohort, modes=Modes.of(cohort.displacements))
+    if cohort.finding is not None:
+        cohort = replace(cohort, finding=_corrected_test(cohort.finding, cohort))
+    return with_summary_checks(cohort)
 
 
-def _inside_out(surface: Surface) -> Surface:
-    return Surface(surface.vertices, surface.faces[:, ::-1])
+def _wound_outward(cohort: Cohort) -> Cohort:
+    """Meshes that were wound inward flipped every sign."""
+    mean = cohort.space.mean
+    if not enclosed_volume(turned := Surface(mean.vertices, mean.faces[:, ::-1])):
+        return cohort
+    test = cohort.finding
+    if test is not None and len(cohort.contrasts) == 1:
+        test = replace(test, effect=-test.effect, effects=-test.effects, cohens_d=-test.cohens_d)
+    template = replace(cohort.template, faces=turned.faces)
+    return replace(cohort, space=ShapeSpace(turned, cohort.space.keep_size), template=template, finding=test)
 
 
-def _mended_finding(finding: EffectTest, space: ShapeSpace, cohort: Fields) -> EffectTest:
-    study = cohort["study"]
-    variables = cohort["variables"]
-    rng = np.random.default_rng(study.seed)
-    volume = volume_effect(variables, cohort["volumes"], study.permutations, rng, within=finding.within_person)
-    if len(variables.tested.levels) > 2:
+def _corrected_test(test: EffectTest, cohort: Cohort) -> EffectTest:
+    variables = cohort.variables
+    assert variables.tested is not None
+    rng = np.random.default_rng(cohort.study.seed)
+    volume = volume_effect(variables, cohort.volumes, cohort.study.permutations, rng, within=test.within_person)
+    if len(cohort.contrasts) > 1:
         # The effect was the range of the groups' means, which is never inward.
-        design = comparison(variables, variables.tested, within=finding.within_person)
-        effects = design.slopes @ design.adjusted(space.normal_displacements(space.displacements(cohort["points"])))
-        cohens_d = strongest(effects) * finding.cohens_d / np.maximum(finding.effect, 1e-30)
-        finding = replace(finding, effects=effects, effect=strongest(effects), cohens_d=cohens_d)
-    return replace(finding, volume=volume)
-
-
-_UPGRADES: dict[str, Callable[[Fields], Fields]] = {
-    "Repeatability": _repeatability,
-    "Shape": _shape,
-    "Alignment": _alignment,
-    "Match": _match,
-    "Finding": _finding,
-    "Cohort": _cohort,
-}
+        design = comparison(variables, variables.tested, within=test.within_person)
+        effects = design.slopes @ design.adjusted(cohort.space.normal_displacements(cohort.displacements))
+        cohens_d = strongest(effects) * test.cohens_d / np.maximum(test.effect, 1e-30)
+        test = replace(test, effects=effects, effect=strongest(effects), cohens_d=cohens_d)
+    return replace(test, volume=volume)

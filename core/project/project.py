@@ -14,6 +14,8 @@ from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.settings import Settings
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
+from homolog.core.registration.correspondence import Correspondence
+from homolog.core.versions import VERSION
 
 # Fields of a shape that a result can take on without a new run.
 COSMETIC = {"name", "scan", "arrays", "sources"}
@@ -44,11 +46,22 @@ class Project:
         ]
 
     @property
-    def out_of_date(self) -> bool:
-        if self.result is None:
+    def _same_inputs(self) -> bool:
+        if self.result is None or not self.same_shapes:
             return False
-        same_choices = [_choices(view) for view in self.views] == [_choices(view) for view in self.result.views]
-        return not (self.same_shapes and same_choices and self.settings == self.result.settings)
+        return [_choices(view) for view in self.views] == [_choices(view) for view in self.result.views]
+
+    @property
+    def out_of_date(self) -> bool:
+        return self.result is not None and not (self._same_inputs and self.settings == self.result.settings)
+
+    @property
+    def correspondence(self) -> Correspondence | None:
+        """The result's, if a new run would only find it again, as after a change to the sampler's settings."""
+        if self.result is None or not self._same_inputs or not self.settings.registers_as(self.result.settings):
+            return None
+        found = self.result.correspondence
+        return found if found is not None and found.sites and self.result.computed_by == VERSION else None
 
     def adding(self, views: Sequence[Shape | Table]) -> Project:
         return self._with_views([*self.views, *views])
@@ -89,8 +102,12 @@ class Project:
     def as_before(self, earlier: Project) -> Project:
         """With an earlier project's inputs and region styles, but today's settings and samples."""
         result = self.result
-        if result is not None and earlier.result is not None and result.model is earlier.result.model:
-            result = replace(result, styles=earlier.result.styles)
+        if (
+            result is not None
+            and earlier.result is not None
+            and result.clustering.model is earlier.result.clustering.model
+        ):
+            result = result.relabelled(replace(result.labels, styles=earlier.result.labels.styles))
         return replace(self, views=earlier.views).with_result(result)
 
     def with_settings(self, settings: Settings) -> Project:

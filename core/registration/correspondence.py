@@ -1,4 +1,4 @@
-"""Any number of shapes matched through one hub: the reference for a pair or for bent shapes, or else the mean."""
+"""Shapes matched through one template: the reference for a pair or for bent shapes, or else their mean."""
 
 from __future__ import annotations
 
@@ -14,10 +14,11 @@ from homolog.core.progress import Progress
 from homolog.core.registration.cloud import NORMAL_WEIGHT
 from homolog.core.registration.maps import CorrespondenceMap, PairwiseRegistration
 from homolog.core.registration.template import Member, NoMean, mean_template
+from homolog.core.results import Result
 
 
-@dataclass(frozen=True, eq=False)
-class Matches:
+@dataclass(frozen=True, eq=False, repr=False)
+class Matches(Result):
     """Counterparts on a target: as `points` of it and as `positions` (n, 3) in its world millimetres.
 
     The true counterpart lies within `radius` (n,) mm with probability 0.9, and exists with `probability` (n,).
@@ -29,20 +30,24 @@ class Matches:
     probability: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
-class Correspondence:
-    """The first surface is the reference. A shape's link is None if it is the hub."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Correspondence(Result):
+    """The first surface is the reference. A shape's registration is None if it is the template.
+
+    `sites` are evenly spread points of each surface, and `streams_used` counts the seed's random streams that went into
+    this. With them a clustering can follow at any time. A project of format 1 has no sites.
+    """
 
     surfaces: tuple[Surface, ...]
     template: Surface
     registrations: tuple[PairwiseRegistration | None, ...]
+    sites: tuple[SurfacePoints, ...] = ()
+    streams_used: int = 0
     _locators: dict[int, Locator] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def articulated(self) -> bool:
-        return any(
-            registration.hypotheses[0].articulated for registration in self.registrations if registration is not None
-        )
+        return any(own.route == "articulated" for own in self.registrations if own is not None)
 
     def pose(self, source: int, target: int = 0) -> Similarity:
         """The rigid motion, without scale, that lays one shape on another."""
@@ -90,14 +95,13 @@ class Correspondence:
 
     @cached_property
     def to_reference(self) -> tuple[Matches, ...]:
-        """For each shape. The reference matches itself, with the doubt of its matches on the others."""
+        """For each shape. The reference matches itself, with the uncertainty of its matches on the others."""
         reference = self.surfaces[0]
         others = range(1, len(self.surfaces))
         outward = [self.between(0, other) for other in others]
-        own = SurfacePoints(np.zeros(len(reference.vertices), int), np.zeros_like(reference.vertices))
+        # Each vertex is a corner of the first triangle that uses it.
         places = np.unique(reference.faces, return_index=True)[1]
-        own.faces[:] = places // 3
-        own.weights[np.arange(len(own)), places % 3] = 1
+        own = SurfacePoints(places // 3, np.eye(3)[places % 3])
         radius = np.sqrt(np.mean([mapping.radius**2 for mapping in outward], axis=0))
         probability = np.mean([mapping.probability for mapping in outward], axis=0)
         return Matches(own, reference.vertices, radius, probability), *(self.between(other, 0) for other in others)
@@ -114,22 +118,23 @@ class Correspondence:
         return ([there.to_template] if there else []) + ([back.from_template] if back else [])
 
 
-def register_shapes(
-    members: list[Member], hypotheses: list[int | None], rng: np.random.Generator, progress: Progress
-) -> Correspondence:
-    """`hypotheses` holds the pose that the user chose for each shape, if any."""
-    surfaces = tuple(member.prepared.world for member in members)
+def register_members(
+    members: list[Member], chosen_poses: list[int | None], rng: np.random.Generator, progress: Progress
+) -> tuple[Surface, tuple[PairwiseRegistration | None, ...]]:
+    """The template, and each member's registration to it."""
+    reference = members[0]
     if len(members) == 2:
-        return Correspondence(
-            surfaces, surfaces[0], (None, members[1].onto(members[0], progress).register(rng, hypotheses[1]))
-        )
+        return reference.prepared.world, (None, members[1].onto(reference, progress).register(rng, chosen_poses[1]))
     try:
         template = mean_template(members, rng, progress.between(0, 0.35))
     except NoMean:
-        template = members[0]
-    registrations = progress.between(0.35, 1).map(
-        lambda job: None if job[0] is template else job[0].onto(template, progress.inner()).register(*job[1:]),
-        zip(members, rng.spawn(len(members)), hypotheses, strict=True),
-        "Matching each shape",
-    )
-    return Correspondence(surfaces, template.prepared.world, tuple(registrations))
+        template = reference
+    streams = rng.spawn(len(members))
+
+    def registered(index: int) -> PairwiseRegistration | None:
+        if members[index] is template:
+            return None
+        return members[index].onto(template, progress.inner()).register(streams[index], chosen_poses[index])
+
+    registrations = progress.between(0.35, 1).map(registered, range(len(members)), "Matching each shape")
+    return template.prepared.world, tuple(registrations)

@@ -1,4 +1,4 @@
-"""From a pair's two smooth warps to every vertex's counterpart, with its doubt."""
+"""From a pair's two smooth warps to every vertex's counterpart, with its uncertainty."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from homolog.core.geometry.locator import Locator
 from homolog.core.geometry.surface import Surface, lengths, unit
 from homolog.core.registration.calibration import RADIUS_WEIGHTS
 from homolog.core.registration.cloud import NORMAL_WEIGHT, Cloud, interpolation_matrix
-from homolog.core.registration.gp_warp import LandmarkPairs, WarpFit
+from homolog.core.registration.energy import LandmarkPairs
+from homolog.core.registration.gp_warp import WarpFit
 from homolog.core.registration.maps import CorrespondenceMap
 from homolog.core.registration.prepared import Prepared
 from homolog.core.registration.uncertainty import PROBES, Uncertainty, mixture_radius

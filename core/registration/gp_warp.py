@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cho_solve, lapack
 
-from homolog.core.geometry.surface import dots, lengths, unit
 from homolog.core.geometry.transform import Similarity
-from homolog.core.registration.basis import SINGLE, Deformable, by_axis, column_scales
+from homolog.core.registration.basis import SINGLE, column_scales
 from homolog.core.registration.cloud import NORMAL_WEIGHT, Cloud, squared_distances
+from homolog.core.registration.energy import ClosestPoints, LandmarkPairs, Step, normal_equations
 from homolog.core.registration.inliers import Inliers
 from homolog.core.registration.prepared import Prepared
 from homolog.core.registration.strain import strains
@@ -19,17 +19,16 @@ from homolog.core.registration.strain import strains
 EFFECTIVE_POINTS = 400
 FIRST_SIGMA = 0.06
 FINAL_SIGMA = 0.004
-POINT_TO_POINT = 0.005
-# Relief is a smooth offset along the normal that moves no counterpart: a border drawn a little differently, or a bump
-# that only one person has. Without it the warp slides far to explain such things.
+# A smooth normal offset moves no counterpart. It takes up a border drawn a little differently, or a bump that only
+# one person has. Without it the warp slides far to explain such things.
 OFFSET_LENGTH = 0.06
 OFFSET_AMPLITUDE = 0.006
-# The weight of the mean squared strain, where no shared bumps show how the surface has slid.
+# The weight of the mean squared strain, where no shared curvature detail shows how the surface has slid.
 STIFFNESS = 100.0
 # Until the inliers have settled, a softer warp would squash a lost end onto the cut.
 EARLY_PARTIAL_STIFFNESS = 2000.0
 STRAIN_POINTS = 200
-# The correlation of matched bumps runs from that of two people to that of one structure drawn twice.
+# The correlation of matched curvature detail runs from that of two people to that of one structure drawn twice.
 UNRELATED_DETAIL = 0.25
 SHARED_DETAIL = 0.38
 FAINTEST_DETAIL = 0.0007
@@ -53,24 +52,12 @@ FULL = Effort(steps=20, matches=1200, rank=111, offset_rank=150, detailed=True)
 
 
 @dataclass(frozen=True, eq=False)
-class LandmarkPairs:
-    """Landmark pairs, each side in its own shape's unit frame, placed to within `sigma`."""
-
-    moving: Cloud
-    fixed: Cloud
-    sigma: float
-
-    def reversed(self) -> LandmarkPairs:
-        return LandmarkPairs(self.fixed, self.moving, self.sigma)
-
-
-@dataclass(frozen=True, eq=False)
 class WarpFit:
     """A displacement of the moving shape in its own unit frame, which `pose` then carries to the fixed shape's.
 
-    `factor` is the Cholesky factor of the posterior precision of the reliefs and, after them, the weights.
+    `factor` is the Cholesky factor of the posterior precision of the normal offsets and, after them, the weights.
     Rows of `residuals`, `distances` and `inliers` (2, n): the moving cloud's leading points, and the fixed one's.
-    `detail_correlation` is 0 for shapes as unlike in their bumps as two people, and 1 for one structure drawn twice.
+    `detail_correlation` is 0 for shapes as unlike in that detail as two people, and 1 for one structure drawn twice.
     """
 
     pose: Similarity
@@ -101,24 +88,6 @@ class WarpFit:
         return np.tril(lapack.dtrtri(self.factor[-size:, -size:], lower=True)[0])
 
 
-class ClosestPoints:
-    """Each of the leading `count` points of either cloud, paired with its nearest on the other."""
-
-    def __init__(self, warped: Cloud, fixed: Cloud, count: int, normal_weight: float) -> None:
-        own = np.arange(count)
-        self.sources = np.concatenate([own, warped.nearest_to(fixed[:count], normal_weight)])
-        self.targets = np.concatenate([fixed.nearest_to(warped[:count], normal_weight), own])
-        here = warped[self.sources]
-        there = fixed[self.targets]
-        self.places = there.points
-        gaps = there.points - here.points
-        self.cosines = dots(here.normals, there.normals)
-        # The mean of the two normals cancels the curvature between two sampled points.
-        self.normals = unit(there.normals + np.sign(self.cosines)[:, None] * here.normals)
-        self.residuals = dots(gaps, self.normals)
-        self.distances = lengths(gaps)
-
-
 def fit_warp(
     moving: Prepared,
     fixed: Prepared,
@@ -136,17 +105,13 @@ def fit_warp(
     offset_basis = _offset_basis(moving.cloud, offset_rank)
     scales = np.tile(column_scales()[:rank], 3)
     amplitudes = np.ones(scales.max() + 1)
-    heights = np.zeros(offset_rank)
+    offsets = np.zeros(offset_rank)
     weights = np.zeros((rank, 3))
     detail_correlation = 0.0
-    at_landmarks = np.zeros((rank, rank))
-    pull = np.zeros((rank, 3))
+    at_landmarks = None
     if landmarks is not None:
-        values = moving.basis.at(landmarks.moving).values[:, :rank].astype(float) / landmarks.sigma
-        at_landmarks = values.T @ values
-        pull = values.T @ (pose.inverse()(landmarks.fixed.points) - landmarks.moving.points)
-        pull /= landmarks.sigma
-        weights = np.linalg.solve(at_landmarks + np.eye(rank), pull)
+        form, pull = at_landmarks = _landmark_term(moving, landmarks, pose, rank)
+        weights = np.linalg.solve(form + np.eye(rank), pull)
     inliers = Inliers(moving.cloud[: effort.matches], target[: effort.matches]) if partial else None
     for step, annealed in enumerate(np.geomspace(FIRST_SIGMA, FINAL_SIGMA, effort.steps + 1)):
         detailed = effort.detailed and 2 * step >= effort.steps
@@ -163,27 +128,29 @@ def fit_warp(
             detail_correlation = _detail_correlation(
                 moving.curvature_detail[matches.sources], fixed.curvature_detail[matches.targets], trust
             )
-        strain, strain_rows = strains(source.part(STRAIN_POINTS, rank), weights)
+        strain, strain_slopes = strains(source.part(STRAIN_POINTS, rank), weights)
         if step == effort.steps:
             break
-        unexplained = matches.residuals - offset_basis[matches.sources] @ heights
+        unexplained = matches.residuals - offset_basis[matches.sources] @ offsets
         variance = max(annealed**2, np.average(unexplained**2, weights=trust))
         precisions = trust * EFFECTIVE_POINTS / (2 * count * variance)
-        system, right = _normal_equations(source.part(dense, rank), offset_basis, matches, precisions)
-        stiffness = (
-            (EARLY_PARTIAL_STIFFNESS if partial and not detailed else STIFFNESS)
-            * (1 - detail_correlation)
-            / STRAIN_POINTS
-        )
+        stiffness = EARLY_PARTIAL_STIFFNESS if partial and not detailed else STIFFNESS
         prior = np.r_[np.ones(offset_rank), amplitudes[scales] ** -2.0]
-        system[np.diag_indices_from(system)] += prior
-        system[offset_rank:, offset_rank:] += stiffness * (strain_rows.T @ strain_rows)
-        _add_to_each_axis(system, at_landmarks)
-        right[offset_rank:] += (
-            pull.T.ravel() + stiffness * (strain_rows @ weights.T.ravel() - strain.ravel()) @ strain_rows
+        state = Step(
+            source=source.part(dense, rank),
+            offset_basis=offset_basis,
+            weights=weights,
+            matches=matches,
+            precisions=precisions,
+            prior=prior,
+            stiffness=stiffness * (1 - detail_correlation) / STRAIN_POINTS,
+            strain=strain,
+            strain_slopes=strain_slopes,
+            landmarks=at_landmarks,
         )
-        factor = lapack.dpotrf(system.T, lower=True, overwrite_a=True)[0]
-        heights, flat = np.split(cho_solve((factor, True), right, check_finite=False), [offset_rank])
+        equations = normal_equations(state)
+        factor = lapack.dpotrf(equations.matrix.T, lower=True, overwrite_a=True)[0]
+        offsets, flat = np.split(cho_solve((factor, True), equations.right, check_finite=False), [offset_rank])
         weights = flat.reshape(3, rank).T
         if detailed and step % 2:
             amplitudes = _mackay_amplitudes(factor[offset_rank:, offset_rank:], flat, prior[offset_rank:], scales)
@@ -192,31 +159,18 @@ def fit_warp(
     return WarpFit(pose, weights, factor, residuals, distances, shares, mean_strain, detail_correlation)
 
 
+def _landmark_term(
+    moving: Prepared, landmarks: LandmarkPairs, pose: Similarity, rank: int
+) -> tuple[np.ndarray, np.ndarray]:
+    values = moving.basis.at(landmarks.moving).values[:, :rank].astype(float) / landmarks.sigma
+    gaps = pose.inverse()(landmarks.fixed.points) - landmarks.moving.points
+    return values.T @ values, values.T @ gaps / landmarks.sigma
+
+
 def _offset_basis(cloud: Cloud, count: int) -> np.ndarray:
     keys = cloud.keys().astype(SINGLE)
     bells = np.exp(np.maximum(-squared_distances(keys, keys[:count]) / OFFSET_LENGTH**2, -15))
     return bells * (OFFSET_AMPLITUDE / np.sqrt((bells**2).sum(1, keepdims=True) + 1e-9))
-
-
-def _normal_equations(
-    source: Deformable, offset_basis: np.ndarray, matches: ClosestPoints, precisions: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    roots = np.sqrt(precisions).astype(SINGLE)[:, None]
-    values = source.values[matches.sources] * roots
-    wanted = ((matches.places - source.points[matches.sources]) * roots).astype(SINGLE)
-    rows = np.hstack([offset_basis[matches.sources] * roots, by_axis(matches.normals, values)])
-    system = (rows.T @ rows).astype(float)
-    right = (dots(wanted, matches.normals).astype(SINGLE) @ rows).astype(float)
-    # A faint pull towards the matched points themselves steadies the fit.
-    _add_to_each_axis(system, POINT_TO_POINT * (values.T @ values))
-    right[offset_basis.shape[1] :] += POINT_TO_POINT * (wanted.T @ values).ravel()
-    return system, right
-
-
-def _add_to_each_axis(system: np.ndarray, block: np.ndarray) -> None:
-    for axis in range(3):
-        span = slice(len(system) - (axis + 1) * len(block), len(system) - axis * len(block))
-        system[span, span] += block
 
 
 def _detail_correlation(here: np.ndarray, there: np.ndarray, trust: np.ndarray) -> float:

@@ -44,7 +44,7 @@ def axis_rotations(moving: Cloud, fixed: Cloud) -> list[np.ndarray]:
 def icp(
     moving: Cloud, fixed: Cloud, starts: list[Similarity], *, steps: int, count: int, part: bool = False
 ) -> list[RigidFit]:
-    """Iterated closest points at the starts' scale. Gives the distinct fits, best first.
+    """Iterative closest points (ICP) at the starts' scale. Gives the distinct fits, best first.
 
     Whole shapes are matched in both directions. A `part` is laid into `fixed` by a robust fit in one direction.
     """

@@ -9,10 +9,11 @@ from scipy import sparse
 
 from homolog.core.geometry.surface import SurfacePoints
 from homolog.core.geometry.transform import Similarity
+from homolog.core.results import Result
 
 
-@dataclass(frozen=True, eq=False)
-class CorrespondenceMap:
+@dataclass(frozen=True, eq=False, repr=False)
+class CorrespondenceMap(Result):
     """Per vertex of the source. Lengths are the target's millimetres, in its world frame.
 
     `warped` is where the warp takes the vertex, which is off the target where there is no counterpart.
@@ -35,7 +36,7 @@ class CorrespondenceMap:
 
 @dataclass(frozen=True)
 class PoseHypothesis:
-    """One way in which two shapes may go together. `degrees` is its turn from the most probable, unless `articulated`."""
+    """One way to lay two shapes together. `degrees` is its rotation from the best, unless it is `articulated`."""
 
     probability: float
     degrees: float
@@ -47,10 +48,10 @@ class PoseHypothesis:
 class FitQuality:
     """What the verdict rests on. Lengths are shares of the root of the area, and the missing parts shares of area.
 
-    `pose_ambiguity` is the probability of the poses that give other matches. Only a smooth warp has a `detail_correlation`. Only a bent
-    fit has a `distortion`, and a share `astray` whose radius is as wide as a limb. `free_rotations` counts the axes about
-    which a shape is the same however it is turned. `mirror_odds` are the log-odds that the mirror image is the right
-    fit, or 0 where that was not tried.
+    `pose_ambiguity` is the probability of the poses that give other matches. Only a smooth warp has a
+    `detail_correlation`. Only an articulated fit has a `distortion`, and a share `astray` whose radius is as wide as a
+    limb. `free_rotations` counts the axes about which a shape is the same however it is turned. `mirror_odds` are the
+    log-odds that the mirror image is the right fit, or 0 where that was not tried.
     """
 
     strain: float
@@ -66,9 +67,9 @@ class FitQuality:
     mirror_odds: float = 0.0
 
 
-@dataclass(frozen=True, eq=False)
-class PairwiseRegistration:
-    """A shape matched to the hub, both ways. `pose` is rigid, unscaled, and from the shape's world to the hub's."""
+@dataclass(frozen=True, eq=False, repr=False)
+class PairwiseRegistration(Result):
+    """A shape matched to the template, both ways. `pose` is rigid, from the shape's world to the template's."""
 
     to_template: CorrespondenceMap
     from_template: CorrespondenceMap
@@ -76,6 +77,11 @@ class PairwiseRegistration:
     hypotheses: tuple[PoseHypothesis, ...]
     chosen: int
     quality: FitQuality
+    route_reason: str = ""
+
+    @property
+    def route(self) -> str:
+        return "articulated" if self.hypotheses[0].articulated else "smooth"
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,35 +1,32 @@
-"""One shape matched to another: the choice of route and pose, and the link that results."""
+"""One shape matched to another: the choice of route and pose, and the registration that results."""
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from scipy.special import expit
 
+from homolog.core.errors import InputError
 from homolog.core.geometry.surface import lengths
 from homolog.core.geometry.transform import Similarity, kabsch
 from homolog.core.progress import Progress
 from homolog.core.registration.articulated.maps import articulated_maps
 from homolog.core.registration.articulated.search import ArticulatedHypothesis, articulated_hypotheses
 from homolog.core.registration.direction import Direction
-from homolog.core.registration.gp_warp import FULL, QUICK, LandmarkPairs, WarpFit, fit_warp
-from homolog.core.registration.icp import icp
+from homolog.core.registration.energy import LandmarkPairs
+from homolog.core.registration.gp_warp import FULL, QUICK, WarpFit, fit_warp
 from homolog.core.registration.maps import CorrespondenceMap, FitQuality, PairwiseRegistration, PoseHypothesis
+from homolog.core.registration.partial import (
+    SMALLEST_LOSS,
+    evidence_of_missing_part,
+    probability_of_missing_part,
+    unmatched_shares,
+)
 from homolog.core.registration.pose import PoseFit, PoseSearch
 from homolog.core.registration.prepared import Prepared
 
-# Less than this share of a surface is not looked for as a missing part: whole shapes differ by as much.
-SMALLEST_LOSS = 0.08
-SHORTEST_LOSS = 0.105
-# The evidence for a missing part, at even odds, and the log-odds that a unit of it adds.
-EVEN_EVIDENCE = 2.0
-EVIDENCE_SLOPE = 4.0
-# Between people, a fit that gives up more of both shapes than the face of a cut has only picked what suits it.
-CUT_FACE = 0.1
-PICKING_COST = 15.0
-SMALLEST_PIECE = 0.3
 # Two poses are distinct if their matches lie this far apart on average.
 DISTINCT = 0.1
 FAINTEST_HYPOTHESIS = 0.01
@@ -44,7 +41,9 @@ ARTICULATED_LOSS = {True: 0.17, False: 0.04}
 HOPELESS_STRAIN = 0.45
 # The search for patches needs a grid over the bounding box, which pieces that lie far apart would make huge.
 LARGEST_BOX = 8.0
-# A bent fit is taken below the first distortion. Up to the second, it also needs shared bumps or real joints.
+SCATTERED = "a shape's pieces lie too far apart to be bent at joints"
+_log = logging.getLogger("homolog.registration")
+# A bent fit is taken below the first distortion. Up to the second, it also needs shared detail or real joints.
 ARTICULATED_DISTORTION = (1.0, 1.6)
 JOINT_DEGREES = 55
 
@@ -60,9 +59,12 @@ class ScoredPose:
         )
 
 
+Scored = TypeVar("Scored", ScoredPose, ArticulatedHypothesis)
+
+
 @dataclass(frozen=True, eq=False)
 class PoseHypotheses:
-    """The ways two shapes may go together, most probable first: `articulated` ones if there are any, or else `smooth` ones.
+    """Most probable first: the `articulated` ones if there are any, or else the `smooth` ones.
 
     `fits` holds the full forward warps that it took to tell.
     """
@@ -70,11 +72,12 @@ class PoseHypotheses:
     smooth: list[ScoredPose]
     fits: dict[PoseFit, WarpFit]
     articulated: list[ArticulatedHypothesis]
+    route_reason: str
 
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """`in_scanner` says that both lie as they did in a scanner. Pins are landmark pairs. For the rest, see Member."""
+    """`in_scanner` says that both lie as they did in a scanner. For the rest, see Member."""
 
     moving: Prepared
     fixed: Prepared
@@ -84,6 +87,7 @@ class Pair:
     whole_only: bool = False
     cut: bool = False
     sided: bool = False
+    route: str = "auto"
 
     def fit(self, candidate: PoseFit, *, reverse: bool = False) -> WarpFit:
         self.progress.check()
@@ -98,70 +102,67 @@ class Pair:
 
     def options(self) -> PoseHypotheses:
         search = PoseSearch(self.moving, self.fixed, self.landmarks, self.in_scanner, self.progress)
+        if self.route == "articulated":
+            return PoseHypotheses([], {}, _likely(self._articulated_hypotheses()), "it was asked for")
         if self.whole_only:
-            return PoseHypotheses(
-                [ScoredPose(*found) for found in search.whole() if found[0] >= FAINTEST_HYPOTHESIS], {}, []
-            )
-        whole, partial = self.progress.map(lambda route: route(), [search.whole, search.partial])
-        best = [whole[0][1], partial[0][1]]
+            return PoseHypotheses(_likely([ScoredPose(*own) for own in search.whole()]), {}, [], "the shapes are whole")
+        whole, partial = self.progress.map(lambda find: find(), [search.whole, search.partial])
+        (_, best_whole), (_, best_partial) = whole[0], partial[0]
         missing = 0.0
         fits = {}
-        articulated = []
-        if _losses(best[1].forward).max() > SMALLEST_LOSS:
-            fits = dict(zip(best, self.progress.map(self.fit, best), strict=True))
-            evidence = self._evidence_of_missing_part(best[1], *fits.values())
-            rest = fits[best[1]]
-            if evidence > -0.3 or best[0].strain > HOPELESS_STRAIN:
-                articulated = self._articulated_hypotheses(rest)
-            # The face of a cut is a larger share of a smaller piece.
-            cut_face = CUT_FACE / max(1 - _losses(rest).max(), SMALLEST_PIECE)
-            picking = PICKING_COST * max(_losses(rest).min() - cut_face, 0) * (1 - rest.detail_correlation)
-            upright = best[1].log_prior(self.in_scanner) - best[0].log_prior(self.in_scanner)
-            missing = 1.0 if self.cut else float(expit(EVIDENCE_SLOPE * (evidence - picking) + upright))
+        articulated: list[ArticulatedHypothesis] = []
+        reason = "a rigid fit leaves little of the shapes over"
+        if unmatched_shares(best_partial.forward).max() > SMALLEST_LOSS:
+            whole_fit, partial_fit = self.progress.map(self.fit, [best_whole, best_partial])
+            fits = {best_whole: whole_fit, best_partial: partial_fit}
+            evidence = evidence_of_missing_part(self.moving, self.fixed, best_partial, whole_fit, partial_fit)
+            reason = "the shapes fit as wholes"
+            if self.route == "auto" and (evidence > -0.3 or best_whole.strain > HOPELESS_STRAIN):
+                articulated, reason = self._if_articulated(partial_fit)
+            upright = best_partial.log_prior(self.in_scanner) - best_whole.log_prior(self.in_scanner)
+            missing = 1.0 if self.cut else probability_of_missing_part(evidence, partial_fit, upright)
         options = [ScoredPose(share * (1 - missing), candidate) for share, candidate in whole]
         options += [ScoredPose(share * missing, candidate) for share, candidate in partial]
         options.sort(key=lambda option: -option.probability)
         return PoseHypotheses(
-            [option for option in options if option.probability >= FAINTEST_HYPOTHESIS], fits, articulated
+            _likely(options), fits, articulated, reason if self.route == "auto" else "it was asked for"
         )
 
-    def _evidence_of_missing_part(self, candidate: PoseFit, whole: WarpFit, partial: WarpFit) -> float:
-        """A part is missing if, without it, the rest fits rigidly, closely and with its bumps matched."""
-        if _losses(partial).max() < SMALLEST_LOSS:
-            return -np.inf
-        # A dent is left unmatched too, but all of it stays close to the other surface.
-        reach = np.quantile(partial.distances[partial.inliers < 0.5], 0.95) * max(partial.pose.scale, 1)
-        if reach < SHORTEST_LOSS:
-            return -np.inf
-        (rigid,) = icp(self.moving.cloud, self.fixed.cloud, [whole.pose], steps=5, count=250, part=True)
-        ratios = rigid.residual / candidate.rigid.residual, whole.misfit / partial.misfit
-        evidence = np.log([*ratios, (whole.strain + 0.01) / (partial.strain + 0.01)]) @ [2, 1, 1]
-        return float(evidence + partial.detail_correlation - whole.detail_correlation - EVEN_EVIDENCE)
+    def _if_articulated(self, rigid_part: WarpFit) -> tuple[list[ArticulatedHypothesis], str]:
+        """Where one part fits rigidly and the rest of both shapes is left over, that rest may only have moved.
 
-    def _articulated_hypotheses(self, rigid_part: WarpFit) -> list[ArticulatedHypothesis]:
-        """Where one part fits rigidly and the rest of both shapes is left over, that rest may only have moved."""
+        Gives no hypotheses if it has not, and the reason either way.
+        """
         smaller, larger = sorted([self.moving.world, self.fixed.world], key=lambda surface: surface.area)
         capped = smaller.is_closed and smaller.area < 0.85 * larger.area
         related = rigid_part.detail_correlation > 0.5
-        # Two people's structures, as they lie in a scanner, differ by no joints.
-        if _losses(rigid_part).min() < ARTICULATED_LOSS[capped] or (self.in_scanner and not related):
-            return []
-        if max(np.ptp(shape.vertices.points, axis=0).prod() for shape in (self.moving, self.fixed)) > LARGEST_BOX:
-            return []
-        self.progress.at("Trying the shapes as bent", 0.3)
-        articulated = articulated_hypotheses(self.moving, self.fixed, self.landmarks, self.progress)
-        best = articulated[0].fits[0]
+        if unmatched_shares(rigid_part).min() < ARTICULATED_LOSS[capped]:
+            return [], "a rigid fit leaves little of one shape over"
+        if self.in_scanner and not related:
+            return [], "two people's structures in a scanner differ by no joints"
+        if self._is_scattered:
+            return [], SCATTERED
+        hypotheses = self._articulated_hypotheses()
+        best = hypotheses[0].fits[0]
         limit = ARTICULATED_DISTORTION[related or best.articulation > JOINT_DEGREES]
-        return [
-            hypothesis
-            for hypothesis in articulated
-            if hypothesis.probability >= FAINTEST_HYPOTHESIS and best.distortion < limit
-        ]
+        reason = f"bent at joints, the shapes have a distortion of {best.distortion:.2f} against a limit of {limit:g}"
+        return _likely(hypotheses) if best.distortion < limit else [], reason
+
+    @property
+    def _is_scattered(self) -> bool:
+        return max(np.ptp(shape.vertices.points, axis=0).prod() for shape in (self.moving, self.fixed)) > LARGEST_BOX
+
+    def _articulated_hypotheses(self) -> list[ArticulatedHypothesis]:
+        if self._is_scattered:
+            raise InputError("route", SCATTERED, "Take the smooth route")
+        self.progress.at("Trying the shapes as bent", 0.3)
+        return articulated_hypotheses(self.moving, self.fixed, self.landmarks, self.progress)
 
     def register(self, rng: np.random.Generator, chosen: int | None = None) -> PairwiseRegistration:
-        """With `chosen`, the user has picked that rival, so the others no longer widen the radius."""
+        """With `chosen`, the user has picked that pose, so the others no longer widen the radius."""
         self.progress.at("Searching for the pose", 0)
         options = self.options()
+        _log.info("The route is %s: %s.", "articulated" if options.articulated else "smooth", options.route_reason)
         index = min(chosen or 0, len(options.articulated or options.smooth) - 1)
         if articulated := options.articulated:
             self.progress.at("Fitting the warp", 0.7)
@@ -176,18 +177,19 @@ class Pair:
                 "distortion": articulated[index].fits[0].distortion,
                 "pose_ambiguity": 1 - articulated[0].probability,
             }
-            return self._registration(both, gap, hypotheses, index, strain=strain, **figures)
+            return self._registration(both, gap, hypotheses, index, options.route_reason, strain=strain, **figures)
         self.progress.at("Fitting the warp", 0.35)
         candidate = options.smooth[index].candidate
         forward, backward = self.directions(options, index, options.smooth[1:] if chosen is None else [])
         self.progress.at("Measuring the doubt", 0.8)
         jobs = zip((forward, backward), (backward, forward), rng.spawn(2), strict=True)
-        (to_template, gap), (from_template, _) = self.progress.map(lambda job: job[0].agreed_with(*job[1:]), jobs)
+        (to_template, gap), (from_template, _) = self.progress.map(lambda job: Direction.agreed_with(*job), jobs)
         return self._registration(
             [to_template, from_template],
             gap,
             [option.relative_to(options.smooth[0]) for option in options.smooth],
             index,
+            options.route_reason,
             pose_ambiguity=self._pose_ambiguity(options.smooth),
             strain=(forward.fit.strain + backward.fit.strain) / 2,
             detail_correlation=(forward.fit.detail_correlation + backward.fit.detail_correlation) / 2,
@@ -196,7 +198,7 @@ class Pair:
         )
 
     def directions(self, options: PoseHypotheses, index: int, others: list[ScoredPose]) -> list[Direction]:
-        """The full warps of one of the smooth options, forward and in reverse, with `others` as their rivals."""
+        """The full warps of one of the smooth options, forward and in reverse, with `others` as the other poses."""
         candidate = options.smooth[index].candidate
 
         def warp(reverse: bool) -> Direction:
@@ -210,7 +212,7 @@ class Pair:
         return self.progress.map(warp, [False, True])
 
     def _pose_ambiguity(self, options: list[ScoredPose]) -> float:
-        """A pose that gives nearly the best one's matches, as when they differ only over a tip, is no rival."""
+        """A pose that gives nearly the best one's matches, as when they differ only over a tip, is the same answer."""
         landed = [option.candidate.forward.carry(self.moving, QUICK.matches).points for option in options]
         alike = [lengths(own - landed[0]).mean() <= DISTINCT for own in landed]
         return 1 - float(np.dot(alike, [option.probability for option in options]))
@@ -231,6 +233,7 @@ class Pair:
         gap: np.ndarray,
         hypotheses: list[PoseHypothesis],
         index: int,
+        reason: str,
         **figures: Any,
     ) -> PairwiseRegistration:
         to_template, from_template = both
@@ -248,14 +251,13 @@ class Pair:
         mirror = Similarity(self.moving.to_unit.rotation)
         rotation = Similarity(*kabsch(mirror(source.vertices), target.positions(to_template.points), weights))
         return PairwiseRegistration(
-            to_template, from_template, rotation.after(mirror), tuple(hypotheses), index, quality
+            to_template, from_template, rotation.after(mirror), tuple(hypotheses), index, quality, reason
         )
+
+
+def _likely(hypotheses: list[Scored]) -> list[Scored]:
+    return [hypothesis for hypothesis in hypotheses if hypothesis.probability >= FAINTEST_HYPOTHESIS]
 
 
 def astray_share(radii: np.ndarray, weights: np.ndarray) -> float:
     return float(np.average(radii > ASTRAY_RADIUS, weights=weights))
-
-
-def _losses(fit: WarpFit) -> np.ndarray:
-    """The unmatched share of either shape."""
-    return (fit.inliers < 0.5).mean(1)

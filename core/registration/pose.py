@@ -10,7 +10,8 @@ from scipy.special import softmax
 from homolog.core.geometry.transform import Similarity, kabsch
 from homolog.core.progress import Progress
 from homolog.core.registration.calibration import POSE_WEIGHTS
-from homolog.core.registration.gp_warp import QUICK, LandmarkPairs, WarpFit, fit_warp
+from homolog.core.registration.energy import LandmarkPairs
+from homolog.core.registration.gp_warp import QUICK, WarpFit, fit_warp
 from homolog.core.registration.icp import RigidFit, axis_rotations, icp, principal_axes
 from homolog.core.registration.prepared import Prepared
 

@@ -11,8 +11,9 @@ from homolog.core.geometry.surface import Surface, SurfacePoints, dots
 from homolog.core.geometry.transform import Similarity
 from homolog.core.progress import Progress
 from homolog.core.registration.cloud import NORMAL_WEIGHT, Cloud, interpolation_matrix
-from homolog.core.registration.gp_warp import LandmarkPairs
-from homolog.core.registration.pair import MIRRORED, SMALLEST_LOSS, Pair
+from homolog.core.registration.energy import LandmarkPairs
+from homolog.core.registration.pair import MIRRORED, Pair
+from homolog.core.registration.partial import SMALLEST_LOSS
 from homolog.core.registration.prepared import Prepared
 
 # How closely a landmark is honoured, at unit area.
@@ -37,6 +38,7 @@ class Member:
     whole: bool = False
     cut: bool = False
     sided: bool = False
+    route: str = "auto"
 
     def marked(self, names: list[str]) -> Cloud:
         """The landmarks in the unit frame, with the normals of the surface beside them."""
@@ -55,6 +57,7 @@ class Member:
             whole_only=self.whole,
             cut=self.cut or fixed.cut,
             sided=self.sided and fixed.sided,
+            route=self.route,
         )
 
 

@@ -10,7 +10,8 @@ from homolog.core.geometry.transform import kabsch
 from homolog.core.registration.basis import SINGLE
 from homolog.core.registration.calibration import RADIUS_WEIGHTS
 from homolog.core.registration.cloud import Cloud, local_average, squared_distances
-from homolog.core.registration.gp_warp import FAINTEST_DETAIL, LandmarkPairs, WarpFit
+from homolog.core.registration.energy import LandmarkPairs
+from homolog.core.registration.gp_warp import FAINTEST_DETAIL, WarpFit
 from homolog.core.registration.prepared import Prepared
 from homolog.core.registration.symmetry import free_axes, reach_of_rotations
 
@@ -19,16 +20,16 @@ DRAWS = 96
 LEVEL = 0.9
 # The radius in standard deviations along one axis, for a Gaussian error in the plane.
 RADIUS_DEVIATIONS = np.sqrt(-2 * np.log(1 - LEVEL))
-# Bumps that agree within this distance of a point rule out a slide there, at this rate in their correlation.
+# Curvature detail that agrees within this distance of a point rules out a slide, at this rate in its correlation.
 DETAIL_NEIGHBOURHOOD = 0.08
 DETAIL_EVIDENCE = 4.0
 SLIDE_LENGTH = 0.15
-# A rival's match comes from a short warp, which is off by about this much.
+# Another pose's match comes from a short warp, which is off by about this much.
 HYPOTHESIS_ERROR = 0.02
 
 
 class Uncertainty:
-    """The doubt of one warp at its probes, the moving cloud's leading points, in the fixed shape's unit frame.
+    """The uncertainty of one warp at its probes, the moving cloud's leading points, in the fixed shape's unit frame.
 
     No surface shows sliding along itself, so the warp's `posterior` variance is too small. `signs` holds what goes
     with sliding, each a squared length, and `slide` is the variance that the calibration makes of them.
@@ -80,7 +81,7 @@ class Uncertainty:
         return float(roundness * np.average(offsets**2, weights=trust))
 
     def draws(self, extra: np.ndarray, hypotheses: list[tuple[float, Cloud]], rng: np.random.Generator) -> np.ndarray:
-        """Offsets (probes, draws, 3): the warp's posterior, a smooth slide, and now and then a rival's match."""
+        """Offsets (probes, draws, 3): the warp's posterior, a smooth slide, and now and then another pose's match."""
         offsets = rng.normal(size=(DRAWS, self._roots.shape[1])) @ self._roots
         elsewhere = [(share, hypothesis.points - self.landed.points) for share, hypothesis in hypotheses]
         return offsets + sliding_draws(self.probes, self.landed.normals, self.slide + extra, elsewhere, rng)
@@ -97,7 +98,7 @@ def sliding_draws(
     hypotheses: list[tuple[float, np.ndarray]],
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Offsets (probes, draws, 3): a smooth slide across the target's `normals`, and now and then a rival's offsets."""
+    """Offsets (probes, draws, 3): a smooth slide across the target's `normals`, and at times another pose's."""
     kernel = np.exp(-squared_distances(probes.points, probes.points) / (2 * SLIDE_LENGTH**2))
     field = np.linalg.cholesky(kernel + 1e-6 * np.eye(PROBES)) @ rng.normal(size=(PROBES, 3 * DRAWS))
     offsets = _along_surface(np.sqrt(variances)[:, None, None] * field.reshape(PROBES, DRAWS, 3), normals)
@@ -113,7 +114,7 @@ def mixture_radius(
 ) -> np.ndarray:
     """The 90% quantile of the distance to the truth, which is Gaussian in the plane with `variances` per axis.
 
-    Each rival, a probability with its offsets (n, 3), is the same Gaussian around another place.
+    Each other pose, a probability with its offsets (n, 3), is the same Gaussian around another place.
     """
     deviation = np.sqrt(variances)
     alone = deviation * RADIUS_DEVIATIONS

@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from homolog.core.analysis.matching.inputs import distinct_names
 from homolog.core.analysis.study.normative import Score
 from homolog.core.analysis.study.result import Cohort
+from homolog.core.errors import expect
 from homolog.core.io.atomic import file_name
 from homolog.core.io.export_folder import check_export, write_export
 from homolog.core.io.vtk_writer import vtk_file
@@ -20,7 +20,7 @@ from homolog.core.report import cohort_wording
 from homolog.core.report.tables import check_records, grid_csv
 from homolog.core.report.wording import RESEARCH_USE, Grid
 from homolog.core.stats.shape_space import MOST_MODES
-from homolog.core.viz.cohort_views import family, group_effects
+from homolog.core.viz.cohort_views import family
 
 FILES = ("mean.vtp", "subjects.csv", "vertices.csv", "curves.csv")
 EXPORTED_MODES = 5
@@ -36,24 +36,26 @@ def cohort_files(ids: Iterable[str]) -> list[str]:
 def export_cohort(
     cohort: Cohort, folder: str | Path, *, overwrite: bool = False, inputs: Iterable[Path] = ()
 ) -> list[Path]:
-    """Write the cohort's files and give their paths.
+    """Write a cohort to a folder.
 
-    With `overwrite` they take the place of an older export. The cohort's own inputs, and `inputs`, are never replaced.
+    Parameters
+    ----------
+    cohort : Cohort
+    folder : path
+    overwrite : bool
+        Replace files that exist, and an older export as a whole. The result's own inputs are never replaced.
+    inputs : list of Path
+        Further files that must not be replaced.
+
+    Returns
+    -------
+    list of Path
     """
+    expect("cohort", cohort, Cohort)
     folder = Path(folder)
     names = cohort_files(cohort.ids)
     stale = check_export(folder, names, overwrite=overwrite, sources=cohort.sources, inputs=inputs)
     return write_export(folder, _summary(cohort), zip(names, _contents(cohort), strict=True), stale)
-
-
-def _maps(cohort: Cohort) -> dict[str, np.ndarray]:
-    names = ("effect", "cohens_d", "f", "p_corrected", "p_fdr", "holds") if cohort.finding else ()
-    maps = {name: values for name in names if (values := getattr(cohort.finding, name)) is not None}
-    return (
-        maps
-        | group_effects(cohort)
-        | {"spread": cohort.space.normal_displacements(cohort.displacements).std(0, ddof=1)}
-    )
 
 
 def _space(cohort: Cohort) -> dict[str, str | None]:
@@ -62,7 +64,7 @@ def _space(cohort: Cohort) -> dict[str, str | None]:
 
 def _contents(cohort: Cohort) -> Iterator[bytes]:
     """In the order of `cohort_files`."""
-    maps = _maps(cohort)
+    maps = cohort.maps
     mean = cohort.space.mean
     vectors = {}
     for name, modes in family(cohort).modes.items():
@@ -102,7 +104,7 @@ def _summary(cohort: Cohort) -> dict[str, object]:
     )
     return {
         **{name: getattr(finding, name, None) for name in figures},
-        "contrast": cohort_wording.contrast(cohort),
+        "contrast": cohort.contrast,
         "finding": cohort_wording.finding_lines(cohort),
         "verdict": verdict.level,
         "reason": verdict.reason,
@@ -113,11 +115,12 @@ def _summary(cohort: Cohort) -> dict[str, object]:
         "segmentation_noise_mm": cohort.hierarchy.noise,
         "study": asdict(cohort.study),
         "local_particles": "on the inputs, as ShapeWorks reads them" if cohort.to_itk is not None else OLD_PARTICLES,
-        "methods": cohort_wording.methods(cohort, version("homolog")),
+        "methods": cohort_wording.methods(cohort),
+        "computed_by": cohort.computed_by,
         "use": RESEARCH_USE,
     }
 
 
 def score_vtp(cohort: Cohort, score: Score) -> bytes:
-    fields = _space(cohort) | {"verdict": score.verdict.level, "against": cohort_wording.norms_name(score)}
+    fields = _space(cohort) | {"verdict": score.verdict.level, "against": score.norms}
     return vtk_file(cohort.space.mean, {"z": score.z, "height": score.height}, fields)

@@ -5,34 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-import numpy as np
-
 from homolog.core.analysis.study.normative import Score
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.template_matches import KEPT_DRAWS, TEMPLATE_SUBJECTS
-from homolog.core.report.wording import Cell, Grid, quality_line
-from homolog.core.stats.effects import LEVEL, STATISTIC, EffectTest, VolumeEffect
-
-CURVE_TITLES = {
-    "compactness": "Compactness (share)",
-    "generalisation": "Generalisation (mm)",
-    "specificity": "Specificity (mm)",
-}
-
-
-def contrasts(cohort: Cohort) -> list[str]:
-    """What a positive value means, for each row of the finding's `effects`."""
-    tested = cohort.variables.tested
-    if tested is None:
-        return []
-    return [f"{level} minus {tested.levels[0]}" for level in tested.levels[1:]] or [f"per unit of {tested.name}"]
-
-
-def contrast(cohort: Cohort) -> str:
-    """What a positive `effect` means."""
-    each = contrasts(cohort)
-    tested = cohort.variables.tested
-    return f"the most different group minus {tested.levels[0]}" if tested and len(each) > 1 else "".join(each)
+from homolog.core.report.wording import Grid, quality_line
+from homolog.core.stats.effects import LEVEL, STATISTIC, EffectTest, SignificantShares, VolumeEffect
 
 
 def measure(keep_size: bool) -> str:
@@ -61,17 +38,16 @@ def question(cohort: Cohort) -> str:
 def _volume_text(cohort: Cohort, volume: VolumeEffect | None) -> str:
     if volume is None:
         return "Volume: too few of the surfaces are closed to test it."
-    effects = "; ".join(f"{name}: {own:+.3g}%" for name, own in zip(contrasts(cohort), volume.percents, strict=True))
+    effects = "; ".join(f"{name}: {own:+.3g}%" for name, own in zip(cohort.contrasts, volume.percents, strict=True))
     subset = f", on the {volume.subjects} closed surfaces" * (volume.subjects < len(cohort.ids))
     return f"Volume, {effects}, p = {volume.p:.4f}{subset}."
 
 
 def _peak_text(cohort: Cohort, finding: EffectTest) -> str:
-    peak = int(finding.f.argmax())
+    row, peak = finding.peak
     tested = cohort.variables.tested
-    names = contrasts(cohort)
+    name = cohort.contrasts[row]
     effect = finding.effect[peak]
-    name = names[int(np.abs(finding.effects[:, peak]).argmax())]
     per_deviation = f" per SD of {tested.name}" if tested and not tested.levels else ""
     return (
         f"At the peak, {name}: {abs(effect):.3g} mm {'outward' if effect > 0 else 'inward'} "
@@ -80,18 +56,15 @@ def _peak_text(cohort: Cohort, finding: EffectTest) -> str:
 
 
 def _test_lines(cohort: Cohort, finding: EffectTest) -> Iterator[str]:
-    areas = cohort.space.mean.vertex_areas / cohort.space.mean.area
-    found = finding.p_corrected < LEVEL
+    shares = SignificantShares.of(finding, cohort.space.mean.vertex_areas)
     statistic = f"{finding.statistic_name} {finding.statistic:.4g}, {len(finding.null):,} resamples"
     yield f"Whole surface: p = {finding.p_value:.4f} ({statistic})."
     yield (
-        f"Significant at {LEVEL}, family-wise: {areas @ (found & (finding.effect < 0)):.1%} of the surface inward and "
-        f"{areas @ (found & (finding.effect > 0)):.1%} outward. By FDR: {areas @ (finding.p_fdr < LEVEL):.1%} in all. "
-        + _peak_text(cohort, finding)
+        f"Significant at {LEVEL}, family-wise: {shares.inward:.1%} of the surface inward and {shares.outward:.1%} "
+        f"outward. By FDR: {shares.by_fdr:.1%} in all. {_peak_text(cohort, finding)}"
     )
-    if found.any() and finding.holds is not None:
-        robust = areas @ (found & (finding.holds >= 0.75)) / (areas @ found)
-        yield f"Of the significant area, {robust:.0%} holds in three quarters of the matches' posterior draws."
+    if shares.robust is not None:
+        yield f"Of the significant area, {shares.robust:.0%} holds in three quarters of the matches' posterior draws."
     yield _volume_text(cohort, finding.volume)
     if (other := finding.other) is not None:
         which = "Between the {} people" if finding.within_person else "Within the {} people in whom it changes"
@@ -106,14 +79,10 @@ def finding_lines(cohort: Cohort) -> list[str]:
     if cohort.mirrored.any():
         lines.append(f"{cohort.mirrored.sum()} subjects were mirrored onto the {cohort.side}.")
     if cohort.clusters is not None:
-        sizes = np.bincount(cohort.clusters.labels, minlength=cohort.clusters.memberships.shape[1] + 1)[1:]
+        sizes = cohort.clusters.sizes
         how = "as asked" if cohort.study.clusters else "suggested by BIC"
         lines.append(f"Clusters of size-free shape: {len(sizes)} ({how}), of {', '.join(map(str, sizes))} subjects.")
     return lines
-
-
-def norms_name(score: Score) -> str:
-    return f"{score.group or 'the whole cohort'} ({score.people} people)"
 
 
 def score_line(name: str, score: Score) -> str:
@@ -124,29 +93,13 @@ def score_line(name: str, score: Score) -> str:
         volume = f"Its volume centile is {centile or format(score.size_centile, '.0f')}"
     measured = "surface" if score.keep_size else "size-free shape"
     return (
-        f"{name} against {norms_name(score)}: its {measured} is more unusual than {score.centile:.0f}% of theirs. "
+        f"{name} against {score.norms}: its {measured} is more unusual than {score.centile:.0f}% of theirs. "
         f"{volume}. {quality_line(score.verdict)}"
     )
 
 
 def subject_grid(cohort: Cohort, modes: int) -> Grid:
-    """With names that R takes as they are."""
-    variables = cohort.variables
-    columns: dict[str, list[Cell]] = {"id": list(cohort.ids)}
-    if cohort.clusters is not None:
-        columns["cluster"] = cohort.clusters.labels.tolist()
-        columns |= {f"membership_{k}": own.tolist() for k, own in enumerate(cohort.clusters.memberships.T, 1)}
-    columns |= {"verdict": [own.level for own in cohort.verdicts], "distance_mm": cohort.distances.tolist()}
-    if cohort.mirrored.any():
-        columns["mirrored"] = [str(own).lower() for own in cohort.mirrored]
-    columns |= {"volume_ml": cohort.volumes.tolist(), "radius_mm": cohort.fits[:, 0].tolist()}
-    columns |= {f"mode_{k}": own.tolist() for k, own in enumerate(cohort.scores.T[:modes], 1)}
-    columns |= {"reason": [own.reason for own in cohort.verdicts], "notes": list(cohort.notes)}
-    given = (variables.person, variables.tested, *variables.covariates)
-    own: dict[str, list[Cell]] = {
-        f"{v.name}{'_input' * (v.name in columns)}": list(v.cells()) for v in given if v is not None
-    }
-    columns = {"id": columns["id"]} | own | columns
+    columns = cohort.subject_columns(modes)
     return Grid(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
 
 
@@ -165,7 +118,7 @@ def _test_method(finding: EffectTest) -> str:
     )
 
 
-def methods(cohort: Cohort, version: str) -> str:
+def methods(cohort: Cohort) -> str:
     study = cohort.study
     count = len(cohort.space.base)
     matched = (
@@ -173,7 +126,7 @@ def methods(cohort: Cohort, version: str) -> str:
         f"{min(len(cohort.ids), TEMPLATE_SUBJECTS)} subjects drawn without "
         "regard to their groups, and matched to every subject by a Gaussian-process warp."
     )
-    text = f"The analysis used Homolog {version} with seed {study.seed}. "
+    text = f"The analysis used Homolog {cohort.computed_by} with seed {study.seed}. "
     text += f"The meshes' own correspondence of {count:,} vertices was kept." if study.corresponded else matched
     if study.keep_size:
         text += " Shapes were aligned to their mean by rigid Procrustes fits, so that size was kept."

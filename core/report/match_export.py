@@ -9,7 +9,7 @@ from homolog.core.analysis.matching.inputs import with_distinct_names
 from homolog.core.analysis.matching.result import Match
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
-from homolog.core.errors import InputError
+from homolog.core.errors import InputError, expect
 from homolog.core.io.atomic import file_name
 from homolog.core.io.export_folder import check_export, write_export
 from homolog.core.report import tables
@@ -105,10 +105,27 @@ def export(
     inputs: Iterable[Path] = (),
     extra: Mapping[str, Maker] | None = None,
 ) -> list[Path]:
-    """Write the result's files, and any `extra` ones, and give their paths.
+    """Write a match to a folder.
 
-    With `overwrite` they take the place of an older export. The result's own inputs, and `inputs`, are never replaced.
+    Parameters
+    ----------
+    result : Match
+    folder : path
+    formats : list of str
+        Any of vtp, ply, csv, png, vtk, obj, gltf, gifti, annot and labels.
+    overwrite : bool
+        Replace files that exist, and an older export as a whole. The result's own inputs are never replaced.
+    inputs : list of Path
+        Further files that must not be replaced.
+    extra : dict, optional
+        Further files by name, each a function from the result to its bytes.
+
+    Returns
+    -------
+    list of Path
     """
+    expect("result", result, Match)
+    formats = [formats] if isinstance(formats, str) else formats
     folder = Path(folder)
     files = planned_files(result.views, formats) | dict(extra or {})
     stale = check_export(folder, list(files), overwrite=overwrite, sources=view_sources(result.views), inputs=inputs)

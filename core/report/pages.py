@@ -10,6 +10,7 @@ from string import Template
 
 from matplotlib.figure import Figure
 
+from homolog.core.analysis.matching.explore import volume_series
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.quality.verdict import Verdict
 from homolog.core.analysis.study.result import Cohort
@@ -80,7 +81,7 @@ def _of_match(result: Match) -> tuple[str, dict[str, bytes]]:
         lines = [wording.volume_line(result, index) for index in earlier]
         pages.lines(*lines, *wording.change_lines(result, last), wording.noise_line(result))
         pages.figure(views_figure(result, colouring(result, "change"), standard_views(result.shapes[0]), only=[last]))
-        if len(wording.volume_series(result)[0]):
+        if len(volume_series(result)[0]):
             pages.figure(volume_figure(result))
         pages.heading("Matched regions")
         pages.figure(views_figure(result, colouring(result)))
@@ -89,9 +90,7 @@ def _of_match(result: Match) -> tuple[str, dict[str, bytes]]:
         pages.heading("Matched regions")
         pages.parts.append(_table(wording.region_grid(result)))
     title = "Homolog report: " + ", ".join(view.name for view in views[:4]) + " and more" * (len(views) > 4)
-    return pages.finish(
-        title, result.verdict, f"{wording.methods(result, version('homolog'))} {wording.mixing_line(result)}"
-    )
+    return pages.finish(title, result.verdict, f"{wording.methods(result)} {wording.mixing_line(result)}")
 
 
 def _of_cohort(cohort: Cohort) -> tuple[str, dict[str, bytes]]:
@@ -105,7 +104,7 @@ def _of_cohort(cohort: Cohort) -> tuple[str, dict[str, bytes]]:
     pages.figure(
         statistics_figure(finding.null if finding else None, finding.statistic if finding else 0, cohort.curves)
     )
-    return pages.finish("Homolog cohort report", cohort.verdict, cohort_wording.methods(cohort, version("homolog")))
+    return pages.finish("Homolog cohort report", cohort.verdict, cohort_wording.methods(cohort))
 
 
 def _table(grid: Grid) -> str:

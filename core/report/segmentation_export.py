@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from homolog.core.errors import expect
 from homolog.core.io.atomic import check_ending, check_targets, write_file
 from homolog.core.io.guard import extension
 from homolog.core.io.nifti_writer import labelled, write_volume
@@ -14,7 +15,17 @@ from homolog.core.segmentation.refine import Segmentation
 
 
 def export_segmentation(found: Segmentation, path: str | Path, *, overwrite: bool = False) -> None:
-    """Write the mask as .nii.gz or .nii, or the surface with its `doubt` and `residual` as .vtp, in RAS mm."""
+    """Write a segmentation.
+
+    Parameters
+    ----------
+    found : Segmentation
+    path : path
+        The mask as .nii.gz or .nii, or the surface with its `doubt` and `residual` as .vtp, in RAS mm.
+    overwrite : bool
+        Replace files that exist. The result's own inputs are never replaced.
+    """
+    expect("found", found, Segmentation)
     check_ending(path := Path(path), ".nii.gz", ".nii", ".vtp")
     check_targets([path], overwrite=overwrite, sources=found.shape.sources)
     if extension(path) == ".vtp":

@@ -6,7 +6,6 @@ import csv
 import io
 from collections.abc import Iterable
 from dataclasses import asdict
-from importlib.metadata import version
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from homolog.core.analysis.change.figures import Estimate
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.scores import label_scores
 from homolog.core.analysis.quality.verdict import Check
+from homolog.core.registration.maps import PoseHypothesis
 from homolog.core.report import wording
 from homolog.core.report.wording import Cell, Grid
 
@@ -40,19 +40,7 @@ def _cells(cell: Cell) -> list[str]:
 
 def matches_csv(result: Match, index: int) -> bytes:
     """A row for each vertex, or for each row of a table with its mean latent point."""
-    arrays = result.arrays(index)
-    if result.shapes:
-        shape = result.shapes[index]
-        columns = {"vertex": np.arange(len(arrays["region"]))}
-        columns |= dict(zip("xyz", shape.to_file(shape.own_surface.vertices).T, strict=True))
-        columns |= dict(zip(("match_x", "match_y", "match_z"), arrays.pop("match").T, strict=True)) | arrays
-    else:
-        latent = np.mean([sample.latent for sample in result.samples], axis=0)[result.model.owners == index]
-        columns = {
-            "row": np.arange(len(latent)),
-            **arrays,
-            **{f"latent_{k + 1}": axis for k, axis in enumerate(latent.T)},
-        }
+    columns = result.columns(index)
     buffer = io.BytesIO()
     np.savetxt(buffer, np.transpose(list(columns.values())), "%.9g", ",", header=",".join(columns), comments="")
     return buffer.getvalue()
@@ -76,6 +64,10 @@ def check_records(checks: Iterable[Check]) -> list[dict[str, object]]:
     ]
 
 
+def _pose_record(pose: PoseHypothesis) -> dict[str, float]:
+    return {"probability": pose.probability, "degrees": pose.degrees, "partial": pose.partial, "bent": pose.articulated}
+
+
 def _estimate_record(estimate: Estimate | None) -> dict[str, float | None] | None:
     return None if estimate is None else {"value": estimate.value, "margin": estimate.margin}
 
@@ -90,7 +82,7 @@ def summary(result: Match) -> dict[str, object]:
             "notes": view.notes,
         }
         if result.correspondence is not None:
-            figures = result.changes[index]
+            figures = result.change.figures[index]
             registration = result.correspondence.registrations[index]
             about |= {
                 "space": result.shapes[index].file_space,
@@ -100,7 +92,9 @@ def summary(result: Match) -> dict[str, object]:
                 "volume_change_ml": _estimate_record(figures.volume_change),
                 "volume_change_percent": _estimate_record(figures.percent),
                 "aligned_on_head": result.movements[index].on_head,
-                "poses": [asdict(hypothesis) for hypothesis in registration.hypotheses] if registration else [],
+                "poses": list(map(_pose_record, registration.hypotheses)) if registration else [],
+                "route": registration and registration.route,
+                "route_reason": registration and registration.route_reason,
                 "checks": check_records(result.checks[index]) if index else [],
             }
         inputs.append(about)
@@ -115,11 +109,12 @@ def summary(result: Match) -> dict[str, object]:
         "reason": result.verdict.reason,
         "inputs": inputs,
         "baseline": result.views[result.baseline].name if result.shapes else None,
-        "repeatability": asdict(result.noise) if result.shapes else None,
+        "repeatability": asdict(result.change.noise) if result.shapes else None,
         "settings": asdict(result.settings),
-        "chain": result.shown + 1,
+        "chain": result.labels.chain + 1,
         "diagnostics": diagnostics,
         "scores": label_scores(result),
-        "methods": wording.methods(result, version("homolog")),
+        "methods": wording.methods(result),
+        "computed_by": result.computed_by,
         "use": wording.RESEARCH_USE,
     }

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.core.analysis.change.figures import Estimate, yearly_rate
-from homolog.core.analysis.matching.explore import Spot, region_table
+from homolog.core.analysis.change.figures import Estimate
+from homolog.core.analysis.matching.explore import Spot
 from homolog.core.analysis.matching.result import Match
-from homolog.core.analysis.matching.settings import MODEL_TITLES, Settings
+from homolog.core.analysis.matching.settings import Settings
 from homolog.core.analysis.quality.verdict import Verdict
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
 from homolog.core.clustering.chain import WARM_UP
-from homolog.core.geometry.descriptors import TITLES
-from homolog.core.registration.maps import PoseHypothesis
+from homolog.core.clustering.models import MODELS
+from homolog.core.clustering.result import MIXED_R_HAT
+from homolog.core.clustering.settings import DESCRIPTORS
+from homolog.core.registration.maps import PairwiseRegistration, PoseHypothesis
 
 RESEARCH_USE = "For research use only. Not a medical device, and not for diagnosis."
 Cell = str | float | Estimate
@@ -52,12 +54,8 @@ def describe(view: Shape | Table) -> str:
     return ", ".join(filter(None, [*parts, f"{len(view.landmarks)} landmarks" * bool(view.landmarks)]))
 
 
-def median_radius(result: Match, index: int) -> float:
-    return float(np.median(result.alignment.to_reference[index].radius))
-
-
 def describe_settings(settings: Settings) -> str:
-    titles = f"{MODEL_TITLES[settings.model]}, {TITLES[settings.descriptor]}"
+    titles = f"{MODELS[settings.model].title}, {DESCRIPTORS[settings.descriptor]}"
     return f"{titles}, detail {settings.detail:g}, seed {settings.seed}"
 
 
@@ -65,7 +63,7 @@ def verdict_lines(result: Match) -> list[str]:
     if result.correspondence is None:
         return [str(result.verdict)]
     return [
-        f"{shape.name}: {result.verdicts[index]} Median radius {median_radius(result, index):.1f} mm."
+        f"{shape.name}: {result.verdicts[index]} Median radius {result.median_radius(index):.1f} mm."
         for index, shape in enumerate(result.shapes)
         if index
     ]
@@ -79,11 +77,15 @@ def describe_hypothesis(number: int, hypothesis: PoseHypothesis) -> str:
     )
 
 
+def route_line(registration: PairwiseRegistration) -> str:
+    return f"Route: {registration.route}" + f", as {registration.route_reason}" * bool(registration.route_reason) + "."
+
+
 def describe_pick(result: Match, spots: dict[int, Spot]) -> str:
     (view, spot), *others = spots.items()
     summary = result.regions[view]
     noun = "Row" if result.correspondence is None else "Point"
-    region = f"{result.region_name(summary.regions[spot.vertex])} (probability {summary.probability[spot.vertex]:.2f})"
+    region = f"{result.labels.name(summary.regions[spot.vertex])} (probability {summary.probability[spot.vertex]:.2f})"
     parts = [f"{noun} on {result.views[view].name}: {region}"]
     if result.correspondence is not None and view != result.baseline:
         parts[0] += f", {result.change_word} {result.movements[view].change[spot.vertex]:+.1f} mm"
@@ -96,39 +98,26 @@ def describe_pick(result: Match, spots: dict[int, Spot]) -> str:
 def region_grid(result: Match) -> Grid:
     unit = "rows" if result.correspondence is None else "mm²"
     rows: list[list[Cell]] = [
-        [region, result.region_name(region), probability, *sizes]
-        for region, (probability, sizes) in region_table(result).items()
+        [region, result.labels.name(region), probability, *sizes]
+        for region, (probability, sizes) in result.region_sizes().items()
     ]
     return Grid(["number", "name", "probability", *(f"{view.name} ({unit})" for view in result.views)], rows)
 
 
-def _rate(result: Match, changes: list[Estimate | None]) -> Estimate | None:
-    known = [change for change in changes if change is not None]
-    return yearly_rate(np.array(result.times), known) if len(result.times) == len(known) >= 3 else None
-
-
 def change_grid(result: Match, index: int) -> Grid:
     """Per region of the baseline. With three visits or more, the rate is over all of them."""
-    rows: list[list[Cell]] = []
-    for region, figures in result.changes[index].regions.items():
-        rate = _rate(result, [change.regions[region].swept for change in result.changes])
-        rows.append(
-            [
-                region,
-                result.region_name(region),
-                figures.area,
-                figures.area_change,
-                figures.swept,
-                *filter(None, [rate]),
-            ]
-        )
+    rates = result.change.region_rates
+    rows: list[list[Cell]] = [
+        [region, result.labels.name(region), own.area, own.area_change, own.swept, *filter(None, [rates.get(region)])]
+        for region, own in result.change.figures[index].regions.items()
+    ]
     word = "difference" if result.change_word != "change" else "change"
     headings = ["number", "name", "area (mm²)", f"area {word} (mm²)", "swept volume (mm³)", "swept per year (mm³)"]
     return Grid(headings[: len(rows[0])], rows)
 
 
 def volume_line(result: Match, index: int) -> str:
-    figures = result.changes[index]
+    figures = result.change.figures[index]
     baseline = result.shapes[result.baseline]
     shape = result.shapes[index]
     span = f" ({result.times[index] - result.times[result.baseline]:+.2f} years)" if result.times else ""
@@ -136,48 +125,36 @@ def volume_line(result: Match, index: int) -> str:
     if figures.volume_change is None or figures.percent is None:
         return line + "an open surface has no volume."
     line += f"{figures.volume_change:.2f} ml ({figures.percent:.1f} %)"
-    if result.no_rescan[index]:
-        return f"{line}. No margins are given, as {result.no_rescan[index]}."
+    if figures.no_rescan:
+        return f"{line}. No margins are given, as {figures.no_rescan}."
     return f"{line}, {'more than noise' if figures.percent.beyond_noise else 'within noise'}."
 
 
 def change_lines(result: Match, index: int) -> list[str]:
-    moved = result.movements[index]
-    surface = result.shapes[index].surface
+    change = result.change
+    figures = change.figures[index]
     lines = [volume_line(result, index)]
-    if not result.no_rescan[index] and result.verdicts[index].level != "unreliable":
-        matched = result.alignment.between(index, result.baseline).probability >= 0.5
-        beyond = surface.vertex_areas * matched * (result.noise.probability(moved.change) >= 0.95)
-        inward, outward = (beyond @ side / surface.area for side in (moved.change < 0, moved.change > 0))
-        shares = f"{inward:.0%} of the surface inward and {outward:.0%} outward"
+    if figures.inward is not None:
+        shares = f"{figures.inward:.0%} of the surface inward and {figures.outward:.0%} outward"
         lines.append(f"Beyond noise: {shares} (noise alone: about 5% in all).")
-    if rate := _rate(result, [change.volume_change for change in result.changes]):
-        percent = rate.scaled(100 / (result.changes[result.baseline].volume or 1))
-        lines.append(f"Over all visits: {rate:.3f} ml a year ({percent:.1f} %).")
+    if change.volume_rate is not None:
+        lines.append(f"Over all visits: {change.volume_rate:.3f} ml a year ({change.percent_rate:.1f} %).")
     if result.alignment.articulated:
         lines.append("The shapes are bent, so this movement is mostly their change of pose.")
-    return [*lines, f"Aligned rigidly on the {'whole head' if moved.on_head else 'structure itself'}."]
+    return [
+        *lines,
+        f"Aligned rigidly on the {'whole head' if change.movements[index].on_head else 'structure itself'}.",
+    ]
 
 
 def noise_line(result: Match) -> str:
     """What ± and * mean, or nothing where neither is printed."""
-    if all(result.no_rescan[index] for index in result.compared):
+    if not result.change.has_margins:
         return ""
     stars = "* marks a region that 95% of rescans would not give anywhere in the table"
     if result.verdict.level == "unreliable":
         stars = "No region is starred, as the match is unreliable"
-    return f"± spans 95% of rescans. {stars}. Repeatability: {result.noise.describe()}."
-
-
-def volume_series(result: Match) -> tuple[np.ndarray, np.ndarray, float]:
-    """Times in order, volumes in ml, and one scan's 95% margin or 0. Empty without three closed visits."""
-    volumes = [change.volume for change in result.changes]
-    first = result.changes[result.baseline].volume_change
-    if len(result.times) < 3 or None in volumes or first is None:
-        return np.zeros(0), np.zeros(0), 0.0
-    order = np.argsort(result.times)
-    margin = 0.0 if any(result.no_rescan) else (first.margin or 0.0) / np.sqrt(2)
-    return np.array(result.times)[order], np.array(volumes)[order], margin
+    return f"± spans 95% of rescans. {stars}. Repeatability: {result.change.noise.describe()}."
 
 
 def diagnostics_grid(result: Match) -> Grid:
@@ -189,15 +166,15 @@ def diagnostics_grid(result: Match) -> Grid:
 
 
 def mixing_line(result: Match) -> str:
-    if any(r_hat > 1.05 for r_hat, _ in result.diagnostics().values()):
+    if result.clustering.unmixed:
         return (
-            "The chains have not mixed (R-hat above 1.05), which is usual: many partitions are equally good. "
+            f"The chains have not mixed (R-hat above {MIXED_R_HAT}), which is usual: many partitions are equally good. "
             "Region probabilities hold within the chain shown. Matches and radii do not depend on the chains."
         )
     return "Region probabilities hold within the chain shown."
 
 
-def methods(result: Match, version: str) -> str:
+def methods(result: Match) -> str:
     """A paragraph for a paper."""
     settings = result.settings
     group = " Shapes were matched through their mean shape." if len(result.views) > 2 else ""
@@ -212,20 +189,20 @@ def methods(result: Match, version: str) -> str:
             "Rigid patches of one shape were laid on the other, and each shape was then drawn over the other as "
             "rigidly as possible"
         )
-    correspondence = (
+    warp = (
         f"{fitted}, giving each vertex a counterpart and a 90% radius.{group}{marks} "
         "Movement was measured along the surface normal after rigid alignment without scaling. "
     )
-    if result.shapes and not all(result.no_rescan[index] for index in result.compared):
-        correspondence += (
-            f"It was judged against a repeatability of {result.noise.describe()}. Regions' stars were corrected for "
-            "their number (Bonferroni); the map was not corrected. "
+    if result.shapes and result.change.has_margins:
+        warp += (
+            f"It was judged against a repeatability of {result.change.noise.describe()}. "
+            "Regions' stars were corrected for their number (Bonferroni); the map was not corrected. "
         )
-    descriptor = f" with {TITLES[settings.descriptor]} descriptors" if result.shapes else ""
+    descriptor = f" with {DESCRIPTORS[settings.descriptor]} descriptors" if result.shapes else ""
     return (
-        f"Matching used Homolog {version}. {correspondence if result.shapes else ''}Regions came from the model "
-        f'"{MODEL_TITLES[settings.model]}" (after García, 2019){descriptor}, '
+        f"Matching used Homolog {result.computed_by}. {warp if result.shapes else ''}Regions came from the model "
+        f'"{MODELS[settings.model].title}" (after García, 2019){descriptor}, '
         f"{settings.dimensions} latent dimensions and detail {settings.detail:g}: "
-        f"{len(result.chains[0].kept)} samples of chain {result.shown + 1} of {settings.chains}, "
+        f"{len(result.clustering.chains[0].kept)} samples of chain {result.labels.chain + 1} of {settings.chains}, "
         f"after {WARM_UP} warm-up sweeps, with seed {settings.seed}."
     )

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from homolog.core.anatomy.visit import FEWEST_VOXELS
 from homolog.core.errors import InputError
 from homolog.core.geometry.isosurface import enclosed_voxels
 from homolog.core.geometry.surface import Surface, dots
 from homolog.core.geometry.volume import ROUNDING, Volume
-from homolog.core.io.labels import FEWEST_VOXELS
 from homolog.core.io.load import read_volume
 
 # No network is as sure as it says, so log-odds are cut off here.
@@ -22,8 +23,9 @@ CONFIDENT = 2.0
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 
 
-def read_probabilities(path: Path) -> Volume:
-    return checked(read_volume(path), path)
+def read_probabilities(source: Any) -> Volume:
+    volume = read_volume(source)
+    return checked(volume, source if isinstance(source, str | Path) else volume.name)
 
 
 def checked(volume: Volume, subject: object) -> Volume:
@@ -31,7 +33,7 @@ def checked(volume: Volume, subject: object) -> Volume:
     high = float(volume.voxels.max())
     if low < -ROUNDING or high > 1 + ROUNDING:
         cause = f"its values run from {low:.3g} to {high:.3g}, so they are no probabilities"
-        raise InputError(subject, cause, "Give a map from 0 to 1 of one structure, or for a scan add --network")
+        raise InputError(subject, cause, "Give a map from 0 to 1 of one structure, or run a network on the scan")
     count = np.count_nonzero(volume.voxels > 0.5)
     if count < FEWEST_VOXELS:
         raise InputError(subject, "the map is empty: almost no voxel is above one half", "Check the network's output")

@@ -10,12 +10,13 @@ import numpy as np
 
 from homolog.core.analysis.study.columns import twin_spellings
 from homolog.core.analysis.study.subjects import FILE_HEADINGS, listed_files, refuse
+from homolog.core.anatomy.visit import Label, Visit
 from homolog.core.errors import InputError
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.folders import declared_scheme
-from homolog.core.io.labels import Label, VolumeFile
-from homolog.core.io.load import read_volume
+from homolog.core.io.load import read_volume, with_scheme
 from homolog.core.io.sheets import read_sheet
+from homolog.core.io.volume_files import read_layers
 from homolog.core.progress import Progress
 from homolog.core.segmentation.boxes import Box
 
@@ -55,8 +56,10 @@ def read_examples(table: Path, label: Label | None, progress: Progress) -> list[
 
 def _example(person: str, scan_path: Path, label_path: Path, label: Label | None) -> Example:
     scan = read_volume(scan_path)
-    opened = VolumeFile.open(label_path, scan)
-    chosen = opened.choose(label, None, declared_scheme(label_path))
+    opened = with_scheme(
+        Visit.of_labels(label_path, read_layers(label_path, labels=True, image=scan)), declared_scheme(label_path)
+    )
+    chosen = opened.choose(label)
     volume = opened.layers[chosen[0].layer]
     if not (scan.oriented and volume.oriented):
         raise InputError(scan_path, "it or its label declares no orientation", "Save both with scanner coordinates")

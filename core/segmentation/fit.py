@@ -1,4 +1,4 @@
-"""A cohort's shape model fitted to the evidence: Newton's method on the slides' objective, from coarse to fine."""
+"""A cohort's shape model fitted to the evidence: Newton's method on Shigwan's objective, from coarse to fine."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from homolog.core.stats import kendall
 
 # Neighbouring voxels err together, so a cube of one grain counts as this share of an independent observation.
 TEMPERING = 0.15
-# The slides' τ. With this value a mode's weight has the variance that the cohort shows.
+# Shigwan's τ. With this value a mode's weight has the variance that the cohort shows.
 SPARSITY = 2**0.5
 LEAST_SIZE_SPREAD = 0.06
 # The residual's bumps, each as a length and an amplitude in grains, and their number.

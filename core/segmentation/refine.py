@@ -1,9 +1,9 @@
-"""A probability map mended by a cohort's shape model, with a verdict."""
+"""A probability map refined by a cohort's shape model, with a verdict."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -11,13 +11,17 @@ from threadpoolctl import threadpool_limits
 from homolog.core.analysis.quality.verdict import Level, Verdict
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.shape import Mask, Shape
-from homolog.core.errors import InputError
+from homolog.core.errors import InputError, expect
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import Similarity
 from homolog.core.geometry.volume import Volume
-from homolog.core.progress import Progress
+from homolog.core.progress import Progress, Reporter
+from homolog.core.results import Result
 from homolog.core.segmentation.evidence import CONFIDENT, Evidence, checked, read_probabilities
 from homolog.core.segmentation.fit import HEADER_DEGREES, Fit, Fitter
+
+if TYPE_CHECKING:
+    import pyvista as pv
 
 # The Dice of the model alone with the map's confident voxels: where "check" begins, and where the fit is refused.
 AGREEMENT = (0.9, 0.7)
@@ -32,8 +36,8 @@ UNUSUAL = (1.25, 1.7)
 ANOTHER = "Check that the cohort is of the same structure and side, and has such shapes"
 
 
-@dataclass(frozen=True, eq=False)
-class Segmentation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Segmentation(Result):
     """`shape` has the mask on the map's grid, and a surface whose vertices are those of the cohort's mean.
 
     Per vertex, in mm along the normal: `doubt` is the posterior standard deviation, and `residual` how far the
@@ -46,6 +50,10 @@ class Segmentation:
     agreement: float
     verdict: Verdict
 
+    def to_pyvista(self) -> pv.PolyData:
+        """The surface in RAS mm, with `doubt` and `residual` as point data."""
+        return self.shape.surface.to_pyvista({"doubt": self.doubt, "residual": self.residual})
+
     def describe(self) -> str:
         surface = self.shape.surface
         return (
@@ -55,16 +63,32 @@ class Segmentation:
 
 
 def segment(
-    probabilities: str | Path | Volume, prior: Cohort, *, name: str = "segmentation", progress: Progress | None = None
+    probabilities: Any, prior: Cohort, *, name: str = "segmentation", progress: Reporter = None
 ) -> Segmentation:
-    """Fit the cohort `prior` to a map of one structure's probabilities, from any network. Raises InputError."""
+    """Fit a cohort's shape model to a map of one structure's probabilities, from any network.
+
+    Parameters
+    ----------
+    probabilities : path or nibabel image
+    prior : Cohort
+        Of the same structure and side.
+    name : str
+        The shape's name, where the map has no file to give it one.
+    progress : callable, optional
+        Called with the stage's name and the share of the work done, from any thread.
+
+    Returns
+    -------
+    Segmentation
+    """
+    expect("prior", prior, Cohort)
     if isinstance(probabilities, Volume):
         volume = checked(probabilities, name)
     else:
-        volume = read_probabilities(Path(probabilities))
+        volume = read_probabilities(probabilities)
         name = volume.name
     evidence = Evidence(volume, prior.space.mean.size)
-    progress = progress or Progress()
+    progress = Progress.of(progress)
     millilitres = len(evidence.blob) * volume.voxel_volume / 1000
     if not np.isfinite(prior.volumes).any():
         raise InputError(

@@ -11,8 +11,8 @@ import torch
 from monai.losses import DiceCELoss
 from scipy.spatial.transform import Rotation
 
+from homolog.core.anatomy.visit import Label
 from homolog.core.errors import Cancelled, InputError
-from homolog.core.io.labels import Label
 from homolog.core.progress import Progress
 from homolog.core.segmentation.boxes import Box, find_box, standardised, usual_look
 from homolog.core.segmentation.examples import Example, box_for, digest, read_examples, split
@@ -34,7 +34,7 @@ def train(
 ) -> Network:
     """Writes the network to `out`. A checkpoint beside it is taken up if the data and the settings are the same."""
     if steps < 1:
-        raise InputError("--steps", f"{steps} is out of range", "Give at least 1")
+        raise InputError("steps", f"{steps} is out of range", "Give at least 1")
     examples = read_examples(table, label, progress.between(0, 0.02))
     learning, held_out = split(examples, seed)
     checkpoint = out.with_name(f"{out.stem}.unfinished{out.suffix}")

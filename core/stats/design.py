@@ -8,14 +8,15 @@ from functools import cached_property
 import numpy as np
 
 from homolog.core.errors import InputError
+from homolog.core.results import Result
 
 # With less of its variance left after the covariates, an effect cannot be told from theirs.
 LEAST_INDEPENDENT = 0.05
 FEWEST_PEOPLE = 3
 
 
-@dataclass(frozen=True, eq=False)
-class Variable:
+@dataclass(frozen=True, eq=False, repr=False)
+class Variable(Result):
     """A column of the table: quantities, or indices into its `levels`."""
 
     name: str
@@ -170,7 +171,7 @@ def comparison(variables: Variables, tested: Variable, *, within: bool) -> Desig
         changers = np.unique(people[changes])
         if len(changers) < FEWEST_PEOPLE:
             cause = f"it changes in only {len(changers)} of the people, whose slopes are what is tested"
-            raise InputError(subject, cause, 'Add people, or follow one person with "homolog match --visit"')
+            raise InputError(subject, cause, "Add people, or match the visits of one person")
         visits = np.flatnonzero(np.isin(people, changers))
         scales = _evening_scales(_rows(columns, people, visits), people[visits])
     covariates = variables.nuisance(len(columns))

@@ -1,4 +1,4 @@
-"""The slides' test of whether two groups have one distribution. It rejects for a difference in spread too."""
+"""Shigwan's test of whether two groups have one distribution. It rejects for a difference in spread too."""
 
 from __future__ import annotations
 

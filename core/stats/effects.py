@@ -9,6 +9,7 @@ import numpy as np
 from scipy.stats import false_discovery_control
 
 from homolog.core.errors import InputError
+from homolog.core.results import Result
 from homolog.core.stats.design import Design, Variables, comparison, other_design
 from homolog.core.stats.resampling import Resamples, f_map, linear_test, p_value
 
@@ -16,8 +17,8 @@ LEVEL = 0.05
 STATISTIC = "Cubic mean of F"
 
 
-@dataclass(frozen=True, eq=False)
-class VolumeEffect:
+@dataclass(frozen=True, eq=False, repr=False)
+class VolumeEffect(Result):
     """The test of log volume, on the `subjects` that have one. `percents` has one for each row of `effects`."""
 
     percents: np.ndarray
@@ -29,8 +30,8 @@ class VolumeEffect:
         return float(strongest(self.percents))
 
 
-@dataclass(frozen=True, eq=False)
-class OtherComparison:
+@dataclass(frozen=True, eq=False, repr=False)
+class OtherComparison(Result):
     """The comparison within people beside a finding between them, or the reverse."""
 
     p_value: float
@@ -38,8 +39,8 @@ class OtherComparison:
     volume: VolumeEffect | None
 
 
-@dataclass(frozen=True, eq=False)
-class EffectTest:
+@dataclass(frozen=True, eq=False, repr=False)
+class EffectTest(Result):
     """The test of the whole surface's mean, with its `null` distribution; maps over the mean shape; and volume.
 
     `effects` (k, vertices) are in mm along the normal: each other group less the reference group, or the slope per
@@ -67,12 +68,41 @@ class EffectTest:
     distribution_p: float | None = None
 
     @property
+    def peak(self) -> tuple[int, int]:
+        """The row of `effects`, and the vertex, at which the evidence is strongest."""
+        vertex = int(self.f.argmax())
+        return int(np.abs(self.effects[:, vertex]).argmax()), vertex
+
+    @property
     def size_percent(self) -> float | None:
         return None if self.volume is None else self.volume.percent
 
     @property
     def size_p(self) -> float | None:
         return None if self.volume is None else self.volume.p
+
+
+@dataclass(frozen=True)
+class SignificantShares:
+    """Shares of the surface: family-wise `inward` and `outward`, and `by_fdr` in all.
+
+    `robust` is the share of the family-wise area, if any, that holds in three quarters of the posterior draws, if any.
+    """
+
+    inward: float
+    outward: float
+    by_fdr: float
+    robust: float | None
+
+    @classmethod
+    def of(cls, test: EffectTest, areas: np.ndarray) -> SignificantShares:
+        shares = areas / areas.sum()
+        found = test.p_corrected < LEVEL
+        robust = None
+        if found.any() and test.holds is not None:
+            robust = float(shares @ (found & (test.holds >= 0.75)) / (shares @ found))
+        inward, outward = (float(shares @ (found & side)) for side in (test.effect < 0, test.effect > 0))
+        return cls(inward, outward, float(shares @ (test.p_fdr < LEVEL)), robust)
 
 
 def strongest(effects: np.ndarray) -> np.ndarray:
@@ -89,7 +119,7 @@ def find_effect(
     count: int,
     rng: np.random.Generator,
 ) -> EffectTest:
-    """`normal_displacements` are (subjects, vertices), and `volumes` are NaN where there is none. `count` is that of resamples."""
+    """`normal_displacements` are (subjects, vertices), unknown `volumes` NaN, and `count` that of the resamples."""
     assert variables.tested is not None
     local = linear_test(design, normal_displacements, areas, Resamples.draw(design, count, rng))
     held = [local.corrected(f_map(design, drawn)) < LEVEL for drawn in drawn_displacements]

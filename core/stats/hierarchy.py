@@ -19,6 +19,7 @@ from homolog.core.geometry.surface import dots
 from homolog.core.progress import Progress
 from homolog.core.registration.cloud import NORMAL_WEIGHT
 from homolog.core.registration.maps import SubjectMatch
+from homolog.core.results import Result
 from homolog.core.stats import kendall
 from homolog.core.stats.shape_space import Modes, ShapeSpace
 
@@ -35,8 +36,8 @@ SAMPLES = 8
 PERSISTENCE = 0.6
 
 
-@dataclass(frozen=True, eq=False)
-class Hierarchy:
+@dataclass(frozen=True, eq=False, repr=False)
+class Hierarchy(Result):
     """Modes of the `population` and of each of its `groups`, free of the segmentations' `noise` (RMS mm)."""
 
     population: Modes
@@ -55,13 +56,15 @@ class Likelihood:
         rotation = kendall.procrustes_rotations(space.base, shape)
         places = (match.cloud[:, :3] - match.points.mean(0)) @ rotation.T * (space.size / size)
         weight = NORMAL_WEIGHT / 2 * space.mean.size
+        self.normals = match.cloud[:, 3:] @ rotation.T
+        # The arguments of `two_way_distance` that never change.
         self.fixed = (
             np.ascontiguousarray(space.mean.vertices[rows]),
             weight * space.normals[rows],
             basis,
             space.size,
             np.ascontiguousarray(places),
-            match.cloud[:, 3:] @ rotation.T,
+            self.normals,
             weight,
         )
         self.centre = start
@@ -69,7 +72,7 @@ class Likelihood:
             own, theirs = np.zeros((2, 2 * len(rows)), np.int64)
             residuals = np.zeros(len(own))
             two_way_distance(self.centre, *self.fixed, own, theirs, residuals, np.zeros((len(rows), 3)))
-            slopes = dots(basis[:, own], self.fixed[5][theirs])
+            slopes = dots(basis[:, own], self.normals[theirs])
             self.curvature = slopes @ slopes.T / len(own)
             self.pull = self.curvature @ self.centre - slopes @ residuals / len(own)
             # The matches hold the directions that the distance does not see.

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from homolog.core.clustering.start import k_means
+from homolog.core.results import Result
 from homolog.core.stats import kendall
 
 MOST_AXES = 6
@@ -22,8 +23,8 @@ RESTARTS = 12
 MOST_SUGGESTED = 6
 
 
-@dataclass(frozen=True, eq=False)
-class Clusters:
+@dataclass(frozen=True, eq=False, repr=False)
+class Clusters(Result):
     """`memberships` (subjects, clusters), the largest cluster first. `criteria` holds the BIC of each number tried."""
 
     memberships: np.ndarray
@@ -32,6 +33,10 @@ class Clusters:
     @property
     def labels(self) -> np.ndarray:
         return self.memberships.argmax(1) + 1
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.memberships.argmax(1), minlength=self.memberships.shape[1])
 
 
 def find_clusters(scores: np.ndarray, count: int, rng: np.random.Generator) -> Clusters:

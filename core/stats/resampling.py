@@ -22,7 +22,7 @@ LARGEST_LEVERAGE = 0.999
 
 @dataclass(frozen=True, eq=False)
 class Resamples:
-    """`signs` and `permutations` are (resamples, rows). Visits cannot be permuted, so within people there are no orders."""
+    """`signs` and `permutations` are (resamples, rows). Within people there are only signs."""
 
     signs: np.ndarray
     permutations: np.ndarray | None

@@ -8,15 +8,16 @@ from functools import cached_property
 import numpy as np
 
 from homolog.core.geometry.surface import Surface, dots, unit
+from homolog.core.results import Result
 from homolog.core.stats import kendall
 
 MOST_MODES = 50
 FOLDS = 10
 
 
-@dataclass(frozen=True, eq=False)
-class Modes:
-    """A mean displacement (n, 3) in mm, and orthonormal `directions` (modes, n, 3) with their standard deviations."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Modes(Result):
+    """A PCA: the mean displacement (n, 3) in mm, and orthonormal `directions` (modes, n, 3) with their SDs."""
 
     mean: np.ndarray
     directions: np.ndarray

@@ -10,18 +10,22 @@ from homolog.core.analysis.study.normative import Score
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.surface import Surface
-from homolog.core.report.cohort_wording import contrast, contrasts, norms_name
 from homolog.core.stats.effects import LEVEL
 from homolog.core.stats.shape_space import Modes
 from homolog.core.viz.colouring import Colouring, round_top, scaled
 from homolog.core.viz.palette import blend
 from homolog.core.viz.scene import FIRST_CAMERA, morph_caption, morphed, shading_normals
 
+CURVE_TITLES = {
+    "compactness": "Compactness (share)",
+    "generalisation": "Generalisation (mm)",
+    "specificity": "Specificity (mm)",
+}
 THUMBNAIL = 96
 Picture = tuple[Shape, Colouring]
 
 
-def _shape(cohort: Cohort, name: str, surface: Surface) -> Shape:
+def cohort_shape(cohort: Cohort, name: str, surface: Surface) -> Shape:
     return Shape(name, surface, "RAS" if cohort.template.in_scanner else None)
 
 
@@ -33,25 +37,18 @@ def maps(cohort: Cohort) -> dict[str, str]:
     found = {"spread": "Variation between subjects"}
     if cohort.finding is not None:
         holds = {"holds": "Holds across draws"} if cohort.finding.holds is not None else {}
-        effects = {"effect": "Effect"} | {name: "E" + name[1:] for name in group_effects(cohort)}
+        effects = {"effect": "Effect"} | {name: "E" + name[1:] for name in cohort.group_effects}
         found = effects | {"cohens_d": "Cohen's d", "p_corrected": "p, family-wise", "p_fdr": "p, FDR"} | holds | found
     return found
 
 
-def group_effects(cohort: Cohort) -> dict[str, np.ndarray]:
-    """Among three groups or more, the map of each against the reference group."""
-    if cohort.finding is None or len(cohort.finding.effects) < 2:
-        return {}
-    return {f"effect: {name}": own for name, own in zip(contrasts(cohort), cohort.finding.effects, strict=True)}
-
-
 def map_picture(cohort: Cohort, name: str) -> Picture:
-    mean = _shape(cohort, "Mean shape", cohort.space.mean)
+    mean = cohort_shape(cohort, "Mean shape", cohort.space.mean)
     finding = cohort.finding
     if name == "spread" or finding is None:
-        spread = cohort.space.normal_displacements(cohort.displacements).std(0, ddof=1)
+        spread = cohort.maps["spread"]
         return mean, scaled([spread], "SD along the normal (mm)", "viridis", 0, round_top([spread], 1e-6))
-    of_groups = group_effects(cohort)
+    of_groups = cohort.group_effects
     values = of_groups[name] if name in of_groups else getattr(finding, name)
     p = finding.p_fdr if name == "p_fdr" else finding.p_corrected
     note = (
@@ -76,29 +73,25 @@ def map_picture(cohort: Cohort, name: str) -> Picture:
 
 def _effect_title(cohort: Cohort, name: str) -> str:
     if name == "cohens_d":
-        return "Cohen's d, " + contrast(cohort).replace("per unit of", "per SD of", cohort.study.predictor is not None)
+        return "Cohen's d, " + cohort.contrast.replace("per unit of", "per SD of", cohort.study.predictor is not None)
     unit = "mm" if cohort.space.keep_size else "size-free mm"
-    return f"Effect ({unit}), {contrast(cohort) if name == 'effect' else name.removeprefix('effect: ')}"
+    return f"Effect ({unit}), {cohort.contrast if name == 'effect' else name.removeprefix('effect: ')}"
 
 
 def _displaced(cohort: Cohort, name: str, displacement: np.ndarray, top: float) -> Picture:
     colours = _diverging(
         cohort.space.normal_displacements(displacement), "From the cohort's mean (mm)", top, "Red is outward."
     )
-    return _shape(cohort, name, cohort.space.surface(displacement)), colours
+    return cohort_shape(cohort, name, cohort.space.surface(displacement)), colours
 
 
 def subject_picture(cohort: Cohort, row: int) -> Picture:
     return _displaced(cohort, cohort.ids[row], cohort.displacements[row], round_top([3 * cohort.distances], 1e-6))
 
 
-def score_picture(cohort: Cohort, name: str, score: Score) -> Picture:
-    colours = _diverging(
-        score.z, f"z against {norms_name(score)}", 4, "Red is outward. Outlined: beyond 3 SD, uncorrected."
-    )
-    return _shape(cohort, f"{name}, on the mean shape", cohort.space.mean), Colouring(
-        colours.colours, colours.legend, [(np.abs(score.z) > 3).astype(int)]
-    )
+def score_picture(mean: Shape, score: Score) -> Picture:
+    colours = _diverging(score.z, f"z against {score.norms}", 4, "Red is outward. Outlined: beyond 3 SD, uncorrected.")
+    return mean, Colouring(colours.colours, colours.legend, [(np.abs(score.z) > 3).astype(int)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import numpy as np
 from homolog.core.analysis.matching import explore
 from homolog.core.analysis.matching.result import Match
 from homolog.core.anatomy.shape import Shape
-from homolog.core.geometry.descriptors import TITLES
+from homolog.core.clustering.settings import DESCRIPTORS
 from homolog.core.viz.palette import GREY, PLAIN, blend, number_colours
 
 OWN = "own:"
@@ -51,7 +51,7 @@ def modes(result: Match) -> dict[str, str]:
             "match_probability": "Has a counterpart",
             "change": result.change_word.capitalize(),
         }
-        found |= {str(key): title for key, title in TITLES.items()}
+        found |= {name: DESCRIPTORS[name] for name in result.clustering.descriptors[0]}
         for name in result.shapes[0].arrays:
             found |= {OWN + name: f"Carried: {name}", OWN_DOUBT + name: f"Doubt of carried: {name}"}
     return found | {"together": "Shares the picked point's region"}
@@ -63,7 +63,9 @@ def plain(shapes: list[Shape]) -> Colouring:
 
 def region_colours(result: Match, regions: np.ndarray) -> np.ndarray:
     colours = number_colours(regions)
-    for region, style in result.styles.get(result.shown, {}).items():
+    for (chain, region), style in result.labels.styles.items():
+        if chain != result.labels.chain:
+            continue
         if style.hidden or style.colour:
             colours[regions == region] = PLAIN if style.hidden else style.colour
     return colours
@@ -72,7 +74,7 @@ def region_colours(result: Match, regions: np.ndarray) -> np.ndarray:
 def colouring(result: Match, mode: str = "region", sample: int | None = None, point: int | None = None) -> Colouring:
     """`sample` is None for the summary over all samples. `point` is the picked one of the model's points."""
     found = _regions(result, sample) if mode == "region" else _other(result, mode, point)
-    if result.correspondence is None or mode in ("match_probability", *TITLES):
+    if result.correspondence is None or mode in ("match_probability", *DESCRIPTORS):
         return found
     missing = [mapping.probability < 0.5 for mapping in result.correspondence.to_reference]
     if not any(lost.any() for lost in missing):
@@ -117,9 +119,9 @@ def _regions(result: Match, sample: int | None) -> Colouring:
     if sample is None:
         patches = [summary.regions for summary in result.regions]
     else:
-        patches = [result.model.regions(result.samples[sample], view) for view in range(len(result.views))]
+        patches = [result.clustering.model.regions(result.samples[sample], view) for view in range(len(result.views))]
     present = np.flatnonzero(np.bincount(np.concatenate(patches)))
-    names = (result.style(region).name or str(region) for region in present.tolist())
+    names = (result.labels.style(region).name or str(region) for region in present.tolist())
     swatches = tuple(zip(names, region_colours(result, present), strict=True))
     return Colouring([region_colours(result, own) for own in patches], Legend("Region", swatches=swatches), patches)
 
@@ -129,7 +131,9 @@ def _other(result: Match, mode: str, point: int | None) -> Colouring:
         note = "The share of this chain's samples in which a point has its most probable region."
         return scaled([summary.probability for summary in result.regions], "Region probability", "cividis", 0, 1, note)
     if mode == "together":
-        shares = np.zeros(len(result.model.owners)) if point is None else explore.shares_region(result, point)
+        shares = (
+            np.zeros(len(result.clustering.model.owners)) if point is None else explore.shares_region(result, point)
+        )
         note = "Click a point first." if point is None else ""
         return scaled(
             explore.on_vertices(result, shares), "Share of samples in the picked point's region", "cividis", 0, 1, note
@@ -147,9 +151,9 @@ def _other(result: Match, mode: str, point: int | None) -> Colouring:
         return scaled([mapping.probability for mapping in mappings], "Probability of a counterpart", "cividis", 0, 1)
     if mode == "change":
         return _change(result)
-    for descriptor, title in TITLES.items():
+    for descriptor, title in DESCRIPTORS.items():
         if mode == descriptor:
-            values = [own[descriptor][:, 0] for own in result.descriptors]
+            values = [own[descriptor][:, 0] for own in result.clustering.descriptors]
             return scaled(values, f"{title}, first component (SD)", "viridis", -2.5, 2.5)
     return _carried(result, mode.removeprefix(OWN_DOUBT).removeprefix(OWN), doubt=mode.startswith(OWN_DOUBT))
 
@@ -169,13 +173,13 @@ def _transfer(places: list[np.ndarray], reference: str) -> Colouring:
 
 
 def _change(result: Match) -> Colouring:
-    noise = result.noise
+    noise = result.change.noise
     changes = [moved.change for moved in result.movements]
     matched = [changes[index][result.alignment.to_reference[index].probability >= 0.5] for index in result.compared]
     top = round_top([*matched, np.zeros(1)], 4 * noise.surface)
     title = f"{result.change_word.capitalize()} (mm)"
     note = f"Blue is inward of {result.shapes[result.baseline].name}."
-    if any(result.no_rescan):
+    if any(own.no_rescan for own in result.change.figures):
         return scaled(changes, title, "RdBu_r", -top, top, note)
     found = scaled(changes, title, "RdBu_r", -top, top, f"{note} Faded within noise of {noise.surface:.2f} mm RMS.")
 

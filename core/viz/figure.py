@@ -13,12 +13,12 @@ from matplotlib.patches import Patch
 from matplotlib.tri import Triangulation
 from PIL import Image
 
+from homolog.core.analysis.matching.explore import volume_series
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.scores import GeodesicErrors
 from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.surface import Surface, unit
-from homolog.core.report.cohort_wording import CURVE_TITLES
-from homolog.core.report.wording import volume_series
+from homolog.core.viz.cohort_views import CURVE_TITLES
 from homolog.core.viz.colouring import Colouring, Legend, colouring
 from homolog.core.viz.scene import (
     AXIS_LETTERS,
@@ -45,7 +45,12 @@ def png(figure: Figure, dpi: int = PRINT_DPI) -> bytes:
 
 
 def views_figure(
-    shown: Match | Shape, colours: Colouring, views: dict[str, Camera] | None = None, *, only: list[int] | None = None
+    shown: Match | Shape,
+    colours: Colouring,
+    views: dict[str, Camera] | None = None,
+    *,
+    only: list[int] | None = None,
+    kind: type[Figure] = Figure,
 ) -> Figure:
     """Each shape, or `only` some, from each camera, at one scale. The default is the oblique camera."""
     shapes, result = ([shown], None) if isinstance(shown, Shape) else (list(shown.shapes), shown)
@@ -59,7 +64,7 @@ def views_figure(
         [np.abs(own.vertices @ camera.axes[:2].T).max(0) for own in surfaces for camera in views.values()], axis=0
     )
     height = min(WIDTH / columns * reach[1] / reach[0], 3.2) + 0.25
-    figure = Figure((WIDTH, rows * height + 0.85), layout="constrained")
+    figure = kind((WIDTH, rows * height + 0.85), layout="constrained")
     top, bottom = figure.subfigures(2, height_ratios=[rows * height, 0.85])
     for number, (index, name) in enumerate(panels):
         axes = top.add_subplot(rows, columns, number + 1)

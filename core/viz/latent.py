@@ -32,7 +32,9 @@ def latent_sample(result: Match, sample: int | None) -> Sample:
 
 
 def at_points(result: Match, values: list[np.ndarray]) -> np.ndarray:
-    return np.concatenate([own[vertices] for own, vertices in zip(values, result.model.vertices, strict=True)])
+    return np.concatenate(
+        [own[vertices] for own, vertices in zip(values, result.clustering.model.vertices, strict=True)]
+    )
 
 
 def point_colours(result: Match, by: str, sample: Sample, surfaces: Colouring) -> tuple[np.ndarray, Legend | None]:
@@ -40,7 +42,7 @@ def point_colours(result: Match, by: str, sample: Sample, surfaces: Colouring) -
     if by == "region":
         return region_colours(result, sample.regions), None
     if by == "shape":
-        return number_colours(result.model.owners + 1), None
+        return number_colours(result.clustering.model.owners + 1), None
     if by == "surfaces":
         return at_points(result, surfaces.colours), None
     mode = (

@@ -134,7 +134,7 @@ def match_lines(result: Match, placed: list[Similarity]) -> tuple[np.ndarray, np
     radii = []
     for index, shape in enumerate(result.shapes[1:], 1):
         mapping = result.alignment.to_reference[index]
-        rows = result.model.vertices[index][: LINES // (len(placed) - 1) + 20]
+        rows = result.clustering.model.vertices[index][: LINES // (len(placed) - 1) + 20]
         rows = rows[mapping.probability[rows] >= 0.5]
         start = placed[index](shape.surface.vertices[rows])
         ends.append(np.stack([start, placed[0](mapping.positions[rows])], 1))

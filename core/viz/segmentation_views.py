@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from homolog.core.anatomy.cropping import scan_around
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.volume import Volume
-from homolog.core.io.scans import scan_around
 from homolog.core.segmentation.refine import Segmentation
 from homolog.core.viz.colouring import Colouring, round_top, scaled
 
@@ -30,6 +30,10 @@ class Outlines:
     scan: Scan
 
 
+def doubt_colouring(doubt: np.ndarray, note: str = "") -> Colouring:
+    return scaled([doubt], "Doubt of the border (SD, mm)", "viridis", 0, round_top([doubt], 0.1), note)
+
+
 def outlines(probabilities: Volume, found: Segmentation | None, scan: Volume | None) -> Outlines:
     """Without a scan, the slices show the probabilities."""
     mask, corner = Volume(probabilities.voxels > 0.5, probabilities.affine).select([1])
@@ -45,7 +49,7 @@ def outlines(probabilities: Volume, found: Segmentation | None, scan: Volume | N
         faces = np.r_[surface.faces, mended.faces + len(surface.vertices)]
         surface = Surface(np.r_[surface.vertices, mended.vertices], faces)
     note = "On the slices, the map's outline is orange and the mended one blue."
-    graded = scaled([doubt], "Doubt of the border (SD, mm)", "viridis", 0, round_top([doubt], 0.1), note)
+    graded = doubt_colouring(doubt, note)
     colouring = Colouring([inks[0], *graded.colours][: len(shapes)], graded.legend)
     return Outlines(
         shapes, colouring, surface, np.vstack(inks), scan_around(shapes[-1], scan or probabilities, "the scan")

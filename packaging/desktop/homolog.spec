@@ -16,7 +16,13 @@ analysis = Analysis(
         *collect_submodules("cyclopts"),
         "matplotlib.backends.backend_agg",
     ],
-    datas=[*collect_data_files("homolog.resources"), *collect_data_files("superqt"), *copy_metadata("homolog", recursive=True)],
+    datas=[
+        *collect_data_files("homolog.resources"),
+        # The API's names are read from its stub as it runs.
+        *collect_data_files("homolog.core", includes=["*.pyi"]),
+        *collect_data_files("superqt"),
+        *copy_metadata("homolog", recursive=True),
+    ],
     excludes=["torch", "monai", "distributed", "dask", "tkinter", "pandas", "IPython", "vtk", "vtkmodules.all"],
     # Numba caches only what it compiled from a source file.
     module_collection_mode={"homolog": "py"},

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import pyvista as pv
 from formats import LABELS, MESH, written
+from nibabel.freesurfer import read_geometry
 from PIL import Image
 
 from homolog.app.cli import main
@@ -56,7 +57,8 @@ def test_one_structure_in_ras_and_in_lps_gives_the_same_match(tmp_path, capsys):
     files = written(tmp_path, "lh.white"), written(tmp_path, "lps.ply")
     assert homolog("match", *files, *QUICK, "--true-map", tmp_path / "truth.csv", "--export", tmp_path / "out") == 0
     assert "mean geodesic error 0.000" in capsys.readouterr().out
-    assert pv.read(tmp_path / "out" / "lps.vtp")["match"] == pytest.approx(MESH.vertices, abs=0.3)
+    stored, _ = read_geometry(files[0])
+    assert pv.read(tmp_path / "out" / "lps.vtp")["match"] == pytest.approx(stored, abs=0.3)
     assert (tmp_path / "out" / "princeton.png").exists()
 
 

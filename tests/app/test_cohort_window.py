@@ -15,9 +15,9 @@ def test_a_researcher_goes_from_table_to_figure_and_reopens_the_study(user, coho
     space = user.window.findChild(CohortWindow)
     command("Open table", study_table)
     assert space.preview.item(7, 0).text() == "007"
-    space.form.group.choose("group")
-    space.form.clusters.choose(2)
-    space.form.permutations.setValue(999)
+    space.form.fields["group"].choose("group")
+    space.form.fields["clusters"].choose(2)
+    space.form.fields["permutations"].setValue(999)
     space.run_button.click()
     user.until(lambda: not space.jobs.busy)
     assert f"p = {cohort.finding.p_value:.4f}" in space.panels.text.text()
@@ -48,9 +48,10 @@ def test_a_researcher_goes_from_table_to_figure_and_reopens_the_study(user, coho
         command(title, tmp_path / name)
         assert (tmp_path / name).exists()
     assert "Procrustes" in "".join(page.extract_text() for page in PdfReader(tmp_path / "study.pdf").pages)
+    user.will(lambda dialog: dialog.setTextValue("control"))
     command("Score a subject", study_table.with_name("3.ply"))
     assert "more unusual than" in space.message.text()
-    space.form.seed.setValue(5)
+    space.form.fields["seed"].setValue(5)
     assert space.banner.look == "stale"
     assert space.close()
 

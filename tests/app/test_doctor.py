@@ -37,4 +37,4 @@ def test_help_loads_no_heavy_library():
     loaded = subprocess.run(
         [sys.executable, "-P", "-c", code], capture_output=True, text=True, check=True
     ).stderr.split()
-    assert "cyclopts" in loaded and not {"numpy", "numba", "PyQt6", "torch"} & set(loaded)
+    assert "cyclopts" in loaded and not {"scipy", "numba", "pandas", "PyQt6", "torch"} & set(loaded)

@@ -228,7 +228,7 @@ def test_a_researcher_explores_restyles_compares_and_reopens(user, pair, tmp_pat
     user.does("Clear marks")
     point = front_vertex(window.viewer.views, 0)[1]
     drag(user, window.viewer.views, [point, point + QPoint(8, 0)])
-    assert set(pair.model.owners[state.selection]) == {0, 1} and state.selection.mean() < 0.2
+    assert set(pair.clustering.model.owners[state.selection]) == {0, 1} and state.selection.mean() < 0.2
     user.does("Clear marks")
     scatter.density.click()
     for by in ("shape", "descriptor", "doubt"):
@@ -240,7 +240,7 @@ def test_a_researcher_explores_restyles_compares_and_reopens(user, pair, tmp_pat
     table.item(1, 1).setText("Tail")
     window.regions.restyle(1, "recolour region", colour=(9, 8, 7))
     table.item(1, 0).setCheckState(Qt.CheckState.Unchecked)
-    assert state.result.style(region).hidden
+    assert state.result.labels.style(region).hidden
     user.does("Undo")
     assert (state.colouring.colours[0][pair.regions[0].regions == region] == (9, 8, 7)).all()
     user.does("Save", tmp_path / "study.homolog")
@@ -248,7 +248,7 @@ def test_a_researcher_explores_restyles_compares_and_reopens(user, pair, tmp_pat
 
     window.tabs.setCurrentIndex(3)
     user.does("Continue")
-    assert len(state.result.samples) == 50 and state.result.region_name(region) == "Tail"
+    assert len(state.result.samples) == 50 and state.result.labels.name(region) == "Tail"
     assert float(window.chains.table.item(0, 1).text()) >= 0.9
     window.tabs.setCurrentIndex(4)
     np.savetxt(tmp_path / "map.csv", np.arange(2562), "%d")
@@ -266,7 +266,7 @@ def test_a_researcher_explores_restyles_compares_and_reopens(user, pair, tmp_pat
 
     user.will("Discard")
     user.does("Open project", tmp_path / "study.homolog")
-    assert len(state.result.samples) == 10 and state.result.region_name(region) == "Tail"
+    assert len(state.result.samples) == 10 and state.result.labels.name(region) == "Tail"
     assert scatter.density.isChecked() and window.viewer.arrangement.value == "lines"
 
 

@@ -35,6 +35,6 @@ class ChainsPanel(Panel):
             self.plot.addItem(
                 pg.LinearRegionItem((0, WARM_UP), movable=False, brush=(128, 128, 128, 40), pen=pg.mkPen(None))
             )
-            for number, chain in enumerate(result.chains):
-                pen = pg.mkPen(*palette()[number], width=2 if number == result.shown else 1)
+            for number, chain in enumerate(result.clustering.chains):
+                pen = pg.mkPen(*palette()[number], width=2 if number == result.labels.chain else 1)
                 self.plot.plot(chain.traces[:, self.trace.value], pen=pen)

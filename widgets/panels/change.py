@@ -5,6 +5,7 @@ from __future__ import annotations
 import pyqtgraph as pg
 from PyQt6.QtCore import pyqtSignal
 
+from homolog.core.analysis.matching.explore import volume_series
 from homolog.core.report import wording
 from homolog.widgets.parts import Choice, GridTable, Panel, Plot, button, column, label, row
 from homolog.widgets.state import ViewState
@@ -53,7 +54,7 @@ class ChangePanel(Panel):
             "\n".join(wording.change_lines(result, self.shape.value)) if result else "Match two shapes first."
         )
         self.noise.setText(wording.noise_line(result) if result else "")
-        if result is not None and len((series := wording.volume_series(result))[0]):
+        if result is not None and len((series := volume_series(result))[0]):
             times, volumes, margin = series
             ink = self.palette().highlight().color()
             self.plot.clear()

@@ -119,7 +119,7 @@ class CohortPanels(QTabWidget):
         self.table.selectRow(subject)
 
     def _curves(self) -> QWidget:
-        plots = [Plot("Modes", cohort_wording.CURVE_TITLES[name]) for name in self._cohort.curves]
+        plots = [Plot("Modes", cohort_views.CURVE_TITLES[name]) for name in self._cohort.curves]
         for plot, values in zip(plots, self._cohort.curves.values(), strict=True):
             plot.plot(np.arange(len(values)) + 1, values, pen=pg.mkPen(self.palette().highlight().color(), width=2))
         return holding(column(*plots, margin=4))

@@ -43,7 +43,7 @@ class RegionsPanel(Panel):
     def refresh(self) -> None:
         result = self.state.result
         self.table.fill(wording.region_grid(result) if result else None)
-        self.regions = list(explore.region_table(result)) if result else []
+        self.regions = list(result.region_sizes()) if result else []
         if result is None:
             return
         with QSignalBlocker(self.table):
@@ -54,7 +54,9 @@ class RegionsPanel(Panel):
                 name = self.table.item(place, NAME)
                 assert number is not None and name is not None
                 number.setFlags(number.flags() | Qt.ItemFlag.ItemIsUserCheckable)
-                number.setCheckState(Qt.CheckState.Unchecked if result.style(region).hidden else Qt.CheckState.Checked)
+                number.setCheckState(
+                    Qt.CheckState.Unchecked if result.labels.style(region).hidden else Qt.CheckState.Checked
+                )
                 number.setData(Qt.ItemDataRole.DecorationRole, QColor(*colour))
                 name.setFlags(name.flags() | Qt.ItemFlag.ItemIsEditable)
         self.table.resizeColumnToContents(NUMBER)
@@ -74,7 +76,11 @@ class RegionsPanel(Panel):
 
     def restyle(self, place: int, text: str, **changes: Any) -> None:
         if (result := self.state.result) is not None:
-            restyled = result.restyled(self.regions[place], replace(result.style(self.regions[place]), **changes))
+            restyled = result.relabelled(
+                result.labels.restyled(
+                    self.regions[place], replace(result.labels.style(self.regions[place]), **changes)
+                )
+            )
             self.state.edit(text, self.state.project.with_result(restyled))
 
     def _edited(self, item: QTableWidgetItem) -> None:

@@ -7,57 +7,39 @@ from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import QSignalBlocker
-from PyQt6.QtWidgets import QCheckBox, QFormLayout, QSpinBox
+from PyQt6.QtWidgets import QCheckBox, QFormLayout
 
-from homolog.core.analysis.matching.settings import MODEL_TITLES, RANGES
-from homolog.core.geometry.descriptors import TITLES
-from homolog.widgets.parts import Choice, DecimalBox, Folded, Panel, column, holding, tip
+from homolog.core.analysis.matching.settings import Settings
+from homolog.core.options import options_of
+from homolog.widgets.parts import Choice, Folded, Panel, column, holding, number_box, tip
 from homolog.widgets.state import ViewState
-
-NUMBERS = {
-    "detail": ("Detail", "Steers the number of regions. It does not affect the matches."),
-    "dimensions": ("Latent axes", "The dimension of the latent space"),
-    "chains": ("Chains", "Independent runs of the region sampler"),
-    "samples": ("Samples", "Kept from each chain"),
-    "penalty": ("Penalty λ", "The published model's penalty on its per-view weights"),
-    "seed": ("Seed", "The same seed gives the same result"),
-}
 
 
 class SettingsPanel(Panel):
     def __init__(self, state: ViewState) -> None:
         super().__init__(state)
-        self.choices = {
-            "model": Choice(
-                MODEL_TITLES,
-                partial(self._set, "model"),
-                "The anchored MV-WMM ties regions to the matches. The others are as published.",
-            ),
-            "descriptor": Choice(TITLES, partial(self._set, "descriptor"), "The intrinsic feature of each point"),
-        }
+        self.choices: dict[str, Choice] = {}
         self.numbers: dict[str, Any] = {}
-        self.mirror = QCheckBox("Mirror the other shapes")
-        self.mirror.setToolTip(
-            tip("For left against right. Shapes known to be on the reference's side stay as they are.")
-        )
+        options = options_of(Settings)
+        self.mirror = QCheckBox(options["mirror"].title)
+        self.mirror.setToolTip(tip(options["mirror"].help))
         self.mirror.toggled.connect(lambda on: self._set("mirror", on or None))
         usual = QFormLayout()
         more = QFormLayout()
         more.setContentsMargins(0, 0, 0, 0)
-        for name, choice in self.choices.items():
-            more.addRow(name.capitalize(), choice)
-        for name, (title, help_text) in NUMBERS.items():
-            box: Any = QSpinBox()
-            if isinstance(getattr(state.project.settings, name), float):
-                box = DecimalBox()
-                box.setDecimals(4 if name == "penalty" else 2)
-                box.setSingleStep(0.25)
-            box.setRange(*RANGES[name])
-            box.setKeyboardTracking(False)
-            box.setToolTip(tip(help_text))
-            box.valueChanged.connect(partial(self._set, name))
-            (usual if name == "detail" else more).addRow(title, box)
-            self.numbers[name] = box
+        for name, own in sorted(options.items(), key=lambda item: item[1].choices is None):
+            if own.choices is not None:
+                # A registry's entries have titles of their own.
+                titles = {
+                    value: entry if isinstance(entry, str) else entry.title for value, entry in own.choices.items()
+                }
+                self.choices[name] = Choice(titles, partial(self._set, name), own.help)
+                more.addRow(own.title, self.choices[name])
+            elif own.limits is not None:
+                box = self.numbers[name] = number_box(own)
+                box.setKeyboardTracking(False)
+                box.valueChanged.connect(partial(self._set, name))
+                (usual if name == "detail" else more).addRow(own.title, box)
         self.folded = Folded("Model and sampler")
         self.folded.addWidget(holding(more))
         self.setLayout(column(usual, self.mirror, self.folded))

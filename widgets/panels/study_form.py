@@ -1,4 +1,4 @@
-"""The form that sets up a cohort study."""
+"""The form that sets up a cohort study, with a field for each of its options."""
 
 from __future__ import annotations
 
@@ -8,18 +8,16 @@ from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QListWidget, QListWidgetItem, QSpinBox, QWidget
 
 from homolog.core.analysis.study.settings import MOST_CLUSTERS, Study
-from homolog.widgets.parts import Choice, Folded, holding, tip
+from homolog.core.io.options import ReadOptions
+from homolog.core.options import Option, options_of
+from homolog.widgets.parts import Choice, Folded, holding, number_box, tip
 
-CLUSTERS = {None: "None", 0: "Suggest a number"} | {count: str(count) for count in range(2, MOST_CLUSTERS + 1)}
-MIRRORS = {None: "Ask", True: "Mirror the rarer side", False: "Leave as they are"}
-READING = {
-    "scheme": ("Label names", "freesurfer, or a colour table's path"),
-    "image": ("Images", "For FSL FIRST: {id}_T1.nii.gz"),
-    "side": ("Side", "left, right, or a column: {side}"),
-    "space": ("Space", "RAS or LPS, for unmarked meshes"),
-    "units": ("Units", "mm, cm, m or um"),
-    "layer": ("Layer", "Of Slicer segmentations, from 0"),
+CHOICES: dict[str, dict[Any, str]] = {
+    "clusters": {None: "None", 0: "Suggest a number"} | {count: str(count) for count in range(2, MOST_CLUSTERS + 1)},
+    "mirror": {None: "Ask", True: "Mirror the rarer side", False: "Leave as they are"},
 }
+ONE_COLUMN = ("group", "predictor", "person")
+SEVERAL_COLUMNS = ("covariates", "categorical")
 STATES = Qt.CheckState
 
 
@@ -28,118 +26,81 @@ class StudyForm(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.label = QLineEdit()
-        self.files = QLineEdit()
-        self.exclude = QLineEdit()
-        self.group, self.predictor, self.person = (Choice({None: "None"}, self._edited) for _ in range(3))
-        self.covariates = QListWidget()
-        self.categorical = QListWidget()
-        self.clusters = Choice(CLUSTERS, self._edited)
-        self.reference = QLineEdit()
-        self.mirror = Choice(MIRRORS, self._edited)
-        self.reading = {name: QLineEdit() for name in READING}
-        self.size_free = QCheckBox("Size-free shape only")
-        self.corresponded = QCheckBox("Meshes correspond already")
-        self.size_free.setToolTip(tip("Take size out, as in Kendall's shape space. Atrophy may then read outward."))
-        self.permutations = QSpinBox()
-        self.seed = QSpinBox()
-        self.permutations.setRange(99, 100_000)
-        self.seed.setRange(0, 2**31 - 1)
+        self.fields: dict[str, Any] = {}
         form = QFormLayout(self)
-        form.setContentsMargins(0, 0, 0, 0)
-        for title, field, text in (
-            ("Label", self.label, "The structure of each volume, such as 17"),
-            ("Files", self.files, "For a table without files: {id}/aseg.mgz"),
-            ("Exclude", self.exclude, "Ids, separated by commas"),
-            ("Groups", self.group, "The column of groups to compare"),
-            ("Reference group", self.reference, "By default the controls, or the first"),
-            ("or predictor", self.predictor, "The column of a quantity to test"),
-            ("Covariates", self.covariates, "Columns to adjust for"),
-            ("as categories", self.categorical, "Covariates whose numbers are categories, such as sites"),
-            ("Person", self.person, "For repeated visits: the column that tells whose each is"),
-            ("Mixed sides", self.mirror, "What to do if some subjects' structure is left and others' right"),
-            ("Clusters", self.clusters, "Look for groups of like shapes"),
-            ("Permutations", self.permutations, "More give finer p values"),
-            ("Seed", self.seed, "The same seed gives the same result"),
-        ):
-            field.setToolTip(tip(text))
-            form.addRow(title, field)
-            if isinstance(field, QLineEdit):
-                field.setPlaceholderText(text)
-                field.textChanged.connect(self._edited)
-            elif isinstance(field, QListWidget):
-                field.setMaximumHeight(84)
-                field.itemChanged.connect(self._edited)
-            elif isinstance(field, QSpinBox):
-                field.valueChanged.connect(self._edited)
-        for box in (self.size_free, self.corresponded):
-            form.addRow(box)
-            box.toggled.connect(self._edited)
-        form.addRow(self._reading_fields())
+        reading = QFormLayout()
+        for layout in (form, reading):
+            layout.setContentsMargins(0, 0, 0, 0)
+        for name, own in sorted(options_of(Study).items(), key=lambda item: item[0] == "seed"):
+            widget = self.fields[name] = self._widget(own)
+            widget.setToolTip(tip(own.help))
+            if isinstance(widget, QCheckBox):
+                form.addRow(widget)
+            else:
+                (reading if name != "label" and name in options_of(ReadOptions) else form).addRow(own.title, widget)
+        # Most studies need none of these.
+        folded = Folded("Reading the files")
+        folded.addWidget(holding(reading))
+        form.addRow(folded)
         self.fill([], Study())
 
-    def _reading_fields(self) -> Folded:
-        """Most studies need none of these, so they fold away."""
-        form = QFormLayout()
-        folded = Folded("Reading the files")
-        form.setContentsMargins(0, 0, 0, 0)
-        for name, (title, text) in READING.items():
-            field = self.reading[name]
-            field.setToolTip(tip(text))
-            field.setPlaceholderText(text)
-            field.textChanged.connect(self._edited)
-            form.addRow(title, field)
-        folded.addWidget(holding(form))
-        return folded
+    def _widget(self, own: Option) -> QWidget:
+        widget: Any
+        if own.name in CHOICES or own.name in ONE_COLUMN:
+            return Choice(CHOICES.get(own.name, {None: "None"}), self._edited)
+        if own.name in SEVERAL_COLUMNS:
+            widget = QListWidget()
+            widget.setMaximumHeight(84)
+            widget.itemChanged.connect(self._edited)
+        elif own.limits is not None:
+            widget = number_box(own)
+            widget.valueChanged.connect(self._edited)
+        elif own.kinds == (bool,):
+            widget = QCheckBox(own.title)
+            widget.toggled.connect(self._edited)
+        else:
+            widget = QLineEdit()
+            widget.setPlaceholderText("Ids, separated by commas" if own.name == "exclude" else own.help)
+            widget.textChanged.connect(self._edited)
+        return widget
 
     def _edited(self, *_: object) -> None:
         self.edited.emit()
 
     def fill(self, columns: list[str], study: Study) -> None:
-        for choice, name in ((self.group, study.group), (self.predictor, study.predictor), (self.person, study.person)):
-            choice.offer({None: "None"} | {column: column for column in columns})
-            choice.display(name)
-        for listing, ticked in ((self.covariates, study.covariates), (self.categorical, study.categorical)):
-            listing.clear()
-            for column in columns:
-                QListWidgetItem(column, listing).setCheckState(STATES.Checked if column in ticked else STATES.Unchecked)
-        for field, text in (
-            (self.label, study.label),
-            (self.files, study.files),
-            (self.reference, study.reference),
-            (self.exclude, ", ".join(study.exclude)),
-        ):
-            field.setText(text or "")
-        for name, field in self.reading.items():
-            field.setText("" if getattr(study, name) is None else str(getattr(study, name)))
-        self.clusters.display(study.clusters)
-        self.mirror.display(study.mirror)
-        self.size_free.setChecked(not study.keep_size)
-        self.corresponded.setChecked(study.corresponded)
-        self.permutations.setValue(study.permutations)
-        self.seed.setValue(study.seed)
+        for name, widget in self.fields.items():
+            value = getattr(study, name)
+            if name in ONE_COLUMN:
+                widget.offer({None: "None"} | {column: column for column in columns})
+            if isinstance(widget, Choice):
+                widget.display(value)
+            elif isinstance(widget, QListWidget):
+                widget.clear()
+                for column in columns:
+                    QListWidgetItem(column, widget).setCheckState(
+                        STATES.Checked if column in value else STATES.Unchecked
+                    )
+            elif isinstance(widget, QSpinBox):
+                widget.setValue(value)
+            elif isinstance(widget, QCheckBox):
+                widget.setChecked(value)
+            else:
+                widget.setText(", ".join(value) if name == "exclude" else "" if value is None else str(value))
 
     def study(self) -> Study:
-        def ticked(listing: QListWidget) -> tuple[str, ...]:
-            items = map(listing.item, range(listing.count()))
-            return tuple(item.text() for item in items if item and item.checkState() == STATES.Checked)
+        return Study(**{name: self._value(name) for name in self.fields})
 
-        reading: dict[str, Any] = {name: field.text().strip() or None for name, field in self.reading.items()}
-        return Study(
-            **reading,
-            group=self.group.value,
-            predictor=self.predictor.value,
-            covariates=ticked(self.covariates),
-            categorical=ticked(self.categorical),
-            person=self.person.value,
-            clusters=self.clusters.value,
-            reference=self.reference.text().strip() or None,
-            mirror=self.mirror.value,
-            keep_size=not self.size_free.isChecked(),
-            corresponded=self.corresponded.isChecked(),
-            label=self.label.text().strip() or None,
-            files=self.files.text().strip() or None,
-            exclude=tuple(filter(None, map(str.strip, self.exclude.text().split(",")))),
-            permutations=self.permutations.value(),
-            seed=self.seed.value(),
-        )
+    def _value(self, name: str) -> Any:
+        widget = self.fields[name]
+        if isinstance(widget, Choice):
+            return widget.value
+        if isinstance(widget, QListWidget):
+            items = map(widget.item, range(widget.count()))
+            return tuple(item.text() for item in items if item and item.checkState() == STATES.Checked)
+        if isinstance(widget, QSpinBox):
+            return widget.value()
+        if isinstance(widget, QCheckBox):
+            return widget.isChecked()
+        if name == "exclude":
+            return tuple(filter(None, map(str.strip, widget.text().split(","))))
+        return widget.text().strip() or None

@@ -38,7 +38,7 @@ class TruthPanel(Panel):
     @property
     def truth(self) -> Truth:
         """What the user has given for the result on show."""
-        model = self.state.result.model if self.state.result else None
+        model = self.state.result.clustering.model if self.state.result else None
         if self._truth is None or self._truth.model is not model:
             self._truth = Truth(model)
         return self._truth

@@ -116,7 +116,7 @@ class LatentScatter(QWidget):
         self._draw_points(result, sample)
         self._draw_clusters(sample, axes)
         self._draw_pick(result, axes)
-        if (framed := (result.model, result.shown, axes, result.finished)) != self._framed:
+        if (framed := (result.clustering.model, result.labels.chain, axes, result.finished)) != self._framed:
             self._framed = framed
             low = self.places.min(0)
             high = self.places.max(0)
@@ -128,7 +128,7 @@ class LatentScatter(QWidget):
         self.legend.setVisible(legend is not None)
         if legend is not None:
             self.legend.set_legend(legend)
-        symbols = np.array(list(MARKERS), object)[result.model.owners % len(MARKERS)]
+        symbols = np.array(list(MARKERS), object)[result.clustering.model.owners % len(MARKERS)]
         # Nearly equal colours share a brush.
         brushes = [_brush(*colour) for colour in (colours | 3).tolist()]
         sizes = 6 if self.state.selection is None else np.where(self.state.selection, 8, 2)
@@ -158,7 +158,7 @@ class LatentScatter(QWidget):
         points = [spot.point for spot in self.state.spots.values() if spot.probability >= 0.5]
         ink = self.palette().text().color()
         symbols = list(MARKERS)
-        shown = [symbols[result.model.owners[point] % len(symbols)] for point in points]
+        shown = [symbols[result.clustering.model.owners[point] % len(symbols)] for point in points]
         self.marks.setData(*self.places[points].T, symbol=shown or "o", pen=pg.mkPen(ink, width=2))
         self.trail.setData(*(latent.trail(result, points[0], axes) if points else np.zeros((0, 2))).T, pen=ink)
 

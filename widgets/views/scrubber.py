@@ -68,6 +68,6 @@ class Scrubber(QWidget):
             self.slider.setRange(0, count - 1)
             self.slider.setValue(count - 1 if sample is None else sample)
         text = f"All {count} samples" if sample is None else f"Sample {sample + 1} of {count}"
-        self.position.setText(text if result.chains[0].kept else "Warming up")
-        self.chain.offer({chain: f"Chain {chain + 1}" for chain in range(len(result.chains))})
-        self.chain.display(result.shown)
+        self.position.setText(text if result.clustering.chains[0].kept else "Warming up")
+        self.chain.offer({chain: f"Chain {chain + 1}" for chain in range(len(result.clustering.chains))})
+        self.chain.display(result.labels.chain)

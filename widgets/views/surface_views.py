@@ -56,6 +56,8 @@ class SurfaceViews(QVTKRenderWindowInteractor):
         # While this is set, new surfaces keep the present scale, so that a change of size can be seen.
         self.holds_frame = False
         self._brushing = False
+        # The scale stays that of this stage, also if the view is resized in the middle of a morph.
+        self._framed = self.stage
         self._reach = np.ones(2)
         self._depth = 1.0
         self._backdrop = vtkRenderer()
@@ -121,6 +123,7 @@ class SurfaceViews(QVTKRenderWindowInteractor):
         if refit:
             self._frames = None
             self._fitted_to = self.camera
+            self._framed = staged
             self.caption = ""
             self._lay_out()
 
@@ -141,7 +144,7 @@ class SurfaceViews(QVTKRenderWindowInteractor):
             renderer.SetViewport(
                 box.left() / width, 1 - box.bottom() / height, box.right() / width, 1 - box.top() / height
             )
-        self._reach = self.stage.reach(self._fitted_to)
+        self._reach = self._framed.reach(self._fitted_to)
         self._depth = 4 * max(float(np.abs(item.surface.vertices).max()) for item in self.stage.placed)
         self._aim()
 

@@ -12,6 +12,7 @@ from homolog.core.anatomy.heads import fit_heads
 from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.surface import Surface
 from homolog.core.registration.correspondence import Correspondence, Matches
+from homolog.core.results import Result
 
 # A region has figures if at least this share of it has a counterpart.
 LEAST_MATCHED = 0.5
@@ -55,14 +56,21 @@ class RegionChange:
     swept: Estimate
 
 
-@dataclass(frozen=True)
-class ShapeChange:
-    """One shape against the baseline. Volumes are in ml, and None if either surface is open."""
+@dataclass(frozen=True, repr=False)
+class ShapeChange(Result):
+    """One shape against the baseline. Volumes are in ml, and None if either surface is open.
+
+    `no_rescan` is why rescans are no yardstick for it, or nothing. If they are, `inward` and `outward` are the shares
+    of its surface that have moved beyond noise.
+    """
 
     volume: float | None
     volume_change: Estimate | None
     percent: Estimate | None
     regions: dict[int, RegionChange]
+    no_rescan: str
+    inward: float | None
+    outward: float | None
 
 
 def why_no_rescan(shape: Shape, baseline: Shape) -> str:

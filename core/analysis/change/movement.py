@@ -12,13 +12,14 @@ from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.surface import dots, lengths, unit
 from homolog.core.geometry.transform import Similarity, robust_kabsch
 from homolog.core.registration.correspondence import Correspondence
+from homolog.core.results import Result
 
 # The gap in mm between the head's alignment and the structure's own, up to which the head's is taken.
 STRUCTURE_AGREES = 4.0
 
 
-@dataclass(frozen=True, eq=False)
-class Movement:
+@dataclass(frozen=True, eq=False, repr=False)
+class Movement(Result):
     """`change` (vertices,) in mm is outward from the baseline. `pose` is the rigid alignment that it rests on."""
 
     change: np.ndarray

@@ -8,13 +8,12 @@ from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 from homolog.core.anatomy.names import recognised
-from homolog.core.anatomy.shape import Shape
 from homolog.core.errors import InputError
 from homolog.core.io.cells import read_text
 from homolog.core.io.guard import reading
+from homolog.core.io.sheets import is_number
 
 # Rescan differences have heavier tails than a normal law: those of Student's t with this many degrees of freedom.
 TAILS = 4
@@ -35,7 +34,7 @@ class Repeatability:
     `surface` is that of one vertex along its normal and `region_depth` that of a region's mean, both in mm.
     `volume` and `region_area` are those of logarithms, and so about shares.
     The defaults are pooled over five deep structures, except `surface`: that is the noisiest one's, rounded up.
-    Figures that are not `measured` on the user's own rescans are adapted to each structure by `of_shape`,
+    Figures that are not `measured` on the user's own rescans are adapted to each structure by `of_structure`,
     except `surface` if it is `as_saved` by a project of format 1, whose maps must stay as they were.
     """
 
@@ -62,18 +61,29 @@ class Repeatability:
         return cls(millimetres, depth, volume, area, usual.pairs, "set by the user")
 
     @classmethod
+    def of(cls, given: Repeatability | float | str | Path) -> Repeatability:
+        """From the RMS difference in mm, as a number or as text, or from a file."""
+        if isinstance(given, Repeatability):
+            return given
+        if isinstance(given, Path) or (isinstance(given, str) and not is_number(given)):
+            return cls.read(Path(given))
+        if not isinstance(given, str | int | float):
+            raise InputError("repeatability", "it is of the wrong kind", "Give a number of mm, a file or an estimate")
+        return cls.of_surface(float(str(given).replace(",", ".")))
+
+    @classmethod
     def read(cls, path: Path) -> Repeatability:
         text = read_text(path)
         with reading(path):
             return cls(**json.loads(text) | {"measured": True})
 
-    def of_shape(self, shape: Shape) -> Repeatability:
+    def of_structure(self, name: str, millilitres: float | None) -> Repeatability:
         """The figures of this structure if its name is known, and larger shares the smaller it is than usual."""
         if self.measured:
             return self
         noise = self
         usual = POOLED_MILLILITRES
-        if own := BY_STRUCTURE.get(structure := recognised(shape.structure) or ""):
+        if own := BY_STRUCTURE.get(structure := recognised(name) or ""):
             is_default = replace(self, as_saved=False) == Repeatability()
             ratio = 1.0 if is_default else self.surface / own["surface"]
             surface, depth, volume, area = (ratio * own[name] for name in SPREADS)
@@ -82,23 +92,25 @@ class Repeatability:
             noise = Repeatability(surface, depth, volume, area, int(own["pairs"]), source)
             usual = own["millilitres"]
         # A border drawn a little differently is a larger share of a smaller structure.
-        growth = float(np.clip(usual / (shape.millilitres or usual), 1, 100)) ** 0.5
+        growth = float(np.clip(usual / (millilitres or usual), 1, 100)) ** 0.5
         return replace(noise, volume=growth * noise.volume, region_area=growth**0.5 * noise.region_area, measured=True)
 
     @property
     def volume_margin(self) -> float:
         """The share of its volume that a structure stays within in 95% of rescans."""
-        return float(stdtrit(self.pairs, 0.975)) * self.volume
+        return _t_quantile(self.pairs, 0.975) * self.volume
 
     def region_margins(self, spread: float, stars: int) -> tuple[float, float | None]:
         """For a region's figure of this RMS: its 95% margin, and the same for `stars` figures at once (Bonferroni)."""
-        margin = float(stdtrit(REGIONS_PER_PAIR * self.pairs, 0.975)) * spread
+        margin = _t_quantile(REGIONS_PER_PAIR * self.pairs, 0.975) * spread
         if not stars:
             return margin, None
-        return margin, margin * float(stdtrit(TAILS, 1 - 0.025 / stars) / stdtrit(TAILS, 0.975))
+        return margin, margin * float(_t_quantile(TAILS, 1 - 0.025 / stars) / _t_quantile(TAILS, 0.975))
 
     def probability(self, change: np.ndarray) -> np.ndarray:
         """The probability that a rescan alone would have moved a vertex by less."""
+        from scipy.special import stdtr
+
         return 2 * stdtr(TAILS, np.abs(change) / (self.surface * np.sqrt((TAILS - 2) / TAILS))) - 1
 
     def as_json(self) -> str:
@@ -106,3 +118,10 @@ class Repeatability:
 
     def describe(self) -> str:
         return f"{self.surface:.2f} mm RMS and {self.volume:.1%} in volume ({self.source})"
+
+
+def _t_quantile(degrees_of_freedom: float, probability: float) -> float:
+    # The command line's help imports this module, and should not wait for SciPy.
+    from scipy.special import stdtrit
+
+    return float(stdtrit(degrees_of_freedom, probability))

@@ -35,12 +35,12 @@ class Spot:
 
 def pick(result: Match, view: int, vertex: int) -> dict[int, Spot]:
     """The spot on each view, the picked one first. A table's row has no counterparts."""
-    first_points = np.searchsorted(result.model.owners, range(len(result.views)))
+    first_points = np.searchsorted(result.clustering.model.owners, range(len(result.views)))
     if result.correspondence is None:
         return {view: Spot(vertex, first_points[view] + vertex, np.zeros(3), np.zeros((1, 3)))}
 
     def closest_point(index: int, position: np.ndarray) -> int:
-        places = result.alignment.surfaces[index].vertices[result.model.vertices[index]]
+        places = result.alignment.surfaces[index].vertices[result.clustering.model.vertices[index]]
         return int(first_points[index] + lengths(places - position).argmin())
 
     position = result.correspondence.surfaces[view].vertices[vertex]
@@ -59,7 +59,7 @@ def pick(result: Match, view: int, vertex: int) -> dict[int, Spot]:
 
 def vertex_of_point(result: Match, point: int) -> tuple[int, int]:
     """The view and vertex at which one of the pooled points stands."""
-    return int(result.model.owners[point]), int(np.concatenate(result.model.vertices)[point])
+    return int(result.clustering.model.owners[point]), int(np.concatenate(result.clustering.model.vertices)[point])
 
 
 def heart_of_region(result: Match, region: int) -> tuple[int, int] | None:
@@ -69,30 +69,26 @@ def heart_of_region(result: Match, region: int) -> tuple[int, int] | None:
             places = (
                 result.correspondence.surfaces[view].vertices[members]
                 if result.correspondence
-                else result.model.features[view][members]
+                else result.clustering.model.features[view][members]
             )
             return view, int(members[lengths(places - places.mean(0)).argmin()])
     return None
 
 
-def region_table(result: Match) -> dict[int, tuple[float, list[float]]]:
-    """Each region's mean probability, and its size on each view: mm² of a shape, or rows of a table."""
-    weights = [shape.surface.vertex_areas for shape in result.shapes] or [
-        np.ones(len(view)) for view in result.model.features
-    ]
-    table = {}
-    for region in np.unique(np.concatenate([summary.regions for summary in result.regions])):
-        inside = [own * (summary.regions == region) for own, summary in zip(weights, result.regions, strict=True)]
-        sizes = [float(own.sum()) for own in inside]
-        sure = sum(own @ summary.probability for own, summary in zip(inside, result.regions, strict=True))
-        table[int(region)] = float(sure / sum(sizes)), sizes
-    return table
+def volume_series(result: Match) -> tuple[np.ndarray, np.ndarray, float]:
+    """Times in order, volumes in ml, and one scan's 95% margin or 0. Empty without three closed visits."""
+    if result.change.volume_rate is None:
+        return np.zeros(0), np.zeros(0), 0.0
+    order = np.argsort(result.times)
+    volumes = np.array([own.volume for own in result.change.figures])
+    return np.array(result.times)[order], volumes[order], result.change.scan_margin
 
 
 def on_vertices(result: Match, values: np.ndarray) -> list[np.ndarray]:
     """Values at the pooled points, carried to each view's vertices."""
     return [
-        interpolation_matrix @ values.astype(np.float32) for interpolation_matrix in result.model.interpolation_matrices
+        interpolation_matrix @ values.astype(np.float32)
+        for interpolation_matrix in result.clustering.model.interpolation_matrices
     ]
 
 
@@ -107,7 +103,7 @@ def points_near(result: Match, view: int, vertex: int, reach: float) -> np.ndarr
     for index, surface in enumerate(result.alignment.surfaces):
         rows = np.array([vertex])
         centre = surface.vertices[rows] if index == view else result.alignment.between(view, index, rows).positions
-        found.append(lengths(surface.vertices[result.model.vertices[index]] - centre) < reach * surface.size)
+        found.append(lengths(surface.vertices[result.clustering.model.vertices[index]] - centre) < reach * surface.size)
     return np.concatenate(found)
 
 

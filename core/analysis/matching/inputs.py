@@ -9,11 +9,11 @@ from typing import TypeVar
 import numpy as np
 
 from homolog.core.analysis.change.figures import why_no_rescan
-from homolog.core.analysis.matching.settings import Settings
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
 from homolog.core.errors import InputError, Question
 from homolog.core.io.atomic import file_name
+from homolog.core.registration.settings import RegistrationSettings
 
 View = TypeVar("View", bound=Shape | Table)
 # A ratio of sizes beyond which one shape is surely in other units. Few brains are even twice another across.
@@ -41,7 +41,7 @@ def with_distinct_names(views: Sequence[View]) -> list[View]:
     return [view if name == view.name else replace(view, name=name) for view, name in zip(views, names, strict=True)]
 
 
-def check_inputs(views: Sequence[Shape | Table], settings: Settings) -> None:
+def check_inputs(views: Sequence[Shape | Table], settings: RegistrationSettings, *, registered: bool = False) -> None:
     shapes = [view for view in views if isinstance(view, Shape)]
     if shapes and len(shapes) < len(views):
         raise InputError(
@@ -53,11 +53,13 @@ def check_inputs(views: Sequence[Shape | Table], settings: Settings) -> None:
         ratio = shape.surface.size / shapes[0].surface.size
         if not 1 / OTHER_UNITS < ratio < OTHER_UNITS:
             cause = f"it is {ratio:.3g} times the size of {shapes[0].name}, so one is not in millimetres"
-            raise Question(shape.name, cause, "Give each mesh's unit with --units", "units")
+            raise Question(shape.name, cause, "Give each mesh's unit with `units`", "units")
     sides = {shape.known_side: shape.name for shape in shapes if shape.known_side}
-    if len(sides) > 1 and settings.mirror is None:
+    if len(sides) > 1 and settings.mirror is None and not registered:
         cause = f"it is a left structure, and {sides['right']} is a right one"
-        raise Question(sides["left"], cause, "Use --mirror to match them as mirror images, or --no-mirror", "mirror")
+        raise Question(
+            sides["left"], cause, "Use `mirror=True` to match them as mirror images, or `mirror=False`", "mirror"
+        )
     times = [shape.time for shape in shapes if shape.time is not None]
     if times and len(set(times)) < len(shapes):
         raise InputError(
@@ -90,7 +92,21 @@ def is_sided(shape: Shape) -> bool:
     return shape.side_in_head is not None
 
 
-def mirrored(shapes: Sequence[Shape], settings: Settings) -> list[bool]:
+def mirrored(shapes: Sequence[Shape], settings: RegistrationSettings) -> list[bool]:
     reference = shapes[0].known_side
     others = (reference is None or shape.known_side != reference for shape in shapes[1:])
     return [False, *(bool(settings.mirror) and other for other in others)]
+
+
+def visit_years(views: Sequence[Shape | Table]) -> list[float]:
+    return [view.time for view in views if isinstance(view, Shape) and view.time is not None]
+
+
+def own_features(views: Sequence[Shape | Table]) -> list[np.ndarray]:
+    features = [view.features for view in views if isinstance(view, Shape) and view.features is not None]
+    if len(features) < len(views) or len({own.shape[1] for own in features}) > 1:
+        cause = "not every input has features of its own, with the same number of columns"
+        raise InputError(
+            "descriptor", cause, "Load each shape with its features from Python, or choose another descriptor"
+        )
+    return features

@@ -1,53 +1,75 @@
-"""A finished, immutable match. Every model gives this one type."""
+"""A match: the results of registration, clustering and change, side by side."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from homolog.core.analysis.change.figures import ShapeChange, region_changes, volume_change, why_no_rescan
 from homolog.core.analysis.change.movement import Movement, baseline_of
-from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.analysis.change.result import Change
+from homolog.core.analysis.matching.assessment import Assessment, assess_shapes, assess_tables
+from homolog.core.analysis.matching.inputs import visit_years
+from homolog.core.analysis.matching.labels import RegionLabels
 from homolog.core.analysis.matching.settings import Settings
-from homolog.core.analysis.quality.match import GOOD_MATCH, judge_tables, match_checks, region_agreement, regions_check
+from homolog.core.analysis.quality.match import region_agreement
 from homolog.core.analysis.quality.verdict import Check, Verdict
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
-from homolog.core.clustering.chain import TRACES, WARM_UP, Chain, Sample, sweeps_for
-from homolog.core.clustering.diagnostics import effective_size, r_hat
-from homolog.core.clustering.points import RegionMap, RegionModel
-from homolog.core.geometry.descriptors import Descriptor
+from homolog.core.clustering.chain import Sample, sweeps_for
+from homolog.core.clustering.models import MODELS
+from homolog.core.clustering.points import RegionMap
+from homolog.core.clustering.result import Clustering
+from homolog.core.errors import InputError, listed
 from homolog.core.registration.correspondence import Correspondence
+from homolog.core.results import Result
+from homolog.core.versions import VERSION
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyvista as pv
 
 
-@dataclass(frozen=True)
-class RegionStyle:
-    """The user's name and colour (red, green, blue of 255) for a region."""
-
-    name: str = ""
-    colour: tuple[int, int, int] | None = None
-    hidden: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class Match:
-    """`views` are all shapes or all tables, the reference first. Tables have no `correspondence`, `movements` or `descriptors`.
-
-    Many partitions of a smooth surface are equally good, so regions are those of one chain, `shown`.
-    `styles` has the user's changes to them, for each chain.
-    """
+@dataclass(frozen=True, eq=False, repr=False)
+class Match(Result):
+    """`views` are all shapes or all tables, the reference first. Tables have no `correspondence` and no `movements`."""
 
     views: tuple[Shape | Table, ...]
     settings: Settings
     correspondence: Correspondence | None
     movements: tuple[Movement, ...]
-    descriptors: tuple[dict[Descriptor, np.ndarray], ...]
-    model: RegionModel
-    chains: tuple[Chain, ...]
-    shown: int = 0
-    styles: dict[int, dict[int, RegionStyle]] = field(default_factory=dict)
+    clustering: Clustering
+    labels: RegionLabels = field(default_factory=RegionLabels)
+    computed_by: str = VERSION
+
+    def __repr__(self) -> str:
+        names = listed([view.name for view in self.views], 4)
+        return f"<Match of {names}: {self.verdict.level}, {len(self.samples)} samples>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return *super().__reduce__(), {"assessment": self.assessment}
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        """Worked out on first use. An edited match is a new object, and so is assessed again."""
+        if self.correspondence is None:
+            return assess_tables(len(self.views), self.clustering)
+        return assess_shapes(
+            self.shapes,
+            self.correspondence,
+            self.movements,
+            self.clustering,
+            self.labels.chain,
+            self.settings.repeatability,
+        )
+
+    def as_assessed(self, assessment: Assessment) -> Match:
+        """A copy that keeps what was worked out before, perhaps by another version."""
+        copy = replace(self)
+        vars(copy)["assessment"] = assessment
+        return copy
 
     @property
     def shapes(self) -> tuple[Shape, ...]:
@@ -55,53 +77,52 @@ class Match:
 
     @property
     def alignment(self) -> Correspondence:
+        """The correspondence, for callers who know that the views are shapes."""
         if self.correspondence is None:
-            raise ValueError("a match of tables has no surfaces")
+            raise InputError("match", "tables have no surfaces", "Match shapes")
         return self.correspondence
 
     @property
-    def samples(self) -> tuple[Sample, ...]:
-        return self.chains[self.shown].samples
+    def change(self) -> Change:
+        if self.assessment.change is None:
+            raise InputError("match", "tables have no change", "Match shapes")
+        return self.assessment.change
 
     @property
-    def finished(self) -> bool:
-        return len(self.chains[0].traces) >= sweeps_for(self.settings.samples)
+    def checks(self) -> tuple[tuple[Check, ...], ...]:
+        return self.assessment.checks
+
+    @property
+    def verdicts(self) -> tuple[Verdict, ...]:
+        """The quality of each view's match. It says whether the computation can be trusted, and nothing of health."""
+        return self.assessment.verdicts
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.verdicts[0]
+
+    @property
+    def samples(self) -> tuple[Sample, ...]:
+        return self.clustering.chains[self.labels.chain].samples
 
     @property
     def regions(self) -> list[RegionMap]:
-        """For each view, the summary over the samples."""
-        return self.model.summary(self.chains[self.shown])
+        return self.clustering.regions(self.labels.chain)
+
+    @property
+    def finished(self) -> bool:
+        return self.clustering.sweeps >= sweeps_for(self.settings.samples)
 
     @property
     def times(self) -> list[float]:
         """Years since the first visit, or nothing if the shapes are not visits of one person."""
-        return [shape.time for shape in self.shapes if shape.time is not None]
+        return visit_years(self.views)
 
     @property
     def change_word(self) -> str:
         if any(self.alignment.pose(index).mirrors for index in range(len(self.views))):
             return "asymmetry"
         return "change" if self.times else "difference"
-
-    def style(self, region: int) -> RegionStyle:
-        return self.styles.get(self.shown, {}).get(region, RegionStyle())
-
-    def restyled(self, region: int, style: RegionStyle) -> Match:
-        return replace(self, styles=self.styles | {self.shown: self.styles.get(self.shown, {}) | {region: style}})
-
-    def continuing(self, earlier: Match | None) -> Match:
-        """With the styles and the choice of chain that the user made while this run was at an earlier stage."""
-        if earlier is None or earlier.model is not self.model:
-            return self
-        shown = self.shown if self.settings.is_linear else earlier.shown
-        return (
-            self
-            if (shown, earlier.styles) == (self.shown, self.styles)
-            else replace(self, shown=shown, styles=earlier.styles)
-        )
-
-    def region_name(self, region: int) -> str:
-        return self.style(region).name or f"Region {region}"
 
     @property
     def baseline(self) -> int:
@@ -114,90 +135,99 @@ class Match:
         others = [index for index in range(len(self.shapes)) if index != self.baseline]
         return sorted(others, key=lambda index: self.shapes[index].time or 0)
 
-    @cached_property
-    def noise(self) -> Repeatability:
-        """The settings' repeatability, for this structure."""
-        return self.settings.repeatability.of_shape(self.shapes[self.baseline])
+    def relabelled(self, labels: RegionLabels) -> Match:
+        edited = replace(self, labels=labels)
+        return edited.as_assessed(self.assessment) if labels.chain == self.labels.chain else edited
 
-    @cached_property
-    def no_rescan(self) -> tuple[str, ...]:
-        """For each shape, why rescans are no yardstick for its difference from the baseline, or nothing if they are."""
-        return tuple(why_no_rescan(shape, self.shapes[self.baseline]) for shape in self.shapes)
+    def continuing(self, earlier: Match | None) -> Match:
+        """With the labels that the user gave while this run was at an earlier stage."""
+        if earlier is None or earlier.clustering.model is not self.clustering.model:
+            return self
+        chain = self.labels.chain if MODELS[self.settings.model].climbs else earlier.labels.chain
+        if (chain, earlier.labels.styles) == (self.labels.chain, self.labels.styles):
+            return self
+        return self.relabelled(RegionLabels(chain, earlier.labels.styles))
 
-    @cached_property
-    def changes(self) -> tuple[ShapeChange, ...]:
-        """Each shape's volume and regions against the baseline's. Tables have none."""
-        if self.correspondence is None:
-            return ()
-        baseline = self.baseline
-        regions = self.regions[self.baseline].regions
-        # Each region has an area and a swept volume at each later visit, and from three visits on a rate.
-        figures = 2 * len(self.compared) + (len(self.times) >= 3)
-        stars = 0 if self.verdict.level == "unreliable" else len(np.unique(regions)) * figures
-        changes = []
-        for index, (shape, moved) in enumerate(zip(self.shapes, self.movements, strict=True)):
-            noise = None if self.no_rescan[index] else self.noise
-            volumes = volume_change(self.shapes[baseline], shape, noise)
-            by_region = region_changes(self.alignment, baseline, index, moved, regions, noise, stars)
-            changes.append(ShapeChange(shape.millilitres, *volumes, by_region))
-        return tuple(changes)
+    def median_radius(self, index: int) -> float:
+        return float(np.median(self.alignment.to_reference[index].radius))
 
     def region_agreement(self, index: int) -> float:
         """The share of a shape's matched area that has the same region as its counterpart on the reference."""
         return region_agreement(self.alignment, self.regions, index)
 
-    @cached_property
-    def checks(self) -> tuple[tuple[Check, ...], ...]:
-        """For each shape, those of its match to the reference. The reference has all the others'."""
-        if self.correspondence is None:
-            return ()
-        summaries = [self.model.summary(chain) for chain in self.chains if chain.kept]
-        others = []
-        for index in range(1, len(self.views)):
-            agreements = [region_agreement(self.correspondence, regions, index) for regions in summaries]
-            regions = regions_check(self.views[index].name, agreements)
-            others.append((*match_checks(self.shapes, self.correspondence, index), regions))
-        return tuple(dict.fromkeys(check for own in others for check in own)), *others
-
-    @cached_property
-    def verdicts(self) -> tuple[Verdict, ...]:
-        """The quality of each view's match. It says whether the computation can be trusted, and nothing of health."""
-        if self.correspondence is None:
-            return (judge_tables(self.chains, self.model.tied or len(self.views) == 1),) * len(self.views)
-        return tuple(Verdict.of(checks, GOOD_MATCH) for checks in self.checks)
-
-    @property
-    def verdict(self) -> Verdict:
-        return self.verdicts[0]
+    def region_sizes(self) -> dict[int, tuple[float, list[float]]]:
+        """Each region's mean probability, and its size on each view: mm² of a shape, or rows of a table."""
+        weights = [
+            view.surface.vertex_areas if isinstance(view, Shape) else np.ones(len(view.values)) for view in self.views
+        ]
+        table = {}
+        for region in np.unique(np.concatenate([own.regions for own in self.regions])):
+            inside = [weight * (own.regions == region) for weight, own in zip(weights, self.regions, strict=True)]
+            sizes = [float(weight.sum()) for weight in inside]
+            sure = sum(weight @ own.probability for weight, own in zip(inside, self.regions, strict=True))
+            table[int(region)] = float(sure / sum(sizes)), sizes
+        return table
 
     def diagnostics(self) -> dict[str, tuple[float, float]]:
         """R-hat and effective sample size of each trace after the warm-up. NaN where they cannot be judged."""
-        traces = np.array([chain.traces[WARM_UP:] for chain in self.chains])
-        return {name: (r_hat(traces[..., row]), effective_size(traces[..., row])) for row, name in enumerate(TRACES)}
+        return self.clustering.diagnostics()
 
     def arrays(self, index: int) -> dict[str, np.ndarray]:
         """The results on one input's own vertices or rows, in their order.
 
-        `region` and `region_probability`; for a shape also `match` (n, 3), the counterpart in the coordinates of the
-        reference's file, `match_radius` and `change` from the baseline in mm,
-        `match_probability` and `change_probability`.
+        Parameters
+        ----------
+        index : int
+            The input, counted from 0 for the reference.
+
+        Returns
+        -------
+        dict of ndarray
+            `region` and `region_probability` (n,). For a shape also `match` (n, 3), the counterpart in the coordinates
+            of the reference's file; `match_radius` and `change` in mm; `match_probability` and `change_probability`.
         """
-        summary = self.regions[index]
+        if not isinstance(index, int | np.integer) or not -len(self.views) <= index < len(self.views):
+            raise InputError("index", f"there is no input {index!r}", f"Choose from 0 to {len(self.views) - 1}")
         view = self.views[index]
-        arrays = {"region": summary.regions, "region_probability": summary.probability}
+        arrays = {"region": self.regions[index].regions, "region_probability": self.regions[index].probability}
         if isinstance(view, Table):
             return arrays
-        mapping = self.alignment.to_reference[index]
-        moved = self.movements[index]
+        matches = self.alignment.to_reference[index]
+        change = self.movements[index].change
         arrays |= {
-            "match": self.shapes[0].to_file(mapping.positions),
-            "match_radius": mapping.radius,
-            "match_probability": mapping.probability,
-            "change": moved.change,
-            "change_probability": self.noise.probability(moved.change),
+            "match": self.shapes[0].to_file(matches.positions),
+            "match_radius": matches.radius,
+            "match_probability": matches.probability,
+            "change": change,
+            "change_probability": self.change.noise.probability(change),
         }
         arrays = {name: view.on_own_vertices(values) for name, values in arrays.items()}
         if view.stored is not None:
             for name in ("match_probability", "region_probability", "change", "change_probability"):
                 arrays[name][view.stored.dropped] = 0
         return arrays
+
+    def columns(self, index: int) -> dict[str, np.ndarray]:
+        """`arrays` as flat columns, beside each vertex's place or each row's mean latent point."""
+        arrays = self.arrays(index)
+        numbers = np.arange(len(arrays["region"]))
+        if isinstance(view := self.views[index], Table):
+            latent = np.mean([sample.latent for sample in self.samples], axis=0)
+            own = latent[self.clustering.model.owners == index % len(self.views)]
+            return {"row": numbers, **arrays, **{f"latent_{axis}": values for axis, values in enumerate(own.T, 1)}}
+        places = dict(zip("xyz", view.to_file(view.own_surface.vertices).T, strict=True))
+        matches = dict(zip(("match_x", "match_y", "match_z"), arrays.pop("match").T, strict=True))
+        return {"vertex": numbers, **places, **matches, **arrays}
+
+    def to_frame(self, index: int) -> pd.DataFrame:
+        """A row for each of one input's vertices or rows, with the columns of its exported table."""
+        import pandas as pd
+
+        return pd.DataFrame(self.columns(index))
+
+    def to_pyvista(self, index: int) -> pv.PolyData:
+        """One input's mesh in its own coordinates and vertex order, with `arrays` as point data."""
+        arrays = self.arrays(index)
+        if not isinstance(view := self.views[index], Shape):
+            raise InputError(view.name, "a table has no mesh", "Use to_frame")
+        return view.to_file.move(view.own_surface).to_pyvista(arrays)

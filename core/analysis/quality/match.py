@@ -10,7 +10,7 @@ import numpy as np
 
 from homolog.core.analysis.change.movement import baseline_of
 from homolog.core.analysis.quality.shapes import fit_checks, person_check, shape_checks, sides_check, size_check
-from homolog.core.analysis.quality.verdict import Check, Verdict
+from homolog.core.analysis.quality.verdict import Check
 from homolog.core.anatomy.heads import HeadFit, fit_heads
 from homolog.core.anatomy.shape import Shape
 from homolog.core.clustering.chain import Chain
@@ -80,15 +80,14 @@ def regions_check(name: str, agreements: list[float]) -> Check:
     return Check("region_disagreement", 1 - agreement, (REGION_DISAGREEMENT, None), reason)
 
 
-def judge_tables(chains: tuple[Chain, ...], tied: bool) -> Verdict:
+def table_checks(chains: tuple[Chain, ...], *, tied: bool) -> tuple[Check, ...]:
     """With no geometry to check against, only the agreement of independent chains is evidence."""
     pairs = combinations([chain.samples[-1].regions for chain in chains], 2)
     indices = [partition_indices(*pair)["adjusted Rand"] for pair in pairs]
     if not indices or not chains[0].kept:
-        return Verdict("check", "It takes samples from two chains to judge the clusters.")
+        return (Check("unsampled", 1, (0, None), "It takes samples from two chains to judge the clusters."),)
     reason = f"Independent chains agree at an adjusted Rand index of {np.mean(indices):.2f}."
-    checks = [
+    return (
         Check("chain_disagreement", 1 - float(np.mean(indices)), (0.2, 0.6), reason),
         Check("untied", float(not tied), (0, None), "Only the clusters' layout ties one table to another."),
-    ]
-    return Verdict.of(checks, reason)
+    )

@@ -14,7 +14,7 @@ from homolog.core.errors import InputError
 from homolog.core.progress import Progress
 
 Job = TypeVar("Job")
-Result = TypeVar("Result")
+Outcome = TypeVar("Outcome")
 # In seconds: how long a scheduler has to answer, how long a run waits while it has no worker, and how often it looks.
 ANSWER = 10.0
 WORKER_WAIT = 60.0
@@ -22,19 +22,19 @@ POLL = 0.2
 RESUMES = "The matches so far are kept"
 
 
-def _on_worker(work: Callable[[Job], Result], job: Job) -> tuple[str, Result]:
+def _on_worker(work: Callable[[Job], Outcome], job: Job) -> tuple[str, Outcome]:
     threadpool_limits(1)
     return code_digest(), work(job)
 
 
 def on_cluster(
-    address: str, work: Callable[[Job], Result], jobs: Mapping[str, Job], stage: str, progress: Progress
-) -> Iterator[tuple[str, Result | str]]:
+    address: str, work: Callable[[Job], Outcome], jobs: Mapping[str, Job], stage: str, progress: Progress
+) -> Iterator[tuple[str, Outcome | str]]:
     """Each job's key and result, as they come. A job that kills its workers gets a sentence that says so."""
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError("--scheduler", "Dask is not installed", "Run: pip install distributed") from error
+        raise InputError("scheduler", "Dask is not installed", "Run: pip install distributed") from error
     try:
         client = Client(address, timeout=ANSWER, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -14,7 +14,8 @@ from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, Subjects, refuse
 from homolog.core.analysis.study.template_matches import Scanned
-from homolog.core.anatomy.heads import Head, Side
+from homolog.core.anatomy.heads import Head
+from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.shape import Shape
 from homolog.core.errors import InputError, Question, listed
 from homolog.core.geometry.transform import MIRROR
@@ -63,14 +64,15 @@ class Loaded:
         )
 
 
-def load_subjects(
-    table: Path, subjects: Subjects, study: Study, left_out: dict[str, str], progress: Progress
-) -> dict[int, Loaded]:
+def load_subjects(subjects: Subjects, study: Study, left_out: dict[str, str], progress: Progress) -> dict[int, Loaded]:
     """By row. A file that cannot be read costs only its own subject, whose id and reason go into `left_out`."""
+
+    table = subjects.table
 
     def one(row: int) -> Loaded | str:
         try:
-            shape = load(subjects.files[row], **subjects.options[row])
+            source = subjects.files[row]
+            shape = source if isinstance(source, Shape) else load(source, **subjects.options[row])
         except Question:
             raise
         except InputError as error:
@@ -110,7 +112,7 @@ def _problems(loaded: list[Loaded], study: Study) -> list[str]:
             problems.append(f'"{name}" is {own.size / usual:.3g} times the usual size, so it is in other units')
         if study.corresponded and vertices != count:
             problems.append(f'"{name}" has {vertices:,} vertices and most have {count:,}, so they do not correspond')
-    if study.clusters and study.clusters > len(loaded) // 2:
+    if study.clusters and int(study.clusters) > len(loaded) // 2:
         problems.append(f"{len(loaded)} subjects are too few for {study.clusters} clusters")
     return problems
 
@@ -129,6 +131,6 @@ def _on_one_side(loaded: list[Loaded], mirror: bool | None) -> list[Loaded]:
     others = [own for own in loaded if own.side not in (side, None)]
     if others and mirror is None:
         cause = f"{others[0].side} here, where the other subjects' structure is {side}"
-        remedy = "Check the labels, and use --exclude, --mirror to reflect these subjects, or --no-mirror"
+        remedy = "Check the labels, and use `exclude`, `mirror=True` to reflect these subjects, or `mirror=False`"
         raise Question(listed([own.name for own in others]), f"the structure is {cause}", remedy, "mirror")
     return [own.mirror_image() if mirror and own in others else own for own in loaded]

@@ -4,30 +4,37 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import stdtr
 from threadpoolctl import threadpool_limits
 
-from homolog.core.analysis.quality.study import subject_checks
 from homolog.core.analysis.quality.verdict import Check, Verdict
 from homolog.core.analysis.study import template_matches
+from homolog.core.analysis.study.checks import subject_checks
 from homolog.core.analysis.study.loading import Loaded
 from homolog.core.analysis.study.result import GOOD_SUBJECT, Cohort
 from homolog.core.analysis.study.subjects import reference_group
 from homolog.core.anatomy.shape import Shape
-from homolog.core.errors import InputError, Question
+from homolog.core.errors import InputError, Question, expect
+from homolog.core.geometry.surface import Surface
 from homolog.core.io.sheets import heading_key, is_number
 from homolog.core.progress import Progress
 from homolog.core.registration.maps import SubjectMatch
+from homolog.core.results import Result
 from homolog.core.stats.design import Variable
+from homolog.core.stats.norms import held_out_residuals
 from homolog.core.stats.shape_space import ShapeSpace
+
+if TYPE_CHECKING:
+    import pyvista as pv
 
 EVERYONE = "all"
 
 
-@dataclass(frozen=True, eq=False)
-class Score:
+@dataclass(frozen=True, eq=False, repr=False)
+class Score(Result):
     """Against the `people` of one `group`, which is None for the whole cohort.
 
     `centile` is the percentage of them whose surface is less unusual, and `size_centile` that whose volume is
@@ -43,6 +50,15 @@ class Score:
     group: str | None
     people: int
     keep_size: bool
+    mean: Surface
+
+    @property
+    def norms(self) -> str:
+        return f"{self.group or 'the whole cohort'} ({self.people} people)"
+
+    def to_pyvista(self) -> pv.PolyData:
+        """The cohort's mean shape, in mm, with `z` and `height` as point data."""
+        return self.mean.to_pyvista({"z": self.z, "height": self.height})
 
 
 def adjusted_for(cohort: Cohort) -> tuple[Variable, ...]:
@@ -67,11 +83,29 @@ def score_subject(
     keep_size: bool = True,
     mirror: bool | None = None,
 ) -> Score:
-    """`values` gives the subject's covariates by column name.
+    """Score a new subject against the norms of a cohort.
 
-    `against` is a group of the cohort, by default the reference group, or "all". `mirror` reflects a shape that is
-    not known to be on the cohort's side. Left at None, it is asked for if the sides differ.
+    Parameters
+    ----------
+    cohort : Cohort
+    shape : Shape
+        The subject's structure, from `load`.
+    values : dict, optional
+        The subject's covariates, by column name.
+    against : str, optional
+        The group that gives the norms, or "all". By default the reference group.
+    keep_size : bool
+        Measure in real millimetres, or take size out.
+    mirror : bool, optional
+        Reflect a shape that is not known to be on the cohort's side. Left unset, it is asked for if the sides differ.
+
+    Returns
+    -------
+    Score
     """
+    expect("cohort", cohort, Cohort)
+    expect("shape", shape, Shape)
+    expect("values", values or {}, Mapping)
     group, rows = _norms(cohort, against)
     covariates = _covariates(cohort, rows, values or {})
     model = np.hstack([np.ones((len(rows) + 1, 1)), *(own.columns() for own in covariates)])
@@ -91,7 +125,9 @@ def score_subject(
         reason = f'Its "{own.name}" lies outside the range of the norms.'
         checks.append(Check("outside_range", float(not inside), (0, None), reason))
     verdict = Verdict.of(checks, GOOD_SUBJECT)
-    return Score(float(centile), size_centile, normal_displacements[-1], z[-1], verdict, group, len(rows), keep_size)
+    return Score(
+        float(centile), size_centile, normal_displacements[-1], z[-1], verdict, group, len(rows), keep_size, space.mean
+    )
 
 
 def _norms(cohort: Cohort, against: str | None) -> tuple[str | None, np.ndarray]:
@@ -128,7 +164,7 @@ def _on_cohorts_side(cohort: Cohort, shape: Shape, mirror: bool | None) -> Loade
     known = subject.side is not None and cohort.side is not None
     if known and subject.side != cohort.side and mirror is None:
         cause = f"it is a {subject.side} structure, and the cohort's is {cohort.side}"
-        raise Question(shape.name, cause, "Use --mirror to score its mirror image, or --no-mirror", "mirror")
+        raise Question(shape.name, cause, "Use `mirror=True` to score its mirror image, or `mirror=False`", "mirror")
     return subject.mirror_image() if mirror and not (known and subject.side == cohort.side) else subject
 
 
@@ -156,18 +192,6 @@ def _volume_centile(model: np.ndarray, volumes: np.ndarray) -> float | None:
     return 100 * float(stdtr(degrees_of_freedom, z[-1, 0]))
 
 
-def held_out_residuals(model: np.ndarray, measures: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-    """Each row's departure from a fit to the other rows: as it is, studentised, and the degrees of freedom."""
-    hat = model @ np.linalg.pinv(model)
-    residuals = measures - hat @ measures
-    free = np.maximum(1 - np.diag(hat), 1e-9)[:, None]
-    degrees_of_freedom = len(model) - round(np.trace(hat)) - 1
-    if degrees_of_freedom < 2:
-        raise InputError("norms", "they have too few people for their covariates", "Score against a larger group")
-    variances = np.maximum((residuals**2).sum(0) - residuals**2 / free, 1e-18) / degrees_of_freedom
-    return residuals / free, residuals / np.sqrt(variances * free), degrees_of_freedom
-
-
 def _coded(variable: Variable, text: str | None) -> float:
     levels = [level.casefold() for level in variable.levels]
     if text is not None and (text.casefold() in levels if levels else is_number(text)):
@@ -176,5 +200,5 @@ def _coded(variable: Variable, text: str | None) -> float:
     raise InputError(
         f'"{variable.name}"',
         f"the cohort is adjusted for it, and it must be {wanted}",
-        f"Give --value {variable.name}=...",
+        "Give its value with `values`",
     )

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.stats import median_abs_deviation
@@ -11,28 +12,35 @@ from scipy.stats import median_abs_deviation
 from homolog.core.analysis.quality.verdict import LEVELS, Check, Verdict
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.template_matches import Scanned
-from homolog.core.anatomy.heads import Side
+from homolog.core.anatomy.names import Side
 from homolog.core.errors import listed
 from homolog.core.geometry.transform import MIRROR
+from homolog.core.results import Result, frozen
 from homolog.core.sources import Source
 from homolog.core.stats.design import Variables
 from homolog.core.stats.effects import EffectTest
 from homolog.core.stats.hierarchy import Hierarchy
 from homolog.core.stats.mixture import Clusters
-from homolog.core.stats.shape_space import Modes, ShapeSpace
+from homolog.core.stats.shape_space import MOST_MODES, Modes, ShapeSpace
+from homolog.core.versions import VERSION
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyvista as pv
 
 # How many robust standard deviations from the rest, on a log scale, make a subject an outlier.
 OUTLIER = 3.5
 # With a larger share of unreliable subjects, the cohort is unreliable.
 MOST_UNRELIABLE = 0.2
+GOOD_COHORT = "Every subject of the table is included, and all fit the template well."
 GOOD_SUBJECT = "It fits the template closely."
 
 
-@dataclass(frozen=True, eq=False)
-class Cohort:
+@dataclass(frozen=True, eq=False, repr=False)
+class Cohort(Result):
     """`points` (subjects, n, 3) are the template's vertices on each subject, in its own world millimetres.
 
-    `fits` (subjects, 3) holds each match's median radius in mm, its strain, and the probability of another pose.
+    `radii` are each match's median radius in mm, and `volumes` each subject's in ml, or NaN.
     `left_out` gives the reason for every subject of the table who is not among `ids`. `checks` are each subject's,
     and `study_checks` those of the whole. The subjects that are `mirrored` were reflected onto the cohort's `side`.
     `to_itk` (subjects, 3, 4) and `sources` are those of the subjects' shapes. Format 1 kept no `to_itk`.
@@ -45,7 +53,7 @@ class Cohort:
     left_out: dict[str, str]
     template: Scanned
     points: np.ndarray
-    fits: np.ndarray
+    radii: np.ndarray
     volumes: np.ndarray
     space: ShapeSpace
     modes: Modes
@@ -59,6 +67,11 @@ class Cohort:
     mirrored: np.ndarray
     to_itk: np.ndarray | None = None
     sources: tuple[Source, ...] = ()
+    computed_by: str = VERSION
+
+    def __repr__(self) -> str:
+        tested = f", {self.contrast}: p = {self.finding.p_value:.4f}" if self.finding else ""
+        return f"<Cohort of {len(self.ids)} subjects: {self.verdict.level}{tested}>"
 
     @property
     def one_sided_points(self) -> np.ndarray:
@@ -66,7 +79,7 @@ class Cohort:
 
     @cached_property
     def displacements(self) -> np.ndarray:
-        return self.space.displacements(self.one_sided_points)
+        return frozen(self.space.displacements(self.one_sided_points))
 
     @cached_property
     def size_free_model(self) -> tuple[ShapeSpace, Modes]:
@@ -76,7 +89,7 @@ class Cohort:
 
     @cached_property
     def scores(self) -> np.ndarray:
-        return self.modes.scores(self.displacements)
+        return frozen(self.modes.scores(self.displacements))
 
     @cached_property
     def distances(self) -> np.ndarray:
@@ -95,36 +108,96 @@ class Cohort:
     @cached_property
     def verdicts(self) -> list[Verdict]:
         """The quality of each subject's match."""
-        logs = np.log(self.distances + 1e-9)
-        unusual = (logs - np.median(logs)) / (median_abs_deviation(logs, scale="normal") + 1e-9)
-        outliers = [
-            Check("outlier", float(far), (OUTLIER, None), f"{name} lies unusually far from the mean shape.")
-            for name, far in zip(self.ids, unusual, strict=True)
-        ]
-        return [Verdict.of([*own, outlier], GOOD_SUBJECT) for own, outlier in zip(self.checks, outliers, strict=True)]
+        return [Verdict.of(own, GOOD_SUBJECT) for own in self.checks]
 
     @cached_property
     def verdict(self) -> Verdict:
         """What is wrong with the study, who is included but should be looked at, and who was left out."""
-        doubtful = [row for row in self.worst_first() if self.verdicts[row].level != "good"]
-        unreliable = np.mean([own.level == "unreliable" for own in self.verdicts])
-        names = listed([self.ids[row] for row in doubtful])
-        to_check = f"Included, but to be checked: {len(doubtful)} of {len(self.ids)} ({names})."
-        to_check += "".join(f" {self.verdicts[row].reason}" for row in doubtful[:1])
-        left_out = " ".join(f"Left out: {name} ({why})." for name, why in self.left_out.items())
-        checks = [
-            *self.study_checks,
-            Check("doubtful_subjects", len(doubtful), (0, None), to_check),
-            Check("unreliable_subjects", float(unreliable), (0, MOST_UNRELIABLE), to_check),
-            Check("left_out", len(self.left_out), (0, None), left_out),
-        ]
-        good = "Every subject of the table is included, and all fit the template well."
-        return Verdict.of(checks, good, most_reasons=len(checks))
+        return Verdict.of(self.study_checks, GOOD_COHORT, most_reasons=len(self.study_checks))
+
+    @property
+    def contrasts(self) -> list[str]:
+        """What a positive value means, for each row of the finding's `effects`."""
+        if (tested := self.variables.tested) is None:
+            return []
+        return [f"{level} minus {tested.levels[0]}" for level in tested.levels[1:]] or [f"per unit of {tested.name}"]
+
+    @property
+    def contrast(self) -> str:
+        """What a positive `effect` means."""
+        tested = self.variables.tested
+        if tested is not None and len(self.contrasts) > 1:
+            return f"the most different group minus {tested.levels[0]}"
+        return "".join(self.contrasts)
+
+    @property
+    def group_effects(self) -> dict[str, np.ndarray]:
+        """Among three groups or more, the map of each against the reference group."""
+        if self.finding is None or len(self.finding.effects) < 2:
+            return {}
+        return {f"effect: {name}": own for name, own in zip(self.contrasts, self.finding.effects, strict=True)}
+
+    @property
+    def maps(self) -> dict[str, np.ndarray]:
+        """Every map (n,) over the mean shape, by its exported name."""
+        names = ("effect", "cohens_d", "f", "p_corrected", "p_fdr", "holds") if self.finding else ()
+        maps = {name: values for name in names if (values := getattr(self.finding, name)) is not None}
+        spread = self.space.normal_displacements(self.displacements).std(0, ddof=1)
+        return maps | self.group_effects | {"spread": spread}
+
+    def subject_columns(self, modes: int = MOST_MODES) -> dict[str, list[Any]]:
+        """With names that R takes as they are."""
+        found: dict[str, list[Any]] = {}
+        if self.clusters is not None:
+            found["cluster"] = self.clusters.labels.tolist()
+            found |= {f"membership_{k}": own.tolist() for k, own in enumerate(self.clusters.memberships.T, 1)}
+        found |= {"verdict": [own.level for own in self.verdicts], "distance_mm": self.distances.tolist()}
+        if self.mirrored.any():
+            found["mirrored"] = [str(own).lower() for own in self.mirrored]
+        found |= {"volume_ml": self.volumes.tolist(), "radius_mm": self.radii.tolist()}
+        found |= {f"mode_{k}": own.tolist() for k, own in enumerate(self.scores.T[:modes], 1)}
+        found |= {"reason": [own.reason for own in self.verdicts], "notes": list(self.notes)}
+        variables = filter(None, (self.variables.person, self.variables.tested, *self.variables.covariates))
+        given = {own.name + "_input" * (own.name in ("id", *found)): own.cells() for own in variables}
+        return {"id": list(self.ids)} | given | found
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each subject, with the columns of the exported subjects.csv."""
+        import pandas as pd
+
+        return pd.DataFrame(self.subject_columns())
+
+    def to_pyvista(self) -> pv.PolyData:
+        """The mean shape, in mm, with every map as point data."""
+        return self.space.mean.to_pyvista(self.maps)
 
     def worst_first(self) -> list[int]:
         return sorted(
             range(len(self.ids)), key=lambda row: (-LEVELS.index(self.verdicts[row].level), -self.distances[row])
         )
+
+
+def with_summary_checks(cohort: Cohort) -> Cohort:
+    """With the checks that need the finished cohort: its outliers, and how many subjects are doubtful or left out."""
+    logs = np.log(cohort.distances + 1e-9)
+    unusual = (logs - np.median(logs)) / (median_abs_deviation(logs, scale="normal") + 1e-9)
+    checks = tuple(
+        (*own, Check("outlier", float(far), (OUTLIER, None), f"{name} lies unusually far from the mean shape."))
+        for own, name, far in zip(cohort.checks, cohort.ids, unusual, strict=True)
+    )
+    cohort = replace(cohort, checks=checks)
+    doubtful = [row for row in cohort.worst_first() if cohort.verdicts[row].level != "good"]
+    unreliable = float(np.mean([own.level == "unreliable" for own in cohort.verdicts]))
+    names = listed([cohort.ids[row] for row in doubtful])
+    to_check = f"Included, but to be checked: {len(doubtful)} of {len(cohort.ids)} ({names})."
+    to_check += "".join(f" {cohort.verdicts[row].reason}" for row in doubtful[:1])
+    left_out = " ".join(f"Left out: {name} ({why})." for name, why in cohort.left_out.items())
+    summary = (
+        Check("doubtful_subjects", len(doubtful), (0, None), to_check),
+        Check("unreliable_subjects", unreliable, (0, MOST_UNRELIABLE), to_check),
+        Check("left_out", len(cohort.left_out), (0, None), left_out),
+    )
+    return replace(cohort, study_checks=cohort.study_checks + summary)
 
 
 def reflected(points: np.ndarray, mirrored: np.ndarray) -> np.ndarray:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from homolog.core.analysis.quality import study as study_quality
+from homolog.core.analysis.study import checks as study_quality
 from homolog.core.analysis.study import template_matches
 from homolog.core.analysis.study.cache import Cache
 from homolog.core.analysis.study.loading import check_enough, load_subjects, usual_side
-from homolog.core.analysis.study.result import Cohort, reflected
+from homolog.core.analysis.study.result import Cohort, reflected, with_summary_checks
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import read_subjects
 from homolog.core.analysis.study.template_matches import Scanned
@@ -29,31 +29,17 @@ from homolog.core.stats.mixture import Clusters, find_clusters
 from homolog.core.stats.shape_space import Modes, ShapeSpace, quality_curves
 
 
-def study_cohort(
-    table: str | Path,
-    *,
-    cache: str | Path | None = None,
-    scheduler: str | None = None,
-    progress: Progress | None = None,
-    **study: Any,
-) -> Cohort:
-    """Match, model and test the subjects of a table. The keywords are those of Study.
-
-    Matches are kept in the folder `cache`, and made on the Dask `scheduler` if one is given.
-    """
-    return run_study(Path(table), Study(**study), Path(cache) if cache else None, scheduler, progress or Progress())
-
-
-def run_study(table: Path, study: Study, cache: Path | None, scheduler: str | None, progress: Progress) -> Cohort:
+def run_study(table: Any, study: Study, cache: Path | None, scheduler: str | None, progress: Progress) -> Cohort:
+    """`table` is a path or a data frame."""
     subjects = read_subjects(table, study)
     left_out = dict.fromkeys(study.exclude, "excluded on request")
     with threadpool_limits(1):
-        loaded = load_subjects(table, subjects, study, left_out, progress.between(0, 0.05))
+        loaded = load_subjects(subjects, study, left_out, progress.between(0, 0.05))
         scanned = [own.scanned for own in loaded.values()]
         template, found = _match(scanned, study, Cache(cache or cache_folder()), scheduler, progress)
         left_out |= {subjects.ids[row]: why for row, why in zip(loaded, found, strict=True) if isinstance(why, str)}
         matched = {row: match for row, match in zip(loaded, found, strict=True) if not isinstance(match, str)}
-        check_enough(table, len(matched), left_out)
+        check_enough(subjects.table, len(matched), left_out)
 
         rows = np.array(list(matched))
         matches = list(matched.values())
@@ -69,7 +55,9 @@ def run_study(table: Path, study: Study, cache: Path | None, scheduler: str | No
         progress.at("Testing", 0.9)
         testing, clustering, modelling, sampling = np.random.default_rng(study.seed).spawn(4)
         finding = _finding(study, variables, space, matches, normal_displacements, volumes, testing)
-        clusters = None if study.clusters is None else _clusters(space.size_free, points, study.clusters, clustering)
+        clusters = (
+            None if study.clusters is None else _clusters(space.size_free, points, int(study.clusters), clustering)
+        )
         groups = variables.tested.values if study.group and variables.tested else np.zeros(len(matches), int)
 
         ids = [own.name for own in members]
@@ -81,8 +69,8 @@ def run_study(table: Path, study: Study, cache: Path | None, scheduler: str | No
             members, heads, space.mean, normal_displacements, variables, person_column
         )
         mirrored = np.array([own.mirrored for own in members])
-        unread = [file for row, file in enumerate(subjects.files) if row not in loaded]
-        return Cohort(
+        unread = [file for row, file in enumerate(subjects.files) if row not in loaded and isinstance(file, Path)]
+        cohort = Cohort(
             study=study.without_paths,
             ids=tuple(ids),
             variables=variables,
@@ -90,7 +78,7 @@ def run_study(table: Path, study: Study, cache: Path | None, scheduler: str | No
             left_out=left_out,
             template=template,
             points=reflected(points, mirrored),
-            fits=np.array([(match.radius, match.quality.strain, match.quality.pose_ambiguity) for match in matches]),
+            radii=np.array([match.radius for match in matches]),
             volumes=volumes,
             space=space,
             modes=modes,
@@ -103,8 +91,12 @@ def run_study(table: Path, study: Study, cache: Path | None, scheduler: str | No
             side=side,
             mirrored=mirrored,
             to_itk=np.array([own.to_itk for own in members]),
-            sources=(*sources_of(table, *unread), *(source for own in loaded.values() for source in own.sources)),
+            sources=(
+                *sources_of(subjects.table, *unread),
+                *(source for own in loaded.values() for source in own.sources),
+            ),
         )
+        return with_summary_checks(cohort)
 
 
 def _match(

@@ -8,57 +8,69 @@ from typing import Any
 
 from homolog.core.errors import InputError
 from homolog.core.io.label_tables import SCHEMES
+from homolog.core.io.options import ReadOptions
+from homolog.core.options import Seeded, option, options_of
 
 MOST_CLUSTERS = 12
 
 
-@dataclass(frozen=True)
-class Study:
-    """Names are those of the table's columns. One of `group` and `predictor` is tested, adjusted for `covariates`.
+def _reading(name: str, more: str = "") -> Any:
+    """One of the reading options, which here may also name columns, and so is checked row by row."""
+    own = options_of(ReadOptions)[name]
+    return option(None, own.title, f"{own.help} {more or 'It may name columns in braces.'}")
 
-    A covariate of numbers is a quantity, unless it is also in `categorical`. `person` marks repeated visits.
-    `clusters` is their number, or 0 to have it suggested. Without `keep_size`, size is taken out of the shapes.
-    `reference` is the group that the others are held against: by default one that is named like "control", or else
-    the first. `mirror` reflects subjects of the rarer side. Left at None, it is asked for if there are any.
-    `corresponded` says that the meshes' vertices correspond already. `files` is a pattern such as
-    "{id}/aseg.mgz", for a table without a column of files.
-    `label`, `layer`, `scheme`, `space`, `side`, `units` and `image` are those of `load`, and may be such patterns too.
-    A column "label" overrides `label` wherever it is filled in, and a column "image" serves where `image` is not given.
-    """
 
-    group: str | None = None
-    predictor: str | None = None
-    covariates: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()
-    person: str | None = None
-    clusters: int | None = None
-    keep_size: bool = True
-    corresponded: bool = False
-    label: str | None = None
-    files: str | None = None
-    exclude: tuple[str, ...] = ()
-    permutations: int = 5000
-    seed: int = 0
-    reference: str | None = None
-    mirror: bool | None = None
-    layer: int | str | None = None
-    scheme: str | Path | None = None
-    space: str | None = None
-    side: str | None = None
-    units: str | None = None
-    image: str | Path | None = None
+@dataclass(frozen=True, kw_only=True)
+class Study(Seeded):
+    """Names are those of the table's columns. One of `group` and `predictor` is tested, adjusted for `covariates`."""
+
+    label: int | str | tuple[int, ...] | None = _reading("label", 'A column "label" wins wherever it is filled in.')
+    files: str | Path | None = option(None, "Files", 'A pattern such as "{id}/aseg.mgz", for a table without files.')
+    exclude: tuple[str, ...] = option((), "Exclude", "The ids of subjects to leave out.")
+    group: str | None = option(None, "Groups", "The column of groups to compare.")
+    reference: str | None = option(
+        None, "Reference group", 'The group that the others are held against. By default one named like "control".'
+    )
+    predictor: str | None = option(None, "or predictor", "The column of a quantity to test instead.")
+    covariates: tuple[str, ...] = option((), "Covariates", "Columns to adjust for.")
+    categorical: tuple[str, ...] = option(
+        (), "as categories", "Covariates whose numbers are categories, such as sites."
+    )
+    person: str | None = option(None, "Person", "For repeated visits, the column that tells whose each is.")
+    mirror: bool | None = option(
+        None, "Mixed sides", "Reflect the subjects of the rarer side. Left unset, it is asked for if there are any."
+    )
+    clusters: int | str | None = option(None, "Clusters", 'The number of clusters of like shapes, or "auto".')
+    permutations: int = option(5000, "Permutations", "More resamples give finer p values.", limits=(99, 100_000))
+    keep_size: bool = option(
+        True,
+        "Keep size",
+        "Measure in real millimetres. Without size, as in Kendall's shape space, atrophy may read outward.",
+    )
+    corresponded: bool = option(False, "Meshes correspond already", "Keep the meshes' own correspondence of vertices.")
+    scheme: str | Path | None = _reading("scheme")
+    image: str | Path | None = _reading("image", 'A pattern such as "{id}_T1.nii.gz". By default the column "image".')
+    side: str | None = _reading("side")
+    space: str | None = _reading("space")
+    units: str | None = _reading("units")
+    layer: int | str | None = _reading("layer")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.group and self.predictor:
             raise InputError("study", "it has both a group and a predictor", "Test one, with the other as a covariate")
         if self.reference is not None and not self.group:
             raise InputError("study", "it has a reference group but no groups", "Name the column of groups")
-        if self.clusters is not None and not 0 <= self.clusters <= MOST_CLUSTERS:
-            raise InputError("clusters", f"{self.clusters} is out of range", f"Choose up to {MOST_CLUSTERS}")
-        if not 99 <= self.permutations <= 100_000 or self.seed < 0:
-            raise InputError(
-                "study", "the permutations or the seed are out of range", "Choose 99 to 100,000, and 0 or more"
-            )
+        if isinstance(self.label, tuple):
+            object.__setattr__(self, "label", "+".join(map(str, self.label)))
+        if self.clusters is not None:
+            # 0 stands for "auto".
+            count = str(self.clusters).replace("auto", "0")
+            if not count.isdecimal() or int(count) > MOST_CLUSTERS:
+                raise InputError(
+                    "clusters", f"{self.clusters} is out of range", f'Choose up to {MOST_CLUSTERS}, or "auto"'
+                )
+            object.__setattr__(self, "clusters", int(count))
 
     @property
     def tested(self) -> str | None:

@@ -13,9 +13,11 @@ import numpy as np
 from homolog.core.analysis.study.columns import BLANKS, read_variable, stray_spellings, twin_spellings
 from homolog.core.analysis.study.settings import Study
 from homolog.core.errors import InputError
-from homolog.core.geometry.frames import MILLIMETRES_PER
 from homolog.core.io.dicom.catalogue import holds_dicom
-from homolog.core.io.sheets import Sheet, heading_key, read_sheet
+from homolog.core.io.objects import is_frame
+from homolog.core.io.options import ReadOptions
+from homolog.core.io.sheets import Sheet, heading_key, read_sheet, sheet_of_frame
+from homolog.core.options import options_of
 from homolog.core.stats.design import Variable, Variables, build_design
 
 ID_HEADINGS = ("id", "participant_id", "subject_id", "subject")
@@ -24,15 +26,16 @@ PERSON_HEADINGS = ("person", "participant", "subject", "patient")
 CONTROL_NAME = (
     r"(healthy|normal)?(controls?|ctr?l)|healthy|normal|hc|nc|cn|placebo|sham|untreated|wildtype|wt|baseline|before|pre"
 )
-CHOICES = {"space": ("RAS", "LPS"), "side": ("left", "right"), "units": tuple(MILLIMETRES_PER)}
 FEWEST_SUBJECTS = 4
 MOST_SUBJECTS = 5000
 
 
 @dataclass(frozen=True, eq=False)
 class Subjects:
+    table: Path
     ids: list[str]
-    files: list[Path]
+    # Paths or, from a data frame, anything that `load` takes.
+    files: list[Any]
     # For each subject, the keywords of `load`.
     options: list[dict[str, Any]]
     variables: Variables
@@ -50,8 +53,12 @@ def refuse(subject: object, problems: list[str]) -> None:
         raise InputError(subject, f"the work cannot start:{listed}", "Mend these and run again")
 
 
-def read_subjects(path: Path, study: Study) -> Subjects:
-    whole = subject_sheet(path)
+def read_subjects(table: Any, study: Study) -> Subjects:
+    """`table` is a path or a data frame."""
+    if not is_frame(table) and not isinstance(table, str | Path):
+        raise InputError("table", f"a {type(table).__name__} is no table", "Give a path or a data frame")
+    whole = sheet_of_frame(table, "data frame", [ID_HEADINGS]) if is_frame(table) else subject_sheet(Path(table))
+    path = whole.path
     every = whole.text(whole.found[0])
     problems = [
         f'"{name}" is to be excluded, but no subject has that id' for name in study.exclude if name not in every
@@ -68,8 +75,11 @@ def read_subjects(path: Path, study: Study) -> Subjects:
     problems += twin_spellings(sheet.found[0], ids)
     column = sheet.heading(*FILE_HEADINGS)
     if not (pattern := study.files or (column and f"{{{column}}}")):
-        raise InputError(path, 'it has no column "file"', 'Add one, or give a pattern such as --files "{id}/aseg.mgz"')
-    files = listed_files(sheet, pattern, problems)
+        raise InputError(path, 'it has no column "file"', 'Add one, or give `files` a pattern such as "{id}/aseg.mgz"')
+    if is_frame(table) and column and not study.files and not isinstance(table[column].iloc[0], str | Path | float):
+        files = [table[column].iloc[line - 1] for line in lines]
+    else:
+        files = listed_files(sheet, str(pattern), problems)
     options = _reading_options(sheet, study, problems)
     before = len(problems)
 
@@ -98,12 +108,12 @@ def read_subjects(path: Path, study: Study) -> Subjects:
         except InputError as error:
             problems.append(f"{error.subject}: {error.cause}")
     refuse(path, problems)
-    return Subjects(ids, files, options, variables, None if study.person else _person_column(sheet))
+    return Subjects(path, ids, files, options, variables, None if study.person else _person_column(sheet))
 
 
 def _reading_options(sheet: Sheet, study: Study, problems: list[str]) -> list[dict[str, Any]]:
     columns: dict[str, list[Any]] = {}
-    for name in ("label", "layer", "scheme", "space", "side", "units", "image"):
+    for name in options_of(ReadOptions):
         given = getattr(study, name)
         columns[name] = [None] * len(sheet.rows) if given is None else _filled_in(sheet, str(given))
     own = sheet.heading("label")
@@ -119,7 +129,8 @@ def _reading_options(sheet: Sheet, study: Study, problems: list[str]) -> list[di
     if study.image is None and (images := sheet.heading("image")):
         # Only some formats need one, so one that is missing is told when it is read.
         columns["image"] = [cell and sheet.path.parent / cell.replace("\\", "/") for cell in sheet.text(images)]
-    for name, choices in CHOICES.items():
+    for name in ("space", "side", "units"):
+        choices = list(options_of(ReadOptions)[name].choices or ())
         spelt = {choice.casefold(): choice for choice in choices} | {"": None}
         wrong = {cell for cell in columns[name] if cell and cell.casefold() not in spelt}
         problems += [f'"{cell}" is no {name}: give {" or ".join(choices)}' for cell in sorted(wrong)]

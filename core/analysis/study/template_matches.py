@@ -19,6 +19,7 @@ from homolog.core.registration.cloud import Cloud
 from homolog.core.registration.maps import FitQuality, SubjectMatch
 from homolog.core.registration.prepared import Prepared
 from homolog.core.registration.template import Member, mean_template
+from homolog.core.results import Result
 from homolog.core.stats import kendall
 
 TEMPLATE_SUBJECTS = 12
@@ -30,8 +31,8 @@ MIRROR_EVIDENCE = 5.0
 STAGE = "Matching the subjects"
 
 
-@dataclass(frozen=True, eq=False)
-class Scanned:
+@dataclass(frozen=True, eq=False, repr=False)
+class Scanned(Result):
     """A subject's surface as bare arrays, which is all that a worker gets to know of it. See Member for `sided`."""
 
     vertices: np.ndarray

@@ -14,7 +14,7 @@ from homolog.core.errors import InputError, listed
 from homolog.core.geometry.volume import REDRAW, Volume
 from homolog.core.io.dicom.grid import OFF_GRID, Frames, Grid, frame_item, frames_of, own_grid
 from homolog.core.io.dicom.privacy import segment_name
-from homolog.core.io.guard import MOST_VOXELS
+from homolog.core.limits import MOST_VOXELS
 
 # Contours are often stored to a tenth of a millimetre, so they may lie this share of a slice beside it.
 OFF_SLICE = 0.3

@@ -50,7 +50,7 @@ def read_segmentation(path: Path, image: Volume | None) -> list[Volume]:
             layers = read_rtstruct(file, dataset, grid)
         else:
             cause = "an RTSTRUCT has no grid without the series that it was drawn on"
-            raise Question(path, cause, "Keep that beside it, or give it with --image", "image")
+            raise Question(path, cause, "Keep that beside it, or give it with `image`", "image")
     return [replace(layer, name=_name(series), sources=sources_of(file)) for layer in layers]
 
 

@@ -1,4 +1,4 @@
-"""One net drawn over another, as rigidly as possible around every node (after Sorkine and Alexa)."""
+"""One deformation graph fitted to another, as rigidly as possible (Sorkine and Alexa's ARAP)."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from homolog.core.registration.cloud import Cloud
 
 NORMAL_WEIGHT = 0.025
 POINT_TO_POINT = 0.05
-# How much a node's turn follows its neighbours', against the edges' own say.
+# How much a node's rotation follows its neighbours', against the edges' own say.
 ROTATION_SMOOTHING = 0.2
 # An edge that is strained by much more than this gives way, as at a joint or where glue must part.
 YIELD = 0.3
@@ -39,7 +39,7 @@ FINE = Schedule(10, (0.015, 0.008), (1.0, 0.5))
 
 @dataclass(frozen=True, eq=False)
 class Anchors:
-    """Around each of the net's `nodes`, `origins` (n, 3) go to `places` (n, 3), and directions by `rotations`."""
+    """Around each of the graph's `nodes`, `origins` (n, 3) go to `places` (n, 3), and directions by `rotations`."""
 
     nodes: np.ndarray
     origins: np.ndarray
@@ -74,7 +74,7 @@ class DeformedGraph:
         return DeformedGraph(finer, self.carry(finer.cloud, owners).points, self.rotations[owners])
 
     def misfit_costs(self, fixed: DeformationGraph) -> tuple[np.ndarray, ...]:
-        """For each of its nodes, and each of the other net's, the logarithm of the misfit in place and normal."""
+        """For each of its nodes, and each of the other graph's, the logarithm of the misfit in place and normal."""
         costs = []
         for here, all_there in ((self.cloud, fixed.cloud), (fixed.cloud, self.cloud)):
             there = all_there[all_there.nearest_to(here, NORMAL_WEIGHT)]
@@ -95,7 +95,7 @@ def _rotated(rotations: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 def anchored(graph: DeformationGraph, anchors: Anchors) -> DeformedGraph:
-    """The net in the pose that most of the anchors agree on."""
+    """The graph in the pose that most of the anchors agree on."""
     rows = np.zeros(len(graph.cloud), int)
     rows[anchors.nodes] = np.arange(len(anchors.nodes))
     closest = rows[
@@ -121,7 +121,7 @@ def fit_arap(
 ) -> DeformedGraph:
     """Closest points in both directions, of which the far ones and those at an open border count for little.
 
-    The landmarks `marks`, on the net at rest, are held to their `goals`.
+    The landmarks `marks`, on the graph at rest, are held to their `goals`.
     """
     posed = DeformedGraph(start.graph, start.places.copy(), start.rotations.copy())
     graph = start.graph
@@ -193,7 +193,7 @@ def _fit_positions(
     pulls: np.ndarray,
     slack: float,
 ) -> None:
-    """The places that best suit the turns and the matches, by conjugate gradients from the present ones."""
+    """The places that best suit the rotations and the matches, by conjugate gradients from the present ones."""
     count = len(rest)
     weights, residual, error = np.empty(len(ends)), np.empty((count, 3)), np.empty(3)
     for node in range(count):
@@ -239,7 +239,7 @@ def _fit_positions(
 def _fit_rotations(
     starts: np.ndarray, ends: np.ndarray, rest: np.ndarray, places: np.ndarray, rotations: np.ndarray, smoothing: float
 ) -> None:
-    """The turn that best suits each node's edges, approached from the present one as Müller and others do."""
+    """The rotation that best suits each node's edges, approached from the present one as Müller and others do."""
     goal = np.empty((3, 3))
     for node in range(len(rest)):
         goal[:] = 0

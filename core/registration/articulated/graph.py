@@ -1,4 +1,4 @@
-"""Evenly spaced nodes of a surface, joined where the surface joins them. Parts that only touch stay apart."""
+"""A deformation graph: even nodes, joined where their surface is. Parts that only touch stay apart."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class DeformationGraph:
 
 
 class SubdividedSurface:
-    """A surface split finely enough to draw nets from. Its first vertices are those of the surface given."""
+    """A surface split finely enough to draw graphs from. Its first vertices are those of the surface given."""
 
     def __init__(self, surface: Surface, normals: np.ndarray) -> None:
         while len(surface.vertices) < FEWEST_VERTICES * surface.area:

@@ -12,6 +12,7 @@ from homolog.core.progress import Progress
 from homolog.core.registration.articulated.geodesic_costs import GeodesicCosts, LandmarkNodes
 from homolog.core.registration.articulated.graph import DeformationGraph
 from homolog.core.registration.articulated.patches import Patches
+from homolog.core.registration.articulated.placements import COST, PLACE, ROTATION
 
 FIRST_GROWN = 24
 ROUNDS = 3
@@ -42,11 +43,11 @@ class Layout:
 
     @property
     def rotations(self) -> np.ndarray:
-        return self.placements[:, :9].reshape(-1, 3, 3)
+        return self.placements[:, ROTATION].reshape(-1, 3, 3)
 
     @property
     def places(self) -> np.ndarray:
-        return self.placements[:, 9:12]
+        return self.placements[:, PLACE]
 
 
 def lay_out(
@@ -57,7 +58,7 @@ def lay_out(
     rng: np.random.Generator,
     progress: Progress,
 ) -> list[Layout]:
-    """The best layouts found of `source` on `target`, best first. `fine` is a denser net of the target."""
+    """The best layouts found of `source` on `target`, best first. `fine` is a denser graph of the target."""
     search = _Search(source, target, fine, at_landmarks, rng)
     layouts = search.first_layouts()
     for _ in range(ROUNDS):
@@ -84,7 +85,7 @@ class _Search:
     def first_layouts(self) -> list[Layout]:
         """Grown from patches that fit in few places only: the best fusion, and the best that differs from it."""
         offered = self._offered
-        margins = offered[:, 8:9, 12] - offered[:, :3, 12]
+        margins = offered[:, 8:9, COST] - offered[:, :3, COST]
         seeds = np.argsort(-(margins + 0.1 * self._rng.gumbel(size=margins.shape)).ravel())[:FIRST_GROWN]
         grown = [
             self._patches.grow(patch, offered[patch, rank], offered, self._geodesic_costs.landmark_costs)
@@ -92,11 +93,11 @@ class _Search:
         ]
         choices = np.stack(grown, 1)
         pairwise_costs = self._patches.pairwise_costs(choices)
-        first = self._judged(*_fused(self._patches, choices, choices[..., 12].copy(), pairwise_costs))
-        same = lengths(choices[..., 9:12] - first.places[:, None]) < ELSEWHERE
+        first = self._judged(*_fused(self._patches, choices, choices[..., COST].copy(), pairwise_costs))
+        same = lengths(choices[..., PLACE] - first.places[:, None]) < ELSEWHERE
         return [
             first,
-            self._judged(*_fused(self._patches, choices, choices[..., 12] + SAMENESS_COST * same, pairwise_costs)),
+            self._judged(*_fused(self._patches, choices, choices[..., COST] + SAMENESS_COST * same, pairwise_costs)),
         ]
 
     def improved(self, layout: Layout) -> Layout:
@@ -111,7 +112,7 @@ class _Search:
         grown = [patches.grow(patch, likely[patch, 0], offered, bias) for patch in poor]
         grown += [patches.grow(patch, layout.placements[patch], offered, bias) for patch in rng.choice(self._rows, 2)]
         choices = np.concatenate([np.stack([layout.placements, *grown], 1), likely[:, :4]], 1)
-        misfits = choices[..., 12] + bias[self._rows[:, None], patches.landed(choices)]
+        misfits = choices[..., COST] + bias[self._rows[:, None], patches.landed(choices)]
         found = self._judged(*_fused(patches, choices, misfits, patches.pairwise_costs(choices)))
         return min(found, layout, key=lambda own: own.cost)
 
@@ -122,7 +123,7 @@ class _Search:
             self._patches.nodes,
             landed,
             placements,
-            placements[:, 12] + pairwise_costs + bias[self._rows, landed] / 2,
+            placements[:, COST] + pairwise_costs + bias[self._rows, landed] / 2,
             bias,
         )
 
@@ -130,7 +131,7 @@ class _Search:
 def _fused(
     patches: Patches, choices: np.ndarray, misfits: np.ndarray, pairwise_costs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The best of the `choices` (patches, n, 14) for each patch, and its share of the tears."""
+    """The best of the `choices` (patches, n, 14) for each patch, and its share of the pairwise costs."""
     count = len(choices)
     ends = patches.ends
     owners = np.repeat(np.arange(count), np.diff(patches.starts))

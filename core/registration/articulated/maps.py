@@ -1,4 +1,4 @@
-"""From a way of bending to every vertex's counterpart, with its doubt."""
+"""From an articulated fit to every vertex's counterpart, with its uncertainty."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ AGREED = 0.04
 OUTDONE = 0.15
 # The share of the squared gap between the two fits that counts as variance, per axis.
 DISAGREEMENT_SHARE = 0.25
-# Past this squared strain the net is torn, as where glue has parted, and that says nothing of sliding.
+# Past this squared strain the graph is torn, as where glue has parted, and that says nothing of sliding.
 TORN = 0.25
 # A point is placed no better than this. It may have slid by a length for each unit of strain around it.
 FINEST = 0.004
@@ -32,7 +32,7 @@ PAST_RIM = 0.01
 
 
 class ArapFit:
-    """One side of a bend, finely fitted and carried to every vertex. All is in the two shapes' own unit frames."""
+    """One side of an articulated fit, refined and carried to every vertex, in the two shapes' own unit frames."""
 
     def __init__(self, fit: ArticulatedFit, end: int) -> None:
         own = fit.sides[end]
@@ -54,10 +54,12 @@ def articulated_maps(
     """Both ways, with the gap between the two fits at each moving vertex, and the mean squared strain."""
     fits = progress.map(lambda end: ArapFit(hypothesis.fits[0], end), [0, 1])
     progress.at("Measuring the doubt", 0.85)
-    found = progress.map(
-        lambda job: _agreed(fits[job[0]], fits[1 - job[0]], _alternatives(hypothesis, others, job[0]), job[1]),
-        enumerate(rng.spawn(2)),
-    )
+    streams = rng.spawn(2)
+
+    def agreed(end: int) -> tuple[CorrespondenceMap, np.ndarray]:
+        return _agreed(fits[end], fits[1 - end], _alternatives(hypothesis, others, end), streams[end])
+
+    found = progress.map(agreed, [0, 1])
     best = int(fits[1].distortion < fits[0].distortion)
     weights = fits[best].source.surface.vertex_areas * found[best][0].probability + 1e-12
     return [own for own, _ in found], found[0][1], float(np.average(fits[best].strains, weights=weights))
@@ -66,10 +68,10 @@ def articulated_maps(
 def _alternatives(
     hypothesis: ArticulatedHypothesis, others: list[ArticulatedHypothesis], end: int
 ) -> list[tuple[float, np.ndarray]]:
-    """The probability and the offsets at the probes of each rival way, and of this way's other fits."""
+    """The probability and the offsets at the probes of each other hypothesis, and of this one's other fits."""
     landing = hypothesis.fits[0].landing(end, PROBES)
     own = 1 - sum(other.probability for other in others)
-    # Within a way the fits differ in a limb at most, which moves the mean distortion little.
+    # Within a hypothesis the fits differ in a limb at most, which moves the mean distortion little.
     shares = own * softmax([-fit.distortion / (2 * TEMPERATURE) for fit in hypothesis.fits])
     fits = [
         *zip(shares[1:], hypothesis.fits[1:], strict=True),

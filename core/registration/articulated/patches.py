@@ -1,7 +1,5 @@
 """Small patches of one shape, each laid rigidly on the other: a bent shape is still rigid in the small.
 
-A placement is a row of 14 numbers: the rotation, where the patch's centre lands, the cost of the misfit, and the
-number of the target's point there.
 Only proper rotations are tried, so a mirror image never fits, however symmetric the shape.
 """
 
@@ -11,25 +9,20 @@ import numpy as np
 from scipy import ndimage
 from scipy.sparse.csgraph import dijkstra
 
-from homolog.core.compiled import kernel
 from homolog.core.geometry.surface import unit
 from homolog.core.registration.articulated.graph import DeformationGraph, scatter
+from homolog.core.registration.articulated.placements import (
+    TARGET_POINT,
+    VOXEL,
+    grow_layout,
+    pairwise_cost_table,
+    search_placements,
+)
 
 SPACING = 0.055
 RADIUS = 0.1
 NEIGHBOURHOOD = 0.11
 MOST_POINTS = 40
-GLANCE = 14
-SPINS = 12
-KEPT = 16
-VOXEL = 0.01
-# A misfit costs the logarithm of its size over this. A unit of difference in normal counts as NORMAL_LENGTH.
-FINEST_MISFIT = 0.004
-NORMAL_LENGTH = 0.015
-# Two neighbours are torn apart once they disagree by much more than this, and a tear costs no more for being wider.
-PAIRWISE_SCALE = 0.05
-PAIRWISE_COST = 0.35
-ROTATION_LENGTH = 0.02
 
 
 class Patches:
@@ -68,241 +61,22 @@ class Patches:
 
     def search(self, sites: np.ndarray, shortlist: int) -> np.ndarray:
         """(patches, KEPT, 14): each patch's best placements around its `sites` (patches, n), on its own."""
-        return _search(self._shapes, self._frames, sites, shortlist, *self._sites, *self._field)
+        return search_placements(self._shapes, self._frames, sites, shortlist, *self._sites, *self._field)
 
     def landed(self, placements: np.ndarray) -> np.ndarray:
         """The target's node under each placement."""
-        return self._coarse[placements[..., 13].astype(int)]
+        return self._coarse[placements[..., TARGET_POINT].astype(int)]
 
     def grow(self, seed: int, placement: np.ndarray, offered: np.ndarray, bias: np.ndarray) -> np.ndarray:
         """(patches, 14): all laid in turn from one, the surest first, each as a neighbour lies or as `offered`."""
         graph = self.centres, self.starts, self.ends
-        return _grow(self._shapes, *graph, seed, placement, offered, bias, self._coarse, *self._field)
+        return grow_layout(self._shapes, *graph, seed, placement, offered, bias, self._coarse, *self._field)
 
     def pairwise_costs(self, offered: np.ndarray) -> np.ndarray:
         """(pairs of neighbours, choices, choices): the cost of each two placements beside each other."""
-        return _pairwise_costs(self.centres, self.starts, self.ends, offered)
+        return pairwise_cost_table(self.centres, self.starts, self.ends, offered)
 
 
 def _frames(normals: np.ndarray) -> np.ndarray:
     first = unit(np.cross(normals, np.eye(3)[np.abs(normals).argmin(1)]))
     return np.stack([first, np.cross(normals, first), normals], 1)
-
-
-@kernel(inline="always")
-def _rotated(placement: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float]:
-    return (
-        placement[0] * x + placement[1] * y + placement[2] * z,
-        placement[3] * x + placement[4] * y + placement[5] * z,
-        placement[6] * x + placement[7] * y + placement[8] * z,
-    )
-
-
-@kernel(inline="always")
-def _meet(
-    shape: np.ndarray, point: int, placement: np.ndarray, grid: np.ndarray, low: np.ndarray, target: np.ndarray
-) -> tuple[float, float, int, float, float, float]:
-    """A placed point's squared misfit, its height under the target, the target's point, and its turned offset."""
-    x, y, z = _rotated(placement, shape[point, 0], shape[point, 1], shape[point, 2])
-    u, v, w = _rotated(placement, shape[point, 3], shape[point, 4], shape[point, 5])
-    a, b, c = x + placement[9], y + placement[10], z + placement[11]
-    facing, most = (0, u) if abs(u) > abs(v) else (1, v)
-    facing, most = (facing, most) if abs(most) > abs(w) else (2, w)
-    found = grid[
-        facing + 3 * (most < 0),
-        min(max(int((a - low[0]) * (1 / VOXEL)), 0), grid.shape[1] - 1),
-        min(max(int((b - low[1]) * (1 / VOXEL)), 0), grid.shape[2] - 1),
-        min(max(int((c - low[2]) * (1 / VOXEL)), 0), grid.shape[3] - 1),
-    ]
-    a, b, c = target[found, 0] - a, target[found, 1] - b, target[found, 2] - c
-    height = a * target[found, 3] + b * target[found, 4] + c * target[found, 5]
-    cosine = u * target[found, 3] + v * target[found, 4] + w * target[found, 5]
-    beyond = max(a * a + b * b + c * c - 2 * VOXEL**2, 0.0)
-    return max(height**2, beyond) + 2 * NORMAL_LENGTH**2 * (1 - cosine), height, found, x, y, z
-
-
-@kernel()
-def _settle(shape: np.ndarray, placement: np.ndarray, grid: np.ndarray, low: np.ndarray, target: np.ndarray) -> None:
-    """Robust point-to-plane steps, in place. They are damped, so that a featureless patch does not slide."""
-    system, row = np.empty((6, 7)), np.empty(7)
-    for width in (0.03, 0.02, 0.012, 0.008):
-        system[:] = 0
-        for point in range(len(shape)):
-            square, row[6], found, x, y, z = _meet(shape, point, placement, grid, low, target)
-            u, v, w = target[found, 3], target[found, 4], target[found, 5]
-            row[0], row[1], row[2], row[3], row[4], row[5] = y * w - z * v, z * u - x * w, x * v - y * u, u, v, w
-            weight = 1 / (1 + square / width**2)
-            for i in range(6):
-                for j in range(i, 7):
-                    system[i, j] += weight * row[i] * row[j]
-        for i in range(6):
-            system[i, i] += 0.5 * (0.03**2 if i < 3 else 1.0)
-        for i in range(6):
-            for j in range(i + 1, 6):
-                share = system[i, j] / system[i, i]
-                for k in range(j, 7):
-                    system[j, k] -= share * system[i, k]
-        for i in range(5, -1, -1):
-            for j in range(i + 1, 6):
-                system[i, 6] -= system[i, j] * row[j]
-            row[i] = system[i, 6] / system[i, i]
-        # Cayley's form of the small rotation, which is exactly orthogonal.
-        a, b, c = row[0] / 2, row[1] / 2, row[2] / 2
-        gain = 2 / (1 + a * a + b * b + c * c)
-        for axis in range(3):
-            x, y, z = placement[axis], placement[3 + axis], placement[6 + axis]
-            u, v, w = b * z - c * y, c * x - a * z, a * y - b * x
-            placement[axis] += gain * (u + b * w - c * v)
-            placement[3 + axis] += gain * (v + c * u - a * w)
-            placement[6 + axis] += gain * (w + a * v - b * u)
-            placement[9 + axis] += row[3 + axis]
-    product = 1.0
-    for point in range(len(shape)):
-        product *= 1 + min(_meet(shape, point, placement, grid, low, target)[0] / FINEST_MISFIT**2, 60.0)
-    placement[12], placement[13] = np.log(product) / len(shape), _meet(shape, 0, placement, grid, low, target)[2]
-
-
-@kernel()
-def _search(
-    shapes: np.ndarray,
-    frames: np.ndarray,
-    allowed: np.ndarray,
-    shortlist: int,
-    sites: np.ndarray,
-    site_frames: np.ndarray,
-    grid: np.ndarray,
-    low: np.ndarray,
-    target: np.ndarray,
-) -> np.ndarray:
-    found, tried, placement = np.zeros((len(shapes), KEPT, 14)), np.zeros((allowed.shape[1], 14)), np.zeros(14)
-    cosines, sines = np.cos(2 * np.pi / SPINS * np.arange(SPINS)), np.sin(2 * np.pi / SPINS * np.arange(SPINS))
-    for patch in range(len(shapes)):
-        shape, frame = shapes[patch], frames[patch]
-        bar = np.inf
-        for row, site in enumerate(allowed[patch]):
-            # Most placements are hopeless after a few points, once it is known what a good one costs.
-            if row == 3 * shortlist:
-                bar = np.sort(tried[:row, 12])[shortlist]
-            tried[row, 12] = np.inf
-            for spin in range(SPINS):
-                for i in range(3):
-                    along = cosines[spin] * site_frames[site, 0, i] + sines[spin] * site_frames[site, 1, i]
-                    across = cosines[spin] * site_frames[site, 1, i] - sines[spin] * site_frames[site, 0, i]
-                    for j in range(3):
-                        placement[3 * i + j] = (
-                            along * frame[0, j] + across * frame[1, j] + site_frames[site, 2, i] * frame[2, j]
-                        )
-                    placement[9 + i] = sites[site, i]
-                cost, limit = 0.0, min(bar, tried[row, 12])
-                for point in range(GLANCE):
-                    cost += min(_meet(shape, point, placement, grid, low, target)[0], 0.035**2)
-                    if cost > limit * min((point + 4) / GLANCE, 1.0):
-                        break
-                else:
-                    placement[12] = cost
-                    for i in range(14):
-                        tried[row, i] = placement[i]
-        best = np.argsort(tried[:, 12])[:shortlist]
-        for site in best:
-            _settle(shape, tried[site], grid, low, target)
-        count = 0
-        for site in best[np.argsort(tried[best, 12])]:
-            distinct = count < KEPT
-            for earlier in range(count):
-                distinct = (
-                    distinct and _pairwise_cost(tried[site], found[patch, earlier], 0.0, 0.0, 0.0) > 0.2 * PAIRWISE_COST
-                )
-            if distinct:
-                for i in range(14):
-                    found[patch, count:, i] = tried[site, i]
-                count += 1
-    return found
-
-
-@kernel(inline="always")
-def _pairwise_cost(here: np.ndarray, there: np.ndarray, x: float, y: float, z: float) -> float:
-    """Two patches, whose centres lay (x, y, z) apart, disagree on the point between them and in their turns."""
-    a, b, c = _rotated(here, x / 2, y / 2, z / 2)
-    u, v, w = _rotated(there, x / 2, y / 2, z / 2)
-    square = (here[9] + a + u - there[9]) ** 2 + (here[10] + b + v - there[10]) ** 2
-    square += (here[11] + c + w - there[11]) ** 2
-    for i in range(9):
-        square += ROTATION_LENGTH**2 * (here[i] - there[i]) ** 2
-    return PAIRWISE_COST * square / (square + PAIRWISE_SCALE**2)
-
-
-@kernel()
-def _pairwise_costs(centres: np.ndarray, starts: np.ndarray, ends: np.ndarray, offered: np.ndarray) -> np.ndarray:
-    count = offered.shape[1]
-    costs = np.empty((len(ends), count, count), np.float32)
-    for patch in range(len(centres)):
-        for pair in range(starts[patch], starts[patch + 1]):
-            other = ends[pair]
-            x, y, z = _apart(centres, patch, other)
-            for i in range(count):
-                for j in range(count):
-                    costs[pair, i, j] = _pairwise_cost(offered[patch, i], offered[other, j], x, y, z)
-    return costs
-
-
-@kernel(inline="always")
-def _apart(centres: np.ndarray, first: int, second: int) -> tuple[float, float, float]:
-    return (
-        centres[second, 0] - centres[first, 0],
-        centres[second, 1] - centres[first, 1],
-        centres[second, 2] - centres[first, 2],
-    )
-
-
-@kernel()
-def _grow(
-    shapes: np.ndarray,
-    centres: np.ndarray,
-    starts: np.ndarray,
-    ends: np.ndarray,
-    seed: int,
-    placement: np.ndarray,
-    offered: np.ndarray,
-    bias: np.ndarray,
-    coarse: np.ndarray,
-    grid: np.ndarray,
-    low: np.ndarray,
-    target: np.ndarray,
-) -> np.ndarray:
-    count, given = offered.shape[:2]
-    laid, done, waiting = offered[:, 0].copy(), np.zeros(count, np.bool_), np.full(count, 1e9)
-    # Each neighbour that is laid adds one choice, and its tears to the sums of all.
-    choices = np.zeros((count, given + np.diff(starts).max(), 14))
-    sums, heard = np.zeros(choices.shape[:2]), np.zeros(count, np.int64)
-    for i in range(14):
-        laid[seed, i] = placement[i]
-    waiting[seed] = 0.0
-    for _ in range(count):
-        patch = np.argmin(waiting)
-        done[patch], waiting[patch] = True, np.inf
-        for other in ends[starts[patch] : starts[patch + 1]]:
-            if done[other]:
-                continue
-            x, y, z = _apart(centres, patch, other)
-            newest = given + heard[other]
-            carried, step = choices[other, newest], _rotated(laid[patch], x, y, z)
-            for i in range(12):
-                carried[i] = laid[patch, i] + (step[i - 9] if i >= 9 else 0.0)
-            _settle(shapes[other], carried, grid, low, target)
-            for third in ends[starts[other] : starts[other + 1]]:
-                if done[third] and third != patch:
-                    u, v, w = _apart(centres, third, other)
-                    sums[other, newest] += _pairwise_cost(laid[third], carried, u, v, w)
-            heard[other] += 1
-            waiting[other] = 1e9
-            for choice in range(newest + 1):
-                option = offered[other, choice] if choice < given else choices[other, choice]
-                sums[other, choice] += _pairwise_cost(laid[patch], option, x, y, z)
-                # The neighbours not yet heard are expected to object a little.
-                cost = option[12] + bias[other, coarse[int(option[13])]]
-                cost += 6 * (sums[other, choice] + 0.3 * PAIRWISE_COST) / (heard[other] + 0.5)
-                if cost < waiting[other]:
-                    waiting[other] = cost
-                    for i in range(14):
-                        laid[other, i] = option[i]
-    return laid

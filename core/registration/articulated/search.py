@@ -14,7 +14,7 @@ from homolog.core.registration.articulated.arap import COARSE, Anchors, Deformed
 from homolog.core.registration.articulated.graph import DeformationGraph, SubdividedSurface
 from homolog.core.registration.articulated.layout import lay_out
 from homolog.core.registration.cloud import Cloud
-from homolog.core.registration.gp_warp import LandmarkPairs
+from homolog.core.registration.energy import LandmarkPairs
 from homolog.core.registration.prepared import Prepared
 
 COARSE_SPACING = 0.024
@@ -23,13 +23,13 @@ FINE_SPACING = 0.012
 SMALLEST_PART = 0.3
 # The distortion charged for leaving all of the larger shape unmatched.
 LOSS_COST = 0.3
-# A difference in distortion that makes one way e times as probable as another.
+# A difference in distortion that makes one hypothesis e times as probable as another.
 TEMPERATURE = 0.05
 # After each round of two searches, the distortion that is low enough to stop at.
 ENOUGH = (1.1, 1.25, np.inf)
 # The share of its nodes at an open border that marks a shape as a fragment, and not a smaller body.
 FRAGMENT_RIM = 0.03
-# Two fits are one way of matching if their counterparts lie this close on average.
+# Two fits are one hypothesis if their counterparts lie this close on average.
 SAME_HYPOTHESIS = 0.08
 
 
@@ -113,7 +113,7 @@ def articulated_hypotheses(
 
     def attempt(job: tuple[int, tuple[int, np.ndarray]]) -> list[ArticulatedFit]:
         number, (end, scales) = job
-        # The nets are part of the search, like its starts, and must be the same whichever rival the user then picks.
+        # The graphs are part of the search, like its starts, and must be the same whichever pose the user then picks.
         rng = np.random.default_rng([number, *moving.sites.faces[:8]])
         first, second = (ScaledShape.of(*own, rng) for own in zip(shapes, scales.tolist(), marks, strict=True))
         return _fits((first, second), end, rng, progress)

@@ -28,7 +28,7 @@ def test_even_shrinking_is_not_scaled_away_and_gives_a_rate():
     ]
     result = match(shapes, chains=1, samples=2)
     assert [np.median(result.arrays(index)["change"]) for index in range(3)] == pytest.approx([0, -0.3, -0.9], abs=0.06)
-    lost, last = shrunk(0.9).volume - BEAN.volume, result.changes[2]
+    lost, last = shrunk(0.9).volume - BEAN.volume, result.change.figures[2]
     assert last.volume_change.value == pytest.approx(lost / 1000)
     assert sum(region.swept.value for region in last.regions.values()) == pytest.approx(lost, rel=0.08)
     assert sum(region.area_change.value for region in last.regions.values()) == pytest.approx(
@@ -37,7 +37,9 @@ def test_even_shrinking_is_not_scaled_away_and_gives_a_rate():
     assert last.percent.beyond_noise
     assert result.change_word == "change"
     assert "ml a year" in " ".join(wording.change_lines(result, 2))
-    assert result.model.sampler(result.settings, result.times).maps.steps[2] == pytest.approx(0.05 * np.sqrt(2))
+    assert result.clustering.model.sampler(result.settings, result.times).maps.steps[2] == pytest.approx(
+        0.05 * np.sqrt(2)
+    )
 
 
 @pytest.mark.parametrize(("head_noise", "on_head"), [(0.1, True), (4.0, False)])
@@ -71,7 +73,7 @@ def test_the_earliest_visit_is_the_baseline_whatever_the_order(tmp_path):
 def test_noise_goes_by_structure_and_grows_for_tiny_ones():
     def volume_noise(structure, scale=1.0, given=Repeatability()):  # noqa: B008
         (shape,) = named(Similarity(scale=scale).move(BEAN), structure=structure)
-        return given.of_shape(shape).volume
+        return given.of_structure(shape.structure, shape.millilitres).volume
 
     assert volume_noise("Left-Putamen") < 0.04 < 0.1 < volume_noise("Right Amygdala")
     assert volume_noise("label 7") == pytest.approx(Repeatability().volume, rel=0.1)
@@ -90,8 +92,8 @@ def test_a_part_without_a_counterpart_enters_no_regions_figures():
     whole = bean()
     cut = polydata(whole).clip_closed_surface("-x", origin=(9, 0, 0)).triangulate().clean()
     result = match(named(whole, Surface(np.array(cut.points, float), cut.regular_faces)), chains=1, samples=2)
-    regions = result.changes[1].regions.values()
-    assert result.changes[1].percent.value < -25
+    regions = result.change.figures[1].regions.values()
+    assert result.change.figures[1].percent.value < -25
     assert any(np.isnan(region.area) for region in regions)
     assert abs(np.nansum([region.area_change.value for region in regions])) < 0.04 * whole.area
     assert abs(np.nansum([region.swept.value for region in regions])) < 0.03 * whole.volume
@@ -117,7 +119,7 @@ def test_a_file_paired_with_itself_is_no_rescan():
 def test_a_repeatability_file_of_the_first_release_opens_as_it_is(tmp_path):
     figures = {"surface": 0.4, "region_depth": 0.2, "volume": 0.02, "region_area": 0.05, "pairs": 6, "source": "ours"}
     (tmp_path / "noise.json").write_text(json.dumps(figures))
-    noise = Repeatability.read(tmp_path / "noise.json").of_shape(named(BEAN, structure="Left Amygdala")[0])
+    noise = Repeatability.read(tmp_path / "noise.json").of_structure("Left Amygdala", 1.0)
     assert json.loads(noise.as_json()) == figures
 
 

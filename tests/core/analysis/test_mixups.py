@@ -115,7 +115,7 @@ def with_heads(monkeypatch, head_of):
     """Meshes stand in for label volumes, which would be slow to make."""
     load = loading.load
     monkeypatch.setattr(
-        loading, "load", lambda file, _: replace(load(file), space="RAS", head=head_of(int(file.stem[1:])))
+        loading, "load", lambda file, **_: replace(load(file), space="RAS", head=head_of(int(file.stem[1:])))
     )
 
 

@@ -95,7 +95,7 @@ def test_a_structure_cut_by_the_field_of_view_is_named_and_gets_no_margin(tmp_pa
     whole = mask_of(bean())
     result = quick(volumes(tmp_path, whole, whole[:42]))
     assert failed(result)[0] == "field_of_view"
-    assert result.changes[1].percent.margin is None and "cut off" in wording.volume_line(result, 1)
+    assert result.change.figures[1].percent.margin is None and "cut off" in wording.volume_line(result, 1)
 
 
 def test_a_tight_crop_is_no_cut(tmp_path):
@@ -131,4 +131,4 @@ def test_a_bridged_fold_is_no_tunnel():
 
 
 def test_the_verdict_does_not_depend_on_the_chain_on_show(trio):
-    assert replace(trio, shown=1).checks == trio.checks
+    assert replace(trio, labels=replace(trio.labels, chain=1)).checks == trio.checks

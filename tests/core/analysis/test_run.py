@@ -11,8 +11,9 @@ from homolog.core import InputError, Table, extend, match, sample
 from homolog.core.analysis.matching import explore, scores
 from homolog.core.analysis.matching.inputs import with_distinct_names
 from homolog.core.analysis.matching.run import run
-from homolog.core.analysis.matching.settings import MODEL_TITLES, Settings
+from homolog.core.analysis.matching.settings import Settings
 from homolog.core.clustering.indices import partition_indices
+from homolog.core.clustering.models import MODELS
 from homolog.core.errors import Cancelled, Question
 from homolog.core.geometry.surface import Surface
 from homolog.core.progress import Progress
@@ -47,7 +48,7 @@ def test_cancelling_stops_the_run_and_progress_only_rises(pair):
     with pytest.raises(Cancelled):
         for result in run(pair.views, Settings(chains=1), progress):
             results.append(result)
-            if result.chains[0].kept:
+            if result.clustering.chains[0].kept:
                 progress.stop.set()
     assert results[0].verdict.level == "check"
     assert not results[-1].finished
@@ -75,7 +76,7 @@ def blobs(name, columns, sizes, seed):
     )
 
 
-@pytest.mark.parametrize("model", MODEL_TITLES)
+@pytest.mark.parametrize("model", MODELS)
 def test_tables_of_different_sizes_are_clustered(model):
     tables = [blobs("a", 5, [40, 20, 10], 0), blobs("b", 7, [32, 16, 8], 1)]
     result = match(tables, model=model, chains=2, samples=10)
@@ -101,8 +102,8 @@ def test_a_cube_of_eight_vertices_can_be_matched():
 @pytest.mark.parametrize(
     ("fields", "option"),
     [
-        ({"side": "right"}, "--mirror"),
-        ({"surface": sphere(1, 0.01)}, "--units"),
+        ({"side": "right"}, "`mirror=True`"),
+        ({"surface": sphere(1, 0.01)}, "`units`"),
         ({"time": 1.0}, "time of its own"),
         ({"landmarks": {"a": np.zeros(3)}}, "in pairs"),
     ],
@@ -154,10 +155,7 @@ def test_a_point_shares_its_region_with_its_counterpart_and_not_with_the_far_end
     assert shares[far] < 0.1
 
 
-def test_core_loads_no_qt_and_the_command_line_loads_no_numpy():
-    def loaded(module):
-        code = f"import sys, {module}; print(*sys.modules)"
-        return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-
-    assert "PyQt6" not in loaded("homolog.core.project.file, homolog.core.exporting.report")
-    assert "numpy" not in loaded("homolog.app.cli")
+def test_core_loads_no_qt():
+    code = "import sys; from homolog.core import *; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "homolog.core.viz.plot" in loaded and "PyQt6" not in loaded

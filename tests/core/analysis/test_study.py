@@ -73,7 +73,7 @@ def test_a_new_subject_is_scored_against_its_age(tmp_path):
     assert 20 < np.mean(peers) < 80 and early.centile > 95 and abs(usual.z[DENT]) < 3
     assert early.z[DENT] < -5 and early.height[DENT] == pytest.approx(-2.4, abs=0.4)
     assert score_subject(norms, shape, {"age": 20}).verdict.level == "check"
-    with pytest.raises(InputError, match="--value age"):
+    with pytest.raises(InputError, match="`values`"):
         score_subject(norms, shape)
 
 

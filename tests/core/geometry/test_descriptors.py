@@ -35,7 +35,7 @@ def test_descriptors_ignore_pose_and_size():
         descriptors.describe(surface),
         descriptors.describe(turned(Surface(3 * surface.vertices, surface.faces), 0)),
     )
-    for name in descriptors.TITLES:
+    for name in ("sihks", "hks", "lbo"):
         assert second[name] == pytest.approx(first[name], abs=0.01)
 
 

@@ -19,7 +19,7 @@ from homolog.core.errors import Question
 from homolog.core.io.folders import folder_files
 from homolog.core.io.guard import reading
 from homolog.core.io.label_tables import label_names
-from homolog.core.io.scans import with_scan
+from homolog.core.io.load import with_scan
 from homolog.core.io.tables import with_landmarks
 
 TILT = Rotation.from_euler("xz", [20, 10], degrees=True).as_matrix()

@@ -13,8 +13,7 @@ from homolog.app.cli import main
 from homolog.core import InputError, export, load, match, save, study_cohort
 from homolog.core.errors import Question
 from homolog.core.io.dicom.privacy import segment_name, shape_name
-from homolog.core.io.load import read_volume
-from homolog.core.io.scans import with_scan
+from homolog.core.io.load import read_volume, with_scan
 from homolog.core.report.match_export import FORMATS
 
 # highdicom remarks on much that is beside the point here.
@@ -105,7 +104,7 @@ def test_contours_fill_their_voxels_and_leave_their_holes(tmp_path, geometry):
 
 def test_contours_without_their_series_ask_for_it(tmp_path):
     path = write_rtstruct(tmp_path / "far/away/rs.dcm", write_series(tmp_path / "mr", AXIAL), AXIAL, {"a": [LONG]})
-    with pytest.raises(Question, match="--image"):
+    with pytest.raises(Question, match="`image`"):
         load(path)
     assert_voxels(load(path, image=tmp_path / "mr"), AXIAL, box(*LONG))
     write_series(tmp_path / "other", AXIAL)
@@ -178,7 +177,10 @@ def test_nothing_that_identifies_the_patient_is_kept(tmp_path):
     save(result, tmp_path / "a.homolog")
     assert main(["report", str(tmp_path / "a.homolog"), str(tmp_path / "a.pdf")]) == 0
     with h5py.File(tmp_path / "a.homolog") as file:
-        written = [file["records"][()].tobytes()]
+        written = [str(dict(file.attrs)).encode()]
+        file.visititems(lambda name, part: written.append(str((name, dict(part.attrs))).encode()))
+        file.visititems(lambda _, part: written.append(np.array(part).tobytes()) if hasattr(part, "dtype") else None)
+    written.append((tmp_path / "a.homolog").read_bytes())
     written += [path.name.encode() + path.read_bytes() for path in export(result, tmp_path / "out", FORMATS)]
     written += [page.extract_text().encode() for page in PdfReader(tmp_path / "a.pdf").pages]
     assert (

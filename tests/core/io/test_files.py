@@ -14,8 +14,7 @@ from homolog.core import InputError, load
 from homolog.core.errors import Question
 from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.io.folders import folder_files
-from homolog.core.io.load import with_values
-from homolog.core.io.scans import with_scan
+from homolog.core.io.load import with_scan, with_values
 
 SURFACE = mask_surface(LABELS == 17, AFFINE)
 
@@ -129,9 +128,9 @@ def test_a_tiny_file_that_claims_a_huge_volume_costs_no_memory(tmp_path, side, c
 
 def test_ambiguous_labels_and_layers_get_a_question_that_names_the_option(folder):
     path = written(folder, "slicer.seg.nrrd")
-    with pytest.raises(Question, match="--label"):
+    with pytest.raises(Question, match="`label`"):
         load(path)
-    with pytest.raises(Question, match="--layer"):
+    with pytest.raises(Question, match="`layer`"):
         load(path, 53)
     with pytest.raises(InputError, match="no label 4"):
         load(path, 4)
@@ -182,7 +181,7 @@ def test_a_first_mesh_needs_its_image_and_is_then_unmirrored(tmp_path):
     polydata(MESH).scale([-1, 1, 1]).translate([78, 0, 0]).save(tmp_path / "first.vtk", binary=False)
     text = (tmp_path / "first.vtk").read_text().replace("vtk output", "this file was written using fslvtkio")
     (tmp_path / "first.vtk").write_text(text)
-    with pytest.raises(Question, match="--image"):
+    with pytest.raises(Question, match="`image`"):
         load(tmp_path / "first.vtk")
     assert load(tmp_path / "first.vtk", image=image).surface.vertices == pytest.approx(MESH.vertices, abs=1e-3)
 

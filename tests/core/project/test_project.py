@@ -13,7 +13,7 @@ import pytest
 
 from homolog.core import InputError, export, export_cohort, extend, open_project, save
 from homolog.core.analysis.change.repeatability import Repeatability
-from homolog.core.analysis.matching.result import RegionStyle
+from homolog.core.analysis.matching.labels import RegionStyle
 from homolog.core.analysis.matching.run import resume, run
 from homolog.core.progress import Progress
 from homolog.core.project import checkpoint
@@ -28,7 +28,7 @@ def contents(result, folder):
 
 
 def test_a_saved_match_exports_the_very_same_files(trio, tmp_path):
-    result = trio.restyled(1, RegionStyle("a/b <é>", (1, 2, 3), hidden=True))
+    result = trio.relabelled(trio.labels.restyled(1, RegionStyle("a/b <é>", (1, 2, 3), hidden=True)))
     save(result, tmp_path / "a.homolog")
     opened = open_project(tmp_path / "a.homolog")
     assert not opened.out_of_date
@@ -52,7 +52,7 @@ def test_the_sample_of_every_format_version_opens_whole(version, tmp_path):
         for name, values in project.result.arrays(1).items():
             assert values == pytest.approx(expected[name], abs=1e-6)
     assert [shape.name for shape in project.shapes] == ["baseline", "follow-up"]
-    assert project.result.region_name(1) == "Head"
+    assert project.result.labels.name(1) == "Head"
     assert project.shapes[0].scan is not None
     assert not project.out_of_date
     assert len(extend(project.result, 1).samples) == len(project.result.samples) + 1
@@ -87,7 +87,9 @@ def test_visits_that_format_1_took_backwards_are_measured_from_the_earliest(tmp_
                 record["fields"]["time"] = 5.0 if record["fields"]["name"] == "baseline" else 0.0
         file["records"] = np.frombuffer(json.dumps(records).encode(), np.uint8)
     backward = open_project(tmp_path / "version1.homolog").result
-    assert backward.changes[0].volume_change.value == pytest.approx(-forward.changes[1].volume_change.value)
+    assert backward.change.figures[0].volume_change.value == pytest.approx(
+        -forward.change.figures[1].volume_change.value
+    )
     assert backward.arrays(0)["change"].max() == pytest.approx(-forward.arrays(1)["change"].min(), abs=0.3)
     assert not backward.arrays(1)["change"].any()
 

@@ -77,7 +77,7 @@ def test_a_landmark_holds_on_a_bent_shape():
 
 def test_a_net_covers_its_surface_and_measures_along_it():
     ball = sphere(3, (4 * np.pi) ** -0.5)
-    net = SubdividedSurface(ball, ball.vertex_normals).net(0.03, np.random.default_rng(0))
+    net = SubdividedSurface(ball, ball.vertex_normals).graph(0.03, np.random.default_rng(0))
     assert net.areas.sum() == pytest.approx(ball.area) and not net.rim.any()
     arcs = np.arccos((net.cloud.normals @ net.cloud.normals[0]).clip(-1, 1)) * (4 * np.pi) ** -0.5
     assert dijkstra(net.paths, indices=0) == pytest.approx(arcs, abs=0.03)

@@ -16,7 +16,7 @@ from formats import LABELS, LPS, MESH, written
 from shapes import polydata
 
 from homolog.core import InputError, export, load, match
-from homolog.core.analysis.matching.result import RegionStyle
+from homolog.core.analysis.matching.labels import RegionStyle
 from homolog.core.io.label_tables import label_names
 from homolog.core.report.match_export import FORMATS
 from homolog.core.viz.colouring import colouring
@@ -32,7 +32,7 @@ def exported(tmp_path_factory):
     result = match(
         [written(folder, "lps.vtp"), folder / "loose.ply", written(folder, "packed.nii.gz")], 17, chains=1, samples=3
     )
-    result = result.restyled(int(result.regions[0].regions[0]), RegionStyle(NAME, (1, 2, 3)))
+    result = result.relabelled(result.labels.restyled(int(result.regions[0].regions[0]), RegionStyle(NAME, (1, 2, 3))))
     export(result, folder / "out", FORMATS)
     return result, folder / "out"
 
@@ -117,7 +117,7 @@ def test_no_export_names_a_folder(exported):
 def test_nothing_is_replaced_unasked_and_an_input_never(pair, tmp_path):
     polydata(MESH).save(tmp_path / "shape1.ply")
     before = (tmp_path / "shape1.ply").read_bytes()
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match="`overwrite=True`"):
         export(pair, tmp_path)
     with pytest.raises(InputError, match="replace an input"):
         export(pair, tmp_path, overwrite=True, inputs=[tmp_path / "shape1.ply"])

@@ -9,11 +9,11 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 from statsmodels.stats.outliers_influence import OLSInfluence
 
-from homolog.core.analysis.study.normative import held_out_residuals
 from homolog.core.analysis.study.template_matches import Scanned, as_given
 from homolog.core.progress import Progress
 from homolog.core.stats import hierarchy, kendall
 from homolog.core.stats.mixture import find_clusters
+from homolog.core.stats.norms import held_out_residuals
 from homolog.core.stats.shape_space import Modes, ShapeSpace, quality_curves
 
 BEAN = bean(subdivisions=3, bumps=0)

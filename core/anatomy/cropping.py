@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from pathlib import Path
-
 import numpy as np
 from scipy import ndimage
 
@@ -13,7 +10,6 @@ from homolog.core.anatomy.shape import Shape
 from homolog.core.errors import InputError
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.volume import Volume
-from homolog.core.io.load import read_volume
 
 # The margin in mm around a deep structure, and around one so long that it may reach the skull, as a hemisphere does.
 DEEP_MARGIN = 15.0
@@ -32,8 +28,7 @@ def scan_around(shape: Shape, volume: Volume, subject: object) -> Scan:
     reach = margin / np.linalg.norm(volume.affine[:3, :3], axis=0) + 1
     low, high = (np.clip(bound, 0, grid).astype(int) for bound in (indices.min(0) - reach, indices.max(0) + reach + 1))
     part = volume.placed(volume.voxels[tuple(map(slice, low, high))].astype(np.float32), low)
-    part.voxels[~_within(surface, part, margin)] = part.voxels.min()
-    return Scan(part.voxels, part.affine)
+    return Scan(np.where(_within(surface, part, margin), part.voxels, part.voxels.min()), part.affine)
 
 
 def _within(surface: Surface, volume: Volume, margin: float) -> np.ndarray:
@@ -45,9 +40,3 @@ def _within(surface: Surface, volume: Volume, margin: float) -> np.ndarray:
     off_surface = np.ones(volume.voxels.shape, bool)
     off_surface[tuple(indices[((indices >= 0) & (indices < off_surface.shape)).all(1)].T)] = False
     return ndimage.binary_fill_holes(ndimage.distance_transform_edt(off_surface, spacings) <= margin)
-
-
-def with_scan(shape: Shape, path: Path) -> Shape:
-    """With the part of an MRI that lies around it."""
-    volume = read_volume(path)
-    return replace(shape, scan=scan_around(shape, volume, path), sources=shape.sources + volume.sources)

@@ -9,11 +9,12 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from homolog.core.analysis.quality import repeats
 from homolog.core.analysis.quality.shapes import fit_checks, sides_check, size_check
 from homolog.core.analysis.quality.verdict import Check
+from homolog.core.analysis.study import repeats
 from homolog.core.analysis.study.loading import Loaded
-from homolog.core.anatomy.heads import HeadFit, Side, fit_heads
+from homolog.core.anatomy.heads import HeadFit, fit_heads
+from homolog.core.anatomy.names import Side
 from homolog.core.errors import listed
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import Similarity, kabsch
@@ -109,11 +110,11 @@ def repeats_check(
         *repeats.near_copies(mean, normal_displacements),
         *repeats.same_heads([own.head for own in subjects], heads),
     ]
-    remedy = "Name the column of people with --person."
+    remedy = "Say which column names the people."
     if person_column is not None:
         firsts = np.unique(person_column.values, return_index=True)[1][person_column.values]
         pairs += list(enumerate(firsts.tolist()))
-        remedy = f'If "{person_column.name}" tells whose each scan is, give it with --person.'
+        remedy = f'If "{person_column.name}" tells whose each scan is, give it as the column of people.'
     pairs = sorted({(min(pair), max(pair)) for pair in pairs if given[pair[0]] != given[pair[1]]})
     people = given.max() + 1
     links = sparse.coo_array((np.ones(len(pairs)), given[np.array(pairs, int).reshape(-1, 2).T]), (people, people))

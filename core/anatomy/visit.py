@@ -1,24 +1,25 @@
-"""A label volume, and the structures that are picked from it."""
+"""One scan of one person, and the structures in it."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
+from homolog.core.anatomy.cropping import scan_around
 from homolog.core.anatomy.heads import Head
-from homolog.core.anatomy.names import names_meant, side_of
+from homolog.core.anatomy.names import Side, names_meant, recognised, side_of
 from homolog.core.anatomy.shape import Mask, Shape
 from homolog.core.errors import InputError, Question, listed
 from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.repair import repair_mask, topology_notes
 from homolog.core.geometry.volume import REDRAW, Volume
-from homolog.core.io.guard import check_vertex_count
-from homolog.core.io.label_tables import label_names
-from homolog.core.io.volume_files import read_layers
+from homolog.core.limits import check_vertex_count
+from homolog.core.results import Result
+from homolog.core.sources import Source
 
 Label = int | str | Sequence[int]
 FEWEST_VOXELS = 8
@@ -26,7 +27,7 @@ FEWEST_VOXELS = 8
 
 @dataclass(frozen=True)
 class Structure:
-    """One label of a volume, as offered to the user."""
+    """One label of a visit, with its `name` as its table spells it, and its true volume."""
 
     layer: int
     label: int
@@ -34,54 +35,86 @@ class Structure:
     voxels: int
     millilitres: float
 
+    @property
+    def kind(self) -> str | None:
+        """Which deep structure it is, such as "thalamus", however that is spelt."""
+        return recognised(self.name)
 
-@dataclass(frozen=True, eq=False)
-class VolumeFile:
-    """An open label volume or probability map, from which structures are picked."""
+    @property
+    def side(self) -> Side | None:
+        return side_of([self.name])
 
-    path: Path
-    layers: list[Volume]
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Visit(Result):
+    """The `layers` of a label map, read once for all its structures, or a `mesh`, which is one structure.
+
+    `origin` stands for it in messages. `names` are those of a scheme, for labels that the file does not name.
+    Each of its shapes gets its `side`, its `time` in years, the part of its `scan` around it, and its `sources`.
+    """
+
+    origin: str
+    layers: tuple[Volume, ...] = ()
+    mesh: Shape | None = None
+    names: dict[int, str] = field(default_factory=dict)
+    side: Side | None = None
+    time: float | None = None
+    scan: Volume | None = None
+    sources: tuple[Source, ...] = ()
 
     @classmethod
-    def open(cls, path: Path, image: Volume | None = None) -> VolumeFile:
-        """`image` is the scan that a DICOM segmentation was drawn on."""
-        layers = read_layers(path, labels=True, image=image)
+    def of_labels(cls, origin: object, layers: Sequence[Volume]) -> Visit:
         if any(layer.kind == "grey" for layer in layers):
             cause = "it holds grey values, like a scan, and neither labels nor probabilities from 0 to 1"
-            raise InputError(path, cause, "Give the segmentation, with its labels as whole numbers")
+            raise InputError(origin, cause, "Give the segmentation, with its labels as whole numbers")
         if not any(len(layer.census.labels) for layer in layers):
-            raise InputError(path, "it has no labelled voxel", "Give a volume in which the structure is labelled")
-        return cls(path, layers)
+            raise InputError(origin, "it has no labelled voxel", "Give a volume in which the structure is labelled")
+        return cls(str(origin), tuple(layers))
 
-    def structures(self, scheme: str | Path | None = None) -> list[Structure]:
-        names = label_names(scheme) if scheme else {}
-        return [
+    def __repr__(self) -> str:
+        return f"<Visit {(self.mesh or self.layers[0]).name}: {len(self.structures)} structures>"
+
+    @cached_property
+    def structures(self) -> tuple[Structure, ...]:
+        if self.mesh is not None:
+            name = " ".join(filter(None, [self.side or self.mesh.side, self.mesh.structure]))
+            return (Structure(0, 1, name, 0, self.mesh.millilitres or np.nan),)
+        return tuple(
             Structure(
-                index,
-                int(label),
-                layer.names.get(label) or names.get(label, ""),
-                int(count),
-                count * layer.voxel_volume / 1000,
+                layer=index,
+                label=label,
+                name=layer.names.get(label) or self.names.get(label, ""),
+                voxels=count,
+                millilitres=count * layer.voxel_volume / 1000,
             )
             for index, layer in enumerate(self.layers)
-            for label, count in zip(layer.census.labels, layer.census.counts, strict=True)
-        ]
+            for label, count in zip(layer.census.labels.tolist(), layer.census.counts.tolist(), strict=True)
+        )
 
-    def choose(self, label: Label | None, layer: int | None, scheme: str | Path | None) -> list[Structure]:
+    def shape(self, label: Label | None = None, layer: int | None = None) -> Shape:
+        """The surface of a structure, or of several joined. A mesh is its own, whatever the `label`."""
+        return self._as_mine(self.mesh) if self.mesh is not None else self.shape_of(self.choose(label, layer))
+
+    def _as_mine(self, shape: Shape) -> Shape:
+        scan = scan_around(shape, self.scan, self.scan.name) if self.scan else None
+        sources = shape.sources + self.sources + (self.scan.sources if self.scan else ())
+        return replace(shape, side=self.side or shape.side, time=self.time, scan=scan, sources=sources)
+
+    def choose(self, label: Label | None, layer: int | None = None) -> list[Structure]:
         """`label` is a number, a name, several joined by + or commas, or "all"."""
-        offered = [structure for structure in self.structures(scheme) if layer in (None, structure.layer)]
+        offered = [structure for structure in self.structures if layer in (None, structure.layer)]
         if not offered:
             raise InputError(
-                self.path, f"it has nothing in layer {layer}", f"Its layers are 0 to {len(self.layers) - 1}"
+                self.origin, f"it has nothing in layer {layer}", f"Its layers are 0 to {len(self.layers) - 1}"
             )
         listing = listed([f"{structure.label} {structure.name}".strip() for structure in offered], 12)
         if label is None and len(offered) > 1:
-            raise Question(self.path, f"it has {len(offered)} labels ({listing})", "Choose one with --label", "label")
+            raise Question(self.origin, f"it has {len(offered)} labels ({listing})", "Choose one with `label`", "label")
         if label is None or label == "all":
             # What is left out would be missed without a word.
             for number, (name, fault) in self.layers[0].unusable.items():
                 if fault != "is empty":
-                    raise InputError(self.path, f"{name or number} {fault}", "Choose another with --label")
+                    raise InputError(self.origin, f"{name or number} {fault}", "Choose another with `label`")
         if label is None or label == "all" or self.layers[0].kind == "probability":
             return offered
         words = [str(part) for part in np.atleast_1d(label)]
@@ -91,22 +124,22 @@ class VolumeFile:
         for word in words:
             for number, (name, fault) in self.layers[0].unusable.items():
                 if word.casefold() in (str(number), name.casefold()):
-                    raise InputError(self.path, f"{name or number} {fault}", REDRAW)
+                    raise InputError(self.origin, f"{name or number} {fault}", REDRAW)
             if not (found := self._called(word, offered)):
-                hint = "" if word.isdigit() or scheme else ", or give the numbering with --scheme"
-                raise InputError(self.path, f"it has no label {word}", f"Choose from {listing}{hint}")
+                hint = "" if word.isdigit() or self.names else ", or give the numbering with `scheme`"
+                raise InputError(self.origin, f"it has no label {word}", f"Choose from {listing}{hint}")
             chosen += found
         return list(dict.fromkeys(chosen))
 
     def _called(self, word: str, offered: list[Structure]) -> list[Structure]:
         found = [structure for structure in offered if str(structure.label) == word]
         if len(found) > 1:
-            raise Question(self.path, "that label is in more than one layer", "Choose one with --layer", "layer")
+            raise Question(self.origin, "that label is in more than one layer", "Choose one with `layer`", "layer")
         if found:
             return found
         names = names_meant(word, (structure.name for structure in offered))
         if len(names) > 1:
-            raise Question(self.path, f"{word} may mean {listed(names)}", "Choose one with --label", "label")
+            raise Question(self.origin, f"{word} may mean {listed(names)}", "Choose one with `label`", "label")
         return [structure for structure in offered if structure.name in names]
 
     def select(self, chosen: list[Structure]) -> tuple[np.ndarray, np.ndarray]:
@@ -121,13 +154,13 @@ class VolumeFile:
             mask[tuple(map(slice, start - corner, start - corner + part.shape))] |= part
         return mask, corner
 
-    def shape(self, chosen: list[Structure]) -> Shape:
+    def shape_of(self, chosen: list[Structure]) -> Shape:
         volume = self.layers[chosen[0].layer]
         labels = [structure.label for structure in chosen]
         whole, corner = self.select(chosen)
         if whole.sum() < FEWEST_VOXELS:
-            raise InputError(self.path, f"the structure has only {whole.sum()} voxels", "Choose a larger one")
-        check_vertex_count(self.path, sum(int(np.diff(whole, axis=axis).sum()) for axis in range(3)))
+            raise InputError(self.origin, f"the structure has only {whole.sum()} voxels", "Choose a larger one")
+        check_vertex_count(self.origin, sum(int(np.diff(whole, axis=axis).sum()) for axis in range(3)))
         mask, repairs = repair_mask(whole)
         surface = mask_surface(mask, volume.placed(mask, corner).affine)
         notes = [*volume.notes, *repairs]
@@ -139,7 +172,7 @@ class VolumeFile:
         names = [structure.name for structure in chosen]
         others = ~np.isin(census.labels, labels)
         sizes = census.counts * volume.voxel_volume
-        return Shape(
+        shape = Shape(
             name=volume.name,
             surface=surface,
             space="RAS" if volume.oriented else None,
@@ -150,3 +183,4 @@ class VolumeFile:
             head=Head(census.labels[others], census.centroids[others], sizes[others], tuple(labels)),
             sources=volume.sources,
         )
+        return self._as_mine(shape)

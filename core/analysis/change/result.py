@@ -1,0 +1,127 @@
+"""What has changed from the baseline, measured on a correspondence."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from homolog.core.analysis.change.figures import (
+    Estimate,
+    ShapeChange,
+    region_changes,
+    volume_change,
+    why_no_rescan,
+    yearly_rate,
+)
+from homolog.core.analysis.change.movement import Movement, baseline_of
+from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.anatomy.shape import Shape
+from homolog.core.registration.correspondence import Correspondence
+from homolog.core.results import Result
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+BEYOND_NOISE = 0.95
+FEWEST_VISITS_FOR_RATE = 3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Change(Result):
+    """Each shape's `movements` and `figures` against the one of index `baseline`, judged by the `noise` of rescans.
+
+    From three visits on there are rates per year: of the volume in ml and %, and of each region's swept volume.
+    """
+
+    baseline: int
+    movements: tuple[Movement, ...]
+    figures: tuple[ShapeChange, ...]
+    noise: Repeatability
+    volume_rate: Estimate | None
+    percent_rate: Estimate | None
+    region_rates: dict[int, Estimate]
+
+    @property
+    def has_margins(self) -> bool:
+        """Whether rescans are a yardstick for any shape."""
+        return any(not own.no_rescan for index, own in enumerate(self.figures) if index != self.baseline)
+
+    @property
+    def scan_margin(self) -> float:
+        """The ml within which one scan's volume stays in 95% of labellings, or 0 where that means nothing."""
+        change = self.figures[self.baseline].volume_change
+        if change is None or change.margin is None or any(own.no_rescan for own in self.figures):
+            return 0.0
+        return float(change.margin / np.sqrt(2))
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each shape and region, with areas in mm², volumes in mm³ and their 95% margins."""
+        import pandas as pd
+
+        rows = [
+            {
+                "shape": index,
+                "region": region,
+                "area": own.area,
+                "area_change": own.area_change.value,
+                "area_change_margin": own.area_change.margin,
+                "swept_volume": own.swept.value,
+                "swept_volume_margin": own.swept.margin,
+                "starred": own.area_change.starred or own.swept.starred,
+            }
+            for index, figures in enumerate(self.figures)
+            if index != self.baseline
+            for region, own in figures.regions.items()
+        ]
+        return pd.DataFrame(rows)
+
+
+def change_of(
+    shapes: Sequence[Shape],
+    correspondence: Correspondence,
+    moved: tuple[Movement, ...],
+    regions: np.ndarray,
+    repeatability: Repeatability,
+    *,
+    reliable: bool,
+) -> Change:
+    """`regions` are the baseline's, per vertex. Of a match that is not `reliable`, none is starred."""
+    baseline = baseline_of(shapes)
+    first = shapes[baseline]
+    noise = repeatability.of_structure(first.structure, first.millilitres)
+    times = np.array([shape.time for shape in shapes if shape.time is not None])
+    has_rates = len(times) >= FEWEST_VISITS_FOR_RATE
+    # Each region has an area and a swept volume at each later visit, and perhaps a rate.
+    stars = len(np.unique(regions)) * (2 * (len(shapes) - 1) + has_rates) if reliable else 0
+
+    def figures_of(index: int) -> ShapeChange:
+        no_rescan = why_no_rescan(shapes[index], first)
+        yardstick = None if no_rescan else noise
+        inward = outward = None
+        if yardstick is not None and reliable and index != baseline:
+            inward, outward = _shares_beyond_noise(correspondence, index, baseline, moved[index], noise)
+        millilitres, percent = volume_change(first, shapes[index], yardstick)
+        by_region = region_changes(correspondence, baseline, index, moved[index], regions, yardstick, stars)
+        return ShapeChange(shapes[index].millilitres, millilitres, percent, by_region, no_rescan, inward, outward)
+
+    figures = tuple(map(figures_of, range(len(shapes))))
+    volumes = [own.volume_change for own in figures if own.volume_change is not None]
+    rate = yearly_rate(times, volumes) if has_rates and len(volumes) == len(times) else None
+    region_rates = {
+        region: yearly_rate(times, [own.regions[region].swept for own in figures])
+        for region in (figures[baseline].regions if has_rates else ())
+    }
+    percent_rate = rate and rate.scaled(100 / (first.millilitres or 1))
+    return Change(baseline, moved, figures, noise, rate, percent_rate, region_rates)
+
+
+def _shares_beyond_noise(
+    correspondence: Correspondence, index: int, baseline: int, moved: Movement, noise: Repeatability
+) -> tuple[float, float]:
+    surface = correspondence.surfaces[index]
+    matched = correspondence.between(index, baseline).probability >= 0.5
+    shares = surface.vertex_areas / surface.area * matched * (noise.probability(moved.change) >= BEYOND_NOISE)
+    return float(shares @ (moved.change < 0)), float(shares @ (moved.change > 0))

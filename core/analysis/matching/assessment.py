@@ -1,0 +1,60 @@
+"""A match's checks and figures. A saved match keeps them as they were, and is not judged anew."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from homolog.core.analysis.change.movement import Movement, baseline_of
+from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.analysis.change.result import Change, change_of
+from homolog.core.analysis.quality.match import GOOD_MATCH, match_checks, region_agreement, regions_check, table_checks
+from homolog.core.analysis.quality.verdict import Check, Verdict
+from homolog.core.anatomy.shape import Shape
+from homolog.core.clustering.result import Clustering
+from homolog.core.registration.correspondence import Correspondence
+from homolog.core.results import Result
+from homolog.core.versions import VERSION
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Assessment(Result):
+    """`checks` and `verdicts` are for each view, and the reference has all the others'. Tables have no `change`."""
+
+    checks: tuple[tuple[Check, ...], ...]
+    verdicts: tuple[Verdict, ...]
+    change: Change | None
+    computed_by: str = VERSION
+
+
+def assess_tables(count: int, clustering: Clustering) -> Assessment:
+    checks = table_checks(clustering.chains, tied=clustering.model.tied or count == 1)
+    return Assessment((checks,) * count, (Verdict.of(checks, checks[0].reason),) * count, None)
+
+
+def assess_shapes(
+    shapes: Sequence[Shape],
+    correspondence: Correspondence,
+    moved: tuple[Movement, ...],
+    clustering: Clustering | None,
+    chain: int,
+    repeatability: Repeatability,
+) -> Assessment:
+    """The figures are for the regions of one `chain`, or without a clustering for the whole surface as region 1."""
+    others = [tuple(match_checks(shapes, correspondence, index)) for index in range(1, len(shapes))]
+    baseline = baseline_of(shapes)
+    regions = np.ones(len(shapes[baseline].surface.vertices), int)
+    if clustering is not None:
+        regions = clustering.regions(chain)[baseline].regions
+        sampled = [clustering.regions(number) for number, own in enumerate(clustering.chains) if own.kept]
+        for index in range(1, len(shapes)):
+            agreements = [region_agreement(correspondence, own, index) for own in sampled]
+            others[index - 1] += (regions_check(shapes[index].name, agreements),)
+    checks = tuple(dict.fromkeys(check for own in others for check in own)), *others
+    verdicts = tuple(Verdict.of(own, GOOD_MATCH) for own in checks)
+    reliable = verdicts[0].level != "unreliable"
+    return Assessment(
+        checks, verdicts, change_of(shapes, correspondence, moved, regions, repeatability, reliable=reliable)
+    )

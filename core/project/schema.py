@@ -1,0 +1,275 @@
+"""Format 2 of the `.homolog` file: every stored name, with its units and frame.
+
+The keywords here are the format, and owe nothing to the code's names: after renaming a field, tie it to its stored
+name with `.of`. To change what is stored, raise the version in `file.py`, and add a migration and a sample.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from homolog.core.analysis.change.figures import Estimate, RegionChange, ShapeChange
+from homolog.core.analysis.change.movement import Movement
+from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.analysis.change.result import Change
+from homolog.core.analysis.matching.assessment import Assessment
+from homolog.core.analysis.matching.labels import RegionLabels, RegionStyle
+from homolog.core.analysis.matching.result import Match
+from homolog.core.analysis.matching.settings import Settings
+from homolog.core.analysis.quality.verdict import Check, Verdict
+from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.settings import Study
+from homolog.core.analysis.study.template_matches import Scanned
+from homolog.core.anatomy.heads import Head
+from homolog.core.anatomy.scans import Scan
+from homolog.core.anatomy.shape import Mask, Shape, StoredMesh
+from homolog.core.anatomy.table import Table
+from homolog.core.clustering.chain import Chain, Sample
+from homolog.core.clustering.partition import Partition
+from homolog.core.clustering.points import RegionModel
+from homolog.core.clustering.result import Clustering
+from homolog.core.clustering.state import State
+from homolog.core.geometry.frames import Frame
+from homolog.core.geometry.surface import Surface, SurfacePoints
+from homolog.core.geometry.transform import Similarity
+from homolog.core.project.codecs import Array, Codec, Group, Items, Json, Keyed, Memo, OnDemand, OneOf, Sparse, Wrapped
+from homolog.core.project.project import Project
+from homolog.core.registration.correspondence import Correspondence
+from homolog.core.registration.maps import CorrespondenceMap, FitQuality, PairwiseRegistration, PoseHypothesis
+from homolog.core.sources import Source
+from homolog.core.stats.design import Variable, Variables
+from homolog.core.stats.effects import EffectTest, OtherComparison, VolumeEffect
+from homolog.core.stats.hierarchy import Hierarchy
+from homolog.core.stats.mixture import Clusters
+from homolog.core.stats.shape_space import Modes, ShapeSpace
+
+VALUE = Codec()
+VALUES = Json(Items(VALUE))
+ARRAY = Array()
+# A shape's world is RAS where its `space` is known, and otherwise as its file stored it.
+POINTS = Array("mm", "world of the shape")
+TARGET_POINTS = Array("mm", "world of the target")
+ON_MEAN = Array("mm", "mean shape")
+MILLIMETRES = Array("mm")
+TO_WORLD = Array("mm", "voxel indices to world")
+
+
+def _values(names: str) -> dict[str, Codec]:
+    return dict.fromkeys(names.split(), VALUE)
+
+
+# Inputs
+SURFACE = Group(Surface, vertices=POINTS, triangles=ARRAY.of("faces"))
+SURFACE_POINTS = Group(SurfacePoints, triangles=ARRAY.of("faces"), barycentric=ARRAY.of("weights"))
+TRANSFORM = Group(Similarity, rotation=ARRAY, translation=MILLIMETRES.of("shift"), scale=VALUE)
+SOURCES = Json(Items(Group(Source, name_sha256=VALUE.of("name"), size=VALUE, sha256=VALUE.of("content"))))
+SHAPE = Group(
+    Shape,
+    **_values("name space structure side millimetres_per_unit chosen_pose"),
+    years=VALUE.of("time"),
+    notes=VALUES,
+    surface=SURFACE,
+    arrays=Keyed(ARRAY),
+    features=ARRAY,
+    landmarks=Keyed(POINTS),
+    unrepaired=Group(StoredMesh, surface=SURFACE, repaired_vertex=ARRAY.of("stand_ins"), dropped=ARRAY).of("stored"),
+    mask=Group(Mask, voxels=Array("voxel indices"), grid=VALUES, affine=TO_WORLD, world=VALUE),
+    head=Group(Head, labels=ARRAY, centroids=POINTS, volumes=Array("mm3"), own_labels=VALUES.of("own")),
+    scan=Group(Scan, voxels=OnDemand(ARRAY), affine=TO_WORLD),
+    file_frame=Group(Frame, name=VALUE, to_ras=TRANSFORM).of("frame"),
+    sources=SOURCES,
+)
+TEXTS = Wrapped(VALUES, np.ndarray.tolist, np.array)
+TABLE = Group(Table, name=VALUE, values=ARRAY, columns=VALUES, classes=TEXTS, notes=VALUES, sources=SOURCES)
+INPUTS = Items(OneOf(shape=SHAPE, table=TABLE)).of("views")
+NOISE = Group(
+    Repeatability,
+    surface_mm=VALUE.of("surface"),
+    region_depth_mm=VALUE.of("region_depth"),
+    log_volume=VALUE.of("volume"),
+    log_region_area=VALUE.of("region_area"),
+    **_values("pairs source measured as_saved"),
+)
+SETTINGS = Group(
+    Settings,
+    **_values("seed mirror route model descriptor detail dimensions chains samples penalty"),
+    repeatability=NOISE,
+)
+
+# Registration
+MAP = Group(
+    CorrespondenceMap,
+    points=SURFACE_POINTS,
+    warped=OnDemand(TARGET_POINTS),
+    radius=MILLIMETRES,
+    probability=ARRAY,
+    draws=OnDemand(TARGET_POINTS).of("deviations"),
+    draws_to_vertices=OnDemand(Sparse()).of("from_probes"),
+)
+FIT = Group(
+    FitQuality,
+    **_values("strain disagreement radius missing missing_on_template detail_correlation distortion"),
+    **_values("pose_ambiguity astray free_rotations mirror_odds"),
+)
+REGISTRATION = Group(
+    PairwiseRegistration,
+    to_template=MAP,
+    from_template=MAP,
+    pose=TRANSFORM,
+    hypotheses=Json(Items(Group(PoseHypothesis, **_values("probability degrees partial articulated")))),
+    chosen=VALUE,
+    fit=FIT.of("quality"),
+    route_reason=VALUE,
+)
+CORRESPONDENCE = Group(
+    Correspondence,
+    surfaces=Items(SURFACE),
+    template=SURFACE,
+    registrations=Items(REGISTRATION),
+    sites=Items(SURFACE_POINTS),
+    streams_used=VALUE,
+)
+
+
+# Clustering
+@dataclass(frozen=True)
+class _Samples:
+    """A chain's samples as two arrays, (samples, points, axes) and (samples, points)."""
+
+    latent: np.ndarray
+    regions: np.ndarray
+
+
+SAMPLES = Wrapped(
+    Group(_Samples, latent=ARRAY, regions=ARRAY),
+    lambda kept: _Samples(np.array([own.latent for own in kept]), np.array([own.regions for own in kept])),
+    lambda stacked: tuple(map(Sample, stacked.latent, stacked.regions)),
+)
+STATE = Group(
+    State,
+    latent=ARRAY,
+    partition=Group(Partition, clusters=ARRAY.of("slots"), region_numbers=ARRAY.of("numbers"), last_number=VALUE),
+    parameters=Wrapped(Items(ARRAY), tuple, list),
+    step_size=VALUE,
+)
+CHAIN = Group(Chain, state=STATE, random_state=Json(VALUE), traces=ARRAY, samples=OnDemand(SAMPLES).of("kept"))
+CLUSTERING = Group(
+    Clustering,
+    points=Group(
+        RegionModel,
+        features=Items(ARRAY),
+        vertices=Items(ARRAY),
+        to_vertices=OnDemand(Items(Sparse())).of("interpolation_matrices"),
+        first_latent=ARRAY,
+        **_values("tied on_surfaces"),
+    ).of("model"),
+    chains=Items(CHAIN),
+    descriptors=OnDemand(Items(Keyed(ARRAY))),
+)
+STYLE = Group(RegionStyle, name=VALUE, colour=Items(VALUE), hidden=VALUE)
+
+# Change, and checks
+MOVEMENTS = Items(Group(Movement, change=MILLIMETRES, pose=TRANSFORM, on_head=VALUE))
+CHECKS = Items(Group(Check, code=VALUE, value=VALUE, limits=Items(VALUE), reason=VALUE))
+ESTIMATE = Group(Estimate, **_values("value margin limit"))
+REGION_CHANGE = Group(
+    RegionChange, area_mm2=VALUE.of("area"), area_change_mm2=ESTIMATE.of("area_change"), swept_mm3=ESTIMATE.of("swept")
+)
+SHAPE_CHANGE = Group(
+    ShapeChange,
+    volume_ml=VALUE.of("volume"),
+    volume_change_ml=ESTIMATE.of("volume_change"),
+    volume_change_percent=ESTIMATE.of("percent"),
+    regions=Keyed(REGION_CHANGE),
+    **_values("no_rescan inward outward"),
+)
+ASSESSMENT = Group(
+    Assessment,
+    checks=Json(Items(CHECKS)),
+    verdicts=Json(Items(Group(Verdict, **_values("level reason")))),
+    change=Group(
+        Change,
+        baseline=VALUE,
+        movements=MOVEMENTS,
+        figures=Json(Items(SHAPE_CHANGE)),
+        noise=NOISE,
+        ml_per_year=ESTIMATE.of("volume_rate"),
+        percent_per_year=ESTIMATE.of("percent_rate"),
+        swept_mm3_per_year=Json(Keyed(ESTIMATE)).of("region_rates"),
+    ),
+    computed_by=VALUE,
+)
+
+
+class _Assessed(Group):
+    """A match, which opens with the assessment that it was saved with."""
+
+    def encode(self, value: Any, memo: Memo) -> Any:
+        return super().encode(value, memo) | {"assessment": ASSESSMENT.encode(value.assessment, memo)}
+
+    def decode(self, tree: Any, memo: Memo) -> Any:
+        result = super().decode(tree, memo)
+        return result.as_assessed(ASSESSMENT.decode(tree["assessment"], memo)) if "assessment" in tree else result
+
+
+MATCH = _Assessed(
+    Match,
+    inputs=INPUTS,
+    settings=SETTINGS,
+    correspondence=CORRESPONDENCE,
+    movements=MOVEMENTS,
+    clustering=CLUSTERING,
+    labels=Group(RegionLabels, chain=VALUE, styles=Json(Keyed(STYLE))),
+    computed_by=VALUE,
+)
+PROJECT = Group(Project, inputs=INPUTS, settings=SETTINGS, result=MATCH, window=Json(VALUE).of("display"))
+
+# Cohorts
+VARIABLE = Group(Variable, name=VALUE, values=ARRAY, levels=VALUES)
+MODES = Group(Modes, mean=ON_MEAN, directions=OnDemand(ARRAY), sd=MILLIMETRES.of("spreads"), total_variance=VALUE)
+VOLUME_EFFECT = Group(VolumeEffect, percents=Array("%"), p=VALUE, subjects=VALUE)
+TEST = Group(
+    EffectTest,
+    **_values("statistic_name statistic p_value within_person distribution_p"),
+    independent_people=VALUE.of("units"),
+    **dict.fromkeys(("null", "cohens_d", "f", "p_corrected", "p_fdr", "holds"), ARRAY),
+    effect=MILLIMETRES,
+    effects=MILLIMETRES,
+    volume=VOLUME_EFFECT,
+    other=Group(OtherComparison, p_value=VALUE, independent_people=VALUE.of("units"), volume=VOLUME_EFFECT),
+)
+STUDY = Group(
+    Study,
+    **_values("label files group reference predictor person mirror clusters permutations keep_size corresponded seed"),
+    **_values("scheme image side space units layer"),
+    **dict.fromkeys(("exclude", "covariates", "categorical"), VALUES),
+)
+COHORT = Group(
+    Cohort,
+    study=STUDY,
+    ids=VALUES,
+    variables=Group(Variables, tested=VARIABLE, covariates=Items(VARIABLE), person=VARIABLE),
+    notes=VALUES,
+    left_out=Json(Keyed(VALUE)),
+    template=Group(Scanned, vertices=POINTS, triangles=ARRAY.of("faces"), **_values("in_scanner sided")),
+    points=OnDemand(POINTS),
+    radii=MILLIMETRES,
+    volumes=Array("ml"),
+    shape_space=Group(ShapeSpace, mean=SURFACE, keep_size=VALUE).of("space"),
+    modes=MODES,
+    curves=Keyed(ARRAY),
+    hierarchy=Group(Hierarchy, population=MODES, groups=Items(MODES), noise_mm=VALUE.of("noise"), acceptance=VALUE),
+    test=TEST.of("finding"),
+    clusters=Group(Clusters, memberships=ARRAY, bic=Json(Keyed(VALUE)).of("criteria")),
+    subject_checks=Json(Items(CHECKS)).of("checks"),
+    checks=Json(CHECKS).of("study_checks"),
+    side=VALUE,
+    mirrored=ARRAY,
+    to_itk=Array("mm", "world of the shape to where ITK finds its file"),
+    sources=SOURCES,
+    computed_by=VALUE,
+)
+FILE = OneOf(project=PROJECT, cohort=COHORT)

@@ -1,0 +1,113 @@
+"""A tree of named values as HDF5. It knows nothing of what they mean."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import shutil
+import tempfile
+import threading
+import weakref
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from homolog.core.results import Deferred
+
+# The file starts with a block that HDF5 leaves alone, which holds the SHA-256 of all that follows.
+SEAL_BYTES = 512
+SEAL = b"homolog sha256 "
+LONGEST_ATTRIBUTE = 1000
+# A larger file is read from a temporary copy, and not from memory.
+LARGEST_IN_MEMORY = 2**20
+Tree = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """An array to be written, with its attributes."""
+
+    values: np.ndarray
+    attributes: dict[str, str]
+
+
+def tree_bytes(tree: Tree) -> bytes:
+    """Dicts and lists become groups, and single values attributes. A part that occurs twice becomes a hard link."""
+    buffer = io.BytesIO()
+    with h5py.File(buffer, "w", libver=("v110", "v110"), userblock_size=SEAL_BYTES) as file:
+        _write(file, tree, {})
+    content = buffer.getbuffer()[SEAL_BYTES:]
+    return (SEAL + hashlib.sha256(content).hexdigest().encode()).ljust(SEAL_BYTES, b"\0") + content
+
+
+def _write(group: h5py.Group, tree: Tree | list[Any], written: dict[int, h5py.Group]) -> None:
+    if isinstance(tree, list):
+        group.attrs["length"] = len(tree)
+    for name, value in tree.items() if isinstance(tree, dict) else ((str(row), own) for row, own in enumerate(tree)):
+        if isinstance(value, dict | list):
+            if id(value) in written:
+                group[name] = written[id(value)]
+            else:
+                written[id(value)] = group.create_group(name)
+                _write(written[id(value)], value, written)
+        elif isinstance(value, Dataset):
+            packing = {"compression": "gzip", "compression_opts": 1, "shuffle": True} if value.values.size else {}
+            group.create_dataset(name, data=value.values, **packing).attrs.update(value.attributes)
+        elif isinstance(value, str):
+            # HDF5's text can hold neither a NUL nor what an undecodable file name leaves.
+            text = value.replace("\0", " ").encode(errors="replace").decode()
+            (group if len(text) > LONGEST_ATTRIBUTE else group.attrs)[name] = text
+        elif value is not None:
+            group.attrs[name] = value
+
+
+class OpenFile:
+    """A private copy of a file, from which arrays load when they are asked for, whatever becomes of the original."""
+
+    def __init__(self, path: Path) -> None:
+        self._lock = threading.Lock()
+        self._copy = tempfile.SpooledTemporaryFile(LARGEST_IN_MEMORY)  # noqa: SIM115
+        weakref.finalize(self, self._copy.close)
+        with path.open("rb") as stream:
+            shutil.copyfileobj(stream, self._copy)
+
+    def attributes(self) -> Tree:
+        with self._lock, h5py.File(self._copy) as file:
+            return {name: _plain(value) for name, value in file.attrs.items()}
+
+    def is_sealed(self) -> bool:
+        with self._lock:
+            self._copy.seek(0)
+            seal = self._copy.read(SEAL_BYTES).rstrip(b"\0")
+            return seal == SEAL + hashlib.file_digest(self._copy, "sha256").hexdigest().encode()
+
+    def tree(self) -> Tree:
+        """With each array as Deferred."""
+        with self._lock, h5py.File(self._copy) as file:
+            return self._read(file["/"], {})
+
+    def _read(self, group: h5py.Group, known: dict[h5py.Group, Any]) -> Any:
+        if group not in known:
+            tree = {name: _plain(value) for name, value in group.attrs.items()}
+            for name, part in group.items():
+                if isinstance(part, h5py.Group):
+                    tree[name] = self._read(part, known)
+                else:
+                    tree[name] = (
+                        _plain(part[()]) if part.dtype.kind == "O" else Deferred(partial(self._array, part.name))
+                    )
+            known[group] = [tree.get(str(row)) for row in range(tree["length"])] if "length" in tree else tree
+        return known[group]
+
+    def _array(self, name: str) -> np.ndarray:
+        with self._lock, h5py.File(self._copy) as file:
+            return file[name][()]
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    return value.decode() if isinstance(value, bytes) else value

@@ -1,0 +1,123 @@
+"""Any result as one matplotlib figure, for notebooks."""
+
+from __future__ import annotations
+
+from typing import get_args
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from homolog.core.analysis.change.result import Change
+from homolog.core.analysis.matching.assessment import Assessment
+from homolog.core.analysis.matching.result import Match
+from homolog.core.analysis.study.normative import Score
+from homolog.core.analysis.study.result import Cohort
+from homolog.core.anatomy.shape import Shape
+from homolog.core.clustering.result import Clustering
+from homolog.core.errors import InputError, expect
+from homolog.core.registration.correspondence import Correspondence
+from homolog.core.segmentation.refine import Segmentation
+from homolog.core.viz.cohort_views import map_picture, maps, score_picture
+from homolog.core.viz.colouring import Colouring, colouring, modes, plain, round_top, scaled
+from homolog.core.viz.figure import WIDTH, png, views_figure
+from homolog.core.viz.palette import number_colours
+from homolog.core.viz.scene import standard_views
+from homolog.core.viz.segmentation_views import doubt_colouring
+
+Drawable = Match | Correspondence | Clustering | Assessment | Change | Cohort | Score | Segmentation | Shape
+MOST_COLUMNS = 4
+
+
+class NotebookFigure(Figure):
+    """Shows itself in a notebook, also where pyplot has never been imported."""
+
+    def _repr_png_(self) -> bytes:
+        return png(self, 130)
+
+
+def plot(result: Drawable, colour_by: str | None = None) -> Figure:
+    """Draw a result. It needs no display.
+
+    Parameters
+    ----------
+    result : Match, Correspondence, Clustering, Assessment, Change, Cohort, Score, Segmentation or Shape
+    colour_by : str, optional
+        For a match, "region" (the default), "change", "match_radius" or another of the window's colourings.
+        For a cohort, "effect" (the default, if anything was tested), "p_corrected", "spread" or another of its maps.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    expect("result", result, *get_args(Drawable))
+    offered = list(modes(result) if isinstance(result, Match) else maps(result) if isinstance(result, Cohort) else ())
+    if colour_by is not None and colour_by not in offered:
+        raise InputError("colour_by", f'there is no "{colour_by}"', f"Choose from {', '.join(offered) or 'none'}")
+    if isinstance(result, Match):
+        colours = colouring(result, colour_by or "region")
+        if result.shapes:
+            return views_figure(result, colours, kind=NotebookFigure)
+        return _latent_figure(result.clustering, result.labels.chain, [own.name for own in result.views], colours)
+    if isinstance(result, Clustering):
+        return _latent_figure(result, 0, [f"Input {index}" for index in range(len(result.model.features))], None)
+    if isinstance(result, Assessment | Change):
+        return _change_figure(result)
+    if isinstance(result, Correspondence):
+        shape = Shape("Reference", result.surfaces[0])
+        radii = [result.to_reference[0].radius]
+        colours = scaled(radii, "90% radius (mm)", "viridis", 0, round_top(radii, 1e-6))
+    elif isinstance(result, Cohort):
+        shape, colours = map_picture(result, colour_by or offered[0])
+    elif isinstance(result, Score):
+        shape, colours = score_picture(Shape("z, on the mean shape", result.mean), result)
+    elif isinstance(result, Segmentation):
+        shape = result.shape
+        colours = doubt_colouring(result.doubt)
+    else:
+        shape = result
+        colours = plain([shape])
+    return views_figure(shape, colours, standard_views(shape), kind=NotebookFigure)
+
+
+def _panels(titles: list[str]) -> tuple[Figure, list[Axes]]:
+    columns = min(len(titles), MOST_COLUMNS)
+    rows = -(-len(titles) // columns)
+    figure = NotebookFigure((WIDTH, 3 * rows), layout="constrained")
+    panels: list[Axes] = []
+    for number, title in enumerate(titles, 1):
+        first = panels[0] if panels else None
+        panels.append(figure.add_subplot(rows, columns, number, sharex=first, sharey=first))
+        panels[-1].set_title(title, fontsize=8, parse_math=False)
+    return figure, panels
+
+
+def _latent_figure(clustering: Clustering, chain: int, names: list[str], colours: Colouring | None) -> Figure:
+    """Each view's points in the chain's last sample. `colours` are those of a table's rows."""
+    figure, panels = _panels(names)
+    sample = clustering.chains[chain].samples[-1]
+    for index, axes in enumerate(panels):
+        own = clustering.model.owners == index
+        across, up, *_ = *sample.latent[own].T, np.zeros(own.sum())
+        paint = colours.colours[index] if colours else number_colours(sample.regions[own])
+        axes.scatter(across, up, 12, paint / 255)
+        axes.set(xlabel="Latent axis 1", ylabel="Latent axis 2")
+    return figure
+
+
+def _change_figure(result: Assessment | Change) -> Figure:
+    """Each region's swept volume, with its 95% margin where it has one."""
+    change = result.change if isinstance(result, Assessment) else result
+    if change is None:
+        raise InputError("result", "tables have no change to draw", "Draw the match")
+    others = [index for index in range(len(change.figures)) if index != change.baseline]
+    verdicts = [f" (match quality: {own.level})" for own in result.verdicts] if isinstance(result, Assessment) else None
+    figure, panels = _panels([f"Input {index}{verdicts[index] if verdicts else ''}" for index in others])
+    for index, axes in zip(others, panels, strict=True):
+        regions = change.figures[index].regions
+        swept = [own.swept for own in regions.values()]
+        margins = [own.margin or np.nan for own in swept]
+        axes.errorbar([own.value for own in swept], list(map(str, regions)), xerr=margins, fmt="o")
+        axes.axvline(0, color="grey", linewidth=0.8)
+        axes.set(xlabel=f"Volume swept outward from input {change.baseline} (mm³)", ylabel="Region")
+    return figure
