@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Callable
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
 
 
 class InputError(Exception):
@@ -44,6 +47,17 @@ def listed(names: list[str], most: int = 10) -> str:
 def expect(name: str, value: object, *kinds: type) -> None:
     """For an argument of the API."""
     if not isinstance(value, kinds):
-        raise InputError(
-            name, f"it is a {type(value).__name__}", f"Give a {' or a '.join(kind.__name__ for kind in kinds)}"
-        )
+        wanted = " or ".join(kind.__name__ for kind in kinds)
+        raise InputError(name, f"it is of the type {type(value).__name__}", f"Give one of the type {wanted}")
+
+
+def as_path(name: str, value: str | Path) -> Path:
+    """For an argument of the API."""
+    expect(name, value, str, PathLike)
+    return Path(value)
+
+
+def expect_index(name: str, index: object, count: int) -> None:
+    """For an argument of the API, which may count from the end."""
+    if not isinstance(index, Integral) or not -count <= int(index) < count:
+        raise InputError(name, f"there is no number {index!r}", f"Choose from 0 to {count - 1}")

@@ -60,8 +60,9 @@ class Seeded(Options):
 def _checked(own: Option, given: Any) -> Any:
     value = next((value for kind in own.kinds if (value := _as_kind(given, kind)) is not MISSING), MISSING)
     if value is MISSING:
-        wanted = " or ".join(_KIND_NAMES.get(get_origin(kind) or kind, f"a {kind.__name__}") for kind in own.kinds)
-        raise InputError(own.name, f"{textwrap.shorten(repr(given), 40)} is of the wrong kind", f"Give {wanted}")
+        wanted = [_KIND_NAMES.get(get_origin(kind) or kind, f"a {kind.__name__}") for kind in own.kinds]
+        cause = f"{textwrap.shorten(repr(given), 40)} is of the wrong kind"
+        raise InputError(own.name, cause, f"Give {' or '.join(dict.fromkeys(wanted))}")
     if value is not None and own.limits and not own.limits[0] <= value <= own.limits[1]:
         raise InputError(own.name, f"{value} is out of range", "Choose from {:,} to {:,}".format(*own.limits))
     if value is not None and own.choices is not None and value not in own.choices:
@@ -88,8 +89,14 @@ def _as_kind(value: Any, kind: Any) -> Any:
         return MISSING if MISSING in converted else converted
     if kind is bool:
         return bool(value) if is_flag else MISSING
-    if kind in (int, float):
-        return kind(value) if isinstance(value, Integral if kind is int else Real) and not is_flag else MISSING
+    is_number = isinstance(value, Real) and not is_flag
+    if kind is float:
+        return float(value) if is_number else MISSING
+    if kind is int:
+        return int(value) if is_number and value % 1 == 0 else MISSING
+    # Ids and groups are often numbers in a data frame.
+    if kind is str and (is_flag or isinstance(value, Integral)):
+        return str(value)
     return value if isinstance(value, kind) else MISSING
 
 

@@ -170,7 +170,8 @@ class Visit(Result):
             notes.append("The structure touches the edge of the grid, and may be cut off there.")
         census = volume.census
         names = [structure.name for structure in chosen]
-        others = ~np.isin(census.labels, labels)
+        # Where the grid cuts a label off, its centroid tells of the cropping and not of the head.
+        others = ~np.isin(census.labels, [*labels, *volume.labels_at_edge])
         sizes = census.counts * volume.voxel_volume
         shape = Shape(
             name=volume.name,

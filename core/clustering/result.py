@@ -13,6 +13,7 @@ from homolog.core.clustering.chain import TRACES, WARM_UP, Chain, sweeps_for
 from homolog.core.clustering.diagnostics import effective_size, r_hat
 from homolog.core.clustering.points import RegionMap, RegionModel
 from homolog.core.clustering.settings import ClusteringSettings
+from homolog.core.errors import expect_index
 from homolog.core.progress import Progress
 from homolog.core.results import Result
 
@@ -57,6 +58,7 @@ class Clustering(Result):
 
     def regions(self, chain: int = 0) -> list[RegionMap]:
         """For each view, the most probable region of each vertex within one chain."""
+        expect_index("chain", chain, len(self.chains))
         return self.model.summary(self.chains[chain])
 
     def diagnostics(self) -> dict[str, tuple[float, float]]:

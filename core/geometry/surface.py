@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from homolog.core.results import Result
+from homolog.core.results import Result, frozen
 
 if TYPE_CHECKING:
     import pyvista as pv
@@ -75,19 +75,19 @@ class Surface:
     def face_vectors(self) -> np.ndarray:
         """Each triangle's normal times its area."""
         a, b, c = self.vertices[self.faces.T]
-        return np.cross(b - a, c - a) / 2
+        return frozen(np.cross(b - a, c - a) / 2)
 
     @cached_property
     def face_areas(self) -> np.ndarray:
-        return lengths(self.face_vectors)
+        return frozen(lengths(self.face_vectors))
 
     @cached_property
     def vertex_areas(self) -> np.ndarray:
-        return self._incidence @ self.face_areas / 3
+        return frozen(self._incidence @ self.face_areas / 3)
 
     @cached_property
     def vertex_normals(self) -> np.ndarray:
-        return unit(self._incidence @ self.face_vectors)
+        return frozen(unit(self._incidence @ self.face_vectors))
 
     @cached_property
     def area(self) -> float:
@@ -100,7 +100,7 @@ class Surface:
 
     @cached_property
     def centre(self) -> np.ndarray:
-        return self.vertex_areas @ self.vertices / self.area
+        return frozen(self.vertex_areas @ self.vertices / self.area)
 
     @property
     def volume(self) -> float:

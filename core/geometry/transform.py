@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from homolog.core.geometry.surface import Surface, lengths
+from homolog.core.results import Result
 
 
-@dataclass(frozen=True, eq=False)
-class Similarity:
+@dataclass(frozen=True, eq=False, repr=False)
+class Similarity(Result):
     """x -> scale * rotation @ x + shift. The rotation may include a mirroring."""
 
     rotation: np.ndarray = field(default_factory=lambda: np.eye(3))

@@ -99,6 +99,12 @@ class Volume(Result):
         return np.ascontiguousarray(np.rint(part) if part.dtype.kind == "f" else part, np.int32)
 
     @cached_property
+    def labels_at_edge(self) -> list[int]:
+        """Those in the grid's outermost voxels."""
+        sides = (self.voxels.take(end, axis) for axis in range(3) for end in (0, -1))
+        return np.unique(np.concatenate([self._labels_of(side).ravel() for side in sides])).tolist()
+
+    @cached_property
     def census(self) -> Census:
         """A probability map has the one label 1, above one half."""
         totals: dict[int, np.ndarray] = {}

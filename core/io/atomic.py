@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from homolog.core.errors import InputError, Question
+from homolog.core.errors import InputError, Question, expect
 from homolog.core.io.guard import extension
 from homolog.core.sources import Source, content_digest
 
@@ -51,6 +51,7 @@ def check_targets(
 
     `inputs` are files at hand, and `sources` those that a result was made from, wherever they lie by now.
     """
+    expect("overwrite", overwrite, bool)
     identities = {_identity(path) for path in inputs if path.exists()}
     contents: dict[int, set[str]] = {}
     for source in sources:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -197,13 +197,13 @@ def load_subject(
     -------
     Subject
     """
-    if any(isinstance(own, str) or not isinstance(own, Sequence) for own in (visits, dates, scans)):
+    if any(isinstance(own, str) or not isinstance(own, Collection) for own in (visits, dates, scans)):
         raise InputError("visits", "they, their dates and their scans must be lists", "Give one entry for each visit")
     if len(scans) not in (0, len(visits)):
         raise InputError("scans", f"there are {len(scans)} for {len(visits)} visits", "Give one for each, or None")
     options = ReadOptions(scheme=scheme, space=space, side=side, units=units)
     found = [
         replace(read_visit(source, options), scan=None if scan is None else read_volume(scan))
-        for source, scan in zip(visits, scans or [None] * len(visits), strict=True)
+        for source, scan in zip(visits, list(scans) or [None] * len(visits), strict=True)
     ]
     return Subject.of(found, [str(date) for date in dates])

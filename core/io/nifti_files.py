@@ -67,7 +67,7 @@ def image_layers(name: Path, image: Any) -> list[Volume]:
     if image.affine is None:
         raise InputError(name, "the image has no affine", "Give it one")
     with reading(name):
-        voxels = plain_voxels(name, np.array(image.dataobj).reshape(image.shape[:3]))
+        voxels = plain_voxels(name, np.asarray(image.dataobj).copy().reshape(image.shape[:3]))
     if getattr(image.dataobj, "slope", 1) != 1 and image.get_data_dtype().kind in "iu":
         _round_scaled_labels(voxels, abs(image.dataobj.slope))
     return volume_of(image, voxels)

@@ -34,13 +34,14 @@ def mesh_of(source: Any) -> MeshFile:
             np.array(source.points), np.array(faces), cast(Space, str(marks[0])) if marks else None, arrays=arrays
         )
     if not isinstance(source, tuple | list) or len(source) != 2 or not all(_is_rows_of_three(own) for own in source):
-        remedy = "Give a path, a nibabel image, a PyVista mesh, vertices (n, 3) with triangles (m, 3), or a data frame"
-        raise InputError("input", f"a {type(source).__name__} like this cannot be read", remedy)
+        remedy = "Give a path, a nibabel volume, a PyVista PolyData, vertices (n, 3) with triangles (m, 3), or a frame"
+        raise InputError("input", f"this {type(source).__name__} cannot be read", remedy)
     vertices, faces = map(np.array, source)
-    if (faces % 1).any():
-        raise InputError(
-            "input", "its triangles hold fractions", "Give the vertices first, and then their numbers from 0"
-        )
+    if not np.isin(faces, np.arange(len(vertices))).all():
+        cause = f"its triangles are not all numbers from 0 to {len(vertices) - 1}"
+        raise InputError("input", cause, "Give the vertices first, and then their numbers from 0")
+    if not np.isfinite(vertices).all():
+        raise InputError("input", "some vertices are not finite", "Give a place for every vertex")
     return MeshFile(vertices, faces)
 
 

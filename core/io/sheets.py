@@ -100,10 +100,15 @@ def sheet_of_frame(frame: Any, name: str, needs: Sequence[Sequence[str]] = ()) -
     frame = frame.reset_index() if any(frame.index.names) else frame
     headings = [str(heading) for heading in frame.columns]
     cells = frame.astype(object).where(frame.notna(), "").to_numpy()
-    rows = [(line, [str(cell).strip() for cell in row]) for line, row in enumerate(cells, 1)]
+    rows = [(line, [_frame_cell(cell) for cell in row]) for line, row in enumerate(cells, 1)]
     if needs:
         return _needed_sheet(Path(name), [Cells([(0, headings), *rows])], needs)
     return _sheet(Path(name), headings, rows, [])
+
+
+def _frame_cell(value: object) -> str:
+    """One gap makes pandas turn a column of whole numbers, such as labels, into floats."""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value).strip()
 
 
 def _headed(path: Path, table: Cells, needs: Sequence[Sequence[str]]) -> tuple[int, list[str]] | None:

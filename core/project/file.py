@@ -10,7 +10,7 @@ import numpy as np
 
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.study.result import Cohort
-from homolog.core.errors import InputError, expect
+from homolog.core.errors import InputError, as_path, expect
 from homolog.core.io.atomic import check_targets, write_file
 from homolog.core.io.guard import damaged, existing_file, reading
 from homolog.core.project.migration import from_format_1
@@ -38,7 +38,7 @@ def save(work: Project | Match | Cohort, path: str | Path, *, overwrite: bool = 
     expect("work", work, Match, Cohort, Project)
     work = Project.of(work) if isinstance(work, Match) else work
     sources = work.sources if isinstance(work, Cohort) else [own for view in work.views for own in view.sources]
-    check_targets([Path(path)], overwrite=overwrite, sources=sources)
+    check_targets([as_path("path", path)], overwrite=overwrite, sources=sources)
     header = {"format": np.bytes_("homolog"), "version": FORMAT_VERSION, "written_by": np.bytes_(VERSION)}
     libraries = {"written_with": {name: version(name) for name in LIBRARIES}}
     write_file(Path(path), tree_bytes(header | libraries | FILE.encode(work, {})))
@@ -55,7 +55,7 @@ def open_project(path: str | Path) -> Project | Cohort:
     -------
     Cohort, or a project whose `result` is the Match
     """
-    path = existing_file(Path(path))
+    path = existing_file(as_path("path", path))
     with reading(path):
         file = OpenFile(path)
         header = file.attributes()

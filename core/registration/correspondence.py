@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from homolog.core.errors import expect_index
 from homolog.core.geometry.locator import Locator
 from homolog.core.geometry.surface import Surface, SurfacePoints, unit
 from homolog.core.geometry.transform import Similarity
@@ -59,6 +60,8 @@ class Correspondence(Result):
 
     def between(self, source: int, target: int, vertices: np.ndarray | None = None) -> Matches:
         """Counterparts of the `vertices` of one shape, by default all, on a different shape."""
+        expect_index("source", source, len(self.surfaces))
+        expect_index("target", target, len(self.surfaces))
         rows = slice(None) if vertices is None else vertices
         first, *second = self._legs(source, target)
         points = first.points[rows]

@@ -12,7 +12,7 @@ import numpy as np
 from homolog.core.analysis.matching.inputs import distinct_names
 from homolog.core.analysis.study.normative import Score
 from homolog.core.analysis.study.result import Cohort
-from homolog.core.errors import expect
+from homolog.core.errors import as_path, expect
 from homolog.core.io.atomic import file_name
 from homolog.core.io.export_folder import check_export, write_export
 from homolog.core.io.vtk_writer import vtk_file
@@ -52,7 +52,7 @@ def export_cohort(
     list of Path
     """
     expect("cohort", cohort, Cohort)
-    folder = Path(folder)
+    folder = as_path("folder", folder)
     names = cohort_files(cohort.ids)
     stale = check_export(folder, names, overwrite=overwrite, sources=cohort.sources, inputs=inputs)
     return write_export(folder, _summary(cohort), zip(names, _contents(cohort), strict=True), stale)

@@ -9,7 +9,7 @@ from homolog.core.analysis.matching.inputs import with_distinct_names
 from homolog.core.analysis.matching.result import Match
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
-from homolog.core.errors import InputError, expect
+from homolog.core.errors import InputError, as_path, expect
 from homolog.core.io.atomic import file_name
 from homolog.core.io.export_folder import check_export, write_export
 from homolog.core.report import tables
@@ -125,8 +125,9 @@ def export(
     list of Path
     """
     expect("result", result, Match)
+    expect("formats", formats, Iterable)
     formats = [formats] if isinstance(formats, str) else formats
-    folder = Path(folder)
+    folder = as_path("folder", folder)
     files = planned_files(result.views, formats) | dict(extra or {})
     stale = check_export(folder, list(files), overwrite=overwrite, sources=view_sources(result.views), inputs=inputs)
     return write_export(folder, tables.summary(result), ((name, make(result)) for name, make in files.items()), stale)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from homolog.core.errors import expect
+from homolog.core.errors import as_path, expect
 from homolog.core.io.atomic import check_ending, check_targets, write_file
 from homolog.core.io.guard import extension
 from homolog.core.io.nifti_writer import labelled, write_volume
@@ -26,7 +26,7 @@ def export_segmentation(found: Segmentation, path: str | Path, *, overwrite: boo
         Replace files that exist. The result's own inputs are never replaced.
     """
     expect("found", found, Segmentation)
-    check_ending(path := Path(path), ".nii.gz", ".nii", ".vtp")
+    check_ending(path := as_path("path", path), ".nii.gz", ".nii", ".vtp")
     check_targets([path], overwrite=overwrite, sources=found.shape.sources)
     if extension(path) == ".vtp":
         fields = {"SPACE": found.shape.space, "verdict": str(found.verdict)}

@@ -53,7 +53,8 @@ def plot(result: Drawable, colour_by: str | None = None) -> Figure:
     expect("result", result, *get_args(Drawable))
     offered = list(modes(result) if isinstance(result, Match) else maps(result) if isinstance(result, Cohort) else ())
     if colour_by is not None and colour_by not in offered:
-        raise InputError("colour_by", f'there is no "{colour_by}"', f"Choose from {', '.join(offered) or 'none'}")
+        remedy = f"Choose from {', '.join(offered)}" if offered else "Leave it out"
+        raise InputError("colour_by", f'there is no "{colour_by}"', remedy)
     if isinstance(result, Match):
         colours = colouring(result, colour_by or "region")
         if result.shapes:
@@ -70,7 +71,7 @@ def plot(result: Drawable, colour_by: str | None = None) -> Figure:
     elif isinstance(result, Cohort):
         shape, colours = map_picture(result, colour_by or offered[0])
     elif isinstance(result, Score):
-        shape, colours = score_picture(Shape("z, on the mean shape", result.mean), result)
+        shape, colours = score_picture(Shape("Mean shape", result.mean), result)
     elif isinstance(result, Segmentation):
         shape = result.shape
         colours = doubt_colouring(result.doubt)
@@ -98,9 +99,10 @@ def _latent_figure(clustering: Clustering, chain: int, names: list[str], colours
     sample = clustering.chains[chain].samples[-1]
     for index, axes in enumerate(panels):
         own = clustering.model.owners == index
-        across, up, *_ = *sample.latent[own].T, np.zeros(own.sum())
+        # With one latent axis, the points lie on a line.
+        places = np.c_[sample.latent[own], np.zeros(own.sum())]
         paint = colours.colours[index] if colours else number_colours(sample.regions[own])
-        axes.scatter(across, up, 12, paint / 255)
+        axes.scatter(places[:, 0], places[:, 1], 12, paint / 255)
         axes.set(xlabel="Latent axis 1", ylabel="Latent axis 2")
     return figure
 
@@ -118,6 +120,7 @@ def _change_figure(result: Assessment | Change) -> Figure:
         swept = [own.swept for own in regions.values()]
         margins = [own.margin or np.nan for own in swept]
         axes.errorbar([own.value for own in swept], list(map(str, regions)), xerr=margins, fmt="o")
+        axes.tick_params("y", labelsize=6)
         axes.axvline(0, color="grey", linewidth=0.8)
         axes.set(xlabel=f"Volume swept outward from input {change.baseline} (mm³)", ylabel="Region")
     return figure

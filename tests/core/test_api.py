@@ -4,7 +4,7 @@ import inspect
 import logging
 import pickle
 import re
-from dataclasses import FrozenInstanceError
+from dataclasses import FrozenInstanceError, replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from homolog.core.analysis.matching.settings import Settings
 from homolog.core.analysis.study.settings import Study
 from homolog.core.clustering.settings import ClusteringSettings
 from homolog.core.io.options import ReadOptions
+from homolog.core.io.sheets import sheet_of_frame
 from homolog.core.options import options_of
 from homolog.core.registration.settings import RegistrationSettings
 
@@ -68,7 +69,8 @@ def test_every_option_is_a_keyword(function, settings):
 def test_objects_give_the_shapes_that_their_files_give(tmp_path):
     path = write_nifti(tmp_path / "a.nii", blob_labels(), np.diag([-1.0, 1.2, 2, 1]))
     image = nib.Nifti1Image(blob_labels(), np.diag([-1.0, 1.2, 2, 1]))
-    assert hl.load(image, 17).surface.vertices == pytest.approx(hl.load(path, 17).surface.vertices)
+    for source in (image, nib.load(path)):
+        assert hl.load(source, 17).surface.vertices == pytest.approx(hl.load(path, 17).surface.vertices)
     surface = bean(0, 3)
     for source in (polydata(surface), (surface.vertices, surface.faces)):
         assert np.array_equal(hl.load(source).surface.vertices, surface.vertices)
@@ -107,6 +109,29 @@ def test_a_frame_of_meshes_gives_the_study_that_its_table_gives(study_table):
         assert cohort.finding.effect == pytest.approx(from_table.finding.effect, abs=1e-5)
 
 
+def test_a_frames_numbers_serve_as_ids_groups_labels_and_values(tmp_path):
+    surfaces = [bean(seed, 3) for seed in range(9)]
+    frame = pd.DataFrame({"id": range(9), "ill": np.arange(9) % 2, "age": 50.0 + np.arange(9) ** 2})
+    frame["file"] = pd.Series([(own.vertices, own.faces) for own in surfaces])
+    options = {"group": "ill", "covariates": "age", "corresponded": True, "permutations": 99}
+    cohort = hl.study_cohort(frame, reference=1, exclude=[8], **options)
+    assert (len(cohort.ids), cohort.contrast) == (8, "0 minus 1")
+    assert hl.score_subject(cohort, named(surfaces[8])[0], frame.iloc[3], against="all").people == 8
+    sheet = sheet_of_frame(pd.DataFrame({"label": [48, np.nan], "id": [1.5, 10]}), "table")
+    assert [cells for _, cells in sheet.rows] == [["48", "1.5"], ["", "10"]]
+    hl.save(cohort, tmp_path / "a.homolog")
+    with pytest.raises(hl.InputError, match="overwrite"):
+        hl.save(cohort, tmp_path / "a.homolog", overwrite="no")
+
+
+def test_labels_that_cropping_has_cut_say_nothing_of_the_head():
+    voxels = np.zeros((20, 20, 20), np.uint8)
+    voxels[8:12, 8:12, 8:12] = 1
+    voxels[3:6, 3:6, 3:6] = 2
+    voxels[15:, 3:6, 3:6] = 3
+    assert list(hl.load(nib.Nifti1Image(voxels, np.eye(4)), 1.0).head.labels) == [2]
+
+
 def test_a_users_features_make_the_regions():
     surfaces = [bean(0, 3), bent(bean(0, 3))]
     upper = surfaces[0].vertices[:, 2] > np.median(surfaces[0].vertices[:, 2])
@@ -131,6 +156,10 @@ def test_the_steps_give_what_the_whole_gives(trio, monkeypatch):
     assert len(finer.region_sizes()) > len(trio.region_sizes())
     with pytest.raises(hl.InputError, match="other shapes"):
         hl.cluster(trio.shapes[::-1], correspondence)
+    with pytest.raises(hl.InputError, match="other shapes"):
+        hl.assess(trio.shapes, correspondence, replace(clustering, descriptors=clustering.descriptors[::-1]))
+    with pytest.raises(hl.InputError, match="another route"):
+        hl.match(trio.shapes, correspondence=correspondence, route="articulated")
 
 
 @pytest.mark.parametrize(("route", "taken"), [("auto", "smooth"), ("articulated", "articulated")])
@@ -156,6 +185,7 @@ def test_no_array_can_change_a_result(trio, cohort):
     for result in (trio, copy):
         arrays = [result.shapes[0].surface.vertices, result.samples[0].latent, result.regions[0].regions]
         arrays += [result.movements[1].change, result.alignment.to_reference[1].radius]
+        arrays += [result.movements[1].pose.shift, result.shapes[0].surface.vertex_normals]
         assert not any(own.flags.writeable for own in arrays)
     assert not any(own.flags.writeable for own in (cohort.points, cohort.scores, cohort.finding.effect))
 
@@ -177,9 +207,11 @@ def test_any_result_is_drawn(trio, cohort):
         (lambda shapes: hl.match(shapes, model="best"), "anchored"),
         (lambda shapes: hl.match(shapes, progress=True), "cannot be called"),
         (lambda shapes: hl.match(shapes[0]), "a list"),
-        (lambda shapes: hl.match([np.zeros((5, 5, 5))] * 2), "nibabel image"),
+        (lambda shapes: hl.match([np.zeros((5, 5, 5))] * 2), "nibabel volume"),
         (lambda shapes: hl.load(polydata(bean(0, 3)), features=[1, 2]), "a row for each"),
         (lambda shapes: hl.load(nib.Nifti1Image(blob_labels(), np.eye(4))), "`label`"),
+        (lambda shapes: hl.load((shapes[0].surface.vertices, shapes[0].surface.faces + 1)), "from 0"),
+        (lambda shapes: hl.open_project(None), "path"),
         (lambda shapes: hl.export(shapes, "folder"), "Match"),
         (lambda shapes: hl.plot(shapes[0], "change"), "colour_by"),
     ],
@@ -199,7 +231,9 @@ def test_a_subject_knows_its_structures_from_any_table(tmp_path):
         for label in range(1, 5):
             voxels[6 * label - 4 : 6 * label, 2:7, 2 : 2 + length] = label
         images.append(nib.Nifti1Image(voxels, np.diag([1.0, 1, 2, 1])))
-    subject = hl.load_subject(images, ["2022-01-01", "2020-01-01"], scheme=tmp_path / "names.tsv")
+    subject = hl.load_subject(
+        images, pd.Series(pd.to_datetime(["2022-01-01", "2020-01-01"])), scheme=tmp_path / "names.tsv"
+    )
     assert [(own.kind, own.side) for own in subject.visits[0].structures] == [
         ("thalamus", "left"),
         ("thalamus", "right"),

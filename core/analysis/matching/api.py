@@ -31,6 +31,7 @@ from homolog.core.anatomy.visit import Label
 from homolog.core.clustering.result import Clustering
 from homolog.core.clustering.settings import ClusteringSettings
 from homolog.core.errors import InputError, expect
+from homolog.core.geometry.descriptors import describe
 from homolog.core.io.load import load
 from homolog.core.io.objects import is_frame
 from homolog.core.options import documenting
@@ -66,6 +67,24 @@ def _check_belongs(correspondence: Correspondence, views: Sequence[Shape | Table
     same = all(np.array_equal(shape.surface.vertices, surface.vertices) for shape, surface in pairs)
     if not same or not len(views) == len(shapes) == len(correspondence.surfaces):
         raise InputError("correspondence", "it is of other shapes, or of another order", "Register these")
+
+
+def _check_made_so(correspondence: Correspondence, settings: Settings) -> None:
+    registrations = [own for own in correspondence.registrations if own is not None]
+    other_route = any(settings.route not in ("auto", own.route) for own in registrations)
+    mirrors = any(correspondence.pose(index).mirrors for index in range(len(correspondence.surfaces)))
+    if other_route or settings.mirror not in (None, mirrors):
+        raise InputError("correspondence", "it was made by another route or mirroring", "Give those to `register`")
+
+
+def _check_clustered(clustering: Clustering, shapes: Sequence[Shape]) -> None:
+    """A clustering keeps no surfaces, so they are known by their descriptors."""
+    expect("clustering", clustering, Clustering)
+    kept = [own["hks"] for own in clustering.descriptors]
+    found = [describe(shape.surface)["hks"] for shape in shapes]
+    alike = (a.shape == b.shape and np.allclose(a, b, atol=0.01) for a, b in zip(kept, found, strict=True))
+    if len(kept) != len(found) or not all(alike):
+        raise InputError("clustering", "it is of other shapes, or of another order", "Cluster these")
 
 
 @documenting(Settings)
@@ -121,6 +140,7 @@ def match(
     )
     if correspondence is not None:
         _check_belongs(correspondence, views)
+        _check_made_so(correspondence, settings)
     return last(run(views, settings, Progress.of(progress), correspondence))
 
 
@@ -228,6 +248,8 @@ def assess(
     """
     views = _shapes(shapes, None)
     _check_belongs(correspondence, views)
+    if clustering is not None:
+        _check_clustered(clustering, views)
     return assess_shapes(
         views, correspondence, movements(views, correspondence), clustering, 0, Repeatability.of(repeatability)
     )

@@ -22,7 +22,7 @@ from homolog.core.clustering.chain import Sample, sweeps_for
 from homolog.core.clustering.models import MODELS
 from homolog.core.clustering.points import RegionMap
 from homolog.core.clustering.result import Clustering
-from homolog.core.errors import InputError, listed
+from homolog.core.errors import InputError, expect_index, listed
 from homolog.core.registration.correspondence import Correspondence
 from homolog.core.results import Result
 from homolog.core.versions import VERSION
@@ -186,8 +186,7 @@ class Match(Result):
             `region` and `region_probability` (n,). For a shape also `match` (n, 3), the counterpart in the coordinates
             of the reference's file; `match_radius` and `change` in mm; `match_probability` and `change_probability`.
         """
-        if not isinstance(index, int | np.integer) or not -len(self.views) <= index < len(self.views):
-            raise InputError("index", f"there is no input {index!r}", f"Choose from 0 to {len(self.views) - 1}")
+        expect_index("index", index, len(self.views))
         view = self.views[index]
         arrays = {"region": self.regions[index].regions, "region_probability": self.regions[index].probability}
         if isinstance(view, Table):

@@ -9,6 +9,7 @@ from typing import Any
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.run import run_study
 from homolog.core.analysis.study.settings import Study
+from homolog.core.errors import as_path
 from homolog.core.options import documenting, options_of
 from homolog.core.progress import Progress, Reporter
 
@@ -62,4 +63,4 @@ def study_cohort(
     """
     arguments = locals()
     study = Study(**{name: arguments[name] for name in options_of(Study)})
-    return run_study(table, study, Path(cache) if cache else None, scheduler, Progress.of(progress))
+    return run_study(table, study, as_path("cache", cache) if cache else None, scheduler, Progress.of(progress))

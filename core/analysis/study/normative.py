@@ -105,6 +105,9 @@ def score_subject(
     """
     expect("cohort", cohort, Cohort)
     expect("shape", shape, Shape)
+    expect("keep_size", keep_size, bool)
+    # A row of a data frame is no Mapping, but has keys.
+    values = dict(values) if values is not None and hasattr(values, "keys") else values
     expect("values", values or {}, Mapping)
     group, rows = _norms(cohort, against)
     covariates = _covariates(cohort, rows, values or {})

@@ -54,7 +54,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_result(dask, cohort, study
 
 def test_a_worker_with_other_code_is_refused_and_fills_no_cache(dask, study_table):
     before = {path: path.read_bytes() for path in cache_folder().glob("*.npz")}
-    dask.add_worker("--preload", "from homolog.core.cohort import cache\ncache.RECORD = 'other'")
+    dask.add_worker("--preload", "from homolog.core.analysis.study import cache\ncache.RECORD = 'other'")
     with pytest.raises(InputError, match="another Homolog"):
         study_cohort(study_table, scheduler=dask.address)
     assert {path: path.read_bytes() for path in cache_folder().glob("*.npz")} == before
