@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from homolog.core.options import Seeded, option
 
-ROUTES = {"auto": "Chosen from the fit", "smooth": "Smooth warp", "articulated": "Bent at joints"}
+ROUTES = {"auto": "Automatic", "smooth": "Smooth", "articulated": "Bent"}
 
 
 @dataclass(frozen=True, kw_only=True)

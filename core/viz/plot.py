@@ -122,5 +122,6 @@ def _change_figure(result: Assessment | Change) -> Figure:
         axes.errorbar([own.value for own in swept], list(map(str, regions)), xerr=margins, fmt="o")
         axes.tick_params("y", labelsize=6)
         axes.axvline(0, color="grey", linewidth=0.8)
-        axes.set(xlabel=f"Volume swept outward from input {change.baseline} (mm³)", ylabel="Region")
+        axes.set_ylabel("Region")
+    figure.supxlabel(f"mm³ swept outward from input {change.baseline}, with uncorrected 95% margins", fontsize=9)
     return figure

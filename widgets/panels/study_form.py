@@ -18,6 +18,7 @@ CHOICES: dict[str, dict[Any, str]] = {
 }
 ONE_COLUMN = ("group", "predictor", "person")
 SEVERAL_COLUMNS = ("covariates", "categorical")
+EXAMPLES = {"label": "17, or a name", "files": "{id}/aseg.mgz", "exclude": "id, id", "image": "{id}_T1.nii.gz"}
 STATES = Qt.CheckState
 
 
@@ -60,7 +61,7 @@ class StudyForm(QWidget):
             widget.toggled.connect(self._edited)
         else:
             widget = QLineEdit()
-            widget.setPlaceholderText("Ids, separated by commas" if own.name == "exclude" else own.help)
+            widget.setPlaceholderText(EXAMPLES.get(own.name, ""))
             widget.textChanged.connect(self._edited)
         return widget
 
