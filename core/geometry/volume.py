@@ -101,7 +101,7 @@ class Volume(Result):
     @cached_property
     def labels_at_edge(self) -> list[int]:
         """Those in the grid's outermost voxels."""
-        sides = (self.voxels.take(end, axis) for axis in range(3) for end in (0, -1))
+        sides = (np.moveaxis(self.voxels, axis, 0)[end] for axis in range(3) for end in (0, -1))
         return np.unique(np.concatenate([self._labels_of(side).ravel() for side in sides])).tolist()
 
     @cached_property

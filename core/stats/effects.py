@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import false_discovery_control
 
 from homolog.core.errors import InputError
 from homolog.core.results import Result
@@ -120,6 +119,9 @@ def find_effect(
     rng: np.random.Generator,
 ) -> EffectTest:
     """`normal_displacements` are (subjects, vertices), unknown `volumes` NaN, and `count` that of the resamples."""
+    # Saving and opening any project imports this module, and should not wait for scipy.stats.
+    from scipy.stats import false_discovery_control
+
     assert variables.tested is not None
     local = linear_test(design, normal_displacements, areas, Resamples.draw(design, count, rng))
     held = [local.corrected(f_map(design, drawn)) < LEVEL for drawn in drawn_displacements]

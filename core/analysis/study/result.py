@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.stats import median_abs_deviation
 
 from homolog.core.analysis.quality.verdict import LEVELS, Check, Verdict
 from homolog.core.analysis.study.settings import Study
@@ -179,6 +178,9 @@ class Cohort(Result):
 
 def with_summary_checks(cohort: Cohort) -> Cohort:
     """With the checks that need the finished cohort: its outliers, and how many subjects are doubtful or left out."""
+    # Saving and opening any project imports this module, and should not wait for scipy.stats.
+    from scipy.stats import median_abs_deviation
+
     logs = np.log(cohort.distances + 1e-9)
     unusual = (logs - np.median(logs)) / (median_abs_deviation(logs, scale="normal") + 1e-9)
     checks = tuple(
