@@ -35,11 +35,17 @@ ABBREVIATIONS = {
     "bankssts": "banks of the superior temporal sulcus",
 }
 SIDE_WORDS = {"left": {"left", "lh", "l"}, "right": {"right", "rh", "r"}}
+CLINICAL_SIDES = {"lt": "left", "rt": "right"}
 
 
 def name_words(name: str) -> list[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", name))
-    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
+    words = re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
+    # RT also means radiotherapy, so these give a side only beside a structure that has one.
+    rest = " ".join(word for word in words if word not in CLINICAL_SIDES)
+    if len(words) > 1 and any(re.fullmatch(spelling, rest) for spelling in SPELLINGS.values()):
+        return [CLINICAL_SIDES.get(word, word) for word in words]
+    return words
 
 
 def structure_words(name: str) -> list[str]:

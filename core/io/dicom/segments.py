@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from homolog.core.anatomy.names import side_of
 from homolog.core.errors import InputError, listed
 from homolog.core.geometry.volume import REDRAW, Volume
 from homolog.core.io.dicom.grid import OFF_GRID, Frames, Grid, frame_item, frames_of, own_grid
@@ -18,6 +19,10 @@ from homolog.core.limits import MOST_VOXELS
 
 # Contours are often stored to a tenth of a millimetre, so they may lie this share of a slice beside it.
 OFF_SLICE = 0.3
+
+MODIFIERS = ("SegmentedPropertyTypeModifierCodeSequence", "AnatomicRegionModifierSequence")
+# SNOMED CT's codes, and the older ones of SNOMED RT.
+SIDE_CODES = {"7771000": "Left", "G-A101": "Left", "24028007": "Right", "G-A100": "Right"}
 
 
 @dataclass
@@ -52,8 +57,15 @@ def read_seg(path: Path, dataset: Any, images: Grid | None) -> list[Volume]:
             indices = np.argwhere(mask.T) + corner[:2].round().astype(int)
             segments[number].pixels[place] = np.ravel_multi_index(tuple(indices.T), grid.shape[:2])
     for item in dataset.SegmentSequence:
-        segments[int(item.SegmentNumber)].name = segment_name(item.get("SegmentLabel"), dataset)
+        segments[int(item.SegmentNumber)].name = _with_side(segment_name(item.get("SegmentLabel"), dataset), item)
     return _layers(path, grid, segments)
+
+
+def _with_side(name: str, segment: Any) -> str:
+    """A segment may give its side only as a code that modifies its type or its region."""
+    modifiers = [code for part in segment.iterall() if part.keyword in MODIFIERS for code in part.value]
+    sides = {side for code in modifiers if (side := SIDE_CODES.get(code.get("CodeValue")))}
+    return f"{sides.pop()} {name}" if name and len(sides) == 1 and side_of([name]) is None else name
 
 
 def _decoded(path: Path, dataset: Any) -> np.ndarray:

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from shapes import bean, head, on_side, sphere
 
 from homolog.core.anatomy.heads import fit_heads, side_in_head
-from homolog.core.anatomy.names import recognised
+from homolog.core.anatomy.names import recognised, side_of
 from homolog.core.geometry.transform import Similarity
 
 TILT = Similarity(Rotation.from_euler("xyz", (15, 10, -20), degrees=True).as_matrix(), np.array([80.0, -30, 12]))
@@ -49,3 +49,12 @@ def test_a_head_that_has_grown_is_one_persons_and_another_is_not():
 )
 def test_structures_are_known_by_their_whole_name(name, structure):
     assert recognised(name) == structure
+
+
+def test_lt_and_rt_are_sides_only_of_a_structure():
+    names = ["Hippocampus_Lt", "RT thalamus", "GTV RT"]
+    assert [(recognised(name), side_of([name])) for name in names] == [
+        ("hippocampus", "left"),
+        ("thalamus", "right"),
+        (None, None),
+    ]

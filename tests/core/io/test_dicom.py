@@ -3,8 +3,10 @@ import json
 import h5py
 import highdicom as hd
 import numpy as np
+import pydicom
 import pytest
 from dicom_files import GEOMETRIES, SIZE, box, grey_at, in_ras, item, write_rtstruct, write_seg, write_series
+from pydicom.sr.codedict import codes
 from pydicom.uid import JPEGLSLossless
 from pypdf import PdfReader
 from scipy.spatial import KDTree
@@ -201,3 +203,14 @@ def test_the_commands_take_dicom_folders(tmp_path, capsys):
     (tmp_path / "a.csv").write_text("id\np0\np1\np2\np3\n")
     volumes = study_cohort(tmp_path / "a.csv", files="{id}").volumes
     assert volumes == pytest.approx(np.array([17 * 7, 18 * 8, 19 * 7, 20 * 8]) * 6 * 1.76 / 1000)
+
+
+def test_a_segments_coded_side_enters_its_name(tmp_path):
+    images = write_series(tmp_path / "mr", AXIAL)
+    dataset = pydicom.dcmread(write_seg(tmp_path / "seg.dcm", images, {"Hippocampus": box(*LONG)}))
+    side = pydicom.Dataset()
+    side.update({"CodeValue": codes.SCT.Left.value, "CodingSchemeDesignator": "SCT", "CodeMeaning": "Left"})
+    dataset.SegmentSequence[0].SegmentedPropertyTypeCodeSequence[0].SegmentedPropertyTypeModifierCodeSequence = [side]
+    dataset.save_as(tmp_path / "seg.dcm")
+    shape = load(tmp_path / "seg.dcm", "left hippocampus")
+    assert (shape.structure, shape.side) == ("Left Hippocampus", "left")
