@@ -75,7 +75,7 @@ def bent(shared: Path, scratch: Path) -> None:
 
 
 def start(shared: Path, scratch: Path) -> None:
-    shown = "import os, homolog.app.cli, homolog.app.launch as app; app.launch(lambda _: os._exit(0))"
+    shown = "import os, homolog.app.cli, homolog.app.gui.launch as app; app.launch(lambda _: os._exit(0))"
     for title, command in (("--help", [*HOMOLOG, "--help"]), ("the window", [sys.executable, "-c", shown])):
         print(f"{title}: {np.median([measured(*command)[0] for _ in range(5)]):.2f} s")
 
