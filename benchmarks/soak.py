@@ -1,4 +1,4 @@
-"""Fifty rounds of the real window in a seeded random order. It needs a display, and fails on a fault."""
+"""Fifty rounds of the real window, on every page, in a seeded order. It needs a display, and fails on a fault."""
 
 from __future__ import annotations
 
@@ -10,23 +10,32 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PyQt6.QtCore import QEventLoop, QSettings, QTimer
-from PyQt6.QtWidgets import QApplication, QMessageBox
+from PyQt6.QtCore import QTimer
+from PyQt6.QtWidgets import QApplication, QDialog, QMessageBox
+from window import application, shown, wait
 
-from homolog.app.doctor import require_opengl
 from homolog.app.gui.window import MainWindow
-from homolog.core import match, sample, save
+from homolog.core import match, sample, save, segment
+from homolog.core.analysis.study.run import run_study
+from homolog.core.examples import cases
+from homolog.core.progress import Progress
+from homolog.core.project.workbook import Workbook
+from homolog.core.viz.arrangements import ARRANGEMENTS
+from homolog.core.viz.match_scans import OUTLINES
+from homolog.core.viz.slices import PLANES
+from homolog.widgets.panels.start import JOBS
 
-ROUNDS, ACTS = 50, 10
-
-
-def wait(milliseconds: int) -> None:
-    loop = QEventLoop()
-    QTimer.singleShot(milliseconds, loop.quit)
-    loop.exec()
+ROUNDS = 50
+ACTS = 16
+ACTIONS = (
+    *("Start", "Match", "Study", "Segment", "New project", "Run", "Cancel", "Continue", "Undo", "Redo"),
+    *("Next sample", "Play or pause", "Remove", "Make reference", "Enlarge view", "Fit views", "Superior"),
+    *("Radiological convention", "Side panel", "Keep this run to compare", "Dark", "Light"),
+)
 
 
 def resident_megabytes() -> float:
@@ -34,82 +43,125 @@ def resident_megabytes() -> float:
 
 
 def check(window: MainWindow) -> None:
-    """What is on show was made from the inputs that are listed, or the banner says that it is out of date."""
-    project, result = window.state.project, window.state.result
-    if result is not None:
-        assert [view.surface for view in result.views] == [view.surface for view in project.views]
-        assert result.settings == project.settings or window.banner.look in ("stale", "running")
-    assert [len(colours) for colours in window.state.colouring.colours] == [
-        len(shape.surface.vertices) for shape in project.shapes
-    ]
+    """What is on show was made from what the document holds, or the banner says that it is out of date."""
+    workbook = window.document.workbook
+    view = window.match.view
+    assert view.project is workbook.matches[workbook.shown]
+    assert window.study.view.work is workbook.study and window.segment.view.work is workbook.segmenting
+    stale = {"study": workbook.study.cohort and workbook.study.cohort.study.seed != workbook.study.study.seed}
+    if view.result is not None:
+        assert [own.surface for own in view.result.views] == [own.surface for own in view.project.views]
+        stale["match"] = view.result.settings.detail != view.project.settings.detail
+    assert not stale.get(workbook.page) or window.workspace.banner.look in ("stale", "running")
+    if workbook.page in window.pages:
+        assert window.workspace.scene.viewing is window.pages[workbook.page].viewing
+        assert all(
+            len(own.colours) == len(own.surface.vertices) for own in window.workspace.scene.viewing.scene.surfaces
+        )
 
 
 def acts(window: MainWindow, rng: np.random.Generator, project: Path) -> dict[str, Callable[[], object]]:
-    state = window.state
+    view = window.match.view
+    study = window.study
 
-    def trigger(title: str) -> Callable[[], object]:
-        return lambda: window.menus.actions[title].isEnabled() and window.menus.actions[title].trigger()
+    def any_of(choices: object) -> object:
+        listed = list(choices)
+        return listed[rng.integers(len(listed))]
 
-    def change_setting() -> None:
-        settings = replace(state.project.settings, detail=rng.choice([0.5, 1, 2]).item(), samples=10)
-        state.set_project(state.project.with_settings(settings))
+    def on_page() -> object:
+        return window.workspace.page.viewing
 
     def finish() -> None:
-        while window.jobs.busy:
+        while window.tasks.busy:
             wait(50)
             check(window)
 
-    titles = "Run", "Cancel", "Continue", "Next sample", "Play or pause", "Remove", "Make reference", "Undo", "Redo"
-    return {title: trigger(title) for title in (*titles, "New project", "Putamen", "Hippocampus")} | {
-        "open": lambda: window.document.open(project),
-        "add": lambda: state.edit("add", state.project.adding(sample("hippocampus")[:1])),
-        "pick": lambda: state.pick(0, 0),
-        "setting": change_setting,
+    def click_row() -> None:
+        if targets := [key for key in window.workspace.tree.items if isinstance(key, tuple)]:
+            window.workspace.tree.chosen.emit(any_of(targets)) if window.workspace.isVisible() else None
+
+    def scroll() -> None:
+        for layer in on_page().scene.scans[:1]:
+            on_page().step_slice(layer, any_of(PLANES), int(rng.integers(-9, 9)))
+
+    def landmark() -> None:
+        for shape in view.project.shapes[:1]:
+            view.place_landmark(0, shape.surface.vertices[0], None, None)
+
+    return {title: window.registry[title].trigger for title in ACTIONS} | {
+        "open": partial(window.file.open, project),
+        "example": lambda: window.jobs.example(any_of(JOBS)),
+        "add": lambda: view.edit("add", view.project.adding(sample()[:1])),
+        "pick": lambda: on_page().scene.surfaces and on_page().click_surface(0, 0),
+        "layout": lambda: on_page().set(layout=any_of(on_page().layouts)),
+        "arrange": lambda: view.set(arrangement=any_of(ARRANGEMENTS), outlines=any_of(OUTLINES)),
+        "detail": lambda: window.match.settings.numbers["detail"].setValue(any_of([0.5, 1, 2])),
+        "seed": lambda: study.form.isEnabled() and study.form.fields["seed"].setValue(any_of([0, 1])),
+        "map": lambda: study.view.kinds and study.view.set(kind=any_of(study.view.kinds)),
+        "recovery copy": window.file.keep_copy,
+        "row": click_row,
+        "scroll": scroll,
+        "landmark": landmark,
         "finish": finish,
     }
 
 
+def whole_workbook(folder: Path) -> Workbook:
+    patient = cases.patient()
+    study = cases.study(folder)
+    cohort = run_study(study.table, study.study, None, None, Progress())
+    flawed = cases.flawed_map()
+    return Workbook(
+        (replace(patient, result=match(patient.views)),),
+        study=replace(study, cohort=cohort, key="soak"),
+        segmenting=replace(flawed, found=segment(flawed.probabilities, cohort)),
+    )
+
+
+def dismiss() -> None:
+    dialog = QApplication.activeModalWidget()
+    if isinstance(dialog, QMessageBox):
+        buttons = {button.text().replace("&", ""): button for button in dialog.buttons()}
+        if "Discard" not in buttons:
+            print("told:", dialog.text())
+        buttons.get("Discard", dialog.buttons()[0]).click()
+    elif isinstance(dialog, QDialog):
+        dialog.reject()
+
+
 def main(folder: Path) -> None:
-    os.environ["XDG_DATA_HOME"] = str(folder)
-    QSettings.setPath(QSettings.Format.NativeFormat, QSettings.Scope.UserScope, str(folder))
-    require_opengl()
-    application, rng, faults = QApplication(["soak"]), np.random.default_rng(0), list[object]()
-    save(match(sample(), samples=10), project := folder / "sample.homolog")
-
-    def discard() -> None:
-        if isinstance(box := application.activeModalWidget(), QMessageBox):
-            buttons = {button.text().replace("&", ""): button for button in box.buttons()}
-            if "Discard" not in buttons:
-                print("told:", box.text())
-            buttons.get("Discard", box.buttons()[0]).click()
-
+    rng = np.random.default_rng(0)
+    faults = []
+    save(workbook := whole_workbook(folder), project := folder / "sample.homolog")
     sys.excepthook = lambda *error: (faults.append(error), sys.__excepthook__(*error))
-    answering, memory, done, slowest = QTimer(interval=10, timeout=discard), [], Counter(), Counter()
+    answering = QTimer(interval=10, timeout=dismiss)
     answering.start()
+    memory = []
+    pages = Counter()
+    slowest = Counter()
     for _ in range(ROUNDS):
-        window = MainWindow()
-        window.show()
-        choices = acts(window, rng, project)
-        for name in ("open", "finish", "Run", *rng.choice(list(choices), ACTS).tolist(), "close"):
-            started = time.perf_counter()
-            choices.get(name, window.close)()
-            done[name] += 1
-            slowest[name] = max(slowest[name], time.perf_counter() - started)
-            wait(int(rng.exponential(120)))
-            check(window)
-        window.deleteLater()
+        with shown(folder) as window:
+            window.shell.places.note_study(workbook.study)
+            choices = acts(window, rng, project) | {"close": window.close}
+            page = rng.choice(["Match", "Study", "Segment"])
+            for name in ("open", "finish", page, "Run", *rng.choice(list(choices)[:-1], ACTS), "close"):
+                started = time.perf_counter()
+                choices[name]()
+                pages[window.document.workbook.page] += 1
+                slowest[name] = max(slowest[name], time.perf_counter() - started)
+                wait(int(rng.exponential(120)))
+                check(window)
         del window, choices
         wait(50)
         gc.collect()
         memory.append(resident_megabytes())
-    print(
-        f"{done.total()} acts, {len(faults)} faults. Slowest cancel {slowest['Cancel']:.2f} s, close "
-        f"{slowest['close']:.2f} s"
-    )
+    print(f"{pages.total()} acts, {len(faults)} faults. By page: {dict(pages)}")
+    print(f"slowest cancel {slowest['Cancel']:.2f} s, close {slowest['close']:.2f} s")
     print("resident MB by tens of rounds:", np.reshape(memory, (-1, 10)).mean(1).round())
     sys.exit(bool(faults))
 
 
 if __name__ == "__main__":
+    _application = application()
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(scratch))

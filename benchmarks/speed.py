@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 import time
-from itertools import pairwise
 from pathlib import Path
 
 import nibabel as nib
@@ -130,47 +129,5 @@ def loading(shared: Path, scratch: Path) -> None:
     print(f"loading ten times the vertices: × {seconds(scratch / '1230.ply') / seconds(scratch / '390.ply'):.1f}")
 
 
-def window(shared: Path, scratch: Path) -> None:
-    from homolog.app.doctor import require_opengl
-
-    require_opengl()
-    from PyQt6.QtCore import QEventLoop, QTimer
-    from PyQt6.QtWidgets import QApplication
-
-    from homolog.app.gui.window import MainWindow
-    from homolog.core import load, match
-    from homolog.core.anatomy.shape import Shape
-    from homolog.core.geometry.simplify import decimated
-
-    application, main = QApplication(["benchmark"]), MainWindow()
-    shapes = [
-        Shape(path.name[:4], decimated(load(path, "60+62").surface, 5000), "RAS") for path in oasis_people(shared)[:2]
-    ]
-    match(shapes, samples=1)
-    main.resize(1920, 1080)
-    main.show()
-    main.state.set_project(main.state.project.adding(shapes))
-    loop, ticks, coloured = QEventLoop(), [], []
-    QTimer.singleShot(1000, loop.quit)
-    loop.exec()
-    timer = QTimer(interval=5, timeout=lambda: ticks.append(time.perf_counter()))
-    main.state.changed.connect(lambda: coloured.append(time.perf_counter()))
-    main.jobs.idle.connect(lambda: QTimer.singleShot(300, loop.quit))
-    timer.start()
-    started = time.perf_counter()
-    main.run()
-    loop.exec()
-    print(f"{len(shapes[0].surface.vertices)} vertices: first coloured view after {coloured[0] - started:.1f} s")
-    print(f"longest pause of the event loop: {1000 * max(b - a for a, b in pairwise(ticks)):.0f} ms")
-    started = time.perf_counter()
-    for _ in range(80):
-        main.scrubber.step(1)
-        application.processEvents()
-        application.processEvents()
-    print(f"scrubbing at 1920 × 1080: {80 / (time.perf_counter() - started):.0f} frames a second")
-    main.closing.set()
-    main.close()
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, peer, bent, start, scaling, loading, window)
+    run_parts(__doc__, peer, bent, start, scaling, loading)

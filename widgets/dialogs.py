@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import (
+    QCheckBox,
     QDialog,
     QDialogButtonBox,
     QFormLayout,
+    QGridLayout,
     QLineEdit,
     QListWidget,
     QListWidgetItem,
@@ -19,12 +21,15 @@ from PyQt6.QtWidgets import (
 )
 
 from homolog.core.analysis.change.repeatability import Repeatability
-from homolog.core.anatomy.dates import visit_times
+from homolog.core.anatomy.dates import interval_text, visit_times
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
 from homolog.core.errors import InputError, Question
 from homolog.core.geometry.frames import MILLIMETRES_PER
+from homolog.core.stats.design import Variable
 from homolog.widgets.parts import Choice, DecimalBox, button, column, label, row
+
+JOURNAL_WIDTHS = {180: "Two columns, 180 mm", 120: "One and a half, 120 mm", 85: "One column, 85 mm"}
 
 
 def tell(parent: QWidget, text: str) -> None:
@@ -127,8 +132,9 @@ class PropertiesDialog(Dialog):
 class VisitsDialog(Dialog):
     def __init__(self, shapes: list[Shape], parent: QWidget) -> None:
         super().__init__("Visits of one person", parent)
-        self.times: list[float | None] = []
-        self.fields = [QLineEdit("" if shape.time is None else f"{shape.time:.4f}") for shape in shapes]
+        self.times = [shape.time for shape in shapes]
+        self._texts = ["" if time is None else interval_text(time) for time in self.times]
+        self.fields = [QLineEdit(text) for text in self._texts]
         form = QFormLayout()
         for shape, field in zip(shapes, self.fields, strict=True):
             field.setPlaceholderText("2024-03-31, 71.5 or 25w")
@@ -139,7 +145,8 @@ class VisitsDialog(Dialog):
     def accept(self) -> None:
         texts = [field.text().strip() for field in self.fields]
         try:
-            self.times = [*visit_times(texts)] if any(texts) else [None] * len(texts)
+            if texts != self._texts:
+                self.times = [*visit_times(texts)] if any(texts) else [None] * len(texts)
         except InputError as error:
             self.problem.setText(str(error))
         else:
@@ -150,7 +157,7 @@ class RepeatabilityDialog(Dialog):
     FROM_RESCANS = 2
 
     def __init__(self, present: Repeatability, parent: QWidget) -> None:
-        super().__init__("Repeatability", parent)
+        super().__init__("Noise", parent)
         self.value = present
         self.millimetres = DecimalBox()
         self.millimetres.setRange(0.01, 10)
@@ -168,3 +175,47 @@ class RepeatabilityDialog(Dialog):
         self.millimetres.setValue(value.surface)
         self.value = value
         self.source.setText(value.describe())
+
+
+class FigureDialog(Dialog):
+    """Which views go into a figure, how wide it is, and its format."""
+
+    def __init__(self, views: list[str], ticked: list[str], parent: QWidget) -> None:
+        super().__init__("Save a figure", parent)
+        self.views = {name: QCheckBox(name) for name in views}
+        boxes = QGridLayout()
+        for number, (name, box) in enumerate(self.views.items()):
+            box.setChecked(name in ticked)
+            box.toggled.connect(lambda: self.ok.setEnabled(bool(self.ticked)))
+            boxes.addWidget(box, *divmod(number, 3))
+        self.width_in_millimetres = Choice(JOURNAL_WIDTHS)
+        self.kind = Choice({"png": "PNG, 600 dpi", "pdf": "PDF", "svg": "SVG"})
+        form = QFormLayout()
+        form.addRow("Width", self.width_in_millimetres)
+        form.addRow("Format", self.kind)
+        self.fill(label("Every shape is drawn from each of these views, in the present colours."), boxes, form)
+
+    @property
+    def ticked(self) -> list[str]:
+        return [name for name, box in self.views.items() if box.isChecked()]
+
+
+class ScoreDialog(Dialog):
+    """A new subject's values of what the norms are adjusted for, and the group that is the norm."""
+
+    def __init__(self, name: str, variables: Sequence[Variable], groups: Sequence[str], parent: QWidget) -> None:
+        super().__init__("Score a subject", parent)
+        self.asks = bool(variables or groups)
+        self.fields = {own.name: QLineEdit() for own in variables}
+        self.against = Choice({group: group for group in groups})
+        form = QFormLayout()
+        for own in variables:
+            self.fields[own.name].setPlaceholderText(", ".join(own.levels))
+            form.addRow(label(own.name, wrap=False), self.fields[own.name])
+        if groups:
+            form.addRow("Against the group", self.against)
+        self.fill(label(f"How unusual is {name}?"), form)
+
+    @property
+    def values(self) -> dict[str, str]:
+        return {name: field.text() for name, field in self.fields.items()}

@@ -4,34 +4,39 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from html import escape
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-import pyqtgraph as pg
-from PyQt6.QtCore import QEvent, QLocale, QSignalBlocker, QSize, Qt, QTimer, pyqtSignal
+from psygnal import SignalInstance
+from PyQt6.QtCore import QLocale, QSignalBlocker, QSize, Qt
 from PyQt6.QtGui import QShowEvent, QValidator
 from PyQt6.QtWidgets import (
-    QAbstractItemView,
     QBoxLayout,
     QComboBox,
     QDoubleSpinBox,
-    QHeaderView,
+    QFrame,
     QLabel,
     QLayout,
     QPushButton,
+    QScrollArea,
+    QSlider,
     QSpinBox,
     QSplitter,
-    QTableWidget,
-    QTableWidgetItem,
+    QTabWidget,
+    QToolButton,
     QWidget,
 )
-from superqt import QCollapsible
 
 from homolog.core.options import Option
-from homolog.core.report.wording import Grid, cell_text
-from homolog.widgets.state import ViewState
+from homolog.widgets.theme import icon
 
 Part = QWidget | QLayout | None
+Widget = TypeVar("Widget", bound=QWidget)
+TAB_STYLE = """
+QTabBar::tab { padding: 6px 7px; border: 0; border-bottom: 2px solid palette(midlight) }
+QTabBar::tab:selected { border-bottom-color: palette(link) }
+QTabBar::tab:hover, QTabBar::tab:focus { background: palette(midlight) }
+"""
 
 
 def label(text: str = "", *, wrap: bool = True, quiet: bool = False) -> QLabel:
@@ -43,6 +48,22 @@ def label(text: str = "", *, wrap: bool = True, quiet: bool = False) -> QLabel:
     return widget
 
 
+def heading(text: str = "", points: float = 0, *, wrap: bool = False) -> QLabel:
+    """In bold, and larger by some `points`."""
+    widget = label(text, wrap=wrap)
+    font = widget.font()
+    font.setWeight(font.Weight.DemiBold)
+    font.setPointSizeF(font.pointSizeF() + points)
+    widget.setFont(font)
+    return widget
+
+
+def explained(widget: Widget, topic: str) -> Widget:
+    """F1 over the widget, or in it, opens this topic of resources/help.toml."""
+    widget.setProperty("help", topic)
+    return widget
+
+
 def tip(text: str) -> str:
     return f"<qt>{escape(text).replace(chr(10), '<br>')}</qt>"
 
@@ -50,6 +71,16 @@ def tip(text: str) -> str:
 def button(text: str, action: Callable[[], object], help_text: str = "") -> QPushButton:
     widget = QPushButton(text)
     widget.setToolTip(help_text and tip(help_text))
+    widget.clicked.connect(lambda: action())
+    return widget
+
+
+def icon_button(name: str, action: Callable[[], object], help_text: str, parent: QWidget | None = None) -> QToolButton:
+    widget = QToolButton(parent)
+    widget.setIcon(icon(name))
+    widget.setAutoRaise(True)
+    widget.setToolTip(tip(help_text))
+    widget.setAccessibleName(help_text)
     widget.clicked.connect(lambda: action())
     return widget
 
@@ -82,6 +113,23 @@ def holding(layout: QLayout) -> QWidget:
     return widget
 
 
+def scrolling(widget: QWidget) -> QScrollArea:
+    area = QScrollArea()
+    area.setWidgetResizable(True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setWidget(widget)
+    return area
+
+
+def tab_widget() -> QTabWidget:
+    tabs = QTabWidget()
+    tabs.setDocumentMode(True)
+    if bar := tabs.tabBar():
+        bar.setDrawBase(False)
+        bar.setStyleSheet(TAB_STYLE)
+    return tabs
+
+
 def split(orientation: Qt.Orientation, shares: dict[QWidget, int]) -> QSplitter:
     splitter = QSplitter(orientation)
     splitter.setChildrenCollapsible(False)
@@ -99,12 +147,15 @@ class Choice(QComboBox):
     ) -> None:
         super().__init__()
         self._titles: dict[Any, str] = {}
-        self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(8)
+        self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToContents)
         self.setToolTip(help_text and tip(help_text))
         self.offer(titles)
         if chosen is not None:
             self.currentIndexChanged.connect(lambda _: chosen(self.value))
+
+    def minimumSizeHint(self) -> QSize:
+        """A long name must not widen the window."""
+        return super().minimumSizeHint().boundedTo(QSize(90, 1000))
 
     @property
     def value(self) -> Any:
@@ -127,6 +178,21 @@ class Choice(QComboBox):
         if value in self._titles:
             with QSignalBlocker(self):
                 self.choose(value)
+
+
+class Slider(QSlider):
+    """Only the user's own move calls `moved`."""
+
+    def __init__(self, low: int, high: int, moved: Callable[[int], object], help_text: str = "") -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self.setRange(low, high)
+        self.setToolTip(help_text and tip(help_text))
+        self.valueChanged.connect(moved)
+
+    def display(self, value: int, high: int | None = None) -> None:
+        with QSignalBlocker(self):
+            self.setMaximum(self.maximum() if high is None else high)
+            self.setValue(value)
 
 
 class DecimalBox(QDoubleSpinBox):
@@ -153,96 +219,30 @@ def number_box(own: Option) -> Any:
     return box
 
 
-class Folded(QCollapsible):
-    def __init__(self, title: str) -> None:
-        super().__init__(title)
-        self.layout().setContentsMargins(0, 0, 0, 0)
-        self._draw_arrows()
+class Folded(QWidget):
+    """A title that opens to show what most users never need."""
 
-    def changeEvent(self, event: QEvent | None) -> None:
-        """superqt draws the arrows once, in the text's colour."""
-        if event is not None and event.type() == QEvent.Type.PaletteChange:
-            QTimer.singleShot(0, self._draw_arrows)
-
-    def _draw_arrows(self) -> None:
-        self.setExpandedIcon("▼")
-        self.setCollapsedIcon("▶")
-
-
-class GridTable(QTableWidget):
-    def __init__(self) -> None:
+    def __init__(self, title: str, content: QWidget) -> None:
         super().__init__()
-        self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
-        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
-        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
-        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
-        self.setShowGrid(False)
-        self.setAlternatingRowColors(True)
-        rows = self.verticalHeader()
-        self._header = QHeaderView(Qt.Orientation.Horizontal)
-        assert rows is not None
-        rows.hide()
-        rows.setDefaultSectionSize(self.fontMetrics().height() + 6)
-        self.setHorizontalHeader(self._header)
-        self._header.setStretchLastSection(True)
+        self.content = content
+        self.toggle = icon_button("chevron-right", lambda: self.unfold(content.isHidden()), title)
+        self.toggle.setText(title)
+        self.toggle.setToolTip("")
+        self.toggle.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.setLayout(column(row(self.toggle, None), content))
+        content.hide()
 
-    def fill(self, grid: Grid | None) -> None:
-        grid = grid or Grid([], [])
-        with QSignalBlocker(self):
-            self.setColumnCount(len(grid.headings))
-            self.setRowCount(len(grid.rows))
-            self.setHorizontalHeaderLabels([heading.replace(" (", "\n(") for heading in grid.headings])
-            for number, cells in enumerate(grid.rows):
-                for place, cell in enumerate(cells):
-                    item = QTableWidgetItem(cell_text(cell))
-                    item.setFlags(Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable)
-                    if not isinstance(cell, str):
-                        item.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-                    self.setItem(number, place, item)
-        self.resizeColumnsToContents()
+    def unfold(self, shown: bool = True) -> None:
+        self.content.setVisible(shown)
+        self.toggle.setIcon(icon("chevron-down" if shown else "chevron-right"))
 
 
-class Plot(pg.PlotWidget):
-    """A plot in the window's own colours. `clicked` gives the place, and the reach within which a marker is hit."""
+class Follower(QWidget):
+    """Refreshes itself on a model's signal, but only while it can be seen."""
 
-    clicked = pyqtSignal(object, float)
-
-    def __init__(self, bottom: str = "", left: str = "", **options: Any) -> None:
-        super().__init__(enableMenu=False, **options)
-        self.hideButtons()
-        self.scene().sigMouseClicked.connect(self._click)
-        self.setLabels(bottom=bottom, left=left)
-        for side in ("bottom", "left"):
-            self.getAxis(side).enableAutoSIPrefix(False)
-        self._follow_palette()
-
-    def _click(self, event: Any) -> None:
-        box = self.getViewBox()
-        place = box.mapSceneToView(event.scenePos())
-        self.clicked.emit(np.array([place.x(), place.y()]), 12 * max(box.viewPixelSize()))
-
-    def sizeHint(self) -> QSize:
-        return QSize(200, 140)
-
-    def _follow_palette(self) -> None:
-        self.setBackground(self.palette().base().color())
-        for side in ("bottom", "left"):
-            self.getAxis(side).setPen(self.palette().mid().color())
-            self.getAxis(side).setTextPen(self.palette().text().color())
-
-    def changeEvent(self, event: QEvent) -> None:
-        super().changeEvent(event)
-        if event.type() == QEvent.Type.PaletteChange and self.__dict__.get("plotItem") is not None:
-            self._follow_palette()
-
-
-class Panel(QWidget):
-    """Follows the project, but only while it can be seen."""
-
-    def __init__(self, state: ViewState) -> None:
+    def __init__(self, signal: SignalInstance) -> None:
         super().__init__()
-        self.state = state
-        state.changed.connect(self._refresh_if_visible)
+        signal.connect(self._refresh_if_visible)
 
     def refresh(self) -> None:
         raise NotImplementedError

@@ -8,30 +8,34 @@ from PyQt6.QtWidgets import QAbstractItemView, QCheckBox, QFileDialog, QLineEdit
 
 from homolog.core.anatomy.visit import Structure, Visit
 from homolog.core.errors import InputError
+from homolog.core.io.label_tables import SCHEMES
 from homolog.core.io.load import with_scheme
-from homolog.core.report.wording import Grid
-from homolog.widgets.dialogs import Dialog
-from homolog.widgets.parts import Choice, GridTable, label, row
+from homolog.core.report.wording import Exact, Grid
+from homolog.widgets.dialogs import Dialog, ask
+from homolog.widgets.parts import Choice, label, row
+from homolog.widgets.table import GridTable
 
 BROWSE = "…"
+KEEP_NAMES = "Keep these names"
 
 
 class StructureDialog(Dialog):
-    def __init__(self, visit: Visit, scheme: str | Path | None, more_files: bool, parent: QWidget) -> None:
+    """With `both_sides`, a structure's twin is chosen with it, or else the user marks the two."""
+
+    def __init__(
+        self, visit: Visit, scheme: str | Path | None, parent: QWidget, *, more_files: bool, both_sides: bool = False
+    ) -> None:
         super().__init__("Choose a structure", parent)
         self._visit = visit
-        self._structures = visit.structures
-        self._schemes: dict[str | Path | None, str] = {
-            None: "Numbers only",
-            "freesurfer": "FreeSurfer",
-            BROWSE: "Colour table…",
-        }
+        self._both_sides = both_sides
+        self._structures: list[Structure] = []
+        self._doubt = ""
+        self._schemes: dict[str | Path | None, str] = {None: "Numbers only"}
+        self._schemes |= {name: title for name, title in SCHEMES.items() if name != "sample" or name == scheme}
+        self._schemes[BROWSE] = "Colour table…"
         if scheme not in self._schemes:
             self._schemes[scheme] = Path(str(scheme)).name
-        self.scheme = Choice(
-            self._schemes, self._rename, "Tools number their labels differently, so names are never guessed"
-        )
-        self.scheme.setMinimumContentsLength(16)
+        self.scheme = Choice(self._schemes, self._rename, "Tools number their labels differently")
         self.scheme.display(scheme)
         self.search = QLineEdit()
         self.table = GridTable()
@@ -40,20 +44,41 @@ class StructureDialog(Dialog):
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.table.itemSelectionChanged.connect(lambda: self.ok.setEnabled(bool(self.chosen)))
         self.table.doubleClicked.connect(self.accept)
-        self.for_all = QCheckBox("Take the same labels from the other volumes")
+        self.search.returnPressed.connect(self._take_first)
+        self.for_all = QCheckBox("Take the same structure from the other volumes")
         self.for_all.setChecked(True)
-        self.for_all.setEnabled(more_files)
-        heading = label(f"{Path(visit.origin).name} has several labels. Choose one, or several to join (Ctrl+click).")
+        self.for_all.setVisible(more_files)
+        advice = (
+            "Choose one to compare with its twin." if both_sides else "Choose one, or several to join (Ctrl+click)."
+        )
+        names = row((self.search, 1), label("Names from", wrap=False), self.scheme)
         self.fill(
-            heading, row((self.search, 1), label("Names from", wrap=False), self.scheme), (self.table, 1), self.for_all
+            label(f"{Path(visit.origin).name} has several labels. {advice}"), names, (self.table, 1), self.for_all
         )
         self.ok.setEnabled(False)
-        self.resize(560, 560)
+        self.resize(560, 540)
         self._rename(scheme)
 
     @property
     def chosen(self) -> list[Structure]:
-        return [self._structures[place] for place in sorted({index.row() for index in self.table.selectedIndexes()})]
+        """With `both_sides`, the left one comes first."""
+        marked = [self._structures[place] for place in sorted({index.row() for index in self.table.selectedIndexes()})]
+        if self._both_sides and len(marked) == 1:
+            marked += [own for own in self._structures if own.is_twin_of(marked[0])]
+        return sorted(marked, key=lambda own: own.side == "right") if self._both_sides else marked
+
+    def _take_first(self) -> None:
+        """Enter in the search field takes what is left, if that is one structure or, for both sides, one pair."""
+        left = [place for place in range(len(self._structures)) if not self.table.isRowHidden(place)]
+        if 0 < len(left) <= 1 + self._both_sides:
+            self.table.selectRow(left[0])
+            self.accept()
+
+    def accept(self) -> None:
+        if self._both_sides and len(self.chosen) != 2:
+            self.problem.setText("Its twin is not known. Mark the left label and the right one, with Ctrl+click.")
+        elif not self._doubt or ask(self, self._doubt, KEEP_NAMES):
+            super().accept()
 
     def _rename(self, scheme: str | Path | None) -> None:
         if scheme == BROWSE:
@@ -62,19 +87,22 @@ class StructureDialog(Dialog):
             self._schemes.setdefault(scheme, Path(name).name)
             self.scheme.offer(self._schemes)
         try:
-            self._structures = with_scheme(self._visit, scheme).structures
-            self.problem.clear()
+            named = with_scheme(self._visit, scheme)
+            self._doubt = named.doubt_of_names
+            self.problem.setText(self._doubt)
         except InputError as error:
-            self._structures = with_scheme(self._visit, None).structures
-            scheme = None
+            named = with_scheme(self._visit, scheme := None)
+            self._doubt = ""
             self.problem.setText(str(error))
+        # The deep structures come first, as most users come for one.
+        self._structures = sorted(named.structures, key=lambda own: (own.kind is None, own.kind or "", own.side or ""))
         self.scheme.display(scheme)
         columns = slice(0 if len(self._visit.layers) > 1 else 1, None)
         rows = [
-            [found.layer, found.label, found.name, found.voxels, found.millilitres][columns]
-            for found in self._structures
+            [found.layer, found.label, found.name, Exact(found.millilitres, 2)][columns] for found in self._structures
         ]
-        self.table.fill(Grid(["layer", "label", "name", "voxels", "ml"][columns], rows))  # type: ignore[arg-type]
+        self.table.fill(Grid(["layer", "label", "name", "volume (ml)"][columns], rows))  # type: ignore[arg-type]
+        self.table.clearSelection()
         self._filter(self.search.text())
 
     def _filter(self, text: str) -> None:

@@ -37,7 +37,7 @@ def window(*files: Path, reading: Reading | None = None) -> int:
     """Open the window, with these volumes, meshes, tables or folders, or a .homolog project."""
     from homolog.app.gui.launch import launch
 
-    return launch(lambda opened: opened.files.open(files, (reading or Reading()).by_file(files)))
+    return launch(lambda opened: opened.open(files, (reading or Reading()).by_file(files)))
 
 
 @app.command
@@ -58,7 +58,7 @@ def demo(
     from homolog.core.io.atomic import check_targets
 
     check_targets(filter(None, [screenshot]), overwrite=overwrite)
-    return launch(lambda opened: opened.files.open_sample(structure), screenshot)
+    return launch(lambda opened: opened.jobs.example("match", structure), screenshot)
 
 
 @app.command
@@ -101,7 +101,8 @@ def match(
         return {result.views[index].name: scores.map_errors(result, index, truth) for index, truth in truths.items()}
 
     def princeton(result: Match) -> bytes:
-        from homolog.core.viz.figure import png, princeton_figure
+        from homolog.core.viz.charts import princeton_figure
+        from homolog.core.viz.figure import png
 
         return png(princeton_figure(curves(result)))
 

@@ -1,1 +1,1 @@
-"""The windows, their documents and their background jobs."""
+"""The window, its pages and their background tasks."""

@@ -1,81 +1,101 @@
-"""Work in background threads, so that the window never waits."""
+"""The start page's jobs: each begins a new workbook, from the user's files or from an example."""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable, Generator
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
-from PyQt6.QtCore import QObject, QThread, pyqtSignal
+from homolog.app.gui.opening import Opening
+from homolog.app.gui.pages.match import MatchPage
+from homolog.app.gui.pages.segment import SegmentPage
+from homolog.app.gui.pages.study import StudyPage
+from homolog.app.gui.project_file import ProjectFile
+from homolog.app.gui.readying import ready_project, ready_segmenting
+from homolog.app.gui.shell import Shell
+from homolog.app.gui.tasks import Steps
+from homolog.core.analysis.matching.settings import Settings
+from homolog.core.analysis.study.run import run_study
+from homolog.core.examples import cases
+from homolog.core.io.sample import STRUCTURES
+from homolog.core.project.project import Project
+from homolog.core.project.workbook import Workbook
 
-from homolog.core.errors import Cancelled, InputError
-
-# A generator that runs on the window's thread. Each function that it yields runs in the background, and it gets back
-# that function's result or error.
-Steps = Generator[Callable[[], Any], Any, None]
-
-
-class _Job(QThread):
-    def __init__(self, work: Callable[[], Any], steps: Steps) -> None:
-        super().__init__()
-        self._work = work
-        self.steps = steps
-        self.value: Any = None
-        self.error: Exception | None = None
-
-    def run(self) -> None:
-        try:
-            self.value = self._work()
-        except Exception as error:
-            self.error = error
+FILES = {
+    "match": "Two or more label volumes, meshes or tables",
+    "patient": "The label volume of each visit",
+    "sides": "A label volume, or the left file and the right one",
+}
 
 
-class Jobs(QObject):
-    failed = pyqtSignal(str)
-    idle = pyqtSignal()
+class Jobs:
+    def __init__(
+        self, shell: Shell, file: ProjectFile, match: MatchPage, study: StudyPage, segment: SegmentPage
+    ) -> None:
+        self._shell = shell
+        self._file = file
+        self._match = match
+        self._study = study
+        self._segment = segment
 
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
-        # The window gives up the interpreter at every NumPy call, and by default waits 5 ms to get it back.
-        sys.setswitchinterval(0.0005)
-        self._running: set[_Job] = set()
-        self._advancing = 0
-        self._closed = False
+    def begin(self, job: str) -> None:
+        if not self._file.may_discard():
+            return
+        if job in FILES:
+            if paths := self._shell.places.choose_files(FILES[job]):
+                self._shell.tasks.start(self._from_files(job, paths))
+            return
+        page, name = (self._study, "study") if job == "study" else (self._segment, "segmenting")
+        self._file.take(Workbook(page=name))
+        page.browse()
 
-    @property
-    def busy(self) -> bool:
-        return bool(self._running or self._advancing)
+    def _from_files(self, job: str, paths: list[Path]) -> Steps:
+        if not (inputs := (yield from Opening(self._shell, both_sides=job == "sides").inputs(paths))):
+            return
+        project = Project(settings=Settings(mirror=job == "sides" or None)).with_inputs(inputs)
+        self._file.take(Workbook((project,)), saved=False)
+        complete = len(project.shapes) != 1
+        if job == "patient" and project.shapes:
+            complete = complete and self._match.inputs.edit_dates()
+        if job != "match":
+            self._match.show_change()
+        if complete:
+            self._match.runs.start()
 
-    def start(self, steps: Steps) -> None:
-        self._advance(steps, None, None)
+    def example(self, job: str, structure: str = STRUCTURES[0]) -> None:
+        makers: dict[str, Callable[[], Project]] = {
+            "match": partial(cases.three_people, structure),
+            "patient": cases.patient,
+            "sides": cases.both_sides,
+        }
+        if self._file.may_discard():
+            self._shell.say("Preparing the example…")
+            other = self._example_study if job == "study" else self._example_segmenting
+            self._shell.tasks.start(self._example_match(job, makers[job]) if job in makers else other())
 
-    def _advance(self, steps: Steps, value: Any, error: Exception | None) -> None:
-        self._advancing += 1
-        try:
-            work = steps.send(value) if error is None else steps.throw(error)
-        except (StopIteration, Cancelled):
-            pass
-        except InputError as problem:
-            self.failed.emit(str(problem))
-        else:
-            if not self._closed:
-                self._running.add(job := _Job(work, steps))
-                job.finished.connect(self._finished)
-                job.start()
-        finally:
-            self._advancing -= 1
-        if not self.busy:
-            self.idle.emit()
+    def _take(self, workbook: Workbook) -> None:
+        self._shell.say("")
+        self._file.take(workbook, disposable=True)
 
-    def _finished(self) -> None:
-        job = self.sender()
-        if isinstance(job, _Job) and job in self._running:
-            job.wait()
-            self._running.remove(job)
-            self._advance(job.steps, job.value, job.error)
+    def _example_match(self, job: str, make: Callable[[], Project]) -> Steps:
+        project = yield lambda: ready_project(make())
+        self._take(Workbook((project,)))
+        if job != "match":
+            self._match.show_change()
+        self._match.runs.start()
 
-    def close(self) -> None:
-        """Wait for what is under way, and start nothing more. A thread alive at exit would abort the process."""
-        self._closed = True
-        while self._running:
-            self._running.pop().wait()
+    def _example_study(self) -> Steps:
+        work = yield cases.study
+        self._take(Workbook(study=replace(work, key="example"), page="study"))
+        self._study.run(by_user=False)
+
+    def _example_segmenting(self) -> Steps:
+        work = yield cases.flawed_map
+        study = yield cases.study
+        yield partial(ready_segmenting, work)
+        self._take(Workbook(segmenting=work, page="segmenting"))
+        learning = partial(run_study, study.table, study.study, None, None)
+        prior = yield from self._shell.tasks.long("segmenting", "Learning the shapes of a simulated study", learning)
+        self._shell.document.put("segmenting", work.with_prior(prior, "A simulated study"))
+        self._segment.fit(by_user=False)

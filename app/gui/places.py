@@ -1,16 +1,25 @@
-"""File dialogs that remember their folder, and the list of recent projects."""
+"""File dialogs, and what this computer remembers: folders, recent projects, studies' tables and numberings."""
 
 from __future__ import annotations
 
+import json
+from dataclasses import replace
 from pathlib import Path
 
 from PyQt6.QtCore import QSettings
 from PyQt6.QtWidgets import QFileDialog, QWidget
 
+from homolog.core.anatomy.visit import Visit
 from homolog.core.io.guard import extension
+from homolog.core.io.label_tables import SCHEMES
+from homolog.core.project.workbook import StudyWork
 from homolog.widgets.dialogs import ask
 
 MOST_RECENT = 8
+STUDY_PATHS = ("files", "image", "scheme")
+# Two volumes are numbered alike if they share this much of their labels. A few labels, like 1 to 3, say nothing.
+ALIKE = 0.85
+FEWEST_LABELS = 6
 
 
 class Places:
@@ -47,8 +56,35 @@ class Places:
         return None
 
     def recent(self) -> list[Path]:
-        return [Path(name) for name in QSettings().value("recent", [], list)]
+        return [path for path in map(Path, QSettings().value("recent", [], list)) if path.exists()]
 
     def note_recent(self, path: Path) -> None:
         paths = dict.fromkeys([path.absolute(), *self.recent()])
         QSettings().setValue("recent", list(map(str, paths))[:MOST_RECENT])
+
+    def note_study(self, work: StudyWork) -> None:
+        """A project holds no path, so those of its study stay on this computer."""
+        paths = {name: str(own) for name in STUDY_PATHS if (own := getattr(work.study, name)) is not None}
+        QSettings().setValue(f"studies/{work.key}", json.dumps([str(work.table), paths]))
+
+    def with_paths(self, work: StudyWork) -> StudyWork:
+        if not work.key or not (noted := QSettings().value(f"studies/{work.key}", "", str)):
+            return work
+        table, paths = json.loads(noted)
+        return replace(work, table=Path(table), study=replace(work.study, **paths)) if Path(table).is_file() else work
+
+    def note_scheme(self, visit: Visit, scheme: str | Path | None) -> None:
+        labels = sorted({structure.label for structure in visit.structures})
+        others = [entry for entry in self._schemes() if entry[0] != labels]
+        QSettings().setValue("schemes", json.dumps([[labels, scheme and str(scheme)], *others][:MOST_RECENT]))
+
+    def scheme_for(self, visit: Visit) -> str | None:
+        """The numbering that the user last chose for a volume with nearly these labels."""
+        labels = {structure.label for structure in visit.structures}
+        for earlier, scheme in self._schemes() if len(labels) >= FEWEST_LABELS else ():
+            if len(labels & set(earlier)) >= ALIKE * len(labels | set(earlier)):
+                return scheme if scheme in SCHEMES or (scheme and Path(scheme).is_file()) else None
+        return None
+
+    def _schemes(self) -> list[tuple[list[int], str | None]]:
+        return json.loads(QSettings().value("schemes", "[]", str))

@@ -1,250 +1,205 @@
-"""The main window: it lays the widgets out and connects them to the jobs."""
+"""The one window. It joins the document, the tasks, the actions and the pages, and nothing reaches into it."""
 
 from __future__ import annotations
 
-import threading
-from dataclasses import replace
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PyQt6.QtCore import QSettings, Qt
-from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PyQt6.QtWidgets import (
-    QFrame,
-    QMainWindow,
-    QProgressBar,
-    QScrollArea,
-    QSizePolicy,
-    QStackedWidget,
-    QStatusBar,
-    QTabWidget,
-)
+from PyQt6.QtCore import QEvent, QPoint, QSettings, Qt
+from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
+from PyQt6.QtWidgets import QAbstractButton, QAbstractItemView, QApplication, QComboBox, QMainWindow, QStackedWidget
 
 from homolog.app.crash import logged
-from homolog.app.gui.cohort_window import CohortWindow
-from homolog.app.gui.document import Document
+from homolog.app.gui.actions import PAGES, RECENT, Actions, Handler
+from homolog.app.gui.handlers import page_handlers, theme_handlers
+from homolog.app.gui.help import about, explain
 from homolog.app.gui.jobs import Jobs
-from homolog.app.gui.menus import Menus
-from homolog.app.gui.opening import Opening
-from homolog.app.gui.outputs import Outputs
+from homolog.app.gui.pages.match import MatchPage
+from homolog.app.gui.pages.page import Page
+from homolog.app.gui.pages.segment import SegmentPage
+from homolog.app.gui.pages.study import StudyPage
 from homolog.app.gui.places import Places
-from homolog.app.gui.runner import Runner
-from homolog.app.gui.segment_window import SegmentWindow
+from homolog.app.gui.project_file import ProjectFile
+from homolog.app.gui.readying import load_3d
+from homolog.app.gui.shell import Shell
+from homolog.app.gui.status import Status
+from homolog.app.gui.tasks import Steps, Tasks
 from homolog.app.gui.workspace import Workspace
-from homolog.core.analysis.matching.inputs import check_inputs
-from homolog.core.errors import InputError, Question
-from homolog.core.report import wording
-from homolog.widgets import dialogs
-from homolog.widgets.panels.banner import MatchBanner
-from homolog.widgets.panels.chains import ChainsPanel
-from homolog.widgets.panels.change import ChangePanel
-from homolog.widgets.panels.inputs import InputsPanel
-from homolog.widgets.panels.regions import RegionsPanel
-from homolog.widgets.panels.settings import SettingsPanel
-from homolog.widgets.panels.truth import TruthPanel
-from homolog.widgets.panels.uncertainty import UncertaintyPanel
-from homolog.widgets.panels.welcome import Welcome
-from homolog.widgets.parts import button, column, holding, label, split
-from homolog.widgets.state import ViewState
-from homolog.widgets.views.scatter import LatentScatter
-from homolog.widgets.views.scrubber import Scrubber
-from homolog.widgets.views.slice_views import SliceViews
-from homolog.widgets.views.viewer import Viewer
-
-MESSAGE_MILLISECONDS = 8000
+from homolog.core.project.workbook import Workbook
+from homolog.core.view.document import Document
+from homolog.core.view.tree import Target, project_tree
+from homolog.widgets.dialogs import tell
+from homolog.widgets.panels.start import StartPage
 
 
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
-        self.state = ViewState(self)
-        self.jobs = Jobs(self)
-        self.places = Places(self)
-        self.closing = threading.Event()
-        self.runner = Runner(self.state, self.jobs)
-        self.files = Opening(self)
-        self.document = Document(self)
-        self.outputs = Outputs(self)
-        self._build_panels()
-        self._build_status_bar()
-        self.menus = Menus(self)
-        self.jobs.failed.connect(lambda text: dialogs.tell(self, text))
-        self.runner.running_changed.connect(self.banner.set_running)
-        self.change.visits_wanted.connect(self.edit_visits)
-        self.change.repeatability_wanted.connect(self.edit_repeatability)
-        self.doubt.run_wanted.connect(self.run)
-        self.chains.extension_wanted.connect(self.menus.actions["Continue"].trigger)
-        self.truth.labels_wanted.connect(self.files.true_labels)
-        self.truth.map_wanted.connect(self.files.true_map)
-        self.inputs.list.doubleClicked.connect(lambda: self.edit_properties())
-        self.state.changed.connect(self._refresh)
-        self.state.redrawn.connect(self._describe_pick)
-        self.runner.running_changed.connect(self._refresh)
+        self.document = Document()
+        self.tasks = Tasks(self)
+        self.status = Status(self.tasks)
+        self.shell = Shell(self.document, self.tasks, Places(self), self, self.status.say)
+        self.match = MatchPage(self.shell)
+        self.study = StudyPage(self.shell)
+        self.segment = SegmentPage(self.shell)
+        self.pages: dict[str, Page] = {"match": self.match, "study": self.study, "segmenting": self.segment}
+        self.file = ProjectFile(self.shell, self._saved_state)
+        self.jobs = Jobs(self.shell, self.file, self.match, self.study, self.segment)
+        self.start = StartPage(self.jobs.begin, self.jobs.example, self.file.open)
+        self.workspace = Workspace(self.pages.values())
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.start)
+        self._stack.addWidget(self.workspace)
+        self.setCentralWidget(self._stack)
+        self.setStatusBar(self.status)
+        self.registry = Actions(self)
+        self._handlers = {name: self._handlers_on(name) for name in PAGES}
+        self._restoring = False
+        # Set to close without a question.
+        self.discarding = False
+        self._connect()
         self.setAcceptDrops(True)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
-        self.state.set_project(self.state.project)
+        self.document.show("start")
 
-    def _build_panels(self) -> None:
-        state = self.state
-        self.inputs = InputsPanel(state)
-        self.settings = SettingsPanel(state)
-        self.banner = MatchBanner(state)
-        self.viewer = Viewer(state)
-        self.slices = SliceViews(state)
-        self.scatter = LatentScatter(state)
-        self.scrubber = Scrubber(state)
-        self.regions = RegionsPanel(state)
-        self.change = ChangePanel(state)
-        self.doubt = UncertaintyPanel(state)
-        self.chains = ChainsPanel(state)
-        self.truth = TruthPanel(state)
-        self.tabs = QTabWidget()
-        for title, panel in {
-            "Regions": self.regions,
-            "Change": self.change,
-            "Doubt": self.doubt,
-            "Chains": self.chains,
-            "Truth": self.truth,
-        }.items():
-            area = QScrollArea()
-            area.setWidgetResizable(True)
-            area.setFrameShape(QFrame.Shape.NoFrame)
-            area.setWidget(panel)
-            self.tabs.addTab(area, title)
-        self.tabs.setMinimumWidth(380)
-        self.run_button = button("Run", lambda: self.runner.cancel() if self.runner.running else self.run())
-        self.run_button.setStyleSheet("font-weight: bold; padding: 8px")
-        left = holding(column((self.inputs, 1), self.settings, self.run_button, margin=6))
-        self._middle = split(Qt.Orientation.Vertical, {self.viewer: 13, self.slices: 7})
-        self._right = split(Qt.Orientation.Vertical, {self.scatter: 10, self.tabs: 10})
-        middle = holding(column(self.banner, (self._middle, 1), self.scrubber))
-        self.welcome = Welcome(self.files.browse, self.files.open_sample, self.open_cohorts, self.open_segmenting)
-        self.pages = QStackedWidget()
-        self.pages.addWidget(self.welcome)
-        self.pages.addWidget(split(Qt.Orientation.Horizontal, {left: 14, middle: 58, self._right: 28}))
-        self.setCentralWidget(self.pages)
+    def _connect(self) -> None:
+        tree = self.workspace.tree
+        tree.marked.connect(self._mark)
+        tree.chosen.connect(self._go_to)
+        tree.opened.connect(lambda target: target[0] == "input" and self.match.inputs.edit_properties())
+        tree.menu_wanted.connect(self._offer_menu)
+        self.registry.menus[RECENT].aboutToShow.connect(self._list_recent)
+        self.tasks.failed.connect(self._tell)
+        self.tasks.changed.connect(self._refresh)
+        self.document.replaced.connect(self._restore_later)
+        self.document.changed.connect(self._refresh)
 
-    def _build_status_bar(self) -> None:
-        self._status = QStatusBar()
-        self.progress = QProgressBar()
-        self.stage = label(wrap=False)
-        self.picked = label(wrap=False)
-        self.picked.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.progress.setFixedWidth(200)
-        self._status.addWidget(self.picked, 1)
-        self._status.addPermanentWidget(self.stage)
-        self._status.addPermanentWidget(self.progress)
-        self.setStatusBar(self._status)
-        self.runner.progressed.connect(self._show_progress)
+    def _handlers_on(self, name: str) -> dict[str, Handler]:
+        document = self.document
 
-    def _show_progress(self, stage: str, share: float) -> None:
-        self.stage.setText(stage)
-        self.progress.setValue(round(100 * share))
+        def has_work() -> bool:
+            return not document.workbook.is_empty
+
+        def turning_to(page: str) -> Handler:
+            return Handler(partial(document.show, page), checked=lambda: document.workbook.page == page)
+
+        handlers = {title: turning_to(page) for page, title in PAGES.items()} | theme_handlers()
+        handlers |= {
+            "New project": Handler(self.file.new),
+            "Open project": Handler(self.file.browse),
+            "Save": Handler(self.file.save, has_work),
+            "Save as": Handler(partial(self.file.save, elsewhere=True), has_work),
+            "Quit": Handler(self.close),
+            "Explain this view": Handler(
+                partial(explain, self, self.pages[name].topic if name in self.pages else name)
+            ),
+            "About": Handler(partial(about, self)),
+        }
+        if name not in self.pages:
+            return handlers | {title: self.match.handlers()[title] for title in ("Add files", "Add from folder")}
+        return handlers | page_handlers(self.pages[name], self.workspace)
 
     def _refresh(self) -> None:
-        project = self.state.project
-        running = self.runner.running
-        self.pages.setCurrentIndex(bool(project.views))
-        self.run_button.setText("Cancel" if running else "Run")
-        self.run_button.setEnabled(running or self.menus.actions["Run"].isEnabled())
-        for widget in (self.stage, self.progress):
-            widget.setVisible(running)
-        # Tables have no 3D view, so the scatter takes its place.
-        home = self._middle if project.views and not project.shapes else self._right
-        if self.scatter.parent() is not home:
-            home.insertWidget(0, self.scatter)
-            home.setSizes(
-                [
-                    10_000 if home is self._right or widget is self.scatter else 1
-                    for widget in map(home.widget, range(home.count()))
-                ]
-            )
+        workbook = self.document.workbook
+        if self._restoring:
+            self._restoring = False
+            self._restore_state(workbook)
+        self.setWindowTitle(f"{self.file.path.stem if self.file.path else 'Untitled'}[*] – Homolog")
+        self.setWindowModified(self.document.unsaved)
+        if workbook.page in self.pages:
+            self.workspace.show_page(self.pages[workbook.page])
+            self.workspace.tree.show_nodes(project_tree(workbook), ("input", self.match.view.chosen))
+        else:
+            self.start.list_recent(self.shell.places.recent())
+        self._stack.setCurrentWidget(self.workspace if workbook.page in self.pages else self.start)
+        self.registry.refresh(self._handlers[workbook.page])
 
-    def _describe_pick(self) -> None:
-        result = self.state.result
-        spots = self.state.spots
-        hint = "Click a point to see its counterparts. Drag to turn." if result and result.shapes else ""
-        self.picked.setText(wording.describe_pick(result, spots) if result and spots else hint)
-        if spots:
-            self._status.clearMessage()
+    def _mark(self, target: Target) -> None:
+        kind, number = target
+        if kind == "input":
+            self.match.view.chosen = number
+        elif kind == "subject" and self.document.workbook.page == "study":
+            self.study.view.show_subject(number)
 
-    def say(self, text: str) -> None:
-        self._status.showMessage(text, MESSAGE_MILLISECONDS)
+    def _go_to(self, target: Target) -> None:
+        kind, number = target
+        if kind == "structure":
+            self.match.inputs.switch(number, self.match.runs.start)
+        elif kind == "input":
+            self.document.show("match")
+            if number in self.match.view.scans and self.match.view.layout != "pair":
+                self.match.view.set(first_scan=number)
+        elif kind == "subject":
+            self.document.show("study")
+            self.study.view.show_subject(number)
+        else:
+            self.document.show(kind, number if kind == "match" else None)
+
+    def _offer_menu(self, target: Target, place: QPoint) -> None:
+        if target[0] == "input":
+            self.document.show("match")
+            self.registry.menus["&Input"].popup(place)
+
+    def _list_recent(self) -> None:
+        menu = self.registry.menus[RECENT]
+        menu.clear()
+        for path in self.shell.places.recent():
+            menu.addAction(path.name.replace("&", "&&"), partial(self.file.open, path))
+
+    def _tell(self, text: str) -> None:
+        self.status.clearMessage()
+        tell(self, text)
+
+    def open(self, paths: Sequence[Path], options: Sequence[dict[str, Any]] = ()) -> None:
+        """A project, or else files for the page on show. `options` are those of `load`, for each path."""
+        page = self.pages.get(self.document.workbook.page, self.match)
+        if len(paths) == 1 and paths[0].suffix.lower() == ".homolog":
+            self.file.open(paths[0])
+        elif page is self.match:
+            self.match.inputs.add(paths, options)
+        else:
+            page.take(paths)
+
+    def warm_up(self) -> None:
+        """Readies the 3D view while the user is still choosing."""
+
+        def steps() -> Steps:
+            yield load_3d
+            self.workspace.scene.prepare()
+
+        self.tasks.start(steps())
 
     def survive(self, error: BaseException) -> None:
         """After an error that nothing caught."""
-        self.document.keep_copy()
-        dialogs.tell(self, f"Your work is still here, and a recovery copy is kept.\n\n{logged(error)}")
+        self.file.keep_copy()
+        tell(self, f"Your work is still here, and a recovery copy is kept.\n\n{logged(error)}")
 
-    def run(self) -> None:
-        project = self.state.project
-        try:
-            check_inputs(project.views, project.settings)
-        except Question as question:
-            if self._settle(question):
-                self.run()
-        except InputError as error:
-            dialogs.tell(self, str(error))
-        else:
-            self.runner.start()
+    def _saved_state(self) -> dict[str, Any]:
+        return {name: page.saved_state() for name, page in self.pages.items()}
 
-    def _settle(self, question: Question) -> bool:
-        project = self.state.project
-        text = f"{question.subject}: {question.cause}."
-        if question.option == "mirror":
-            if (mirror := dialogs.ask_mirror(self, question)) is not None:
-                self.state.set_project(project.with_settings(replace(project.settings, mirror=mirror)))
-            return mirror is not None
-        meshes = {
-            f"Set the unit of {shape.name}": index
-            for index, shape in enumerate(project.shapes)
-            if shape.mask is None and (not index or shape.name == question.subject)
-        }
-        answer = dialogs.ask(self, text, *meshes)
-        return answer is not None and self.edit_properties(meshes[answer])
+    def _restore_later(self) -> None:
+        """Once the pages have taken the new workbook."""
+        self._restoring = True
 
-    def edit_properties(self, index: int | None = None) -> bool:
-        index = self.inputs.chosen if index is None else index
-        dialog = dialogs.PropertiesDialog(self.state.project.views[index], self)
-        if accepted := bool(dialog.exec()):
-            self.state.edit("change properties", self.state.project.replacing(index, dialog.edited))
-        return accepted
+    def _restore_state(self, workbook: Workbook) -> None:
+        # A file with one match alone has the state of its views in that match.
+        saved = {"match": workbook.matches[workbook.shown].display} | workbook.display
+        for name, page in self.pages.items():
+            page.restore_state(saved.get(name, {}))
 
-    def open_cohorts(self) -> CohortWindow:
-        workspace = CohortWindow(self)
-        workspace.resize(self.size())
-        workspace.show()
-        return workspace
-
-    def open_segmenting(self) -> None:
-        workspace = SegmentWindow(self)
-        workspace.accepted.connect(lambda shape: self.state.edit("add input", self.state.project.adding([shape])))
-        workspace.resize(self.size())
-        workspace.show()
-
-    def edit_visits(self) -> None:
-        if self.state.shapes and (dialog := dialogs.VisitsDialog(self.state.shapes, self)).exec():
-            self.state.edit("set visits", self.state.project.with_times(dialog.times))
-
-    def edit_repeatability(self) -> None:
-        dialog = dialogs.RepeatabilityDialog(self.state.project.settings.repeatability, self)
-        if (answer := dialog.exec()) == dialog.FROM_RESCANS:
-            self.files.estimate_repeatability()
-        elif answer:
-            project = self.state.project
-            self.state.set_project(project.with_settings(replace(project.settings, repeatability=dialog.value)))
-
-    def _parts(self) -> dict[str, Any]:
-        return {"state": self.state, "viewer": self.viewer, "scatter": self.scatter, "slices": self.slices}
-
-    def saved_state(self) -> dict[str, Any]:
-        return {name: part.saved_state() for name, part in self._parts().items()} | {"tab": self.tabs.currentIndex()}
-
-    def restore_state(self, saved: dict[str, Any]) -> None:
-        for name, part in self._parts().items():
-            if name in saved:
-                part.restore_state(saved[name])
-        self.tabs.setCurrentIndex(saved.get("tab", 0))
+    def event(self, event: QEvent | None) -> bool:
+        """Space and Delete are shortcuts, but not where the widget with the focus has its own use for them."""
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
+            focus = QApplication.focusWidget()
+            presses = event.key() == Qt.Key.Key_Space and isinstance(
+                focus, QAbstractButton | QAbstractItemView | QComboBox
+            )
+            if presses or (event.key() == Qt.Key.Key_Delete and focus is not self.workspace.tree.tree):
+                event.accept()
+                return True
+        return super().event(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
         if event is not None and _dropped_paths(event):
@@ -252,25 +207,18 @@ class MainWindow(QMainWindow):
 
     def dropEvent(self, event: QDropEvent | None) -> None:
         if event is not None:
-            self.files.open(_dropped_paths(event))
+            self.open(_dropped_paths(event))
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         assert event is not None
-        workspaces = [workspace for workspace in self.findChildren(Workspace) if workspace.isVisible()]
-        for workspace in workspaces if self.closing.is_set() else ():
-            workspace.unsaved = False
-        if not all(workspace.close() for workspace in workspaces) or not (
-            self.closing.is_set() or self.document.may_discard()
-        ):
+        if not (self.discarding or self.file.may_discard()):
             event.ignore()
             return
         QSettings().setValue("geometry", self.saveGeometry())
-        self.closing.set()
-        self.runner.cancel()
         self.hide()
-        self.jobs.close()
-        self.document.close()
-        self.viewer.release()
+        self.tasks.close()
+        self.file.close()
+        self.workspace.scene.release()
 
 
 def _dropped_paths(event: QDropEvent) -> list[Path]:

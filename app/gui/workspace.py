@@ -1,97 +1,95 @@
-"""What the cohort and segmentation windows share: a banner, a message, and one long job that can be cancelled."""
+"""What all pages share: the project tree, the banner and the scene, with a place for each page's own widgets."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
-from functools import partial
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import replace
 
-from PyQt6.QtCore import Qt, pyqtSignal
-from PyQt6.QtGui import QCloseEvent
-from PyQt6.QtWidgets import QMainWindow, QProgressBar, QWidget
+from PyQt6.QtCore import QSettings, Qt
+from PyQt6.QtWidgets import QSplitter, QStackedWidget
 
-from homolog.app.gui.jobs import Jobs
-from homolog.app.gui.places import Places
-from homolog.core.progress import Progress
-from homolog.widgets.dialogs import ask, tell
+from homolog.app.gui.pages.page import Page
+from homolog.core.viz.slicing import Slicing
 from homolog.widgets.panels.banner import Banner
-from homolog.widgets.parts import column, holding, label, row, split
+from homolog.widgets.panels.start import Prompt
+from homolog.widgets.panels.tree import ProjectTree
+from homolog.widgets.parts import column, holding, label, row
+from homolog.widgets.views.controls import ViewControls
+from homolog.widgets.views.scene_view import SceneView
+
+# In pixels.
+TREE = 220
+SIDE = 410
 
 
-class Workspace(QMainWindow):
-    _progressed = pyqtSignal(str, float)
+class Workspace(QSplitter):
+    def __init__(self, pages: Iterable[Page]) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self._pages = list(pages)
+        self.page = self._pages[0]
+        self._busy = False
+        self.tree = ProjectTree()
+        self.banner = Banner()
+        self.scene = SceneView(self.page.viewing)
+        self.view_controls = ViewControls(self.page.viewing)
+        self.readout = label()
+        self.readout.setContentsMargins(10, 0, 10, 0)
+        self.readout.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.readout.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
+        self.readout.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._controls = holding(row(*(page.controls for page in self._pages), None, self.view_controls))
+        self._controls.setContentsMargins(10, 2, 6, 0)
+        self._stand_ins = [widget for page in self._pages for widget in page.stand_ins]
+        self.sides = QStackedWidget()
+        self.sides.setMinimumWidth(380)
+        for page in self._pages:
+            self.sides.addWidget(page.side)
+            page.viewing.slicing = Slicing(QSettings().value("radiological", True, bool))
+            page.viewing.redrawn.connect(self.redraw)
+        stand_ins = ((widget, 1) for widget in self._stand_ins)
+        footers = (page.footer for page in self._pages)
+        middle = column(self.banner, self._controls, (self.scene, 1), *stand_ins, self.readout, *footers)
+        middle.setSpacing(3)
+        self.setChildrenCollapsible(False)
+        for number, widget in enumerate((self.tree, holding(middle), self.sides)):
+            self.addWidget(widget)
+            self.setStretchFactor(number, (0, 4, 1)[number])
+        self.setSizes([TREE, 736, SIDE])
+        self._show_own_widgets()
 
-    def __init__(self, title: str, judged: str, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(f"{title} – Homolog")
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
-        self.jobs = Jobs(self)
-        self.places = Places(self)
-        self.unsaved = False
-        self.banner = Banner(judged)
-        self.message = label()
-        self._bar = QProgressBar()
-        self._progress: Progress | None = None
-        self._bar.hide()
-        self.jobs.failed.connect(partial(tell, self))
-        self._progressed.connect(self._show_progress)
+    def show_page(self, page: Page) -> None:
+        busy = bool(page.shell.tasks.running)
+        turned = (page, busy) != (self.page, self._busy)
+        self.page = page
+        self._busy = busy
+        self.sides.setCurrentWidget(page.side)
+        self.banner.announce(page.headline(), page.judged)
+        if turned:
+            self.redraw()
 
-    def refresh(self) -> None:
-        raise NotImplementedError
+    def flip_convention(self) -> None:
+        radiological = not self.page.viewing.slicing.radiological
+        QSettings().setValue("radiological", radiological)
+        for page in self._pages:
+            page.viewing.set(slicing=replace(page.viewing.slicing, radiological=radiological))
 
-    def release(self) -> None:
-        """Lets go of the result and its 3D view."""
-        raise NotImplementedError
+    def showEvent(self, event: object) -> None:
+        self.redraw()
 
-    @property
-    def running(self) -> bool:
-        return self._progress is not None
+    def redraw(self) -> None:
+        if self.isVisible():
+            self._show_own_widgets()
+            self.scene.follow(self.page.viewing, busy=self._busy)
+            self.view_controls.follow(self.page.viewing)
+            self.readout.setText(self.page.viewing.readout())
 
-    def _lay_out(self, controls: QWidget, results: QWidget) -> None:
-        right = holding(column(self.banner, (results, 1), row((self.message, 1), self._bar, margin=4)))
-        self.setCentralWidget(split(Qt.Orientation.Horizontal, {controls: 18, right: 82}))
-        self.refresh()
-
-    def _show_progress(self, stage: str, share: float) -> None:
-        if self.running:
-            self.message.setText(stage)
-            self._bar.setValue(round(100 * share))
-
-    def _long(self, work: Callable[[Progress], Any]) -> Generator[Callable[[], Any], Any, Any]:
-        """A step that shows its progress. Once cancelled, the steps after it do not run."""
-        self._progress = progress = Progress(self._progressed.emit)
-        self._bar.setValue(0)
-        self._bar.show()
-        self.refresh()
-        try:
-            value = yield partial(work, progress)
-        finally:
-            if self._progress is progress:
-                self._end()
-        progress.check()
-        return value
-
-    def cancel(self) -> None:
-        if self._progress is not None:
-            self._progress.stop.set()
-            self._end()
-
-    def _end(self) -> None:
-        self._progress = None
-        self._bar.hide()
-        self.message.clear()
-        self.refresh()
-
-    def _may_discard(self) -> bool:
-        return not self.unsaved or bool(ask(self, "This result is not saved.", "Discard"))
-
-    def closeEvent(self, event: QCloseEvent | None) -> None:
-        assert event is not None
-        if not self._may_discard():
-            event.ignore()
-            return
-        self.cancel()
-        self.hide()
-        self.jobs.close()
-        self.release()
-        self.deleteLater()
+    def _show_own_widgets(self) -> None:
+        page = self.page
+        stand_in = page.stand_in()
+        for widget in self._stand_ins:
+            widget.setVisible(widget is stand_in)
+        for own in self._pages:
+            own.controls.setVisible(own is page)
+            own.footer.setVisible(own is page and not isinstance(stand_in, Prompt))
+        self._controls.setVisible(stand_in is None)
+        self.scene.setVisible(stand_in is None)

@@ -41,3 +41,17 @@ def _date(text: str) -> date | None:
     if len(readings) > 1:
         raise InputError(f'visit "{text}"', "its day and month could be either way round", "Write it like 2024-03-31")
     return readings.pop() if readings else None
+
+
+def interval_words(years: float) -> str:
+    """In the unit that a clinician would use."""
+    days = round(years / YEARS_PER["d"])
+    if days < 60:
+        return "1 day" if days == 1 else f"{days} days"
+    return f"{years / YEARS_PER['m']:.0f} months" if days < 715 else f"{years:.1f} years"
+
+
+def interval_text(years: float) -> str:
+    """As `visit_times` reads it back, to the day."""
+    days = round(years / YEARS_PER["d"])
+    return f"{days} days" if days < 365 else f"{round(years, 3):g} years"

@@ -11,7 +11,8 @@ import numpy as np
 
 from homolog.core.anatomy.cropping import scan_around
 from homolog.core.anatomy.heads import Head
-from homolog.core.anatomy.names import Side, names_meant, recognised, side_of
+from homolog.core.anatomy.names import Side, names_meant, recognised, side_of, structure_words
+from homolog.core.anatomy.plausibility import absurd_volume
 from homolog.core.anatomy.shape import Mask, Shape
 from homolog.core.errors import InputError, Question, listed
 from homolog.core.geometry.isosurface import mask_surface
@@ -36,13 +37,21 @@ class Structure:
     millilitres: float
 
     @property
+    def title(self) -> str:
+        return self.name or f"label {self.label}"
+
+    @cached_property
     def kind(self) -> str | None:
         """Which deep structure it is, such as "thalamus", however that is spelt."""
         return recognised(self.name)
 
-    @property
+    @cached_property
     def side(self) -> Side | None:
         return side_of([self.name])
+
+    def is_twin_of(self, other: Structure) -> bool:
+        same = (self.kind or structure_words(self.name)) == (other.kind or structure_words(other.name))
+        return same and {self.side, other.side} == {"left", "right"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,6 +99,14 @@ class Visit(Result):
             for index, layer in enumerate(self.layers)
             for label, count in zip(layer.census.labels.tolist(), layer.census.counts.tolist(), strict=True)
         )
+
+    @property
+    def doubt_of_names(self) -> str:
+        """Why the numbering that names its labels is probably the wrong one, or nothing."""
+        given = (own for own in self.structures if self.layers and own.label not in self.layers[own.layer].names)
+        largest_first = sorted(given, key=lambda own: -own.millilitres)
+        absurd = next(filter(None, (absurd_volume(own.name, own.millilitres) for own in largest_first)), "")
+        return absurd and f"Under these names {absurd}. The file probably has another numbering."
 
     def shape(self, label: Label | None = None, layer: int | None = None) -> Shape:
         """The surface of a structure, or of several joined. A mesh is its own, whatever the `label`."""
@@ -168,6 +185,7 @@ class Visit(Result):
             notes.append("The probability map was cut at one half.")
         if (corner == 0).any() or (corner + whole.shape == volume.voxels.shape).any():
             notes.append("The structure touches the edge of the grid, and may be cut off there.")
+        notes += filter(None, [self.doubt_of_names])
         census = volume.census
         names = [structure.name for structure in chosen]
         # Where the grid cuts a label off, its centroid tells of the cropping and not of the head.
@@ -177,7 +195,7 @@ class Visit(Result):
             name=volume.name,
             surface=surface,
             space="RAS" if volume.oriented else None,
-            structure=" + ".join(structure.name or f"label {structure.label}" for structure in chosen),
+            structure=" + ".join(structure.title for structure in chosen),
             side=side_of(names),
             notes=(*notes, *topology_notes(surface)),
             mask=Mask((np.argwhere(whole) + corner).astype(np.int32), volume.voxels.shape, volume.affine, volume.world),

@@ -29,16 +29,17 @@ class Sample(Result):
 
     def clusters(self, axes: tuple[int, int]) -> dict[int, tuple[float, np.ndarray, np.ndarray]]:
         """Each region's share of the points, and its mean and covariance on two latent axes."""
-        found = {}
-        for region in np.unique(self.regions[self.regions > 0]):
-            points = self.latent[self.regions == region][:, axes]
-            if len(points) > 2:
-                found[int(region)] = (
-                    len(points) / len(self.regions),
-                    points.mean(0),
-                    np.cov(points.T) + 1e-6 * np.eye(2),
-                )
-        return found
+        regions, members, counts = np.unique(self.regions, return_inverse=True, return_counts=True)
+        points = self.latent[:, axes].astype(float)
+        belongs = np.eye(len(regions))[members].T
+        means = belongs @ points / counts[:, None]
+        offsets = points - means[members]
+        scatters = np.tensordot(belongs, offsets[:, :, None] * offsets[:, None], 1)
+        return {
+            int(region): (count / len(points), mean, scatter / (count - 1) + 1e-6 * np.eye(2))
+            for region, count, mean, scatter in zip(regions, counts, means, scatters, strict=True)
+            if region > 0 and count > 2
+        }
 
 
 @dataclass(frozen=True, eq=False, repr=False)

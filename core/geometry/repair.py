@@ -176,10 +176,10 @@ def topology_notes(surface: Surface) -> tuple[str, ...]:
     """What is left imperfect. Matching tolerates all of it."""
     uses = sparse.triu(surface.edge_use).data
     notes = [
-        f"It has {counted(count, thing)}."
-        for count, thing in ((np.sum(uses == 1), "open edge"), (np.sum(uses > 2), "non-manifold edge"))
+        f"Its surface {fault} along {counted(count, 'edge')}."
+        for count, fault in ((np.sum(uses == 1), "is open"), (np.sum(uses > 2), "branches"))
         if count
     ]
     if (handles := handle_count(surface)) > 0:
-        notes.append(f"It has {counted(handles, 'handle')}.")
+        notes.append(f"It has {counted(handles, 'hole')} right through it, as a ring has.")
     return tuple(notes)

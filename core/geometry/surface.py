@@ -15,6 +15,9 @@ from homolog.core.results import Result, frozen
 if TYPE_CHECKING:
     import pyvista as pv
 
+# The cached properties of a surface that owe nothing to where its vertices lie.
+CONNECTIVITY = ("edge_use", "_incidence", "_neighbour_average")
+
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Rows scaled to length one. Zero rows stay zero."""
@@ -145,6 +148,12 @@ class Surface:
         marks = (np.arange(count) + rng.random(count)) * self.area / count
         faces = np.minimum(np.searchsorted(np.cumsum(self.face_areas), marks), len(self.faces) - 1)
         return SurfacePoints(faces, rng.dirichlet(np.ones(3), count))
+
+    def with_vertices(self, vertices: np.ndarray) -> Surface:
+        """Moved or bent, with what is known of how its triangles join."""
+        moved = Surface(vertices, self.faces)
+        vars(moved).update({name: vars(self)[name] for name in CONNECTIVITY if name in vars(self)})
+        return moved
 
     def smooth(self, values: np.ndarray, rounds: int) -> np.ndarray:
         """Per-vertex values averaged with their neighbours', `rounds` times over."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -120,6 +121,21 @@ class Volume(Result):
         order = np.array(sorted(totals), np.int64)
         sums = np.array([totals[label] for label in order]).reshape(-1, 4)
         return Census(order, sums[:, 0].astype(np.int64), self.to_world(sums[:, 1:] / sums[:, :1]))
+
+    def surveyed(self, census: Census, labels_at_edge: Sequence[int]) -> Volume:
+        """A label map whose census is known, and may count labels that have since been cleared."""
+        known = replace(self)
+        vars(known).update(kind="labels", census=census, labels_at_edge=list(labels_at_edge))
+        return known
+
+    def places_in_census(self) -> np.ndarray:
+        """For each voxel the place of its label in the census, from 1, or 0 if it has none."""
+        labels = self.census.labels
+        places = np.zeros(self._slices().shape, np.min_scalar_type(len(labels)))
+        for k, part in enumerate(self._slices()):
+            own = self._labels_of(part)
+            places[k][own != 0] = np.searchsorted(labels, own[own != 0]) + 1
+        return places.T
 
     def select(self, labels: list[int]) -> tuple[np.ndarray, np.ndarray]:
         """The mask of these labels, cropped to its box, and the index of the box's corner."""

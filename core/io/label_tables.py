@@ -1,4 +1,4 @@
-"""Anatomical names for labels. Numbering schemes differ, so the scheme is always the user's choice."""
+"""Anatomical names for labels, from a shipped numbering or the user's colour table."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from homolog.core.io.cells import read_text
 from homolog.core.io.guard import extension
 from homolog.core.io.sheets import read_sheet
 
-SCHEMES = ("freesurfer", "sample")
+SCHEMES = {"freesurfer": "FreeSurfer", "neuromorphometrics": "Neuromorphometrics", "sample": "The sample (abagen)"}
 NUMBER_HEADINGS = (
     "index",
     "label",

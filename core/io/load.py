@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from homolog.core.anatomy.cropping import scan_around
 from homolog.core.anatomy.names import Side
+from homolog.core.anatomy.plausibility import fits_brain
 from homolog.core.anatomy.shape import UNMARKED, Shape, StoredMesh
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.table import Table
@@ -21,7 +22,7 @@ from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.brain_meshes import placed_from_fsl, read_vertex_values
 from homolog.core.io.folders import declared_scheme
-from homolog.core.io.label_tables import label_names
+from homolog.core.io.label_tables import SCHEMES, label_names
 from homolog.core.io.mesh import MeshFile
 from homolog.core.io.mesh_files import checked_mesh, is_from_first, read_mesh
 from homolog.core.io.objects import is_frame, is_image, mesh_of, with_features
@@ -76,18 +77,31 @@ def read_visit(source: Any, options: ReadOptions) -> Visit:
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if is_image(source):
         layers = _image_layers(source)
-        visit = with_scheme(Visit.of_labels(layers[0].name, layers), options.scheme)
+        visit = Visit.of_labels(layers[0].name, layers)
+        visit = with_scheme(visit, options.scheme or known_scheme(visit))
     elif path is None:
         visit = _mesh_visit(Path("mesh"), checked_mesh(Path("mesh"), mesh_of(source)), options)
     elif (found := reader_for(path)).kind == "volume":
         image = read_volume(options.image) if options.image and found.read is read_dicom else None
         visit = Visit.of_labels(path, read_layers(path, labels=True, image=image))
-        visit = with_scheme(visit, options.scheme or declared_scheme(path))
+        visit = with_scheme(visit, options.scheme or known_scheme(visit, path))
     elif found.kind == "mesh":
         visit = replace(_mesh_visit(path, _placed_mesh(path, options), options), sources=sources_of(path))
     else:
         raise InputError(path, "it is a table", "Give a label volume or a mesh")
     return replace(visit, side=cast(Side | None, options.side))
+
+
+def known_scheme(visit: Visit, path: Path | None = None) -> str | Path | None:
+    """The numbering that a label map's folder declares or, if nothing names its labels, that their places show."""
+    declared = declared_scheme(path) if path else None
+    return declared or (None if visit.layers[0].names else _recognised_scheme(visit.layers[0]))
+
+
+def _recognised_scheme(volume: Volume) -> str | None:
+    """The one of SCHEMES under which the labels make a brain, if there is just one."""
+    fitting = [scheme for scheme in SCHEMES if volume.oriented and fits_brain(volume.census, label_names(scheme))]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def with_scheme(visit: Visit, scheme: str | Path | None) -> Visit:

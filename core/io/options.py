@@ -15,7 +15,9 @@ class ReadOptions(Options):
     )
     layer: int | None = option(None, "Layer", "The layer of a Slicer segmentation, from 0.")
     scheme: str | Path | None = option(
-        None, "Label names", 'The numbering that names labels: "freesurfer", or a colour table.'
+        None,
+        "Label names",
+        'The numbering, if it is not recognised: "freesurfer", "neuromorphometrics" or a colour table.',
     )
     space: str | None = option(
         None,

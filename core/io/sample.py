@@ -5,6 +5,7 @@ from __future__ import annotations
 from importlib.resources import as_file, files
 
 from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.visit import Visit
 from homolog.core.errors import InputError
 from homolog.core.io.load import read_visit
 from homolog.core.io.options import ReadOptions
@@ -26,8 +27,9 @@ def sample(structure: str = "hippocampus") -> list[Shape]:
     """
     if structure not in STRUCTURES:
         raise InputError("structure", f'the sample has no "{structure}"', f"Choose from {', '.join(STRUCTURES)}")
-    shapes = []
-    for donor in DONORS:
-        with as_file(files("homolog.resources") / "sample" / f"donor_{donor}.nii.gz") as path:
-            shapes.append(read_visit(path, ReadOptions(scheme="sample")).shape(f"Left {structure}"))
-    return shapes
+    return [donor(number).shape(f"Left {structure}") for number in DONORS]
+
+
+def donor(number: str) -> Visit:
+    with as_file(files("homolog.resources") / "sample" / f"donor_{number}.nii.gz") as path:
+        return read_visit(path, ReadOptions(scheme="sample"))

@@ -17,6 +17,7 @@ from homolog.core.project.migration import from_format_1
 from homolog.core.project.project import Project
 from homolog.core.project.schema import FILE
 from homolog.core.project.store import OpenFile, tree_bytes
+from homolog.core.project.workbook import Workbook
 from homolog.core.versions import VERSION
 
 Saved = TypeVar("Saved", Match, Cohort)
@@ -24,7 +25,7 @@ FORMAT_VERSION = 2
 LIBRARIES = ("numpy", "scipy", "numba")
 
 
-def save(work: Project | Match | Cohort, path: str | Path, *, overwrite: bool = False) -> None:
+def save(work: Workbook | Project | Match | Cohort, path: str | Path, *, overwrite: bool = False) -> None:
     """Write a match or a cohort as a project that opens without its source files. A failure leaves an older one whole.
 
     Parameters
@@ -35,10 +36,9 @@ def save(work: Project | Match | Cohort, path: str | Path, *, overwrite: bool = 
     overwrite : bool
         Replace a file that exists. The work's own inputs are never replaced.
     """
-    expect("work", work, Match, Cohort, Project)
+    expect("work", work, Match, Cohort, Project, Workbook)
     work = Project.of(work) if isinstance(work, Match) else work
-    sources = work.sources if isinstance(work, Cohort) else [own for view in work.views for own in view.sources]
-    check_targets([as_path("path", path)], overwrite=overwrite, sources=sources)
+    check_targets([as_path("path", path)], overwrite=overwrite, sources=Workbook.of(work).sources)
     header = {"format": np.bytes_("homolog"), "version": FORMAT_VERSION, "written_by": np.bytes_(VERSION)}
     libraries = {"written_with": {name: version(name) for name in LIBRARIES}}
     write_file(Path(path), tree_bytes(header | libraries | FILE.encode(work, {})))
@@ -55,6 +55,10 @@ def open_project(path: str | Path) -> Project | Cohort:
     -------
     Cohort, or a project whose `result` is the Match
     """
+    return open_workbook(path).main_work
+
+
+def open_workbook(path: str | Path) -> Workbook:
     path = existing_file(as_path("path", path))
     with reading(path):
         file = OpenFile(path)
@@ -65,10 +69,10 @@ def open_project(path: str | Path) -> Project | Cohort:
             cause = f"it has format version {header['version']}, from Homolog {header['written_by']}"
             raise InputError(path, cause, f"Update Homolog: this one reads up to version {FORMAT_VERSION}")
         if header["version"] == 1:
-            return from_format_1(file.tree())
+            return Workbook.of(from_format_1(file.tree()))
         if not file.is_sealed():
             raise damaged(path, "its checksum does not fit")
-        return FILE.decode(file.tree(), {})
+        return Workbook.of(FILE.decode(file.tree(), {}))
 
 
 def saved_result(path: Path) -> Match | Cohort:
@@ -79,6 +83,9 @@ def saved_result(path: Path) -> Match | Cohort:
 
 
 def saved(path: Path, kind: type[Saved]) -> Saved:
-    if not isinstance(result := saved_result(path), kind):
-        raise InputError(path, f"it holds a {type(result).__name__.lower()}", f"Give a saved {kind.__name__.lower()}")
-    return result
+    workbook = open_workbook(path)
+    for result in (workbook.matches[workbook.shown].result, workbook.study.cohort):
+        if isinstance(result, kind):
+            return result
+    held = type(saved_result(path)).__name__.lower()
+    raise InputError(path, f"it holds a {held}", f"Give a saved {kind.__name__.lower()}")

@@ -1,4 +1,4 @@
-"""The inputs, the settings and the last result. Every edit gives a new project."""
+"""One match: its inputs, its settings and its last result. Every edit gives a new project."""
 
 from __future__ import annotations
 
@@ -9,11 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from homolog.core.analysis.matching.inputs import with_distinct_names
+from homolog.core.analysis.matching.inputs import data_of, with_distinct_names
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.settings import Settings
+from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
+from homolog.core.geometry.volume import Volume
+from homolog.core.project.origins import Origin
 from homolog.core.registration.correspondence import Correspondence
 from homolog.core.versions import VERSION
 
@@ -21,18 +24,31 @@ from homolog.core.versions import VERSION
 COSMETIC = {"name", "scan", "arrays", "sources"}
 
 
+# A view with what it was taken from.
+Input = tuple[Shape | Table, Origin]
+
+
 @dataclass(frozen=True, eq=False)
 class Project:
-    """The first view is the reference. `display` is the state of the window's views, as plain values."""
+    """The first view is the reference, and each has one of `origins`. `display` is the state of the window's views."""
 
     views: tuple[Shape | Table, ...] = ()
     settings: Settings = field(default_factory=Settings)
     result: Match | None = None
     display: dict[str, Any] = field(default_factory=dict)
+    origins: tuple[Origin, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.origins:
+            object.__setattr__(self, "origins", tuple(Origin() for _ in self.views))
 
     @classmethod
     def of(cls, result: Match) -> Project:
         return cls(result.views, result.settings, result)
+
+    @property
+    def inputs(self) -> list[Input]:
+        return list(zip(self.views, self.origins, strict=True))
 
     @property
     def shapes(self) -> list[Shape]:
@@ -53,7 +69,11 @@ class Project:
 
     @property
     def out_of_date(self) -> bool:
-        return self.result is not None and not (self._same_inputs and self.settings == self.result.settings)
+        """More samples than were asked for do no harm."""
+        if self.result is None:
+            return False
+        asked = replace(self.settings, samples=max(self.settings.samples, self.result.settings.samples))
+        return not self._same_inputs or asked != self.result.settings
 
     @property
     def correspondence(self) -> Correspondence | None:
@@ -63,36 +83,55 @@ class Project:
         found = self.result.correspondence
         return found if found is not None and found.sites and self.result.computed_by == VERSION else None
 
-    def adding(self, views: Sequence[Shape | Table]) -> Project:
-        return self._with_views([*self.views, *views])
+    def adding(self, views: Sequence[Shape | Table], origins: Sequence[Origin] = ()) -> Project:
+        return self.with_inputs([*self.inputs, *Project(tuple(views), origins=tuple(origins)).inputs])
 
     def without(self, index: int) -> Project:
-        return self._with_views(self.views[:index] + self.views[index + 1 :])
+        return self.with_inputs(self.inputs[:index] + self.inputs[index + 1 :])
 
     def with_reference(self, index: int) -> Project:
-        return self._with_views([self.views[index], *self.views[:index], *self.views[index + 1 :]])
+        return self.with_inputs([self.inputs[index], *self.without(index).inputs])
 
-    def _with_views(self, views: Sequence[Shape | Table]) -> Project:
+    def with_inputs(self, inputs: Sequence[Input]) -> Project:
         """A chosen pose is a place in one run's list of rivals, so it does not outlive a change of the inputs."""
         plain = [
             replace(view, chosen_pose=None) if isinstance(view, Shape) and view.chosen_pose is not None else view
-            for view in views
+            for view, _ in inputs
         ]
-        return replace(self, views=tuple(with_distinct_names(plain)))
+        return replace(self, views=tuple(with_distinct_names(plain)), origins=tuple(origin for _, origin in inputs))
 
     def replacing(self, index: int, view: Shape | Table) -> Project:
         views = with_distinct_names([*self.views[:index], view, *self.views[index + 1 :]])
-        return replace(self, views=tuple(views)).with_result(self.result)
+        origins = list(self.origins)
+        if data_of(view) is not data_of(self.views[index]):
+            # A mesh that was given other units or axes no longer lies in its scan.
+            origins[index] = Origin()
+        return replace(self, views=tuple(views), origins=tuple(origins)).with_result(self.result)
 
-    def with_landmark(self, index: int, vertex: int) -> Project:
-        """The nth point placed on one shape pairs with the nth placed on each other."""
+    def with_scan(self, index: int, scan: Volume, around: Scan) -> Project:
+        """`around` is the part of it that the shape keeps."""
         shape = self.shapes[index]
-        name = next(str(number) for number in count(1) if str(number) not in shape.landmarks)
-        marked = replace(shape, landmarks=shape.landmarks | {name: shape.surface.vertices[vertex]})
-        return self._with_views(self.replacing(index, marked).views)
+        origins = list(self.origins)
+        origins[index] = replace(origins[index], scan=scan)
+        edited = replace(shape, scan=around, sources=shape.sources + scan.sources)
+        return replace(self, origins=tuple(origins)).replacing(index, edited)
+
+    def with_landmark(self, index: int, point: np.ndarray, name: str | None = None) -> Project:
+        """Placed, or with its `name` moved. The nth point placed on one shape pairs with the nth on each other."""
+        landmarks = self.shapes[index].landmarks
+        name = name or next(str(number) for number in count(1) if str(number) not in landmarks)
+        return self._with_landmarks({index: landmarks | {name: point}})
+
+    def without_landmark(self, index: int, name: str) -> Project:
+        landmarks = self.shapes[index].landmarks
+        return self._with_landmarks({index: {own: point for own, point in landmarks.items() if own != name}})
 
     def without_landmarks(self) -> Project:
-        return self._with_views([replace(shape, landmarks={}) for shape in self.shapes])
+        return self._with_landmarks({index: {} for index in range(len(self.shapes))})
+
+    def _with_landmarks(self, landmarks: dict[int, dict[str, np.ndarray]]) -> Project:
+        shapes = [replace(own, landmarks=landmarks.get(index, own.landmarks)) for index, own in enumerate(self.shapes)]
+        return self.with_inputs(list(zip(shapes, self.origins, strict=True)))
 
     def with_times(self, times: Sequence[float | None]) -> Project:
         return replace(
@@ -100,7 +139,7 @@ class Project:
         )
 
     def as_before(self, earlier: Project) -> Project:
-        """With an earlier project's inputs and region styles, but today's settings and samples."""
+        """With an earlier project's inputs, settings and region styles, but today's samples."""
         result = self.result
         if (
             result is not None
@@ -108,7 +147,9 @@ class Project:
             and result.clustering.model is earlier.result.clustering.model
         ):
             result = result.relabelled(replace(result.labels, styles=earlier.result.labels.styles))
-        return replace(self, views=earlier.views).with_result(result)
+        return replace(self, views=earlier.views, origins=earlier.origins, settings=earlier.settings).with_result(
+            result
+        )
 
     def with_settings(self, settings: Settings) -> Project:
         return replace(self, settings=settings).with_result(self.result)
@@ -133,7 +174,7 @@ class Project:
 
 
 def _data(view: Shape | Table) -> int:
-    return id(view.surface if isinstance(view, Shape) else view.values)
+    return id(data_of(view))
 
 
 def _choices(view: Shape | Table) -> object:

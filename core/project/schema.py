@@ -35,10 +35,14 @@ from homolog.core.clustering.state import State
 from homolog.core.geometry.frames import Frame
 from homolog.core.geometry.surface import Surface, SurfacePoints
 from homolog.core.geometry.transform import Similarity
+from homolog.core.geometry.volume import Census, Volume
 from homolog.core.project.codecs import Array, Codec, Group, Items, Json, Keyed, Memo, OnDemand, OneOf, Sparse, Wrapped
+from homolog.core.project.origins import Origin, PackedLabels
 from homolog.core.project.project import Project
+from homolog.core.project.workbook import SegmentWork, StudyWork, Workbook
 from homolog.core.registration.correspondence import Correspondence
 from homolog.core.registration.maps import CorrespondenceMap, FitQuality, PairwiseRegistration, PoseHypothesis
+from homolog.core.segmentation.refine import Segmentation
 from homolog.core.sources import Source
 from homolog.core.stats.design import Variable, Variables
 from homolog.core.stats.effects import EffectTest, OtherComparison, VolumeEffect
@@ -66,6 +70,7 @@ SURFACE = Group(Surface, vertices=POINTS, triangles=ARRAY.of("faces"))
 SURFACE_POINTS = Group(SurfacePoints, triangles=ARRAY.of("faces"), barycentric=ARRAY.of("weights"))
 TRANSFORM = Group(Similarity, rotation=ARRAY, translation=MILLIMETRES.of("shift"), scale=VALUE)
 SOURCES = Json(Items(Group(Source, name_sha256=VALUE.of("name"), size=VALUE, sha256=VALUE.of("content"))))
+SCAN = Group(Scan, voxels=OnDemand(ARRAY), affine=TO_WORLD)
 SHAPE = Group(
     Shape,
     **_values("name space structure side millimetres_per_unit chosen_pose"),
@@ -78,7 +83,7 @@ SHAPE = Group(
     unrepaired=Group(StoredMesh, surface=SURFACE, repaired_vertex=ARRAY.of("stand_ins"), dropped=ARRAY).of("stored"),
     mask=Group(Mask, voxels=Array("voxel indices"), grid=VALUES, affine=TO_WORLD, world=VALUE),
     head=Group(Head, labels=ARRAY, centroids=POINTS, volumes=Array("mm3"), own_labels=VALUES.of("own")),
-    scan=Group(Scan, voxels=OnDemand(ARRAY), affine=TO_WORLD),
+    scan=SCAN,
     file_frame=Group(Frame, name=VALUE, to_ras=TRANSFORM).of("frame"),
     sources=SOURCES,
 )
@@ -174,6 +179,7 @@ STYLE = Group(RegionStyle, name=VALUE, colour=Items(VALUE), hidden=VALUE)
 # Change, and checks
 MOVEMENTS = Items(Group(Movement, change=MILLIMETRES, pose=TRANSFORM, on_head=VALUE))
 CHECKS = Items(Group(Check, code=VALUE, value=VALUE, limits=Items(VALUE), reason=VALUE))
+VERDICT = Group(Verdict, **_values("level reason"))
 ESTIMATE = Group(Estimate, **_values("value margin limit"))
 REGION_CHANGE = Group(
     RegionChange, area_mm2=VALUE.of("area"), area_change_mm2=ESTIMATE.of("area_change"), swept_mm3=ESTIMATE.of("swept")
@@ -189,7 +195,7 @@ SHAPE_CHANGE = Group(
 ASSESSMENT = Group(
     Assessment,
     checks=Json(Items(CHECKS)),
-    verdicts=Json(Items(Group(Verdict, **_values("level reason")))),
+    verdicts=Json(Items(VERDICT)),
     change=Group(
         Change,
         baseline=VALUE,
@@ -225,7 +231,32 @@ MATCH = _Assessed(
     labels=Group(RegionLabels, chain=VALUE, styles=Json(Keyed(STYLE))),
     computed_by=VALUE,
 )
-PROJECT = Group(Project, inputs=INPUTS, settings=SETTINGS, result=MATCH, window=Json(VALUE).of("display"))
+VOLUME = Group(
+    Volume,
+    voxels=OnDemand(ARRAY),
+    affine=TO_WORLD,
+    **_values("oriented world name"),
+    notes=VALUES,
+    names=Json(Keyed(VALUE)),
+    sources=SOURCES,
+)
+LABEL_MAP = Group(
+    PackedLabels,
+    header=VOLUME.of("blank"),
+    grid=VALUES,
+    deflated_places=ARRAY.of("deflated"),
+    census=Group(Census, labels=ARRAY, voxel_counts=ARRAY.of("counts"), centroids=POINTS),
+    labels_at_edge=VALUES.of("at_edge"),
+    withheld=VALUES,
+)
+PROJECT = Group(
+    Project,
+    inputs=INPUTS,
+    origins=Items(Group(Origin, label_maps=Items(LABEL_MAP).of("layers"), sources=SOURCES)),
+    settings=SETTINGS,
+    result=MATCH,
+    window=Json(VALUE).of("display"),
+)
 
 # Cohorts
 VARIABLE = Group(Variable, name=VALUE, values=ARRAY, levels=VALUES)
@@ -272,4 +303,29 @@ COHORT = Group(
     sources=SOURCES,
     computed_by=VALUE,
 )
-FILE = OneOf(project=PROJECT, cohort=COHORT)
+
+# The window's work
+SEGMENTATION = Group(
+    Segmentation, shape=SHAPE, doubt=MILLIMETRES, residual=MILLIMETRES, agreement=VALUE, verdict=VERDICT
+)
+WORKBOOK = Group(
+    Workbook,
+    matches=Items(PROJECT),
+    study=Group(
+        StudyWork,
+        options=Wrapped(STUDY, lambda study: study.without_paths, lambda study: study).of("study"),
+        cohort=COHORT,
+        key=VALUE,
+    ),
+    segmenting=Group(
+        SegmentWork,
+        name=VALUE,
+        scan=SCAN.of("around"),
+        probabilities=VOLUME,
+        result=SEGMENTATION.of("found"),
+        sources=SOURCES,
+    ),
+    **_values("shown page"),
+    window=Json(VALUE).of("display"),
+)
+FILE = OneOf(project=PROJECT, cohort=COHORT, workbook=WORKBOOK)

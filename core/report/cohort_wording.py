@@ -103,6 +103,21 @@ def subject_grid(cohort: Cohort, modes: int) -> Grid:
     return Grid(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
 
 
+def subject_table(cohort: Cohort) -> Grid:
+    """For reading. `subject_grid` is for programs."""
+    columns = cohort.subject_columns(0)
+    headings = {
+        "id": "subject",
+        "verdict": "match",
+        "volume_ml": "volume (ml)",
+        "distance_mm": "from mean (mm)",
+        "radius_mm": "radius (mm)",
+    }
+    others = {name: name for name in columns if name not in headings and not name.startswith("membership_")}
+    shown = headings | others
+    return Grid(list(shown.values()), [list(row) for row in zip(*(columns[name] for name in shown), strict=True)])
+
+
 def _test_method(finding: EffectTest) -> str:
     count = f"{len(finding.null):,}"
     if finding.statistic_name != STATISTIC:

@@ -16,10 +16,11 @@ from homolog.core.analysis.quality.verdict import Verdict
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.report import cohort_wording, wording
 from homolog.core.report.wording import Grid
+from homolog.core.viz.cameras import standard_views
+from homolog.core.viz.charts import statistics_figure, volume_figure
 from homolog.core.viz.cohort_views import map_picture
 from homolog.core.viz.colouring import colouring
-from homolog.core.viz.figure import WIDTH, png, statistics_figure, views_figure, volume_figure
-from homolog.core.viz.scene import standard_views
+from homolog.core.viz.figure import WIDTH, png, views_figure
 
 WARNING_COLOURS = {"check": "#fdf0c8", "unreliable": "#f8d7d0"}
 PAGE_WIDTH = 640
@@ -80,7 +81,7 @@ def _of_match(result: Match) -> tuple[str, dict[str, bytes]]:
         *earlier, last = result.compared
         lines = [wording.volume_line(result, index) for index in earlier]
         pages.lines(*lines, *wording.change_lines(result, last), wording.noise_line(result))
-        pages.figure(views_figure(result, colouring(result, "change"), standard_views(result.shapes[0]), only=[last]))
+        pages.figure(views_figure(result, colouring(result, "change"), standard_views(result.shapes[0]), only=last))
         if len(volume_series(result)[0]):
             pages.figure(volume_figure(result))
         pages.heading("Matched regions")

@@ -15,7 +15,7 @@ from homolog.core.analysis.matching.scores import label_scores
 from homolog.core.analysis.quality.verdict import Check
 from homolog.core.registration.maps import PoseHypothesis
 from homolog.core.report import wording
-from homolog.core.report.wording import Cell, Grid
+from homolog.core.report.wording import Cell, Exact, Grid
 
 
 def grid_csv(grid: Grid, encoding: str = "utf-8-sig") -> bytes:
@@ -32,6 +32,8 @@ def grid_csv(grid: Grid, encoding: str = "utf-8-sig") -> bytes:
 def _cells(cell: Cell) -> list[str]:
     if isinstance(cell, Estimate):
         return _cells(cell.value) + _cells(np.nan if cell.margin is None else cell.margin)
+    if isinstance(cell, Exact):
+        return _cells(cell.value)
     if isinstance(cell, str):
         # A spreadsheet would run text that starts like a formula.
         return ["'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) or (cell[:1] in "\t\r" and cell) else cell]
@@ -53,7 +55,10 @@ def change_csv(result: Match) -> bytes:
         for row in grid.rows:
             starred = any(isinstance(cell, Estimate) and cell.starred for cell in row)
             rows.append([name, *row, str(starred).lower()])
-    return grid_csv(Grid(["shape", *next(iter(grids.values())).headings, "starred"], rows))
+    # Programs know the last two columns by the method's own term.
+    shown = next(iter(grids.values())).headings
+    headings = [*shown[:4], "swept volume (mm³)", "swept per year (mm³)"][: len(shown)]
+    return grid_csv(Grid(["shape", *headings, "starred"], rows))
 
 
 def check_records(checks: Iterable[Check]) -> list[dict[str, object]]:

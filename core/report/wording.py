@@ -2,25 +2,39 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from homolog.core.analysis.change.figures import Estimate
+from homolog.core.analysis.change.repeatability import NOISE_LEVEL
 from homolog.core.analysis.matching.explore import Spot
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.settings import Settings
 from homolog.core.analysis.quality.verdict import Verdict
+from homolog.core.anatomy.dates import interval_words
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
 from homolog.core.clustering.chain import WARM_UP
 from homolog.core.clustering.models import MODELS
 from homolog.core.clustering.result import MIXED_R_HAT
 from homolog.core.clustering.settings import DESCRIPTORS
+from homolog.core.geometry.repair import counted
 from homolog.core.registration.maps import PairwiseRegistration, PoseHypothesis
 
 RESEARCH_USE = "For research use only. Not a medical device, and not for diagnosis."
-Cell = str | float | Estimate
+
+
+@dataclass(frozen=True)
+class Exact:
+    """A number that is shown to a set number of decimals."""
+
+    value: float
+    decimals: int
+
+
+Cell = str | float | Estimate | Exact
 
 
 @dataclass(frozen=True)
@@ -28,10 +42,17 @@ class Grid:
     headings: list[str]
     rows: list[list[Cell]]
 
+    def only(self, places: Iterable[int]) -> Grid:
+        """Those of these columns that it has, in this order."""
+        kept = [place for place in places if place < len(self.headings)]
+        return Grid([self.headings[place] for place in kept], [[row[place] for place in kept] for row in self.rows])
+
 
 def cell_text(cell: Cell) -> str:
     if isinstance(cell, str):
         return cell
+    if isinstance(cell, Exact):
+        return f"{cell.value:.{cell.decimals}f}"
     if np.isnan(cell.value if isinstance(cell, Estimate) else cell):
         return "–"
     if isinstance(cell, Estimate):
@@ -50,8 +71,14 @@ def describe(view: Shape | Table) -> str:
     volume = view.millilitres
     size = f"{len(view.own_surface.vertices):,} vertices" if volume is None else f"{volume:.3g} ml"
     side = view.side if view.side and view.side not in view.structure.lower() else ""
-    parts = view.structure, side, size, "" if view.time is None else f"year {view.time:.3g}"
-    return ", ".join(filter(None, [*parts, f"{len(view.landmarks)} landmarks" * bool(view.landmarks)]))
+    parts = view.structure, side, size, when(view)
+    return ", ".join(filter(None, [*parts, counted(len(view.landmarks), "landmark") * bool(view.landmarks)]))
+
+
+def when(shape: Shape) -> str:
+    if shape.time is None:
+        return ""
+    return f"after {interval_words(shape.time)}" if shape.time else "first visit"
 
 
 def describe_settings(settings: Settings) -> str:
@@ -87,12 +114,27 @@ def describe_pick(result: Match, spots: dict[int, Spot]) -> str:
     noun = "Row" if result.correspondence is None else "Point"
     region = f"{result.labels.name(summary.regions[spot.vertex])} (probability {summary.probability[spot.vertex]:.2f})"
     parts = [f"{noun} on {result.views[view].name}: {region}"]
-    if result.correspondence is not None and view != result.baseline:
-        parts[0] += f", {result.change_word} {result.movements[view].change[spot.vertex]:+.1f} mm"
-    for index, other in others:
+    if others:
+        parts.append(pick_caption(result, spots, view))
+    for index, other in others if len(others) > 1 else ():
         found = f"within {other.radius:.1f} mm" if other.probability >= 0.5 else "no counterpart"
         parts.append(f"{result.views[index].name}: {found}")
     return "  ·  ".join(parts)
+
+
+def pick_caption(result: Match, spots: dict[int, Spot], index: int) -> str:
+    """What a pick measures at one shape. On the baseline, which cannot move, that is the last shape's movement."""
+    moved = result.compared[-1] if index == result.baseline else index
+    if min(spots[index].probability, spots[moved].probability) < 0.5:
+        return "No counterpart"
+    change = result.movements[moved].change[spots[moved].vertex]
+    # The shape that was clicked has no radius of its own.
+    radius = max(spots[moved].radius, spots[result.baseline].radius)
+    text = f"{result.change_word.capitalize()} {abs(change):.1f} mm {'outward' if change > 0 else 'inward'}"
+    if not result.change.figures[moved].no_rescan and result.change.noise.probability(change) < NOISE_LEVEL:
+        text += " (within noise)"
+    text += f" at {result.shapes[moved].name}" * (moved != index and len(spots) > 2)
+    return f"{text}, match radius {radius:.1f} mm"
 
 
 def region_grid(result: Match) -> Grid:
@@ -112,7 +154,7 @@ def change_grid(result: Match, index: int) -> Grid:
         for region, own in result.change.figures[index].regions.items()
     ]
     word = "difference" if result.change_word != "change" else "change"
-    headings = ["number", "name", "area (mm²)", f"area {word} (mm²)", "swept volume (mm³)", "swept per year (mm³)"]
+    headings = ["number", "name", "area (mm²)", f"area {word} (mm²)", f"volume {word} (mm³)", "volume per year (mm³)"]
     return Grid(headings[: len(rows[0])], rows)
 
 
@@ -120,7 +162,7 @@ def volume_line(result: Match, index: int) -> str:
     figures = result.change.figures[index]
     baseline = result.shapes[result.baseline]
     shape = result.shapes[index]
-    span = f" ({result.times[index] - result.times[result.baseline]:+.2f} years)" if result.times else ""
+    span = f" ({interval_words(result.times[index] - result.times[result.baseline])} later)" if result.times else ""
     line = f"{result.change_word.capitalize()} from {baseline.name} to {shape.name}{span}: "
     if figures.volume_change is None or figures.percent is None:
         return line + "an open surface has no volume."

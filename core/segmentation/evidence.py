@@ -9,9 +9,10 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.visit import FEWEST_VOXELS
 from homolog.core.errors import InputError
-from homolog.core.geometry.isosurface import enclosed_voxels
+from homolog.core.geometry.isosurface import enclosed_voxels, mask_surface
 from homolog.core.geometry.surface import Surface, dots
 from homolog.core.geometry.volume import ROUNDING, Volume
 from homolog.core.io.load import read_volume
@@ -109,3 +110,15 @@ def _main_blob(mask: np.ndarray, reach: np.ndarray) -> np.ndarray:
     box = ndimage.find_objects(mask.view(np.uint8))[0]
     groups = ndimage.label(ndimage.maximum_filter(mask[box], reach + 1))[0] * mask[box]
     return np.argwhere(groups == np.bincount(groups.ravel())[1:].argmax() + 1) + [side.start for side in box]
+
+
+def looks_like_map(volume: Volume) -> bool:
+    """A scan that was scaled to run from 0 to 1 has hardly a voxel at 1, where a map has most of its structure."""
+    voxels = volume.voxels
+    return bool(voxels.max() <= 1 + ROUNDING and np.count_nonzero(voxels > 0.9) > np.count_nonzero(voxels > 0.5) / 4)
+
+
+def map_shape(probabilities: Volume) -> Shape:
+    mask, corner = Volume(probabilities.voxels > 0.5, probabilities.affine).select([1])
+    surface = mask_surface(mask, probabilities.placed(mask, corner).affine)
+    return Shape("Network's outline", surface, "RAS" if probabilities.oriented else None)

@@ -57,8 +57,8 @@ class Segmentation(Result):
     def describe(self) -> str:
         surface = self.shape.surface
         return (
-            f"{surface.volume / 1000:.2f} ml. The border's doubt is {np.median(self.doubt):.1f} mm, and at most "
-            f"{self.doubt.max():.1f} mm."
+            f"{surface.volume / 1000:.2f} ml. The border is uncertain by {np.median(self.doubt):.1f} mm (SD), and at "
+            f"most {self.doubt.max():.1f} mm."
         )
 
 

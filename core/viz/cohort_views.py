@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,9 +12,11 @@ from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.surface import Surface
 from homolog.core.stats.effects import LEVEL
 from homolog.core.stats.shape_space import Modes
+from homolog.core.viz.arrangements import morph_caption, morphed
+from homolog.core.viz.borders import shading_normals
+from homolog.core.viz.cameras import FIRST_CAMERA
 from homolog.core.viz.colouring import Colouring, round_top, scaled
-from homolog.core.viz.palette import blend
-from homolog.core.viz.scene import FIRST_CAMERA, morph_caption, morphed, shading_normals
+from homolog.core.viz.palette import PALE, blend
 
 CURVE_TITLES = {
     "compactness": "Compactness (share)",
@@ -22,6 +24,7 @@ CURVE_TITLES = {
     "specificity": "Specificity (mm)",
 }
 THUMBNAIL = 96
+FADING = 0.65
 Picture = tuple[Shape, Colouring]
 
 
@@ -64,10 +67,11 @@ def map_picture(cohort: Cohort, name: str) -> Picture:
         colours = scaled([-np.log10(values)], f"−log10 {maps(cohort)[name]}", "YlOrBr", 0, 3, note)
     else:
         title = _effect_title(cohort, name)
-        colours = _diverging(
-            values, title, round_top([values], 1e-6), f"Red is outward. Faded unless significant. {note}"
-        )
-        colours.colours[0] = blend(colours.colours[0], np.full(3, 240), 0.65 * (p >= LEVEL))
+        colours = _diverging(values, title, round_top([values], 1e-6), f"Red is outward. {note}")
+        ramp = colours.legend.ramp
+        assert ramp is not None
+        legend = replace(colours.legend, faded=("not significant", blend(ramp, PALE, np.full(len(ramp), FADING))))
+        colours = Colouring([blend(colours.colours[0], PALE, FADING * (p >= LEVEL))], legend)
     return mean, Colouring(colours.colours, colours.legend, [(p < LEVEL).astype(int)])
 
 

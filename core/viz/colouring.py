@@ -3,23 +3,33 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from homolog.core.analysis.change.repeatability import NOISE_LEVEL
 from homolog.core.analysis.matching import explore
 from homolog.core.analysis.matching.result import Match
 from homolog.core.anatomy.shape import Shape
+from homolog.core.clustering.chain import Sample
 from homolog.core.clustering.settings import DESCRIPTORS
-from homolog.core.viz.palette import GREY, PLAIN, blend, number_colours
+from homolog.core.viz.palette import COLOURS, GREY, PALE, PLAIN, blend, contrasting_palette, number_colours, palette
 
 OWN = "own:"
 OWN_DOUBT = "doubt of own:"
-NOISE_LEVEL = 0.95
+TICKS = 5
+
+
+_palettes: WeakKeyDictionary[Sample, np.ndarray] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
 class Legend:
-    """A colour bar if it has a `ramp` (n, 3) from `low` to `high`, else named `swatches`. `note` goes beside it."""
+    """A colour bar if it has a `ramp` (n, 3) from `low` to `high`, else named `swatches`. `note` goes beside it.
+
+    `clipped` says at which ends some values lie beyond the bar. Where places are faded for a reason other than their
+    value, `faded` has that reason and their ramp.
+    """
 
     title: str
     ramp: np.ndarray | None = None
@@ -27,15 +37,35 @@ class Legend:
     high: float = 1.0
     swatches: tuple[tuple[str, np.ndarray], ...] = ()
     note: str = ""
+    clipped: tuple[bool, bool] = (False, False)
+    faded: tuple[str, np.ndarray] | None = None
+
+    def reads_as(self, other: Legend) -> bool:
+        """Samples mostly have the same regions, and then need no new key."""
+        if self.ramp is not None or other.ramp is not None:
+            return self is other
+        words = [(own.title, own.note, [(name, *colour) for name, colour in own.swatches]) for own in (self, other)]
+        return words[0] == words[1]
+
+    def ticks(self) -> dict[float, str]:
+        """Each label, by its share of the way along the bar."""
+        texts = [f"{value + 0:.3g}".replace("-", "−") for value in np.linspace(self.low, self.high, TICKS)]
+        texts[0] = "≤ " * self.clipped[0] + texts[0]
+        texts[-1] = "≥ " * self.clipped[1] + texts[-1]
+        return dict(zip(np.linspace(0, 1, TICKS).tolist(), texts, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
 class Colouring:
-    """For each view, `colours` (vertices, 3) of 255 and, where borders are to be drawn, `patches` (vertices,)."""
+    """For each view, `colours` (vertices, 3) of 255 and, where borders are to be drawn, `patches` (vertices,).
+
+    `fading` (vertices,) says how far each has been faded, from 0 to 1.
+    """
 
     colours: list[np.ndarray]
     legend: Legend
     patches: list[np.ndarray] | None = None
+    fading: list[np.ndarray] | None = None
 
     def patches_of(self, view: int) -> np.ndarray | None:
         return self.patches[view] if self.patches else None
@@ -46,14 +76,14 @@ def modes(result: Match) -> dict[str, str]:
     found = {"region": "Region", "region_probability": "Region probability"}
     if result.correspondence is not None:
         found |= {
-            "transfer": "Colour transfer",
+            "transfer": "Matching colours",
             "match_radius": "Match radius",
             "match_probability": "Has a counterpart",
             "change": result.change_word.capitalize(),
         }
         found |= {name: DESCRIPTORS[name] for name in result.clustering.descriptors[0]}
         for name in result.shapes[0].arrays:
-            found |= {OWN + name: f"Carried: {name}", OWN_DOUBT + name: f"Doubt of carried: {name}"}
+            found |= {OWN + name: f"Carried: {name}", OWN_DOUBT + name: f"Uncertainty of carried: {name}"}
     return found | {"together": "Shares the picked point's region"}
 
 
@@ -61,8 +91,20 @@ def plain(shapes: list[Shape]) -> Colouring:
     return Colouring([np.tile(PLAIN, (len(shape.surface.vertices), 1)) for shape in shapes], Legend(""))
 
 
+def region_palette(result: Match) -> np.ndarray:
+    """The colours of the region numbers, and last that of none. Those that touch in the first sample differ most."""
+    kept = result.clustering.chains[result.labels.chain].kept
+    if not kept or not result.shapes:
+        return np.vstack([palette(), PLAIN])
+    if kept[0] not in _palettes:
+        regions = (result.clustering.model.regions(kept[0], 0) - 1) % COLOURS
+        touching = regions[result.shapes[0].surface.faces[:, :2]]
+        _palettes[kept[0]] = np.vstack([contrasting_palette(touching), PLAIN])
+    return _palettes[kept[0]]
+
+
 def region_colours(result: Match, regions: np.ndarray) -> np.ndarray:
-    colours = number_colours(regions)
+    colours = region_palette(result)[np.where(regions > 0, (regions - 1) % COLOURS, COLOURS)]
     for (chain, region), style in result.labels.styles.items():
         if chain != result.labels.chain:
             continue
@@ -81,18 +123,17 @@ def colouring(result: Match, mode: str = "region", sample: int | None = None, po
         return found
     colours = [np.where(lost[:, None], GREY, own) for lost, own in zip(missing, found.colours, strict=True)]
     patches = found.patches and [np.where(lost, -1, own) for lost, own in zip(missing, found.patches, strict=True)]
-    return Colouring(
-        colours, replace(found.legend, swatches=(("no counterpart", GREY), *found.legend.swatches)), patches
-    )
+    legend = replace(found.legend, swatches=(("no counterpart", GREY), *found.legend.swatches))
+    return replace(found, colours=colours, legend=legend, patches=patches)
 
 
 def highlighted(result: Match, base: Colouring, selected: np.ndarray) -> Colouring:
     """With everything faded but the places of the `selected` points."""
     shares = explore.on_vertices(result, selected)
-    fading = [0.85 * np.clip(1.5 - 3 * share, 0, 1) for share in shares]
-    return replace(
-        base, colours=[blend(own, PLAIN, amounts) for own, amounts in zip(base.colours, fading, strict=True)]
-    )
+    fading = [np.clip(1.5 - 3 * share, 0, 1) for share in shares]
+    colours = [blend(own, PALE, 0.85 * amounts) for own, amounts in zip(base.colours, fading, strict=True)]
+    legend = replace(base.legend, note=f"Faded outside the selection. {base.legend.note}".strip())
+    return replace(base, colours=colours, legend=legend, fading=fading)
 
 
 def scaled(values: list[np.ndarray], title: str, colour_map: str, low: float, high: float, note: str = "") -> Colouring:
@@ -100,7 +141,9 @@ def scaled(values: list[np.ndarray], title: str, colour_map: str, low: float, hi
 
     ramp = colormaps[colour_map](np.linspace(0, 1, 256), bytes=True)[:, :3]
     steps = [np.clip(np.nan_to_num(own - low) * 256 / max(high - low, 1e-12), 0, 255).astype(int) for own in values]
-    return Colouring([ramp[own] for own in steps], Legend(title, ramp, low, high, note=note))
+    slack = 1e-6 * (high - low)
+    clipped = any((own < low - slack).any() for own in values), any((own > high + slack).any() for own in values)
+    return Colouring([ramp[own] for own in steps], Legend(title, ramp, low, high, note=note, clipped=clipped))
 
 
 def round_top(values: list[np.ndarray], least: float) -> float:
@@ -121,8 +164,10 @@ def _regions(result: Match, sample: int | None) -> Colouring:
     else:
         patches = [result.clustering.model.regions(result.samples[sample], view) for view in range(len(result.views))]
     present = np.flatnonzero(np.bincount(np.concatenate(patches)))
-    names = (result.labels.style(region).name or str(region) for region in present.tolist())
-    swatches = tuple(zip(names, region_colours(result, present), strict=True))
+    hidden = np.array([result.labels.style(region).hidden for region in present.tolist()])
+    names = (result.labels.style(region).name or str(region) for region in present[~hidden].tolist())
+    swatches = tuple(zip(names, region_colours(result, present[~hidden]), strict=True))
+    swatches += (("hidden", PLAIN),) * bool(hidden.any())
     return Colouring([region_colours(result, own) for own in patches], Legend("Region", swatches=swatches), patches)
 
 
@@ -178,19 +223,19 @@ def _change(result: Match) -> Colouring:
     matched = [changes[index][result.alignment.to_reference[index].probability >= 0.5] for index in result.compared]
     top = round_top([*matched, np.zeros(1)], 4 * noise.surface)
     title = f"{result.change_word.capitalize()} (mm)"
-    note = f"Blue is inward of {result.shapes[result.baseline].name}."
+    note = f"Blue is inward of {result.shapes[result.baseline].name}, and red outward."
     if any(own.no_rescan for own in result.change.figures):
         return scaled(changes, title, "RdBu_r", -top, top, note)
-    found = scaled(changes, title, "RdBu_r", -top, top, f"{note} Faded within noise of {noise.surface:.2f} mm RMS.")
+    found = scaled(changes, title, "RdBu_r", -top, top, f"{note} Pale is within noise.")
 
-    def faded(colours: np.ndarray, change: np.ndarray) -> np.ndarray:
-        within_noise = np.clip((NOISE_LEVEL - noise.probability(change)) / 0.02, 0, 1)
-        return blend(colours, np.full(3, 240), 0.75 * within_noise)
+    def within_noise(change: np.ndarray) -> np.ndarray:
+        return np.clip((NOISE_LEVEL - noise.probability(change)) / 0.02, 0, 1)
 
-    colours = [faded(*parts) for parts in zip(found.colours, changes, strict=True)]
+    fading = list(map(within_noise, changes))
+    colours = [blend(own, PALE, 0.75 * amounts) for own, amounts in zip(found.colours, fading, strict=True)]
     assert found.legend.ramp is not None
-    ramp = faded(found.legend.ramp, np.linspace(-top, top, len(found.legend.ramp)))
-    return Colouring(colours, replace(found.legend, ramp=ramp))
+    ramp = blend(found.legend.ramp, PALE, 0.75 * within_noise(np.linspace(-top, top, len(found.legend.ramp))))
+    return Colouring(colours, replace(found.legend, ramp=ramp), fading=fading)
 
 
 def _carried(result: Match, name: str, *, doubt: bool) -> Colouring:

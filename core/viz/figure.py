@@ -1,47 +1,51 @@
-"""Pictures for print. They need neither a display nor OpenGL."""
+"""Scenes for print. They need neither a display nor OpenGL."""
 
 from __future__ import annotations
 
 import io
 import warnings
+from dataclasses import replace
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, TriMesh
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 from matplotlib.tri import Triangulation
 from PIL import Image
 
-from homolog.core.analysis.matching.explore import volume_series
 from homolog.core.analysis.matching.result import Match
-from homolog.core.analysis.matching.scores import GeodesicErrors
 from homolog.core.anatomy.shape import Shape
-from homolog.core.geometry.surface import Surface, unit
-from homolog.core.viz.cohort_views import CURVE_TITLES
+from homolog.core.geometry.surface import unit
+from homolog.core.viz.arrangements import side_by_side
+from homolog.core.viz.borders import cut_at_borders, shading_normals
+from homolog.core.viz.cameras import FIRST_CAMERA, Camera, compass
 from homolog.core.viz.colouring import Colouring, Legend, colouring
-from homolog.core.viz.scene import (
-    AXIS_LETTERS,
-    FIRST_CAMERA,
-    Camera,
-    cut_at_borders,
-    poses,
-    round_length,
-    shading_normals,
-)
+from homolog.core.viz.figure_parts import TEXT, draw_legend, draw_slices, legend_height
+from homolog.core.viz.layers import Scene, SurfaceLayer
+from homolog.core.viz.projection import round_length, row_lengths
+from homolog.core.viz.slicing import Slicing
 
 PRINT_DPI = 300
+# In inches: a page, and the least that a panel may have before they go into more rows.
 WIDTH = 7.2
-MOST_COLUMNS = 4
+NARROWEST_PANEL = 1.6
 MOST_FRAMES = 60
+# Half the width of a border, as a share of the panel's.
+BORDER = 0.002
+
+
+def figure_bytes(figure: Figure, kind: str, dpi: int = PRINT_DPI) -> bytes:
+    """As "png", "pdf" or "svg". In the last two the text stays text, and the surfaces are pictures of this `dpi`."""
+    buffer = io.BytesIO()
+    with warnings.catch_warnings(), rc_context({"pdf.fonttype": 42, "svg.fonttype": "none"}):
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(buffer, format=kind, dpi=dpi, metadata={"Software" if kind == "png" else "Creator": "Homolog"})
+    return buffer.getvalue()
 
 
 def png(figure: Figure, dpi: int = PRINT_DPI) -> bytes:
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": "Homolog"})
-    return buffer.getvalue()
+    return figure_bytes(figure, "png", dpi)
 
 
 def views_figure(
@@ -49,85 +53,104 @@ def views_figure(
     colours: Colouring,
     views: dict[str, Camera] | None = None,
     *,
-    only: list[int] | None = None,
+    only: int | None = None,
     kind: type[Figure] = Figure,
 ) -> Figure:
-    """Each shape, or `only` some, from each camera, at one scale. The default is the oblique camera."""
-    shapes, result = ([shown], None) if isinstance(shown, Shape) else (list(shown.shapes), shown)
-    views = views or {"": FIRST_CAMERA}
-    placed = poses(shapes, result)
-    surfaces = [pose.move(shape.surface) for pose, shape in zip(placed, shapes, strict=True)]
-    panels = [(index, name) for index in only or range(len(surfaces)) for name in views]
-    columns = len(views) if len(views) > 1 else min(len(panels), MOST_COLUMNS)
-    rows = -(-len(panels) // columns)
-    reach = 1.12 * np.max(
-        [np.abs(own.vertices @ camera.axes[:2].T).max(0) for own in surfaces for camera in views.values()], axis=0
-    )
-    height = min(WIDTH / columns * reach[1] / reach[0], 3.2) + 0.25
-    figure = kind((WIDTH, rows * height + 0.85), layout="constrained")
-    top, bottom = figure.subfigures(2, height_ratios=[rows * height, 0.85])
-    for number, (index, name) in enumerate(panels):
-        axes = top.add_subplot(rows, columns, number + 1)
-        shape = shapes[index]
-        camera = views[name]
-        _draw_surface(axes, surfaces[index], colours.colours[index], colours.patches_of(index), camera)
-        label = ", ".join(filter(None, [shape.name, "mirrored" * placed[index].mirrors, name.lower()]))
-        axes.set(xlim=(-reach[0], reach[0]), ylim=(-reach[1], reach[1]), aspect="equal")
-        axes.set_title(label, fontsize=8, parse_math=False)
-        axes.set_axis_off()
-        if shape.space is not None:
-            _draw_letters(axes, camera.axes[:2] @ placed[index].rotation)
+    """Each shape, or `only` one, from each camera. The default is the oblique camera."""
+    scene = side_by_side([shown]) if isinstance(shown, Shape) else side_by_side(shown.shapes, shown)
+    scene = scene.coloured(colours)
+    if only is not None:
+        scene = replace(scene, surfaces=(replace(scene.surfaces[only], viewport=0),))
+    return scene_figure(scene, views or {"": FIRST_CAMERA}, kind=kind)
+
+
+def scene_figure(
+    scene: Scene,
+    views: dict[str, Camera],
+    width: float = WIDTH,
+    slicing: Slicing | None = None,
+    kind: type[Figure] = Figure,
+) -> Figure:
+    """Each viewport from each camera at one scale, `width` inches wide. With `slicing`, the scans' slices follow."""
+    panels = [(viewport, name) for viewport in range(scene.viewports) for name in views]
+    scans = scene.scans if slicing else ()
+    legends = scene.legends_of(surfaces=bool(panels), slices=bool(scans))
+    bands = [width / 3 + 0.2] * len(scans) + [legend_height(legend, width) for legend in legends]
+    if panels:
+        most = max(int(width / NARROWEST_PANEL), 1)
+        columns = row_lengths(len(views) if len(views) > 1 else len(panels), most)[0]
+        rows = -(-len(panels) // columns)
+        reach = 1.12 * np.max([scene.reach(camera.axes[:2]) for camera in views.values()], axis=0)
+        bands.insert(0, rows * (min(width / columns * reach[1] / reach[0], 3.2) + 0.35))
+    figure = kind((width, sum(bands)), layout="constrained")
+    parts = iter(figure.subfigures(len(bands), height_ratios=bands, squeeze=False)[:, 0])
+    top = next(parts) if panels else figure
+    for number, (viewport, name) in enumerate(panels):
+        axes = top.add_subplot(rows, columns, number + 1, xlim=(-reach[0], reach[0]), ylim=(-reach[1], reach[1]))
+        _draw_panel(axes, scene, viewport, name, views[name])
         if number == 0:
             bar = round_length(reach[0] / 2)
             axes.plot(np.array([-bar, 0]) + 0.97 * reach[0], [-0.97 * reach[1]] * 2, color="black", linewidth=1)
             axes.text(0.97 * reach[0] - bar / 2, -0.95 * reach[1], f"{bar:g} mm", fontsize=6, ha="center", va="bottom")
-    _draw_legend(bottom.add_axes((0.03, 0.0, 0.94, 1.0)), colours.legend)
+    for layer in scans:
+        assert slicing is not None
+        draw_slices(next(parts).subplots(1, 3), layer, slicing)
+    for legend in legends:
+        draw_legend(next(parts).add_axes((0.03, 0.0, 0.94, 1.0)), legend, width)
     return figure
 
 
-def _draw_surface(
-    axes: Axes, surface: Surface, colours: np.ndarray, patches: np.ndarray | None, camera: Camera
-) -> None:
-    """Far triangles first, lit from the eye."""
-    patched = cut_at_borders(surface, patches)
+def _draw_panel(axes: Axes, scene: Scene, viewport: int, view: str, camera: Camera) -> None:
+    layers = [layer for layer in scene.surfaces if layer.viewport == viewport]
+    half_width = BORDER * np.ptp(axes.get_xlim())
+    parts = [part for layer in layers for part in _triangles(layer, camera, half_width)]
+    if scene.lines is not None:
+        parts.append(_ribbons(scene.lines.ends @ camera.axes.T, scene.lines.colours / 255, half_width))
+    corners, colours = (np.concatenate(own) for own in zip(*parts, strict=True))
+    # Far triangles first.
+    order = np.argsort(corners[..., 2].sum(1))
+    x, y, _ = corners[order].reshape(-1, 3).T
+    mesh = TriMesh(Triangulation(x, y, np.arange(len(x)).reshape(-1, 3)), rasterized=True)
+    mesh.set_facecolor(np.clip(colours[order].reshape(-1, 3), 0, 1))
+    axes.add_collection(mesh, autolim=False)
+    axes.set_aspect("equal")
+    axes.set_axis_off()
+    axes.set_title("\n".join(filter(None, [", ".join(layer.title for layer in layers), view])), **TEXT)
+    if layers[0].shape.space is not None:
+        _draw_compass(axes, compass(camera, layers[0].pose))
+
+
+def _triangles(layer: SurfaceLayer, camera: Camera, half_width: float) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Corners and their colours (n, 3, 3): of the surface, lit from the eye, and of its borders."""
+    surface = layer.surface
+    patched = cut_at_borders(surface, layer.patches)
     points = patched.at_points(surface.vertices) @ camera.axes.T
     facing = unit(patched.at_points(shading_normals(surface))) @ camera.eye
-    shaded = colours[patched.owners] / 255 * (0.4 + 0.6 * np.abs(facing))[:, None]
-    faces = patched.faces[np.argsort(points[patched.faces, 2].sum(1))]
-    mesh = TriMesh(Triangulation(points[:, 0], points[:, 1], faces))
-    mesh.set_facecolor(np.clip(shaded, 0, 1))
-    axes.add_collection(mesh, autolim=False)
+    shaded = layer.colours[patched.owners] / 255 * (0.4 + 0.6 * np.abs(facing))[:, None]
+    # Nearer by about an edge, so that no triangle beside a border covers it.
+    lifted = points[patched.borders] + [0, 0, np.sqrt(2 * surface.area / len(surface.faces))]
+    lifted = lifted[facing[patched.borders[:, 0]] > 0] if surface.is_closed else lifted
+    dark = np.full((len(lifted), 3), 0.15)
+    return [(points[patched.faces], shaded[patched.faces]), _ribbons(lifted, dark, half_width)]
 
 
-def _draw_letters(axes: Axes, on_screen: np.ndarray) -> None:
-    """A compass, from where the shape's own R, A and S point on the screen (2, 3)."""
+def _ribbons(ends: np.ndarray, colours: np.ndarray, half_width: float) -> tuple[np.ndarray, np.ndarray]:
+    """Lines (n, 2, 3) as pairs of triangles, so that they can be sorted by depth among a surface's."""
+    along = half_width * unit((ends[:, 1] - ends[:, 0]) * [1, 1, 0])
+    side = np.cross(along, [0, 0, 1])
+    start = ends[:, 0] - along / 2
+    end = ends[:, 1] + along / 2
+    corners = np.stack([start - side, start + side, end + side, start - side, end + side, end - side], 1)
+    return corners.reshape(-1, 3, 3), colours.repeat(6, axis=0).reshape(-1, 3, 3)
+
+
+def _draw_compass(axes: Axes, directions: dict[str, np.ndarray]) -> None:
     inset = axes.inset_axes((0.0, 0.0, 0.2, 0.26), xlim=(-1.5, 1.5), ylim=(-1.5, 1.5), aspect="equal")
     inset.set_axis_off()
-    for direction, letters in zip(on_screen.T, AXIS_LETTERS, strict=True):
-        if np.hypot(*direction) > 0.35:
+    for letter, direction in directions.items():
+        if letter in "RAS":
             inset.add_collection(LineCollection([[(0, 0), 0.8 * direction]], colors="grey", linewidths=0.6))
-            inset.text(*1.3 * unit(direction), letters[0], fontsize=6, ha="center", va="center")
-
-
-def _draw_legend(axes: Axes, legend: Legend) -> None:
-    axes.set_axis_off()
-    axes.text(0.5, 0.02, legend.note, fontsize=7, ha="center", va="bottom", parse_math=False)
-    if legend.ramp is not None:
-        bar = axes.inset_axes((0.27, 0.5, 0.46, 0.16))
-        bar.imshow(legend.ramp[None], aspect="auto", extent=(legend.low, max(legend.high, legend.low + 1e-9), 0, 1))
-        bar.set_title(legend.title, fontsize=8, pad=3, parse_math=False)
-        bar.tick_params(labelsize=7, left=False, labelleft=False, pad=1)
-    if legend.swatches:
-        names, colours = zip(*legend.swatches[:48], strict=True)
-        handles = [Patch(color=colour / 255) for colour in colours]
-        alone = legend.ramp is None
-        columns = max(min(len(names), int(90 / (np.mean(list(map(len, names))) + 5))), 1)
-        style = {"fontsize": 7, "title_fontsize": 8, "frameon": False, "handlelength": 1, "columnspacing": 1}
-        key = axes.legend(
-            handles, names, ncols=columns, loc="center" if alone else "right", title=legend.title * alone, **style
-        )
-        for text in (*key.get_texts(), key.get_title()):
-            text.set_parse_math(False)
+            inset.text(*1.3 * unit(direction), letter, fontsize=6, ha="center", va="center")
 
 
 def animation(result: Match, camera: Camera | None = None) -> bytes:
@@ -145,42 +168,3 @@ def animation(result: Match, camera: Camera | None = None) -> bytes:
     buffer = io.BytesIO()
     frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=150, loop=0)
     return buffer.getvalue()
-
-
-def princeton_figure(curves: dict[str, GeodesicErrors]) -> Figure:
-    figure = Figure((4.5, 3.2), layout="constrained")
-    axes = figure.add_subplot(
-        xlabel="Geodesic error / √area", ylabel="Share of matches", xlim=(0, 0.25), ylim=(0, 1.01)
-    )
-    lines = [axes.plot(*errors.curve())[0] for errors in curves.values()]
-    for text in axes.legend(lines, list(curves), frameon=False).get_texts():
-        text.set_parse_math(False)
-    axes.grid(alpha=0.3)
-    return figure
-
-
-def statistics_figure(null: np.ndarray | None, observed: float, curves: dict[str, np.ndarray]) -> Figure:
-    """A cohort's permutation histogram, if it was tested, and the curves of its model."""
-    figure = Figure((WIDTH, 1.7), layout="constrained")
-    panels = iter(figure.subplots(1, len(curves) + (null is not None)))
-    if null is not None:
-        (axes := next(panels)).hist(null, 40, color="grey")
-        axes.axvline(observed, color="#d55e00")
-        axes.set(xlabel="Statistic (line: observed)", ylabel="Resamples")
-    for axes, (name, values) in zip(panels, curves.items(), strict=True):
-        axes.plot(np.arange(len(values)) + 1, values)
-        axes.set(xlabel="Modes", ylabel=CURVE_TITLES[name])
-    for axes in figure.axes:
-        axes.tick_params(labelsize=6)
-        axes.xaxis.label.set_size(7)
-        axes.yaxis.label.set_size(7)
-    return figure
-
-
-def volume_figure(result: Match) -> Figure:
-    """Volume against time. A bar shows how far one scan's volume strays in 95% of labellings."""
-    figure = Figure((WIDTH / 2, 2.0), layout="constrained")
-    axes = figure.add_subplot(xlabel="Years since the first visit", ylabel="Volume (ml)")
-    times, volumes, margin = volume_series(result)
-    axes.errorbar(times, volumes, margin, marker="o", capsize=3)
-    return figure

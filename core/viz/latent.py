@@ -2,22 +2,63 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
 from homolog.core.analysis.matching.result import Match
 from homolog.core.clustering.chain import Sample
 from homolog.core.viz.colouring import Colouring, Legend, colouring, region_colours
-from homolog.core.viz.palette import number_colours
+from homolog.core.viz.palette import GREY, blend, ink
 
 SCATTER_COLOURS = {
-    "surfaces": "As the surfaces",
-    "region": "Region",
-    "shape": "Input",
-    "descriptor": "Descriptor",
-    "doubt": "Doubt",
+    "surfaces": "Colours of the 3D view",
+    "region": "Colour by region",
+    "shape": "Colour by shape",
+    "descriptor": "Colour by local form",
+    "doubt": "Colour by uncertainty",
 }
 # An ellipse of this many standard deviations holds 90% of a Gaussian in the plane.
 ELLIPSE = 2.146
+
+
+@dataclass(frozen=True)
+class LatentChoices:
+    """`colour` is one of SCATTER_COLOURS. `axes` are the latent axes across the plot and up it."""
+
+    colour: str = "surfaces"
+    axes: Sequence[int] = (0, 1)
+    density: bool = False
+
+    def axes_of(self, result: Match) -> tuple[int, int]:
+        across, up = (
+            min(default if axis is None else axis, result.settings.dimensions - 1)
+            for default, axis in enumerate(self.axes)
+        )
+        return across, up
+
+
+@dataclass(frozen=True, eq=False)
+class LatentPicture:
+    """The points of a `sample`, each of one of the views, with those that are `picked` and the first one's `trail`."""
+
+    sample: Sample
+    axes: tuple[int, int]
+    owners: np.ndarray
+    colours: np.ndarray
+    legend: Legend | None
+    picked: list[int]
+    trail: np.ndarray
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        return self.sample.latent[:, self.axes]
+
+    @cached_property
+    def ellipses(self) -> np.ndarray:
+        return ellipses(self.sample, self.axes)
 
 
 def latent_sample(result: Match, sample: int | None) -> Sample:
@@ -25,8 +66,9 @@ def latent_sample(result: Match, sample: int | None) -> Sample:
     if sample is not None:
         return result.samples[sample]
     regions = np.array([own.regions for own in result.samples])
-    present = np.unique(regions)
-    likeliest = present[np.argmax([(regions == region).sum(0) for region in present], axis=0)]
+    counts = np.zeros((regions.shape[1], regions.max() + 1), int)
+    np.add.at(counts, (np.arange(regions.shape[1]), regions), 1)
+    likeliest = counts.argmax(1)
     shares = (regions == likeliest) / (regions == likeliest).sum(0)
     return Sample(np.einsum("sn,snk->nk", shares, [own.latent for own in result.samples]), likeliest)
 
@@ -38,32 +80,36 @@ def at_points(result: Match, values: list[np.ndarray]) -> np.ndarray:
 
 
 def point_colours(result: Match, by: str, sample: Sample, surfaces: Colouring) -> tuple[np.ndarray, Legend | None]:
-    """For one of SCATTER_COLOURS, with a legend if that of the surfaces does not serve."""
+    """(points, 4) of 255 for one of SCATTER_COLOURS, with a legend if that of the surfaces does not serve.
+
+    A point that is faded on the surfaces is a faint grey here, which recedes on white and on black alike.
+    """
+    owners = result.clustering.model.owners
+    legend = None
+    fading = np.zeros(len(owners))
     if by == "region":
-        return region_colours(result, sample.regions), None
-    if by == "shape":
-        return number_colours(result.clustering.model.owners + 1), None
-    if by == "surfaces":
-        return at_points(result, surfaces.colours), None
-    mode = (
-        "region_probability"
-        if result.correspondence is None
-        else "match_radius"
-        if by == "doubt"
-        else result.settings.descriptor
-    )
-    found = colouring(result, mode)
-    return at_points(result, found.colours), found.legend
+        colours = region_colours(result, sample.regions)
+    elif by == "shape":
+        colours = np.array([ink(view) for view in range(len(result.views))])[owners]
+    elif by == "surfaces":
+        colours = at_points(result, surfaces.colours)
+        fading = at_points(result, surfaces.fading) if surfaces.fading else fading
+    else:
+        mode = "match_radius" if by == "doubt" else result.settings.descriptor
+        found = colouring(result, mode if result.shapes else "region_probability")
+        colours = at_points(result, found.colours)
+        legend = found.legend
+    return np.c_[blend(colours, GREY, fading), 255 - 190 * fading].astype(np.uint8), legend
 
 
-def ellipses(sample: Sample, axes: tuple[int, int]) -> dict[int, np.ndarray]:
-    """For each region, a closed outline (n, 2)."""
-    turns = np.linspace(0, 2 * np.pi, 33)
+def ellipses(sample: Sample, axes: tuple[int, int]) -> np.ndarray:
+    """For each region, a closed outline: (regions, n, 2)."""
+    turns = np.linspace(0, 2 * np.pi, 25)
     circle = ELLIPSE * np.c_[np.cos(turns), np.sin(turns)]
-    return {
-        region: mean + circle @ np.linalg.cholesky(spread).T
-        for region, (_, mean, spread) in sample.clusters(axes).items()
-    }
+    if not (clusters := sample.clusters(axes)):
+        return np.zeros((0, *circle.shape))
+    _, means, spreads = map(np.array, zip(*clusters.values(), strict=True))
+    return means[:, None] + circle @ np.linalg.cholesky(spreads).mT
 
 
 def trail(result: Match, point: int, axes: tuple[int, int]) -> np.ndarray:

@@ -10,7 +10,13 @@ import numpy as np
 # Kept for parts without a counterpart. No region comes near it.
 GREY = np.array([150, 150, 150], np.uint8)
 PLAIN = np.array([214, 205, 190], np.uint8)
+PALE = np.array([240, 240, 240], np.uint8)
 COLOURS = 64
+# For a few shapes or groups, on white, on black and on a scan (after Okabe and Ito).
+INKS = np.array(
+    [[230, 159, 0], [86, 180, 233], [204, 121, 167], [0, 158, 115], [240, 228, 66], [213, 94, 0], [0, 114, 178]],
+    np.uint8,
+)
 # Protanopia and deuteranopia in linear RGB (Machado, Oliveira and Fernandes).
 DICHROMACIES = (
     [[0.152, 1.053, -0.205], [0.115, 0.786, 0.099], [-0.004, -0.048, 1.052]],
@@ -47,6 +53,28 @@ def palette() -> np.ndarray:
         gaps = np.minimum(gaps, np.minimum(apart[0] / 2, apart[1:].min(0)))
         chosen.append(int(gaps.argmax()))
     return candidates[chosen[1:]]
+
+
+def contrasting_palette(touching: np.ndarray) -> np.ndarray:
+    """The palette in an order in which the pairs of places (n, 2) in it that are `touching` differ most."""
+    seen = as_seen(palette())
+    apart = np.linalg.norm(seen[:, :, None] - seen[:, None], axis=3)
+    gaps = np.minimum(apart[0] / 2, apart[1:].min(0))
+    neighbours = np.zeros((COLOURS, COLOURS), bool)
+    neighbours[touching[:, 0], touching[:, 1]] = neighbours[touching[:, 1], touching[:, 0]] = True
+    present = np.unique(touching)
+    chosen = np.full(COLOURS, -1)
+    # The palette's first colours are its most distinct, so no more are used than there are places.
+    free = list(range(len(present)))
+    for place in present[np.argsort(-neighbours[present].sum(1), kind="stable")]:
+        beside = chosen[neighbours[place] & (chosen >= 0)]
+        chosen[place] = free.pop(int(gaps[free][:, beside].min(1, initial=1).argmax()))
+    chosen[chosen < 0] = range(len(present), COLOURS)
+    return palette()[chosen]
+
+
+def ink(number: int) -> np.ndarray:
+    return INKS[number] if number < len(INKS) else palette()[number % COLOURS]
 
 
 def number_colours(numbers: np.ndarray) -> np.ndarray:

@@ -18,15 +18,15 @@ from homolog.core.clustering.result import Clustering
 from homolog.core.errors import InputError, expect
 from homolog.core.registration.correspondence import Correspondence
 from homolog.core.segmentation.refine import Segmentation
+from homolog.core.viz.cameras import standard_views
 from homolog.core.viz.cohort_views import map_picture, maps, score_picture
 from homolog.core.viz.colouring import Colouring, colouring, modes, plain, round_top, scaled
-from homolog.core.viz.figure import WIDTH, png, views_figure
+from homolog.core.viz.figure import NARROWEST_PANEL, WIDTH, png, views_figure
 from homolog.core.viz.palette import number_colours
-from homolog.core.viz.scene import standard_views
+from homolog.core.viz.projection import row_lengths
 from homolog.core.viz.segmentation_views import doubt_colouring
 
 Drawable = Match | Correspondence | Clustering | Assessment | Change | Cohort | Score | Segmentation | Shape
-MOST_COLUMNS = 4
 
 
 class NotebookFigure(Figure):
@@ -82,13 +82,12 @@ def plot(result: Drawable, colour_by: str | None = None) -> Figure:
 
 
 def _panels(titles: list[str]) -> tuple[Figure, list[Axes]]:
-    columns = min(len(titles), MOST_COLUMNS)
-    rows = -(-len(titles) // columns)
-    figure = NotebookFigure((WIDTH, 3 * rows), layout="constrained")
+    rows = row_lengths(len(titles), int(WIDTH / NARROWEST_PANEL))
+    figure = NotebookFigure((WIDTH, 3 * len(rows)), layout="constrained")
     panels: list[Axes] = []
     for number, title in enumerate(titles, 1):
         first = panels[0] if panels else None
-        panels.append(figure.add_subplot(rows, columns, number, sharex=first, sharey=first))
+        panels.append(figure.add_subplot(len(rows), rows[0], number, sharex=first, sharey=first))
         panels[-1].set_title(title, fontsize=8, parse_math=False)
     return figure, panels
 
@@ -108,7 +107,7 @@ def _latent_figure(clustering: Clustering, chain: int, names: list[str], colours
 
 
 def _change_figure(result: Assessment | Change) -> Figure:
-    """Each region's swept volume, with its 95% margin where it has one."""
+    """The volume that each region gained, with its 95% margin where it has one."""
     change = result.change if isinstance(result, Assessment) else result
     if change is None:
         raise InputError("result", "tables have no change to draw", "Draw the match")
@@ -123,5 +122,5 @@ def _change_figure(result: Assessment | Change) -> Figure:
         axes.tick_params("y", labelsize=6)
         axes.axvline(0, color="grey", linewidth=0.8)
         axes.set_ylabel("Region")
-    figure.supxlabel(f"mm³ swept outward from input {change.baseline}, with uncorrected 95% margins", fontsize=9)
+    figure.supxlabel(f"mm³ gained over input {change.baseline}, with uncorrected 95% margins", fontsize=9)
     return figure

@@ -2,55 +2,56 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
 from homolog.core.anatomy.cropping import scan_around
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Shape
-from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.volume import Volume
-from homolog.core.segmentation.refine import Segmentation
-from homolog.core.viz.colouring import Colouring, round_top, scaled
-
-NETWORK = np.array([230, 159, 0], np.uint8)
-MENDED = np.array([86, 180, 233], np.uint8)
-
-
-@dataclass(frozen=True, eq=False)
-class Outlines:
-    """`shapes` with their `colouring` for 3D, and all `joined` in one surface of flat `inks` to draw on `scan`."""
-
-    shapes: list[Shape]
-    colouring: Colouring
-    joined: Surface
-    inks: np.ndarray
-    scan: Scan
+from homolog.core.project.workbook import SegmentWork
+from homolog.core.segmentation.evidence import map_shape
+from homolog.core.viz.arrangements import side_by_side
+from homolog.core.viz.colouring import Colouring, Legend, round_top, scaled
+from homolog.core.viz.layers import Outline, ScanLayer, Scene
+from homolog.core.viz.memo import per_object
+from homolog.core.viz.palette import ink
+from homolog.core.viz.slices import bounds
 
 
-def doubt_colouring(doubt: np.ndarray, note: str = "") -> Colouring:
-    return scaled([doubt], "Doubt of the border (SD, mm)", "viridis", 0, round_top([doubt], 0.1), note)
+def doubt_colouring(doubt: np.ndarray) -> Colouring:
+    return scaled([doubt], "Uncertainty of the border (SD, mm)", "viridis", 0, round_top([doubt], 0.1))
 
 
-def outlines(probabilities: Volume, found: Segmentation | None, scan: Volume | None) -> Outlines:
+@per_object
+def segmentation_scene(work: SegmentWork) -> Scene:
     """Without a scan, the slices show the probabilities."""
-    mask, corner = Volume(probabilities.voxels > 0.5, probabilities.affine).select([1])
-    surface = mask_surface(mask, probabilities.placed(mask, corner).affine)
-    shapes = [Shape("The map, cut at one half", surface, "RAS" if probabilities.oriented else None)]
-    inks = [np.tile(NETWORK, (len(surface.vertices), 1))]
-    doubt = np.zeros(1)
-    if found is not None:
-        mended = found.shape.surface
-        doubt = found.doubt
-        shapes.append(Shape("Mended by the prior", mended, found.shape.space))
-        inks.append(np.tile(MENDED, (len(doubt), 1)))
-        faces = np.r_[surface.faces, mended.faces + len(surface.vertices)]
-        surface = Surface(np.r_[surface.vertices, mended.vertices], faces)
-    note = "On the slices, the map's outline is orange and the mended one blue."
-    graded = doubt_colouring(doubt, note)
-    colouring = Colouring([inks[0], *graded.colours][: len(shapes)], graded.legend)
-    return Outlines(
-        shapes, colouring, surface, np.vstack(inks), scan_around(shapes[-1], scan or probabilities, "the scan")
+    probabilities = work.probabilities
+    if probabilities is None:
+        return Scene() if work.scan is None else Scene(scans=(_bare_scan(work.name, work.scan),))
+    shapes = [map_shape(probabilities)]
+    colouring = Colouring([np.tile(ink(0), (len(shapes[0].surface.vertices), 1))], Legend(""))
+    if work.found is not None:
+        shapes.append(replace(work.found.shape, name="Mended outline"))
+        graded = doubt_colouring(work.found.doubt)
+        colouring = Colouring(colouring.colours + graded.colours, graded.legend)
+    backdrop = work.scan or work.around or probabilities
+    around = work.around or scan_around(shapes[-1], probabilities, work.name)
+    scan = ScanLayer(
+        index=0,
+        shape=replace(shapes[-1], name=work.name, scan=around),
+        scan=Scan(backdrop.voxels, backdrop.affine),
+        outlines=tuple(Outline(shape.surface, ink(number), shape.name) for number, shape in enumerate(shapes)),
+        point=shapes[-1].surface.centre,
     )
+    return replace(side_by_side(shapes).coloured(colouring), scans=(scan,))
+
+
+def _bare_scan(name: str, volume: Volume) -> ScanLayer:
+    """With nothing outlined, the box of the whole scan stands in for the structure."""
+    scan = Scan(volume.voxels, volume.affine)
+    box = np.array(bounds(scan))
+    shape = Shape(name, Surface(box, np.zeros((0, 3), int)), "RAS" if volume.oriented else None)
+    return ScanLayer(0, shape, scan, (), box.mean(0))

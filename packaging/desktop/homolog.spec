@@ -14,19 +14,20 @@ analysis = Analysis(
         *(module for package in packages for module in collect_submodules(package)),
         *(module for module in sys.modules if module.startswith(("vtkmodules.vtk", "pyvista."))),
         *collect_submodules("cyclopts"),
-        "matplotlib.backends.backend_agg",
+        *(f"matplotlib.backends.backend_{name}" for name in ("agg", "pdf", "svg")),
+        *collect_submodules("psygnal", lambda name: "pyinstaller" not in name, on_error="ignore"),
     ],
     datas=[
         *collect_data_files("homolog.resources"),
         # The API's names are read from its stub as it runs.
         *collect_data_files("homolog.core", includes=["*.pyi"]),
-        *collect_data_files("superqt"),
+        *collect_data_files("qtawesome"),
         *copy_metadata("homolog", recursive=True),
     ],
     excludes=["torch", "monai", "distributed", "dask", "tkinter", "pandas", "IPython", "vtk", "vtkmodules.all"],
     # Numba caches only what it compiled from a source file.
     module_collection_mode={"homolog": "py"},
-    hooksconfig={"matplotlib": {"backends": ["Agg"]}},
+    hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},
 )
 if sys.platform == "linux":
     # The graphics driver is the system's own, and fails beside older copies of these.

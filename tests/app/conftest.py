@@ -1,12 +1,24 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
-from PyQt6.QtCore import QSettings, QTimer
+from PyQt6.QtCore import QPointF, QSettings, Qt, QTimer
+from PyQt6.QtGui import QImage
 from PyQt6.QtWidgets import QApplication, QFileDialog, QMessageBox
+from shapes import bean, bent, polydata
 
 from homolog.app.doctor import require_opengl
 from homolog.app.gui.window import MainWindow
+from homolog.core import match
+from homolog.core.analysis.matching.result import Match
+from homolog.core.examples import cases
+from homolog.core.project.project import Project
+from homolog.core.project.workbook import Workbook
+from homolog.widgets.theme import apply_style, apply_theme
 
 require_opengl()
 PATIENCE = 120_000
+LEFT = Qt.MouseButton.LeftButton
 
 
 class User:
@@ -25,10 +37,50 @@ class User:
     def open_window(self):
         self.window = MainWindow()
         self._windows.append(self.window)
-        self.state = self.window.state
-        self.window.resize(1366, 768)
+        self.page, self.view = self.window.match, self.window.match.view
+        self.banner, self.scene = self.window.workspace.banner, self.window.workspace.scene
+        self.window.resize(1366, 740)
         with self.qtbot.waitExposed(self.window):
             self.window.show()
+
+    def opens(self, work):
+        """As if it came from a saved file."""
+        self.window.file.take(Workbook.of(Project.of(work) if isinstance(work, Match) else work))
+        self.waits()
+
+    def clicks_row(self, title):
+        tree = self.window.workspace.tree
+        item = [item for item in tree.items.values() if item.text(0) == title][-1]
+        tree.tree.scrollToItem(item)
+        self.qtbot.mouseClick(tree.tree.viewport(), LEFT, pos=tree.tree.visualItemRect(item).center())
+        self.waits()
+
+    def drags(self, widget, points, button=LEFT):
+        self.qtbot.mousePress(widget, button, pos=points[0])
+        for point in points[1:]:
+            self.qtbot.wait(20)
+            self.qtbot.mouseMove(widget, point)
+        self.qtbot.mouseRelease(widget, button, pos=points[-1])
+
+    def wants_few_samples(self, samples=4):
+        self.page.settings.numbers["samples"].setValue(samples)
+        self.page.settings.numbers["chains"].setValue(2)
+
+    def front_vertex(self, layer):
+        """The vertex of a shape that is nearest to the eye, and its pixel."""
+        projection = self.scene.surfaces.projection
+        shown = projection.scene.surfaces[layer]
+        vertex = int((shown.surface.vertices @ projection.axes[2]).argmax())
+        return vertex, QPointF(*projection.on_screen(shown.viewport, shown.surface.vertices[vertex])).toPoint()
+
+    def sees(self, widget):
+        """Its pixels, once the picture is at rest."""
+        surfaces = self.scene.surfaces
+        self.qtbot.wait(30)
+        self.until(lambda: surfaces is None or not surfaces.isVisible() or surfaces.smooth)
+        image = widget.grab().toImage().convertToFormat(QImage.Format.Format_RGBA8888)
+        data = image.constBits().asstring(image.sizeInBytes())
+        return np.frombuffer(data, np.uint8).reshape(image.height(), image.width(), 4)[..., :3].astype(float)
 
     def will(self, *answers):
         """For each dialog to come: a button's text, or a function that fills the dialog in before OK."""
@@ -41,18 +93,20 @@ class User:
                 next(button for button in dialog.buttons() if button.text().replace("&", "") == answer).click()
             else:
                 answer(dialog)
-                dialog.accept()
+                # Not from within this timer, which must go on answering if OK asks another question.
+                QTimer.singleShot(0, dialog.accept)
 
     def does(self, title, *paths, wait=True):
         self.paths += paths
-        action = self.window.menus.actions[title]
+        action = self.window.registry[title]
         assert action.isEnabled()
         action.trigger()
         if wait:
             self.waits()
 
     def waits(self):
-        self.until(lambda: not self.window.jobs.busy and not self._answers)
+        self.until(lambda: not self.window.tasks.busy and not self._answers)
+        self.qtbot.wait(20)
 
     def until(self, condition):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
@@ -65,7 +119,7 @@ class User:
     def leave(self):
         self._timer.stop()
         for window in self._windows:
-            window.closing.set()
+            window.discarding = True
             window.close()
             window.deleteLater()
 
@@ -76,6 +130,24 @@ def user(qtbot, monkeypatch, tmp_path):
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "settings"))
     QApplication.setOrganizationName("Homolog")
+    apply_style()
+    apply_theme("Light")
     person = User(qtbot, monkeypatch)
     yield person
     person.leave()
+
+
+@pytest.fixture
+def meshes(tmp_path):
+    paths = [tmp_path / "first.ply", tmp_path / "second.ply"]
+    for path, surface in zip(paths, (bean(0, 3), bent(bean(0, 3))), strict=True):
+        polydata(surface).save(path)
+    return paths
+
+
+@pytest.fixture(scope="session")
+def patient():
+    """The example's three visits with their scans, matched."""
+    project = cases.patient()
+    project = project.with_settings(replace(project.settings, samples=3, chains=1))
+    return project.with_result(match(project.views, samples=3, chains=1))

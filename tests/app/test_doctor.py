@@ -4,7 +4,7 @@ import sys
 from shapes import bean, named
 
 from homolog.app import cli, system
-from homolog.app.gui.document import recovery_folder
+from homolog.app.gui.project_file import recovery_folder
 from homolog.core import open_project
 from homolog.core.io.atomic import cache_folder
 
@@ -24,7 +24,7 @@ def test_each_fault_comes_with_its_remedy(monkeypatch, tmp_path, capsys):
 
 
 def test_an_unexpected_error_is_shown_and_logged_and_the_work_survives(user):
-    user.state.set_project(user.state.project.adding(named(bean(0, 2))))
+    user.view.edit("add", user.view.project.adding(named(bean(0, 2))))
     user.window.survive(ZeroDivisionError("planted"))
     user.waits()
     log = max((cache_folder() / "logs").iterdir())

@@ -1,6 +1,14 @@
+import numpy as np
 import pytest
 from dicom_files import GEOMETRIES, write_rtstruct, write_series
-from PyQt6.QtCore import QLocale, Qt
+from formats import written
+from PyQt6.QtCore import QLocale, QMimeData, QPointF, Qt, QUrl
+from PyQt6.QtGui import QDropEvent
+from PyQt6.QtWidgets import QLineEdit
+from shapes import write_nifti
+
+from homolog.core.io.label_tables import label_names
+from homolog.core.io.sample import donor
 
 
 @pytest.fixture
@@ -13,11 +21,11 @@ def german():
 
 @pytest.mark.parametrize("typed", ["0.5", "0,5"])
 def test_a_setting_takes_either_decimal_mark(german, user, typed):
-    field = user.window.settings.numbers["detail"]
+    field = user.page.settings.numbers["detail"]
     field.selectAll()
     user.qtbot.keyClicks(field, typed)
     user.qtbot.keyClick(field, Qt.Key.Key_Return)
-    assert user.state.project.settings.detail == 0.5
+    assert user.view.project.settings.detail == 0.5
 
 
 def test_contours_ask_for_their_series_and_take_it_as_their_scan(user, tmp_path):
@@ -28,6 +36,104 @@ def test_contours_ask_for_their_series_and_take_it_as_their_scan(user, tmp_path)
     user.will("Choose the scan…")
     user.does("Add files", [contours], one_slice)
     user.does("Add scan", one_slice)
-    (shape,) = user.state.shapes
+    (shape,) = user.view.project.shapes
     assert (shape.name, shape.structure, len(shape.mask.voxels)) == ("rs", "GTV", 17 * 7 * 6)
-    assert user.window.slices.isVisible()
+    assert user.scene.slices[0][0].isVisible()
+
+
+def renumbered(path, numbers, person="9861"):
+    """A donor's deep structures under other numbers."""
+    volume = donor(person).layers[0]
+    table = np.zeros(256, np.int16)
+    table[list(numbers)] = list(numbers.values())
+    return write_nifti(path, table[volume.voxels], volume.affine)
+
+
+def numbers_of(scheme):
+    by_name = {name: number for number, name in label_names(scheme).items()}
+    return {number: by_name[label_names("sample")[number]] for number in (*range(35, 42), *range(76, 83))}
+
+
+def choosing(text):
+    def choose(dialog):
+        dialog.search.setText(text)
+        dialog.table.selectRow(next(row for row in range(99) if not dialog.table.isRowHidden(row)))
+
+    return choose
+
+
+def test_one_bad_file_among_those_dropped_is_named_and_the_rest_load(user, meshes, tmp_path):
+    def choose(dialog):
+        dialog.scheme.choose("freesurfer")
+        choosing("left hippocampus")(dialog)
+
+    (tmp_path / "bad.ply").write_bytes(meshes[0].read_bytes()[:900])
+    data = QMimeData()
+    paths = meshes[0], tmp_path / "bad.ply", written(tmp_path, "plain.nii")
+    data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+    user.will(choose)
+    buttons = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    user.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, *buttons))
+    user.waits()
+    assert "bad.ply: the file is cut short" in user.reads_error()
+    assert [(shape.name, shape.side) for shape in user.view.project.shapes] == [("first", None), ("plain", "left")]
+
+
+def test_one_choice_finds_the_structure_in_files_of_two_numberings(user, tmp_path):
+    paths = [renumbered(tmp_path / f"{own}.nii", numbers_of(own)) for own in ("freesurfer", "neuromorphometrics")]
+    user.will(choosing("left thalamus"))
+    user.does("Add files", paths)
+    assert [shape.head.own for shape in user.view.project.shapes] == [(10,), (60,)]
+
+
+def test_the_numbering_that_was_chosen_is_offered_for_the_next_such_file(user, tmp_path):
+    def choose(dialog):
+        offered.append(dialog.scheme.value)
+        dialog.scheme.choose("freesurfer")
+        choosing("hippocampus")(dialog)
+
+    left_only, offered = dict(list(numbers_of("freesurfer").items())[:7]), []
+    for person in ("9861", "12876"):
+        user.will(choose)
+        user.does("Add files", [renumbered(tmp_path / f"{person}.nii", left_only, person)])
+    assert offered == [None, "freesurfer"]
+
+
+def test_a_numbering_that_gives_an_absurd_volume_is_questioned(user, tmp_path):
+    path = renumbered(tmp_path / "odd.nii", {35: 18, 40: 17})
+    said = []
+    user.will(lambda dialog: (said.append(dialog.problem.text()), choosing("17")(dialog)), "Keep these names")
+    user.window.open([path], [{"scheme": "freesurfer", "label": "17"}])
+    user.waits()
+    assert '"Left amygdala" holds 12 ml' in said[0] and said[0] in user.view.project.shapes[0].notes
+
+
+def test_sides_come_from_one_file_and_are_named_so(user, tmp_path):
+    user.paths.append([renumbered(tmp_path / "subject_07.nii", numbers_of("freesurfer"))])
+    user.will(choosing("right putamen"))
+    user.window.start.begin["sides"].click()
+    user.waits()
+    assert [shape.name for shape in user.view.result.shapes] == ["subject_07 left", "subject_07 right"]
+    assert user.banner.finding.text().startswith("Putamen: the right is 11% smaller than the left")
+
+
+def test_a_patient_is_followed_from_the_start_page(user, patient, tmp_path):
+    visits = [origin.visit("").layers[0] for origin in patient.origins[::2]]
+    user.paths.append([write_nifti(tmp_path / f"{n}.nii", own.voxels, own.affine) for n, own in enumerate(visits)])
+    dates = "2020-01-01", "2021-03-01"
+    user.will(choosing("left hippocampus"), lambda dialog: list(map(QLineEdit.setText, dialog.fields, dates)))
+    user.window.start.begin["patient"].click()
+    user.waits()
+    assert "smaller after 14 months, more than noise" in user.banner.finding.text() and user.view.mode == "change"
+
+
+def test_another_structure_needs_no_file_also_after_saving_and_both_results_stay(user, patient, tmp_path):
+    user.opens(patient)
+    user.does("Save", tmp_path / "patient.homolog")
+    user.does("Open project", tmp_path / "patient.homolog")
+    first = user.view.result
+    user.clicks_row("Right amygdala")
+    assert user.banner.finding.text().startswith("Right amygdala: volume within noise after 4.0 years")
+    assert [shape.name for shape in user.view.result.shapes] == [shape.name for shape in patient.shapes]
+    user.clicks_row("Left hippocampus")
+    assert user.view.result is first and len(user.window.document.workbook.matches) == 2

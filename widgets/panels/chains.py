@@ -7,34 +7,41 @@ from PyQt6.QtCore import pyqtSignal
 
 from homolog.core.clustering.chain import TRACES, WARM_UP
 from homolog.core.report import wording
-from homolog.core.viz.palette import palette
-from homolog.widgets.parts import Choice, GridTable, Panel, Plot, button, column, label, row
-from homolog.widgets.state import ViewState
+from homolog.core.view.matching import MatchView
+from homolog.core.viz.palette import ink
+from homolog.widgets.parts import Choice, Follower, button, column, explained, label, row
+from homolog.widgets.plot import Plot
+from homolog.widgets.table import GridTable
 
 
-class ChainsPanel(Panel):
+class ChainsPanel(Follower):
     extension_wanted = pyqtSignal()
 
-    def __init__(self, state: ViewState) -> None:
-        super().__init__(state)
+    def __init__(self, view: MatchView) -> None:
+        super().__init__(view.changed)
+        self._view = view
         self.trace = Choice({number: name.capitalize() for number, name in enumerate(TRACES)}, lambda _: self.refresh())
+        self.chain = Choice({}, view.show_chain, "Each chain finds its own regions. The matches are the same in all.")
         self.plot = Plot("Sweep (warm-up shaded)")
         self.table = GridTable()
         self.advice = label(quiet=True)
         self.plot.setMinimumHeight(140)
         self.table.setFixedHeight(6 * self.fontMetrics().height() + 10)
         extend = button("Extend run", self.extension_wanted.emit, "Draw more samples from every chain")
-        self.setLayout(column(row((self.trace, 1), extend), (self.plot, 1), self.table, self.advice, margin=4))
+        self.setLayout(column(row(self.chain, (self.trace, 1), extend), (self.plot, 1), self.table, self.advice))
+        explained(self, "chains")
 
     def refresh(self) -> None:
-        result = self.state.result
+        result = self._view.result
         self.plot.clear()
         self.table.fill(wording.diagnostics_grid(result) if result else None)
         self.advice.setText(wording.mixing_line(result) if result else "")
         if result is not None:
+            self.chain.offer({chain: f"Chain {chain + 1}" for chain in range(len(result.clustering.chains))})
+            self.chain.display(result.labels.chain)
             self.plot.addItem(
                 pg.LinearRegionItem((0, WARM_UP), movable=False, brush=(128, 128, 128, 40), pen=pg.mkPen(None))
             )
             for number, chain in enumerate(result.clustering.chains):
-                pen = pg.mkPen(*palette()[number], width=2 if number == result.labels.chain else 1)
+                pen = pg.mkPen(*ink(number), width=2 if number == result.labels.chain else 1)
                 self.plot.plot(chain.traces[:, self.trace.value], pen=pen)

@@ -7,49 +7,61 @@ from PyQt6.QtCore import pyqtSignal
 
 from homolog.core.analysis.matching.explore import volume_series
 from homolog.core.report import wording
-from homolog.widgets.parts import Choice, GridTable, Panel, Plot, button, column, label, row
-from homolog.widgets.state import ViewState
+from homolog.core.view.matching import MatchView
+from homolog.widgets.parts import Choice, Follower, button, column, explained, holding, label, row
+from homolog.widgets.plot import Plot
+from homolog.widgets.table import GridTable
+
+# Of the grid of change: the name, and then what matters most.
+COLUMNS = (1, 4, 5, 3, 2)
 
 
-class ChangePanel(Panel):
+class ChangePanel(Follower):
     visits_wanted = pyqtSignal()
     repeatability_wanted = pyqtSignal()
 
-    def __init__(self, state: ViewState) -> None:
-        super().__init__(state)
+    def __init__(self, view: MatchView) -> None:
+        super().__init__(view.changed)
+        self._view = view
         self.shape = Choice({}, lambda _: self.refresh(), "The shape that is compared with the baseline")
-        self.shape.setMinimumContentsLength(3)
         self.figures = label()
         self.noise = label(quiet=True)
         self.table = GridTable()
-        self.plot = Plot("Years since the first visit", "Volume (ml)")
-        self.plot.setFixedHeight(150)
-        self.table.setMinimumHeight(170)
+        self.table.cellClicked.connect(self._find)
+        self.plot = Plot("Years since the first visit", "ml")
+        self.plot.setFixedHeight(130)
+        self.table.setMinimumHeight(190)
+        self._regions: list[int] = []
         controls = row(
-            (self.shape, 1),
-            button(
-                "Show map",
-                self._show_map,
-                "Colour the surfaces by it",
-            ),
-            button("Visits…", self.visits_wanted.emit, "Mark the shapes as visits of one person"),
-            button("Noise…", self.repeatability_wanted.emit, "Set the repeatability, or estimate it from rescans"),
+            button("Show map", self._show_map, "Colour the surfaces by it"),
+            button("Dates…", self.visits_wanted.emit, "Mark the shapes as visits of one person"),
+            button("Noise…", self.repeatability_wanted.emit, "Set how much rescans differ, or estimate it from some"),
         )
-        self.setLayout(column(controls, self.figures, self.noise, self.plot, (self.table, 1), margin=4))
+        self._controls = holding(controls)
+        self.setLayout(
+            column(self._controls, self.shape, self.figures, self.plot, (self.table, 1), self.noise, margin=6)
+        )
+        explained(self, "change")
 
     def _show_map(self) -> None:
-        if self.state.shapes:
-            self.state.set_mode("change")
+        if self._view.result is not None:
+            self._view.set(mode="change")
+
+    def _find(self, place: int, _: int) -> None:
+        self._view.find_region(self._regions[place])
 
     def refresh(self) -> None:
-        result = self.state.result if self.state.shapes else None
+        result = self._view.result if self._view.project.shapes else None
         others = {index: result.shapes[index].name for index in result.compared} if result else {}
         fresh = self.shape.count() != len(others) or self.shape.value not in others
         self.shape.offer(others)
         if fresh and result is not None:
             self.shape.display(result.compared[-1])
+        self.shape.setVisible(len(others) > 1)
         self.plot.hide()
-        self.table.fill(wording.change_grid(result, self.shape.value) if result else None)
+        self._controls.setEnabled(bool(self._view.project.shapes))
+        self._regions = list(result.change.figures[self.shape.value].regions) if result else []
+        self.table.fill(wording.change_grid(result, self.shape.value).only(COLUMNS) if result else None)
         self.figures.setText(
             "\n".join(wording.change_lines(result, self.shape.value)) if result else "Match two shapes first."
         )

@@ -6,24 +6,27 @@ from html import escape
 
 import numpy as np
 import pyqtgraph as pg
-from PyQt6.QtCore import QSize, pyqtSignal
+from PyQt6.QtCore import QObject, QSignalBlocker, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QColor, QIcon, QImage, QPixmap
-from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QTabWidget, QWidget
+from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.report import cohort_wording
+from homolog.core.report.wording import quality_line
 from homolog.core.viz import cohort_views
 from homolog.core.viz.cohort_views import THUMBNAIL
-from homolog.core.viz.palette import palette
+from homolog.core.viz.palette import ink
 from homolog.widgets.panels.banner import LOOKS
-from homolog.widgets.parts import Choice, GridTable, Plot, column, holding, label, row, tip
-from homolog.widgets.views.scatter import MARKERS
+from homolog.widgets.parts import Choice, column, explained, holding, label, row, scrolling, tip
+from homolog.widgets.plot import Plot
+from homolog.widgets.table import GridTable
 
 LISTED_MODES = 6
+SYMBOLS = ("o", "t1", "s", "d", "t", "star")
 
 
-class CohortPanels(QTabWidget):
-    """`chosen` gives the row of the subject that the user clicked in any of them."""
+class CohortPanels(QObject):
+    """The `pages` of one cohort, by their titles. `chosen` gives the row of a subject that is clicked in any."""
 
     chosen = pyqtSignal(int)
 
@@ -32,18 +35,25 @@ class CohortPanels(QTabWidget):
         self._cohort = cohort
         self._order = cohort.worst_first()
         self.table = GridTable()
-        self.table.fill(cohort_wording.subject_grid(cohort, 3))
-        self.table.cellClicked.connect(lambda place, _: self.chosen.emit(place))
-        pages = {"Finding": self._finding(), "Gallery": self._gallery(thumbnails), "Subjects": self.table}
-        for title, page in (pages | {"Scatter": self._scatter(), "Model": self._curves()}).items():
-            self.addTab(page, title)
-        self.chosen.connect(self._mark)
+        self.table.fill(cohort_wording.subject_table(cohort))
+        self.table.currentCellChanged.connect(lambda place, *_: self.chosen.emit(place))
+        self.pages: dict[str, QWidget] = {
+            "Finding": explained(scrolling(self._finding()), "finding"),
+            "Gallery": explained(self._gallery(thumbnails), "subjects"),
+            "Table": explained(self.table, "subjects"),
+            "Scatter": explained(self._scatter(), "modes"),
+            "Model": explained(self._curves(), "modes"),
+        }
 
     def _finding(self) -> QWidget:
-        self.text = label("\n\n".join(cohort_wording.finding_lines(self._cohort)))
-        self.histogram = Plot(left="Resamples")
+        self.text = label(
+            "\n\n".join([*cohort_wording.finding_lines(self._cohort), quality_line(self._cohort.verdict)])
+        )
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         if (finding := self._cohort.finding) is None:
             return holding(column(self.text, None, margin=8))
+        self.histogram = Plot(left="Resamples")
+        self.histogram.setMinimumHeight(170)
         counts, edges = np.histogram(finding.null, 40)
         self.histogram.setLabel("bottom", finding.statistic_name)
         self.histogram.plot(edges, counts, stepMode="center", fillLevel=0, brush=(140, 140, 140), pen=None)
@@ -63,7 +73,7 @@ class CohortPanels(QTabWidget):
         self.gallery.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.gallery.setMovement(QListWidget.Movement.Static)
         self.gallery.setIconSize(QSize(THUMBNAIL, THUMBNAIL))
-        self.gallery.setGridSize(QSize(THUMBNAIL + 14, THUMBNAIL + 2 * self.fontMetrics().height() + 8))
+        self.gallery.setGridSize(QSize(THUMBNAIL + 14, THUMBNAIL + 2 * self.gallery.fontMetrics().height() + 8))
         for subject in self._order:
             verdict = self._cohort.verdicts[subject]
             pixels = thumbnails[subject].tobytes()
@@ -82,9 +92,7 @@ class CohortPanels(QTabWidget):
         self.plot.clicked.connect(self._click)
         self._groupings = cohort_views.groupings(self._cohort)
         self.grouping = Choice({name: f"By {name}" for name in self._groupings}, self._draw)
-        self.plot.addLegend(
-            offset=(-5, 5), labelTextColor=self.palette().text().color(), pen="gray", brush=self.palette().base()
-        )
+        self.plot.addLegend(offset=(-5, 5), labelTextColor="gray", pen="gray")
         self._ring = pg.ScatterPlotItem(size=17, brush=None, pen=pg.mkPen("#d55e00", width=2))
         self._draw()
         return holding(column(row(*self.axes, self.grouping), (self.plot, 1), margin=4))
@@ -104,8 +112,8 @@ class CohortPanels(QTabWidget):
         )
         for number, (name, rows) in enumerate(self._groupings[self.grouping.value].items()):
             look = {
-                "symbol": list(MARKERS)[number % len(MARKERS)],
-                "brush": QColor(*palette()[number % len(palette())]),
+                "symbol": SYMBOLS[number % len(SYMBOLS)],
+                "brush": QColor(*ink(number)),
                 "pen": "k",
             }
             self.plot.addItem(pg.ScatterPlotItem(pos=self._places()[rows], size=10, name=escape(name), **look))
@@ -114,12 +122,14 @@ class CohortPanels(QTabWidget):
         if (gaps := np.linalg.norm(self._places() - place, axis=1)).min() <= reach:
             self.chosen.emit(int(gaps.argmin()))
 
-    def _mark(self, subject: int) -> None:
+    def mark(self, subject: int) -> None:
         self._ring.setData(pos=self._places()[[subject]])
-        self.table.selectRow(subject)
+        with QSignalBlocker(self):
+            self.table.selectRow(subject)
+            self.gallery.setCurrentRow(self._order.index(subject))
 
     def _curves(self) -> QWidget:
         plots = [Plot("Modes", cohort_views.CURVE_TITLES[name]) for name in self._cohort.curves]
         for plot, values in zip(plots, self._cohort.curves.values(), strict=True):
-            plot.plot(np.arange(len(values)) + 1, values, pen=pg.mkPen(self.palette().highlight().color(), width=2))
+            plot.plot(np.arange(len(values)) + 1, values, pen=pg.mkPen(plot.palette().link().color(), width=2))
         return holding(column(*plots, margin=4))

@@ -10,24 +10,25 @@ from PyQt6.QtCore import QSignalBlocker, Qt
 from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QAbstractItemView, QColorDialog, QTableWidgetItem
 
-from homolog.core.analysis.matching import explore
 from homolog.core.report import wording
+from homolog.core.view.matching import MatchView
 from homolog.core.viz.colouring import region_colours
-from homolog.widgets.parts import GridTable, Panel, button, column, label, row
-from homolog.widgets.state import ViewState
+from homolog.widgets.parts import Follower, button, column, explained, label, row
+from homolog.widgets.table import GridTable
 
-NUMBER = 0
-NAME = 1
+NAME = 0
 
 
-class RegionsPanel(Panel):
-    def __init__(self, state: ViewState) -> None:
-        super().__init__(state)
+class RegionsPanel(Follower):
+    def __init__(self, view: MatchView) -> None:
+        super().__init__(view.changed)
+        self._view = view
         self.regions: list[int] = []
         self.table = GridTable()
         self.table.setEditTriggers(
             QAbstractItemView.EditTrigger.DoubleClicked | QAbstractItemView.EditTrigger.EditKeyPressed
         )
+        self.table.cellActivated.connect(self._find)
         self.table.cellClicked.connect(self._find)
         self.table.itemChanged.connect(self._edited)
         hint = label("Double-click a name to change it. Untick a region to hide it.", quiet=True)
@@ -35,14 +36,18 @@ class RegionsPanel(Panel):
             column(
                 (self.table, 1),
                 row((hint, 1), button("Colour…", self._recolour, "Recolour the chosen region")),
-                margin=4,
+                margin=6,
             )
         )
-        state.redrawn.connect(self._follow_pick)
+        view.redrawn.connect(self._follow_pick)
+        explained(self, "regions")
 
     def refresh(self) -> None:
-        result = self.state.result
-        self.table.fill(wording.region_grid(result) if result else None)
+        result = self._view.result
+        # A run goes on sending results, which must not take a name from under the user's hands.
+        if self.table.state() == QAbstractItemView.State.EditingState and result is not None and not result.finished:
+            return
+        self.table.fill(wording.region_grid(result).only(range(1, 3 + len(result.views))) if result else None)
         self.regions = list(result.region_sizes()) if result else []
         if result is None:
             return
@@ -50,24 +55,21 @@ class RegionsPanel(Panel):
             for place, (region, colour) in enumerate(
                 zip(self.regions, region_colours(result, np.array(self.regions)), strict=True)
             ):
-                number = self.table.item(place, NUMBER)
                 name = self.table.item(place, NAME)
-                assert number is not None and name is not None
-                number.setFlags(number.flags() | Qt.ItemFlag.ItemIsUserCheckable)
-                number.setCheckState(
+                assert name is not None
+                name.setCheckState(
                     Qt.CheckState.Unchecked if result.labels.style(region).hidden else Qt.CheckState.Checked
                 )
-                number.setData(Qt.ItemDataRole.DecorationRole, QColor(*colour))
-                name.setFlags(name.flags() | Qt.ItemFlag.ItemIsEditable)
-        self.table.resizeColumnToContents(NUMBER)
+                name.setData(Qt.ItemDataRole.DecorationRole, QColor(*colour))
+                name.setFlags(name.flags() | Qt.ItemFlag.ItemIsEditable | Qt.ItemFlag.ItemIsUserCheckable)
+        self.table.fit_columns()
 
     def _find(self, place: int, _: int) -> None:
-        if self.state.result is not None and (heart := explore.heart_of_region(self.state.result, self.regions[place])):
-            self.state.pick(*heart)
+        self._view.find_region(self.regions[place])
 
     def _follow_pick(self) -> None:
-        result = self.state.result
-        picked = next(iter(self.state.spots.items()), None)
+        result = self._view.result
+        picked = next(iter(self._view.spots.items()), None)
         region = result.regions[picked[0]].regions[picked[1].vertex] if result and picked else None
         if region not in self.regions:
             self.table.clearSelection()
@@ -75,22 +77,24 @@ class RegionsPanel(Panel):
             self.table.selectRow(self.regions.index(region))
 
     def restyle(self, place: int, text: str, **changes: Any) -> None:
-        if (result := self.state.result) is not None:
+        if (result := self._view.result) is not None:
             restyled = result.relabelled(
                 result.labels.restyled(
                     self.regions[place], replace(result.labels.style(self.regions[place]), **changes)
                 )
             )
-            self.state.edit(text, self.state.project.with_result(restyled))
+            self._view.edit(text, self._view.project.with_result(restyled))
 
     def _edited(self, item: QTableWidgetItem) -> None:
-        if item.column() == NAME:
+        if (result := self._view.result) is None:
+            return
+        if item.text() != result.labels.name(self.regions[item.row()]):
             self.restyle(item.row(), "rename region", name=item.text().strip())
         else:
             self.restyle(item.row(), "hide or show region", hidden=item.checkState() == Qt.CheckState.Unchecked)
 
     def _recolour(self) -> None:
-        if item := self.table.item(self.table.currentRow(), NUMBER):
+        if item := self.table.item(self.table.currentRow(), NAME):
             place = item.row()
             colour = QColorDialog.getColor(item.data(Qt.ItemDataRole.DecorationRole), self)
             if colour.isValid() and place < len(self.regions):

@@ -1,4 +1,4 @@
-"""The settings of the next run."""
+"""The settings of the next run. What only researchers need is folded away."""
 
 from __future__ import annotations
 
@@ -11,13 +11,16 @@ from PyQt6.QtWidgets import QCheckBox, QFormLayout
 
 from homolog.core.analysis.matching.settings import Settings
 from homolog.core.options import options_of
-from homolog.widgets.parts import Choice, Folded, Panel, column, holding, number_box, tip
-from homolog.widgets.state import ViewState
+from homolog.core.view.matching import MatchView
+from homolog.widgets.panels.chains import ChainsPanel
+from homolog.widgets.panels.validation import ValidationPanel
+from homolog.widgets.parts import Choice, Folded, Follower, column, explained, holding, label, number_box, tip
 
 
-class SettingsPanel(Panel):
-    def __init__(self, state: ViewState) -> None:
-        super().__init__(state)
+class SettingsPanel(Follower):
+    def __init__(self, view: MatchView) -> None:
+        super().__init__(view.changed)
+        self._view = view
         self.choices: dict[str, Choice] = {}
         self.numbers: dict[str, Any] = {}
         options = options_of(Settings)
@@ -40,16 +43,23 @@ class SettingsPanel(Panel):
                 box.setKeyboardTracking(False)
                 box.valueChanged.connect(partial(self._set, name))
                 (usual if name == "detail" else more).addRow(own.title, box)
-        self.folded = Folded("Model and sampler")
-        self.folded.addWidget(holding(more))
-        self.setLayout(column(usual, self.mirror, self.folded))
+        self.chains = ChainsPanel(view)
+        self.validation = ValidationPanel(view)
+        self.folds = (
+            Folded("Model and sampler", holding(more)),
+            Folded("Convergence of the sampler", self.chains),
+            Folded("Check against known answers", self.validation),
+        )
+        self.setLayout(column(usual, self.mirror, label("For researchers", quiet=True), *self.folds, None, margin=8))
+        explained(self, "settings")
 
     def _set(self, name: str, value: Any) -> None:
-        project = self.state.project
-        self.state.set_project(project.with_settings(replace(project.settings, **{name: value})))
+        project = self._view.project
+        changed = project.with_settings(replace(project.settings, **{name: value}))
+        self._view.edit(f"change {options_of(Settings)[name].title.lower()}", changed, gesture=name)
 
     def refresh(self) -> None:
-        settings = self.state.project.settings
+        settings = self._view.project.settings
         for name, choice in self.choices.items():
             choice.display(getattr(settings, name))
         for name, box in self.numbers.items():

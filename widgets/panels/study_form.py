@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from PyQt6.QtCore import Qt, pyqtSignal
+from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
 from PyQt6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QListWidget, QListWidgetItem, QSpinBox, QWidget
 
 from homolog.core.analysis.study.settings import MOST_CLUSTERS, Study
 from homolog.core.io.options import ReadOptions
 from homolog.core.options import Option, options_of
-from homolog.widgets.parts import Choice, Folded, holding, number_box, tip
+from homolog.widgets.parts import Choice, Folded, explained, holding, number_box, tip
 
 CHOICES: dict[str, dict[Any, str]] = {
     "clusters": {None: "None", 0: "Suggest a number"} | {count: str(count) for count in range(2, MOST_CLUSTERS + 1)},
@@ -23,7 +23,9 @@ STATES = Qt.CheckState
 
 
 class StudyForm(QWidget):
-    edited = pyqtSignal()
+    """`edited` gives the name of the option that the user changed."""
+
+    edited = pyqtSignal(str)
 
     def __init__(self) -> None:
         super().__init__()
@@ -40,35 +42,40 @@ class StudyForm(QWidget):
             else:
                 (reading if name != "label" and name in options_of(ReadOptions) else form).addRow(own.title, widget)
         # Most studies need none of these.
-        folded = Folded("Reading the files")
-        folded.addWidget(holding(reading))
-        form.addRow(folded)
+        form.addRow(Folded("Reading the files", holding(reading)))
+        explained(self, "study")
         self.fill([], Study())
 
     def _widget(self, own: Option) -> QWidget:
         widget: Any
+
+        def edited(*_: object) -> None:
+            self.edited.emit(own.name)
+
         if own.name in CHOICES or own.name in ONE_COLUMN:
-            return Choice(CHOICES.get(own.name, {None: "None"}), self._edited)
+            return Choice(CHOICES.get(own.name, {None: "None"}), edited)
         if own.name in SEVERAL_COLUMNS:
             widget = QListWidget()
             widget.setMaximumHeight(84)
-            widget.itemChanged.connect(self._edited)
+            widget.itemChanged.connect(edited)
         elif own.limits is not None:
             widget = number_box(own)
-            widget.valueChanged.connect(self._edited)
+            widget.setKeyboardTracking(False)
+            widget.valueChanged.connect(edited)
         elif own.kinds == (bool,):
             widget = QCheckBox(own.title)
-            widget.toggled.connect(self._edited)
+            widget.toggled.connect(edited)
         else:
             widget = QLineEdit()
             widget.setPlaceholderText(EXAMPLES.get(own.name, ""))
-            widget.textChanged.connect(self._edited)
+            widget.textChanged.connect(edited)
         return widget
 
-    def _edited(self, *_: object) -> None:
-        self.edited.emit()
-
     def fill(self, columns: list[str], study: Study) -> None:
+        with QSignalBlocker(self):
+            self._fill(columns, study)
+
+    def _fill(self, columns: list[str], study: Study) -> None:
         for name, widget in self.fields.items():
             value = getattr(study, name)
             if name in ONE_COLUMN:
@@ -76,28 +83,24 @@ class StudyForm(QWidget):
             if isinstance(widget, Choice):
                 widget.display(value)
             elif isinstance(widget, QListWidget):
-                widget.clear()
-                for column in columns:
-                    QListWidgetItem(column, widget).setCheckState(
-                        STATES.Checked if column in value else STATES.Unchecked
-                    )
+                if [item.text() for item in _items(widget)] != columns:
+                    widget.clear()
+                    widget.addItems(columns)
+                for item in _items(widget):
+                    item.setCheckState(STATES.Checked if item.text() in value else STATES.Unchecked)
             elif isinstance(widget, QSpinBox):
                 widget.setValue(value)
             elif isinstance(widget, QCheckBox):
                 widget.setChecked(value)
-            else:
+            elif self.value(name) != value:
                 widget.setText(", ".join(value) if name == "exclude" else "" if value is None else str(value))
 
-    def study(self) -> Study:
-        return Study(**{name: self._value(name) for name in self.fields})
-
-    def _value(self, name: str) -> Any:
+    def value(self, name: str) -> Any:
         widget = self.fields[name]
         if isinstance(widget, Choice):
             return widget.value
         if isinstance(widget, QListWidget):
-            items = map(widget.item, range(widget.count()))
-            return tuple(item.text() for item in items if item and item.checkState() == STATES.Checked)
+            return tuple(item.text() for item in _items(widget) if item.checkState() == STATES.Checked)
         if isinstance(widget, QSpinBox):
             return widget.value()
         if isinstance(widget, QCheckBox):
@@ -105,3 +108,7 @@ class StudyForm(QWidget):
         if name == "exclude":
             return tuple(filter(None, map(str.strip, widget.text().split(","))))
         return widget.text().strip() or None
+
+
+def _items(widget: QListWidget) -> list[QListWidgetItem]:
+    return list(filter(None, map(widget.item, range(widget.count()))))

@@ -9,7 +9,11 @@ from vtkmodules.vtkRenderingCore import vtkActor, vtkPolyDataMapper
 
 from homolog.core.geometry.simplify import cell_array, to_polydata
 from homolog.core.geometry.surface import Surface
-from homolog.core.viz.scene import cut_at_borders, shading_normals
+from homolog.core.viz.borders import cut_at_borders, shading_normals
+from homolog.core.viz.layers import SurfaceLayer
+
+# As a share of the root of the area.
+LIFT = 0.006
 
 
 def _actor(mesh: vtkPolyData) -> vtkActor:
@@ -29,23 +33,42 @@ class SurfaceActors:
         self._corners = np.hstack([surface.vertices, shading_normals(surface)], dtype=np.float32)
         self._mesh = vtkPolyData()
         self._borders = vtkPolyData()
+        self._colours: np.ndarray | None = None
+        self._is_cut: bool | None = None
         self.body = _actor(self._mesh)
         self.outline = _actor(self._borders)
-        self.body.GetProperty().SetAmbient(0.38)
-        self.body.GetProperty().SetDiffuse(0.62)
+        self.body.GetProperty().SetAmbient(0.42)
+        self.body.GetProperty().SetDiffuse(0.58)
         self.body.GetProperty().SetBackfaceCulling(surface.is_closed)
-        self.outline.GetProperty().SetColor(0.1, 0.1, 0.12)
+        self.outline.GetProperty().SetColor(0.13, 0.13, 0.16)
         self.outline.GetProperty().LightingOff()
 
-    def colour(self, colours: np.ndarray, patches: np.ndarray | None) -> None:
-        patched = cut_at_borders(self.surface, patches)
-        points, normals = np.hsplit(patched.at_points(self._corners), 2)
-        self._mesh.ShallowCopy(to_polydata(Surface(points, patched.faces)))
-        self._mesh.GetPointData().SetNormals(numpy_to_vtk(normals.astype(np.float32), deep=True))
-        self._mesh.GetPointData().SetScalars(numpy_to_vtk(colours[patched.owners], deep=True))
-        # Lifted a little, or the surface would cover half of each line.
-        lifted = points[patched.borders] + 0.002 * self.surface.size * normals[patched.borders]
-        self._borders.ShallowCopy(_lines(lifted))
+    def colour(self, layer: SurfaceLayer, *, draft: bool) -> None:
+        """A `draft` of new colours has no borders, so that only the colours need be sent."""
+        cut = layer.patches is not None
+        if layer.colours is self._colours and (draft or cut == self._is_cut):
+            return
+        self._colours = layer.colours
+        owners: np.ndarray | slice = slice(None)
+        if cut and not draft:
+            patched = cut_at_borders(self.surface, layer.patches)
+            owners = patched.owners
+            corners = patched.at_points(self._corners)
+            self._shape(corners, patched.faces)
+            self._borders.ShallowCopy(_lines(corners[patched.borders, :3]))
+        elif self._is_cut is not False:
+            self._shape(self._corners, self.surface.faces)
+        self._is_cut = cut and not draft
+        self.outline.SetVisibility(self._is_cut)
+        self._mesh.GetPointData().SetScalars(numpy_to_vtk(layer.colours[owners], deep=True))
+
+    def _shape(self, corners: np.ndarray, faces: np.ndarray) -> None:
+        self._mesh.ShallowCopy(to_polydata(Surface(corners[:, :3], faces)))
+        self._mesh.GetPointData().SetNormals(numpy_to_vtk(corners[:, 3:].astype(np.float32), deep=True))
+
+    def face(self, eye: np.ndarray) -> None:
+        """The borders are brought towards the eye, or the surface would break them into dashes."""
+        self.outline.SetPosition(*LIFT * self.surface.size * eye)
 
 
 def _lines(ends: np.ndarray) -> vtkPolyData:

@@ -1,133 +1,107 @@
-"""What is written over the 3D views: names, compasses, the scale bar, landmarks and the picked point."""
+"""What is written over the 3D views: titles, compasses, the scale bar, landmarks and the picked point."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
 from PyQt6.QtCore import QPointF, QRectF, Qt
-from PyQt6.QtGui import QColor, QFont, QPainter, QPaintEvent, QPen
+from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PyQt6.QtWidgets import QWidget
 
-from homolog.core.analysis.matching.explore import Spot
-from homolog.core.viz import scene
-from homolog.core.viz.stage import Placed
+from homolog.core.viz.cameras import compass
+from homolog.core.viz.layers import SurfaceLayer
+from homolog.core.viz.projection import Projection
+from homolog.widgets.views.painting import CENTRED, draw_landmark, draw_scale_bar, haloed
 
-if TYPE_CHECKING:
-    from homolog.widgets.views.surface_views import SurfaceViews
-
-COMPASS = 19
-CENTRED = Qt.AlignmentFlag.AlignCenter
+COMPASS = 15
+ROOMY = 260
 
 
 class Annotations(QWidget):
-    def __init__(self, views: SurfaceViews) -> None:
-        super().__init__(views)
-        self._views = views
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._projection: Projection | None = None
+        self._drawn: object = None
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
 
-    def letters(self, item: Placed) -> dict[str, QPointF]:
-        """The anatomical directions that can be seen, on the screen. A shape of unknown orientation has none."""
-        if self._views.state.shapes[item.shape].space is None:
-            return {}
-        axes = zip((self._views.camera.axes[:2] @ item.pose.rotation).T, scene.AXIS_LETTERS, strict=True)
-        return {
-            letter: sign * QPointF(right, -up)
-            for (right, up), pair in axes
-            for letter, sign in zip(pair, (1, -1), strict=True)
-            if np.hypot(right, up) > 0.35
-        }
+    def follow(self, projection: Projection | None) -> None:
+        """New colours alone leave it as it is, which keeps scrubbing quick."""
+        self._projection = projection
+        drawn: object = None
+        if projection is not None:
+            layers = projection.scene.surfaces
+            marks = [(layer.shape, layer.surface, layer.title, layer.spot) for layer in layers]
+            drawn = projection.viewpoint, marks, projection.scene.sample if any(own.spot for own in layers) else None
+        if drawn != self._drawn:
+            self._drawn = drawn
+            self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        views = self._views
-        if not views.stage.placed or len(views.state.shapes) < len(views.stage.placed):
+        if (projection := self._projection) is None:
             return
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for item in views.stage.placed:
-                box = views.viewport(item.viewport)
+            for number, layer in enumerate(projection.scene.surfaces):
+                box = QRectF(*projection.boxes[layer.viewport])
                 painter.setClipRect(box)
-                self._name(painter, item, box)
-                if item.shape == item.viewport:
-                    self._compass(painter, item, box.bottomLeft() + QPointF(2 * COMPASS, -2 * COMPASS))
-                for name, point in views.state.shapes[item.shape].landmarks.items():
-                    self._landmark(painter, views.on_screen(item.viewport, item.pose(point)), name)
-                if (spot := views.state.spots.get(item.shape)) and not views.caption:
-                    self._spot(painter, item, spot)
+                self._title(painter, projection, layer, box)
+                # Where there is little room, the first shape's compass stands for all, as they are aligned.
+                own_compass = number == layer.viewport and min(box.width(), box.height()) > ROOMY
+                if layer.shape.space is not None and (own_compass or number == 0 or layer.pose.mirrors):
+                    self._compass(painter, compass(projection.viewpoint.camera, layer.pose), box)
+                for name, point in layer.shape.landmarks.items():
+                    painter.setOpacity(0.4 if projection.hides(layer, point) else 1)
+                    draw_landmark(painter, QPointF(*projection.on_screen(layer.viewport, layer.pose(point))), name)
+                painter.setOpacity(1)
+                self._spot(painter, projection, layer, box)
             painter.setClipping(False)
-            self._scale_bar(painter)
+            corner = QPointF(self.width() - 14, self.height() - 10)
+            ink = self.palette().placeholderText().color()
+            draw_scale_bar(painter, corner, min(110, self.width() / 5), projection.millimetres_per_pixel, ink)
 
-    def _name(self, painter: QPainter, item: Placed, box: QRectF) -> None:
-        views = self._views
-        font = QFont(self.font())
-        remarks = ["reference"] * (not item.shape and len(views.state.shapes) > 1 and not views.state.pictured) + [
-            "mirrored"
-        ] * item.pose.mirrors
-        text = views.caption or views.state.shapes[item.shape].name + "".join(f"  ({remark})" for remark in remarks)
-        painter.setPen(self.palette().alternateBase().color().darker(108))
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        painter.drawRect(box)
-        font.setBold(True)
-        painter.setFont(font)
+    def _title(self, painter: QPainter, projection: Projection, layer: SurfaceLayer, box: QRectF) -> None:
+        """Above the shape as it is first shown."""
+        text = self.fontMetrics().elidedText(layer.title, Qt.TextElideMode.ElideMiddle, int(box.width()) - 12)
         painter.setPen(self.palette().text().color())
-        if views.stage.lines is None:
-            painter.drawText(box.topLeft() + QPointF(10, 20), text)
+        if projection.scene.lines is None:
+            top = box.center().y() - projection.reach[1] / projection.millimetres_per_pixel - 26
+            painter.drawText(QRectF(box.left(), max(top, box.top() + 2), box.width(), 20), CENTRED, text)
         else:
-            leftmost = item.surface.vertices[(item.surface.vertices @ views.camera.axes[0]).argmin()]
-            place = views.on_screen(0, leftmost) - QPointF(painter.fontMetrics().horizontalAdvance(text) + 8, 0)
-            painter.drawText(QPointF(max(place.x(), 8), place.y()), text)
-        painter.setFont(self.font())
+            pixels = projection.on_screen(layer.viewport, layer.surface.vertices)
+            left, y = pixels[pixels[:, 0].argmin()]
+            painter.drawText(QPointF(max(left - self.fontMetrics().horizontalAdvance(text) - 8, 8), y), text)
 
-    def _compass(self, painter: QPainter, item: Placed, centre: QPointF) -> None:
-        for letter, direction in self.letters(item).items():
+    def _compass(self, painter: QPainter, directions: dict[str, np.ndarray], box: QRectF) -> None:
+        centre = box.bottomLeft() + QPointF(2.2 * COMPASS, -2.2 * COMPASS)
+        for letter, (right, up) in directions.items():
+            direction = QPointF(right, -up)
             painter.setPen(self.palette().mid().color())
             painter.drawLine(centre, centre + COMPASS * direction)
-            painter.setPen(self.palette().text().color())
-            end = centre + direction * (COMPASS + 9 / float(np.hypot(direction.x(), direction.y())))
+            painter.setPen(self.palette().placeholderText().color())
+            end = centre + direction * (COMPASS + 9 / float(np.hypot(right, up)))
             painter.drawText(QRectF(end.x() - 8, end.y() - 8, 16, 16), CENTRED, letter)
 
-    def _scale_bar(self, painter: QPainter) -> None:
-        length = scene.round_length(110 * self._views.millimetres_per_pixel)
-        pixels = length / self._views.millimetres_per_pixel
-        right = self.width() - 18
-        bottom = self.height() - 14
-        painter.setPen(QPen(self.palette().text().color(), 2))
-        painter.drawLine(QPointF(right - pixels, bottom), QPointF(right, bottom))
-        painter.drawText(QRectF(right - pixels / 2 - 40, bottom - 20, 80, 18), CENTRED, f"{length:g} mm")
-
-    def _landmark(self, painter: QPainter, place: QPointF, name: str) -> None:
-        painter.setPen(QPen(QColor("white"), 1.5))
-        painter.setBrush(QColor("black"))
-        painter.drawRect(QRectF(place.x() - 3, place.y() - 3, 6, 6))
-        box = QRectF(place.x() + 5, place.y() - 19, painter.fontMetrics().horizontalAdvance(name) + 6, 15)
-        painter.fillRect(box, QColor(0, 0, 0, 170))
-        painter.drawText(box, CENTRED, name)
-
-    def _spot(self, painter: QPainter, item: Placed, spot: Spot) -> None:
+    def _spot(self, painter: QPainter, projection: Projection, layer: SurfaceLayer, box: QRectF) -> None:
         """The circle is the 90% radius round the best match, and the large dot this sample's. Dashed if behind."""
-        views = self._views
-        centre = item.pose(spot.position)
-        if spot.probability < 0.5:
-            painter.setPen(self.palette().text().color())
-            painter.drawText(views.viewport(item.viewport).topLeft() + QPointF(10, 38), "No counterpart here")
+        if (spot := layer.spot) is None:
             return
-        hidden = scene.is_hidden(item.surface.vertices, item.surface.faces, views.camera, centre)
-        painter.setOpacity(0.55 if hidden else 1)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(0, 0, 0, 150))
-        for draw in item.pose(spot.draws):
-            painter.drawEllipse(views.on_screen(item.viewport, draw), 1.4, 1.4)
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        radius = spot.radius / views.millimetres_per_pixel
-        for colour, width in (("white", 3.5), ("black", 1.5)):
-            painter.setPen(
-                QPen(QColor(colour), width, Qt.PenStyle.DashLine if hidden and width < 2 else Qt.PenStyle.SolidLine)
-            )
-            painter.drawEllipse(views.on_screen(item.viewport, centre), radius, radius)
-        painter.setBrush(QColor("white"))
-        painter.setPen(QPen(QColor("black"), 2))
-        painter.drawEllipse(views.on_screen(item.viewport, item.pose(spot.at(views.state.sample))), 5, 5)
-        painter.setOpacity(1)
-        if hidden:
-            painter.setPen(self.palette().text().color())
-            painter.drawText(views.viewport(item.viewport).topLeft() + QPointF(10, 38), "The mark is on the far side")
+        remark = "No counterpart here"
+        if spot.probability >= 0.5:
+            hidden = projection.hides(layer, spot.position)
+            remark = "On the far side" * hidden
+            places = np.vstack([spot.position, spot.at(projection.scene.sample), spot.draws])
+            centre, now, *draws = (QPointF(*own) for own in projection.on_screen(layer.viewport, layer.pose(places)))
+            painter.setOpacity(0.55 if hidden else 1)
+            painter.setPen(QPen(QColor(0, 0, 0, 150), 2.5))
+            painter.drawPoints(draws)
+            radius = spot.radius / projection.millimetres_per_pixel
+            haloed(painter, partial(painter.drawEllipse, centre, radius, radius), "black", "white", dashed=hidden)
+            painter.setBrush(QColor("white"))
+            painter.setPen(QPen(QColor("black"), 1.5))
+            painter.drawEllipse(now, 3.5, 3.5)
+            painter.setOpacity(1)
+        painter.setPen(self.palette().placeholderText().color())
+        painter.drawText(
+            box.adjusted(0, 0, 0, -4), Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom, remark
+        )

@@ -1,260 +1,250 @@
-"""One 3D view per shape, all through one camera."""
+"""A scene's surfaces in 3D, in viewports that share one camera."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 import vtkmodules.vtkRenderingOpenGL2  # noqa: F401  (registers the OpenGL classes)
-from PyQt6.QtCore import QEvent, QPointF, QRectF, Qt, pyqtSignal
+from PyQt6.QtCore import QElapsedTimer, QEvent, QPointF, Qt, QTimer
 from PyQt6.QtGui import QKeyEvent, QMouseEvent, QResizeEvent, QWheelEvent
 from PyQt6.QtWidgets import QWidget
 from pyvistaqt.rwi import QVTKRenderWindowInteractor
 from vtkmodules.vtkRenderingCore import vtkCamera, vtkRenderer
 
-from homolog.core.geometry.surface import Surface
-from homolog.core.viz import scene
-from homolog.core.viz.colouring import Colouring
-from homolog.core.viz.scene import Camera
-from homolog.core.viz.stage import Stage, stage
-from homolog.widgets.state import ViewState
+from homolog.core.view.viewing import SURFACES, Viewing
+from homolog.core.viz.memo import Latest
+from homolog.core.viz.projection import Projection
+from homolog.widgets.parts import explained
 from homolog.widgets.views.actors import SurfaceActors, line_actor
 from homolog.widgets.views.annotations import Annotations
+from homolog.widgets.views.painting import ARROWS, CLICK_PIXELS, GRIP_PIXELS, ZOOM_KEYS, EnlargeButton, as_array
 
-CLICK_PIXELS = 4
 BRUSH_PIXELS = 18
 RADIANS_PER_PIXEL = 0.009
+SAMPLES_PER_PIXEL = 4
+# In milliseconds. A change this soon after a frame is part of a drag, in which new colours get no borders.
+HURRY = 30
+# After this long without a change, the picture is drawn once more, with borders and with smooth edges.
+REST = 200
 
 
 class SurfaceViews(QVTKRenderWindowInteractor):
-    """The projection is parallel, so that the scale bar and the radii hold at every depth."""
-
-    moved = pyqtSignal()
-
-    def __init__(self, state: ViewState, parent: QWidget | None = None) -> None:
+    def __init__(self, viewing: Viewing, parent: QWidget) -> None:
         super().__init__(parent)
-        self.state = state
-        self.stage = Stage([])
-        self.arrangement = "apart"
-        self.caption = ""
-        self.camera = scene.FIRST_CAMERA
-        self.focus = np.zeros(3)
-        self.zoom = 1.0
-        self.millimetres_per_pixel = 1.0
-        self._grid = (1, 1)
-        self._fitted_to = self.camera
-        self._vtk_camera = vtkCamera()
-        self._vtk_camera.ParallelProjectionOn()
+        self.viewing = viewing
+        self.projection: Projection | None = None
+        self.draft = False
+        self.smooth = False
+        # While the cores are needed for a run, edges are left rough.
+        self.may_rest = True
+        self._resizing = False
+        self._camera = vtkCamera()
+        self._camera.ParallelProjectionOn()
+        self._backdrop = vtkRenderer()
         self._renderers: list[vtkRenderer] = []
         self._actors: list[SurfaceActors] = []
-        self._staged: tuple[object, ...] = ()
-        self._coloured: Colouring | None = None
-        self._frames: tuple[list[int], list[np.ndarray]] | None = None
-        self._morph_position = 0.0
+        self._projected = Latest()
+        self._built: object = None
+        self._drawn: object = None
         self._pressed = self._last = QPointF()
-        # While this is set, new surfaces keep the present scale, so that a change of size can be seen.
-        self.holds_frame = False
         self._brushing = False
-        # The scale stays that of this stage, also if the view is resized in the middle of a morph.
-        self._framed = self.stage
-        self._reach = np.ones(2)
-        self._depth = 1.0
-        self._backdrop = vtkRenderer()
-        self.GetRenderWindow().SetMultiSamples(0)
+        # The layer and the name of the landmark that is being dragged.
+        self._held: tuple[int, str | None] | None = None
+        self._gesture = object()
+        self._since_frame = QElapsedTimer()
+        self._rest = QTimer(self)
+        self._rest.setSingleShot(True)
+        self._rest.timeout.connect(self._come_to_rest)
+        self._soon = QTimer(self)
+        self._soon.setSingleShot(True)
+        self._soon.timeout.connect(self._draw)
+        self.frameSwapped.connect(self._frame_shown)
         self.GetRenderWindow().AddRenderer(self._backdrop)
         self.annotations = Annotations(self)
-        self.setMinimumSize(320, 200)
-        state.redrawn.connect(self.refresh)
-        self.refresh()
+        self.enlarge = EnlargeButton(self, self._toggle_enlarged)
+        self.setMinimumSize(160, 120)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setProperty("view", SURFACES)
+        explained(self, "surfaces")
 
-    def arrange(self, arrangement: str) -> None:
-        self.arrangement = arrangement
-        self.focus = np.zeros(3)
-        self.zoom = 1.0
-        self.refresh()
+    def _toggle_enlarged(self) -> None:
+        self.viewing.toggle_enlarged(SURFACES)
 
-    def look_from(self, camera: Camera) -> None:
-        self.camera = camera
-        self._staged = ()
-        self.arrange(self.arrangement)
-        self.moved.emit()
+    def _frame_shown(self) -> None:
+        self._since_frame.start()
+        if not self.smooth:
+            self._rest.start(REST)
 
-    def refresh(self) -> None:
-        shapes = self.state.shapes
-        result = self.state.result
-        if (
-            key := ([shape.surface for shape in shapes], result and result.correspondence, self.arrangement)
-        ) != self._staged:
-            self._staged = key
-            self._build(stage(shapes, result, self.arrangement, self.camera), refit=not self.holds_frame)
-            self.morph(self._morph_position)
-        if self.state.colouring is not self._coloured:
-            self._colour()
-        self.annotations.update()
+    def _come_to_rest(self) -> None:
+        if self.may_rest or self.draft:
+            self.draft = False
+            self._draw(smooth=self.may_rest)
+        else:
+            self._rest.start(REST)
 
-    def morph(self, position: float) -> None:
-        self._morph_position = position
-        if (result := self.state.result) is not None and self.arrangement == "morph":
-            order, frames = self._frames = self._frames or scene.morph_frames(result)
-            surface = Surface(scene.morphed(frames, position), result.shapes[0].surface.faces)
-            self._build(Stage([replace(self.stage.placed[0], surface=surface)]), refit=False)
-            self.caption = scene.morph_caption([result.shapes[index].name for index in order], position)
-            self._colour()
+    def follow(self, viewing: Viewing) -> None:
+        self.viewing = viewing
+        scene = viewing.scene
+        drawn = viewing.viewpoint, scene.lines, [(layer.surface, id(layer.colours)) for layer in scene.surfaces]
+        if drawn != self._drawn:
+            self._drawn = drawn
+            self._rest.stop()
+            self.draft |= self._since_frame.isValid() and self._since_frame.elapsed() < HURRY
+            # In a turn of its own, so that the window can answer between a new result and its picture.
+            self._draw() if self.draft else self._soon.start(1)
+        self._project()
 
-    def _build(self, staged: Stage, *, refit: bool = True) -> None:
+    def _project(self) -> Projection | None:
+        viewing = self.viewing
+        seen = viewing.scene, viewing.viewpoint, self.width(), self.height()
+        self.projection = self._projected.of(seen, partial(Projection, *seen)) if viewing.scene.surfaces else None
+        self.annotations.follow(self.projection)
+        self.enlarge.place(enlarged=bool(viewing.enlarged), shown=viewing.shown_layout != "surfaces")
+        return self.projection
+
+    def _draw(self, *, smooth: bool = False) -> None:
+        self.smooth = smooth
+        scene = self.viewing.scene
+        if (built := (scene.lines, [(layer.surface, layer.viewport) for layer in scene.surfaces])) != self._built:
+            self._built = built
+            self._build()
+        for layer, actors in zip(scene.surfaces, self._actors, strict=True):
+            actors.colour(layer, draft=self.draft)
+            actors.face(self.viewing.viewpoint.camera.eye)
+        if (projection := self._project()) is not None:
+            self._aim(projection)
+        self._backdrop.SetBackground(*self.palette().base().color().getRgbF()[:3])
+        self.GetRenderWindow().SetMultiSamples(SAMPLES_PER_PIXEL * smooth)
+        self.update()
+
+    def _build(self) -> None:
         """Renderers are kept and refilled, because a new one compiles its shaders again."""
-        self.stage = staged
-        self._coloured = None
-        self._actors = [SurfaceActors(item.surface) for item in staged.placed]
-        while len(self._renderers) < staged.viewports:
+        scene = self.viewing.scene
+        self._actors = [SurfaceActors(layer.surface) for layer in scene.surfaces]
+        while len(self._renderers) < scene.viewports:
             self._renderers.append(vtkRenderer())
-            self._renderers[-1].SetActiveCamera(self._vtk_camera)
+            self._renderers[-1].SetActiveCamera(self._camera)
             self._renderers[-1].EraseOff()
             self.GetRenderWindow().AddRenderer(self._renderers[-1])
         for number, renderer in enumerate(self._renderers):
             renderer.RemoveAllViewProps()
-            renderer.SetDraw(number < staged.viewports)
-        for item, actors in zip(staged.placed, self._actors, strict=True):
-            self._renderers[item.viewport].AddActor(actors.body)
-            self._renderers[item.viewport].AddActor(actors.outline)
-        if staged.lines is not None:
-            self._renderers[0].AddActor(line_actor(*staged.lines[:2]))
-        if refit:
-            self._frames = None
-            self._fitted_to = self.camera
-            self._framed = staged
-            self.caption = ""
-            self._lay_out()
+            renderer.SetDraw(number < scene.viewports)
+        for layer, actors in zip(scene.surfaces, self._actors, strict=True):
+            self._renderers[layer.viewport].AddActor(actors.body)
+            self._renderers[layer.viewport].AddActor(actors.outline)
+        if scene.lines is not None:
+            self._renderers[0].AddActor(line_actor(scene.lines.ends, scene.lines.colours))
 
-    def _colour(self) -> None:
-        colouring = self._coloured = self.state.colouring
-        for item, actors in zip(self.stage.placed, self._actors, strict=True):
-            actors.colour(colouring.colours[item.shape], colouring.patches_of(item.shape))
-        self.update()
+    def _aim(self, projection: Projection) -> None:
+        shares = projection.boxes / np.tile([self.width(), self.height()], 2)
+        for renderer, (left, top, width, height) in zip(self._renderers, shares, strict=False):
+            renderer.SetViewport(left, 1 - top - height, left + width, 1 - top)
+        focus = projection.viewpoint.focus
+        depth = 2 * np.linalg.norm(projection.reach) + 2 * projection.scene.reach(projection.axes[2:])[0]
+        depth += np.linalg.norm(focus)
+        self._camera.SetParallelScale(projection.millimetres_per_pixel * projection.boxes[0, 3] / 2)
+        self._camera.SetFocalPoint(*focus)
+        self._camera.SetPosition(*focus + depth * projection.axes[2])
+        self._camera.SetViewUp(*projection.axes[1])
+        self._camera.SetClippingRange(0.01 * depth, 2 * depth)
 
-    def _lay_out(self) -> None:
-        if not self.stage.placed:
-            return
-        self._grid = self.stage.grid(self._fitted_to, self.width(), self.height())
-        for number, renderer in enumerate(self._renderers[: self.stage.viewports]):
-            box = self.viewport(number)
-            width = self.width()
-            height = self.height()
-            renderer.SetViewport(
-                box.left() / width, 1 - box.bottom() / height, box.right() / width, 1 - box.top() / height
-            )
-        self._reach = self._framed.reach(self._fitted_to)
-        self._depth = 4 * max(float(np.abs(item.surface.vertices).max()) for item in self.stage.placed)
-        self._aim()
+    def release(self) -> None:
+        """Frees VTK's objects while their OpenGL context is still there."""
+        self._rest.stop()
+        self._soon.stop()
+        for renderer in (self._backdrop, *self._renderers):
+            renderer.RemoveAllViewProps()
+            self.GetRenderWindow().RemoveRenderer(renderer)
+        self._renderers = []
+        self._actors = []
+        self.close()
 
-    def _aim(self) -> None:
-        if not self.stage.placed:
-            return
-        box = self.viewport(0)
-        camera = self._vtk_camera
-        self.millimetres_per_pixel = 2.3 * max(self._reach / [box.width(), box.height()]) / self.zoom
-        camera.SetParallelScale(self.millimetres_per_pixel * box.height() / 2)
-        camera.SetFocalPoint(*self.focus)
-        camera.SetPosition(*self.focus + self._depth * self.camera.eye)
-        camera.SetViewUp(*self.camera.axes[1])
-        camera.SetClippingRange(0.01 * self._depth, 2 * self._depth)
-        self._backdrop.SetBackground(*self.palette().base().color().getRgbF()[:3])
-        self.annotations.update()
-        self.update()
-
-    def viewport(self, number: int) -> QRectF:
-        width = self.width() / self._grid[0]
-        height = self.height() / self._grid[1]
-        return QRectF(number % self._grid[0] * width, number // self._grid[0] * height, width, height)
-
-    def on_screen(self, viewport: int, point: np.ndarray) -> QPointF:
-        right, up = self.camera.axes[:2] @ (point - self.focus) / self.millimetres_per_pixel
-        return self.viewport(viewport).center() + QPointF(right, -up)
-
-    def vertex_at(self, position: QPointF) -> tuple[int, int] | None:
-        """The shape and vertex under the pointer."""
-        hits = []
-        for item in self.stage.placed:
-            if (box := self.viewport(item.viewport)).contains(position):
-                offset = (position - box.center()) * self.millimetres_per_pixel
-                place = self.camera.axes[:2] @ self.focus + [offset.x(), -offset.y()]
-                if hit := scene.vertex_under(item.surface.vertices, item.surface.faces, self.camera, place):
-                    hits.append((hit[1], item.shape, hit[0]))
-        return max(hits)[1:] if hits else None
+    def _vertex_at(self, event: QMouseEvent) -> tuple[int, int] | None:
+        return self.projection.vertex_at(as_array(event.position())) if self.projection else None
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed = self._last = event.position()
-        self._brushing = (
-            self.state.tool == "select" and event.button() == Qt.MouseButton.LeftButton and self._brush(event)
-        )
+        self._gesture = object()
+        tool = self.viewing.tool if event.button() == Qt.MouseButton.LeftButton else ""
+        self._brushing = tool == "select" and self._brush(event)
+        self._held = None
+        if tool == "landmark" and self.projection is not None:
+            self._held = self.projection.landmark_at(as_array(event.position()), GRIP_PIXELS)
 
     def _brush(self, event: QMouseEvent) -> bool:
-        if hit := self.vertex_at(event.position()):
-            self.state.brush(*hit, BRUSH_PIXELS * self.millimetres_per_pixel / self.state.shapes[hit[0]].surface.size)
+        if (hit := self._vertex_at(event)) and self.projection is not None:
+            self.viewing.brush(*hit, BRUSH_PIXELS * self.projection.millimetres_per_pixel)
         return hit is not None
 
+    def _place_landmark(self, layer: int, vertex: int, name: str | None) -> None:
+        point = self.viewing.scene.surfaces[layer].shape.surface.vertices[vertex]
+        self.viewing.place_landmark(layer, point, name, self._gesture)
+
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if not event.buttons():
+        if not event.buttons() or self.projection is None:
             return
-        step = event.position() - self._last
+        right, down = as_array(event.position() - self._last)
         self._last = event.position()
+        viewpoint = self.viewing.viewpoint
         if self._brushing:
             self._brush(event)
-            return
-        if event.buttons() == Qt.MouseButton.LeftButton and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-            self.camera = self.camera.turned(step.x() * RADIANS_PER_PIXEL, -step.y() * RADIANS_PER_PIXEL)
+        elif self._held is not None:
+            if (hit := self._vertex_at(event)) and hit[0] == self._held[0]:
+                self._place_landmark(*hit, self._held[1])
+        elif event.buttons() == Qt.MouseButton.LeftButton and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.viewing.set(viewpoint=viewpoint.turned(right * RADIANS_PER_PIXEL, -down * RADIANS_PER_PIXEL))
         else:
-            self.focus = (
-                self.focus + self.millimetres_per_pixel * np.array([-step.x(), step.y()]) @ self.camera.axes[:2]
-            )
-        self._aim()
-        self.moved.emit()
+            scale = self.projection.millimetres_per_pixel
+            self.viewing.set(viewpoint=viewpoint.panned(right * scale, -down * scale))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if (
-            event.button() != Qt.MouseButton.LeftButton
-            or (event.position() - self._pressed).manhattanLength() > CLICK_PIXELS
-        ):
+        dragged = (event.position() - self._pressed).manhattanLength() > CLICK_PIXELS
+        if event.button() != Qt.MouseButton.LeftButton or dragged or self._held:
             return
-        if (hit := self.vertex_at(event.position())) is None:
-            self.state.clear_marks()
-        elif self.state.tool == "landmark":
-            self.state.edit("place landmark", self.state.project.with_landmark(*hit))
-        elif self.state.tool == "pick":
-            self.state.pick(*hit)
+        if (hit := self._vertex_at(event)) is None:
+            self.viewing.clear_marks()
+        elif self.viewing.tool == "landmark":
+            self._place_landmark(*hit, None)
+        elif self.viewing.tool == "pick":
+            self.viewing.click_surface(*hit)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        # Its release is no click.
+        self._pressed = QPointF(-100, -100)
+        if self.viewing.shown_layout != "surfaces":
+            self._toggle_enlarged()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        self.zoom = min(max(self.zoom * 1.0012 ** event.angleDelta().y(), 0.2), 40)
-        self._aim()
-        self.moved.emit()
+        self.viewing.set(viewpoint=self.viewing.viewpoint.zoomed(1.0012 ** event.angleDelta().y()))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """VTK's own keys would switch to wireframe or stereo."""
-        event.ignore()
+        """The arrows turn, and plus and minus zoom. VTK's own keys would switch to wireframe or stereo."""
+        viewpoint = self.viewing.viewpoint
+        if event.key() in ARROWS:
+            self.viewing.set(viewpoint=viewpoint.turned(*np.radians(10) * np.array(ARROWS[event.key()])))
+        elif event.key() in ZOOM_KEYS:
+            self.viewing.set(viewpoint=viewpoint.zoomed(ZOOM_KEYS[event.key()]))
+        else:
+            event.ignore()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        self._resizing = True
         super().resizeEvent(event)
+        self._resizing = False
         self.annotations.resize(self.size())
-        self._lay_out()
+        self._project()
+        if self._soon.isActive() or self._built is None:
+            self._soon.start(1)
+        else:
+            self._draw()
+
+    def paintGL(self) -> None:
+        """A new layout resizes the view several times over, and only the last size need be drawn."""
+        if not self._resizing:
+            super().paintGL()
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
-        if event.type() == QEvent.Type.PaletteChange and "annotations" in self.__dict__:
-            self._aim()
-
-    def saved_state(self) -> dict[str, Any]:
-        return {
-            "eye": self.camera.eye,
-            "up": self.camera.up,
-            "focus": self.focus,
-            "zoom": self.zoom,
-            "fitted": [self._fitted_to.eye, self._fitted_to.up],
-        }
-
-    def restore_state(self, saved: dict[str, Any]) -> None:
-        self.camera = Camera(saved["eye"], saved["up"])
-        self.focus = saved["focus"]
-        self.zoom = saved["zoom"]
-        self._fitted_to = Camera(*saved["fitted"])
-        self._lay_out()
+        if event.type() == QEvent.Type.PaletteChange and "enlarge" in self.__dict__:
+            self._draw()

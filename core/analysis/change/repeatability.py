@@ -25,6 +25,8 @@ BY_STRUCTURE: dict[str, dict[str, float]] = json.loads((files("homolog.resources
 POOLED_MILLILITRES = 5.0
 SPREADS = ("surface", "region_depth", "volume", "region_area")
 DEFAULT_SOURCE = "from manual labels of four people scanned twice, OASIS"
+# A movement is beyond noise if rescans stay under it with this probability.
+NOISE_LEVEL = 0.95
 
 
 @dataclass(frozen=True)

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from homolog.core.analysis.matching.inputs import data_of
 from homolog.core.analysis.matching.result import Match
 from homolog.core.clustering.chain import Sample
 from homolog.core.clustering.indices import partition_indices
 from homolog.core.errors import InputError
 from homolog.core.geometry.surface import lengths
 from homolog.core.registration.uncertainty import DRAWS
+
+# How far from a surface its match still says where things lie, as a share of the root of its area.
+MATCH_REACH = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,3 +167,42 @@ def compare(first: Match, second: Match) -> list[str]:
                     lines[-1] += f" The matches lie {gaps.mean():.2f} mm apart, {within:.0%} within their radius."
                 break
     return lines or ["The two runs have no shape in common."]
+
+
+def with_styles_of(result: Match, earlier: Match) -> Match:
+    """With the names and colours that the user gave in an earlier run, each on the region that best takes its place."""
+    if result.clustering.model is earlier.clustering.model:
+        return result.continuing(earlier)
+    styles = {
+        region: style for (chain, region), style in earlier.labels.styles.items() if chain == earlier.labels.chain
+    }
+    overlaps: Counter[tuple[int, int]] = Counter()
+    for view, before in zip(earlier.views, earlier.regions, strict=True) if styles else ():
+        for other, now in zip(result.views, result.regions, strict=True):
+            if data_of(view) is data_of(other):
+                overlaps.update(zip(before.regions.tolist(), now.regions.tolist(), strict=True))
+    labels = result.labels
+    for (old, new), _ in overlaps.most_common():
+        if old in styles and (labels.chain, new) not in labels.styles:
+            labels = labels.restyled(new, styles.pop(old))
+    return result.relabelled(labels) if labels.styles else result
+
+
+def counterpart(result: Match, view: int, other: int, point: np.ndarray) -> np.ndarray:
+    """Where any place in one shape's world lies in another's: by the match near the surface, and rigidly far off."""
+    surface = result.shapes[view].surface
+    distances = lengths(surface.vertices - point)
+    vertex = distances.argmin()
+    rigid = result.movements[other].pose.inverse().after(result.movements[view].pose)
+    matched = result.alignment.between(view, other, np.array([vertex]))
+    hold = matched.probability[0] * np.exp(-((distances[vertex] / (MATCH_REACH * surface.size)) ** 2))
+    return rigid(point) + hold * (matched.positions[0] - rigid(surface.vertices[vertex]))
+
+
+def peak_of_change(result: Match, index: int) -> np.ndarray:
+    """Where the last shape has moved most, in the world of one of the shapes."""
+    last = result.compared[-1]
+    surface = result.shapes[last].surface
+    matched = result.alignment.to_reference[last].probability
+    peak = surface.vertices[np.abs(surface.smooth(result.movements[last].change * matched, 4)).argmax()]
+    return peak if index == last else counterpart(result, last, index, peak)

@@ -20,6 +20,11 @@ View = TypeVar("View", bound=Shape | Table)
 OTHER_UNITS = 30
 
 
+def data_of(view: Shape | Table) -> object:
+    """What an input keeps through every edit that needs no new run, and is known again by."""
+    return view.surface if isinstance(view, Shape) else view.values
+
+
 def distinct_names(names: list[str]) -> list[str]:
     """Later namesakes get a number, so that their exports stay apart even where case is ignored."""
     wanted = {file_name(name).casefold() for name in names}
@@ -36,8 +41,17 @@ def distinct_names(names: list[str]) -> list[str]:
     return distinct
 
 
+def _telling_name(view: Shape | Table, views: Sequence[Shape | Table]) -> str:
+    """With its side, where that tells it from a namesake."""
+    namesakes = [other for other in views if isinstance(other, Shape) and other.name == view.name]
+    both_sides = len(namesakes) > 1 and {other.known_side for other in namesakes} >= {"left", "right"}
+    if isinstance(view, Shape) and both_sides and view.known_side:
+        return f"{view.name} {view.known_side}"
+    return view.name
+
+
 def with_distinct_names(views: Sequence[View]) -> list[View]:
-    names = distinct_names([view.name for view in views])
+    names = distinct_names([_telling_name(view, views) for view in views])
     return [view if name == view.name else replace(view, name=name) for view, name in zip(views, names, strict=True)]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from homolog.core.analysis.quality.verdict import Check
 from homolog.core.anatomy.heads import ONE_PERSON, HeadFit
+from homolog.core.anatomy.plausibility import absurd_volume
 from homolog.core.anatomy.shape import CUT_SHARE, Shape
 from homolog.core.registration.maps import FitQuality
 from homolog.core.registration.pair import MIRRORED
@@ -35,6 +36,8 @@ def shape_checks(shape: Shape, name: str) -> Iterator[Check]:
     if shape.mask is not None:
         reason = f"{name} is cut off by the edge of the field of view, so its volume is too small."
         yield Check("field_of_view", shape.cut_share, (CUT_SHARE, 0.2), reason)
+        if absurd := absurd_volume(shape.structure, shape.millilitres or 0):
+            yield Check("label_name", 1.0, (0, None), f"In {name}, {absurd}: check the numbering of its labels.")
     if shape.side and shape.side_in_head:
         reason = f"{name} is called {shape.side}, but lies on the {shape.side_in_head} of its head: check its label."
         yield Check("side_of_label", float(shape.side != shape.side_in_head), (0, None), reason)

@@ -31,10 +31,10 @@ class Study(Seeded):
     reference: str | None = option(
         None, "Reference group", 'The group that the others are held against. By default one named like "control".'
     )
-    predictor: str | None = option(None, "or predictor", "The column of a quantity to test instead.")
+    predictor: str | None = option(None, "Or a quantity", "The column of a quantity to test instead.")
     covariates: tuple[str, ...] = option((), "Covariates", "Columns to adjust for.")
     categorical: tuple[str, ...] = option(
-        (), "as categories", "Covariates whose numbers are categories, such as sites."
+        (), "Of them, categories", "Covariates whose numbers are categories, such as sites."
     )
     person: str | None = option(None, "Person", "For repeated visits, the column that tells whose each is.")
     mirror: bool | None = option(
@@ -75,6 +75,15 @@ class Study(Seeded):
     @property
     def tested(self) -> str | None:
         return self.group or self.predictor
+
+    def choosing(self, name: str, value: Any) -> Study:
+        """With one option changed, and those cleared that it rules out."""
+        changes = {name: value}
+        if name == "group":
+            changes |= {"reference": None, "predictor": None if value else self.predictor}
+        elif name == "predictor" and value:
+            changes |= {"reference": None, "group": None}
+        return replace(self, **changes)
 
     @property
     def without_paths(self) -> Study:

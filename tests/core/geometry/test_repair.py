@@ -62,12 +62,14 @@ def test_the_wall_of_a_cavity_faces_into_it():
 
 def test_holes_handles_and_fins_are_reported():
     ring = pv.ParametricTorus().triangulate()
-    assert topology_notes(repair_mesh(Surface(ring.points, ring.regular_faces)).surface) == ("It has 1 handle.",)
-    assert topology_notes(Surface(CLEAN.vertices, CLEAN.faces[1:])) == ("It has 3 open edges.",)
+    assert topology_notes(repair_mesh(Surface(ring.points, ring.regular_faces)).surface) == (
+        "It has 1 hole right through it, as a ring has.",
+    )
+    assert topology_notes(Surface(CLEAN.vertices, CLEAN.faces[1:])) == ("Its surface is open along 3 edges.",)
     fin = Surface(
         np.vstack([CLEAN.vertices, [[0, 40, 0]]]), np.vstack([CLEAN.faces, [*CLEAN.faces[0, :2], len(CLEAN.vertices)]])
     )
-    assert "It has 1 non-manifold edge." in topology_notes(fin)
+    assert "Its surface branches along 1 edge." in topology_notes(fin)
 
 
 def test_a_mask_loses_specks_and_small_cavities_but_keeps_a_real_second_piece():

@@ -9,6 +9,8 @@ from homolog.core import extend, open_project, save
 from homolog.core.analysis.matching import result as match_result
 from homolog.core.project import schema
 from homolog.core.project.codecs import Group, OneOf
+from homolog.core.project.file import open_workbook
+from homolog.core.project.structures import offers
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 
@@ -35,16 +37,31 @@ def layout(path):
     return found
 
 
-def test_the_schema_leaves_no_field_out():
+def test_the_schema_leaves_out_only_what_could_give_someone_away():
+    private = {
+        "Origin": {"scan"},
+        "Volume": {"frame_of_reference", "unusable"},
+        "StudyWork": {"table", "ran"},
+        "SegmentWork": {"scan", "prior", "captions"},
+    }
     for group in groups_in(schema.FILE):
         stored = {part.attribute or name for name, part in group.parts.items()}
+        stored |= private.get(group.made_by.__name__, set())
         assert stored == {own.name for own in fields(group.made_by) if own.init}, group.made_by
 
 
 @pytest.mark.parametrize("name", ["version2.homolog", "version2-cohort.homolog"])
 def test_saving_again_keeps_every_name_unit_and_frame(name, tmp_path):
     save(open_project(SAMPLES / name), tmp_path / name)
-    assert layout(tmp_path / name) == layout(SAMPLES / name)
+    assert layout(tmp_path / name) >= layout(SAMPLES / name)
+
+
+def test_the_windows_workbook_keeps_its_layout_and_its_other_structures(tmp_path):
+    sample = SAMPLES / "version2-workbook.homolog"
+    save(workbook := open_workbook(sample), tmp_path / "again.homolog")
+    assert layout(tmp_path / "again.homolog") == layout(sample)
+    assert len(offers(workbook.matches[0])) == 14 and workbook.study.study.group == "group"
+    assert workbook.segmenting.found.shape.millilitres == pytest.approx(3.9, abs=0.3)
 
 
 def test_plain_hdf5_reads_a_project(trio, tmp_path):

@@ -9,7 +9,7 @@ from shapes import named, sphere
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.surface import Surface
-from homolog.core.viz import colouring, figure, palette, scene, slices
+from homolog.core.viz import borders, cameras, cohort_views, colouring, figure, markers, palette, projection, slices
 
 
 def test_the_first_twenty_colours_stay_apart_for_colour_blind_eyes_and_from_grey():
@@ -37,32 +37,66 @@ def test_every_mode_has_a_legend_and_colours_every_vertex(pair):
 
 def test_cutting_at_borders_keeps_the_surface_and_leaves_no_mixed_triangle(pair):
     surface, regions = pair.shapes[0].surface, pair.regions[0].regions
-    patched = scene.cut_at_borders(surface, regions)
+    patched = borders.cut_at_borders(surface, regions)
     cut = Surface(patched.at_points(surface.vertices), patched.faces)
     assert (cut.area, cut.volume) == pytest.approx((surface.area, surface.volume))
     assert not np.ptp(regions[patched.owners][patched.faces], axis=1).any()
 
 
 def test_a_click_takes_the_near_side():
-    ball, camera = sphere(), scene.FIRST_CAMERA
-    vertex, _ = scene.vertex_under(ball.vertices, ball.faces, camera, np.array([0.3, 0.4]))
+    ball, camera = sphere(), cameras.FIRST_CAMERA
+    vertex, _ = projection.vertex_under(ball.vertices, ball.faces, camera, np.array([0.3, 0.4]))
     assert camera.axes @ ball.vertices[vertex] == pytest.approx([0.3, 0.4, 0.87], abs=0.1)
-    assert scene.vertex_under(ball.vertices, ball.faces, camera, np.array([1.0, 1.0])) is None
-    assert scene.is_hidden(ball.vertices, ball.faces, camera, -camera.eye)
+    assert projection.vertex_under(ball.vertices, ball.faces, camera, np.array([1.0, 1.0])) is None
+    assert projection.is_hidden(ball.vertices, ball.faces, camera, -camera.eye)
 
 
 def test_cameras_are_anatomical_only_where_that_is_known():
-    assert scene.cameras(named(sphere(1), side="right")[0])["Lateral"].eye == pytest.approx([1, 0, 0])
-    assert "Lateral" not in scene.cameras(named(sphere(1))[0])
-    assert "Superior" not in scene.cameras(Shape("unmarked", sphere(1)))
+    assert cameras.cameras(named(sphere(1), side="right")[0])["Lateral"].eye == pytest.approx([1, 0, 0])
+    assert "Lateral" not in cameras.cameras(named(sphere(1))[0])
+    assert "Superior" not in cameras.cameras(Shape("unmarked", sphere(1)))
 
 
-def test_a_slice_has_the_patients_right_on_the_right_whatever_the_grid():
+def test_a_slice_lies_in_the_world_whatever_the_grid():
     affine = np.array([[0, -2.0, 0, 40], [0, 0, 2, -40], [2, 0, 0, -40], [0, 0, 0, 1]])
     x = np.tensordot(affine[0, :3], np.indices((41, 41, 41)), 1) + affine[0, 3]
-    cut = slices.slice_through(Scan(x, affine), sphere(radius=10), "Axial", np.array([0, 0, 6.0]))
-    assert cut.image[[0, -1], 50] == pytest.approx([-22, 22], abs=0.2)
-    assert np.linalg.norm(cut.outline, axis=2) == pytest.approx(8, abs=0.1)
+    cut = slices.slice_through(Scan(x, affine), slices.PLANES[0], 6.0)
+    assert cut.image[:, 7] == pytest.approx(np.arange(-40, 41, 2)) and (cut.low[0], cut.high[0]) == (-41, 41)
+    assert np.linalg.norm(slices.outline_at(sphere(radius=10), slices.PLANES[0], 6.0)[0], axis=2) == pytest.approx(
+        8, abs=0.1
+    )
+
+
+def test_regions_that_touch_differ_more_than_by_their_numbers(pair):
+    regions = pair.clustering.model.regions(pair.samples[0], 0)
+    ends = np.unique(regions[pair.shapes[0].surface.faces[:, :2]], axis=0)
+    ends = ends[ends[:, 0] != ends[:, 1]]
+
+    def gaps(colours):
+        return np.linalg.norm(palette.as_seen(colours[:, 0]) - palette.as_seen(colours[:, 1]), axis=2).min(0)
+
+    chosen, numbered = gaps(colouring.region_colours(pair, ends)), gaps(palette.number_colours(ends))
+    assert np.quantile(chosen, 0.1) > 1.2 * np.quantile(numbered, 0.1)
+
+
+def test_a_legend_says_which_of_its_ends_hides_larger_values():
+    legend = colouring.scaled([np.array([-1.0, 3.5])], "mm", "RdBu_r", -2, 2).legend
+    assert list(legend.ticks().values()) == ["−2", "−1", "0", "1", "≥ 2"]
+
+
+def test_every_colour_of_an_effect_map_is_on_one_of_its_legends_bars(cohort):
+    _, shown = cohort_views.map_picture(cohort, "effect")
+    significant = shown.patches[0] > 0
+    for places, bar in ((significant, shown.legend.ramp), (~significant, shown.legend.faded[1])):
+        assert places.any() and set(map(tuple, shown.colours[0][places])) <= set(map(tuple, bar))
+
+
+def test_a_faint_marker_goes_under_a_full_one_and_one_beyond_the_edge_is_left_out():
+    places = np.array([[10.0, 20], [10, 20], [31, 5]])
+    colours = np.array([[200, 10, 30, 255], [9, 9, 9, 60], [0, 255, 0, 255]], np.uint8)
+    image = markers.stamped(places, np.zeros(3, int), colours, 3.0, (30, 40))
+    assert image[20, 10].tolist() == [200, 10, 30, 255]
+    assert image[..., 3].sum() / 255 == pytest.approx(np.pi * 9, rel=0.05)
 
 
 def test_figures_are_for_print_and_the_animation_has_a_frame_a_sample(trio):

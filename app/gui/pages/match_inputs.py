@@ -1,0 +1,151 @@
+"""The edits of a match's inputs that need a file or a dialog."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from homolog.app.gui.opening import Opening
+from homolog.app.gui.readying import ready_project
+from homolog.app.gui.shell import Shell
+from homolog.app.gui.tasks import Steps
+from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.analysis.matching import run
+from homolog.core.anatomy.cropping import scan_around
+from homolog.core.anatomy.scans import Scan
+from homolog.core.anatomy.shape import Shape
+from homolog.core.geometry.volume import Volume
+from homolog.core.io import load
+from homolog.core.io.tables import with_landmarks
+from homolog.core.project.project import Project
+from homolog.core.project.structures import offers, slot_of, switched
+from homolog.core.view.matching import MatchView
+from homolog.widgets import dialogs
+
+
+class MatchInputs:
+    def __init__(self, shell: Shell, view: MatchView) -> None:
+        self._shell = shell
+        self._view = view
+
+    def add(self, paths: Sequence[Path], options: Sequence[dict[str, Any]] = ()) -> None:
+        def steps(slot: int) -> Steps:
+            if inputs := (yield from Opening(self._shell).inputs(paths, options)):
+                document = self._shell.document
+                document.edit(slot, "add inputs", document.workbook.matches[slot].adding(*zip(*inputs, strict=True)))
+                document.show("match", slot)
+
+        if paths:
+            self._shell.tasks.start(steps(self._view.slot))
+
+    def browse(self) -> None:
+        self.add(self._shell.places.choose_files("Add volumes, meshes or tables"))
+
+    def browse_folder(self) -> None:
+        self.add(self._shell.places.choose_folder("Add from a FreeSurfer, BIDS or DICOM folder"))
+
+    def switch(self, number: int, then: Callable[[], None]) -> None:
+        """To one of the structures on offer. `then` is called if this one has a result and that one wants a run."""
+        document = self._shell.document
+        project = self._view.project
+        offer = offers(project)[number]
+
+        def steps() -> Steps:
+            slot = slot_of(document.workbook, project, offer)
+            before = document.workbook.matches[slot:][:1]
+            other = yield lambda: ready_project(switched(project, offer, *before))
+            # Another switch may have ended meanwhile, and a run may have gone on.
+            slot = slot_of(document.workbook, project, offer)
+            earlier = next(iter(document.workbook.matches[slot:]), None)
+            if earlier is None:
+                document.put(slot, other)
+            elif other.views != earlier.views:
+                document.edit(slot, "take over the inputs", other.with_result(earlier.result))
+            document.show("match", slot)
+            wanted = project.result is not None or self._shell.tasks.running
+            if wanted and self._view.result is None and slot not in self._shell.tasks.running:
+                then()
+
+        if offer.is_in(project):
+            document.show("match")
+        else:
+            self._shell.tasks.start(steps())
+
+    def _attach(
+        self, what: str, read: Callable[[Shape, Path], Any], put: Callable[[Project, int, Any], Project]
+    ) -> None:
+        """To the marked shape, wherever that has got to by the time the file is read."""
+        shape = self._view.project.shapes[self._view.chosen]
+
+        def steps(path: Path, slot: int) -> Steps:
+            found = yield partial(read, shape, path)
+            project = self._shell.document.workbook.matches[slot]
+            if shape in project.views:
+                self._shell.document.edit(slot, f"add {what}", put(project, project.views.index(shape), found))
+
+        for path in self._shell.places.choose_files(f"The {what} of {shape.name}", one=True):
+            self._shell.tasks.start(steps(path, self._view.slot))
+
+    def add_scan(self) -> None:
+        def read(shape: Shape, path: Path) -> tuple[Volume, Scan]:
+            volume = load.read_volume(path)
+            return volume, scan_around(shape, volume, path)
+
+        def put(project: Project, index: int, found: tuple[Volume, Scan]) -> Project:
+            self._view.first_scan = self._view.first_scan if self._view.scans else index
+            return project.with_scan(index, *found)
+
+        self._attach("scan", read, put)
+
+    def add_landmarks(self) -> None:
+        self._attach("landmarks", with_landmarks, Project.replacing)
+
+    def add_values(self) -> None:
+        self._attach("values", load.with_values, Project.replacing)
+
+    def edit_properties(self, index: int | None = None) -> bool:
+        index = self._view.chosen if index is None else index
+        dialog = dialogs.PropertiesDialog(self._view.project.views[index], self._shell.parent)
+        if accepted := bool(dialog.exec()):
+            self._view.edit("change properties", self._view.project.replacing(index, dialog.edited))
+        return accepted
+
+    def edit_dates(self) -> bool:
+        dialog = dialogs.VisitsDialog(self._view.project.shapes, self._shell.parent)
+        if accepted := bool(dialog.exec()):
+            self._view.edit("set dates", self._view.project.with_times(dialog.times))
+        return accepted
+
+    def edit_noise(self) -> None:
+        dialog = dialogs.RepeatabilityDialog(self._view.project.settings.repeatability, self._shell.parent)
+        if (answer := dialog.exec()) == dialog.FROM_RESCANS:
+            self._estimate_noise()
+        elif answer:
+            self._set_noise(self._view.slot, dialog.value)
+
+    def _set_noise(self, slot: int, noise: Repeatability) -> None:
+        project = self._shell.document.workbook.matches[slot]
+        self._shell.document.edit(
+            slot, "set noise", project.with_settings(replace(project.settings, repeatability=noise))
+        )
+
+    def _estimate_noise(self) -> None:
+        def steps(paths: list[Path], slot: int) -> Steps:
+            scans = [view for view, _ in (yield from Opening(self._shell).inputs(paths))]
+            if len(scans) == len(paths):
+                found = yield from self._shell.tasks.long(slot, "Noise", partial(run.rescan_repeatability, scans))
+                self._set_noise(slot, found)
+                self._shell.say(f"Repeatability {found.describe()}")
+
+        paths: list[Path] = []
+        title = "Person {}: choose the scan and its rescan, or Cancel if done"
+        while pair := self._shell.places.choose_files(title.format(len(paths) // 2 + 1)):
+            if len(pair) != 2:
+                dialogs.tell(self._shell.parent, "Choose exactly two files for each person: the scan and its rescan.")
+                return
+            paths += pair
+        if paths:
+            self._shell.tasks.start(steps(paths, self._view.slot))

@@ -1,0 +1,69 @@
+"""What a page gives to the window."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from PyQt6.QtWidgets import QWidget
+
+from homolog.app.gui.actions import Handler
+from homolog.app.gui.shell import Shell
+from homolog.core.project.workbook import Slot
+from homolog.core.view.viewing import Headline, Viewing
+from homolog.widgets.dialogs import ask
+
+
+class Page:
+    """Its `controls` go above the scene, its `footer` below and its `side` beside it. It names its verdict `judged`."""
+
+    judged = "Match quality"
+    # What the banner says during a run.
+    while_running = ""
+    topic = ""
+
+    def __init__(self, shell: Shell, view: Viewing) -> None:
+        self.shell = shell
+        self.viewing = view
+        self.controls = QWidget()
+        self.footer = QWidget()
+        self.side = QWidget()
+        self.stand_ins: list[QWidget] = []
+
+    @property
+    def slot(self) -> Slot:
+        """The part of the workbook that it works on."""
+        raise NotImplementedError
+
+    @property
+    def running(self) -> bool:
+        return self.slot in self.shell.tasks.running
+
+    def handlers(self) -> dict[str, Handler]:
+        """By the actions' names."""
+        raise NotImplementedError
+
+    def stand_in(self) -> QWidget | None:
+        """The one of `stand_ins` that now takes the scene's place."""
+        raise NotImplementedError
+
+    def take(self, paths: Sequence[Path]) -> None:
+        """Files that were dropped on it."""
+        raise NotImplementedError
+
+    def headline(self) -> Headline:
+        if self.running:
+            return Headline(self.shell.tasks.running[self.slot].title, "running", self.while_running)
+        return self.viewing.headline()
+
+    def saved_state(self) -> dict[str, Any]:
+        return self.viewing.saved_state()
+
+    def restore_state(self, saved: dict[str, Any]) -> None:
+        self.viewing.restore_state(saved)
+
+    def may_use(self) -> bool:
+        """Whether the result may go into a file."""
+        text = "The result is out of date: it does not reflect the latest inputs and settings."
+        return self.viewing.headline().state != "stale" or bool(ask(self.shell.parent, text, "Use it anyway"))

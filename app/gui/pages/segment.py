@@ -1,0 +1,213 @@
+"""The segmenting page: from a scan or a probability map to a shape that can be matched."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PyQt6.QtWidgets import QInputDialog, QPushButton, QWidget
+
+from homolog.app.gui.actions import Handler
+from homolog.app.gui.outputs import write_one
+from homolog.app.gui.pages.page import Page
+from homolog.app.gui.readying import ready_segmenting
+from homolog.app.gui.shell import Shell
+from homolog.app.gui.tasks import Steps
+from homolog.core.analysis.study.result import Cohort
+from homolog.core.io.atomic import file_name
+from homolog.core.io.load import read_volume
+from homolog.core.progress import Progress
+from homolog.core.project.file import saved
+from homolog.core.project.origins import Origin
+from homolog.core.project.workbook import SegmentWork, Slot
+from homolog.core.report.segmentation_export import export_segmentation
+from homolog.core.segmentation import extra
+from homolog.core.segmentation.evidence import checked, looks_like_map, read_probabilities
+from homolog.core.segmentation.refine import segment
+from homolog.core.view.segmenting import SegmentView
+from homolog.widgets.dialogs import ask
+from homolog.widgets.panels.start import Prompt
+from homolog.widgets.parts import button, column, explained, heading, holding, label, row, scrolling
+
+EMPTY = "Drop a scan here, or a probability map from any network."
+
+
+class SegmentPage(Page):
+    judged = "Fit quality"
+    while_running = "A cancelled training resumes when it is started again."
+    topic = "segment"
+
+    def __init__(self, shell: Shell) -> None:
+        self.view = SegmentView(shell.document)
+        super().__init__(shell, self.view)
+        self._prompt = Prompt(EMPTY, button("Open a scan or a map…", self.browse))
+        self.stand_ins = [self._prompt]
+        self.buttons: dict[str, QPushButton] = {}
+        self._captions = {step: label(quiet=True) for step in ("scan", "map", "prior", "result")}
+        steps = (
+            self._step("1  The scan", "scan", {"Open scan…": self._open_scan}),
+            self._step(
+                "2  A network's outline",
+                "map",
+                {"Run a network…": self._run_network, "Load a map…": self._load_map, "Train…": self._train},
+            ),
+            self._step(
+                "3  Mend it with a study's shapes", "prior", {"Open study…": self._open_prior, "Mend": self.fit}
+            ),
+            self._step(
+                "4  The result",
+                "result",
+                {
+                    "Add to the match": self._accept,
+                    "Export mask…": partial(self._export, ".nii.gz"),
+                    "Export surface…": partial(self._export, ".vtp"),
+                },
+            ),
+        )
+        self.side = explained(scrolling(holding(column(*steps, None, margin=4))), "segment")
+        self.view.changed.connect(self._refresh)
+        shell.tasks.changed.connect(self._refresh)
+        self._refresh()
+
+    @property
+    def slot(self) -> Slot:
+        return "segmenting"
+
+    def stand_in(self) -> QWidget | None:
+        return None if self.view.scene.scans else self._prompt
+
+    def handlers(self) -> dict[str, Handler]:
+        return {
+            "Add files": Handler(self.browse),
+            "Run": Handler(self.fit, lambda: self.view.work.probabilities and self.view.work.prior),
+            "Export": Handler(partial(self._export, ".nii.gz"), lambda: self.view.work.found),
+        }
+
+    def _step(self, title: str, step: str, actions: dict[str, Callable[[], None]]) -> QWidget:
+        made = {text.rstrip("…"): button(text, act) for text, act in actions.items()}
+        self.buttons |= made
+        return holding(column(heading(title), row(*made.values(), None), self._captions[step], margin=8))
+
+    def _refresh(self) -> None:
+        work = self.view.work
+        needs: dict[str, object] = {"Run a network": work.scan, "Mend": work.probabilities and work.prior}
+        needs |= dict.fromkeys(("Add to the match", "Export mask", "Export surface"), work.found)
+        for title, widget in self.buttons.items():
+            widget.setEnabled(not self.running and bool(needs.get(title, True)))
+        for step, caption in self._captions.items():
+            caption.setText(work.captions.get(step, ""))
+        self._captions["result"].setText(work.found.describe() if work.found else "")
+
+    def _change(self, text: str, make: Callable[[SegmentWork, Progress], SegmentWork], *, by_user: bool = True) -> None:
+        """An edit that is worked out in the background, with its scene."""
+
+        def work(before: SegmentWork, progress: Progress) -> SegmentWork:
+            return ready_segmenting(make(before, progress))
+
+        def steps() -> Steps:
+            after = yield from self.shell.tasks.long(self.slot, "Segmenting", partial(work, self.view.work))
+            self.shell.document.edit(self.slot, text, after) if by_user else self.shell.document.put(self.slot, after)
+
+        self.shell.tasks.start(steps())
+
+    def _choose(self, title: str, kinds: str = "") -> list[Path]:
+        return self.shell.places.choose_files(title, kinds, one=True)
+
+    def browse(self) -> None:
+        self.take(self._choose("A scan, or a probability map"))
+
+    def take(self, paths: Sequence[Path]) -> None:
+        def make(work: SegmentWork, _: Progress) -> SegmentWork:
+            volumes = {path: read_volume(path) for path in paths}
+            for path, volume in sorted(volumes.items(), key=lambda item: looks_like_map(item[1])):
+                work = (
+                    work.with_map(checked(volume, path), path.name)
+                    if looks_like_map(volume)
+                    else work.with_scan(volume, path.name)
+                )
+            return work
+
+        if paths:
+            self._change("open files", make)
+
+    def _open_scan(self) -> None:
+        if paths := self._choose("The scan"):
+            self._change("open a scan", lambda work, _: work.with_scan(read_volume(paths[0]), paths[0].name))
+
+    def _load_map(self) -> None:
+        if paths := self._choose("The probability map"):
+            self._change("load a map", lambda work, _: work.with_map(read_probabilities(paths[0]), paths[0].name))
+
+    def _run_network(self) -> None:
+        def make(path: Path, work: SegmentWork, _: Progress) -> SegmentWork:
+            extra.require_networks()
+            from homolog.core.segmentation.network import read_network
+
+            assert work.scan is not None
+            return work.with_map(
+                checked(read_network(path)[0].probabilities(work.scan, work.name), work.name), path.name
+            )
+
+        for path in self._choose("The network", "*.pt"):
+            self._change("run a network", partial(make, path))
+
+    def _open_prior(self) -> None:
+        def make(path: Path, work: SegmentWork, _: Progress) -> SegmentWork:
+            return work.with_prior(saved(path, Cohort), path.name)
+
+        # The study of this very project needs no file.
+        if (own := self.shell.document.workbook.study.cohort) is not None:
+            answer = ask(self.shell.parent, "This project has a study of its own.", "Use it", "Open another…")
+            if answer == "Use it":
+                self._change("choose a study", lambda work, _: work.with_prior(own, "This project's study"))
+            if answer != "Open another…":
+                return
+        for path in self._choose("A saved study of this structure and side", "*.homolog"):
+            self._change("open a study", partial(make, path))
+
+    def fit(self, *, by_user: bool = True) -> None:
+        def make(work: SegmentWork, progress: Progress) -> SegmentWork:
+            assert work.prior is not None
+            return replace(work, found=segment(work.probabilities, work.prior, name=work.name, progress=progress))
+
+        self._change("mend", make, by_user=by_user)
+
+    def _train(self) -> None:
+        def work(table: Path, out: Path, structure: str, count: int, progress: Progress) -> float:
+            from homolog.core.segmentation.training import train
+
+            return train(table, out, structure or None, count, 0, progress).dice
+
+        def steps() -> Steps:
+            extra.require_networks()
+            parent = self.shell.parent
+            for table in self._choose("A table with the columns image and file"):
+                structure, given = QInputDialog.getText(
+                    parent, "Train a network", "The label, if the volumes have several"
+                )
+                count, given = (
+                    QInputDialog.getInt(parent, "Train a network", "Steps", extra.STEPS, 1) if given else (0, False)
+                )
+                if given and (out := self.shell.places.choose_target("Save the network", "network.pt")):
+                    dice = yield from self.shell.tasks.long(
+                        self.slot, "Training", partial(work, table, out, structure, count)
+                    )
+                    self.shell.say(f"Wrote {out.name}. Dice {dice:.3f} on the people held out.")
+
+        self.shell.tasks.start(steps())
+
+    def _accept(self) -> None:
+        work = self.view.work
+        document = self.shell.document
+        if work.found is not None:
+            shape = replace(work.found.shape, scan=work.around, sources=work.found.shape.sources + work.sources)
+            slot = document.workbook.shown
+            document.edit(slot, "add input", document.workbook.matches[slot].adding([shape], [Origin(scan=work.scan)]))
+            document.show("match")
+
+    def _export(self, ending: str) -> None:
+        if (found := self.view.work.found) is not None:
+            name = f"{file_name(self.view.work.name)}_label{ending}"
+            write_one(self.shell, name, partial(export_segmentation, found, overwrite=True))

@@ -1,0 +1,1 @@
+"""The start page's examples, made from the shipped donors."""

@@ -1,0 +1,92 @@
+"""An example for each job. Whatever is simulated says so in its name."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+from scipy.special import expit
+
+from homolog.core.analysis.matching.settings import Settings
+from homolog.core.analysis.study.settings import Study
+from homolog.core.anatomy.cropping import scan_around
+from homolog.core.anatomy.visit import Visit
+from homolog.core.examples.simulation import Specimen, simulated_scan, smooth_noise
+from homolog.core.io.atomic import cache_folder, write_file
+from homolog.core.io.sample import DONORS, donor
+from homolog.core.project.origins import Origin
+from homolog.core.project.project import Project
+from homolog.core.project.workbook import SegmentWork, StudyWork
+
+WHOLE_BRAIN = "10021"
+HIPPOCAMPUS = 40
+# The upper outer side of its head, where the simulated atrophy is deepest.
+HEAD = (-0.6, 0.8, 0.5)
+VISIT_YEARS = (0, 2, 4)
+GROUP_SIZE = 8
+SIMULATED = "It is simulated from a donor to the Allen Human Brain Atlas."
+
+
+def _project(visits: list[Visit], labels: list[str], settings: Settings) -> Project:
+    origins = {visit: Origin.of(visit) for visit in visits}
+    shapes = [visit.shape(label) for visit, label in zip(visits, labels, strict=True)]
+    return Project(settings=settings).adding(shapes, [origins[visit] for visit in visits])
+
+
+def three_people(structure: str = "hippocampus") -> Project:
+    return _project([donor(number) for number in DONORS], [f"Left {structure}"] * len(DONORS), Settings())
+
+
+def both_sides() -> Project:
+    return _project([donor(WHOLE_BRAIN)] * 2, ["Left hippocampus", "Right hippocampus"], Settings(mirror=True))
+
+
+def patient() -> Project:
+    """Three visits with their scans. The left hippocampus wastes, most at its head, and nothing else changes."""
+    rng = np.random.default_rng(0)
+    first = donor(WHOLE_BRAIN)
+    specimen = Specimen(first.layers[0], HIPPOCAMPUS)
+    visits: list[Visit] = []
+    for years in VISIT_YEARS:
+        lost = years * (0.05 + 0.7 * specimen.around(HEAD, 7))
+        labels = specimen.in_head(specimen.depth - lost + 0.12 * smooth_noise(lost.shape, 2, rng))
+        labels = replace(labels, name=f"Simulated visit {len(visits) + 1}", notes=(SIMULATED,), sources=())
+        visits.append(replace(first, layers=(labels,), time=float(years), scan=simulated_scan(labels, rng)))
+    return _project(visits, ["Left hippocampus"] * len(visits), Settings())
+
+
+def study(folder: Path | None = None) -> StudyWork:
+    """Two groups of bent copies of one hippocampus, of which one has a dent. Its files are written to the cache."""
+    rng = np.random.default_rng(0)
+    folder = folder or cache_folder() / "example"
+    specimen = Specimen(donor(WHOLE_BRAIN).layers[0], HIPPOCAMPUS)
+    rows = ["id,file,group"]
+    for group, dent in (("simulated control", 0.0), ("simulated patient", 3.0)):
+        for _ in range(GROUP_SIZE):
+            name = f"simulated_{len(rows):02}"
+            depth = specimen.depth - dent * specimen.around(HEAD, 7) + 0.25 * smooth_noise(specimen.depth.shape, 3, rng)
+            volume = specimen.alone((specimen.warped(depth, 0.7, rng) > 0).astype(np.uint8) * HIPPOCAMPUS)
+            write_file(folder / f"{name}.nii", nib.Nifti1Image(volume.voxels, volume.affine).to_bytes())
+            rows.append(f"{name},{name}.nii,{group}")
+    write_file(table := folder / "simulated_subjects.csv", "\n".join(rows).encode())
+    return StudyWork(Study(group="group", reference="simulated control", scheme="sample"), table=table)
+
+
+def flawed_map() -> SegmentWork:
+    """A scan, and probabilities as a poor network might give them: with a leak and a gap."""
+    rng = np.random.default_rng(0)
+    visit = donor(WHOLE_BRAIN)
+    specimen = Specimen(visit.layers[0], HIPPOCAMPUS)
+    odds = (2.5 * specimen.depth).clip(-6, 6) + 0.5 * smooth_noise(specimen.depth.shape, 1.5, rng)
+    for direction, width, wrong in (((-1, 0, -0.3), 4.5, 1.0), ((0.1, -0.5, 1), 4.0, -1.0)):
+        odds += (1.6 * specimen.around(direction, width)).clip(0, 1) ** 2 * (wrong - odds)
+    scan = simulated_scan(visit.layers[0], rng)
+    return SegmentWork(
+        name="Simulated scan",
+        scan=scan,
+        around=scan_around(visit.shape(HIPPOCAMPUS), scan, "the example"),
+        probabilities=specimen.alone(expit(odds).astype(np.float32)),
+        captions={"scan": "Simulated scan", "map": "Simulated, with a leak and a gap"},
+    )

@@ -1,0 +1,135 @@
+"""All that the window works on, and saves as one file: its matches, a study and a segmentation."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.settings import Study
+from homolog.core.anatomy.cropping import scan_around
+from homolog.core.anatomy.scans import Scan
+from homolog.core.geometry.volume import Volume
+from homolog.core.project.project import Project
+from homolog.core.segmentation.evidence import map_shape
+from homolog.core.segmentation.refine import Segmentation
+from homolog.core.sources import Source
+
+# A part of a workbook: the number of one of its matches, or the name of another field.
+Slot = int | Literal["study", "segmenting"]
+
+
+@dataclass(frozen=True, eq=False)
+class StudyWork:
+    """The `study` as the form has it, and the `cohort` that came of it when it was as it `ran`.
+
+    A file holds no path, and so neither `table` nor `ran`. By `key` the computer that made it finds them again.
+    """
+
+    study: Study = field(default_factory=Study)
+    cohort: Cohort | None = None
+    table: Path | None = None
+    ran: Study | None = None
+    key: str = ""
+
+    @property
+    def out_of_date(self) -> bool:
+        if self.cohort is None:
+            return False
+        return self.study != self.ran if self.ran else self.study.without_paths != self.cohort.study
+
+
+@dataclass(frozen=True, eq=False)
+class SegmentWork:
+    """The steps from a `scan` to what is `found`. `captions` name the files that were chosen for them.
+
+    A file holds only the part of the scan `around` the structure, and not the `prior`, which is other people's data.
+    """
+
+    name: str = ""
+    scan: Volume | None = None
+    around: Scan | None = None
+    probabilities: Volume | None = None
+    prior: Cohort | None = None
+    found: Segmentation | None = None
+    captions: dict[str, str] = field(default_factory=dict)
+    sources: tuple[Source, ...] = ()
+
+    def with_scan(self, scan: Volume, caption: str) -> SegmentWork:
+        """A map belongs to the scan that it was made from, and goes with it."""
+        captions = self.captions | {"scan": caption, "map": ""}
+        return SegmentWork(scan.name, scan, prior=self.prior, captions=captions, sources=scan.sources)
+
+    def with_map(self, probabilities: Volume, caption: str) -> SegmentWork:
+        return replace(
+            self,
+            name=self.name if self.scan else probabilities.name,
+            around=scan_around(map_shape(probabilities), self.scan, self.name) if self.scan else None,
+            probabilities=probabilities,
+            found=None,
+            captions=self.captions | {"map": caption},
+            sources=(self.scan.sources if self.scan else ()) + probabilities.sources,
+        )
+
+    def with_prior(self, prior: Cohort, caption: str) -> SegmentWork:
+        return replace(self, prior=prior, captions=self.captions | {"prior": f"{caption}, {len(prior.ids)} subjects"})
+
+
+@dataclass(frozen=True, eq=False)
+class Workbook:
+    """There is one of `matches` for each structure that has been looked at, and one is `shown`, as is a `page`."""
+
+    matches: tuple[Project, ...] = field(default_factory=lambda: (Project(),))
+    shown: int = 0
+    study: StudyWork = field(default_factory=StudyWork)
+    segmenting: SegmentWork = field(default_factory=SegmentWork)
+    page: str = "match"
+    display: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, work: Workbook | Project | Cohort) -> Workbook:
+        if isinstance(work, Cohort):
+            return cls(study=StudyWork(work.study, work), page="study")
+        return cls((work,)) if isinstance(work, Project) else work
+
+    @property
+    def parts(self) -> list[object]:
+        return [*self.matches, self.study, self.segmenting]
+
+    @property
+    def is_empty(self) -> bool:
+        """Of anything that a file would keep."""
+        return self.working_page == "start"
+
+    @property
+    def working_page(self) -> str:
+        """The page on show if it has work on it, and else the first that has."""
+        work = {
+            "match": any(own.views or own.result for own in self.matches),
+            "study": self.study.key or self.study.cohort,
+            "segmenting": self.segmenting.probabilities,
+        }
+        return next((page for page in (self.page, *work) if work.get(page)), "start")
+
+    @property
+    def sources(self) -> list[Source]:
+        found = [source for own in self.matches for view in own.views for source in view.sources]
+        return [*found, *(self.study.cohort.sources if self.study.cohort else ()), *self.segmenting.sources]
+
+    @property
+    def main_work(self) -> Project | Cohort:
+        """For a program that expects one result: the study, if that was on show or there is no match."""
+        project = self.matches[self.shown]
+        if self.study.cohort is not None and (self.page == "study" or project.result is None):
+            return self.study.cohort
+        return project
+
+    def part(self, slot: Slot) -> Any:
+        return self.matches[slot] if isinstance(slot, int) else getattr(self, slot)
+
+    def with_part(self, slot: Slot, part: Any) -> Workbook:
+        """A match may be put one beyond the last."""
+        if isinstance(slot, int):
+            return replace(self, matches=(*self.matches[:slot], part, *self.matches[slot + 1 :]))
+        return replace(self, **{slot: part})

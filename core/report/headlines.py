@@ -1,0 +1,55 @@
+"""The one sentence that a result comes down to."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from homolog.core.analysis.matching.result import Match
+from homolog.core.analysis.study.result import Cohort
+from homolog.core.anatomy.dates import interval_words
+from homolog.core.geometry.repair import counted
+from homolog.core.stats.effects import LEVEL, SignificantShares
+
+
+def match_finding(result: Match) -> str:
+    if not result.shapes:
+        return f"{counted(len(result.region_sizes()), 'region')} in {counted(len(result.views), 'table')}"
+    if result.verdict.level == "unreliable":
+        return "no finding, as the match is unreliable"
+    last = result.compared[-1]
+    percent = result.change.figures[last].percent
+    if percent is None or result.change_word == "difference" or (not result.times and len(result.shapes) > 2):
+        radius = np.median([result.median_radius(index) for index in range(1, len(result.shapes))])
+        return f"{len(result.shapes)} shapes matched, with a median radius of {radius:.1f} mm"
+    size = f"{abs(percent.value):.0f}% {'larger' if percent.value > 0 else 'smaller'}"
+    if result.change_word == "asymmetry":
+        shapes = result.shapes[last], result.shapes[result.baseline]
+        sided = {shape.known_side for shape in shapes} == {"left", "right"}
+        one, other = (f"the {shape.known_side}" if sided else shape.name for shape in shapes)
+        within_noise = percent.margin is not None and not percent.beyond_noise
+        return f"{one} is {size} than {other}" + ", within noise" * within_noise
+    span = interval_words(result.times[last] - result.times[result.baseline])
+    if percent.margin is None:
+        return f"{size} after {span}, which cannot be held against noise"
+    if percent.beyond_noise:
+        return f"{size} after {span}, more than noise (±{percent.margin:.0f}%)"
+    return f"volume within noise after {span} ({percent.value:+.0f}%, noise ±{percent.margin:.0f}%)"
+
+
+def cohort_finding(cohort: Cohort) -> str:
+    finding = cohort.finding
+    tested = cohort.variables.tested
+    if finding is None or tested is None:
+        return f"The mean shape of {len(cohort.ids)} subjects. Nothing was tested."
+    if cohort.verdict.level == "unreliable":
+        return "No finding, as the study is unreliable"
+    p = f"p\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{finding.p_value:.4f}"
+    if finding.p_value >= LEVEL:
+        return f"No significant effect of {tested.name} on the surface as a whole ({p})"
+    shares = SignificantShares.of(finding, cohort.space.mean.vertex_areas)
+    ways = {"inward": shares.inward, "outward": shares.outward}
+    where = " and ".join(f"{share:.1%} of the surface {way}" for way, share in ways.items() if share > 0)
+    if not where:
+        return f"The surface differs with {tested.name} ({p}), at no single place"
+    contrast = f"With more {tested.name}" if not tested.levels else cohort.contrast[:1].upper() + cohort.contrast[1:]
+    return f"{contrast}: {where} ({p})"

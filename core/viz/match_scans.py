@@ -1,0 +1,31 @@
+"""A match's scans, with the outlines of its shapes on them."""
+
+from __future__ import annotations
+
+from homolog.core.analysis.matching.result import Match
+from homolog.core.anatomy.scans import Scan
+from homolog.core.project.project import Project
+from homolog.core.viz.layers import Outline
+from homolog.core.viz.palette import ink
+
+OUTLINES = {"all": "All outlines", "own": "Outline in 3D colours", "none": "No outline"}
+
+
+def scans_of(project: Project) -> dict[int, Scan]:
+    """The whole scan while it is at hand, and else the part that the shape keeps."""
+    return {
+        index: Scan(origin.scan.voxels, origin.scan.affine) if origin.scan else shape.scan
+        for index, (shape, origin) in enumerate(zip(project.shapes, project.origins, strict=False))
+        if shape.scan is not None
+    }
+
+
+def all_outlines(result: Match, index: int) -> tuple[Outline, ...]:
+    """Every shape in the world of one, by the rigid alignment that change is measured in. Its own comes last."""
+    to_world = result.movements[index].pose.inverse()
+    outlines = []
+    for number in sorted(range(len(result.shapes)), key=lambda number: number == index):
+        shape = result.shapes[number]
+        pose = to_world.after(result.movements[number].pose)
+        outlines.append(Outline(pose.move(shape.surface), ink(number), shape.name + " (mirrored)" * pose.mirrors))
+    return tuple(outlines)

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from pypdf import PdfReader
+from PyQt6.QtCore import QPointF, Qt
+
+from homolog.core import open_project
+
+
+@pytest.fixture
+def page(user, cohort):
+    user.opens(cohort)
+    return user.window.study
+
+
+def test_a_study_goes_from_its_table_to_its_finding_and_can_be_undone(user, cohort, study_table):
+    page = user.window.study
+    user.paths.append(study_table)
+    user.window.start.begin["study"].click()
+    user.waits()
+    assert page.preview.item(7, 0).text() == "007"
+    page.form.fields["group"].choose("group")
+    page.form.fields["permutations"].setValue(999)
+    user.does("Run")
+    assert f"{cohort.finding.p_value:.4f}" in user.banner.finding.text()
+    assert "Left out: =cut" in user.banner.reason.text()
+    page.form.fields["seed"].setValue(5)
+    assert user.banner.look == "stale"
+    user.does("Undo")
+    assert user.banner.look == cohort.verdict.level and page.form.fields["seed"].value() == 0
+    user.does("Undo")
+    assert page.view.cohort is None and page.preview.isVisible()
+
+
+def test_a_quantity_takes_the_place_of_the_groups(user, study_table):
+    user.does("Study")
+    user.does("Add files", study_table)
+    form = user.window.study.form
+    form.fields["group"].choose("group")
+    form.fields["predictor"].choose("id")
+    assert (form.fields["group"].value, user.window.study.view.work.study.tested) == (None, "id")
+
+
+def test_a_saved_study_finds_its_table_on_this_computer_and_holds_no_path(user, study_table, tmp_path):
+    user.does("Study")
+    user.does("Add files", study_table)
+    user.window.study.form.fields["files"].setText("secret/{id}.nii")
+    user.does("Save", saved := tmp_path / "study.homolog")
+    assert b"secret" not in saved.read_bytes() and study_table.parent.name.encode() not in saved.read_bytes()
+    user.does("New project")
+    user.does("Open project", saved)
+    work = user.window.study.view.work
+    assert (work.table, work.study.files) == (study_table, "secret/{id}.nii")
+
+
+def test_a_study_saved_by_the_window_is_a_cohort_to_programs(user, page, cohort, tmp_path):
+    user.does("Save", tmp_path / "study.homolog")
+    assert open_project(tmp_path / "study.homolog").finding.p_value == cohort.finding.p_value
+
+
+@pytest.mark.parametrize("kind", ["modes", "morph"])
+def test_a_slider_bends_the_shape_at_one_scale(user, page, kind):
+    page.choices.kind.choose(kind)
+    user.waits()
+    before = user.scene.surfaces.projection
+    slider = page.sliders.sliders[0] if kind == "modes" else page.sliders.morph
+    slider.setValue(slider.maximum())
+    after = user.scene.surfaces.projection
+    assert np.abs(after.scene.surfaces[0].surface.vertices - before.scene.surfaces[0].surface.vertices).max() > 1
+    assert after.millimetres_per_pixel == before.millimetres_per_pixel
+
+
+def test_a_subject_is_shown_from_the_gallery_the_scatter_and_the_tree(user, page, cohort):
+    page.panels.gallery.setCurrentRow(0)
+    assert page.view.scene.surfaces[0].title == cohort.ids[cohort.worst_first()[0]]
+    page.tabs.setCurrentWidget(page.panels.pages["Scatter"])
+    user.qtbot.wait(100)
+    plot = page.panels.plot
+    place = plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(*cohort.scores[4, :2])))
+    user.qtbot.mouseClick(plot.viewport(), Qt.MouseButton.LeftButton, pos=place)
+    assert page.view.scene.surfaces[0].title == "004"
+    user.clicks_row("002")
+    assert page.view.scene.surfaces[0].title == "002" and page.panels.table.currentRow() == 2
+
+
+def test_the_table_has_headings_in_words(page):
+    table = page.panels.table
+    assert not any("_" in table.horizontalHeaderItem(place).text() for place in range(table.columnCount()))
+
+
+def test_a_study_gives_a_figure_a_report_and_an_export(user, page, tmp_path):
+    user.will(lambda dialog: dialog.kind.choose("svg"))
+    for title, name in (("Save figure", "map.svg"), ("Report", "study.pdf"), ("Export", "out")):
+        user.does(title, tmp_path / name)
+    assert "not significant" in (tmp_path / "map.svg").read_text() and (tmp_path / "out" / "subjects.csv").exists()
+    assert "Procrustes" in "".join(own.extract_text() for own in PdfReader(tmp_path / "study.pdf").pages)
+
+
+def test_a_new_subject_is_scored(user, page, study_table):
+    user.will(lambda dialog: dialog.against.choose("control"))
+    user.does("Score a subject", study_table.with_name("3.ply"))
+    assert "more unusual than" in user.window.workspace.readout.text()

@@ -1,0 +1,114 @@
+"""A table of text and numbers, in which no number is ever shown in part."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from PyQt6.QtCore import QSignalBlocker, Qt
+from PyQt6.QtGui import QResizeEvent
+from PyQt6.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegate, QTableWidget, QTableWidgetItem
+
+from homolog.core.report.wording import Grid, cell_text
+from homolog.widgets.parts import tip
+
+NUMBER = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+TEXT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+# In letters: a column of text is narrowed this far before the table scrolls, and is never wider than that.
+NARROWEST_TEXT = 12
+WIDEST_TEXT = 60
+
+
+class _WholeNumbers(QStyledItemDelegate):
+    """Where the table's edge would make +3134 read as +313, dots stand for it until it is scrolled into sight."""
+
+    def initStyleOption(self, option: Any, index: Any) -> None:
+        super().initStyleOption(option, index)
+        if option.displayAlignment == NUMBER and option.rect.isValid():
+            cut_left = option.rect.left() < 0
+            if cut_left or option.rect.right() > option.widget.viewport().width():
+                option.text = "…"
+                option.displayAlignment = NUMBER if cut_left else TEXT
+
+
+class GridTable(QTableWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.setItemDelegate(_WholeNumbers(self))
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.setAlternatingRowColors(True)
+        rows = self.verticalHeader()
+        assert rows is not None
+        rows.hide()
+        rows.setDefaultSectionSize(self.fontMetrics().height() + 7)
+        self._header = QHeaderView(Qt.Orientation.Horizontal)
+        self._header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.setHorizontalHeader(self._header)
+        self._widths: list[int] = []
+        # The room that a column's tick boxes and swatches take.
+        self._marks: list[int] = []
+        self._texts: list[int] = []
+
+    def fill(self, grid: Grid | None) -> None:
+        grid = grid or Grid([], [])
+        with QSignalBlocker(self):
+            self.setColumnCount(len(grid.headings))
+            self.setRowCount(len(grid.rows))
+            self.setHorizontalHeaderLabels([heading.replace(" (", "\n(") for heading in grid.headings])
+            for number, cells in enumerate(grid.rows):
+                for place, cell in enumerate(cells):
+                    item = QTableWidgetItem(cell_text(cell))
+                    item.setFlags(Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable)
+                    if isinstance(cell, str):
+                        item.setToolTip(tip(cell) if len(cell) > NARROWEST_TEXT else "")
+                    else:
+                        item.setTextAlignment(NUMBER)
+                    self.setItem(number, place, item)
+        self._texts = [place for place, cell in enumerate(grid.rows[0]) if isinstance(cell, str)] if grid.rows else []
+        for place in range(len(grid.headings)):
+            if title := self.horizontalHeaderItem(place):
+                title.setTextAlignment(TEXT if place in self._texts else NUMBER)
+        self.fit_columns()
+
+    def fit_columns(self) -> None:
+        """Every row is measured, since the longest number may be the last."""
+        metrics = self.fontMetrics()
+        self._widths = []
+        self._marks = []
+        for place in range(self.columnCount()):
+            items = list(filter(None, (self.item(row, place) for row in range(self.rowCount()))))
+            longest = sorted((item.text() for item in items), key=len)[-20:]
+            marks = 44 if items and items[0].data(Qt.ItemDataRole.CheckStateRole) is not None else 0
+            width = max(map(metrics.horizontalAdvance, longest), default=0) + marks + 14
+            self._marks.append(marks)
+            self._widths.append(max(width, self._header.sectionSizeHint(place)))
+        self._share_width()
+
+    def _share_width(self) -> None:
+        """Numbers always get their full width. Text gives up what is lacking, and all share what is spare."""
+        viewport = self.viewport()
+        if viewport is None or not self._widths:
+            return
+        letter = self.fontMetrics().averageCharWidth()
+        widths = [min(width, WIDEST_TEXT * letter) for width in self._widths]
+        for place in self._texts:
+            narrowest = min(widths[place], max(NARROWEST_TEXT * letter, self._header.sectionSizeHint(place)))
+            narrowest += min(self._marks[place], widths[place] - narrowest)
+            widths[place] = max(min(widths[place], viewport.width() - sum(widths) + widths[place]), narrowest)
+        spare = max(viewport.width() - sum(widths), 0) // len(widths)
+        for place, width in enumerate(widths):
+            self.setColumnWidth(place, width + spare)
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        self._share_width()
+
+    def scrollContentsBy(self, across: int, down: int) -> None:
+        """Qt would move the pixels, dots and all."""
+        super().scrollContentsBy(across, down)
+        if viewport := self.viewport():
+            viewport.update()
