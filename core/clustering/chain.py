@@ -11,7 +11,6 @@ import numpy as np
 from homolog.core.clustering.state import Sampler, State
 from homolog.core.results import Result
 
-WARM_UP = 40
 THINNING = 2
 TRACES = ("log likelihood", "regions", "acceptance")
 
@@ -66,18 +65,18 @@ class Chain(Result):
         """During the warm-up, the present state stands in."""
         return self.kept or (Sample.of(self.state),)
 
-    def advanced(self, sampler: Sampler, smallest_region: int, sweeps: int) -> Chain:
-        """The result does not depend on how a run is cut into calls."""
+    def advanced(self, sampler: Sampler, smallest_region: int, sweeps: int, warm_up: int) -> Chain:
+        """Samples are kept after `warm_up` sweeps in all. The result does not depend on how a run is cut into calls."""
         state = deepcopy(self.state)
         rng = np.random.default_rng()
         kept = list(self.kept)
         rows = []
         rng.bit_generator.state = self.random_state
         for sweep in range(len(self.traces) + 1, len(self.traces) + sweeps + 1):
-            record = sampler.sweep(state, rng, warming_up=sweep <= WARM_UP)
+            record = sampler.sweep(state, rng, warming_up=sweep <= warm_up)
             state.partition.number_regions(smallest_region)
             rows.append((record.log_likelihood, float(np.count_nonzero(state.partition.numbers)), record.acceptance))
-            if sweep > WARM_UP and (sweep - WARM_UP) % THINNING == 0:
+            if sweep > warm_up and (sweep - warm_up) % THINNING == 0:
                 kept.append(Sample.of(state))
         return Chain(
             state,
@@ -85,7 +84,3 @@ class Chain(Result):
             np.vstack([self.traces, np.reshape(rows, (-1, len(TRACES)))]),
             tuple(kept),
         )
-
-
-def sweeps_for(samples: int) -> int:
-    return WARM_UP + THINNING * samples

@@ -12,7 +12,8 @@ from scipy import sparse
 
 from homolog.core.anatomy.table import Table
 from homolog.core.clustering.chain import Chain, Sample
-from homolog.core.clustering.models import MODELS, Problem
+from homolog.core.clustering.models import MODELS
+from homolog.core.clustering.problem import Problem
 from homolog.core.clustering.settings import ClusteringSettings
 from homolog.core.clustering.start import principal_start
 from homolog.core.clustering.state import Sampler

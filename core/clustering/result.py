@@ -9,8 +9,9 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from homolog.core.clustering.chain import TRACES, WARM_UP, Chain, sweeps_for
+from homolog.core.clustering.chain import THINNING, TRACES, Chain
 from homolog.core.clustering.diagnostics import effective_size, r_hat
+from homolog.core.clustering.models import MODELS
 from homolog.core.clustering.points import RegionMap, RegionModel
 from homolog.core.clustering.settings import ClusteringSettings
 from homolog.core.errors import expect_index
@@ -19,7 +20,10 @@ from homolog.core.results import Result
 
 # Chains run in blocks of about this many points times sweeps. A run can be shown, saved or stopped between blocks.
 BLOCK = 16_000
-MIXED_R_HAT = 1.05
+MIXED_R_HAT = 1.1
+# An automatic warm-up is judged after every so many sweeps, and ends once its second half has this R-hat.
+JUDGED_EVERY = 20
+SETTLED_R_HAT = 1.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,11 +31,13 @@ class Clustering(Result):
     """Chains of region samples. Many partitions of a smooth surface are equally good, so each chain has its own.
 
     `descriptors` holds, for each shape, the values (vertices, columns) of each descriptor by name.
+    `warm_up` counts the sweeps before the samples, and is 0 until the chains have settled. Format 1 had 40.
     """
 
     model: RegionModel
     chains: tuple[Chain, ...]
     descriptors: tuple[dict[str, np.ndarray], ...]
+    warm_up: int = 40
 
     @classmethod
     def started(
@@ -46,11 +52,14 @@ class Clustering(Result):
         sampler = model.sampler(settings, times)
         seeds = np.random.SeedSequence(settings.seed, n_children_spawned=streams_used).spawn(settings.chains)
         chains = tuple(Chain.start(sampler, model.smallest_region, np.random.default_rng(seed)) for seed in seeds)
-        return cls(model, chains, tuple(descriptors))
+        return cls(model, chains, tuple(descriptors), settings.warm_up)
 
     @property
     def sweeps(self) -> int:
         return len(self.chains[0].traces)
+
+    def has_samples(self, count: int) -> bool:
+        return len(self.chains[0].kept) >= count
 
     @property
     def best_chain(self) -> int:
@@ -63,7 +72,7 @@ class Clustering(Result):
 
     def diagnostics(self) -> dict[str, tuple[float, float]]:
         """R-hat and effective sample size of each trace after the warm-up. NaN where they cannot be judged."""
-        traces = np.array([chain.traces[WARM_UP:] for chain in self.chains])
+        traces = np.array([chain.traces[self.warm_up or self.sweeps :] for chain in self.chains])
         return {name: (r_hat(traces[..., row]), effective_size(traces[..., row])) for row, name in enumerate(TRACES)}
 
     @property
@@ -74,14 +83,33 @@ class Clustering(Result):
         """The clustering as it grows, until each chain has the samples that the settings ask for."""
         model = self.model
         sampler = model.sampler(settings, times)
-        total = sweeps_for(settings.samples)
         sweep_cost = 1 if model.tied and settings.dimensions == 2 else 4
         block = max(BLOCK // max(len(model.first_latent), 1000) // sweep_cost, 1)
-        chains = self.chains
-        for done in range(self.sweeps, total, block):
-            progress.at("Sampling the regions", (done - self.sweeps) / (total - self.sweeps))
-            sweeps = min(block, total - done)
-            advance = partial(Chain.advanced, sampler=sampler, smallest_region=model.smallest_region, sweeps=sweeps)
+        fewest, most = MODELS[settings.model].warm_up
+        now = self
+        while not now.has_samples(settings.samples):
+            # Until the warm-up has ended, it is taken to last to the next time that it is judged.
+            warm_up = now.warm_up or max((now.sweeps // JUDGED_EVERY + 1) * JUDGED_EVERY, fewest)
+            total = warm_up + THINNING * settings.samples
+            progress.at("Sampling the regions", (now.sweeps - self.sweeps) / (total - self.sweeps))
+            sweeps = min(block, (total if now.warm_up else warm_up) - now.sweeps)
+            advance = partial(
+                Chain.advanced, sampler=sampler, smallest_region=model.smallest_region, sweeps=sweeps, warm_up=warm_up
+            )
             with threadpool_limits(1):
-                chains = tuple(progress.map(advance, chains))
-            yield replace(self, chains=chains)
+                now = replace(now, chains=tuple(progress.map(advance, now.chains)))
+            if now.sweeps == warm_up and not now.warm_up and (warm_up >= most or now._has_settled()):
+                now = replace(now, warm_up=warm_up)
+            yield now
+
+    def _has_settled(self) -> bool:
+        """Chains that are pooled must agree. Others may each keep a level of its own, as long as it does not drift."""
+        recent = np.array([chain.traces[self.sweeps // 2 :, TRACES.index("log likelihood")] for chain in self.chains])
+        if not self.pooled:
+            recent -= recent.mean(1, keepdims=True)
+        # One chain is held against itself, half by half.
+        return not r_hat(np.vstack([recent, recent]) if len(recent) == 1 else recent) > SETTLED_R_HAT
+
+    @property
+    def pooled(self) -> bool:
+        return False

@@ -28,4 +28,10 @@ class ClusteringSettings(Seeded):
     dimensions: int = option(2, "Latent axes", "The dimension of the latent space.", limits=(1, 64))
     chains: int = option(4, "Chains", "Independent runs of the region sampler.", limits=(1, 16))
     samples: int = option(40, "Samples", "The samples that are kept from each chain.", limits=(1, 5000))
+    warm_up: int = option(
+        0,
+        "Warm-up",
+        "The sweeps before any sample is kept. With 0, they go on until the chains have settled.",
+        limits=(0, 100_000),
+    )
     penalty: float = option(0.25, "Penalty λ", "The published model's penalty on its weights.", limits=(1e-4, 1000))

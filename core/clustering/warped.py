@@ -3,18 +3,44 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
+from homolog.core.clustering.basis import latent_basis
 from homolog.core.clustering.kernels import expand, hamiltonian_moves
-from homolog.core.clustering.maps import Maps, ViewMap
+from homolog.core.clustering.maps import Maps, TiedMaps, ViewMap
 from homolog.core.clustering.mixture import MixturePrior, draw_clusters, sweep_labels
 from homolog.core.clustering.partition import Partition
+from homolog.core.clustering.problem import Problem
 from homolog.core.clustering.start import k_means
 from homolog.core.clustering.state import Record, State
 
 LEAPS = 5
 TARGET_ACCEPTANCE = 0.8
+NOISE = 0.12
+# The private map's amplitude, and that of a year's step in a series of visits.
+PRIVATE = 0.05
+REGION_WIDTH = 0.27
+# A table's classes are few and of any width, where a surface is tiled by many of one width.
+CLASS_WIDTH = 0.6
+
+
+def tied_maps(problem: Problem) -> TiedMaps:
+    order = list(range(len(problem.views)))
+    parents = [-1] * len(order)
+    steps = [PRIVATE] * len(order)
+    if times := problem.times:
+        order.sort(key=times.__getitem__)
+        for earlier, later in pairwise(order):
+            parents[later] = earlier
+            steps[later] = PRIVATE * np.sqrt(times[later] - times[earlier])
+    return TiedMaps(latent_basis(problem.first_latent.shape[1], 1.0), NOISE, tuple(parents), tuple(steps), tuple(order))
+
+
+def free_prior(problem: Problem) -> MixturePrior:
+    width, degrees_of_freedom = (REGION_WIDTH, 28) if problem.on_surfaces else (CLASS_WIDTH, 4)
+    return MixturePrior(width / np.sqrt(problem.detail), degrees_of_freedom + problem.first_latent.shape[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,18 +62,32 @@ class WarpedMixture:
         maps = self.maps.draw(latents, self.views, state.parameters, rng)
         sweep_labels(state.latent, state.partition, self.prior, rng)
         clusters = draw_clusters(state.latent, state.partition.slots, self.prior, rng)
-        accepted = 0
-        log_likelihood = 0.0
-        for latent, view, view_map, slots in zip(
-            latents, self.views, maps, np.split(state.partition.slots, ends), strict=True
-        ):
-            accepted += move_points(latent, view, view_map, slots, clusters, state.step_size, rng)
-            squares = ((view - expand(latent, view_map.basis.waves, view_map.coefficients)) ** 2).sum()
-            log_likelihood -= (squares / view_map.noise**2 + view.size * np.log(2 * np.pi * view_map.noise**2)) / 2
-        acceptance = accepted / len(state.latent)
-        if warming_up:
-            state.step_size *= float(np.exp(0.7 * (acceptance - TARGET_ACCEPTANCE)))
-        return Record(log_likelihood, acceptance)
+        return move_all_points(state, self.views, maps, clusters, rng, warming_up=warming_up)
+
+
+def move_all_points(
+    state: State,
+    views: list[np.ndarray],
+    maps: list[ViewMap],
+    clusters: tuple[np.ndarray, np.ndarray],
+    rng: np.random.Generator,
+    *,
+    warming_up: bool,
+) -> Record:
+    """The Hamiltonian part of a sweep. During the warm-up it tunes the size of its steps."""
+    ends = np.cumsum([len(view) for view in views])[:-1]
+    accepted = 0
+    log_likelihood = 0.0
+    for latent, view, view_map, slots in zip(
+        np.split(state.latent, ends), views, maps, np.split(state.partition.slots, ends), strict=True
+    ):
+        accepted += move_points(latent, view, view_map, slots, clusters, state.step_size, rng)
+        squares = ((view - expand(latent, view_map.basis.waves, view_map.coefficients)) ** 2).sum()
+        log_likelihood -= (squares / view_map.noise**2 + view.size * np.log(2 * np.pi * view_map.noise**2)) / 2
+    acceptance = accepted / len(state.latent)
+    if warming_up:
+        state.step_size *= float(np.exp(0.7 * (acceptance - TARGET_ACCEPTANCE)))
+    return Record(log_likelihood, acceptance)
 
 
 def move_points(

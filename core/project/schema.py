@@ -100,7 +100,7 @@ NOISE = Group(
 )
 SETTINGS = Group(
     Settings,
-    **_values("seed mirror route model descriptor detail dimensions chains samples penalty"),
+    **_values("seed mirror route model descriptor detail dimensions chains samples warm_up penalty"),
     repeatability=NOISE,
 )
 
@@ -173,6 +173,7 @@ CLUSTERING = Group(
     ).of("model"),
     chains=Items(CHAIN),
     descriptors=OnDemand(Items(Keyed(ARRAY))),
+    warm_up=VALUE,
 )
 STYLE = Group(RegionStyle, name=VALUE, colour=Items(VALUE), hidden=VALUE)
 

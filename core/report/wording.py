@@ -16,7 +16,6 @@ from homolog.core.analysis.quality.verdict import Verdict
 from homolog.core.anatomy.dates import interval_words
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
-from homolog.core.clustering.chain import WARM_UP
 from homolog.core.clustering.models import MODELS
 from homolog.core.clustering.result import MIXED_R_HAT
 from homolog.core.clustering.settings import DESCRIPTORS
@@ -246,5 +245,5 @@ def methods(result: Match) -> str:
         f'"{MODELS[settings.model].title}" (after García, 2019){descriptor}, '
         f"{settings.dimensions} latent dimensions and detail {settings.detail:g}: "
         f"{len(result.clustering.chains[0].kept)} samples of chain {result.labels.chain + 1} of {settings.chains}, "
-        f"after {WARM_UP} warm-up sweeps, with seed {settings.seed}."
+        f"after {result.clustering.warm_up or result.clustering.sweeps} warm-up sweeps, with seed {settings.seed}."
     )

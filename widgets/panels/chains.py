@@ -5,7 +5,7 @@ from __future__ import annotations
 import pyqtgraph as pg
 from PyQt6.QtCore import pyqtSignal
 
-from homolog.core.clustering.chain import TRACES, WARM_UP
+from homolog.core.clustering.chain import TRACES
 from homolog.core.report import wording
 from homolog.core.view.matching import MatchView
 from homolog.core.viz.palette import ink
@@ -40,7 +40,12 @@ class ChainsPanel(Follower):
             self.chain.offer({chain: f"Chain {chain + 1}" for chain in range(len(result.clustering.chains))})
             self.chain.display(result.labels.chain)
             self.plot.addItem(
-                pg.LinearRegionItem((0, WARM_UP), movable=False, brush=(128, 128, 128, 40), pen=pg.mkPen(None))
+                pg.LinearRegionItem(
+                    (0, result.clustering.warm_up or result.clustering.sweeps),
+                    movable=False,
+                    brush=(128, 128, 128, 40),
+                    pen=pg.mkPen(None),
+                )
             )
             for number, chain in enumerate(result.clustering.chains):
                 pen = pg.mkPen(*ink(number), width=2 if number == result.labels.chain else 1)

@@ -18,7 +18,7 @@ from homolog.core.analysis.quality.match import region_agreement
 from homolog.core.analysis.quality.verdict import Check, Verdict
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
-from homolog.core.clustering.chain import Sample, sweeps_for
+from homolog.core.clustering.chain import Sample
 from homolog.core.clustering.models import MODELS
 from homolog.core.clustering.points import RegionMap
 from homolog.core.clustering.result import Clustering
@@ -111,7 +111,7 @@ class Match(Result):
 
     @property
     def finished(self) -> bool:
-        return self.clustering.sweeps >= sweeps_for(self.settings.samples)
+        return self.clustering.has_samples(self.settings.samples)
 
     @property
     def times(self) -> list[float]:
