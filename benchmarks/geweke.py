@@ -1,4 +1,4 @@
-"""Geweke's joint test of the warped mixture's whole sweep: python benchmarks/geweke.py
+"""Geweke's joint test of the mixtures' whole sweeps: python benchmarks/geweke.py
 
 Draws made straight from the model are compared with a chain that takes turns at a sweep and at fresh data.
 The generative side is written here from the model's definition, and shares only the basis with the sampler.
@@ -17,6 +17,7 @@ from scipy.stats import wishart
 from homolog.core.clustering import maps, warped
 from homolog.core.clustering.basis import latent_basis
 from homolog.core.clustering.diagnostics import effective_size
+from homolog.core.clustering.guided import GuidedMixture
 from homolog.core.clustering.kernels import REACH, expand
 from homolog.core.clustering.mixture import MixturePrior
 from homolog.core.clustering.partition import Partition
@@ -26,6 +27,10 @@ VIEWS, POINTS, COLUMNS = 2, 2, 2
 PRIOR = MixturePrior(width=0.7, degrees_of_freedom=8, r=1.0)
 NOISE, STEP, PENALTY = 0.7, 0.6, 2.0
 FIGURES = ("clusters", "z²", "z·z across views", "x²", "x·x across views", "x·x within, by nearness")
+# The guided model's regions, and each point's prior probabilities of them.
+CENTRES = np.array([[-1.0, 0.5, 0.0], [1.2, 0.0, 0.4], [0.0, -1.0, -0.5]])
+WIDTHS = np.array([[0.6, 1.0, 0.8], [1.1, 0.5, 1.0], [0.8, 0.8, 0.6]])
+CHANCES = np.array([[0.7, 0.3, 0.0], [0.2, 0.5, 0.3], [0.0, 0.1, 0.9], [0.5, 0.25, 0.25]])
 
 
 @dataclass
@@ -43,20 +48,29 @@ class Recording:
         return self.last
 
 
+def prior_labels(model: str, rng: np.random.Generator) -> list[int]:
+    if model == "guided":
+        return [rng.choice(len(own), p=own) for own in CHANCES]
+    labels = [0]
+    for _ in range(VIEWS * POINTS - 1):
+        weights = np.r_[np.bincount(labels), PRIOR.concentration]
+        labels.append(rng.choice(len(weights), p=weights / weights.sum()))
+    return labels
+
+
 def from_the_model(model: str, size: int, rng: np.random.Generator) -> tuple[State, list[np.ndarray]]:
     while True:
-        labels = [0]
-        for _ in range(VIEWS * POINTS - 1):
-            weights = np.r_[np.bincount(labels), PRIOR.concentration]
-            labels.append(rng.choice(len(weights), p=weights / weights.sum()))
+        labels = prior_labels(model, rng)
         roots = [
             np.linalg.cholesky(
                 np.linalg.inv(wishart.rvs(PRIOR.degrees_of_freedom, np.eye(size) / PRIOR.scatter, random_state=rng))
             )
-            for _ in set(labels)
+            for _ in range(max(labels) + 1)
         ]
         means = [root @ rng.normal(size=size) / np.sqrt(PRIOR.r) for root in roots]
         latent = np.array([means[label] + roots[label] @ rng.normal(size=size) for label in labels])
+        if model == "guided":
+            latent = CENTRES[labels, :size] + WIDTHS[labels, :size] * latent
         if size != 2 or np.abs(latent).max() < REACH:
             break
     views, hyper, basis = [], [], latent_basis(size, 1.0)
@@ -71,7 +85,8 @@ def from_the_model(model: str, size: int, rng: np.random.Generator) -> tuple[Sta
         else:
             weights = (weights if model == "walk" else shared) + STEP * rng.normal(size=shared.shape)
         views.append(basis.design(own) @ weights + noise * rng.normal(size=(POINTS, COLUMNS)))
-    return State(latent, Partition.of(np.array(labels)), hyper, step_size=0.25), views
+    partition = Partition(np.array(labels), np.arange(3) + 1) if model == "guided" else Partition.of(np.array(labels))
+    return State(latent, partition, hyper, step_size=0.25), views
 
 
 def figures(state: State, views: list[np.ndarray]) -> list[float]:
@@ -96,7 +111,10 @@ def z_scores(model: str, size: int, draws: int, seed: int) -> np.ndarray:
     recording = Recording(maps.PrivateMaps(size, PENALTY) if model == "published" else tied)
     (state, views), rows = from_the_model(model, size, rng), []
     for _ in range(draws):
-        warped.WarpedMixture(views, recording, PRIOR, state.latent, 1).sweep(state, rng, warming_up=False)
+        sampler = warped.WarpedMixture(views, recording, PRIOR, state.latent, 1)
+        if model == "guided":
+            sampler = GuidedMixture(views, recording, CHANCES, CENTRES[:, :size], WIDTHS[:, :size], PRIOR, state.latent)
+        sampler.sweep(state, rng, warming_up=False)
         views = [
             expand(own, drawn.basis.waves, drawn.coefficients) + drawn.noise * rng.normal(size=(POINTS, COLUMNS))
             for own, drawn in zip(np.split(state.latent, VIEWS), recording.last, strict=True)
@@ -120,16 +138,27 @@ def without_the_mixture_term() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def with_every_jump_taken() -> Iterator[None]:
+    """A deliberate fault: the guided model's jump forgets the likelihood."""
+    with mock.patch.object(GuidedMixture, "_misfits", lambda _, latent, maps: 1e9 * (np.abs(latent).max(1) >= REACH)):
+        yield
+
+
 def main() -> None:
     print(f"{'z scores':<34}" + "  ".join(FIGURES))
     for model, size, faulty in [
+        ("guided", 2, False),
+        ("guided", 3, False),
         ("anchored", 2, False),
         ("anchored", 3, False),
         ("walk", 2, False),
         ("published", 2, False),
+        ("guided", 2, True),
         ("anchored", 2, True),
     ]:
-        with without_the_mixture_term() if faulty else nullcontext():
+        fault = with_every_jump_taken if model == "guided" else without_the_mixture_term
+        with fault() if faulty else nullcontext():
             scores = z_scores(model, size, 10_000, seed=1)
         title = f"{model}, {size} axes" + ", a term dropped" * faulty
         print(

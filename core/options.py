@@ -5,7 +5,6 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import MISSING, dataclass, field, fields, replace
-from functools import cache
 from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
@@ -32,7 +31,6 @@ def option(default: Any, title: str, help_text: str, **constraints: Any) -> Any:
     return field(default=default, metadata={"option": Option(title, help_text, **constraints)})
 
 
-@cache
 def options_of(settings: type) -> dict[str, Option]:
     """Each with its name, its default and the `kinds` of value that its annotation allows."""
     hints = get_type_hints(settings)

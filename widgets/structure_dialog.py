@@ -99,7 +99,8 @@ class StructureDialog(Dialog):
         self.scheme.display(scheme)
         columns = slice(0 if len(self._visit.layers) > 1 else 1, None)
         rows = [
-            [found.layer, found.label, found.name, Exact(found.millilitres, 2)][columns] for found in self._structures
+            [str(found.layer), str(found.label), found.name, Exact(found.millilitres, 2)][columns]
+            for found in self._structures
         ]
         self.table.fill(Grid(["layer", "label", "name", "volume (ml)"][columns], rows))  # type: ignore[arg-type]
         self.table.clearSelection()

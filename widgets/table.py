@@ -14,7 +14,7 @@ from homolog.widgets.parts import tip
 NUMBER = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 TEXT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 # In letters: a column of text is narrowed this far before the table scrolls, and is never wider than that.
-NARROWEST_TEXT = 12
+NARROWEST_TEXT = 32
 WIDEST_TEXT = 60
 
 
@@ -87,6 +87,11 @@ class GridTable(QTableWidget):
             self._marks.append(marks)
             self._widths.append(max(width, self._header.sectionSizeHint(place)))
         self._share_width()
+
+    def fit_height(self) -> None:
+        """For a table of a few rows, with room for a scroll bar."""
+        rows = sum(map(self.rowHeight, range(self.rowCount())))
+        self.setFixedHeight(self._header.sizeHint().height() + rows + 20)
 
     def _share_width(self) -> None:
         """Numbers always get their full width. Text gives up what is lacking, and all share what is spare."""

@@ -70,6 +70,7 @@ class Jobs:
             "sides": cases.both_sides,
         }
         if self._file.may_discard():
+            self._shell.tasks.abandon()
             self._shell.say("Preparing the example…")
             other = self._example_study if job == "study" else self._example_segmenting
             self._shell.tasks.start(self._example_match(job, makers[job]) if job in makers else other())

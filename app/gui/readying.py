@@ -34,7 +34,7 @@ def ready_project(project: Project) -> Project:
 
 
 def ready_match(result: Match) -> None:
-    _ = result.assessment, colouring(result)
+    _ = result.assessment, result.region_differences, result.finished and result.part_volumes, colouring(result)
 
 
 def ready_cohort(cohort: Cohort) -> Cohort:

@@ -119,7 +119,7 @@ class MainWindow(QMainWindow):
     def _mark(self, target: Target) -> None:
         kind, number = target
         if kind == "input":
-            self.match.view.chosen = number
+            self.match.view.set(chosen=number)
         elif kind == "subject" and self.document.workbook.page == "study":
             self.study.view.show_subject(number)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,7 @@ class Chain(Result):
     def log_likelihood(self) -> float:
         return float(self.traces[-1, TRACES.index("log likelihood")])
 
-    @property
+    @cached_property
     def samples(self) -> tuple[Sample, ...]:
         """During the warm-up, the present state stands in."""
         return self.kept or (Sample.of(self.state),)

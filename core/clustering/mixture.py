@@ -46,11 +46,14 @@ def sweep_labels(latent: np.ndarray, partition: Partition, prior: MixturePrior, 
 
 
 def draw_clusters(
-    latent: np.ndarray, slots: np.ndarray, prior: MixturePrior, rng: np.random.Generator
+    latent: np.ndarray, slots: np.ndarray, prior: MixturePrior, rng: np.random.Generator, room: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Means (slots, k) and precisions (slots, k, k) from their posterior. Empty slots get a draw from the prior."""
+    """Means (slots, k) and precisions (slots, k, k) from their posterior. Empty slots get a draw from the prior.
+
+    There are at least `room` slots.
+    """
     size = latent.shape[1]
-    counts, sums, products = _statistics(latent, slots, slots.max() + 1)
+    counts, sums, products = _statistics(latent, slots, max(slots.max() + 1, room))
     r = prior.r + counts
     degrees_of_freedom = prior.degrees_of_freedom + counts
     scatters = prior.scatter * np.eye(size) + products - sums[:, :, None] * sums[:, None] / r[:, None, None]

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from homolog.core.clustering.guide import Guide
 
 FIRST_REGIONS = 20
 FIRST_CLASSES = 6
@@ -25,6 +29,7 @@ class Problem:
     times: Sequence[float]
     detail: float
     penalty: float
+    guide: Guide | None = None
 
     @property
     def first_clusters(self) -> int:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from homolog.core.clustering.chain import THINNING, TRACES, Chain
+from homolog.core.anatomy.layout import RegionKey
+from homolog.core.clustering.chain import THINNING, TRACES, Chain, Sample
 from homolog.core.clustering.diagnostics import effective_size, r_hat
 from homolog.core.clustering.models import MODELS
 from homolog.core.clustering.points import RegionMap, RegionModel
@@ -28,7 +29,7 @@ SETTLED_R_HAT = 1.05
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Clustering(Result):
-    """Chains of region samples. Many partitions of a smooth surface are equally good, so each chain has its own.
+    """Chains of region samples. A guided model pools them. In a free mixture each has regions of its own.
 
     `descriptors` holds, for each shape, the values (vertices, columns) of each descriptor by name.
     `warm_up` counts the sweeps before the samples, and is 0 until the chains have settled. Format 1 had 40.
@@ -66,9 +67,31 @@ class Clustering(Result):
         return int(np.argmax([chain.log_likelihood for chain in self.chains]))
 
     def regions(self, chain: int = 0) -> list[RegionMap]:
-        """For each view, the most probable region of each vertex within one chain."""
+        """For each view, the most probable region of each vertex: over all chains if they are pooled, else in one."""
+        samples = self.samples(chain)
+        if samples[-1] not in self._summaries:
+            self._summaries[samples[-1]] = self.model.summary(samples)
+        return self._summaries[samples[-1]]
+
+    def samples(self, chain: int = 0) -> tuple[Sample, ...]:
+        """Those of one chain or, if they are pooled, those of all in turn."""
         expect_index("chain", chain, len(self.chains))
-        return self.model.summary(self.chains[chain])
+        return self._pooled_samples if self.pooled else self.chains[chain].samples
+
+    @cached_property
+    def _pooled_samples(self) -> tuple[Sample, ...]:
+        return tuple(
+            sample for sweep in zip(*(chain.samples for chain in self.chains), strict=True) for sample in sweep
+        )
+
+    @cached_property
+    def _summaries(self) -> dict[Sample, list[RegionMap]]:
+        return {}
+
+    @property
+    def key(self) -> RegionKey | None:
+        """The names and latent places of a guided model's regions."""
+        return self.model.guide.key if self.model.guide else None
 
     def diagnostics(self) -> dict[str, tuple[float, float]]:
         """R-hat and effective sample size of each trace after the warm-up. NaN where they cannot be judged."""
@@ -87,12 +110,14 @@ class Clustering(Result):
         block = max(BLOCK // max(len(model.first_latent), 1000) // sweep_cost, 1)
         fewest, most = MODELS[settings.model].warm_up
         now = self
+        done = 0.0
         while not now.has_samples(settings.samples):
             # Until the warm-up has ended, it is taken to last to the next time that it is judged.
             warm_up = now.warm_up or max((now.sweeps // JUDGED_EVERY + 1) * JUDGED_EVERY, fewest)
             total = warm_up + THINNING * settings.samples
-            progress.at("Sampling the regions", (now.sweeps - self.sweeps) / (total - self.sweeps))
-            sweeps = min(block, (total if now.warm_up else warm_up) - now.sweeps)
+            done = max(done, (now.sweeps - self.sweeps) / (total - self.sweeps))
+            progress.at("Sampling the regions", done)
+            sweeps = min(block, (total if now.sweeps >= warm_up else warm_up) - now.sweeps)
             advance = partial(
                 Chain.advanced, sampler=sampler, smallest_region=model.smallest_region, sweeps=sweeps, warm_up=warm_up
             )
@@ -100,7 +125,16 @@ class Clustering(Result):
                 now = replace(now, chains=tuple(progress.map(advance, now.chains)))
             if now.sweeps == warm_up and not now.warm_up and (warm_up >= most or now._has_settled()):
                 now = replace(now, warm_up=warm_up)
+            if now.sweeps == warm_up and now.pooled:
+                now = now._with_one_step_size()
             yield now
+
+    def _with_one_step_size(self) -> Clustering:
+        """Pooled chains are then copies of one sampler, and can be held against each other in everything."""
+        step_size = float(np.mean([chain.state.step_size for chain in self.chains]))
+        return replace(
+            self, chains=tuple(replace(own, state=replace(own.state, step_size=step_size)) for own in self.chains)
+        )
 
     def _has_settled(self) -> bool:
         """Chains that are pooled must agree. Others may each keep a level of its own, as long as it does not drift."""
@@ -112,4 +146,4 @@ class Clustering(Result):
 
     @property
     def pooled(self) -> bool:
-        return False
+        return self.model.guide is not None

@@ -13,9 +13,9 @@ DESCRIPTORS = {"sihks": "SI-HKS", "hks": "HKS", "lbo": "Laplace-Beltrami", "feat
 @dataclass(frozen=True, kw_only=True)
 class ClusteringSettings(Seeded):
     model: str = option(
-        "anchored",
+        "guided",
         "Model",
-        "The region model. The anchored one ties regions to the matches; the others are as published.",
+        "The region model: guided by anatomy, anchored to the matches alone, or one of those published.",
         choices=MODELS,
     )
     descriptor: str = option("sihks", "Descriptor", "The intrinsic feature of each point.", choices=DESCRIPTORS)

@@ -26,7 +26,7 @@ REGION_WIDTH = 0.27
 CLASS_WIDTH = 0.6
 
 
-def tied_maps(problem: Problem) -> TiedMaps:
+def tied_maps(problem: Problem, noise: float = NOISE) -> TiedMaps:
     order = list(range(len(problem.views)))
     parents = [-1] * len(order)
     steps = [PRIVATE] * len(order)
@@ -35,7 +35,7 @@ def tied_maps(problem: Problem) -> TiedMaps:
         for earlier, later in pairwise(order):
             parents[later] = earlier
             steps[later] = PRIVATE * np.sqrt(times[later] - times[earlier])
-    return TiedMaps(latent_basis(problem.first_latent.shape[1], 1.0), NOISE, tuple(parents), tuple(steps), tuple(order))
+    return TiedMaps(latent_basis(problem.first_latent.shape[1], 1.0), noise, tuple(parents), tuple(steps), tuple(order))
 
 
 def free_prior(problem: Problem) -> MixturePrior:

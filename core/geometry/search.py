@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from homolog.core.compiled import kernel
 
@@ -62,3 +63,29 @@ def _farthest_points(columns: np.ndarray, count: int) -> np.ndarray:
             if gaps[j] > widest:
                 widest, chosen[i] = gaps[j], j
     return chosen
+
+
+def walked(vertices: np.ndarray, edges: csr_array, targets: np.ndarray) -> np.ndarray:
+    """The vertex that each one reaches by stepping along edges towards its target (n, 3), while that brings it closer.
+
+    Unlike the closest vertex, it is never on the far side of a thin part.
+    """
+    indices = (own.astype(np.int32, copy=False) for own in (edges.indptr, edges.indices))
+    return _walked(*(np.array(own, np.float32, order="C") for own in (vertices, targets)), *indices)
+
+
+@kernel()
+def _walked(vertices: np.ndarray, targets: np.ndarray, starts: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    reached = np.arange(len(vertices)).astype(np.int32)
+    for i in range(len(vertices)):
+        x, y, z = targets[i, 0], targets[i, 1], targets[i, 2]
+        least = (vertices[i, 0] - x) ** 2 + (vertices[i, 1] - y) ** 2 + (vertices[i, 2] - z) ** 2
+        here = -1
+        while here != reached[i]:
+            here = reached[i]
+            for j in neighbours[starts[here] : starts[here + 1]]:
+                square = (vertices[j, 0] - x) ** 2 + (vertices[j, 1] - y) ** 2 + (vertices[j, 2] - z) ** 2
+                if square < least:
+                    least = square
+                    reached[i] = j
+    return reached

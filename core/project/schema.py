@@ -24,10 +24,12 @@ from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.template_matches import Scanned
 from homolog.core.anatomy.heads import Head
+from homolog.core.anatomy.layout import RegionKey
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Mask, Shape, StoredMesh
 from homolog.core.anatomy.table import Table
 from homolog.core.clustering.chain import Chain, Sample
+from homolog.core.clustering.guide import Guide
 from homolog.core.clustering.partition import Partition
 from homolog.core.clustering.points import RegionModel
 from homolog.core.clustering.result import Clustering
@@ -161,6 +163,11 @@ STATE = Group(
     step_size=VALUE,
 )
 CHAIN = Group(Chain, state=STATE, random_state=Json(VALUE), traces=ARRAY, samples=OnDemand(SAMPLES).of("kept"))
+REGION_KEY = Group(
+    RegionKey,
+    **dict.fromkeys(("names", "parts", "columns", "rows", "axes"), VALUES),
+    **dict.fromkeys(("centres", "sizes", "cells"), ARRAY),
+)
 CLUSTERING = Group(
     Clustering,
     points=Group(
@@ -170,6 +177,8 @@ CLUSTERING = Group(
         to_vertices=OnDemand(Items(Sparse())).of("interpolation_matrices"),
         first_latent=ARRAY,
         **_values("tied on_surfaces"),
+        guide=Group(Guide, key=REGION_KEY, prior=ARRAY.of("chances")),
+        slides=Items(ARRAY),
     ).of("model"),
     chains=Items(CHAIN),
     descriptors=OnDemand(Items(Keyed(ARRAY))),

@@ -36,13 +36,17 @@ def structure_title(project: Project) -> str:
     names = [shape.structure for shape in project.shapes]
     if not names or not all(names) or len(set(map(_unsided, names))) > 1:
         return ""
-    title = _unsided(names[0]) if _both_sides(project) and side_of(names[:1]) else names[0]
+    title = _without_side(names[0]) if _both_sides(project) and side_of(names[:1]) else names[0]
     return title[:1].upper() + title[1:]
 
 
 @lru_cache(4096)
 def _unsided(name: str) -> str:
     return recognised(name) or " ".join(structure_words(name))
+
+
+def _without_side(name: str) -> str:
+    return " ".join(structure_words(name))
 
 
 def _both_sides(project: Project) -> bool:
@@ -70,7 +74,7 @@ def offers(project: Project) -> list[Offer]:
     offered = []
     for key, first in keyed[0].items():
         if all(key in own for own in keyed):
-            title = _unsided(first.name) if both_sides else first.title
+            title = _without_side(first.name) if both_sides else first.title
             offered.append(Offer(title[:1].upper() + title[1:], tuple(own[key] for own in keyed)))
     return sorted(offered, key=lambda offer: (0, _unsided(offer.title), offer.title) if offer.deep else (1, "", ""))
 

@@ -14,7 +14,7 @@ from homolog.core.io.atomic import file_name
 from homolog.core.io.export_folder import check_export, write_export
 from homolog.core.report import tables
 from homolog.core.report.meshes import ShapeFiles
-from homolog.core.report.wording import region_grid
+from homolog.core.report.wording import parts_grid, region_grid
 from homolog.core.sources import Source
 from homolog.core.viz.colouring import colouring
 
@@ -73,6 +73,7 @@ def planned_files(views: Sequence[Shape | Table], formats: Iterable[str]) -> dic
         files["regions.csv"] = lambda result: tables.grid_csv(region_grid(result))
         if on_surfaces:
             files["change.csv"] = tables.change_csv
+            files["parts.csv"] = lambda result: tables.grid_csv(parts_grid(result))
     if "png" in formats and on_surfaces:
         files["views.png"] = _views_png
     return files

@@ -60,7 +60,7 @@ class ShapeFiles:
         regions = np.unique(np.concatenate([summary.regions for summary in self.result.regions]))
         colours = region_colours(self.result, regions).tolist()
         return [
-            (region, " ".join(self.result.labels.name(region).split()), colour)
+            (region, " ".join(self.result.region_name(region).split()), colour)
             for region, colour in zip(regions.tolist(), colours, strict=True)
         ]
 

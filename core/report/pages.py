@@ -86,6 +86,9 @@ def _of_match(result: Match) -> tuple[str, dict[str, bytes]]:
             pages.figure(volume_figure(result))
         pages.heading("Matched regions")
         pages.figure(views_figure(result, colouring(result)))
+        if result.part_volumes:
+            pages.lines(wording.names_line(result))
+            pages.parts.append(_table(wording.parts_grid(result)) + "<p></p>")
         pages.parts.append(_table(wording.change_grid(result, last)))
     else:
         pages.heading("Matched regions")
@@ -109,10 +112,11 @@ def _of_cohort(cohort: Cohort) -> tuple[str, dict[str, bytes]]:
 
 
 def _table(grid: Grid) -> str:
+    sides = ["left" if isinstance(cell, str) else "right" for cell in grid.rows[0]]
+
     def row(cells: list[str], tag: str, colour: str) -> str:
         aligned = (
-            f'<{tag} align="{"left" if column == 1 else "right"}">&nbsp;{escape(cell)}&nbsp;</{tag}>'
-            for column, cell in enumerate(cells)
+            f'<{tag} align="{sides[column]}">&nbsp;{escape(cell)}&nbsp;</{tag}>' for column, cell in enumerate(cells)
         )
         return f'<tr bgcolor="{colour}">{"".join(aligned)}</tr>'
 

@@ -20,7 +20,7 @@ from homolog.core.report.wording import Cell, Exact, Grid
 
 def grid_csv(grid: Grid, encoding: str = "utf-8-sig") -> bytes:
     """An estimate takes two columns. The default's byte-order mark lets spreadsheets read any script."""
-    paired = [isinstance(cell, Estimate) for cell in grid.rows[0]]
+    paired = [any(isinstance(row[place], Estimate) for row in grid.rows[:1]) for place in range(len(grid.headings))]
     headings: list[Cell] = []
     for heading, pair in zip(grid.headings, paired, strict=True):
         headings += [heading, f"95% margin of {heading}"] if pair else [heading]
@@ -117,6 +117,8 @@ def summary(result: Match) -> dict[str, object]:
         "repeatability": asdict(result.change.noise) if result.shapes else None,
         "settings": asdict(result.settings),
         "chain": result.labels.chain + 1,
+        "pooled": result.clustering.pooled,
+        "warm_up": result.clustering.warm_up,
         "diagnostics": diagnostics,
         "scores": label_scores(result),
         "methods": wording.methods(result),

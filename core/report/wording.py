@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -85,6 +86,12 @@ def describe_settings(settings: Settings) -> str:
     return f"{titles}, detail {settings.detail:g}, seed {settings.seed}"
 
 
+def model_title(result: Match) -> str:
+    """Tables have no geometry to name regions by, and get the free mixture in that model's place."""
+    model = MODELS[result.settings.model]
+    return MODELS["anchored"].title if model.guided and not result.clustering.pooled else model.title
+
+
 def verdict_lines(result: Match) -> list[str]:
     if result.correspondence is None:
         return [str(result.verdict)]
@@ -111,7 +118,7 @@ def describe_pick(result: Match, spots: dict[int, Spot]) -> str:
     (view, spot), *others = spots.items()
     summary = result.regions[view]
     noun = "Row" if result.correspondence is None else "Point"
-    region = f"{result.labels.name(summary.regions[spot.vertex])} (probability {summary.probability[spot.vertex]:.2f})"
+    region = f"{result.region_name(summary.regions[spot.vertex])} (probability {summary.probability[spot.vertex]:.2f})"
     parts = [f"{noun} on {result.views[view].name}: {region}"]
     if others:
         parts.append(pick_caption(result, spots, view))
@@ -138,18 +145,41 @@ def pick_caption(result: Match, spots: dict[int, Spot], index: int) -> str:
 
 def region_grid(result: Match) -> Grid:
     unit = "rows" if result.correspondence is None else "mm²"
+    differences = result.region_differences
     rows: list[list[Cell]] = [
-        [region, result.labels.name(region), probability, *sizes]
+        [region, result.region_name(region), probability, *sizes, *([differences[region]] if differences else [])]
         for region, (probability, sizes) in result.region_sizes().items()
     ]
-    return Grid(["number", "name", "probability", *(f"{view.name} ({unit})" for view in result.views)], rows)
+    areas = (f"{view.name} ({unit})" for view in result.views)
+    return Grid(["number", "name", "probability", *areas, *["difference (mm RMS)"] * bool(differences)], rows)
+
+
+def ranked_grid(result: Match) -> Grid:
+    """The regions in which the shapes differ most come first, and so does that column."""
+    grid = region_grid(result)
+    if not (order := list(result.region_differences)):
+        return grid
+    rows = sorted(grid.rows, key=lambda row: order.index(cast(int, row[0])))
+    return Grid(grid.headings, rows).only([0, 1, len(grid.headings) - 1, *range(2, len(grid.headings) - 1)])
+
+
+def parts_grid(result: Match) -> Grid:
+    rows: list[list[Cell]] = [[part, *volumes] for part, volumes in result.part_volumes.items()]
+    return Grid(["part", *(f"{shape.name} (ml)" for shape in result.shapes)], rows)
+
+
+def names_line(result: Match) -> str:
+    key = result.clustering.key
+    if key is None or not key.columns:
+        return ""
+    return "Regions and parts are named by rules of geometry, not by their tissue. The parts' volumes have no margins."
 
 
 def change_grid(result: Match, index: int) -> Grid:
     """Per region of the baseline. With three visits or more, the rate is over all of them."""
     rates = result.change.region_rates
     rows: list[list[Cell]] = [
-        [region, result.labels.name(region), own.area, own.area_change, own.swept, *filter(None, [rates.get(region)])]
+        [region, result.region_name(region), own.area, own.area_change, own.swept, *filter(None, [rates.get(region)])]
         for region, own in result.change.figures[index].regions.items()
     ]
     word = "difference" if result.change_word != "change" else "change"
@@ -207,6 +237,13 @@ def diagnostics_grid(result: Match) -> Grid:
 
 
 def mixing_line(result: Match) -> str:
+    clustering = result.clustering
+    if clustering.pooled:
+        if clustering.unmixed:
+            return (
+                f"The chains have not fully mixed (R-hat above {MIXED_R_HAT}). Matches and radii do not depend on them."
+            )
+        return "Region probabilities are over all chains."
     if result.clustering.unmixed:
         return (
             f"The chains have not mixed (R-hat above {MIXED_R_HAT}), which is usual: many partitions are equally good. "
@@ -239,11 +276,14 @@ def methods(result: Match) -> str:
             f"It was judged against a repeatability of {result.change.noise.describe()}. "
             "Regions' stars were corrected for their number (Bonferroni); the map was not corrected. "
         )
+    pooled = result.clustering.pooled
+    chains = f"each of {settings.chains} chains" if pooled else f"chain {result.labels.chain + 1} of {settings.chains}"
+    prior = ", under a prior from geometric rules on the reference," * pooled
     descriptor = f" with {DESCRIPTORS[settings.descriptor]} descriptors" if result.shapes else ""
     return (
         f"Matching used Homolog {result.computed_by}. {warp if result.shapes else ''}Regions came from the model "
-        f'"{MODELS[settings.model].title}" (after García, 2019){descriptor}, '
+        f'"{model_title(result)}" (after García, 2019){prior}{descriptor}, '
         f"{settings.dimensions} latent dimensions and detail {settings.detail:g}: "
-        f"{len(result.clustering.chains[0].kept)} samples of chain {result.labels.chain + 1} of {settings.chains}, "
+        f"{len(result.clustering.chains[0].kept)} samples of {chains}, "
         f"after {result.clustering.warm_up or result.clustering.sweeps} warm-up sweeps, with seed {settings.seed}."
     )

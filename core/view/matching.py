@@ -23,7 +23,7 @@ from homolog.core.view.viewing import Headline, Viewing
 from homolog.core.viz import colouring
 from homolog.core.viz.arrangements import Morph, beside_rival, side_by_side, with_lines
 from homolog.core.viz.colouring import Colouring
-from homolog.core.viz.latent import LatentChoices, LatentPicture, latent_sample, point_colours, trail
+from homolog.core.viz.latent import LatentChoices
 from homolog.core.viz.layers import Outline, ScanLayer, Scene
 from homolog.core.viz.match_scans import all_outlines, scans_of
 from homolog.core.viz.memo import Latest
@@ -187,19 +187,6 @@ class MatchView(Viewing):
             point = self._latest["peak", index].of(result.movements, partial(explore.peak_of_change, result, index))
         return ScanLayer(index, shape, self.scans[index], outlines, point, self.spots.get(index), caption)
 
-    def latent_picture(self) -> LatentPicture | None:
-        if (result := self.result) is None:
-            return None
-        sample = self._latest["latent"].of((result, self.sample), partial(latent_sample, result, self.sample))
-        by = "region" if self.latent.colour == "surfaces" and self.mode == "region" else self.latent.colour
-        colours, legend = point_colours(result, by, sample, self.colouring)
-        if self.selection is not None:
-            colours[:, 3] = np.where(self.selection, 255, 45)
-        axes = self.latent.axes_of(result)
-        picked = [spot.point for spot in self.spots.values() if spot.probability >= 0.5]
-        path = trail(result, picked[0], axes) if picked else np.zeros((0, 2))
-        return LatentPicture(sample, axes, result.clustering.model.owners, colours, legend, picked, path)
-
     def show_chain(self, chain: int) -> None:
         if self.result is not None and chain != self.result.labels.chain:
             relabelled = self.result.relabelled(replace(self.result.labels, chain=chain))
@@ -286,5 +273,5 @@ class MatchView(Viewing):
         self.first_scan = slices.get("shape")
         self.second_scan = slices.get("second")
         self.outlines = slices.get("outlines", "all")
-        self.latent = LatentChoices(**saved.get("scatter", {}))
+        self.latent = LatentChoices.restored(saved.get("scatter", {}))
         super().restore_state(saved)

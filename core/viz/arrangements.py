@@ -12,8 +12,9 @@ from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import Similarity
 from homolog.core.viz.cameras import Camera
-from homolog.core.viz.colouring import Legend, colouring, modes, radius_colouring
+from homolog.core.viz.colouring import colouring, modes, radius_colouring
 from homolog.core.viz.layers import LineLayer, Scene, SurfaceLayer
+from homolog.core.viz.legend import Legend
 
 ARRANGEMENTS = {"apart": "Side by side", "lines": "Match lines", "morph": "Morph"}
 LINES = 150

@@ -13,46 +13,24 @@ from homolog.core.analysis.matching.result import Match
 from homolog.core.anatomy.shape import Shape
 from homolog.core.clustering.chain import Sample
 from homolog.core.clustering.settings import DESCRIPTORS
-from homolog.core.viz.palette import COLOURS, GREY, PALE, PLAIN, blend, contrasting_palette, number_colours, palette
+from homolog.core.viz.legend import Legend
+from homolog.core.viz.palette import (
+    COLOURS,
+    GREY,
+    PALE,
+    PLAIN,
+    blend,
+    contrasting_palette,
+    grid_colours,
+    number_colours,
+    palette,
+)
 
 OWN = "own:"
 OWN_DOUBT = "doubt of own:"
-TICKS = 5
 
 
 _palettes: WeakKeyDictionary[Sample, np.ndarray] = WeakKeyDictionary()
-
-
-@dataclass(frozen=True, eq=False)
-class Legend:
-    """A colour bar if it has a `ramp` (n, 3) from `low` to `high`, else named `swatches`. `note` goes beside it.
-
-    `clipped` says at which ends some values lie beyond the bar. Where places are faded for a reason other than their
-    value, `faded` has that reason and their ramp.
-    """
-
-    title: str
-    ramp: np.ndarray | None = None
-    low: float = 0.0
-    high: float = 1.0
-    swatches: tuple[tuple[str, np.ndarray], ...] = ()
-    note: str = ""
-    clipped: tuple[bool, bool] = (False, False)
-    faded: tuple[str, np.ndarray] | None = None
-
-    def reads_as(self, other: Legend) -> bool:
-        """Samples mostly have the same regions, and then need no new key."""
-        if self.ramp is not None or other.ramp is not None:
-            return self is other
-        words = [(own.title, own.note, [(name, *colour) for name, colour in own.swatches]) for own in (self, other)]
-        return words[0] == words[1]
-
-    def ticks(self) -> dict[float, str]:
-        """Each label, by its share of the way along the bar."""
-        texts = [f"{value + 0:.3g}".replace("-", "−") for value in np.linspace(self.low, self.high, TICKS)]
-        texts[0] = "≤ " * self.clipped[0] + texts[0]
-        texts[-1] = "≥ " * self.clipped[1] + texts[-1]
-        return dict(zip(np.linspace(0, 1, TICKS).tolist(), texts, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,19 +70,23 @@ def plain(shapes: list[Shape]) -> Colouring:
 
 
 def region_palette(result: Match) -> np.ndarray:
-    """The colours of the region numbers, and last that of none. Those that touch in the first sample differ most."""
+    """The colours of the regions, in the order of their numbers from 1, which go round if there are more."""
+    key = result.clustering.key
+    if key is not None and key.cells[0, 0] >= 0:
+        return grid_colours(key.cells)
     kept = result.clustering.chains[result.labels.chain].kept
     if not kept or not result.shapes:
-        return np.vstack([palette(), PLAIN])
+        return palette()
+    # Those that touch in the first sample differ most.
     if kept[0] not in _palettes:
         regions = (result.clustering.model.regions(kept[0], 0) - 1) % COLOURS
-        touching = regions[result.shapes[0].surface.faces[:, :2]]
-        _palettes[kept[0]] = np.vstack([contrasting_palette(touching), PLAIN])
+        _palettes[kept[0]] = contrasting_palette(regions[result.shapes[0].surface.faces[:, :2]])
     return _palettes[kept[0]]
 
 
 def region_colours(result: Match, regions: np.ndarray) -> np.ndarray:
-    colours = region_palette(result)[np.where(regions > 0, (regions - 1) % COLOURS, COLOURS)]
+    colours = np.take(region_palette(result), regions - 1, axis=0, mode="wrap")
+    colours[regions < 1] = PLAIN
     for (chain, region), style in result.labels.styles.items():
         if chain != result.labels.chain:
             continue
@@ -162,10 +144,12 @@ def _regions(result: Match, sample: int | None) -> Colouring:
     if sample is None:
         patches = [summary.regions for summary in result.regions]
     else:
-        patches = [result.clustering.model.regions(result.samples[sample], view) for view in range(len(result.views))]
+        patches = [
+            result.clustering.model.regions(result.samples[sample], view, sample) for view in range(len(result.views))
+        ]
     present = np.flatnonzero(np.bincount(np.concatenate(patches)))
     hidden = np.array([result.labels.style(region).hidden for region in present.tolist()])
-    names = (result.labels.style(region).name or str(region) for region in present[~hidden].tolist())
+    names = (result.region_name(region, "{}") for region in present[~hidden].tolist())
     swatches = tuple(zip(names, region_colours(result, present[~hidden]), strict=True))
     swatches += (("hidden", PLAIN),) * bool(hidden.any())
     return Colouring([region_colours(result, own) for own in patches], Legend("Region", swatches=swatches), patches)
@@ -173,7 +157,8 @@ def _regions(result: Match, sample: int | None) -> Colouring:
 
 def _other(result: Match, mode: str, point: int | None) -> Colouring:
     if mode == "region_probability":
-        note = "The share of this chain's samples in which a point has its most probable region."
+        samples = "all chains' samples" if result.clustering.pooled else "this chain's samples"
+        note = f"The share of {samples} in which a point has its most probable region."
         return scaled([summary.probability for summary in result.regions], "Region probability", "cividis", 0, 1, note)
     if mode == "together":
         shares = (

@@ -20,9 +20,10 @@ from homolog.core.geometry.surface import unit
 from homolog.core.viz.arrangements import side_by_side
 from homolog.core.viz.borders import cut_at_borders, shading_normals
 from homolog.core.viz.cameras import FIRST_CAMERA, Camera, compass
-from homolog.core.viz.colouring import Colouring, Legend, colouring
+from homolog.core.viz.colouring import Colouring, colouring
 from homolog.core.viz.figure_parts import TEXT, draw_legend, draw_slices, legend_height
 from homolog.core.viz.layers import Scene, SurfaceLayer
+from homolog.core.viz.legend import Legend
 from homolog.core.viz.projection import round_length, row_lengths
 from homolog.core.viz.slicing import Slicing
 

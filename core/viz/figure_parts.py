@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Patch
 
-from homolog.core.viz.colouring import Legend
 from homolog.core.viz.layers import ScanLayer
+from homolog.core.viz.legend import Legend
 from homolog.core.viz.slices import PLANES, outline_at, slice_through
 from homolog.core.viz.slicing import Slicing
 

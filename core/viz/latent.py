@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from homolog.core.analysis.matching.result import Match
 from homolog.core.clustering.chain import Sample
-from homolog.core.viz.colouring import Colouring, Legend, colouring, region_colours
+from homolog.core.viz.colouring import Colouring, colouring, region_colours
+from homolog.core.viz.legend import Legend
 from homolog.core.viz.palette import GREY, blend, ink
 
 SCATTER_COLOURS = {
-    "surfaces": "Colours of the 3D view",
-    "region": "Colour by region",
-    "shape": "Colour by shape",
-    "descriptor": "Colour by local form",
-    "doubt": "Colour by uncertainty",
+    "surfaces": "3D colours",
+    "region": "By region",
+    "shape": "By shape",
+    "difference": "By difference",
+    "descriptor": "By local form",
+    "doubt": "By uncertainty",
 }
 # An ellipse of this many standard deviations holds 90% of a Gaussian in the plane.
 ELLIPSE = 2.146
@@ -29,36 +31,13 @@ class LatentChoices:
     """`colour` is one of SCATTER_COLOURS. `axes` are the latent axes across the plot and up it."""
 
     colour: str = "surfaces"
-    axes: Sequence[int] = (0, 1)
-    density: bool = False
+    axes: Sequence[int | None] = (0, 1)
+    shading: str = "none"
 
-    def axes_of(self, result: Match) -> tuple[int, int]:
-        across, up = (
-            min(default if axis is None else axis, result.settings.dimensions - 1)
-            for default, axis in enumerate(self.axes)
-        )
-        return across, up
-
-
-@dataclass(frozen=True, eq=False)
-class LatentPicture:
-    """The points of a `sample`, each of one of the views, with those that are `picked` and the first one's `trail`."""
-
-    sample: Sample
-    axes: tuple[int, int]
-    owners: np.ndarray
-    colours: np.ndarray
-    legend: Legend | None
-    picked: list[int]
-    trail: np.ndarray
-
-    @cached_property
-    def places(self) -> np.ndarray:
-        return self.sample.latent[:, self.axes]
-
-    @cached_property
-    def ellipses(self) -> np.ndarray:
-        return ellipses(self.sample, self.axes)
+    @classmethod
+    def restored(cls, saved: dict[str, Any]) -> LatentChoices:
+        shading = saved.get("shading", "density" if saved.get("density") else "none")
+        return cls(saved.get("colour", cls.colour), saved.get("axes", cls.axes), shading)
 
 
 def latent_sample(result: Match, sample: int | None) -> Sample:
@@ -95,9 +74,10 @@ def point_colours(result: Match, by: str, sample: Sample, surfaces: Colouring) -
         colours = at_points(result, surfaces.colours)
         fading = at_points(result, surfaces.fading) if surfaces.fading else fading
     else:
-        mode = "match_radius" if by == "doubt" else result.settings.descriptor
+        mode = {"doubt": "match_radius", "difference": "change"}.get(by, result.settings.descriptor)
         found = colouring(result, mode if result.shapes else "region_probability")
         colours = at_points(result, found.colours)
+        fading = at_points(result, found.fading) if found.fading else fading
         legend = found.legend
     return np.c_[blend(colours, GREY, fading), 255 - 190 * fading].astype(np.uint8), legend
 
@@ -110,10 +90,6 @@ def ellipses(sample: Sample, axes: tuple[int, int]) -> np.ndarray:
         return np.zeros((0, *circle.shape))
     _, means, spreads = map(np.array, zip(*clusters.values(), strict=True))
     return means[:, None] + circle @ np.linalg.cholesky(spreads).mT
-
-
-def trail(result: Match, point: int, axes: tuple[int, int]) -> np.ndarray:
-    return np.array([sample.latent[point, axes] for sample in result.samples])
 
 
 def inside(points: np.ndarray, outline: np.ndarray) -> np.ndarray:

@@ -12,7 +12,8 @@ from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import Similarity
-from homolog.core.viz.colouring import Colouring, Legend
+from homolog.core.viz.colouring import Colouring
+from homolog.core.viz.legend import Legend
 
 
 @dataclass(frozen=True, eq=False)

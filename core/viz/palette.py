@@ -24,12 +24,17 @@ DICHROMACIES = (
 )
 
 
+# From linear RGB to the cones, and from their cube roots to OKLab.
+TO_CONES = np.array([[0.412, 0.536, 0.051], [0.212, 0.681, 0.107], [0.088, 0.282, 0.630]])
+TO_OKLAB = np.array([[0.210, 0.794, -0.004], [1.978, -2.429, 0.451], [0.026, 0.783, -0.809]])
+# For regions in a grid: a hue in degrees for each column, bluish and yellowish in turn, and a lightness for each row.
+HUES = (255, 65, 320, 135, 205)
+LIGHTNESSES = (0.87, 0.64, 0.77, 0.52)
+
+
 def _oklab(linear: np.ndarray) -> np.ndarray:
     """Ottosson's space, in which distance is close to perceived difference."""
-    cones = np.cbrt(
-        np.clip(linear, 0, 1) @ np.transpose([[0.412, 0.536, 0.051], [0.212, 0.681, 0.107], [0.088, 0.282, 0.630]])
-    )
-    return cones @ np.transpose([[0.210, 0.794, -0.004], [1.978, -2.429, 0.451], [0.026, 0.783, -0.809]])
+    return np.cbrt(np.clip(linear, 0, 1) @ TO_CONES.T) @ TO_OKLAB.T
 
 
 def as_seen(colours: np.ndarray) -> np.ndarray:
@@ -53,6 +58,18 @@ def palette() -> np.ndarray:
         gaps = np.minimum(gaps, np.minimum(apart[0] / 2, apart[1:].min(0)))
         chosen.append(int(gaps.argmax()))
     return candidates[chosen[1:]]
+
+
+def grid_colours(cells: np.ndarray) -> np.ndarray:
+    """For regions by column and row (n, 2), so that a name has one colour in everyone. One with no column is red."""
+    columns, rows = cells.T
+    hues = np.radians(np.where(columns < 0, 25, np.take(HUES, columns, mode="wrap")))
+    lightness = np.where(rows < 0, 0.7, np.take(LIGHTNESSES, rows, mode="wrap"))
+    lightness[columns < 0] = np.linspace(0.58, 0.85, np.count_nonzero(columns < 0))
+    # The palest colours can hold the least chroma.
+    chroma = np.minimum(np.where(columns < 0, 0.2, 0.125), 0.62 * (1 - lightness))
+    cones = (np.c_[lightness, chroma * np.cos(hues), chroma * np.sin(hues)] @ np.linalg.inv(TO_OKLAB).T) ** 3
+    return np.rint(255 * np.clip(cones @ np.linalg.inv(TO_CONES).T, 0, 1) ** (1 / 2.2)).astype(np.uint8)
 
 
 def contrasting_palette(touching: np.ndarray) -> np.ndarray:

@@ -95,7 +95,7 @@ def _panels(titles: list[str]) -> tuple[Figure, list[Axes]]:
 def _latent_figure(clustering: Clustering, chain: int, names: list[str], colours: Colouring | None) -> Figure:
     """Each view's points in the chain's last sample. `colours` are those of a table's rows."""
     figure, panels = _panels(names)
-    sample = clustering.chains[chain].samples[-1]
+    sample = clustering.samples(chain)[-1]
     for index, axes in enumerate(panels):
         own = clustering.model.owners == index
         # With one latent axis, the points lie on a line.

@@ -14,8 +14,9 @@ from homolog.core.geometry.volume import Volume
 from homolog.core.project.workbook import SegmentWork
 from homolog.core.segmentation.evidence import map_shape
 from homolog.core.viz.arrangements import side_by_side
-from homolog.core.viz.colouring import Colouring, Legend, round_top, scaled
+from homolog.core.viz.colouring import Colouring, round_top, scaled
 from homolog.core.viz.layers import Outline, ScanLayer, Scene
+from homolog.core.viz.legend import Legend
 from homolog.core.viz.memo import per_object
 from homolog.core.viz.palette import ink
 from homolog.core.viz.slices import bounds

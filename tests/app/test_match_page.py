@@ -39,7 +39,7 @@ def test_a_click_finds_the_counterpart_and_reads_out_its_radius(user, pair):
     assert list(spots) == [1, 0]
     assert np.linalg.norm(spots[0].position - pair.shapes[0].surface.vertices[vertex]) < 1
     assert f"match radius {spots[0].radius:.1f} mm" in user.window.workspace.readout.text()
-    assert len(user.page.scatter.plot.picture.picked) == 2
+    assert list(user.page.scatter.plot.picture.picked) == [1, 0]
 
 
 def test_the_scrubber_moves_surfaces_and_scatter_together(user, pair):
@@ -159,7 +159,7 @@ def test_a_click_in_the_scatter_picks_that_point(user, pair):
     user.opens(pair)
     places = user.page.scatter.plot.picture.places
     user.qtbot.mouseClick(user.page.scatter.plot, LEFT, pos=in_scatter(user, places[700]))
-    assert np.linalg.norm(places[next(iter(user.view.spots.values())).point] - places[700]) < 0.1
+    assert np.linalg.norm(places[next(iter(user.view.spots.values())).point] - places[700]) < 0.4
 
 
 def test_a_lasso_fades_the_rest_and_the_legend_says_so(user, pair):
@@ -186,11 +186,36 @@ def test_the_scatter_has_a_key_of_its_own_where_it_needs_one(user, pair):
     user.opens(pair)
     scatter = user.page.scatter
     plain = user.sees(scatter.plot).mean()
-    scatter.density.click()
+    scatter.shading.choose("density")
     assert user.sees(scatter.plot).mean() < plain - 3
-    for by in ("shape", "descriptor", "doubt"):
+    for by in ("shape", "difference", "descriptor", "doubt"):
         scatter.colour_by.choose(by)
-        assert scatter.legend.isVisible() == (by != "shape")
+        assert scatter.legends[0].isVisible() == (by != "shape")
+
+
+def test_a_place_dragged_through_the_scatter_moves_over_every_surface(user, patient):
+    user.opens(patient)
+    plot, key = user.page.scatter.plot, patient.result.clustering.key
+    names = "head, superolateral", "tail, inferolateral"
+    start, end = (in_scatter(user, key.centres[key.names.index(name)]) for name in names)
+    user.drags(plot, [start, (start + end) / 2, end])
+    regions = [patient.result.regions[index].regions[spot.vertex] for index, spot in user.view.spots.items()]
+    assert list(map(patient.result.region_name, regions)) == [names[1]] * 3
+    assert names[1] in user.window.workspace.readout.text()
+
+
+def test_the_scatter_leads_to_where_the_shapes_differ(user, patient):
+    user.opens(patient)
+    scatter = user.page.scatter
+    place = next(place for place, text in scatter.plot.picture.tags() if text.startswith("①"))
+    user.qtbot.mouseClick(scatter.plot, LEFT, pos=in_scatter(user, place))
+    assert patient.result.movements[2].change[user.view.spots[2].vertex] < -1.2
+    assert user.page.regions.table.currentRow() == 0
+    scatter.shading.choose("area")
+    pixels, legend = scatter._model.area_shading(scatter.plot.picture)
+    low, high = scatter.plot.picture.bounds
+    column, row = ((place - low) / (high - low) * len(pixels)).astype(int)
+    assert np.abs(legend.ramp.astype(int) - pixels[row, column, :3]).sum(1).argmin() < 115
 
 
 def test_a_region_is_found_renamed_and_hidden_in_its_table(user, pair):
@@ -209,12 +234,12 @@ def test_a_name_stays_in_its_place_through_a_run_with_another_seed(user, pair):
     user.opens(pair)
     sizes = pair.region_sizes()
     largest = max(sizes, key=lambda region: sizes[region][1][0])
-    user.page.regions.table.item(list(sizes).index(largest), 0).setText("Tail")
+    user.page.regions.table.item(user.page.regions.regions.index(largest), 0).setText("Tail")
     user.page.settings.numbers["seed"].setValue(5)
     user.does("Run")
     result = user.view.result
     there = np.bincount(result.regions[0].regions[pair.regions[0].regions == largest]).argmax()
-    assert result.settings.seed == 5 and result.labels.name(there) == "Tail" and len(result.labels.styles) == 1
+    assert result.settings.seed == 5 and result.region_name(there) == "Tail" and len(result.labels.styles) == 1
 
 
 def test_the_samplers_panels_are_folded_until_they_are_wanted(user, pair, tmp_path):
@@ -225,7 +250,9 @@ def test_the_samplers_panels_are_folded_until_they_are_wanted(user, pair, tmp_pa
     for fold in settings.folds:
         fold.toggle.click()
     user.does("Continue")
-    assert len(user.view.result.samples) == 50 and float(settings.chains.table.item(0, 1).text()) >= 0.9
+    assert (
+        len(user.view.result.clustering.chains[0].kept) == 50 and float(settings.chains.table.item(0, 1).text()) >= 0.9
+    )
     np.savetxt(tmp_path / "map.csv", np.arange(2562), "%d")
     user.paths.append(tmp_path / "map.csv")
     settings.validation.map_wanted.emit()

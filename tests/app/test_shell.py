@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PyQt6.QtCore import QPoint
 from PyQt6.QtGui import QCursor
-from PyQt6.QtWidgets import QCheckBox, QWidget
+from PyQt6.QtWidgets import QWidget
 from vtkmodules.vtkRenderingCore import vtkActor, vtkMapper, vtkRenderer
 
 from homolog.app.gui.help import topics
@@ -75,7 +75,7 @@ def test_the_dark_theme_reaches_the_views_and_its_empty_boxes_show(user, trio):
         user.does(theme)
         for widget in (user.scene.surfaces, user.page.scatter.plot):
             assert (np.median(user.sees(widget)) < 60) == dark
-        box = user.sees(user.page.scatter.findChild(QCheckBox))[:, :15].mean(2)
+        box = user.sees(user.page.settings.mirror)[:, :15].mean(2)
         assert np.ptp(box) > 100
 
 

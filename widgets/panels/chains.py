@@ -38,6 +38,7 @@ class ChainsPanel(Follower):
         self.advice.setText(wording.mixing_line(result) if result else "")
         if result is not None:
             self.chain.offer({chain: f"Chain {chain + 1}" for chain in range(len(result.clustering.chains))})
+            self.chain.setVisible(not result.clustering.pooled)
             self.chain.display(result.labels.chain)
             self.plot.addItem(
                 pg.LinearRegionItem(
@@ -48,5 +49,7 @@ class ChainsPanel(Follower):
                 )
             )
             for number, chain in enumerate(result.clustering.chains):
-                pen = pg.mkPen(*ink(number), width=2 if number == result.labels.chain else 1)
+                pen = pg.mkPen(
+                    *ink(number), width=1 if result.clustering.pooled or number != result.labels.chain else 2
+                )
                 self.plot.plot(chain.traces[:, self.trace.value], pen=pen)

@@ -28,6 +28,7 @@ class ChangePanel(Follower):
         self.noise = label(quiet=True)
         self.table = GridTable()
         self.table.cellClicked.connect(self._find)
+        self.parts = GridTable()
         self.plot = Plot("Years since the first visit", "ml")
         self.plot.setFixedHeight(130)
         self.table.setMinimumHeight(190)
@@ -39,7 +40,9 @@ class ChangePanel(Follower):
         )
         self._controls = holding(controls)
         self.setLayout(
-            column(self._controls, self.shape, self.figures, self.plot, (self.table, 1), self.noise, margin=6)
+            column(
+                self._controls, self.shape, self.figures, self.plot, self.parts, (self.table, 1), self.noise, margin=6
+            )
         )
         explained(self, "change")
 
@@ -65,7 +68,11 @@ class ChangePanel(Follower):
         self.figures.setText(
             "\n".join(wording.change_lines(result, self.shape.value)) if result else "Match two shapes first."
         )
-        self.noise.setText(wording.noise_line(result) if result else "")
+        self.noise.setText(f"{wording.noise_line(result)} {wording.names_line(result)}".strip() if result else "")
+        self.parts.setVisible(has_parts := bool(result and result.finished and result.part_volumes))
+        if result is not None and has_parts:
+            self.parts.fill(wording.parts_grid(result))
+            self.parts.fit_height()
         if result is not None and len((series := volume_series(result))[0]):
             times, volumes, margin = series
             ink = self.palette().highlight().color()

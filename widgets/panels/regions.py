@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from PyQt6.QtCore import QSignalBlocker, Qt
@@ -11,6 +11,7 @@ from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QAbstractItemView, QColorDialog, QTableWidgetItem
 
 from homolog.core.report import wording
+from homolog.core.report.wording import Grid
 from homolog.core.view.matching import MatchView
 from homolog.core.viz.colouring import region_colours
 from homolog.widgets.parts import Follower, button, column, explained, label, row
@@ -47,8 +48,9 @@ class RegionsPanel(Follower):
         # A run goes on sending results, which must not take a name from under the user's hands.
         if self.table.state() == QAbstractItemView.State.EditingState and result is not None and not result.finished:
             return
-        self.table.fill(wording.region_grid(result).only(range(1, 3 + len(result.views))) if result else None)
-        self.regions = list(result.region_sizes()) if result else []
+        grid = wording.ranked_grid(result) if result else Grid([], [])
+        self.table.fill(grid.only(range(1, len(grid.headings))))
+        self.regions = [cast(int, cells[0]) for cells in grid.rows]
         if result is None:
             return
         with QSignalBlocker(self.table):
@@ -88,7 +90,7 @@ class RegionsPanel(Follower):
     def _edited(self, item: QTableWidgetItem) -> None:
         if (result := self._view.result) is None:
             return
-        if item.text() != result.labels.name(self.regions[item.row()]):
+        if item.text() != result.region_name(self.regions[item.row()]):
             self.restyle(item.row(), "rename region", name=item.text().strip())
         else:
             self.restyle(item.row(), "hide or show region", hidden=item.checkState() == Qt.CheckState.Unchecked)

@@ -41,6 +41,7 @@ class SettingsPanel(Follower):
             elif own.limits is not None:
                 box = self.numbers[name] = number_box(own)
                 box.setKeyboardTracking(False)
+                box.setSpecialValueText("until settled" * (name == "warm_up"))
                 box.valueChanged.connect(partial(self._set, name))
                 (usual if name == "detail" else more).addRow(own.title, box)
         self.chains = ChainsPanel(view)

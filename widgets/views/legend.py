@@ -6,7 +6,7 @@ from PyQt6.QtCore import QPointF, QRectF, QSize, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPalette
 from PyQt6.QtWidgets import QSizePolicy, QWidget
 
-from homolog.core.viz.colouring import Legend
+from homolog.core.viz.legend import Legend
 
 MARGIN = 10
 BAR = 300
@@ -24,7 +24,7 @@ class LegendBar(QWidget):
 
     def set_legend(self, legend: Legend) -> None:
         before = self.legend
-        self.legend = legend
+        legend = self.legend = legend.compact()
         if legend.title != before.title:
             self._lines = 0
         if not legend.reads_as(before):
@@ -67,12 +67,15 @@ class LegendBar(QWidget):
                 self._y += (below + 1) * line
                 below = -1 if not (legend.swatches or legend.note) else 0
         last = self._y + below * line
-        for name, colour in legend.swatches:
-            place = self._room(line + metrics.horizontalAdvance(name) + 8)
+        side = line - 6
+        for name, colours in legend.swatches:
+            strip = colours.reshape(-1, 3)
+            place = self._room(side * len(strip) + metrics.horizontalAdvance(name) + 14)
             if painter is not None:
-                painter.fillRect(QRectF(place.x(), place.y() + 3, line - 6, line - 6), QColor(*colour))
+                for number, colour in enumerate(strip):
+                    painter.fillRect(QRectF(place.x() + number * side, place.y() + 3, side, side), QColor(*colour))
                 painter.setPen(self.palette().text().color())
-                painter.drawText(place + QPointF(line - 2, metrics.ascent() + 1), name)
+                painter.drawText(place + QPointF(side * len(strip) + 4, metrics.ascent() + 1), name)
         for word in legend.note.split():
             self._write(painter, word + " ", QPalette.ColorRole.PlaceholderText)
         return round((max(last, self._y if below >= 0 else 0) - 3) / line) + 1

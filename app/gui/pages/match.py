@@ -33,7 +33,8 @@ from homolog.widgets.panels.settings import SettingsPanel
 from homolog.widgets.panels.start import Prompt
 from homolog.widgets.parts import button, column, holding, scrolling, split, tab_widget
 from homolog.widgets.views.controls import MatchControls, MatchFooter
-from homolog.widgets.views.scatter import LATENT, LatentScatter
+from homolog.widgets.views.latent_plot import LATENT
+from homolog.widgets.views.scatter import LatentScatter
 from homolog.widgets.views.scrubber import Scrubber
 
 EMPTY = "Drop two or more label volumes, meshes or tables here."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from homolog.core.analysis.matching import run
 from homolog.core.anatomy.cropping import scan_around
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Shape
+from homolog.core.errors import InputError
 from homolog.core.geometry.volume import Volume
 from homolog.core.io import load
 from homolog.core.io.tables import with_landmarks
@@ -90,13 +92,25 @@ class MatchInputs:
             self._shell.tasks.start(steps(path, self._view.slot))
 
     def add_scan(self) -> None:
-        def read(shape: Shape, path: Path) -> tuple[Volume, Scan]:
-            volume = load.read_volume(path)
-            return volume, scan_around(shape, volume, path)
+        """It goes to the other side of the same label map too, if it holds that."""
+        inputs = self._view.project.inputs
+        layers = inputs[self._view.chosen][1].layers
+        twins = [view for view, origin in inputs if layers and origin.layers == layers and isinstance(view, Shape)]
 
-        def put(project: Project, index: int, found: tuple[Volume, Scan]) -> Project:
-            self._view.first_scan = self._view.first_scan if self._view.scans else index
-            return project.with_scan(index, *found)
+        def read(shape: Shape, path: Path) -> tuple[Volume, dict[Shape, Scan]]:
+            volume = load.read_volume(path)
+            parts = {shape: scan_around(shape, volume, path)}
+            for twin in set(twins) - {shape}:
+                with suppress(InputError):
+                    parts[twin] = scan_around(twin, volume, path)
+            return volume, parts
+
+        def put(project: Project, index: int, found: tuple[Volume, dict[Shape, Scan]]) -> Project:
+            volume, parts = found
+            self._view.first_scan = index
+            for place, shape in enumerate(project.shapes):
+                project = project.with_scan(place, volume, parts[shape]) if shape in parts else project
+            return project
 
         self._attach("scan", read, put)
 

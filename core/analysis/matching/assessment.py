@@ -48,7 +48,8 @@ def assess_shapes(
     regions = np.ones(len(shapes[baseline].surface.vertices), int)
     if clustering is not None:
         regions = clustering.regions(chain)[baseline].regions
-        sampled = [clustering.regions(number) for number, own in enumerate(clustering.chains) if own.kept]
+        chains = clustering.chains[: 1 if clustering.pooled else None]
+        sampled = [clustering.regions(number) for number, own in enumerate(chains) if own.kept]
         for index in range(1, len(shapes)):
             agreements = [region_agreement(correspondence, own, index) for own in sampled]
             others[index - 1] += (regions_check(shapes[index].name, agreements),)

@@ -12,6 +12,7 @@ from homolog.core.analysis.matching.inputs import data_of
 from homolog.core.analysis.matching.result import Match
 from homolog.core.clustering.chain import Sample
 from homolog.core.clustering.indices import partition_indices
+from homolog.core.clustering.points import WARP_DRAWS
 from homolog.core.errors import InputError
 from homolog.core.geometry.surface import lengths
 from homolog.core.registration.uncertainty import DRAWS
@@ -35,7 +36,8 @@ class Spot:
     probability: float = 1.0
 
     def at(self, sample: int | None) -> np.ndarray:
-        return self.position if sample is None else self.draws[sample % len(self.draws)]
+        """Under the same draw of the warp as the regions' borders in that sample."""
+        return self.position if sample is None else self.draws[sample % WARP_DRAWS % len(self.draws)]
 
 
 def pick(result: Match, view: int, vertex: int) -> dict[int, Spot]:
@@ -87,6 +89,15 @@ def volume_series(result: Match) -> tuple[np.ndarray, np.ndarray, float]:
     order = np.argsort(result.times)
     volumes = np.array([own.volume for own in result.change.figures])
     return np.array(result.times)[order], volumes[order], result.change.scan_margin
+
+
+def latent_at_vertices(result: Match, sample: Sample, view: int) -> np.ndarray:
+    """(vertices, axes). Only points of a vertex's own region count, as its neighbours may lie across the chart."""
+    weights = result.clustering.model.interpolation_matrices[view].tocoo()
+    regions = result.clustering.model.regions(sample, view)
+    shares = weights.data * np.where(sample.regions[weights.col] == regions[weights.row], 1, 1e-6)
+    sums = [np.bincount(weights.row, shares * axis[weights.col]) for axis in sample.latent.T]
+    return np.transpose(sums / np.bincount(weights.row, shares))
 
 
 def on_vertices(result: Match, values: np.ndarray) -> list[np.ndarray]:

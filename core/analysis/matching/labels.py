@@ -26,8 +26,5 @@ class RegionLabels(Result):
     def style(self, region: int) -> RegionStyle:
         return self.styles.get((self.chain, region), RegionStyle())
 
-    def name(self, region: int) -> str:
-        return self.style(region).name or f"Region {region}"
-
     def restyled(self, region: int, style: RegionStyle) -> RegionLabels:
         return replace(self, styles=self.styles | {(self.chain, region): style})

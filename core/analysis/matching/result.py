@@ -11,8 +11,10 @@ import numpy as np
 from homolog.core.analysis.change.movement import Movement, baseline_of
 from homolog.core.analysis.change.result import Change
 from homolog.core.analysis.matching.assessment import Assessment, assess_shapes, assess_tables
+from homolog.core.analysis.matching.draws import draws_dataset, draws_frame, traces_frame
 from homolog.core.analysis.matching.inputs import visit_years
 from homolog.core.analysis.matching.labels import RegionLabels
+from homolog.core.analysis.matching.regions import part_volumes, region_differences
 from homolog.core.analysis.matching.settings import Settings
 from homolog.core.analysis.quality.match import region_agreement
 from homolog.core.analysis.quality.verdict import Check, Verdict
@@ -30,6 +32,7 @@ from homolog.core.versions import VERSION
 if TYPE_CHECKING:
     import pandas as pd
     import pyvista as pv
+    import xarray
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,7 +106,7 @@ class Match(Result):
 
     @property
     def samples(self) -> tuple[Sample, ...]:
-        return self.clustering.chains[self.labels.chain].samples
+        return self.clustering.samples(self.labels.chain)
 
     @property
     def regions(self) -> list[RegionMap]:
@@ -147,6 +150,28 @@ class Match(Result):
         if (chain, earlier.labels.styles) == (self.labels.chain, self.labels.styles):
             return self
         return self.relabelled(RegionLabels(chain, earlier.labels.styles))
+
+    def region_name(self, region: int, unnamed: str = "Region {}") -> str:
+        """The user's name for a region, or else the one that its place gives it."""
+        key = self.clustering.key
+        by_place = key.names[region - 1] if key and region > 0 else ""
+        return self.labels.style(region).name or by_place or unnamed.format(region)
+
+    @cached_property
+    def region_differences(self) -> dict[int, float]:
+        """For each region the RMS movement of the other shapes from the baseline, in mm, with the largest first.
+
+        It is NaN for a region that is mostly without a counterpart, and these come before all. Tables have none.
+        """
+        if self.correspondence is None:
+            return {}
+        return region_differences(self.correspondence, self.regions, self.movements, self.baseline)
+
+    @cached_property
+    def part_volumes(self) -> dict[str, tuple[float, ...]]:
+        """The ml of each coarser part, such as the head, in each shape. Empty where the regions have no names."""
+        key = self.clustering.key
+        return part_volumes(self.shapes, self.regions, key.parts) if key and any(key.parts) else {}
 
     def median_radius(self, index: int) -> float:
         return float(np.median(self.alignment.to_reference[index].radius))
@@ -219,10 +244,32 @@ class Match(Result):
         return {"vertex": numbers, **places, **matches, **arrays}
 
     def to_frame(self, index: int) -> pd.DataFrame:
-        """A row for each of one input's vertices or rows, with the columns of its exported table."""
+        """A row for each of one input's vertices or rows, with the columns of its exported table and `region_name`."""
         import pandas as pd
 
-        return pd.DataFrame(self.columns(index))
+        frame = pd.DataFrame(self.columns(index))
+        return frame.assign(region_name=frame["region"].map(self.region_name))
+
+    def draws(self) -> pd.DataFrame:
+        """A row for each point of each sample of each chain.
+
+        Its `chain`, `draw` and `point`, the `shape` and its own `vertex` that the point stands at, its `region` and
+        `region_name`, and its place on each latent axis.
+        """
+        frame = draws_frame(self.clustering, self.views)
+        # In a free mixture the user's names are those of one chain.
+        named = self.clustering.pooled | (frame["chain"] == self.labels.chain)
+        names = {region: self.region_name(region) for region in frame["region"].unique().tolist()}
+        frame.insert(6, "region_name", frame["region"].map(names).where(named, "Region " + frame["region"].astype(str)))
+        return frame
+
+    def traces(self) -> pd.DataFrame:
+        """A row for each `sweep` of each `chain`: `warm_up`, `log_likelihood`, `regions` and `acceptance`."""
+        return traces_frame(self.clustering)
+
+    def to_arviz(self) -> xarray.Dataset:
+        """All draws by `chain` and `draw`, as ArviZ's functions take them. It needs xarray, which comes with ArviZ."""
+        return draws_dataset(self.clustering, self.views)
 
     def to_pyvista(self, index: int) -> pv.PolyData:
         """One input's mesh in its own coordinates and vertex order, with `arrays` as point data."""

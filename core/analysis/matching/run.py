@@ -25,8 +25,8 @@ from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.settings import Settings
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
+from homolog.core.clustering.features import ALL_POINTS, surface_model, table_model
 from homolog.core.clustering.models import MODELS
-from homolog.core.clustering.points import ALL_POINTS, surface_model, table_model
 from homolog.core.clustering.result import Clustering
 from homolog.core.clustering.settings import ClusteringSettings
 from homolog.core.errors import InputError
@@ -82,7 +82,8 @@ def start_clustering(
         if settings.descriptor == "features":
             features = standardised_features(correspondence.surfaces, own_features(views))
             descriptors = [own | {"features": values} for own, values in zip(descriptors, features, strict=True)]
-        model = surface_model(correspondence, [own[settings.descriptor] for own in descriptors], settings)
+        shapes = [view for view in views if isinstance(view, Shape)]
+        model = surface_model(shapes, correspondence, [own[settings.descriptor] for own in descriptors], settings)
         return Clustering.started(model, descriptors, settings, visit_years(views), correspondence.streams_used)
 
 

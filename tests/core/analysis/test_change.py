@@ -67,7 +67,7 @@ def test_the_earliest_visit_is_the_baseline_whatever_the_order(tmp_path):
     assert first["volume_change_ml"]["value"] == 0
     assert np.median(result.arrays(0)["change"]) == pytest.approx(1, abs=0.1)
     assert not result.arrays(1)["change"].any()
-    assert "from shape1 to shape0 (+2.00 years)" in wording.volume_line(result, 0)
+    assert "from shape1 to shape0 (2.0 years later)" in wording.volume_line(result, 0)
 
 
 def test_noise_goes_by_structure_and_grows_for_tiny_ones():

@@ -52,7 +52,7 @@ def test_the_sample_of_every_format_version_opens_whole(version, tmp_path):
         for name, values in project.result.arrays(1).items():
             assert values == pytest.approx(expected[name], abs=1e-6)
     assert [shape.name for shape in project.shapes] == ["baseline", "follow-up"]
-    assert project.result.labels.name(1) == "Head"
+    assert project.result.region_name(1) == "Head"
     assert project.shapes[0].scan is not None
     assert not project.out_of_date
     assert len(extend(project.result, 1).samples) == len(project.result.samples) + 1

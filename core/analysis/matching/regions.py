@@ -1,0 +1,65 @@
+"""What is measured on a match's regions: how much the shapes differ in each, and the volumes of the coarser parts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from homolog.core.analysis.change.figures import LEAST_MATCHED
+from homolog.core.analysis.change.movement import Movement
+from homolog.core.anatomy.shape import Shape
+from homolog.core.clustering.points import RegionMap
+from homolog.core.geometry.isosurface import enclosed_voxels
+from homolog.core.geometry.surface import Surface
+from homolog.core.registration.correspondence import Correspondence
+
+# A mesh is filled with points this far apart, as a share of the root of its area.
+FILL_STEP = 1 / 60
+MOST_INNER_POINTS = 30_000
+
+
+def region_differences(
+    correspondence: Correspondence, regions: list[RegionMap], moved: Sequence[Movement], baseline: int
+) -> dict[int, float]:
+    room = max(int(own.regions.max()) for own in regions) + 1
+    whole, matched, squares = np.zeros((3, room))
+    for index, surface in enumerate(correspondence.surfaces):
+        if index != baseline:
+            matches = correspondence.to_reference[index] if baseline == 0 else correspondence.between(index, baseline)
+            areas = surface.vertex_areas * (matches.probability >= 0.5)
+            whole += np.bincount(regions[index].regions, surface.vertex_areas, room)
+            matched += np.bincount(regions[index].regions, areas, room)
+            squares += np.bincount(regions[index].regions, areas * moved[index].change ** 2, room)
+    differences = np.where(matched > LEAST_MATCHED * whole, np.sqrt(squares / np.maximum(matched, 1e-30)), np.nan)
+    present = np.unique(np.concatenate([own.regions for own in regions]))
+    ranked = present[np.argsort(-np.nan_to_num(differences[present], nan=np.inf), kind="stable")]
+    return {int(region): float(differences[region]) for region in ranked}
+
+
+def part_volumes(
+    shapes: Sequence[Shape], regions: list[RegionMap], parts: Sequence[str]
+) -> dict[str, tuple[float, ...]]:
+    """`parts` has the part of each region. A place inside belongs to the part of the closest point of the surface."""
+    names = list(dict.fromkeys(parts))
+    part_of = np.array([0, *map(names.index, parts)])
+    volumes = np.full((len(names), len(shapes)), np.nan)
+    for index, (shape, own) in enumerate(zip(shapes, regions, strict=True)):
+        if shape.millilitres and len(inner := _inner_points(shape)):
+            closest = KDTree(shape.surface.vertices).query(inner)[1]
+            counts = np.bincount(part_of[own.regions[closest]], minlength=len(names))
+            volumes[:, index] = shape.millilitres * counts / len(inner)
+    return {name: tuple(own.tolist()) for name, own in zip(names, volumes, strict=True)}
+
+
+def _inner_points(shape: Shape) -> np.ndarray:
+    if shape.mask is not None:
+        points = shape.mask.voxels @ shape.mask.affine[:3, :3].T + shape.mask.affine[:3, 3]
+    else:
+        surface = shape.surface
+        step = FILL_STEP * surface.size
+        corner = surface.vertices.min(0)
+        indexed = Surface((surface.vertices - corner) / step, surface.faces)
+        points = corner + step * enclosed_voxels(indexed, tuple(indexed.vertices.max(0).astype(int) + 2))
+    return points[:: len(points) // MOST_INNER_POINTS + 1]

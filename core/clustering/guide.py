@@ -1,0 +1,82 @@
+"""The prior of the guided model: a layout on one shape, carried by the matches to the points of all."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.special import softmax
+
+from homolog.core.anatomy.layout import CHART, RegionKey, lay_out, pieces_of
+from homolog.core.anatomy.shape import Shape
+from homolog.core.registration.correspondence import Correspondence
+from homolog.core.results import Result
+
+# How far a region's prior reaches beyond its border, in units of the template's spread.
+SOFTNESS = 0.06
+# A connected part without a counterpart gets a region of its own from this share of its shape's area.
+SMALLEST_EXTRA = 0.04
+# Where another shape has this much more, the one that is laid out is not taken to be the whole structure.
+INCOMPLETE = 0.15
+MOST_EXTRAS = 5
+NEGLIGIBLE = 1e-4
+EXTRA_SIZE = np.array([1.3, 0.8])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Guide(Result):
+    """`chances` (points, regions) are the prior probabilities of the pooled points' labels."""
+
+    key: RegionKey
+    chances: np.ndarray
+
+
+def in_dimensions(values: np.ndarray, size: int, filler: float) -> np.ndarray:
+    """Values on the chart's two axes, for a latent space with more or fewer."""
+    return np.c_[values, np.full((len(values), size), filler)][:, :size].copy()
+
+
+def make_guide(
+    shapes: Sequence[Shape], correspondence: Correspondence, places: list[np.ndarray], points: np.ndarray, detail: float
+) -> tuple[Guide, np.ndarray]:
+    """The guide, and each point's first place on the chart.
+
+    `places` are each shape's vertices, and `points` the pooled points, as position and normal on the template.
+    """
+    # A structure that the field of view cuts has lost its landmarks.
+    model = next((index for index, shape in enumerate(shapes) if not shape.is_cut), 0)
+    extras = _extras(correspondence, model)
+    whole = not shapes[model].is_cut and all(share < INCOMPLETE for share, _, _ in extras)
+    layout = lay_out(shapes[model], detail, whole=whole, articulated=correspondence.articulated)
+
+    key = layout.key
+    members = [places[model][layout.regions == region] for region in range(len(key.names))]
+    charts = [layout.chart[layout.regions == region] for region in range(len(key.names))]
+    for number, (_, index, vertices) in enumerate(extras):
+        # They have a row of their own, above the chart.
+        centre = np.array([(number - (len(extras) - 1) / 2) * EXTRA_SIZE[0], CHART[1] + EXTRA_SIZE[1] / 2])
+        key = key.with_extra(f"only on input {index + 1}", centre, EXTRA_SIZE)
+        members.append(places[index][vertices])
+        charts.append(np.tile(centre, (len(vertices), 1)))
+    found = [KDTree(own).query(points) for own in members]
+    distances = np.transpose([own for own, _ in found])
+    starts = np.array([chart[nearest] for chart, (_, nearest) in zip(charts, found, strict=True)])
+    chances = softmax(-((distances / SOFTNESS) ** 2) / 2, axis=1)
+    chances[chances < NEGLIGIBLE] = 0
+    return Guide(key, chances.astype(np.float32)), starts[distances.argmin(1), np.arange(len(points))]
+
+
+def _extras(correspondence: Correspondence, model: int) -> list[tuple[float, int, np.ndarray]]:
+    """What the shape of the layout lacks, largest first: each part's share of its shape, that, and its vertices."""
+    extras = []
+    for index, surface in enumerate(correspondence.surfaces):
+        if index != model:
+            matches = correspondence.to_reference[index] if model == 0 else correspondence.between(index, model)
+            unmatched = matches.probability < 0.5
+            pieces = pieces_of(surface, unmatched)
+            shares = np.bincount(pieces, surface.vertex_areas * unmatched) / surface.area
+            for piece in np.flatnonzero(shares >= SMALLEST_EXTRA):
+                extras.append((float(shares[piece]), index, np.flatnonzero(pieces == piece)))
+    return sorted(extras, key=lambda extra: -extra[0])[:MOST_EXTRAS]
