@@ -62,7 +62,8 @@ class Dialog(QDialog):
         self.setMinimumWidth(440)
         self.problem = label()
         kinds = QDialogButtonBox.StandardButton
-        self.problem.setStyleSheet("color: #d53c00")
+        dark = self.palette().window().color().lightnessF() < 0.5
+        self.problem.setStyleSheet(f"color: {'#ff9d70' if dark else '#c23600'}")
         self._buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel)
         self._buttons.accepted.connect(self.accept)
         self._buttons.rejected.connect(self.reject)

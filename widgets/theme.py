@@ -36,6 +36,12 @@ def icon(name: str, role: QPalette.ColorRole = Role.Text) -> QIcon:
 class _Style(QProxyStyle):
     """Fusion, whose own empty tick box vanishes on a dark window."""
 
+    def styleHint(self, hint: Any, option: Any = None, widget: Any = None, returnData: Any = None) -> int:
+        """The dialog buttons' stock icons vanish on a dark window too."""
+        if hint == QStyle.StyleHint.SH_DialogButtonBox_ButtonsHaveIcons:
+            return 0
+        return super().styleHint(hint, option, widget, returnData)
+
     def drawPrimitive(self, element: Any, option: Any, painter: Any, widget: Any = None) -> None:
         boxes = QStyle.PrimitiveElement.PE_IndicatorCheckBox, QStyle.PrimitiveElement.PE_IndicatorItemViewItemCheck
         if element not in boxes:

@@ -17,6 +17,8 @@ from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
 from homolog.core.analysis.matching.settings import Settings
 from homolog.core.analysis.study.run import run_study
+from homolog.core.anatomy.table import Table
+from homolog.core.errors import InputError
 from homolog.core.examples import cases
 from homolog.core.io.sample import STRUCTURES
 from homolog.core.project.project import Project
@@ -51,12 +53,18 @@ class Jobs:
         page.browse()
 
     def _from_files(self, job: str, paths: list[Path]) -> Steps:
-        if not (inputs := (yield from Opening(self._shell, both_sides=job == "sides").inputs(paths))):
+        opening = Opening(self._shell, both_sides=job == "sides")
+        if not (inputs := (yield from opening.inputs(paths))):
             return
+        # Visits often lie in different folders, and one dialog can take files from only one.
+        if job == "patient" and len(inputs) == 1:
+            inputs += yield from opening.inputs(self._shell.places.choose_files("The label volume of another visit"))
+        if job != "match" and (tables := [view.name for view, _ in inputs if isinstance(view, Table)]):
+            raise InputError(tables[0], "it is a table", "Give label volumes or meshes, or choose Run a study")
         project = Project(settings=Settings(mirror=job == "sides" or None)).with_inputs(inputs)
         self._file.take(Workbook((project,)), saved=False)
         complete = len(project.shapes) != 1
-        if job == "patient" and project.shapes:
+        if job == "patient":
             complete = complete and self._match.inputs.edit_dates()
         if job != "match":
             self._match.show_change()

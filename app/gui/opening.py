@@ -10,6 +10,7 @@ from typing import Any
 from homolog.app.gui.readying import ready_project
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
+from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.visit import Structure, Visit
 from homolog.core.errors import Cancelled, InputError, Question
 from homolog.core.io import load
@@ -25,13 +26,19 @@ MOST_PROBLEMS = 8
 
 
 class Opening:
-    """One batch of files. What the user chooses in the first label volume can stand for the others."""
+    """One batch of files. What the user chooses in the first label volume can stand for the others.
 
-    def __init__(self, shell: Shell, *, both_sides: bool = False) -> None:
+    So can the structure of an earlier input that they are to be `like`.
+    """
+
+    def __init__(self, shell: Shell, *, both_sides: bool = False, like: Input | None = None) -> None:
         self._shell = shell
         self._both_sides = both_sides
-        self._scheme: str | Path | None = None
+        # The numbering that the user chose, by the one that the file seemed to have.
+        self._instead: dict[str | Path | None, str | Path | None] = {}
         self._chosen: list[Structure] = []
+        if like is not None and isinstance(shape := like[0], Shape):
+            self._chosen = [own for own in like[1].structures if own.title == shape.structure]
         self._names_kept = False
 
     def inputs(self, paths: Sequence[Path], options: Sequence[dict[str, Any]] = ()) -> Steps:
@@ -74,7 +81,7 @@ class Opening:
             return visit, load.known_scheme(visit, path)
 
         visit, known = yield from self._with_image(read, path, options.get("image"))
-        scheme = options.get("scheme") or known or self._scheme
+        scheme = options.get("scheme") or self._instead.get(known, known)
         visit = load.with_scheme(visit, scheme)
         both_sides = self._both_sides and alone and len(visit.structures) > 1
         chosen = [] if both_sides else self._without_asking(visit, options)
@@ -88,8 +95,8 @@ class Opening:
             self._names_kept = bool(visit.doubt_of_names)
             self._chosen = chosen if dialog.for_all.isChecked() else []
             if dialog.scheme.value != known:
-                self._scheme = dialog.scheme.value
-                self._shell.places.note_scheme(visit, self._scheme)
+                self._instead[known] = dialog.scheme.value
+                self._shell.places.note_scheme(visit, dialog.scheme.value)
         origin = yield partial(Origin.of, visit)
         shapes = yield lambda: [visit.shape_of(own) for own in ([chosen[:1], chosen[1:]] if both_sides else [chosen])]
         return [(shape, origin) for shape in shapes]

@@ -64,6 +64,7 @@ def write_pdf(shell: Shell, name: str, result: Match | Cohort) -> None:
 def write_figure(shell: Shell, viewing: Viewing) -> None:
     scene = viewing.scene
     slicing = viewing.slicing
+    title = viewing.subject_matter
     views = ({AS_TURNED: viewing.viewpoint.camera} if scene.surfaces else {}) | viewing.cameras
     shown = [AS_TURNED] * (viewing.shown_layout in ("both", "surfaces")) + [SLICES] * (
         viewing.shown_layout != "surfaces"
@@ -79,7 +80,7 @@ def write_figure(shell: Shell, viewing: Viewing) -> None:
     def write(path: Path) -> None:
         from homolog.core.viz.figure import figure_bytes, scene_figure
 
-        figure = scene_figure(scene, cameras, width, slicing if SLICES in ticked else None)
+        figure = scene_figure(scene, cameras, width, slicing if SLICES in ticked else None, title=title)
         write_file(path, figure_bytes(figure, kind, JOURNAL_DPI))
 
     write_one(shell, f"figure.{kind}", write)

@@ -134,8 +134,10 @@ class MainWindow(QMainWindow):
         elif kind == "subject":
             self.document.show("study")
             self.study.view.show_subject(number)
+        elif kind == "match":
+            self.match.inputs.turn_to(number)
         else:
-            self.document.show(kind, number if kind == "match" else None)
+            self.document.show(kind)
 
     def _offer_menu(self, target: Target, place: QPoint) -> None:
         if target[0] == "input":

@@ -54,4 +54,4 @@ def interval_words(years: float) -> str:
 def interval_text(years: float) -> str:
     """As `visit_times` reads it back, to the day."""
     days = round(years / YEARS_PER["d"])
-    return f"{days} days" if days < 365 else f"{round(years, 3):g} years"
+    return f"{days} days" if days <= 731 else f"{round(years, 3):g} years"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal
 
 Side = Literal["left", "right"]
@@ -57,6 +58,21 @@ def recognised(name: str) -> str | None:
     """A key of SPELLINGS, or None."""
     plain = " ".join(structure_words(name))
     return next((structure for structure, spelling in SPELLINGS.items() if re.fullmatch(spelling, plain)), None)
+
+
+@lru_cache(4096)
+def unsided(name: str) -> str:
+    """The same for every spelling and either side of one structure."""
+    return recognised(name) or " ".join(structure_words(name))
+
+
+def common_title(names: list[str]) -> str:
+    """What some structures all are, with their side if they share one. Nothing, if they do not say or do not agree."""
+    if not names or not all(names) or len(set(map(unsided, names))) > 1:
+        return ""
+    one_side = len({side_of([name]) for name in names}) == 1
+    title = names[0] if one_side else " ".join(structure_words(names[0]))
+    return title[:1].upper() + title[1:]
 
 
 def names_meant(wanted: str, names: Iterable[str]) -> list[str]:

@@ -312,6 +312,7 @@ COHORT = Group(
     to_itk=Array("mm", "world of the shape to where ITK finds its file"),
     sources=SOURCES,
     computed_by=VALUE,
+    structure=VALUE,
 )
 
 # The window's work

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from homolog.core.analysis.matching.settings import DEFAULT_NOISE
-from homolog.core.anatomy.cropping import scan_around
-from homolog.core.anatomy.names import recognised, side_of, structure_words
-from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.names import common_title, structure_words, unsided
 from homolog.core.anatomy.visit import FEWEST_VOXELS, Structure
-from homolog.core.errors import InputError
-from homolog.core.project.origins import Origin
 from homolog.core.project.project import Project
+from homolog.core.project.siblings import with_own_scan
 from homolog.core.project.workbook import Workbook
 
 
@@ -33,16 +29,7 @@ class Offer:
 
 def structure_title(project: Project) -> str:
     """What the inputs are, or nothing if they do not say or do not agree."""
-    names = [shape.structure for shape in project.shapes]
-    if not names or not all(names) or len(set(map(_unsided, names))) > 1:
-        return ""
-    title = _without_side(names[0]) if _both_sides(project) and side_of(names[:1]) else names[0]
-    return title[:1].upper() + title[1:]
-
-
-@lru_cache(4096)
-def _unsided(name: str) -> str:
-    return recognised(name) or " ".join(structure_words(name))
+    return common_title([shape.structure for shape in project.shapes])
 
 
 def _without_side(name: str) -> str:
@@ -67,7 +54,7 @@ def offers(project: Project) -> list[Offer]:
             if own.voxels < FEWEST_VOXELS or (both_sides and own.side != shape.side):
                 continue
             if own.name:
-                found.setdefault((_unsided(own.name), None if both_sides else own.side), []).append(own)
+                found.setdefault((unsided(own.name), None if both_sides else own.side), []).append(own)
             elif numbered_alike:
                 found.setdefault((own.layer, own.label), []).append(own)
         keyed.append({key: namesakes[0] for key, namesakes in found.items() if len(namesakes) == 1})
@@ -76,7 +63,7 @@ def offers(project: Project) -> list[Offer]:
         if all(key in own for own in keyed):
             title = _without_side(first.name) if both_sides else first.title
             offered.append(Offer(title[:1].upper() + title[1:], tuple(own[key] for own in keyed)))
-    return sorted(offered, key=lambda offer: (0, _unsided(offer.title), offer.title) if offer.deep else (1, "", ""))
+    return sorted(offered, key=lambda offer: (0, unsided(offer.title), offer.title) if offer.deep else (1, "", ""))
 
 
 def switched(project: Project, offer: Offer, earlier: Project | None = None) -> Project:
@@ -88,7 +75,7 @@ def switched(project: Project, offer: Offer, earlier: Project | None = None) -> 
         own = known.get((origin.layers, structure.title)) or origin.visit(shape.name).shape_of([structure])
         if (own.name, own.time) != (shape.name, shape.time):
             own = replace(own, name=shape.name, time=shape.time)
-        inputs.append((_with_scan(own, origin), origin))
+        inputs.append((with_own_scan(own, origin), origin))
     views, origins = zip(*inputs, strict=True)
     if earlier is not None:
         return replace(earlier, views=views, origins=origins)
@@ -103,14 +90,3 @@ def slot_of(workbook: Workbook, project: Project, offer: Offer) -> int:
         if shared and {shape.structure for shape in own.shapes} == {structure.title for structure in offer.structures}:
             return slot
     return len(workbook.matches)
-
-
-def _with_scan(shape: Shape, origin: Origin) -> Shape:
-    if origin.scan is None or (set(origin.scan.sources) <= set(shape.sources) and shape.scan is not None):
-        return shape
-    try:
-        around = scan_around(shape, origin.scan, shape.name)
-    except InputError:
-        # A scan of part of the head need not hold every structure.
-        return replace(shape, scan=None)
-    return replace(shape, scan=around, sources=shape.sources + origin.scan.sources)

@@ -16,6 +16,10 @@ def measure(keep_size: bool) -> str:
     return "the surface in mm, with size kept" if keep_size else "size-free shape"
 
 
+def percent_of(share: float) -> str:
+    return "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}"
+
+
 def question(cohort: Cohort) -> str:
     """What was tested, on how many, and how."""
     variables = cohort.variables
@@ -60,8 +64,9 @@ def _test_lines(cohort: Cohort, finding: EffectTest) -> Iterator[str]:
     statistic = f"{finding.statistic_name} {finding.statistic:.4g}, {len(finding.null):,} resamples"
     yield f"Whole surface: p = {finding.p_value:.4f} ({statistic})."
     yield (
-        f"Significant at {LEVEL}, family-wise: {shares.inward:.1%} of the surface inward and {shares.outward:.1%} "
-        f"outward. By FDR: {shares.by_fdr:.1%} in all. {_peak_text(cohort, finding)}"
+        f"Significant at {LEVEL}, family-wise: {percent_of(shares.inward)} of the surface inward and "
+        f"{percent_of(shares.outward)} outward. By FDR: {percent_of(shares.by_fdr)} in all. "
+        f"{_peak_text(cohort, finding)}"
     )
     if shares.robust is not None:
         yield f"Of the significant area, {shares.robust:.0%} holds in three quarters of the matches' posterior draws."

@@ -8,7 +8,10 @@ from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.dates import interval_words
 from homolog.core.geometry.repair import counted
+from homolog.core.report.cohort_wording import percent_of
 from homolog.core.stats.effects import LEVEL, SignificantShares
+
+MOST_PLACES = 3
 
 
 def match_finding(result: Match) -> str:
@@ -33,23 +36,36 @@ def match_finding(result: Match) -> str:
         return f"{size} after {span}, which cannot be held against noise"
     if percent.beyond_noise:
         return f"{size} after {span}, more than noise (±{percent.margin:.0f}%)"
-    return f"volume within noise after {span} ({percent.value:+.0f}%, noise ±{percent.margin:.0f}%)"
+    local = f", but a change beyond it at: {'; '.join(starred[:MOST_PLACES])}" if (starred := _starred(result)) else ""
+    return f"volume within noise after {span} ({percent.value:+z.0f}%, noise ±{percent.margin:.0f}%){local}"
+
+
+def _starred(result: Match) -> list[str]:
+    regions = result.change.figures[result.compared[-1]].regions
+    return [
+        result.region_name(region) for region, own in regions.items() if own.swept.starred or own.area_change.starred
+    ]
 
 
 def cohort_finding(cohort: Cohort) -> str:
+    found = _cohort_finding(cohort)
+    return f"{cohort.structure}: {found}" if cohort.structure else found[:1].upper() + found[1:]
+
+
+def _cohort_finding(cohort: Cohort) -> str:
     finding = cohort.finding
     tested = cohort.variables.tested
     if finding is None or tested is None:
-        return f"The mean shape of {len(cohort.ids)} subjects. Nothing was tested."
+        return f"the mean shape of {len(cohort.ids)} subjects. Nothing was tested."
     if cohort.verdict.level == "unreliable":
-        return "No finding, as the study is unreliable"
+        return "no finding, as the study is unreliable"
     p = f"p\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{finding.p_value:.4f}"
     if finding.p_value >= LEVEL:
-        return f"No significant effect of {tested.name} on the surface as a whole ({p})"
+        return f"no significant effect of {tested.name} on the surface as a whole ({p})"
     shares = SignificantShares.of(finding, cohort.space.mean.vertex_areas)
     ways = {"inward": shares.inward, "outward": shares.outward}
-    where = " and ".join(f"{share:.1%} of the surface {way}" for way, share in ways.items() if share > 0)
+    where = " and ".join(f"{percent_of(share)} of the surface {way}" for way, share in ways.items() if share > 0)
     if not where:
-        return f"The surface differs with {tested.name} ({p}), at no single place"
-    contrast = f"With more {tested.name}" if not tested.levels else cohort.contrast[:1].upper() + cohort.contrast[1:]
-    return f"{contrast}: {where} ({p})"
+        return f"the surface differs with {tested.name} ({p}), at no single place"
+    contrast = cohort.contrast if tested.levels else f"with more {tested.name}"
+    return f"{contrast}, {where} (whole surface {p})"

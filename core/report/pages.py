@@ -108,7 +108,8 @@ def _of_cohort(cohort: Cohort) -> tuple[str, dict[str, bytes]]:
     pages.figure(
         statistics_figure(finding.null if finding else None, finding.statistic if finding else 0, cohort.curves)
     )
-    return pages.finish("Homolog cohort report", cohort.verdict, cohort_wording.methods(cohort))
+    title = "Homolog cohort report" + f": {cohort.structure}" * bool(cohort.structure)
+    return pages.finish(title, cohort.verdict, cohort_wording.methods(cohort))
 
 
 def _table(grid: Grid) -> str:

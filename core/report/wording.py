@@ -67,7 +67,7 @@ def quality_line(verdict: Verdict) -> str:
 
 def describe(view: Shape | Table) -> str:
     if isinstance(view, Table):
-        return "{:,} rows, {:,} columns".format(*view.values.shape)
+        return f"{counted(len(view.values), 'row')}, {counted(view.values.shape[1], 'column')}"
     volume = view.millilitres
     size = f"{len(view.own_surface.vertices):,} vertices" if volume is None else f"{volume:.3g} ml"
     side = view.side if view.side and view.side not in view.structure.lower() else ""
@@ -198,6 +198,8 @@ def volume_line(result: Match, index: int) -> str:
     line += f"{figures.volume_change:.2f} ml ({figures.percent:.1f} %)"
     if figures.no_rescan:
         return f"{line}. No margins are given, as {figures.no_rescan}."
+    if result.verdict.level == "unreliable":
+        return f"{line}. This is no finding, as the match is unreliable."
     return f"{line}, {'more than noise' if figures.percent.beyond_noise else 'within noise'}."
 
 
@@ -222,10 +224,12 @@ def noise_line(result: Match) -> str:
     """What ± and * mean, or nothing where neither is printed."""
     if not result.change.has_margins:
         return ""
-    stars = "* marks a region that 95% of rescans would not give anywhere in the table"
+    stars = "* marks a region that is beyond noise, allowing for the number of regions"
     if result.verdict.level == "unreliable":
         stars = "No region is starred, as the match is unreliable"
-    return f"± spans 95% of rescans. {stars}. Repeatability: {result.change.noise.describe()}."
+    noise = result.change.noise
+    typical = f"A scan and its rescan typically differ by {noise.describe()}"
+    return f"{typical}. ± spans 95% of such differences, allowing for {counted(noise.pairs, 'pair')} measured. {stars}."
 
 
 def diagnostics_grid(result: Match) -> Grid:

@@ -9,12 +9,13 @@ from typing import Any
 from psygnal import Signal
 
 from homolog.core.project.project import Project
+from homolog.core.project.siblings import following
 from homolog.core.project.workbook import Slot, Workbook
 
 MOST_EDITS = 50
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Step:
     """What an edit was called, and the part as it was on its other side."""
 
@@ -70,6 +71,16 @@ class Document:
         self._redoable[slot].clear()
         self._gesture = gesture
         self._disposable = False
+        self._change(slot, part)
+
+    def _change(self, slot: Slot, part: Any) -> None:
+        """Other structures follow a new name or date. So do their histories, or an undo there would lose it."""
+        before = self.workbook.part(slot)
+        for other, sibling in enumerate(self.workbook.matches):
+            if isinstance(slot, int) and other != slot:
+                self.workbook = self.workbook.with_part(other, following(sibling, before, part))
+                for step in (*self._undoable[other], *self._redoable[other]):
+                    step.part = following(step.part, before, part)
         self.put(slot, part)
 
     def next_undo(self, slot: Slot) -> str:
@@ -89,4 +100,4 @@ class Document:
         now = self.workbook.part(slot)
         target.append(_Step(step.text, now))
         self._gesture = None
-        self.put(slot, now.as_before(step.part) if isinstance(now, Project) else step.part)
+        self._change(slot, now.as_before(step.part) if isinstance(now, Project) else step.part)

@@ -103,6 +103,10 @@ class MatchView(Viewing):
         stopped = "" if self.result.finished else " The run was stopped early; Continue finishes it."
         return Headline(finding, self.result.verdict.level, self.result.verdict.reason + stopped)
 
+    @property
+    def subject_matter(self) -> str:
+        return structure_title(self.project)
+
     def readout(self) -> str:
         if self.result is not None and self.rival is not None:
             return " ".join(

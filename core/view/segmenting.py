@@ -29,11 +29,9 @@ class SegmentView(Viewing):
     def headline(self) -> Headline:
         work = self.work
         if work.found is not None:
-            return Headline(
-                f"{work.name}: {work.found.shape.surface.volume / 1000:.2f} ml",
-                work.found.verdict.level,
-                work.found.verdict.reason,
-            )
+            before, after = (layer.surface.volume / 1000 for layer in segmentation_scene(work).surfaces)
+            finding = f"{work.name}: {after:.2f} ml after mending, {before:.2f} ml before"
+            return Headline(finding, work.found.verdict.level, work.found.verdict.reason)
         if work.probabilities is None:
             advice = "Open a scan and run a network on it, or load any network's probability map."
         else:

@@ -68,8 +68,12 @@ class StudyView(Viewing):
             return Headline("Study", "ready", "Choose the structure and what to test, and press Run.")
         return Headline("Study", "ready", "Open a table of subjects (CSV, TSV or xlsx) with the columns id and file.")
 
+    @property
+    def subject_matter(self) -> str:
+        return self.cohort.structure if self.cohort else ""
+
     def readout(self) -> str:
-        return self.sentence if self.kind == "single" else ""
+        return self.sentence if self.single and self.kind == "single" else ""
 
     @property
     def kinds(self) -> dict[str, str]:

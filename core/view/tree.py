@@ -87,11 +87,13 @@ def _results(workbook: Workbook) -> Node:
     rows = []
     for number, project in enumerate(workbook.matches):
         if (result := project.result) is not None:
-            detail = "out of date" if project.out_of_date else f"match quality: {result.verdict.level}"
+            judged = f"match quality: {result.verdict.level}" if result.finished else "unfinished"
+            detail = "out of date" if project.out_of_date else judged
             shown = workbook.page == "match" and number == workbook.shown
             rows.append(Node(structure_title(project) or "Match", detail, "match", ("match", number), current=shown))
     if (cohort := workbook.study.cohort) is not None:
         detail = "out of date" if workbook.study.out_of_date else f"{len(cohort.ids)} subjects"
+        detail = ", ".join(filter(None, [cohort.structure, detail]))
         rows.append(Node("Study", detail, "study", ("study", 0), current=workbook.page == "study"))
     if workbook.segmenting.found is not None:
         shown = workbook.page == "segmenting"

@@ -66,6 +66,11 @@ class Viewing:
     def headline(self) -> Headline:
         raise NotImplementedError
 
+    @property
+    def subject_matter(self) -> str:
+        """The title of a figure."""
+        return ""
+
     def readout(self) -> str:
         """What is under the crosshair or the last click."""
         return ""

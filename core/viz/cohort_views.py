@@ -29,7 +29,7 @@ Picture = tuple[Shape, Colouring]
 
 
 def cohort_shape(cohort: Cohort, name: str, surface: Surface) -> Shape:
-    return Shape(name, surface, "RAS" if cohort.template.in_scanner else None)
+    return Shape(name, surface, "RAS" if cohort.template.in_scanner else None, side=cohort.side)
 
 
 def _diverging(values: np.ndarray, title: str, top: float, note: str = "") -> Colouring:

@@ -31,6 +31,7 @@ PRINT_DPI = 300
 # In inches: a page, and the least that a panel may have before they go into more rows.
 WIDTH = 7.2
 NARROWEST_PANEL = 1.6
+TITLE_HEIGHT = 0.2
 MOST_FRAMES = 60
 # Half the width of a border, as a share of the panel's.
 BORDER = 0.002
@@ -71,6 +72,7 @@ def scene_figure(
     width: float = WIDTH,
     slicing: Slicing | None = None,
     kind: type[Figure] = Figure,
+    title: str = "",
 ) -> Figure:
     """Each viewport from each camera at one scale, `width` inches wide. With `slicing`, the scans' slices follow."""
     panels = [(viewport, name) for viewport in range(scene.viewports) for name in views]
@@ -80,10 +82,16 @@ def scene_figure(
     if panels:
         most = max(int(width / NARROWEST_PANEL), 1)
         columns = row_lengths(len(views) if len(views) > 1 else len(panels), most)[0]
+        if len(views) > most >= scene.viewports:
+            # A narrow figure gives each shape a column, and each view a row.
+            columns = scene.viewports if scene.viewports > 1 else columns
+            panels = [(viewport, name) for name in views for viewport in range(scene.viewports)]
         rows = -(-len(panels) // columns)
         reach = 1.12 * np.max([scene.reach(camera.axes[:2]) for camera in views.values()], axis=0)
         bands.insert(0, rows * (min(width / columns * reach[1] / reach[0], 3.2) + 0.35))
-    figure = kind((width, sum(bands)), layout="constrained")
+    figure = kind((width, sum(bands) + TITLE_HEIGHT * bool(title)), layout="constrained")
+    if title:
+        figure.suptitle(title, **TEXT | {"fontsize": 9})
     parts = iter(figure.subfigures(len(bands), height_ratios=bands, squeeze=False)[:, 0])
     top = next(parts) if panels else figure
     for number, (viewport, name) in enumerate(panels):

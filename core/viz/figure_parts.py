@@ -13,6 +13,7 @@ from matplotlib.patches import Patch
 
 from homolog.core.viz.layers import ScanLayer
 from homolog.core.viz.legend import Legend
+from homolog.core.viz.projection import round_length
 from homolog.core.viz.slices import PLANES, outline_at, slice_through
 from homolog.core.viz.slicing import Slicing
 
@@ -72,6 +73,13 @@ def draw_legend(axes: Axes, legend: Legend, width: float) -> None:
     axes.text(0.5, 0.04, note, transform=axes.transAxes, ha="center", va="bottom", **TEXT)
 
 
+def _draw_scale(axes: Axes, side: float) -> None:
+    bar = round_length(side / 4)
+    ends = 0.96 - bar / side, 0.96
+    axes.plot(ends, (0.04, 0.04), color="white", linewidth=1, transform=axes.transAxes)
+    axes.text(0.96, 0.06, f"{bar:g} mm", color="white", ha="right", fontsize=6, transform=axes.transAxes)
+
+
 def draw_slices(panels: list[Axes], layer: ScanLayer, slicing: Slicing) -> None:
     """The three planes, as they are zoomed and windowed in the window."""
     for axes, plane in zip(panels, PLANES, strict=True):
@@ -90,6 +98,8 @@ def draw_slices(panels: list[Axes], layer: ScanLayer, slicing: Slicing) -> None:
             xlim=across, ylim=(centre[1] - side / 2, centre[1] + side / 2), xticks=[], yticks=[], facecolor="black"
         )
         axes.set_title(f"{layer.shape.name}, {plane.name.lower()}" if plane is PLANES[0] else plane.name, **TEXT)
+        if plane is PLANES[-1]:
+            _draw_scale(axes, side)
         places = (0.95, 0.5), (0.05, 0.5), (0.5, 0.94), (0.5, 0.05)
         for letter, place in zip(plane.letters(slicing.radiological), places, strict=True):
             if layer.shape.space is not None:

@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QLineEdit
 from shapes import write_nifti
 
 from homolog.core.io.label_tables import label_names
-from homolog.core.io.sample import donor
+from homolog.core.io.sample import DONORS, donor
 
 
 @pytest.fixture
@@ -137,3 +137,63 @@ def test_another_structure_needs_no_file_also_after_saving_and_both_results_stay
     assert [shape.name for shape in user.view.result.shapes] == [shape.name for shape in patient.shapes]
     user.clicks_row("Left hippocampus")
     assert user.view.result is first and len(user.window.document.workbook.matches) == 2
+
+
+def test_new_dates_and_names_reach_every_structure_and_outlive_an_undo_there(user, patient):
+    user.opens(patient)
+    user.page.settings.numbers["seed"].setValue(3)
+    user.page.settings.numbers["seed"].setValue(patient.settings.seed)
+    user.clicks_row("Right amygdala")
+    user.will(lambda dialog: list(map(QLineEdit.setText, dialog.fields, ("72", "71", "70"))))
+    user.does("Dates of visits")
+    user.will(lambda dialog: dialog.name.setText("Anonymous"))
+    user.does("Properties")
+    user.page.inputs.turn_to(0)
+    user.waits()
+    assert user.banner.look == "stale" and user.view.result.shapes[0].name == "Anonymous"
+    user.does("Undo")
+    assert [shape.time for shape in user.view.project.shapes] == [2, 1, 0]
+    assert user.view.project.shapes[0].name == "Anonymous"
+
+
+def test_visits_in_different_folders_are_still_one_patient(user, patient, tmp_path):
+    def dated(dialog):
+        list(map(QLineEdit.setText, dialog.fields, ("70", "71", "72")))
+
+    visits = [origin.visit("").layers[0] for origin in patient.origins]
+    paths = [write_nifti(tmp_path / f"{n}.nii", own.voxels, own.affine) for n, own in enumerate(visits)]
+    user.paths += [paths[:1], paths[1:2]]
+    user.will(choosing("left hippocampus"), dated)
+    user.window.start.begin["patient"].click()
+    user.waits()
+    user.will(dated)
+    user.does("Add files", paths[2:])
+    assert [(own.structure, own.time) for own in user.view.project.shapes] == [
+        ("Left hippocampus", n) for n in range(3)
+    ]
+
+
+def test_a_numbering_that_the_user_prefers_holds_for_every_file_of_the_batch(user, tmp_path):
+    def choose(dialog):
+        dialog.scheme.choose(None)
+        choosing("17")(dialog)
+
+    paths = [renumbered(tmp_path / f"{own}.nii", numbers_of("freesurfer"), own) for own in ("9861", "12876")]
+    user.will(choose)
+    user.does("Add files", paths)
+    assert len(user.view.project.shapes) == 2 and len({shape.structure for shape in user.view.project.shapes}) == 1
+
+
+def test_a_study_takes_its_structure_from_a_list(user, tmp_path):
+    rows = ["id,file"]
+    for person in DONORS:
+        for name, numbers in (("a", "freesurfer"), ("b", "neuromorphometrics")):
+            renumbered(tmp_path / f"{person}{name}.nii", numbers_of(numbers), person)
+            rows.append(f"{person}{name},{person}{name}.nii")
+    (tmp_path / "study.csv").write_text("\n".join(rows))
+    user.does("Study")
+    user.does("Add files", tmp_path / "study.csv")
+    user.will(choosing("left putamen"))
+    user.window.study.form.choose.click()
+    user.waits()
+    assert user.window.study.view.work.study.label == "Left putamen"

@@ -185,9 +185,9 @@ def test_the_brush_selects_on_every_shape(user, pair):
 def test_the_scatter_has_a_key_of_its_own_where_it_needs_one(user, pair):
     user.opens(pair)
     scatter = user.page.scatter
-    plain = user.sees(scatter.plot).mean()
+    plain = user.sees(scatter.plot)
     scatter.shading.choose("density")
-    assert user.sees(scatter.plot).mean() < plain - 3
+    assert (np.abs(user.sees(scatter.plot) - plain).max(2) > 10).mean() > 0.2
     for by in ("shape", "difference", "descriptor", "doubt"):
         scatter.colour_by.choose(by)
         assert scatter.legends[0].isVisible() == (by != "shape")

@@ -39,7 +39,7 @@ def test_the_examples_of_a_study_and_of_segmenting_say_that_they_are_simulated(u
         user.window.start.example[job].click()
         user.waits()
         text = user.banner.finding.text()
-        assert text.startswith("Simulated") and finding in text and user.banner.look == "good"
+        assert "simulated" in text.lower() and finding in text and user.banner.look == "good"
 
 
 def test_every_page_fits_a_small_screen(user, everything):

@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QListWidget, QLis
 from homolog.core.analysis.study.settings import MOST_CLUSTERS, Study
 from homolog.core.io.options import ReadOptions
 from homolog.core.options import Option, options_of
-from homolog.widgets.parts import Choice, Folded, explained, holding, number_box, tip
+from homolog.widgets.parts import Choice, Folded, button, explained, holding, number_box, row, tip
 
 CHOICES: dict[str, dict[Any, str]] = {
     "clusters": {None: "None", 0: "Suggest a number"} | {count: str(count) for count in range(2, MOST_CLUSTERS + 1)},
@@ -18,7 +18,7 @@ CHOICES: dict[str, dict[Any, str]] = {
 }
 ONE_COLUMN = ("group", "predictor", "person")
 SEVERAL_COLUMNS = ("covariates", "categorical")
-EXAMPLES = {"label": "17, or a name", "files": "{id}/aseg.mgz", "exclude": "id, id", "image": "{id}_T1.nii.gz"}
+EXAMPLES = {"label": "A name or a number", "files": "{id}/aseg.mgz", "exclude": "id, id", "image": "{id}_T1.nii.gz"}
 STATES = Qt.CheckState
 
 
@@ -26,6 +26,7 @@ class StudyForm(QWidget):
     """`edited` gives the name of the option that the user changed."""
 
     edited = pyqtSignal(str)
+    structure_wanted = pyqtSignal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -39,8 +40,11 @@ class StudyForm(QWidget):
             widget.setToolTip(tip(own.help))
             if isinstance(widget, QCheckBox):
                 form.addRow(widget)
+            elif name == "label":
+                self.choose = button("Choose…", self.structure_wanted.emit, "From the first subject's labels")
+                form.addRow(own.title, row((widget, 1), self.choose))
             else:
-                (reading if name != "label" and name in options_of(ReadOptions) else form).addRow(own.title, widget)
+                (reading if name in options_of(ReadOptions) else form).addRow(own.title, widget)
         # Most studies need none of these.
         form.addRow(Folded("Reading the files", holding(reading)))
         explained(self, "study")

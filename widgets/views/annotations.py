@@ -15,6 +15,7 @@ from homolog.core.viz.projection import Projection
 from homolog.widgets.views.painting import CENTRED, draw_landmark, draw_scale_bar, haloed
 
 COMPASS = 15
+ABOVE_SCALE_BAR = 32
 ROOMY = 260
 
 
@@ -103,5 +104,7 @@ class Annotations(QWidget):
             painter.setOpacity(1)
         painter.setPen(self.palette().placeholderText().color())
         painter.drawText(
-            box.adjusted(0, 0, 0, -4), Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom, remark
+            box.adjusted(0, 0, 0, -ABOVE_SCALE_BAR),
+            Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom,
+            remark,
         )

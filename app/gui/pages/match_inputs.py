@@ -15,6 +15,7 @@ from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.matching import run
+from homolog.core.analysis.matching.inputs import visit_years
 from homolog.core.anatomy.cropping import scan_around
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Shape
@@ -23,6 +24,7 @@ from homolog.core.geometry.volume import Volume
 from homolog.core.io import load
 from homolog.core.io.tables import with_landmarks
 from homolog.core.project.project import Project
+from homolog.core.project.siblings import with_scans_of
 from homolog.core.project.structures import offers, slot_of, switched
 from homolog.core.view.matching import MatchView
 from homolog.widgets import dialogs
@@ -35,10 +37,16 @@ class MatchInputs:
 
     def add(self, paths: Sequence[Path], options: Sequence[dict[str, Any]] = ()) -> None:
         def steps(slot: int) -> Steps:
-            if inputs := (yield from Opening(self._shell).inputs(paths, options)):
-                document = self._shell.document
+            document = self._shell.document
+            project = document.workbook.matches[slot]
+            # Whatever joins a patient's visits is another visit, of the same structure.
+            dated = bool(visit_years(project.views))
+            opening = Opening(self._shell, like=project.inputs[0] if dated else None)
+            if inputs := (yield from opening.inputs(paths, options)):
                 document.edit(slot, "add inputs", document.workbook.matches[slot].adding(*zip(*inputs, strict=True)))
                 document.show("match", slot)
+                if dated and len(self._view.project.shapes) == len(self._view.project.views):
+                    self.edit_dates()
 
         if paths:
             self._shell.tasks.start(steps(self._view.slot))
@@ -75,6 +83,20 @@ class MatchInputs:
             document.show("match")
         else:
             self._shell.tasks.start(steps())
+
+    def turn_to(self, slot: int) -> None:
+        """To another match, which gets the scans that were added since it was last on show."""
+        document = self._shell.document
+
+        def steps(project: Project, sibling: Project) -> Steps:
+            scanned = yield lambda: ready_project(with_scans_of(sibling, project))
+            now = document.workbook.matches[slot]
+            if scanned is not sibling and now.views == sibling.views:
+                document.put(slot, replace(now, views=scanned.views, origins=scanned.origins).with_result(now.result))
+
+        if any(origin.scan for origin in self._view.project.origins):
+            self._shell.tasks.start(steps(self._view.project, document.workbook.matches[slot]))
+        document.show("match", slot)
 
     def _attach(
         self, what: str, read: Callable[[Shape, Path], Any], put: Callable[[Project, int, Any], Project]

@@ -36,7 +36,6 @@ EMPTY = "Drop a scan here, or a probability map from any network."
 
 class SegmentPage(Page):
     judged = "Fit quality"
-    while_running = "A cancelled training resumes when it is started again."
     topic = "segment"
 
     def __init__(self, shell: Shell) -> None:
@@ -191,6 +190,7 @@ class SegmentPage(Page):
                     QInputDialog.getInt(parent, "Train a network", "Steps", extra.STEPS, 1) if given else (0, False)
                 )
                 if given and (out := self.shell.places.choose_target("Save the network", "network.pt")):
+                    self.shell.say("A cancelled training resumes when it is started again.")
                     dice = yield from self.shell.tasks.long(
                         self.slot, "Training", partial(work, table, out, structure, count)
                     )

@@ -16,11 +16,12 @@ from homolog.app.gui.pages.page import Page
 from homolog.app.gui.readying import ready_cohort
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
+from homolog.core.analysis.study.loading import first_visit
 from homolog.core.analysis.study.normative import adjusted_for, norm_groups, score_subject
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.run import run_study
 from homolog.core.analysis.study.settings import Study
-from homolog.core.analysis.study.subjects import subject_sheet
+from homolog.core.analysis.study.subjects import FILE_HEADINGS, subject_sheet
 from homolog.core.anatomy.shape import Shape
 from homolog.core.errors import InputError, Question
 from homolog.core.io.load import load
@@ -35,6 +36,7 @@ from homolog.widgets.panels.cohort import CohortPanels
 from homolog.widgets.panels.start import Prompt
 from homolog.widgets.panels.study_form import StudyForm
 from homolog.widgets.parts import button, column, holding, label, row, scrolling, tab_widget
+from homolog.widgets.structure_dialog import StructureDialog
 from homolog.widgets.table import GridTable
 from homolog.widgets.views.controls import StudyControls, StudyFooter
 
@@ -53,6 +55,7 @@ class StudyPage(Page):
         self.sliders = self.footer = StudyFooter(view)
         self.form = StudyForm()
         self.form.edited.connect(self._edit)
+        self.form.structure_wanted.connect(self._choose_structure)
         self.preview = GridTable()
         self._prompt = Prompt(EMPTY, button("Open a table…", self.browse))
         self.stand_ins = [self.preview, self._prompt]
@@ -123,7 +126,7 @@ class StudyPage(Page):
     def _list(self, table: Path) -> Steps:
         sheet = yield partial(subject_sheet, table)
         if table == self.view.work.table:
-            self._columns = list(sheet.headings)
+            self._columns = [own for own in sheet.headings if own != sheet.heading(*FILE_HEADINGS)]
             self.preview.fill(Grid(sheet.headings, [cells for _, cells in sheet.rows]))
             self._follow()
 
@@ -156,6 +159,23 @@ class StudyPage(Page):
             self._follow()
         else:
             self.shell.document.edit("study", "change the study", replace(work, study=study), gesture=name)
+
+    def _choose_structure(self) -> None:
+        """From the labels of the first subject."""
+
+        def steps(table: Path, study: Study) -> Steps:
+            visit, known = yield partial(first_visit, table, study)
+            dialog = StructureDialog(visit, known, self.shell.parent, more_files=False)
+            if dialog.exec():
+                label = ",".join(str(own.label) for own in dialog.chosen)
+                # A name holds in every numbering.
+                label = dialog.chosen[0].name or label if len(dialog.chosen) == 1 else label
+                scheme = study.scheme if dialog.scheme.value == known else dialog.scheme.value
+                chosen = replace(self.view.work.study, label=label, scheme=scheme)
+                self.shell.document.edit("study", "choose the structure", replace(self.view.work, study=chosen))
+
+        if self.view.work.table is not None:
+            self.shell.tasks.start(steps(self.view.work.table, self.view.work.study))
 
     def browse(self) -> None:
         self.take(self.shell.places.choose_files("The table of subjects", TABLES, one=True))

@@ -41,7 +41,7 @@ class Estimate:
         return Estimate(self.value * factor, self.margin and self.margin * factor, self.limit and self.limit * factor)
 
     def __format__(self, digits: str) -> str:
-        return f"{self.value:+{digits}}" + ("" if self.margin is None else f" ± {self.margin:{digits}}")
+        return f"{self.value:+z{digits}}" + ("" if self.margin is None else f" ± {self.margin:{digits}}")
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,16 @@ from homolog.core.analysis.matching.inputs import OTHER_UNITS, is_sided
 from homolog.core.analysis.quality.shapes import shape_checks
 from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study.settings import Study
-from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, Subjects, refuse
+from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, Subjects, read_subjects, refuse
 from homolog.core.analysis.study.template_matches import Scanned
 from homolog.core.anatomy.heads import Head
 from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.visit import Visit
 from homolog.core.errors import InputError, Question, listed
 from homolog.core.geometry.transform import MIRROR
-from homolog.core.io.load import load
+from homolog.core.io.load import known_scheme, load, read_visit
+from homolog.core.io.options import ReadOptions
 from homolog.core.progress import Progress
 from homolog.core.sources import Source
 from homolog.core.stats.design import build_design
@@ -39,6 +41,7 @@ class Loaded:
     checks: tuple[Check, ...]
     to_itk: np.ndarray
     sources: tuple[Source, ...]
+    structure: str
     mirrored: bool = False
 
     @classmethod
@@ -55,6 +58,7 @@ class Loaded:
             checks=tuple(shape_checks(shape, name)),
             to_itk=shape.to_itk,
             sources=shape.sources,
+            structure=shape.structure,
         )
 
     def mirror_image(self) -> Loaded:
@@ -91,6 +95,16 @@ def load_subjects(subjects: Subjects, study: Study, left_out: dict[str, str], pr
     build_design(subjects.variables.only(np.array(list(loaded))))
     refuse(table, _problems(list(loaded.values()), study))
     return dict(zip(loaded, _on_one_side(list(loaded.values()), study.mirror), strict=True))
+
+
+def first_visit(table: Path, study: Study) -> tuple[Visit, str | Path | None]:
+    """The first subject's label volume with its numbering, for the user to choose a structure from."""
+    subjects = read_subjects(table, study)
+    path, options = subjects.files[0], subjects.options[0]
+    visit = read_visit(path, ReadOptions(image=options.get("image")))
+    if not visit.layers:
+        raise InputError(path, "it is no label volume", "Leave the label empty")
+    return visit, options.get("scheme") or known_scheme(visit, path)
 
 
 def check_enough(table: Path, count: int, left_out: dict[str, str]) -> None:

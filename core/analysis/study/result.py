@@ -67,6 +67,8 @@ class Cohort(Result):
     to_itk: np.ndarray | None = None
     sources: tuple[Source, ...] = ()
     computed_by: str = VERSION
+    # What all the subjects' files call it, if they agree.
+    structure: str = ""
 
     def __repr__(self) -> str:
         tested = f", {self.contrast}: p = {self.finding.p_value:.4f}" if self.finding else ""

@@ -17,6 +17,7 @@ from homolog.core.analysis.study.result import Cohort, reflected, with_summary_c
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import read_subjects
 from homolog.core.analysis.study.template_matches import Scanned
+from homolog.core.anatomy.names import common_title
 from homolog.core.io.atomic import cache_folder
 from homolog.core.progress import Progress
 from homolog.core.registration.maps import SubjectMatch
@@ -88,6 +89,7 @@ def run_study(table: Any, study: Study, cache: Path | None, scheduler: str | Non
             clusters=clusters,
             checks=checks,
             study_checks=(*study_quality.study_checks(ids, checks, variables), repeats),
+            structure=common_title([own.structure for own in members]),
             side=side,
             mirrored=mirrored,
             to_itk=np.array([own.to_itk for own in members]),

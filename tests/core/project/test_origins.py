@@ -12,6 +12,8 @@ from homolog.core.io.label_tables import label_names
 from homolog.core.io.sample import DONORS, STRUCTURES, donor
 from homolog.core.project.file import open_workbook, save
 from homolog.core.project.origins import Origin
+from homolog.core.project.project import Project
+from homolog.core.project.siblings import with_scans_of
 from homolog.core.project.structures import offers, switched
 from homolog.core.project.workbook import Workbook
 
@@ -64,3 +66,14 @@ def test_an_absurd_volume_lowers_the_match_quality():
 @pytest.mark.parametrize("structure", STRUCTURES)
 def test_the_sample_needs_no_repair(structure):
     assert [donor(person).shape(f"Left {structure}").notes for person in DONORS] == [()] * 3
+
+
+def test_a_scan_that_one_structure_has_goes_to_another():
+    scanned = cases.patient()
+    bare = Project(
+        tuple(replace(shape, scan=None) for shape in scanned.shapes),
+        origins=tuple(replace(origin, scan=None) for origin in scanned.origins),
+    )
+    amygdala = switched(bare, offer(bare, "Left amygdala"))
+    assert with_scans_of(amygdala, bare) is amygdala
+    assert all(shape.scan is not None for shape in with_scans_of(amygdala, scanned).shapes)
