@@ -47,7 +47,7 @@ def references(shared: Path, _: Path) -> None:
             level: [np.average(run[level][1] == own[level][0], weights=run["areas"]) for run, own in pairs]
             for level in ("names", "parts")
         }
-        sets = [frozenset(own for own in run["names"][0] if not own.startswith("only")) for run in runs]
+        sets = [frozenset(own for own in run["names"][0] if not own.startswith("extra")) for run in runs]
         rows.append(
             [
                 name,

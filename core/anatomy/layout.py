@@ -40,6 +40,11 @@ class RegionKey(Result):
     rows: tuple[str, ...] = ()
     axes: tuple[str, ...] = ()
 
+    @property
+    def extras(self) -> np.ndarray:
+        """The numbers of the regions that the shape of the layout lacks, which lie above the chart."""
+        return 1 + np.flatnonzero(self.centres[:, 1] > CHART[1])
+
     def only(self, kept: np.ndarray) -> RegionKey:
         names, parts = (tuple(own[index] for index in kept) for own in (self.names, self.parts))
         return replace(

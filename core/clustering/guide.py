@@ -16,13 +16,13 @@ from homolog.core.results import Result
 
 # How far a region's prior reaches beyond its border, in units of the template's spread.
 SOFTNESS = 0.06
-# A connected part without a counterpart gets a region of its own from this share of its shape's area.
+# A connected part without a counterpart enters its shape's extra region from this share of its shape's area.
 SMALLEST_EXTRA = 0.04
-# Where another shape has this much more, the one that is laid out is not taken to be the whole structure.
+# Where another shape has a part of this share more, the one that is laid out is not taken to be the whole structure.
 INCOMPLETE = 0.15
 MOST_EXTRAS = 5
 NEGLIGIBLE = 1e-4
-EXTRA_SIZE = np.array([1.3, 0.8])
+EXTRA_SIZE = np.array([1.3, 1.0])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,7 +57,7 @@ def make_guide(
     for number, (_, index, vertices) in enumerate(extras):
         # They have a row of their own, above the chart.
         centre = np.array([(number - (len(extras) - 1) / 2) * EXTRA_SIZE[0], CHART[1] + EXTRA_SIZE[1] / 2])
-        key = key.with_extra(f"only on input {index + 1}", centre, EXTRA_SIZE)
+        key = key.with_extra(f"extra part, input {index + 1}", centre, EXTRA_SIZE)
         members.append(places[index][vertices])
         charts.append(np.tile(centre, (len(vertices), 1)))
     found = [KDTree(own).query(points) for own in members]
@@ -69,7 +69,7 @@ def make_guide(
 
 
 def _extras(correspondence: Correspondence, model: int) -> list[tuple[float, int, np.ndarray]]:
-    """What the shape of the layout lacks, largest first: each part's share of its shape, that, and its vertices."""
+    """What each shape has and that of the layout lacks, as its largest piece's share, the shape and the vertices."""
     extras = []
     for index, surface in enumerate(correspondence.surfaces):
         if index != model:
@@ -77,6 +77,6 @@ def _extras(correspondence: Correspondence, model: int) -> list[tuple[float, int
             unmatched = matches.probability < 0.5
             pieces = pieces_of(surface, unmatched)
             shares = np.bincount(pieces, surface.vertex_areas * unmatched) / surface.area
-            for piece in np.flatnonzero(shares >= SMALLEST_EXTRA):
-                extras.append((float(shares[piece]), index, np.flatnonzero(pieces == piece)))
+            if (large := shares >= SMALLEST_EXTRA).any():
+                extras.append((float(shares.max()), index, np.flatnonzero(large[pieces])))
     return sorted(extras, key=lambda extra: -extra[0])[:MOST_EXTRAS]

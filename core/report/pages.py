@@ -31,8 +31,9 @@ class _Pages:
         self.parts: list[str] = []
         self.pictures: dict[str, bytes] = {}
 
-    def heading(self, text: str) -> None:
-        self.parts.append(f"<h2>{escape(text)}</h2>")
+    def heading(self, text: str, *, new_page: bool = False) -> None:
+        style = ' style="page-break-before: always"' * new_page
+        self.parts.append(f"<h2{style}>{escape(text)}</h2>")
 
     def lines(self, *lines: str) -> None:
         self.parts.append(f"<p>{'<br>'.join(map(escape, lines))}</p>")
@@ -84,7 +85,7 @@ def _of_match(result: Match) -> tuple[str, dict[str, bytes]]:
         pages.figure(views_figure(result, colouring(result, "change"), standard_views(result.shapes[0]), only=last))
         if len(volume_series(result)[0]):
             pages.figure(volume_figure(result))
-        pages.heading("Matched regions")
+        pages.heading("Matched regions", new_page=True)
         pages.figure(views_figure(result, colouring(result)))
         if result.part_volumes:
             pages.lines(wording.names_line(result))
@@ -119,7 +120,9 @@ def _table(grid: Grid) -> str:
         aligned = (
             f'<{tag} align="{sides[column]}">&nbsp;{escape(cell)}&nbsp;</{tag}>' for column, cell in enumerate(cells)
         )
-        return f'<tr bgcolor="{colour}">{"".join(aligned)}</tr>'
+        # A row of the body keeps to one line, so that no page ends in the middle of it.
+        wrapping = ' style="white-space: nowrap"' * (tag == "td")
+        return f'<tr bgcolor="{colour}"{wrapping}>{"".join(aligned)}</tr>'
 
     body = [
         row(list(map(wording.cell_text, cells)), "td", "#f3f3f3" if number % 2 else "white")

@@ -60,9 +60,8 @@ class LatentPicture:
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """A chart is framed alike in every run."""
         if self.key is not None:
-            return (self.key.centres - self.key.sizes / 2).min(0) - 0.2, (self.key.centres + self.key.sizes / 2).max(
-                0
-            ) + 0.2
+            reach = self.key.sizes / 2 + 0.2
+            return (self.key.centres - reach).min(0), (self.key.centres + reach).max(0)
         margin = 0.09 * np.ptp(self.places, axis=0) + 1e-6
         return self.places.min(0) - margin, self.places.max(0) + margin
 
@@ -81,9 +80,17 @@ class LatentPicture:
         for region, (_, mean, _) in self.sample.clusters(self.axes).items():
             on_axes = self.key is not None and self.key.columns and self.key.cells[region - 1, 0] >= 0
             name = result.labels.style(region).name if on_axes else result.region_name(region, "{}")
+            if self.key is not None and self.key.columns and region in self.key.extras:
+                name = name.removeprefix("extra part, ")
             if text := " ".join(filter(None, [name, texts.get(region)])):
-                tags.append((mean if self.key is None else self.key.centres[region - 1], text))
+                tags.append((self._tag_place(region, mean), text))
         return tags
+
+    def _tag_place(self, region: int, mean: np.ndarray) -> np.ndarray:
+        """On a chart it is at the top of the region's cell, where it hides few markers."""
+        if self.key is None:
+            return mean
+        return self.key.centres[region - 1] + [0, 0.33 * self.key.sizes[region - 1, 1]]
 
     def density(self, ink: tuple[int, ...]) -> np.ndarray:
         """RGBA over the `bounds`, from the bottom row up."""
@@ -111,7 +118,7 @@ def area_shading(picture: LatentPicture, places: list[np.ndarray], view: int) ->
     others = np.mean(densities, axis=0)
     percent = 100 * (own - others) / np.maximum(others, 1e-3 * others.max())
     presence = np.clip(3 * (own + others) / (own + others).max() - 0.3, 0, 1)
-    title = f"Share of {result.shapes[view].name}'s area against the others' (%)"
+    title = f"More or less area (%) in {result.shapes[view].name}"
     shown = scaled([np.where(presence > 0, percent, 0).ravel()], title, "PuOr_r", -AREA_PERCENT, AREA_PERCENT)
     pixels = np.c_[shown.colours[0], 255 * presence.ravel()].astype(np.uint8)
     return pixels.reshape(*percent.shape, 4), shown.legend

@@ -101,6 +101,8 @@ def colouring(result: Match, mode: str = "region", sample: int | None = None, po
     if result.correspondence is None or mode in ("match_probability", *DESCRIPTORS):
         return found
     missing = [mapping.probability < 0.5 for mapping in result.correspondence.to_reference]
+    if mode == "region" and (key := result.clustering.key) is not None and found.patches:
+        missing = [lost & ~np.isin(own, key.extras) for lost, own in zip(missing, found.patches, strict=True)]
     if not any(lost.any() for lost in missing):
         return found
     colours = [np.where(lost[:, None], GREY, own) for lost, own in zip(missing, found.colours, strict=True)]

@@ -28,9 +28,10 @@ from homolog.core.viz.projection import round_length, row_lengths
 from homolog.core.viz.slicing import Slicing
 
 PRINT_DPI = 300
-# In inches: a page, and the least that a panel may have before they go into more rows.
+# In inches: a journal's page, and the least that a panel may have before they go into more rows.
 WIDTH = 7.2
-NARROWEST_PANEL = 1.6
+TALLEST = 8.8
+NARROWEST_PANEL = 1.1
 TITLE_HEIGHT = 0.2
 MOST_FRAMES = 60
 # Half the width of a border, as a share of the panel's.
@@ -82,13 +83,10 @@ def scene_figure(
     if panels:
         most = max(int(width / NARROWEST_PANEL), 1)
         columns = row_lengths(len(views) if len(views) > 1 else len(panels), most)[0]
-        if len(views) > most >= scene.viewports:
-            # A narrow figure gives each shape a column, and each view a row.
-            columns = scene.viewports if scene.viewports > 1 else columns
-            panels = [(viewport, name) for name in views for viewport in range(scene.viewports)]
         rows = -(-len(panels) // columns)
         reach = 1.12 * np.max([scene.reach(camera.axes[:2]) for camera in views.values()], axis=0)
-        bands.insert(0, rows * (min(width / columns * reach[1] / reach[0], 3.2) + 0.35))
+        wanted = rows * (min(width / columns * reach[1] / reach[0], 3.2) + 0.35)
+        bands.insert(0, min(wanted, max(TALLEST - sum(bands), rows * NARROWEST_PANEL)))
     figure = kind((width, sum(bands) + TITLE_HEIGHT * bool(title)), layout="constrained")
     if title:
         figure.suptitle(title, **TEXT | {"fontsize": 9})

@@ -139,6 +139,9 @@ class LatentPlot(QWidget):
         for row, name in enumerate(key.rows):
             box = QRectF(0, edges[0, 1] + row * height, area.left() - 2, height)
             painter.drawText(box, Align.AlignRight | Align.AlignVCenter, name)
+        if len(key.extras):
+            y = self.on_screen(key.centres[-1])[1]
+            painter.drawText(QRectF(0, y - 10, area.left() - 2, 20), Align.AlignRight | Align.AlignVCenter, "extra")
 
     def _draw_points(self, painter: QPainter, picture: LatentPicture) -> None:
         ratio = self.devicePixelRatioF()

@@ -78,7 +78,7 @@ def test_a_part_that_only_one_shape_has_is_a_region_of_its_own():
     result = match([replace(load(kept), space="RAS"), *named(whole)], samples=3)
     last = len(result.clustering.key.names)
     unmatched = result.alignment.to_reference[1].probability < 0.5
-    assert result.region_name(last) == "only on input 2" and next(iter(result.region_differences)) == last
+    assert result.region_name(last) == "extra part, input 2" and next(iter(result.region_differences)) == last
     assert (
         np.mean(result.regions[1].regions[unmatched] == last) > 0.85 > 0.03 > np.mean(result.regions[0].regions == last)
     )
