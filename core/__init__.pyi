@@ -5,10 +5,14 @@ from .analysis.matching.api import cluster as cluster
 from .analysis.matching.api import extend as extend
 from .analysis.matching.api import match as match
 from .analysis.matching.api import register as register
-from .analysis.matching.api import repeatability as repeatability
 from .analysis.matching.assessment import Assessment as Assessment
 from .analysis.matching.result import Match as Match
+from .analysis.patient.api import examine_patient as examine_patient
+from .analysis.patient.api import repeatability as repeatability
+from .analysis.patient.result import Patient as Patient
+from .analysis.study.api import study_brains as study_brains
 from .analysis.study.api import study_cohort as study_cohort
+from .analysis.study.brains import BrainCohort as BrainCohort
 from .analysis.study.normative import Score as Score
 from .analysis.study.normative import score_subject as score_subject
 from .analysis.study.result import Cohort as Cohort
@@ -27,6 +31,7 @@ from .project.file import save as save
 from .registration.correspondence import Correspondence as Correspondence
 from .report.cohort_export import export_cohort as export_cohort
 from .report.match_export import export as export
+from .report.patient_export import export_patient as export_patient
 from .report.segmentation_export import export_segmentation as export_segmentation
 from .segmentation.refine import Segmentation as Segmentation
 from .segmentation.refine import segment as segment

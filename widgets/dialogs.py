@@ -64,13 +64,13 @@ class Dialog(QDialog):
         kinds = QDialogButtonBox.StandardButton
         dark = self.palette().window().color().lightnessF() < 0.5
         self.problem.setStyleSheet(f"color: {'#ff9d70' if dark else '#c23600'}")
-        self._buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel)
-        self._buttons.accepted.connect(self.accept)
-        self._buttons.rejected.connect(self.reject)
-        self.ok: Any = self._buttons.button(kinds.Ok)
+        self.buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel)
+        self.buttons.accepted.connect(self.accept)
+        self.buttons.rejected.connect(self.reject)
+        self.ok: Any = self.buttons.button(kinds.Ok)
 
     def fill(self, *parts: Any) -> None:
-        self.setLayout(column(*parts, self.problem, self._buttons, margin=12))
+        self.setLayout(column(*parts, self.problem, self.buttons, margin=12))
 
     def exec(self) -> int:
         try:

@@ -52,9 +52,8 @@ class StructureDialog(Dialog):
             "Choose one to compare with its twin." if both_sides else "Choose one, or several to join (Ctrl+click)."
         )
         names = row((self.search, 1), label("Names from", wrap=False), self.scheme)
-        self.fill(
-            label(f"{Path(visit.origin).name} has several labels. {advice}"), names, (self.table, 1), self.for_all
-        )
+        self.advice = label(f"{Path(visit.origin).name} has several labels. {advice}")
+        self.fill(self.advice, names, (self.table, 1), self.for_all)
         self.ok.setEnabled(False)
         self.resize(560, 540)
         self._rename(scheme)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from PyQt6.QtCore import QSignalBlocker, Qt
-from PyQt6.QtGui import QResizeEvent
+from PyQt6.QtGui import QFontMetrics, QResizeEvent
 from PyQt6.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegate, QTableWidget, QTableWidgetItem
 
 from homolog.core.report.wording import Grid, cell_text
@@ -83,10 +84,29 @@ class GridTable(QTableWidget):
             items = list(filter(None, (self.item(row, place) for row in range(self.rowCount()))))
             longest = sorted((item.text() for item in items), key=len)[-20:]
             marks = 44 if items and items[0].data(Qt.ItemDataRole.CheckStateRole) is not None else 0
-            width = max(map(metrics.horizontalAdvance, longest), default=0) + marks + 14
+            bold = [QFontMetrics(item.font()).horizontalAdvance(item.text()) for item in items if item.font().bold()]
+            width = max([*map(metrics.horizontalAdvance, longest), *bold], default=0) + marks + 14
             self._marks.append(marks)
             self._widths.append(max(width, self._header.sectionSizeHint(place)))
         self._share_width()
+
+    def sortable(self, sort_by: Callable[[int], object]) -> None:
+        self._header.setSectionsClickable(True)
+        self._header.setHighlightSections(False)
+        self._header.sectionClicked.connect(sort_by)
+
+    def show_order(self, column: int, descending: bool) -> None:
+        """As a sign in the heading, for which Qt's own would keep room in every column."""
+        if column and (title := self.horizontalHeaderItem(column)):
+            title.setText(("▾ " if descending else "▴ ") + title.text())
+            self.fit_columns()
+
+    def embolden(self, rows: Iterable[int]) -> None:
+        font = self.font()
+        font.setBold(True)
+        for item in filter(None, (self.item(row, place) for row in rows for place in range(self.columnCount()))):
+            item.setFont(font)
+        self.fit_columns()
 
     def fit_height(self) -> None:
         """For a table of a few rows, with room for a scroll bar."""

@@ -9,11 +9,10 @@ from cyclopts import Parameter
 
 from homolog.app.cli.console import progress_bar, say
 from homolog.app.cli.flags import Reading, Studying
-from homolog.app.cli.options import Flag
+from homolog.app.cli.options import Flag, Names
 from homolog.core.analysis.study.settings import Study
 from homolog.core.errors import InputError
 
-Names = Annotated[tuple[str, ...], Parameter(negative_iterable=(), show_default=False)]
 KeepSize = Annotated[bool, Parameter(negative="--size-free")]
 
 
@@ -21,6 +20,7 @@ def cohort(
     table: Path,
     /,
     *,
+    structures: Names = (),
     studying: Studying | None = None,
     export: Path | None = None,
     save: Path | None = None,
@@ -34,11 +34,14 @@ def cohort(
     ----------
     table
         CSV, TSV or xlsx with the columns id and file. Files are relative to the table.
+    structures
+        "all", or deep structures by name, joined by commas. Saved, such a cohort gives "patient" its norms.
     cache
         The folder of cached matches. By default ~/.cache/homolog.
     scheduler
         The address of a Dask scheduler to match on.
     """
+    from homolog.core.analysis.study.brains import run_brain_study
     from homolog.core.analysis.study.run import run_study
     from homolog.core.analysis.study.subjects import read_subjects
     from homolog.core.io.atomic import check_targets
@@ -52,6 +55,14 @@ def cohort(
     subjects = read_subjects(table, study)
     inputs = [table, *subjects.files]
     check_targets(filter(None, [save]), overwrite=overwrite, inputs=inputs)
+    if structures:
+        if export or not save:
+            raise InputError("--structures", "such a cohort is kept only as a project", "Give --save, and no --export")
+        with progress_bar() as progress:
+            brains = run_brain_study(table, structures, study, cache, scheduler, progress)
+            file.save(brains, save, overwrite=overwrite)
+        say("\n".join(cohort_wording.brain_lines(brains)))
+        return
     if export:
         check_export(export, cohort_files(subjects.ids), overwrite=overwrite, inputs=inputs, sources=())
     with progress_bar() as progress:

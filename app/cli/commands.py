@@ -11,7 +11,7 @@ from cyclopts import App, Parameter
 
 from homolog.app.cli.console import print_figures, print_info, print_result, progress_bar, say
 from homolog.app.cli.flags import Modelling, Reading, each, load_files, settings_of
-from homolog.app.cli.options import Flag, Knowledge, Output
+from homolog.app.cli.options import Flag, Knowledge, Output, write_pdf
 from homolog.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ app = App(
     help_format="plaintext",
     result_action="return_value",
 )
+app.command("homolog.app.cli.patient:patient", help="What has changed in one brain, and what is unusual.")
 app.command("homolog.app.cli.cohort:cohort", help="Match, model, test and cluster the subjects of a table.")
 app.command("homolog.app.cli.cohort:score", help="Score a new subject against a saved cohort.")
 app.command("homolog.app.cli.segment:segment", help="Mend a probability map with a cohort's shape model.")
@@ -148,13 +149,17 @@ def export(
 ) -> None:
     """Write a project's result to a folder, as "match --export" does."""
     from homolog.core.analysis.matching.result import Match
+    from homolog.core.analysis.patient.result import Patient
     from homolog.core.project.file import saved_result
     from homolog.core.report.cohort_export import export_cohort
+    from homolog.core.report.patient_export import export_patient
     from homolog.core.report.wording import quality_line
 
     if isinstance(result := saved_result(project), Match):
         Output(folder, format or [], overwrite=overwrite).finish(iter([result]))
         say(quality_line(result.verdict))
+    elif isinstance(result, Patient):
+        export_patient(result, folder, overwrite=overwrite)
     else:
         export_cohort(result, folder, overwrite=overwrite)
 
@@ -162,17 +167,12 @@ def export(
 @app.command
 def report(project: Path, pdf: Path, /, *, overwrite: Flag = False) -> None:
     """Write a project's result as a PDF for a colleague."""
-    from homolog.app.gui.launch import without_display
     from homolog.core.io.atomic import check_ending, check_targets
     from homolog.core.project.file import saved_result
 
     check_ending(pdf, ".pdf")
     check_targets([pdf], overwrite=overwrite, inputs=[project])
-    result = saved_result(project)
-    with without_display():
-        from homolog.app.gui.pdf import write_report
-
-        write_report(result, pdf)
+    write_pdf(saved_result(project), pdf)
 
 
 @app.command
@@ -191,19 +191,22 @@ def info(file: Path, /, *, reading: Reading | None = None, json: Flag = False) -
 def repeatability(*files: Path, save: Path, reading: Reading | None = None, overwrite: Flag = False) -> None:
     """Estimate a segmentation's repeatability from pairs of files: scan, rescan, scan, rescan and so on.
 
+    Without a label, whole label volumes give the noise of every deep structure.
+
     Parameters
     ----------
     save
-        The JSON file to write, for "match --repeatability".
+        The JSON file to write, for --repeatability.
     """
-    from homolog.core.analysis.matching import run
+    from homolog.core.analysis.patient.rescans import repeatability_of
     from homolog.core.io.atomic import check_targets, write_file
 
     check_targets([save], overwrite=overwrite, inputs=files)
     with progress_bar() as progress:
-        found = run.rescan_repeatability(load_files(files, reading), progress)
+        found = repeatability_of(files, (reading or Reading()).by_file(files), progress)
     write_file(save, found.as_json().encode())
-    say(f"Repeatability {found.describe()}")
+    for kind, own in found.structures or [("", found)]:
+        say(f"Repeatability{f' of the {kind}' * bool(kind)} {own.describe()}")
 
 
 @app.command

@@ -11,6 +11,7 @@ from homolog.core.progress import Progress
 
 if TYPE_CHECKING:
     from homolog.core.analysis.matching.result import Match
+    from homolog.core.report.wording import Grid
 
 
 def say(text: str, *, error: bool = False) -> None:
@@ -70,6 +71,15 @@ def print_result(result: Match) -> None:
     say(f"{len(wording.region_grid(result).rows)} regions. {wording.mixing_line(result)}")
     print_figures(label_scores(result))
     say(wording.quality_line(result.verdict))
+
+
+def print_grid(grid: Grid) -> None:
+    from homolog.core.report.wording import cell_text
+
+    rows = [grid.headings, *(list(map(cell_text, row)) for row in grid.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for first, *others in rows:
+        say("  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])]).rstrip())
 
 
 def print_figures(figures: dict[str, float], subject: str = "Against the true labels") -> None:

@@ -15,11 +15,14 @@ from homolog.core.errors import InputError
 
 if TYPE_CHECKING:
     from homolog.core.analysis.matching.result import Match
+    from homolog.core.analysis.patient.result import Patient
+    from homolog.core.analysis.study.result import Cohort
     from homolog.core.anatomy.shape import Shape
     from homolog.core.anatomy.table import Table
     from homolog.core.report.match_export import Maker
 
 Flag = Annotated[bool, Parameter(negative=())]
+Names = Annotated[tuple[str, ...], Parameter(negative_iterable=(), show_default=False)]
 
 
 @Parameter(name="*", group="What is known of each shape (once for each)", negative_iterable=())
@@ -109,3 +112,12 @@ class Output:
         if self.export:
             export(result, self.export, self.formats, overwrite=self.overwrite, extra=extra)
         return result
+
+
+def write_pdf(result: Match | Cohort | Patient, path: Path) -> None:
+    from homolog.app.gui.launch import without_display
+
+    with without_display():
+        from homolog.app.gui.pdf import write_report
+
+        write_report(result, path)

@@ -38,7 +38,7 @@ class Handler:
     title: Callable[[], str] | None = None
 
 
-PAGES = {"start": "Start", "match": "Match", "study": "Study", "segmenting": "Segment"}
+PAGES = {"start": "Start", "match": "Match", "patient": "Patient", "study": "Study", "segmenting": "Segment"}
 RECENT = "Open &recent"
 # Each menu is groups of entries. A text among them is a menu of its own, by that title.
 MENUS: dict[str, list[list[Entry | str]]] = {
@@ -66,7 +66,7 @@ MENUS: dict[str, list[list[Entry | str]]] = {
     "&Input": [
         [Entry("&Properties…", "Ctrl+Return"), Entry("Make &reference"), Entry("Re&move", "Del")],
         [
-            Entry("Add &scan…", "", "layers-plus", "Add the MRI of the input that is marked in the tree"),
+            Entry("Add &scan…", "", "layers-plus", "Add the MRI of the marked input, or of a patient's last visit"),
             Entry("Add &landmarks…"),
             Entry("Add &vertex labels or values…"),
         ],
@@ -77,15 +77,17 @@ MENUS: dict[str, list[list[Entry | str]]] = {
             Entry("&Cancel", "Ctrl+.", "stop-circle-outline", "Stop, and keep what is done"),
             Entry("Co&ntinue", "Ctrl+Shift+R", tip="Finish a stopped run, or draw more samples"),
         ],
-        [Entry("&Dates of visits…"), Entry("No&ise…"), Entry("&Score a subject…")],
+        [Entry("&Dates of visits…"), Entry("No&ise…"), Entry("Nor&ms…"), Entry("&Score a subject…")],
+        [Entry("Match &this structure", tip="Open it on the Match page, with its counterparts and its morph")],
         [Entry("&Keep this run to compare"), Entry("C&ompare runs…")],
     ],
     "&View": [
         [
             Entry("&Start", "Ctrl+1", "home-outline"),
             Entry("&Match", "Ctrl+2", "set-center", "Match shapes, visits or sides"),
-            Entry("St&udy", "Ctrl+3", "account-group-outline"),
-            Entry("Se&gment", "Ctrl+4", "draw"),
+            Entry("P&atient", "Ctrl+3", "chart-timeline-variant", "Every deep structure of one person"),
+            Entry("St&udy", "Ctrl+4", "account-group-outline"),
+            Entry("Se&gment", "Ctrl+5", "draw"),
         ],
         ["&Look from", Entry("&Fit views", "R"), Entry("&Enlarge view", "E"), Entry("&Radiological convention")],
         [Entry("&Play or pause", "Space"), Entry("&Next sample", "."), Entry("Pre&vious sample", ",")],

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from homolog.app.gui.opening import Opening
 from homolog.app.gui.pages.match import MatchPage
+from homolog.app.gui.pages.patient import PatientPage
 from homolog.app.gui.pages.segment import SegmentPage
 from homolog.app.gui.pages.study import StudyPage
 from homolog.app.gui.project_file import ProjectFile
@@ -21,6 +22,7 @@ from homolog.core.anatomy.table import Table
 from homolog.core.errors import InputError
 from homolog.core.examples import cases
 from homolog.core.io.sample import STRUCTURES
+from homolog.core.project.patient_work import PatientVisit
 from homolog.core.project.project import Project
 from homolog.core.project.workbook import Workbook
 
@@ -33,11 +35,18 @@ FILES = {
 
 class Jobs:
     def __init__(
-        self, shell: Shell, file: ProjectFile, match: MatchPage, study: StudyPage, segment: SegmentPage
+        self,
+        shell: Shell,
+        file: ProjectFile,
+        match: MatchPage,
+        patient: PatientPage,
+        study: StudyPage,
+        segment: SegmentPage,
     ) -> None:
         self._shell = shell
         self._file = file
         self._match = match
+        self._patient = patient
         self._study = study
         self._segment = segment
 
@@ -46,11 +55,20 @@ class Jobs:
             return
         if job in FILES:
             if paths := self._shell.places.choose_files(FILES[job]):
-                self._shell.tasks.start(self._from_files(job, paths))
+                self._shell.tasks.start(self._follow(paths) if job == "patient" else self._from_files(job, paths))
             return
         page, name = (self._study, "study") if job == "study" else (self._segment, "segmenting")
         self._file.take(Workbook(page=name))
         page.browse()
+
+    def _follow(self, paths: list[Path]) -> Steps:
+        """Whole brains go to the patient's page, and meshes or single masks to the matching page."""
+        if (visits := (yield from self._patient.inputs.brains(paths))) is None:
+            yield from self._from_files("patient", paths)
+            return
+        packed = yield lambda: list(map(PatientVisit.of, visits))
+        self._file.take(Workbook(page="patient"))
+        self._patient.inputs.ask_visits(packed)
 
     def _from_files(self, job: str, paths: list[Path]) -> Steps:
         opening = Opening(self._shell, both_sides=job == "sides")
@@ -74,14 +92,17 @@ class Jobs:
     def example(self, job: str, structure: str = STRUCTURES[0]) -> None:
         makers: dict[str, Callable[[], Project]] = {
             "match": partial(cases.three_people, structure),
-            "patient": cases.patient,
             "sides": cases.both_sides,
         }
         if self._file.may_discard():
             self._shell.tasks.abandon()
             self._shell.say("Preparing the example…")
-            other = self._example_study if job == "study" else self._example_segmenting
-            self._shell.tasks.start(self._example_match(job, makers[job]) if job in makers else other())
+            others = {
+                "patient": self._example_patient,
+                "study": self._example_study,
+                "segment": self._example_segmenting,
+            }
+            self._shell.tasks.start(self._example_match(job, makers[job]) if job in makers else others[job]())
 
     def _take(self, workbook: Workbook) -> None:
         self._shell.say("")
@@ -93,6 +114,10 @@ class Jobs:
         if job != "match":
             self._match.show_change()
         self._match.runs.start()
+
+    def _example_patient(self) -> Steps:
+        self._take(Workbook(patient=(yield cases.whole_patient), page="patient"))
+        self._patient.run()
 
     def _example_study(self) -> Steps:
         work = yield cases.study

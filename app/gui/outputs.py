@@ -9,6 +9,7 @@ from pathlib import Path
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
 from homolog.core.analysis.matching.result import Match
+from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.errors import Question
 from homolog.core.io.atomic import check_targets, write_file
@@ -52,7 +53,7 @@ def write_many(shell: Shell, write: Callable[..., list[Path]]) -> None:
         shell.tasks.start(steps(folder), lasting=True)
 
 
-def write_pdf(shell: Shell, name: str, result: Match | Cohort) -> None:
+def write_pdf(shell: Shell, name: str, result: Match | Cohort | Patient) -> None:
     def write(path: Path) -> None:
         from homolog.app.gui.pdf import write_report
 

@@ -8,16 +8,18 @@ from PyQt6.QtCore import QBuffer, QMarginsF, QSizeF, QUrl
 from PyQt6.QtGui import QImage, QPageLayout, QPageSize, QPdfWriter, QTextDocument
 
 from homolog.core.analysis.matching.result import Match
+from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.io.atomic import write_file
 from homolog.core.report.pages import report
+from homolog.core.report.patient_pages import patient_report
 
 # The report's widths are in screen pixels.
 RESOLUTION = 96
 
 
-def write_report(result: Match | Cohort, path: Path) -> None:
-    html, pictures = report(result)
+def write_report(result: Match | Cohort | Patient, path: Path) -> None:
+    html, pictures = patient_report(result) if isinstance(result, Patient) else report(result)
     buffer = QBuffer()
     document = QTextDocument()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)

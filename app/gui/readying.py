@@ -5,12 +5,14 @@ from __future__ import annotations
 from importlib import import_module
 
 from homolog.core.analysis.matching.result import Match
+from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.project.project import Project
 from homolog.core.project.structures import offers
 from homolog.core.project.workbook import SegmentWork, Workbook
 from homolog.core.viz.borders import shading_normals
 from homolog.core.viz.colouring import colouring
+from homolog.core.viz.patient_views import drawn, label_picture, whole_brain
 from homolog.core.viz.segmentation_views import segmentation_scene
 from homolog.core.viz.slices import usual_window
 
@@ -37,6 +39,14 @@ def ready_match(result: Match) -> None:
     _ = result.assessment, result.region_differences, result.finished and result.part_volumes, colouring(result)
 
 
+def ready_patient(patient: Patient) -> Patient:
+    load_3d()
+    if drawn(patient):
+        shading_normals(whole_brain(patient).surface)
+        usual_window(patient.scan or label_picture(patient))
+    return patient
+
+
 def ready_cohort(cohort: Cohort) -> Cohort:
     load_3d()
     _ = cohort.verdict, cohort.scores, cohort.cluster_modes
@@ -57,6 +67,8 @@ def ready_workbook(workbook: Workbook) -> Workbook:
     ready_project(workbook.matches[workbook.shown])
     for project in workbook.matches:
         _ = project.result and project.result.verdict
+    if workbook.patient.result is not None:
+        ready_patient(workbook.patient.result)
     if workbook.study.cohort is not None:
         ready_cohort(workbook.study.cohort)
     ready_segmenting(workbook.segmenting)

@@ -18,6 +18,7 @@ from homolog.app.gui.help import about, explain
 from homolog.app.gui.jobs import Jobs
 from homolog.app.gui.pages.match import MatchPage
 from homolog.app.gui.pages.page import Page
+from homolog.app.gui.pages.patient import PatientPage
 from homolog.app.gui.pages.segment import SegmentPage
 from homolog.app.gui.pages.study import StudyPage
 from homolog.app.gui.places import Places
@@ -42,11 +43,17 @@ class MainWindow(QMainWindow):
         self.status = Status(self.tasks)
         self.shell = Shell(self.document, self.tasks, Places(self), self, self.status.say)
         self.match = MatchPage(self.shell)
+        self.patient = PatientPage(self.shell, self._run_change)
         self.study = StudyPage(self.shell)
         self.segment = SegmentPage(self.shell)
-        self.pages: dict[str, Page] = {"match": self.match, "study": self.study, "segmenting": self.segment}
+        self.pages: dict[str, Page] = {
+            "match": self.match,
+            "patient": self.patient,
+            "study": self.study,
+            "segmenting": self.segment,
+        }
         self.file = ProjectFile(self.shell, self._saved_state)
-        self.jobs = Jobs(self.shell, self.file, self.match, self.study, self.segment)
+        self.jobs = Jobs(self.shell, self.file, self.match, self.patient, self.study, self.segment)
         self.start = StartPage(self.jobs.begin, self.jobs.example, self.file.open)
         self.workspace = Workspace(self.pages.values())
         self._stack = QStackedWidget()
@@ -63,6 +70,10 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.document.show("start")
+
+    def _run_change(self) -> None:
+        self.match.show_change()
+        self.match.runs.start()
 
     def _connect(self) -> None:
         tree = self.workspace.tree

@@ -47,8 +47,9 @@ class Workspace(QSplitter):
             page.viewing.slicing = Slicing(QSettings().value("radiological", True, bool))
             page.viewing.redrawn.connect(self.redraw)
         stand_ins = ((widget, 1) for widget in self._stand_ins)
+        leads = (page.lead for page in self._pages)
         footers = (page.footer for page in self._pages)
-        middle = column(self.banner, self._controls, (self.scene, 1), *stand_ins, self.readout, *footers)
+        middle = column(self.banner, *leads, self._controls, (self.scene, 1), *stand_ins, self.readout, *footers)
         middle.setSpacing(3)
         self.setChildrenCollapsible(False)
         for number, widget in enumerate((self.tree, holding(middle), self.sides)):
@@ -89,6 +90,7 @@ class Workspace(QSplitter):
         for widget in self._stand_ins:
             widget.setVisible(widget is stand_in)
         for own in self._pages:
+            own.lead.setVisible(own is page and own.lead.layout() is not None)
             own.controls.setVisible(own is page)
             own.footer.setVisible(own is page and not isinstance(stand_in, Prompt))
         self._controls.setVisible(stand_in is None)

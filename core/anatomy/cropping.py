@@ -18,13 +18,13 @@ LONGEST_DEEP = 100.0
 MOST_SURFACE_POINTS = 500_000
 
 
-def scan_around(shape: Shape, volume: Volume, subject: object) -> Scan:
+def scan_around(shape: Shape, volume: Volume, subject: object, margin: float | None = None) -> Scan:
     surface = shape.surface
     grid = np.array(volume.voxels.shape)
     indices = volume.to_indices(surface.vertices)
     if ((indices > -1) & (indices < grid)).all(1).mean() < 0.5:
         raise InputError(subject, f"{shape.name} lies outside this scan", "Give the scan that it was segmented from")
-    margin = DEEP_MARGIN if np.ptp(surface.vertices, axis=0).max() <= LONGEST_DEEP else OUTER_MARGIN
+    margin = margin or (DEEP_MARGIN if np.ptp(surface.vertices, axis=0).max() <= LONGEST_DEEP else OUTER_MARGIN)
     reach = margin / np.linalg.norm(volume.affine[:3, :3], axis=0) + 1
     low, high = (np.clip(bound, 0, grid).astype(int) for bound in (indices.min(0) - reach, indices.max(0) + reach + 1))
     part = volume.placed(volume.voxels[tuple(map(slice, low, high))].astype(np.float32), low)

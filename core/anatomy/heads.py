@@ -100,12 +100,17 @@ def fit_heads(moving: Head | None, fixed: Head | None) -> HeadFit | None:
     return HeadFit(robust_kabsch(source, target, weights), float(gap), (set(moving.own), set(fixed.own)))
 
 
-def side_in_head(surface: Surface, head: Head) -> Side | None:
-    """The side of the head's plane of symmetry on which a structure lies, in RAS. None in the midline, or in doubt."""
-    if _spread(head.centroids) < SMALLEST_HEAD:
+def head_reflection(head: Head | None) -> Similarity | None:
+    """In the head's plane of symmetry, if it has one."""
+    if head is None or _spread(head.centroids) < SMALLEST_HEAD:
         return None
     reflection, gap = _reflection(head)
-    if gap > SYMMETRIC or reflection.degrees_from(MIRROR) > 90:
+    return None if gap > SYMMETRIC or reflection.degrees_from(MIRROR) > 90 else reflection
+
+
+def side_in_head(surface: Surface, head: Head) -> Side | None:
+    """The side of the head's plane of symmetry on which a structure lies, in RAS. None in the midline, or in doubt."""
+    if (reflection := head_reflection(head)) is None:
         return None
     rightward = (surface.vertices - reflection(surface.vertices))[:, 0] > 0
     share = np.average(rightward, weights=surface.vertex_areas)

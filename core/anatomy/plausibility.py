@@ -34,7 +34,8 @@ PLACES = {
     "hippocampus": (-24, -17, -9),
     "amygdala": (-21, 1, -13),
 }
-# What the worst centroid may be off, over the structures' spread, once the brain is moved, turned and scaled.
+# What a centroid may be off, over the structures' spread, once the brain is moved, turned and scaled. One may be
+# further off, as a structure is that has wasted or been partly removed.
 MOST_MISPLACED = 0.35
 MOST_DEGREES = 60
 
@@ -59,6 +60,6 @@ def fits_brain(census: Census, names: Mapping[int, str]) -> bool:
     found = np.array([centroids[structure] for structure in wanted])
     expected = np.array([MIRROR(np.array(PLACES[kind])) if side == "right" else PLACES[kind] for kind, side in wanted])
     pose = robust_kabsch(found, expected, np.ones(len(found)), scaled=True)
-    misplaced = lengths(pose(found) - expected).max() / np.sqrt(expected.var(0).sum())
+    misplaced = np.sort(lengths(pose(found) - expected))[-2] / np.sqrt(expected.var(0).sum())
     # A brain is nearly its own mirror image, so swapped sides fit only upside down or back to front.
     return bool(misplaced < MOST_MISPLACED and pose.degrees_from(Similarity()) < MOST_DEGREES)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from homolog.core.anatomy.heads import Head, side_in_head
 from homolog.core.anatomy.names import Side
@@ -41,6 +42,14 @@ class Mask(Result):
     @property
     def voxel_volume(self) -> float:
         return abs(float(np.linalg.det(self.affine[:3, :3])))
+
+    @property
+    def centres(self) -> np.ndarray:
+        return self.voxels @ self.affine[:3, :3].T + self.affine[:3, 3]
+
+    def distances(self, points: np.ndarray) -> np.ndarray:
+        """To the closest voxel's centre."""
+        return KDTree(self.centres).query(points)[0]
 
     @property
     def edge_areas(self) -> np.ndarray:

@@ -24,13 +24,14 @@ class Subject(Result):
 
     @classmethod
     def of(cls, visits: Sequence[Visit], dates: Sequence[str] = ()) -> Subject:
-        """`dates` are dates or ages, of which only the intervals are kept."""
+        """`dates` are dates or ages, of which a shape keeps only the interval."""
         if not visits or len(dates) not in (0, len(visits)):
             raise InputError(
                 "visits", f"there are {len(visits)}, with {len(dates)} dates", "Give one date for each, or none"
             )
         if dates:
-            visits = [replace(visit, time=time) for visit, time in zip(visits, visit_times(list(dates)), strict=True)]
+            dated = zip(visits, visit_times(list(dates)), dates, strict=True)
+            visits = [replace(visit, time=time, date=date.strip()) for visit, time, date in dated]
         return cls(tuple(sorted(visits, key=lambda visit: visit.time or 0)))
 
     def shapes(self, label: Label | None = None) -> list[Shape]:

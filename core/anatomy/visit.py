@@ -70,6 +70,8 @@ class Visit(Result):
     time: float | None = None
     scan: Volume | None = None
     sources: tuple[Source, ...] = ()
+    # As the user wrote it. No shape gets it.
+    date: str = ""
 
     @classmethod
     def of_labels(cls, origin: object, layers: Sequence[Volume]) -> Visit:
@@ -99,6 +101,11 @@ class Visit(Result):
             for index, layer in enumerate(self.layers)
             for label, count in zip(layer.census.labels.tolist(), layer.census.counts.tolist(), strict=True)
         )
+
+    @property
+    def head(self) -> Head:
+        """Of a label map, with all its labels."""
+        return _head(self.layers[0], [])
 
     @property
     def doubt_of_names(self) -> str:
@@ -186,11 +193,7 @@ class Visit(Result):
         if (corner == 0).any() or (corner + whole.shape == volume.voxels.shape).any():
             notes.append("The structure touches the edge of the grid, and may be cut off there.")
         notes += filter(None, [self.doubt_of_names])
-        census = volume.census
         names = [structure.name for structure in chosen]
-        # Where the grid cuts a label off, its centroid tells of the cropping and not of the head.
-        others = ~np.isin(census.labels, [*labels, *volume.labels_at_edge])
-        sizes = census.counts * volume.voxel_volume
         shape = Shape(
             name=volume.name,
             surface=surface,
@@ -199,7 +202,15 @@ class Visit(Result):
             side=side_of(names),
             notes=(*notes, *topology_notes(surface)),
             mask=Mask((np.argwhere(whole) + corner).astype(np.int32), volume.voxels.shape, volume.affine, volume.world),
-            head=Head(census.labels[others], census.centroids[others], sizes[others], tuple(labels)),
+            head=_head(volume, labels),
             sources=volume.sources,
         )
         return self._as_mine(shape)
+
+
+def _head(volume: Volume, own: list[int]) -> Head:
+    census = volume.census
+    # Where the grid cuts a label off, its centroid tells of the cropping and not of the head.
+    others = ~np.isin(census.labels, [*own, *volume.labels_at_edge])
+    sizes = census.counts * volume.voxel_volume
+    return Head(census.labels[others], census.centroids[others], sizes[others], tuple(own))

@@ -21,7 +21,9 @@ FILL = 0.29
 # What the prior on a region's mean and spread is worth, in points.
 PRIOR_POINTS = 300.0
 # With less noise on the features, the map goes on bending itself to the descriptors' detail for hundreds of sweeps.
-GUIDED_NOISE = 0.27
+GUIDED_NOISE = 0.33
+# Longer steps are refused wherever the map happens to bend, which changes slowly and sets the chains apart.
+GUIDED_ACCEPTANCE = 0.9
 # Means (regions, k) and precisions (regions, k, k).
 Clusters = tuple[np.ndarray, np.ndarray]
 
@@ -55,7 +57,7 @@ class GuidedMixture:
         clusters = self.draw_clusters(state, rng)
         self.draw_labels(state, clusters, rng)
         self.jump(state, clusters, maps, rng)
-        return move_all_points(state, self.views, maps, clusters, rng, warming_up=warming_up)
+        return move_all_points(state, self.views, maps, clusters, rng, warming_up=warming_up, target=GUIDED_ACCEPTANCE)
 
     def _by_view(self, latent: np.ndarray) -> list[np.ndarray]:
         return np.split(latent, np.cumsum([len(view) for view in self.views])[:-1])

@@ -73,8 +73,9 @@ def move_all_points(
     rng: np.random.Generator,
     *,
     warming_up: bool,
+    target: float = TARGET_ACCEPTANCE,
 ) -> Record:
-    """The Hamiltonian part of a sweep. During the warm-up it tunes the size of its steps."""
+    """The Hamiltonian part of a sweep. During the warm-up it tunes its steps to be accepted at the `target` rate."""
     ends = np.cumsum([len(view) for view in views])[:-1]
     accepted = 0
     log_likelihood = 0.0
@@ -86,7 +87,7 @@ def move_all_points(
         log_likelihood -= (squares / view_map.noise**2 + view.size * np.log(2 * np.pi * view_map.noise**2)) / 2
     acceptance = accepted / len(state.latent)
     if warming_up:
-        state.step_size *= float(np.exp(0.7 * (acceptance - TARGET_ACCEPTANCE)))
+        state.step_size *= float(np.exp(0.7 * (acceptance - target)))
     return Record(log_likelihood, acceptance)
 
 

@@ -17,6 +17,7 @@ from homolog.core.examples.simulation import Specimen, simulated_scan, smooth_no
 from homolog.core.io.atomic import cache_folder, write_file
 from homolog.core.io.sample import DONORS, donor
 from homolog.core.project.origins import Origin
+from homolog.core.project.patient_work import PatientVisit, PatientWork
 from homolog.core.project.project import Project
 from homolog.core.project.workbook import SegmentWork, StudyWork
 
@@ -25,6 +26,7 @@ HIPPOCAMPUS = 40
 # The upper outer side of its head, where the simulated atrophy is deepest.
 HEAD = (-0.6, 0.8, 0.5)
 VISIT_YEARS = (0, 2, 4)
+FIRST_YEAR = 2020
 GROUP_SIZE = 8
 SIMULATED = "It is simulated from a donor to the Allen Human Brain Atlas."
 
@@ -55,6 +57,13 @@ def patient() -> Project:
         labels = replace(labels, name=f"Simulated visit {len(visits) + 1}", notes=(SIMULATED,), sources=())
         visits.append(replace(first, layers=(labels,), time=float(years), scan=simulated_scan(labels, rng)))
     return _project(visits, ["Left hippocampus"] * len(visits), Settings())
+
+
+def whole_patient() -> PatientWork:
+    """The same visits, with all their structures."""
+    inputs = zip(patient().inputs, VISIT_YEARS, strict=True)
+    visits = (PatientVisit(view.name, origin, f"{FIRST_YEAR + years}-03-01") for (view, origin), years in inputs)
+    return PatientWork(tuple(visits), name="Simulated patient")
 
 
 def study(folder: Path | None = None) -> StudyWork:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -165,3 +165,10 @@ class Surface:
     def _neighbour_average(self) -> sparse.csr_array:
         spread = self.edge_use + 2 * sparse.eye_array(len(self.vertices))
         return sparse.diags_array(1 / spread.sum(1)) @ spread
+
+
+def joined(surfaces: Sequence[Surface]) -> Surface:
+    """As one surface of several pieces, with their vertices in turn."""
+    starts = np.cumsum([0, *(len(own.vertices) for own in surfaces[:-1])])
+    faces = [own.faces + start for own, start in zip(surfaces, starts, strict=True)]
+    return Surface(np.vstack([own.vertices for own in surfaces]), np.vstack(faces))

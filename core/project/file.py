@@ -9,6 +9,8 @@ from typing import TypeVar
 import numpy as np
 
 from homolog.core.analysis.matching.result import Match
+from homolog.core.analysis.patient.result import Patient
+from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.errors import InputError, as_path, expect
 from homolog.core.io.atomic import check_targets, write_file
@@ -25,26 +27,29 @@ FORMAT_VERSION = 2
 LIBRARIES = ("numpy", "scipy", "numba")
 
 
-def save(work: Workbook | Project | Match | Cohort, path: str | Path, *, overwrite: bool = False) -> None:
-    """Write a match or a cohort as a project that opens without its source files. A failure leaves an older one whole.
+def save(
+    work: Workbook | Project | Match | Cohort | BrainCohort | Patient, path: str | Path, *, overwrite: bool = False
+) -> None:
+    """Write a result as a project that opens without its source files. A failure leaves an older one whole.
 
     Parameters
     ----------
-    work : Match or Cohort
+    work : Match, Cohort, BrainCohort or Patient
     path : path
         By custom, it ends in .homolog.
     overwrite : bool
         Replace a file that exists. The work's own inputs are never replaced.
     """
-    expect("work", work, Match, Cohort, Project, Workbook)
+    expect("work", work, Match, Cohort, BrainCohort, Patient, Project, Workbook)
     work = Project.of(work) if isinstance(work, Match) else work
-    check_targets([as_path("path", path)], overwrite=overwrite, sources=Workbook.of(work).sources)
+    sources = work.sources if isinstance(work, BrainCohort) else Workbook.of(work).sources
+    check_targets([as_path("path", path)], overwrite=overwrite, sources=sources)
     header = {"format": np.bytes_("homolog"), "version": FORMAT_VERSION, "written_by": np.bytes_(VERSION)}
     libraries = {"written_with": {name: version(name) for name in LIBRARIES}}
     write_file(Path(path), tree_bytes(header | libraries | FILE.encode(work, {})))
 
 
-def open_project(path: str | Path) -> Project | Cohort:
+def open_project(path: str | Path) -> Project | Cohort | BrainCohort | Patient:
     """Open what `save` wrote, in this or an earlier version. Large arrays are read when they are first used.
 
     Parameters
@@ -53,12 +58,25 @@ def open_project(path: str | Path) -> Project | Cohort:
 
     Returns
     -------
-    Cohort, or a project whose `result` is the Match
+    Cohort, BrainCohort, Patient, or a project whose `result` is the Match
     """
-    return open_workbook(path).main_work
+    work = _opened(path)
+    return work if isinstance(work, BrainCohort) else work.main_work
 
 
 def open_workbook(path: str | Path) -> Workbook:
+    if isinstance(work := _opened(path), BrainCohort):
+        raise InputError(path, "it holds the norms of several structures", "Give it as the `norms` of a patient")
+    return work
+
+
+def open_norms(path: str | Path) -> BrainCohort:
+    if not isinstance(work := _opened(path), BrainCohort):
+        raise InputError(path, "it holds no cohort of whole brains", "Save one with `structures`")
+    return work
+
+
+def _opened(path: str | Path) -> Workbook | BrainCohort:
     path = existing_file(as_path("path", path))
     with reading(path):
         file = OpenFile(path)
@@ -72,12 +90,13 @@ def open_workbook(path: str | Path) -> Workbook:
             return Workbook.of(from_format_1(file.tree()))
         if not file.is_sealed():
             raise damaged(path, "its checksum does not fit")
-        return Workbook.of(FILE.decode(file.tree(), {}))
+        work = FILE.decode(file.tree(), {})
+        return work if isinstance(work, BrainCohort) else Workbook.of(work)
 
 
-def saved_result(path: Path) -> Match | Cohort:
-    work = open_project(path)
-    if (result := work if isinstance(work, Cohort) else work.result) is None:
+def saved_result(path: Path) -> Match | Cohort | Patient:
+    work = open_workbook(path).main_work
+    if (result := work.result if isinstance(work, Project) else work) is None:
         raise InputError(path, "the project has no result yet", "Open it and run the match")
     return result
 

@@ -19,10 +19,21 @@ from homolog.core.analysis.matching.assessment import Assessment
 from homolog.core.analysis.matching.labels import RegionLabels, RegionStyle
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.settings import Settings
+from homolog.core.analysis.patient.result import (
+    Asymmetry,
+    Interval,
+    Patient,
+    Standing,
+    StructureResult,
+    SurfaceMap,
+    VolumeChange,
+)
 from homolog.core.analysis.quality.verdict import Check, Verdict
+from homolog.core.analysis.study.brains import BrainCohort, StructureCohort
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.template_matches import Scanned
+from homolog.core.anatomy.deep import Deep
 from homolog.core.anatomy.heads import Head
 from homolog.core.anatomy.layout import RegionKey
 from homolog.core.anatomy.scans import Scan
@@ -40,6 +51,7 @@ from homolog.core.geometry.transform import Similarity
 from homolog.core.geometry.volume import Census, Volume
 from homolog.core.project.codecs import Array, Codec, Group, Items, Json, Keyed, Memo, OnDemand, OneOf, Sparse, Wrapped
 from homolog.core.project.origins import Origin, PackedLabels
+from homolog.core.project.patient_work import PatientVisit, PatientWork
 from homolog.core.project.project import Project
 from homolog.core.project.workbook import SegmentWork, StudyWork, Workbook
 from homolog.core.registration.correspondence import Correspondence
@@ -98,8 +110,9 @@ NOISE = Group(
     region_depth_mm=VALUE.of("region_depth"),
     log_volume=VALUE.of("volume"),
     log_region_area=VALUE.of("region_area"),
-    **_values("pairs source measured as_saved"),
+    **_values("pairs source measured as_saved borrowed"),
 )
+NOISE.parts["structures"] = Wrapped(Keyed(NOISE), dict, lambda by_kind: tuple(by_kind.items()))
 SETTINGS = Group(
     Settings,
     **_values("seed mirror route model descriptor detail dimensions chains samples warm_up penalty"),
@@ -188,7 +201,8 @@ STYLE = Group(RegionStyle, name=VALUE, colour=Items(VALUE), hidden=VALUE)
 
 # Change, and checks
 MOVEMENTS = Items(Group(Movement, change=MILLIMETRES, pose=TRANSFORM, on_head=VALUE))
-CHECKS = Items(Group(Check, code=VALUE, value=VALUE, limits=Items(VALUE), reason=VALUE))
+CHECK = Group(Check, code=VALUE, value=VALUE, limits=Items(VALUE), reason=VALUE)
+CHECKS = Items(CHECK)
 VERDICT = Group(Verdict, **_values("level reason"))
 ESTIMATE = Group(Estimate, **_values("value margin limit"))
 REGION_CHANGE = Group(
@@ -259,10 +273,11 @@ LABEL_MAP = Group(
     labels_at_edge=VALUES.of("at_edge"),
     withheld=VALUES,
 )
+ORIGIN = Group(Origin, label_maps=Items(LABEL_MAP).of("layers"), sources=SOURCES)
 PROJECT = Group(
     Project,
     inputs=INPUTS,
-    origins=Items(Group(Origin, label_maps=Items(LABEL_MAP).of("layers"), sources=SOURCES)),
+    origins=Items(ORIGIN),
     settings=SETTINGS,
     result=MATCH,
     window=Json(VALUE).of("display"),
@@ -314,6 +329,53 @@ COHORT = Group(
     computed_by=VALUE,
     structure=VALUE,
 )
+DEEP = Group(Deep, **_values("kind side"))
+BRAIN_COHORT = Group(
+    BrainCohort,
+    structures=Items(Group(StructureCohort, structure=DEEP.of("deep"), label=VALUE, cohort=COHORT)),
+    left_out=Json(Keyed(VALUE)),
+    sources=SOURCES,
+)
+
+# A patient
+INTERVAL = Group(Interval, **_values("value low high"))
+VOLUME_CHANGE = Group(
+    VolumeChange,
+    ml=INTERVAL.of("millilitres"),
+    percent=INTERVAL,
+    percent_per_year=INTERVAL.of("per_year"),
+    **_values("scan_factor p"),
+)
+SURFACE_MAP = Group(SurfaceMap, values=ARRAY, region_means=ARRAY.of("means"), other=SURFACE, region_p=ARRAY)
+STRUCTURE_RESULT = Group(
+    StructureResult,
+    structure=DEEP.of("deep"),
+    label=VALUE,
+    volumes_ml=VALUES.of("volumes"),
+    checks=Json(CHECKS),
+    shape=SHAPE,
+    regions=ARRAY,
+    region_names=VALUES,
+    change=Json(VOLUME_CHANGE),
+    asymmetry=Json(Group(Asymmetry, **_values("index percent marked"))),
+    standing=Group(
+        Standing,
+        **_values("people centile volume_p age asymmetry_centile asymmetry_p shape_p"),
+        ages=ARRAY,
+        band=Array("ml"),
+    ),
+    **dict.fromkeys(("change_map", "asymmetry_map", "norms_map"), SURFACE_MAP),
+)
+PATIENT = Group(
+    Patient,
+    structures=Items(STRUCTURE_RESULT),
+    **dict.fromkeys(("dates", "years"), VALUES),
+    checks=Json(CHECKS),
+    **_values("noise norms name comment finished computed_by"),
+    scan=SCAN,
+    scan_check=Json(CHECK),
+    sources=SOURCES,
+)
 
 # The window's work
 SEGMENTATION = Group(
@@ -322,6 +384,14 @@ SEGMENTATION = Group(
 WORKBOOK = Group(
     Workbook,
     matches=Items(PROJECT),
+    patient=Group(
+        PatientWork,
+        visits=Items(Group(PatientVisit, origin=ORIGIN, **_values("name date"))),
+        repeatability=NOISE.of("noise"),
+        values=Json(Keyed(VALUE)),
+        result=PATIENT,
+        **_values("name comment stale"),
+    ),
     study=Group(
         StudyWork,
         options=Wrapped(STUDY, lambda study: study.without_paths, lambda study: study).of("study"),
@@ -339,4 +409,4 @@ WORKBOOK = Group(
     **_values("shown page"),
     window=Json(VALUE).of("display"),
 )
-FILE = OneOf(project=PROJECT, cohort=COHORT, workbook=WORKBOOK)
+FILE = OneOf(project=PROJECT, cohort=COHORT, brain_cohort=BRAIN_COHORT, patient=PATIENT, workbook=WORKBOOK)

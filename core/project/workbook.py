@@ -1,4 +1,4 @@
-"""All that the window works on, and saves as one file: its matches, a study and a segmentation."""
+"""All that the window works on, and saves as one file: its matches, a patient, a study and a segmentation."""
 
 from __future__ import annotations
 
@@ -6,18 +6,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.settings import Study
 from homolog.core.anatomy.cropping import scan_around
 from homolog.core.anatomy.scans import Scan
 from homolog.core.geometry.volume import Volume
+from homolog.core.project.patient_work import PatientWork
 from homolog.core.project.project import Project
 from homolog.core.segmentation.evidence import map_shape
 from homolog.core.segmentation.refine import Segmentation
 from homolog.core.sources import Source
 
 # A part of a workbook: the number of one of its matches, or the name of another field.
-Slot = int | Literal["study", "segmenting"]
+Slot = int | Literal["patient", "study", "segmenting"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,20 +84,23 @@ class Workbook:
 
     matches: tuple[Project, ...] = field(default_factory=lambda: (Project(),))
     shown: int = 0
+    patient: PatientWork = field(default_factory=PatientWork)
     study: StudyWork = field(default_factory=StudyWork)
     segmenting: SegmentWork = field(default_factory=SegmentWork)
     page: str = "match"
     display: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, work: Workbook | Project | Cohort) -> Workbook:
+    def of(cls, work: Workbook | Project | Cohort | Patient) -> Workbook:
+        if isinstance(work, Patient):
+            return cls(patient=PatientWork.of(work), page="patient")
         if isinstance(work, Cohort):
             return cls(study=StudyWork(work.study, work), page="study")
         return cls((work,)) if isinstance(work, Project) else work
 
     @property
     def parts(self) -> list[object]:
-        return [*self.matches, self.study, self.segmenting]
+        return [*self.matches, self.patient, self.study, self.segmenting]
 
     @property
     def is_empty(self) -> bool:
@@ -107,6 +112,7 @@ class Workbook:
         """The page on show if it has work on it, and else the first that has."""
         work = {
             "match": any(own.views or own.result for own in self.matches),
+            "patient": self.patient.visits or self.patient.result,
             "study": self.study.key or self.study.cohort,
             "segmenting": self.segmenting.probabilities,
         }
@@ -115,15 +121,19 @@ class Workbook:
     @property
     def sources(self) -> list[Source]:
         found = [source for own in self.matches for view in own.views for source in view.sources]
+        found += self.patient.sources
         return [*found, *(self.study.cohort.sources if self.study.cohort else ()), *self.segmenting.sources]
 
     @property
-    def main_work(self) -> Project | Cohort:
-        """For a program that expects one result: the study, if that was on show or there is no match."""
+    def main_work(self) -> Project | Cohort | Patient:
+        """For a program that expects one result: the one that was on show, and else the first that there is."""
         project = self.matches[self.shown]
-        if self.study.cohort is not None and (self.page == "study" or project.result is None):
-            return self.study.cohort
-        return project
+        results = {
+            "match": project if project.result else None,
+            "patient": self.patient.result,
+            "study": self.study.cohort,
+        }
+        return next(filter(None, [results.get(self.page), *results.values()]), project)
 
     def part(self, slot: Slot) -> Any:
         return self.matches[slot] if isinstance(slot, int) else getattr(self, slot)

@@ -16,7 +16,7 @@ from homolog.core.registration.articulated.maps import articulated_maps
 from homolog.core.registration.articulated.search import ArticulatedHypothesis, articulated_hypotheses
 from homolog.core.registration.direction import Direction
 from homolog.core.registration.energy import LandmarkPairs
-from homolog.core.registration.gp_warp import FULL, QUICK, WarpFit, fit_warp
+from homolog.core.registration.gp_warp import FULL, QUICK, Effort, WarpFit, fit_warp
 from homolog.core.registration.maps import CorrespondenceMap, FitQuality, PairwiseRegistration, PoseHypothesis
 from homolog.core.registration.partial import (
     SMALLEST_LOSS,
@@ -77,7 +77,10 @@ class PoseHypotheses:
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """`in_scanner` says that both lie as they did in a scanner. For the rest, see Member."""
+    """`in_scanner` says that both lie as they did in a scanner. For the rest, see Member.
+
+    With a `known_turn` from one unit frame to the other, as the heads give it, no pose is searched for.
+    """
 
     moving: Prepared
     fixed: Prepared
@@ -88,16 +91,23 @@ class Pair:
     cut: bool = False
     sided: bool = False
     route: str = "auto"
+    known_turn: Similarity | None = None
+    effort: Effort = FULL
 
     def fit(self, candidate: PoseFit, *, reverse: bool = False) -> WarpFit:
         self.progress.check()
         if reverse:
             landmarks = self.landmarks and self.landmarks.reversed()
             return fit_warp(
-                self.fixed, self.moving, candidate.backward.pose, FULL, partial=candidate.partial, landmarks=landmarks
+                self.fixed,
+                self.moving,
+                candidate.backward.pose,
+                self.effort,
+                partial=candidate.partial,
+                landmarks=landmarks,
             )
         return fit_warp(
-            self.moving, self.fixed, candidate.pose, FULL, partial=candidate.partial, landmarks=self.landmarks
+            self.moving, self.fixed, candidate.pose, self.effort, partial=candidate.partial, landmarks=self.landmarks
         )
 
     def options(self) -> PoseHypotheses:
@@ -105,7 +115,8 @@ class Pair:
         if self.route == "articulated":
             return PoseHypotheses([], {}, _likely(self._articulated_hypotheses()), "it was asked for")
         if self.whole_only:
-            return PoseHypotheses(_likely([ScoredPose(*own) for own in search.whole()]), {}, [], "the shapes are whole")
+            poses = search.whole() if self.known_turn is None else search.whole_from(self.known_turn)
+            return PoseHypotheses(_likely([ScoredPose(*own) for own in poses]), {}, [], "the shapes are whole")
         whole, partial = self.progress.map(lambda find: find(), [search.whole, search.partial])
         (_, best_whole), (_, best_partial) = whole[0], partial[0]
         missing = 0.0

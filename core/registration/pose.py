@@ -80,6 +80,10 @@ class PoseSearch:
         """Poses at equal area with their probabilities, best first."""
         return self.warped(self.whole_fits())
 
+    def whole_from(self, turn: Similarity) -> list[tuple[float, PoseFit]]:
+        """The one pose at equal area that a known turn leads to."""
+        return self.warped(icp(self.moving.cloud, self.fixed.cloud, [turn], steps=12, count=250))
+
     def whole_fits(self) -> list[RigidFit]:
         """The rigid fits at equal area that are worth a short warp, closest first."""
         moving = self.moving.cloud

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from homolog.core.analysis.study.normative import Score
+import numpy as np
+
+from homolog.core.analysis.study.brains import BrainCohort
+from homolog.core.analysis.study.normative import Score, adjusted_for, norm_rows
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.template_matches import KEPT_DRAWS, TEMPLATE_SUBJECTS
 from homolog.core.report.wording import Grid, quality_line
@@ -88,6 +91,17 @@ def finding_lines(cohort: Cohort) -> list[str]:
         how = "as asked" if cohort.study.clusters else "suggested by BIC"
         lines.append(f"Clusters of size-free shape: {len(sizes)} ({how}), of {', '.join(map(str, sizes))} subjects.")
     return lines
+
+
+def brain_lines(brains: BrainCohort) -> list[str]:
+    first = brains.structures[0].cohort
+    covariates = ", ".join(own.name for own in adjusted_for(first)) or "nothing"
+    group = norm_rows(first, None)[0]
+    lines = [f"As norms, {f'the group {group} is' if group else 'everyone is'} used, adjusted for {covariates}."]
+    for own in brains.structures:
+        volume = f"median {np.nanmedian(own.cohort.volumes):.2f} ml"
+        lines.append(f"{own.deep.title}: {len(own.cohort.ids)} subjects, {volume}. {quality_line(own.cohort.verdict)}")
+    return lines + [f"{title} is left out, as {why}." for title, why in brains.left_out.items()]
 
 
 def score_line(name: str, score: Score) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from datetime import date
 from html import escape
 from importlib.metadata import version
@@ -23,10 +24,11 @@ from homolog.core.viz.colouring import colouring
 from homolog.core.viz.figure import WIDTH, png, views_figure
 
 WARNING_COLOURS = {"check": "#fdf0c8", "unreliable": "#f8d7d0"}
+STRIPES = ("white", "#f3f3f3")
 PAGE_WIDTH = 640
 
 
-class _Pages:
+class Pages:
     def __init__(self) -> None:
         self.parts: list[str] = []
         self.pictures: dict[str, bytes] = {}
@@ -38,17 +40,31 @@ class _Pages:
     def lines(self, *lines: str) -> None:
         self.parts.append(f"<p>{'<br>'.join(map(escape, lines))}</p>")
 
+    def small_print(self, text: str) -> None:
+        self.parts.append(f'<p style="font-size: 7pt; color: #444">{escape(text)}</p>')
+
+    def field(self, text: str) -> None:
+        """A box with the text, or with room to write in."""
+        content = escape(text).replace("\n", "<br>") or "<br>" * 2
+        box = 'width="100%" border="1" cellspacing="0" cellpadding="4" style="border-collapse: collapse"'
+        self.parts.append(f"<table {box}><tr><td>{content}</td></tr></table>")
+
+    def table(self, grid: Grid, bold: Collection[int] = ()) -> None:
+        self.parts.append(_table(grid, bold))
+
     def figure(self, figure: Figure) -> None:
         self.pictures[name := f"figure{len(self.pictures)}.png"] = png(figure, 220)
         width, height = figure.get_size_inches() * PAGE_WIDTH / WIDTH
         self.parts.append(f'<p align="center"><img src="{name}" width="{width:.0f}" height="{height:.0f}"></p>')
 
-    def finish(self, title: str, verdict: Verdict, methods: str) -> tuple[str, dict[str, bytes]]:
+    def finish(
+        self, title: str, verdict: Verdict, methods: str, judged: str = "Match quality"
+    ) -> tuple[str, dict[str, bytes]]:
         words = {
             "title": title,
             "research_use": wording.RESEARCH_USE,
             "date": date.today().isoformat(),
-            "quality": wording.quality_line(verdict),
+            "quality": f"{judged}: {verdict.level}. {verdict.reason}",
             "methods": methods,
             "versions": ", ".join(f"{name} {version(name)}" for name in ("homolog", "numpy", "scipy", "numba", "vtk")),
         }
@@ -57,7 +73,7 @@ class _Pages:
         # A doubt belongs at the head of the page. "Good" there would be read as a judgement of the patient.
         warning = ""
         if verdict.level != "good":
-            cell = f"<td><b>Match quality: {verdict.level}.</b> {escape(verdict.reason)}</td>"
+            cell = f"<td><b>{judged}: {verdict.level}.</b> {escape(verdict.reason)}</td>"
             colour = WARNING_COLOURS[verdict.level]
             warning = f'<table width="100%" cellpadding="6" bgcolor="{colour}"><tr>{cell}</tr></table>'
         return template.substitute(escaped, warning=warning, sections="\n".join(self.parts)), self.pictures
@@ -68,7 +84,7 @@ def report(result: Match | Cohort) -> tuple[str, dict[str, bytes]]:
 
 
 def _of_match(result: Match) -> tuple[str, dict[str, bytes]]:
-    pages = _Pages()
+    pages = Pages()
     views = result.views
     pages.lines(
         *(
@@ -89,17 +105,18 @@ def _of_match(result: Match) -> tuple[str, dict[str, bytes]]:
         pages.figure(views_figure(result, colouring(result)))
         if result.part_volumes:
             pages.lines(wording.names_line(result))
-            pages.parts.append(_table(wording.parts_grid(result)) + "<p></p>")
-        pages.parts.append(_table(wording.change_grid(result, last)))
+            pages.table(wording.parts_grid(result))
+            pages.lines()
+        pages.table(wording.change_grid(result, last))
     else:
         pages.heading("Matched regions")
-        pages.parts.append(_table(wording.region_grid(result)))
+        pages.table(wording.region_grid(result))
     title = "Homolog report: " + ", ".join(view.name for view in views[:4]) + " and more" * (len(views) > 4)
     return pages.finish(title, result.verdict, f"{wording.methods(result)} {wording.mixing_line(result)}")
 
 
 def _of_cohort(cohort: Cohort) -> tuple[str, dict[str, bytes]]:
-    pages = _Pages()
+    pages = Pages()
     finding = cohort.finding
     pages.heading("Finding")
     pages.lines(*cohort_wording.finding_lines(cohort))
@@ -113,19 +130,19 @@ def _of_cohort(cohort: Cohort) -> tuple[str, dict[str, bytes]]:
     return pages.finish(title, cohort.verdict, cohort_wording.methods(cohort))
 
 
-def _table(grid: Grid) -> str:
+def _table(grid: Grid, bold: Collection[int]) -> str:
     sides = ["left" if isinstance(cell, str) else "right" for cell in grid.rows[0]]
 
-    def row(cells: list[str], tag: str, colour: str) -> str:
+    def row(cells: list[str], tag: str, colour: str, weight: str = "bold") -> str:
         aligned = (
             f'<{tag} align="{sides[column]}">&nbsp;{escape(cell)}&nbsp;</{tag}>' for column, cell in enumerate(cells)
         )
         # A row of the body keeps to one line, so that no page ends in the middle of it.
-        wrapping = ' style="white-space: nowrap"' * (tag == "td")
-        return f'<tr bgcolor="{colour}"{wrapping}>{"".join(aligned)}</tr>'
+        style = f"font-weight: {weight}" + "; white-space: nowrap" * (tag == "td")
+        return f'<tr bgcolor="{colour}" style="{style}">{"".join(aligned)}</tr>'
 
     body = [
-        row(list(map(wording.cell_text, cells)), "td", "#f3f3f3" if number % 2 else "white")
+        row(list(map(wording.cell_text, cells)), "td", STRIPES[number % 2], "bold" if number in bold else "normal")
         for number, cells in enumerate(grid.rows)
     ]
     head = row(grid.headings, "th", "#e2e2e2")

@@ -6,6 +6,7 @@ import csv
 import io
 from collections.abc import Iterable
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from homolog.core.analysis.matching.scores import label_scores
 from homolog.core.analysis.quality.verdict import Check
 from homolog.core.registration.maps import PoseHypothesis
 from homolog.core.report import wording
-from homolog.core.report.wording import Cell, Exact, Grid
+from homolog.core.report.wording import Cell, Exact, Grid, Worded
 
 
 def grid_csv(grid: Grid, encoding: str = "utf-8-sig") -> bytes:
@@ -29,10 +30,20 @@ def grid_csv(grid: Grid, encoding: str = "utf-8-sig") -> bytes:
     return buffer.getvalue().encode(encoding)
 
 
+def records_csv(records: list[dict[str, Any]], headings: Iterable[str] = ()) -> bytes:
+    """For R: what is not known is NA, and truth is in lower case."""
+
+    def cell(value: Any) -> Cell:
+        return np.nan if value is None else str(value).lower() if isinstance(value, bool) else value
+
+    rows = [list(map(cell, record.values())) for record in records]
+    return grid_csv(Grid(list(records[0] if records else headings), rows), "utf-8")
+
+
 def _cells(cell: Cell) -> list[str]:
     if isinstance(cell, Estimate):
         return _cells(cell.value) + _cells(np.nan if cell.margin is None else cell.margin)
-    if isinstance(cell, Exact):
+    if isinstance(cell, Exact | Worded):
         return _cells(cell.value)
     if isinstance(cell, str):
         # A spreadsheet would run text that starts like a formula.

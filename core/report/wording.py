@@ -34,7 +34,15 @@ class Exact:
     decimals: int
 
 
-Cell = str | float | Estimate | Exact
+@dataclass(frozen=True)
+class Worded:
+    """A number that is shown as this text."""
+
+    value: float
+    text: str
+
+
+Cell = str | float | Estimate | Exact | Worded
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,8 @@ class Grid:
 def cell_text(cell: Cell) -> str:
     if isinstance(cell, str):
         return cell
+    if isinstance(cell, Worded):
+        return cell.text
     if isinstance(cell, Exact):
         return f"{cell.value:.{cell.decimals}f}"
     if np.isnan(cell.value if isinstance(cell, Estimate) else cell):
@@ -229,7 +239,7 @@ def noise_line(result: Match) -> str:
         stars = "No region is starred, as the match is unreliable"
     noise = result.change.noise
     typical = f"A scan and its rescan typically differ by {noise.describe()}"
-    return f"{typical}. ± spans 95% of such differences, allowing for {counted(noise.pairs, 'pair')} measured. {stars}."
+    return f"{typical}. ± spans 95% of such differences, allowing for how few were measured. {stars}."
 
 
 def diagnostics_grid(result: Match) -> Grid:

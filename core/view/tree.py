@@ -30,7 +30,14 @@ class Node:
 
 def project_tree(workbook: Workbook) -> list[Node]:
     project = workbook.matches[workbook.shown]
-    sections = [_inputs(project), _files(workbook), _results(workbook), _structures(project), _subjects(workbook)]
+    sections = [
+        _visits(workbook),
+        _inputs(project),
+        _files(workbook),
+        _results(workbook),
+        _structures(project),
+        _subjects(workbook),
+    ]
     return [section for section in sections if section.children]
 
 
@@ -51,6 +58,16 @@ def _inputs(project: Project) -> Node:
         parts.append(counted(len(view.notes), "note") * bool(view.notes))
         rows.append(Node(view.name, ", ".join(filter(None, parts)), kind, ("input", index), notes=view.notes))
     return Node(title, children=tuple(rows))
+
+
+def _visits(workbook: Workbook) -> Node:
+    rows = (
+        Node(
+            own.name, ", ".join(filter(None, [own.date, "scan" * bool(own.origin.scan)])), "visit", ("patient", number)
+        )
+        for number, own in enumerate(workbook.patient.visits, 1)
+    )
+    return Node(workbook.patient.name or "Patient", children=tuple(rows))
 
 
 def _files(workbook: Workbook) -> Node:
@@ -91,6 +108,10 @@ def _results(workbook: Workbook) -> Node:
             detail = "out of date" if project.out_of_date else judged
             shown = workbook.page == "match" and number == workbook.shown
             rows.append(Node(structure_title(project) or "Match", detail, "match", ("match", number), current=shown))
+    if (patient := workbook.patient.result) is not None:
+        detail = counted(len(patient.findings), "finding") if patient.finished else "unfinished"
+        detail = "out of date" if workbook.patient.stale else detail
+        rows.append(Node("Whole brain", detail, "structure", ("patient", 0), current=workbook.page == "patient"))
     if (cohort := workbook.study.cohort) is not None:
         detail = "out of date" if workbook.study.out_of_date else f"{len(cohort.ids)} subjects"
         detail = ", ".join(filter(None, [cohort.structure, detail]))

@@ -208,15 +208,26 @@ def _change(result: Match) -> Colouring:
     noise = result.change.noise
     changes = [moved.change for moved in result.movements]
     matched = [changes[index][result.alignment.to_reference[index].probability >= 0.5] for index in result.compared]
-    top = round_top([*matched, np.zeros(1)], 4 * noise.surface)
+    percents = (result.change.figures[index].percent for index in result.compared)
+    # A change of volume that is beyond noise may be spread so thinly that no one point is.
+    diffuse = {np.sign(own.value) for own in percents if own is not None and own.beyond_noise}
+    top = round_top([*matched, np.zeros(1)], 1.0 if diffuse else 4 * noise.surface)
     title = f"{result.change_word.capitalize()} (mm)"
     note = f"Blue is inward of {result.shapes[result.baseline].name}, and red outward."
     if any(own.no_rescan for own in result.change.figures):
         return scaled(changes, title, "RdBu_r", -top, top, note)
-    found = scaled(changes, title, "RdBu_r", -top, top, f"{note} Pale is within noise.")
+    found = scaled(
+        changes,
+        title,
+        "RdBu_r",
+        -top,
+        top,
+        f"{note} Pale is within noise{' of the point and the volume' * bool(diffuse)}.",
+    )
 
     def within_noise(change: np.ndarray) -> np.ndarray:
-        return np.clip((NOISE_LEVEL - noise.probability(change)) / 0.02, 0, 1)
+        with_volume = np.isin(np.sign(change), list(diffuse))
+        return np.clip((NOISE_LEVEL - noise.probability(change)) / 0.02, 0, 1) * ~with_volume
 
     fading = list(map(within_noise, changes))
     colours = [blend(own, PALE, 0.75 * amounts) for own, amounts in zip(found.colours, fading, strict=True)]

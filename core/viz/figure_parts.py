@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 from homolog.core.viz.layers import ScanLayer
 from homolog.core.viz.legend import Legend
 from homolog.core.viz.projection import round_length
-from homolog.core.viz.slices import PLANES, outline_at, slice_through
+from homolog.core.viz.slices import PLANES, Plane, outline_at, slice_through
 from homolog.core.viz.slicing import Slicing
 
 TEXT: dict[str, Any] = {"fontsize": 7, "parse_math": False}
@@ -83,34 +83,36 @@ def _draw_scale(axes: Axes, side: float) -> None:
 def draw_slices(panels: list[Axes], layer: ScanLayer, slicing: Slicing) -> None:
     """The three planes, as they are zoomed and windowed in the window."""
     for axes, plane in zip(panels, PLANES, strict=True):
-        depth = layer.point[plane.through]
-        cut = slice_through(layer.scan, plane, depth)
-        extent = (cut.low[0], cut.high[0], cut.low[1], cut.high[1])
-        greys = cut.greys(*slicing.window(layer))
-        axes.imshow(greys, "gray", vmin=0, vmax=255, origin="lower", extent=extent, interpolation="bilinear")
-        for outline in layer.outlines:
-            ends, vertices = outline_at(outline.surface, plane, depth)
-            colours = outline.colours if outline.name else outline.colours[vertices]
-            axes.add_collection(LineCollection(list(ends), colors=colours / 255, linewidths=0.8, capstyle="round"))
-        centre, side = slicing.field(layer, plane)
-        across = centre[0] + plane.rightward(slicing.radiological) * side * np.array([-0.5, 0.5])
-        axes.set(
-            xlim=across, ylim=(centre[1] - side / 2, centre[1] + side / 2), xticks=[], yticks=[], facecolor="black"
-        )
-        axes.set_title(f"{layer.shape.name}, {plane.name.lower()}" if plane is PLANES[0] else plane.name, **TEXT)
-        if plane is PLANES[-1]:
-            _draw_scale(axes, side)
-        places = (0.95, 0.5), (0.05, 0.5), (0.5, 0.94), (0.5, 0.05)
-        for letter, place in zip(plane.letters(slicing.radiological), places, strict=True):
-            if layer.shape.space is not None:
-                backing = {"facecolor": "black", "pad": 1, "linewidth": 0}
-                axes.text(
-                    *place,
-                    letter,
-                    transform=axes.transAxes,
-                    color="white",
-                    ha="center",
-                    va="center",
-                    bbox=backing,
-                    **TEXT,
-                )
+        draw_slice(axes, layer, slicing, plane, with_scale=plane is PLANES[-1])
+
+
+def draw_slice(axes: Axes, layer: ScanLayer, slicing: Slicing, plane: Plane, *, with_scale: bool) -> None:
+    depth = layer.point[plane.through]
+    cut = slice_through(layer.scan, plane, depth)
+    extent = (cut.low[0], cut.high[0], cut.low[1], cut.high[1])
+    greys = cut.greys(*slicing.window(layer))
+    axes.imshow(greys, "gray", vmin=0, vmax=255, origin="lower", extent=extent, interpolation="bilinear")
+    for outline in layer.outlines:
+        ends, vertices = outline_at(outline.surface, plane, depth)
+        colours = outline.colours if outline.name else outline.colours[vertices]
+        axes.add_collection(LineCollection(list(ends), colors=colours / 255, linewidths=0.8, capstyle="round"))
+    centre, side = slicing.field(layer, plane)
+    across = centre[0] + plane.rightward(slicing.radiological) * side * np.array([-0.5, 0.5])
+    axes.set(xlim=across, ylim=(centre[1] - side / 2, centre[1] + side / 2), xticks=[], yticks=[], facecolor="black")
+    axes.set_title(f"{layer.shape.name}, {plane.name.lower()}" if plane is PLANES[0] else plane.name, **TEXT)
+    if with_scale:
+        _draw_scale(axes, side)
+    places = (0.95, 0.5), (0.05, 0.5), (0.5, 0.94), (0.5, 0.05)
+    for letter, place in zip(plane.letters(slicing.radiological), places, strict=True):
+        if layer.shape.space is not None:
+            backing = {"facecolor": "black", "pad": 1, "linewidth": 0}
+            axes.text(
+                *place,
+                letter,
+                transform=axes.transAxes,
+                color="white",
+                ha="center",
+                va="center",
+                bbox=backing,
+                **TEXT,
+            )

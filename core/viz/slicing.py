@@ -48,5 +48,10 @@ class Slicing:
         anchor = layer.point - field_of_view(layer.shape.surface)[0]
         return replace(self, zoom=zoom, pan=anchor + (self.pan - anchor) * self.zoom / zoom)
 
+    def around(self, layer: ScanLayer, millimetres: float) -> Slicing:
+        """With the crosshair in the middle of a field of this width."""
+        centre, side = field_of_view(layer.shape.surface)
+        return replace(self, zoom=side / millimetres, pan=layer.point - centre)
+
     def reset(self) -> Slicing:
         return Slicing(self.radiological)

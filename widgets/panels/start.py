@@ -24,13 +24,13 @@ JOBS = {
     "patient": (
         "chart-timeline-variant",
         "Follow a patient",
-        "Has a structure changed between visits by more than noise, and where?",
+        "What has changed in this brain, and what is unusual? All deep structures at once.",
         "A label volume from each visit",
     ),
     "sides": (
         "flip-horizontal",
         "Compare sides",
-        "Is the left smaller than the right, and where do they differ?",
+        "Where does one structure differ from its twin, point by point?",
         "One label volume, or a file for each side",
     ),
     "study": (

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from homolog.app.gui.opening import Opening
+from homolog.app.gui.pages.rescans import chosen_rescans
 from homolog.app.gui.readying import ready_project
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
@@ -176,12 +177,5 @@ class MatchInputs:
                 self._set_noise(slot, found)
                 self._shell.say(f"Repeatability {found.describe()}")
 
-        paths: list[Path] = []
-        title = "Person {}: choose the scan and its rescan, or Cancel if done"
-        while pair := self._shell.places.choose_files(title.format(len(paths) // 2 + 1)):
-            if len(pair) != 2:
-                dialogs.tell(self._shell.parent, "Choose exactly two files for each person: the scan and its rescan.")
-                return
-            paths += pair
-        if paths:
+        if paths := chosen_rescans(self._shell):
             self._shell.tasks.start(steps(paths, self._view.slot))

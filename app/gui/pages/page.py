@@ -16,8 +16,9 @@ from homolog.widgets.dialogs import ask
 
 
 class Page:
-    """Its `controls` go above the scene, its `footer` below and its `side` beside it. It names its verdict `judged`."""
+    """Its `lead` and `controls` go above the scene, its `footer` below and its `side` beside it."""
 
+    # What its verdict is called.
     judged = "Match quality"
     # What the banner says during a run.
     while_running = ""
@@ -26,6 +27,7 @@ class Page:
     def __init__(self, shell: Shell, view: Viewing) -> None:
         self.shell = shell
         self.viewing = view
+        self.lead = QWidget()
         self.controls = QWidget()
         self.footer = QWidget()
         self.side = QWidget()

@@ -127,12 +127,16 @@ def region_changes(
         growth = Estimate(new[region] - area)
         swept = Estimate(depths[region] * (area + new[region]) / 2)
         if noise is not None:
-            # A small region averages over less of the noise.
-            extent = area * max(whole.sum() / np.count_nonzero(whole) / max(area, 1e-12), 1) ** 0.25
+            extent = area * float(smallness(area, whole.sum() / np.count_nonzero(whole)))
             growth = Estimate(growth.value, *noise.region_margins(noise.region_area * extent, stars))
             swept = Estimate(swept.value, *noise.region_margins(noise.region_depth * extent, stars))
         figures[region] = RegionChange(area, growth, swept)
     return figures
+
+
+def smallness(area: np.ndarray | float, usual: float) -> np.ndarray:
+    """The factor on a region's noise. One that is smaller than usual averages over less of it."""
+    return np.maximum(usual / np.maximum(area, 1e-12), 1) ** 0.25
 
 
 def _matched(mapping: Matches, target: Surface, reverse: Matches) -> np.ndarray:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.core.anatomy.heads import fit_heads
+from homolog.core.anatomy.heads import HeadFit, fit_heads
 from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.surface import dots, lengths, unit
 from homolog.core.geometry.transform import Similarity, robust_kabsch
@@ -33,12 +33,15 @@ def baseline_of(shapes: Sequence[Shape]) -> int:
 
 
 def movements(shapes: Sequence[Shape], correspondence: Correspondence) -> tuple[Movement, ...]:
-    return tuple(_movement(shapes, correspondence, baseline_of(shapes), index) for index in range(len(shapes)))
+    baseline = baseline_of(shapes)
+    heads = (None if shape is shapes[baseline] else fit_heads(shape.head, shapes[baseline].head) for shape in shapes)
+    return tuple(movement_from(correspondence, baseline, index, own) for index, own in enumerate(heads))
 
 
-def _movement(shapes: Sequence[Shape], correspondence: Correspondence, baseline: int, index: int) -> Movement:
-    surface = shapes[index].surface
-    earlier = shapes[baseline].surface
+def movement_from(correspondence: Correspondence, baseline: int, index: int, heads: HeadFit | None) -> Movement:
+    """`heads` lays that shape's head on the baseline's."""
+    surface = correspondence.surfaces[index]
+    earlier = correspondence.surfaces[baseline]
     if index == baseline:
         return Movement(np.zeros(len(surface.vertices)), Similarity(), False)
     mapping = correspondence.between(index, baseline)
@@ -46,9 +49,8 @@ def _movement(shapes: Sequence[Shape], correspondence: Correspondence, baseline:
     weights = surface.vertex_areas * mapping.probability + 1e-12
     # What has changed most counts least, so that a dent does not tilt the rest.
     pose = robust_kabsch(first(surface.vertices), mapping.positions, weights).after(first)
-    heads = None if first.mirrors else fit_heads(shapes[index].head, shapes[baseline].head)
     on_head = False
-    if heads is not None and heads.one_person:
+    if heads is not None and heads.one_person and not first.mirrors:
         # Two labels of one head, or a wrong match, put the head's alignment far from the structure's.
         apart = lengths(heads.pose(surface.vertices) - pose(surface.vertices))
         if on_head := bool(np.average(apart, weights=weights) < STRUCTURE_AGREES):

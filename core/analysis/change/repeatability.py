@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -25,6 +27,10 @@ BY_STRUCTURE: dict[str, dict[str, float]] = json.loads((files("homolog.resources
 POOLED_MILLILITRES = 5.0
 SPREADS = ("surface", "region_depth", "volume", "region_area")
 DEFAULT_SOURCE = "from manual labels of four people scanned twice, OASIS"
+# What the other structures' rescans are worth for one structure's volume, in pairs. The nine of the record differ from
+# each other by as much as about five pairs would by chance, once their size is allowed for.
+BORROWED_PAIRS = 5
+FEWEST_LENDERS = 4
 # A movement is beyond noise if rescans stay under it with this probability.
 NOISE_LEVEL = 0.95
 
@@ -38,6 +44,8 @@ class Repeatability:
     The defaults are pooled over five deep structures, except `surface`: that is the noisiest one's, rounded up.
     Figures that are not `measured` on the user's own rescans are adapted to each structure by `of_structure`,
     except `surface` if it is `as_saved` by a project of format 1, whose maps must stay as they were.
+    An estimate from whole brains has each of its `structures`' own figures, and the default for any other.
+    `volume` may have `borrowed` the worth of more pairs from those others.
     """
 
     surface: float = 0.75
@@ -48,6 +56,8 @@ class Repeatability:
     source: str = f"the default, {DEFAULT_SOURCE}"
     measured: bool = False
     as_saved: bool = False
+    borrowed: int = 0
+    structures: tuple[tuple[str, Repeatability], ...] = ()
 
     def __post_init__(self) -> None:
         spreads = np.array([getattr(self, name) for name in SPREADS], float)
@@ -77,30 +87,42 @@ class Repeatability:
     def read(cls, path: Path) -> Repeatability:
         text = read_text(path)
         with reading(path):
-            return cls(**json.loads(text) | {"measured": True})
+            record = json.loads(text)
+            if "structures" not in record:
+                return cls(**record | {"measured": True})
+            return cls(
+                structures=tuple((kind, cls(**own, measured=True)) for kind, own in record["structures"].items())
+            )
 
     def of_structure(self, name: str, millilitres: float | None) -> Repeatability:
         """The figures of this structure if its name is known, and larger shares the smaller it is than usual."""
         if self.measured:
             return self
+        if self.structures:
+            return dict(self.structures).get(recognised(name) or "") or Repeatability().of_structure(name, millilitres)
         noise = self
         usual = POOLED_MILLILITRES
         if own := BY_STRUCTURE.get(structure := recognised(name) or ""):
             is_default = replace(self, as_saved=False) == Repeatability()
             ratio = 1.0 if is_default else self.surface / own["surface"]
-            surface, depth, volume, area = (ratio * own[name] for name in SPREADS)
+            recorded = _recorded()[structure]
+            surface, depth, volume, area = (ratio * getattr(recorded, name) for name in SPREADS)
             source = f"the default for the {structure}, {DEFAULT_SOURCE}" if is_default else self.source
             surface = self.surface if self.as_saved else surface
-            noise = Repeatability(surface, depth, volume, area, int(own["pairs"]), source)
+            noise = Repeatability(surface, depth, volume, area, recorded.pairs, source, borrowed=recorded.borrowed)
             usual = own["millilitres"]
         # A border drawn a little differently is a larger share of a smaller structure.
         growth = float(np.clip(usual / (millilitres or usual), 1, 100)) ** 0.5
         return replace(noise, volume=growth * noise.volume, region_area=growth**0.5 * noise.region_area, measured=True)
 
     @property
+    def volume_freedom(self) -> int:
+        return self.pairs + self.borrowed
+
+    @property
     def volume_margin(self) -> float:
         """The share of its volume that a structure stays within in 95% of rescans."""
-        return _t_quantile(self.pairs, 0.975) * self.volume
+        return _t_quantile(self.volume_freedom, 0.975) * self.volume
 
     def region_margins(self, spread: float, stars: int) -> tuple[float, float | None]:
         """For a region's figure of this RMS: its 95% margin, and the same for `stars` figures at once (Bonferroni)."""
@@ -109,17 +131,69 @@ class Repeatability:
             return margin, None
         return margin, margin * float(_t_quantile(TAILS, 1 - 0.025 / stars) / _t_quantile(TAILS, 0.975))
 
+    def region_p(self, depths: np.ndarray) -> np.ndarray:
+        """How often a rescan alone would move a region's mean this far, under the law of `region_margins`' stars."""
+        from scipy.special import stdtr
+
+        scale = self.region_margins(self.region_depth, 0)[0] / _t_quantile(TAILS, 0.975)
+        return 2 * stdtr(TAILS, -np.abs(depths) / scale)
+
     def probability(self, change: np.ndarray) -> np.ndarray:
         """The probability that a rescan alone would have moved a vertex by less."""
         from scipy.special import stdtr
 
         return 2 * stdtr(TAILS, np.abs(change) / (self.surface * np.sqrt((TAILS - 2) / TAILS))) - 1
 
+    def _record(self) -> dict[str, object]:
+        if self.structures:
+            return {"structures": {kind: own._record() for kind, own in self.structures}}
+        return {
+            name: getattr(self, name) for name in (*SPREADS, "pairs", "source", *["borrowed"] * bool(self.borrowed))
+        }
+
     def as_json(self) -> str:
-        return json.dumps({name: getattr(self, name) for name in (*SPREADS, "pairs", "source")}, indent=2) + "\n"
+        return json.dumps(self._record(), indent=2) + "\n"
 
     def describe(self) -> str:
+        if self.structures:
+            return "; ".join(f"of the {kind} {own.describe()}" for kind, own in self.structures)
         return f"{self.surface:.2f} mm RMS and {self.volume:.1%} in volume ({self.source})"
+
+    def whose(self, kinds: Sequence[str]) -> str:
+        """Where the noise of these structures comes from."""
+        own = dict(self.structures)
+        if not own:
+            return self.source
+        lacking = [kind for kind in dict.fromkeys(kinds) if kind not in own]
+        source = max(own.values(), key=lambda noise: noise.pairs).source
+        return source + f", and the default for: {', '.join(lacking)}" * bool(lacking)
+
+
+def moderated(noises: Mapping[str, Repeatability], millilitres: Mapping[str, float]) -> dict[str, Repeatability]:
+    """Each structure's noise of volume, drawn towards what all show for its size (Smyth's moderated variance).
+
+    A few pairs say little of one structure, and a test over the whole brain would then need a huge change.
+    """
+    if len(noises) < FEWEST_LENDERS:
+        return dict(noises)
+    at_one_millilitre = np.exp(np.mean([np.log(own.volume**2 * millilitres[kind]) for kind, own in noises.items()]))
+    # Few people tell little of the common level either, as all their structures were scanned together.
+    borrowed = min(BORROWED_PAIRS, 2 * max(own.pairs for own in noises.values()) - 1)
+    found = {}
+    for kind, own in noises.items():
+        variances = own.volume**2, at_one_millilitre / millilitres[kind]
+        volume = float(np.sqrt(np.average(variances, weights=(own.pairs, borrowed))))
+        found[kind] = replace(own, volume=round(volume, 4), borrowed=borrowed)
+    return found
+
+
+@cache
+def _recorded() -> dict[str, Repeatability]:
+    noises = {
+        kind: Repeatability(own["surface"], own["region_depth"], own["volume"], own["region_area"], int(own["pairs"]))
+        for kind, own in BY_STRUCTURE.items()
+    }
+    return moderated(noises, {kind: own["millilitres"] for kind, own in BY_STRUCTURE.items()})
 
 
 def _t_quantile(degrees_of_freedom: float, probability: float) -> float:

@@ -17,7 +17,6 @@ from homolog.core.analysis.matching.run import (
     DESCRIPTORS_SHARE,
     last,
     register_shapes,
-    rescan_repeatability,
     resume,
     run,
     start_clustering,
@@ -278,23 +277,3 @@ def extend(result: Match, samples: int, *, progress: Reporter = None) -> Match:
     if not isinstance(samples, int | np.integer) or samples < 0:
         raise InputError("samples", f"{samples!r} is no count", "Give a whole number from 0")
     return last([result, *resume(with_more_samples(result, samples), Progress.of(progress))])
-
-
-def repeatability(scans: Sequence[Any], progress: Reporter = None, *, label: Label | None = None) -> Repeatability:
-    """Estimate how much a segmentation differs between scans of an unchanged brain.
-
-    Parameters
-    ----------
-    scans : list
-        Scan, rescan, scan, rescan and so on, as shapes or anything that `load` takes.
-    progress : callable, optional
-        Called with the stage's name and the share of the work done, from any thread.
-    label : int or str, optional
-        The structure of each volume.
-
-    Returns
-    -------
-    Repeatability
-        A value for the option of that name.
-    """
-    return rescan_repeatability(_views(scans, label), Progress.of(progress))

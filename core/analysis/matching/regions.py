@@ -55,7 +55,7 @@ def part_volumes(
 
 def _inner_points(shape: Shape) -> np.ndarray:
     if shape.mask is not None:
-        points = shape.mask.voxels @ shape.mask.affine[:3, :3].T + shape.mask.affine[:3, 3]
+        points = shape.mask.centres
     else:
         surface = shape.surface
         step = FILL_STEP * surface.size

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from homolog.core.analysis.study.brains import BrainCohort, run_brain_study
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.run import run_study
 from homolog.core.analysis.study.settings import Study
-from homolog.core.errors import as_path
+from homolog.core.errors import InputError, as_path
 from homolog.core.options import documenting, options_of
 from homolog.core.progress import Progress, Reporter
 
@@ -64,3 +65,34 @@ def study_cohort(
     arguments = locals()
     study = Study(**{name: arguments[name] for name in options_of(Study)})
     return run_study(table, study, as_path("cache", cache) if cache else None, scheduler, Progress.of(progress))
+
+
+def study_brains(
+    table: Any,
+    structures: str | Sequence[str] = "all",
+    *,
+    cache: str | Path | None = None,
+    scheduler: str | None = None,
+    progress: Reporter = None,
+    **options: Any,
+) -> BrainCohort:
+    """Match and model several structures of whole label volumes, as for a patient's norms. Each is read once.
+
+    Parameters
+    ----------
+    table : path or data frame
+        As for `study_cohort`. Its columns of age, sex and head size are the covariates, unless some are named.
+    structures : str or list
+        "all", or names. One without a side means both.
+    cache, scheduler, progress, **options
+        As for `study_cohort`.
+
+    Returns
+    -------
+    BrainCohort
+    """
+    if unknown := sorted(options.keys() - options_of(Study).keys()):
+        raise InputError(unknown[0], "there is no such option", "Choose from those of `study_cohort`")
+    names = [structures] if isinstance(structures, str) else list(structures)
+    folder = as_path("cache", cache) if cache else None
+    return run_brain_study(table, names, Study(**options), folder, scheduler, Progress.of(progress))

@@ -74,8 +74,9 @@ def load_subjects(subjects: Subjects, study: Study, left_out: dict[str, str], pr
     table = subjects.table
 
     def one(row: int) -> Loaded | str:
+        if isinstance(source := subjects.files[row], InputError):
+            return source.cause
         try:
-            source = subjects.files[row]
             shape = source if isinstance(source, Shape) else load(source, **subjects.options[row])
         except Question:
             raise

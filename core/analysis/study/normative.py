@@ -109,31 +109,37 @@ def score_subject(
     # A row of a data frame is no Mapping, but has keys.
     values = dict(values) if values is not None and hasattr(values, "keys") else values
     expect("values", values or {}, Mapping)
-    group, rows = _norms(cohort, against)
+    group, rows = norm_rows(cohort, against)
     covariates = _covariates(cohort, rows, values or {})
     model = np.hstack([np.ones((len(rows) + 1, 1)), *(own.columns() for own in covariates)])
     subject = _on_cohorts_side(cohort, shape, mirror)
-    match = _match(cohort, subject)
+    match = match_to_cohort(cohort, subject)
 
-    space = ShapeSpace(cohort.space.mean, keep_size)
-    points = np.concatenate([cohort.one_sided_points[rows], match.points[None]])
-    normal_displacements, z, _ = held_out_residuals(model, space.normal_displacements(space.displacements(points)))
-    unusual = z**2 @ space.mean.vertex_areas
+    mean = cohort.space.mean
+    heights, z, unusual = departures(cohort, rows, model, match.points, keep_size=keep_size)
     centile = 100 * (np.count_nonzero(unusual[:-1] < unusual[-1]) + 0.5) / len(unusual)
     size_centile = _volume_centile(model, np.r_[cohort.volumes[rows], subject.millilitres])
 
-    checks = list(subject_checks(subject, match, space.mean.size, cohort.side))
+    checks = list(subject_checks(subject, match, mean.size, cohort.side))
     for own in covariates:
         inside = own.values[:-1].min() <= own.values[-1] <= own.values[:-1].max()
         reason = f'Its "{own.name}" lies outside the range of the norms.'
         checks.append(Check("outside_range", float(not inside), (0, None), reason))
     verdict = Verdict.of(checks, GOOD_SUBJECT)
-    return Score(
-        float(centile), size_centile, normal_displacements[-1], z[-1], verdict, group, len(rows), keep_size, space.mean
-    )
+    return Score(float(centile), size_centile, heights, z, verdict, group, len(rows), keep_size, mean)
 
 
-def _norms(cohort: Cohort, against: str | None) -> tuple[str | None, np.ndarray]:
+def departures(
+    cohort: Cohort, rows: np.ndarray, model: np.ndarray, points: np.ndarray, *, keep_size: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A new subject's departure over the mean shape in mm and in SD, and the integral of z² of each row and of it."""
+    space = ShapeSpace(cohort.space.mean, keep_size)
+    everyone = np.concatenate([cohort.one_sided_points[rows], points[None]])
+    heights, z, _ = held_out_residuals(model, space.normal_displacements(space.displacements(everyone)))
+    return heights[-1], z[-1], z**2 @ space.mean.vertex_areas
+
+
+def norm_rows(cohort: Cohort, against: str | None) -> tuple[str | None, np.ndarray]:
     """The group, and its rows. One visit stands for each person, as a person's visits are not independent."""
     groups = norm_groups(cohort)
     person = cohort.variables.person
@@ -153,13 +159,12 @@ def _norms(cohort: Cohort, against: str | None) -> tuple[str | None, np.ndarray]
 def _covariates(cohort: Cohort, rows: np.ndarray, values: Mapping[str, str | float]) -> list[Variable]:
     """Those of the norms, each with the new subject's value last."""
     given = {heading_key(name): str(value).strip() for name, value in values.items()}
-    extended = []
-    for variable in adjusted_for(cohort):
-        own = variable.only(rows)
-        extended.append(
-            Variable(own.name, np.r_[own.values, _coded(own, given.get(heading_key(own.name)))], own.levels)
-        )
-    return extended
+    return [extended(own.only(rows), given.get(heading_key(own.name))) for own in adjusted_for(cohort)]
+
+
+def extended(variable: Variable, text: str | None) -> Variable:
+    """With one more value."""
+    return Variable(variable.name, np.r_[variable.values, _coded(variable, text and text.strip())], variable.levels)
 
 
 def _on_cohorts_side(cohort: Cohort, shape: Shape, mirror: bool | None) -> Loaded:
@@ -171,7 +176,7 @@ def _on_cohorts_side(cohort: Cohort, shape: Shape, mirror: bool | None) -> Loade
     return subject.mirror_image() if mirror and not (known and subject.side == cohort.side) else subject
 
 
-def _match(cohort: Cohort, subject: Loaded) -> SubjectMatch:
+def match_to_cohort(cohort: Cohort, subject: Loaded) -> SubjectMatch:
     if cohort.study.corresponded:
         if subject.scanned.vertices.shape != cohort.points.shape[1:]:
             cause = "its vertices do not correspond to the cohort's"

@@ -15,7 +15,7 @@ from homolog.core.analysis.study.cache import Cache
 from homolog.core.analysis.study.loading import check_enough, load_subjects, usual_side
 from homolog.core.analysis.study.result import Cohort, reflected, with_summary_checks
 from homolog.core.analysis.study.settings import Study
-from homolog.core.analysis.study.subjects import read_subjects
+from homolog.core.analysis.study.subjects import Subjects, read_subjects
 from homolog.core.analysis.study.template_matches import Scanned
 from homolog.core.anatomy.names import common_title
 from homolog.core.io.atomic import cache_folder
@@ -32,7 +32,12 @@ from homolog.core.stats.shape_space import Modes, ShapeSpace, quality_curves
 
 def run_study(table: Any, study: Study, cache: Path | None, scheduler: str | None, progress: Progress) -> Cohort:
     """`table` is a path or a data frame."""
-    subjects = read_subjects(table, study)
+    return study_subjects(read_subjects(table, study), study, cache, scheduler, progress)
+
+
+def study_subjects(
+    subjects: Subjects, study: Study, cache: Path | None, scheduler: str | None, progress: Progress
+) -> Cohort:
     left_out = dict.fromkeys(study.exclude, "excluded on request")
     with threadpool_limits(1):
         loaded = load_subjects(subjects, study, left_out, progress.between(0, 0.05))

@@ -32,15 +32,19 @@ MOST_SUBJECTS = 5000
 
 @dataclass(frozen=True, eq=False)
 class Subjects:
-    table: Path
+    sheet: Sheet
     ids: list[str]
-    # Paths or, from a data frame, anything that `load` takes.
+    # Paths or, from a data frame, anything that `load` takes. An InputError stands for one that could not be read.
     files: list[Any]
     # For each subject, the keywords of `load`.
     options: list[dict[str, Any]]
     variables: Variables
     # A column that seems to name people, if the study uses none.
     person_column: Variable | None
+
+    @property
+    def table(self) -> Path:
+        return self.sheet.path
 
 
 def subject_sheet(path: Path) -> Sheet:
@@ -108,7 +112,7 @@ def read_subjects(table: Any, study: Study) -> Subjects:
         except InputError as error:
             problems.append(f"{error.subject}: {error.cause}")
     refuse(path, problems)
-    return Subjects(path, ids, files, options, variables, None if study.person else _person_column(sheet))
+    return Subjects(sheet, ids, files, options, variables, None if study.person else _person_column(sheet))
 
 
 def _reading_options(sheet: Sheet, study: Study, problems: list[str]) -> list[dict[str, Any]]:

@@ -1,0 +1,95 @@
+"""`homolog patient`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from homolog.app.cli.console import print_grid, progress_bar, say
+from homolog.app.cli.options import Flag, Names, write_pdf
+from homolog.core.errors import InputError
+
+
+def patient(
+    *files: Path,
+    visit: Names = (),
+    scheme: str | None = None,
+    norms: Path | None = None,
+    value: Names = (),
+    repeatability: str | None = None,
+    scan: Path | None = None,
+    name: str = "",
+    comment: str = "",
+    export: Path | None = None,
+    save: Path | None = None,
+    report: Path | None = None,
+    overwrite: Flag = False,
+) -> None:
+    """Every deep structure of one person: its change over the visits, its asymmetry, and its place among norms.
+
+    Parameters
+    ----------
+    files
+        A label volume of the brain for each visit.
+    visit
+        The date or age of each file, in their order.
+    scheme
+        The numbering of the labels, if it is not recognised: a name or a colour table.
+    norms
+        Your own controls, as "cohort --structures" saved them.
+    value
+        One of the patient's values that the norms are adjusted for, as in age=71. May be repeated.
+    repeatability
+        The noise that change is judged against: a file from "repeatability".
+    scan
+        The MRI of the last visit, for the pictures.
+    name
+        Who it is, for the report.
+    comment
+        The reader's comment, for the report.
+    export
+        The folder for the tables and maps. They hold no name and no date.
+    save
+        A .homolog project to write.
+    report
+        A PDF to write.
+    """
+    from homolog.core.analysis.patient.api import examine_patient
+    from homolog.core.io.atomic import check_ending, check_targets
+    from homolog.core.io.export_folder import check_export
+    from homolog.core.project import file
+    from homolog.core.report import patient_wording
+    from homolog.core.report.patient_export import TABLES, export_patient
+
+    if not files:
+        raise InputError("patient", "no file is given", "Name the label volume of each visit")
+    inputs = [*files, *filter(None, [norms, scan])]
+    if report:
+        check_ending(report, ".pdf")
+    check_targets(filter(None, [save, report]), overwrite=overwrite, inputs=inputs)
+    if export and not overwrite:
+        check_export(export, TABLES, overwrite=False, inputs=inputs, sources=())
+    values = dict(pair.partition("=")[::2] for pair in value)
+    with progress_bar() as progress:
+        result = examine_patient(
+            files,
+            visit,
+            scheme=scheme,
+            norms=file.open_norms(norms) if norms else None,
+            values=values,
+            repeatability=repeatability,
+            scan=scan,
+            name=name,
+            comment=comment,
+            progress=progress,
+        )
+        # Before anything is printed, which a terminal that has gone away would refuse.
+        if save:
+            file.save(result, save, overwrite=overwrite)
+        if export:
+            export_patient(result, export, overwrite=overwrite)
+        if report:
+            write_pdf(result, report)
+    say("\n".join(patient_wording.finding_lines(result)))
+    print_grid(patient_wording.structure_grid(result))
+    say(patient_wording.basis_line(result))
+    say(f"{patient_wording.JUDGED}: {result.verdict.level}. {result.verdict.reason}")

@@ -1,0 +1,148 @@
+"""The patient page: every deep structure of one person, from the findings to the report."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from PyQt6.QtWidgets import QWidget
+
+from homolog.app.gui.actions import Handler
+from homolog.app.gui.outputs import write_many, write_pdf
+from homolog.app.gui.pages.page import Page
+from homolog.app.gui.pages.patient_inputs import PatientInputs
+from homolog.app.gui.readying import ready_patient, ready_project
+from homolog.app.gui.shell import Shell
+from homolog.app.gui.tasks import Steps
+from homolog.core.analysis.patient.result import Patient
+from homolog.core.analysis.patient.run import examine
+from homolog.core.progress import Progress
+from homolog.core.project.workbook import Slot
+from homolog.core.report.patient_export import export_patient
+from homolog.core.report.patient_wording import headline
+from homolog.core.view.patient import PatientView
+from homolog.core.view.viewing import Headline
+from homolog.widgets.panels.patient import CommentPanel, Findings, PatientControls, PlacesPanel, StructuresPanel
+from homolog.widgets.panels.start import Prompt
+from homolog.widgets.parts import button, column, holding, row, tab_widget
+
+EMPTY = "Drop the label volume of each visit of one person here. One is enough to compare the sides."
+
+
+class PatientPage(Page):
+    while_running = "The volumes come first, and the maps follow."
+    topic = "patient"
+
+    def __init__(self, shell: Shell, run_match: Callable[[], None]) -> None:
+        self.view = view = PatientView(shell.document)
+        super().__init__(shell, view)
+        self._run_match = run_match
+        self.inputs = inputs = PatientInputs(shell, view, self.run)
+        self.choices = self.controls = PatientControls(view)
+        self.findings = self.lead = Findings(view)
+        self._prompt = Prompt(EMPTY, button("Add files…", inputs.browse))
+        self._waiting = Prompt("")
+        self.stand_ins = [self._prompt, self._waiting]
+        self.structures = StructuresPanel(view)
+        self.places = PlacesPanel(view)
+        self.comment = CommentPanel(view)
+        self.tabs = tab_widget()
+        for title, panel in (("Structures", self.structures), ("Regions", self.places), ("Comment", self.comment)):
+            self.tabs.addTab(panel, title)
+        self.buttons = holding(
+            row(
+                button("Visits…", inputs.edit_visits, "The patient's name, and each visit's date"),
+                button("Norms…", inputs.open_norms, "A saved cohort of your own controls"),
+                button("Noise…", inputs.edit_noise, "How much your own rescans differ"),
+                margin=6,
+            )
+        )
+        self.side = holding(column((self.tabs, 1), self.buttons))
+        view.changed.connect(lambda: self.buttons.setEnabled(bool(view.work.visits)))
+        self.buttons.setEnabled(False)
+
+    @property
+    def slot(self) -> Slot:
+        return "patient"
+
+    def stand_in(self) -> QWidget | None:
+        if self.view.patient is not None:
+            return None
+        return self._waiting if self.view.work.visits else self._prompt
+
+    def take(self, paths: Sequence[Path]) -> None:
+        self.inputs.add(paths)
+
+    def headline(self) -> Headline:
+        patient = self.view.patient
+        if self.running and patient is not None and not patient.finished and patient.findings:
+            return Headline(headline(patient), "running", self.while_running)
+        return super().headline()
+
+    def handlers(self) -> dict[str, Handler]:
+        view = self.view
+        inputs = self.inputs
+
+        def has_visits() -> object:
+            return view.work.visits
+
+        def is_finished() -> object:
+            return view.patient and view.patient.finished
+
+        return {
+            "Add files": Handler(inputs.browse),
+            "Add scan": Handler(inputs.add_scan, lambda: is_finished() and not view.work.stale),
+            "Dates of visits": Handler(inputs.edit_visits, has_visits),
+            "Noise": Handler(inputs.edit_noise, has_visits),
+            "Norms": Handler(inputs.open_norms, has_visits),
+            "Run": Handler(self.run, has_visits),
+            "Clear marks": Handler(lambda: view.turn_to(None), lambda: view.chosen),
+            "Match this structure": Handler(self._match, lambda: has_visits() and view.chosen and view.chosen.shape),
+            "Export": Handler(partial(self._write, self._export), is_finished),
+            "Report": Handler(partial(self._write, partial(write_pdf, self.shell, "report.pdf")), is_finished),
+        }
+
+    def _write(self, write: Callable[[Patient], None]) -> None:
+        if self.view.patient is not None and self.may_use():
+            write(self.view.patient)
+
+    def _export(self, patient: Patient) -> None:
+        write_many(self.shell, partial(export_patient, patient))
+
+    def run(self) -> None:
+        started = self.view.work
+        stages: list[Patient] = []
+
+        def work(progress: Progress) -> None:
+            for patient in examine(started.subject(), started.noise, started.norms, started.values_in_use, progress):
+                stages.append(ready_patient(patient))
+
+        def show(_: bool) -> None:
+            """An undo may meanwhile have taken away what this run rests on."""
+            if stages and self.view.work.rests_as(started):
+                self.shell.document.put("patient", self.view.work.with_result(stages.pop(0)))
+                show(False)
+
+        if started.result is not None and started.result.norms and started.norms is None:
+            self.shell.say("A project does not hold the norms. Open them again to keep the centiles.")
+        if started.visits:
+            self.shell.tasks.start(self.shell.tasks.long("patient", started.name or "Patient", work, show))
+
+    def _match(self) -> None:
+        """The chosen structure on the matching page, with its counterparts, its morph and every visit's outline."""
+
+        def steps() -> Steps:
+            assert self.view.deep is not None
+            project = yield partial(
+                lambda work, deep: ready_project(work.as_match(deep)), self.view.work, self.view.deep
+            )
+            document = self.shell.document
+            matches = document.workbook.matches
+            slot = len(matches) if matches[-1].views else len(matches) - 1
+            document.put(slot, project)
+            document.show("match", slot)
+            if len(project.views) > 1:
+                self._run_match()
+
+        self.shell.tasks.start(steps())

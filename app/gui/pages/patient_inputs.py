@@ -1,0 +1,138 @@
+"""The edits of a patient that need a file or a dialog. Each is followed by a new run, if it needs one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from homolog.app.gui.pages.rescans import chosen_rescans
+from homolog.app.gui.shell import Shell
+from homolog.app.gui.tasks import Steps
+from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.analysis.patient.rescans import brain_repeatability
+from homolog.core.analysis.patient.scan import with_scan
+from homolog.core.analysis.study.normative import adjusted_for
+from homolog.core.anatomy.deep import deep_labels
+from homolog.core.anatomy.visit import Visit
+from homolog.core.errors import Cancelled, InputError
+from homolog.core.io import load
+from homolog.core.io.options import ReadOptions
+from homolog.core.io.registry import reader_for
+from homolog.core.project.file import open_norms
+from homolog.core.project.patient_work import PatientVisit, PatientWork
+from homolog.core.view.patient import PatientView
+from homolog.widgets.dialogs import ask
+from homolog.widgets.patient_dialogs import NumberingDialog, PatientDialog, ValuesDialog
+
+FILES = "The label volume of each visit"
+NO_BRAIN = "it is no label volume of several structures", "Follow a single structure on the Match page"
+
+
+class PatientInputs:
+    def __init__(self, shell: Shell, view: PatientView, run: Callable[[], None]) -> None:
+        self._shell = shell
+        self._view = view
+        self._run = run
+
+    def brains(self, paths: Sequence[Path]) -> Steps:
+        """The visits of these files, or None if they are to be followed as one structure."""
+        visits = []
+        scheme = None
+        for path in paths:
+            self._shell.say(f"Reading {path.name}…")
+            is_volume = reader_for(path).kind == "volume"
+            visit: Visit | None = (yield partial(load.read_visit, path, ReadOptions())) if is_volume else None
+            self._shell.say("")
+            if visit is None or len(visit.structures) < 2:
+                return None
+            if not _is_named(visit):
+                if not _is_named(load.with_scheme(visit, scheme)):
+                    dialog = NumberingDialog(visit, self._shell.places.scheme_for(visit), self._shell.parent)
+                    if (answer := dialog.exec()) == dialog.ONE_STRUCTURE:
+                        return None
+                    if not answer:
+                        raise Cancelled
+                    self._shell.places.note_scheme(visit, scheme := dialog.scheme.value)
+                visit = load.with_scheme(visit, scheme)
+            visits.append(visit)
+        return visits
+
+    def add(self, paths: Sequence[Path]) -> None:
+        def steps() -> Steps:
+            if (visits := (yield from self.brains(paths))) is None:
+                raise InputError(paths[0] if len(paths) == 1 else "One of the files", *NO_BRAIN)
+            packed = yield lambda: list(map(PatientVisit.of, visits))
+            self.ask_visits([*self._view.work.visits, *packed])
+
+        if paths:
+            self._shell.tasks.start(steps())
+
+    def browse(self) -> None:
+        self.add(self._shell.places.choose_files(FILES))
+
+    def edit_visits(self) -> None:
+        self.ask_visits(self._view.work.visits)
+
+    def ask_visits(self, visits: Sequence[PatientVisit]) -> None:
+        dialog = PatientDialog(self._view.work.name, visits, self._shell.parent)
+        if dialog.exec():
+            work = self._view.work
+            self._change("change the visits", work.with_visits(dialog.visits).worded(dialog.name.text(), work.comment))
+
+    def _change(self, text: str, work: PatientWork) -> None:
+        needs_run = not work.rests_as(self._view.work)
+        self._view.edit(text, work)
+        if needs_run:
+            self._run()
+
+    def add_scan(self) -> None:
+        def steps(path: Path, work: PatientWork) -> Steps:
+            assert work.result is not None
+            volume = yield partial(load.read_volume, path)
+            scanned = yield partial(with_scan, work.result, volume)
+            if self._view.work.rests_as(work):
+                self._view.edit("add scan", self._view.work.with_scan(volume, scanned))
+                if self._view.deep is None and scanned.findings:
+                    self._view.turn_to(scanned.findings[0].deep)
+
+        for path in self._shell.places.choose_files("The scan of the last visit", one=True):
+            self._shell.tasks.start(steps(path, self._view.work))
+
+    def open_norms(self) -> None:
+        def steps(path: Path) -> Steps:
+            norms = yield partial(open_norms, path)
+            variables = adjusted_for(norms.structures[0].cohort)
+            dialog = ValuesDialog(variables, self._view.work.values, self._shell.parent)
+            if not variables or dialog.exec():
+                self._change("choose the norms", self._view.work.changed(norms=norms, values=dialog.values))
+
+        for path in self._shell.places.choose_files("Norms: a saved cohort of whole brains", "*.homolog", one=True):
+            self._shell.tasks.start(steps(path))
+
+    def edit_noise(self) -> None:
+        def set_noise(noise: Repeatability) -> None:
+            self._change("set noise", self._view.work.changed(noise=noise))
+
+        def from_file(path: Path) -> Steps:
+            set_noise((yield partial(Repeatability.read, path)))
+
+        def from_rescans(paths: list[Path]) -> Steps:
+            if (visits := (yield from self.brains(paths))) is None:
+                raise InputError("One of the rescans", *NO_BRAIN)
+            set_noise((yield from self._shell.tasks.long("patient", "Noise", partial(brain_repeatability, visits))))
+
+        answers = default, opening, _ = "Default", "Open a file…", "Estimate from rescans…"
+        text = f"Change is judged against how much rescans differ. The noise is {self._view.work.noise.whose([])}."
+        answer = ask(self._shell.parent, text, *answers)
+        if answer == default:
+            set_noise(Repeatability())
+        elif answer == opening:
+            for path in self._shell.places.choose_files("The noise of whole brains", "*.json", one=True):
+                self._shell.tasks.start(from_file(path))
+        elif answer and (paths := chosen_rescans(self._shell)):
+            self._shell.tasks.start(from_rescans(paths))
+
+
+def _is_named(visit: Visit) -> bool:
+    return bool(deep_labels(visit)) and not visit.doubt_of_names

@@ -1,0 +1,99 @@
+"""A patient's whole brain, and the noise that it is judged by, from Python."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.analysis.patient.rescans import repeatability_of
+from homolog.core.analysis.patient.result import Patient
+from homolog.core.analysis.patient.run import examine
+from homolog.core.analysis.study.brains import BrainCohort
+from homolog.core.anatomy.subject import Subject
+from homolog.core.anatomy.visit import Label
+from homolog.core.errors import InputError, expect
+from homolog.core.io.load import load_subject, read_volume
+from homolog.core.progress import Progress, Reporter
+
+
+def examine_patient(
+    visits: Sequence[Any] | Subject,
+    dates: Sequence[Any] = (),
+    *,
+    scheme: str | Path | None = None,
+    norms: BrainCohort | None = None,
+    values: Mapping[str, str | float] | None = None,
+    repeatability: Repeatability | float | str | Path | None = None,
+    scan: Any = None,
+    name: str = "",
+    comment: str = "",
+    progress: Reporter = None,
+) -> Patient:
+    """Every deep structure of one person: its change over the visits, its asymmetry, and its place among norms.
+
+    Parameters
+    ----------
+    visits : list or Subject
+        For each visit a label volume of the brain, as a path or a nibabel image.
+    dates : list, optional
+        For each visit its date or age. Without them the visits are taken in their order, and have no yearly rate.
+    scheme : str or path, optional
+        The numbering of the labels, if it is not recognised.
+    norms : BrainCohort, optional
+        Your own controls, from `study_brains` or `open_project`.
+    values : dict, optional
+        The patient's values at the last visit of what the norms are adjusted for, such as {"age": 70}.
+    repeatability : Repeatability, float or path, optional
+        The noise that change is judged against, as estimated from whole brains.
+    scan : path or nibabel image, optional
+        The MRI of the last visit, for the pictures.
+    name, comment : str, optional
+        For the report. Exports hold neither.
+    progress : callable, optional
+        Called with the stage's name and the share of the work done, from any thread.
+
+    Returns
+    -------
+    Patient
+    """
+    expect("norms", norms, BrainCohort, type(None))
+    if values is not None and not hasattr(values, "keys"):
+        raise InputError("values", "they have no names", 'Give them like {"age": 70}')
+    if isinstance(visits, Subject) and (len(dates) or scheme is not None):
+        raise InputError("visits", "a subject has its dates and its numbering", "Give those to `load_subject`")
+    subject = visits if isinstance(visits, Subject) else load_subject(visits, dates, scheme=scheme)
+    if scan is not None:
+        subject = Subject((*subject.visits[:-1], replace(subject.visits[-1], scan=read_volume(scan))))
+    noise = Repeatability() if repeatability is None else Repeatability.of(repeatability)
+    *_, patient = examine(subject, noise, norms, {} if values is None else dict(values), Progress.of(progress))
+    return replace(patient, name=str(name), comment=str(comment))
+
+
+def repeatability(
+    scans: Sequence[Any], progress: Reporter = None, *, label: Label | None = None, scheme: str | Path | None = None
+) -> Repeatability:
+    """Estimate how much a segmentation differs between scans of an unchanged brain.
+
+    Parameters
+    ----------
+    scans : list
+        Scan, rescan, scan, rescan and so on, as shapes or anything that `load` takes.
+    progress : callable, optional
+        Called with the stage's name and the share of the work done, from any thread.
+    label : int or str, optional
+        The structure of each volume. Without it, whole brains give the noise of every deep structure.
+    scheme : str or path, optional
+        The numbering of the labels, if it is not recognised.
+
+    Returns
+    -------
+    Repeatability
+        A value for the option of that name.
+    """
+    if isinstance(scans, str) or not isinstance(scans, Collection):
+        raise InputError("scans", "they must be a list", "Give each scan followed by its rescan")
+    reading = {name: value for name, value in (("label", label), ("scheme", scheme)) if value is not None}
+    return repeatability_of(list(scans), [reading] * len(scans), Progress.of(progress))

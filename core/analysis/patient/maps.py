@@ -1,0 +1,111 @@
+"""Where a structure differs from its first visit, and from its mirrored twin. The head gives every pose."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from homolog.core.analysis.change.figures import LEAST_MATCHED, smallness
+from homolog.core.analysis.change.movement import Movement, movement_from
+from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.analysis.patient.result import SurfaceMap
+from homolog.core.analysis.quality.shapes import fit_checks
+from homolog.core.analysis.quality.verdict import Check
+from homolog.core.anatomy.heads import HeadFit, head_reflection
+from homolog.core.anatomy.layout import lay_out
+from homolog.core.anatomy.shape import Shape
+from homolog.core.geometry.surface import Surface
+from homolog.core.geometry.transform import MIRROR, Similarity
+from homolog.core.progress import Progress
+from homolog.core.registration.correspondence import Correspondence
+from homolog.core.registration.gp_warp import BRIEF
+from homolog.core.registration.pair import Pair
+from homolog.core.registration.prepared import Prepared
+
+# The mm by which a movement may exceed the gap between the two labels.
+SLACK = 2.5
+# It is often a slit, which one labelling follows for centimetres and the next does not. So it gives no finding alone.
+SLIT = "occipital horn"
+
+
+class Charted:
+    """A shape with its named regions, made ready once for all that it is matched to."""
+
+    def __init__(self, shape: Shape) -> None:
+        self.shape = shape
+        layout = lay_out(shape)
+        self.regions = layout.regions
+        self.names = layout.key.names
+        self.areas = np.bincount(self.regions, shape.surface.vertex_areas)
+
+    @cached_property
+    def prepared(self) -> Prepared:
+        return prepared(self.shape)
+
+    def surface_map(self, values: np.ndarray, other: Surface) -> SurfaceMap:
+        known = np.isfinite(values)
+        areas = np.bincount(self.regions, self.shape.surface.vertex_areas * known)
+        sums = np.bincount(self.regions, self.shape.surface.vertex_areas * np.where(known, values, 0))
+        means = sums / np.where(areas >= LEAST_MATCHED * self.areas, areas, np.nan)
+        return SurfaceMap(values.astype(np.float32), means, other)
+
+
+@dataclass(frozen=True, eq=False)
+class Matched:
+    correspondence: Correspondence
+    checks: tuple[Check, ...]
+
+    @property
+    def usable(self) -> bool:
+        return all(check.level != "unreliable" for check in self.checks)
+
+    def surface_map(self, charted: Charted, index: int, moved: Movement, other: Shape) -> SurfaceMap:
+        """A surface leaves out stray islands, such as a detached horn. The voxels show that it has not moved."""
+        mapping = self.correspondence.between(index, 1 - index)
+        shape = charted.shape
+        back = moved.pose.inverse()
+        outside = other.mask.distances(moved.pose(shape.surface.vertices)) if other.mask else np.inf
+        inside = shape.mask.distances(back(mapping.positions)) if shape.mask else np.inf
+        sound = (mapping.probability >= 0.5) & (np.abs(moved.change) < np.maximum(outside, inside) + SLACK)
+        return charted.surface_map(np.where(sound, moved.change, np.nan), back.move(other.surface))
+
+
+def prepared(shape: Shape, *, mirrored: bool = False) -> Prepared:
+    return Prepared(shape.surface, np.random.default_rng(0), mirrored=mirrored)
+
+
+def _matched(fixed: Prepared, moving: Prepared, turn: Similarity | None, other: str, progress: Progress) -> Matched:
+    """Both are whole: a part that has wasted away is a change, and no missing data."""
+    pair = Pair(moving, fixed, True, None, progress, whole_only=True, sided=True, known_turn=turn, effort=BRIEF)
+    registration = pair.register(np.random.default_rng(0))
+    quality = registration.quality if turn is None else replace(registration.quality, free_rotations=0)
+    checks = fit_checks(quality, "its surface", other, to_mean=False, confirmed=turn is not None)
+    failed = (replace(own, reason=own.reason[0].upper() + own.reason[1:]) for own in checks if own.level != "good")
+    return Matched(Correspondence((fixed.world, moving.world), fixed.world, (None, registration)), tuple(failed))
+
+
+def match_visits(first: Shape, last: Charted, heads: HeadFit | None, progress: Progress) -> tuple[Matched, Movement]:
+    turn = Similarity(heads.pose.rotation) if heads is not None and heads.one_numbering else None
+    matched = _matched(prepared(first), last.prepared, turn, "that of visit 1", progress)
+    return matched, movement_from(matched.correspondence, 0, 1, heads)
+
+
+def tested(found: SurfaceMap, charted: Charted, noise: Repeatability, tests: float) -> SurfaceMap:
+    """Each region's mean movement held against noise, with p multiplied by `tests` and by the number of regions."""
+    p = noise.region_p(found.means / smallness(charted.areas, charted.areas.mean()))
+    p[np.array(charted.names) == SLIT] = np.nan
+    return replace(found, region_p=np.minimum(tests * len(p) * np.nan_to_num(p, nan=1), 1))
+
+
+def asymmetry_maps(left: Charted, right: Charted, progress: Progress) -> tuple[Matched, list[SurfaceMap]]:
+    """For each side, how far it lies outward of the other's mirror image."""
+    reflection = head_reflection(left.shape.head)
+    turn = reflection and Similarity(reflection.rotation).after(MIRROR)
+    matched = _matched(left.prepared, prepared(right.shape, mirrored=True), turn, "the other side's", progress)
+    maps = []
+    for index, (own, twin) in enumerate(((left, right), (right, left))):
+        moved = movement_from(matched.correspondence, 1 - index, index, None)
+        maps.append(matched.surface_map(own, index, moved, twin.shape))
+    return matched, maps

@@ -1,0 +1,64 @@
+"""A patient exported to a folder. It holds intervals between visits, and no date, name or comment."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from homolog.core.analysis.patient.result import Patient, StructureResult
+from homolog.core.errors import InputError, as_path, expect
+from homolog.core.io.export_folder import check_export, write_export
+from homolog.core.io.vtk_writer import vtk_file
+from homolog.core.report import patient_wording
+from homolog.core.report.tables import check_records, records_csv
+from homolog.core.report.wording import RESEARCH_USE
+
+TABLES = ("structures.csv", "regions.csv")
+
+
+def export_patient(patient: Patient, folder: str | Path, *, overwrite: bool = False) -> list[Path]:
+    """Write a patient's tables, and each structure's maps on its last surface, to a folder.
+
+    Parameters
+    ----------
+    patient : Patient
+    folder : path
+    overwrite : bool
+        Replace files that exist, and an older export as a whole. The result's own inputs are never replaced.
+
+    Returns
+    -------
+    list of Path
+    """
+    expect("patient", patient, Patient)
+    if not patient.finished:
+        raise InputError("patient", "the run was stopped before its maps were made", "Run it again")
+    folder = as_path("folder", folder)
+    mapped = [own for own in patient.structures if own.shape is not None]
+    names = [*TABLES, *(f"{own.deep.side}_{own.deep.kind}.vtp" for own in mapped)]
+    stale = check_export(folder, names, overwrite=overwrite, sources=patient.sources)
+    return write_export(folder, _summary(patient), zip(names, _contents(patient, mapped), strict=True), stale)
+
+
+def _contents(patient: Patient, mapped: list[StructureResult]) -> Iterator[bytes]:
+    yield records_csv(patient.records())
+    yield records_csv(patient.region_records(), ["structure"])
+    for own in mapped:
+        assert own.shape is not None
+        yield vtk_file(own.shape.surface, own.arrays, {"SPACE": own.shape.space})
+
+
+def _summary(patient: Patient) -> dict[str, object]:
+    return {
+        "finding": patient_wording.finding_lines(patient),
+        "verdict": patient.verdict.level,
+        "reason": patient.verdict.reason,
+        "checks": check_records([*patient.checks, *filter(None, [patient.scan_check])]),
+        "visits": patient.visits,
+        "years": patient.years,
+        "noise": patient.noise,
+        "norms": patient.norms or None,
+        "methods": patient_wording.methods(patient),
+        "computed_by": patient.computed_by,
+        "use": RESEARCH_USE,
+    }

@@ -1,0 +1,47 @@
+"""A patient's report. Its first page stands alone."""
+
+from __future__ import annotations
+
+from homolog.core.analysis.patient.result import Patient
+from homolog.core.errors import InputError
+from homolog.core.report import patient_wording
+from homolog.core.report.pages import Pages
+from homolog.core.viz import patient_views
+from homolog.core.viz.cameras import cameras, standard_views
+from homolog.core.viz.figure import scene_figure
+from homolog.core.viz.patient_figures import PANELS, findings_figure
+
+
+def patient_report(patient: Patient) -> tuple[str, dict[str, bytes]]:
+    if not patient.finished:
+        raise InputError("patient", "the run was stopped before its maps were made", "Run it again")
+    pages = Pages()
+    findings = patient.findings
+    pages.lines(patient_wording.visits_line(patient))
+    pages.heading("Findings")
+    pages.lines(*patient_wording.finding_lines(patient, most=PANELS - 1))
+    bold = [number for number, own in enumerate(patient.structures) if own.has_finding]
+    pages.table(patient_wording.structure_grid(patient), bold)
+    pages.small_print(patient_wording.basis_line(patient))
+    if shown := findings[: PANELS - 1] or patient_views.most_notable(patient):
+        pages.figure(findings_figure(patient, shown))
+    pages.heading("Comment")
+    pages.field(patient.comment)
+    if patient.verdict.level == "good":
+        pages.small_print(f"{patient_wording.JUDGED}: good. This judges the computation, and says nothing of health.")
+
+    if overview := patient_views.brain_scene(patient, patient_views.usual_mode(patient, None)):
+        pages.heading("The whole brain", new_page=True)
+        views = cameras(overview.surfaces[0].shape)
+        pages.figure(scene_figure(overview, dict(list(views.items())[index] for index in (1, 2, 5, 6))))
+    for number, own in enumerate(findings):
+        pages.heading(own.deep.title, new_page=number > 0)
+        pages.lines(patient_wording.finding_text(patient, own), patient_wording.structure_line(own))
+        if own.shape is not None and own.maps:
+            scene = patient_views.structure_scene(patient, own, patient_views.usual_mode(patient, own))
+            pages.figure(scene_figure(scene, standard_views(own.shape)))
+            if number >= PANELS - 1:
+                pages.figure(findings_figure(patient, [own]))
+            pages.table(patient_wording.region_grid(own))
+    title = patient.name or "Homolog report"
+    return pages.finish(title, patient.verdict, patient_wording.methods(patient), patient_wording.JUDGED)

@@ -1,0 +1,155 @@
+"""The patient page's model: the whole brain, or the one structure that the user has turned to."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from homolog.core.analysis.patient.result import Patient, StructureResult
+from homolog.core.anatomy.deep import EVERY_DEEP, Deep
+from homolog.core.anatomy.scans import Scan
+from homolog.core.geometry.surface import lengths
+from homolog.core.project.patient_work import PatientWork
+from homolog.core.report import patient_wording
+from homolog.core.report.wording import Grid
+from homolog.core.view.document import Document
+from homolog.core.view.viewing import Headline, Viewing
+from homolog.core.viz import patient_views
+from homolog.core.viz.cameras import Viewpoint
+from homolog.core.viz.layers import Scene
+from homolog.core.viz.memo import Latest
+
+# In mm. Further from the surface, the crosshair reads nothing off it.
+NEAR = 3.0
+
+
+class PatientView(Viewing):
+    def __init__(self, document: Document) -> None:
+        self.work = PatientWork()
+        self._latest: dict[object, Latest] = defaultdict(Latest)
+        super().__init__(document)
+
+    def _start(self) -> None:
+        super()._start()
+        self.deep: Deep | None = None
+        # What the user chose to colour by, if anything.
+        self.wanted = ""
+        # The table's column, and whether its largest come first.
+        self.order = 0, False
+
+    @property
+    def patient(self) -> Patient | None:
+        return self.work.result
+
+    @property
+    def chosen(self) -> StructureResult | None:
+        structures = self.patient.structures if self.patient else ()
+        return next((own for own in structures if own.deep == self.deep), None)
+
+    @property
+    def _pictured(self) -> StructureResult | None:
+        return self.chosen if self.chosen and self.chosen.shape else None
+
+    @property
+    def modes(self) -> dict[str, str]:
+        return patient_views.modes(self.patient, self._pictured) if self.patient else {}
+
+    @property
+    def mode(self) -> str:
+        if self.patient is None or self.wanted in self.modes:
+            return self.wanted
+        return patient_views.usual_mode(self.patient, self._pictured)
+
+    def _follow(self) -> None:
+        if (work := self.document.workbook.patient) is not self.work:
+            self.work = work
+            self.redraw()
+            self.changed.emit()
+
+    def edit(self, text: str, work: PatientWork, gesture: object = None) -> None:
+        if work is not self.work:
+            self.document.edit("patient", text, work, gesture)
+
+    def headline(self) -> Headline:
+        patient = self.patient
+        title = self.work.name or "Follow a patient"
+        if self.work.stale:
+            return Headline(title, "stale", "A visit, the noise or the norms have changed. Press Run.")
+        if patient is None:
+            return Headline(title, "ready", "Press Run." if self.work.visits else "Add the label volume of each visit.")
+        if not patient.finished:
+            return Headline(patient_wording.headline(patient), "stale", "Only the volumes are measured. Press Run.")
+        return Headline(patient_wording.headline(patient), patient.verdict.level, patient.verdict.reason)
+
+    @property
+    def subject_matter(self) -> str:
+        return self.work.name
+
+    def readout(self) -> str:
+        if (own := self.chosen) is None:
+            return "Click a structure, here or in the table." * (self.patient is not None)
+        if own.shape is None or own.regions is None or not self.scene.scans:
+            return patient_wording.structure_line(own)
+        distances = lengths(own.shape.surface.vertices - self.scene.scans[0].point)
+        if distances.min() > NEAR:
+            return ""
+        return patient_wording.point_line(own, self.mode, int(distances.argmin()))
+
+    def table(self) -> tuple[Grid, list[Deep]]:
+        """As the user has sorted it, with the structure of each row. What is not known comes last."""
+        assert self.patient is not None
+        grid = patient_wording.structure_grid(self.patient, brief=True)
+        column, descending = self.order
+        rows = np.arange(len(grid.rows))
+        if 0 < column < len(grid.headings):
+            values = np.array([getattr(row[column], "value", np.nan) for row in grid.rows])
+            rows = np.argsort(-values if descending else values, kind="stable")
+        return Grid(grid.headings, [grid.rows[row] for row in rows]), [
+            self.patient.structures[row].deep for row in rows
+        ]
+
+    def sort_by(self, column: int) -> None:
+        self.set(order=(column, self.order == (column, False)))
+
+    def turn_to(self, deep: Deep | None) -> None:
+        """The slices go through its peak."""
+        camera = self.viewpoint.camera
+        self.set(deep=deep, wanted="", points={}, viewpoint=Viewpoint(camera, camera), slicing=self.slicing.reset())
+
+    def colour_by(self, mode: str) -> None:
+        self.set(wanted=mode, points={})
+
+    def click_surface(self, layer: int, vertex: int) -> None:
+        if self._pictured is not None:
+            super().click_surface(layer, vertex)
+        elif self.patient is not None:
+            self.turn_to(patient_views.structure_at(self.patient, vertex).deep)
+
+    def _whole_scan(self) -> Scan | None:
+        volume = self.work.visits[-1].origin.scan if self.work.visits and not self.work.stale else None
+        return self._latest["scan"].of(volume, lambda: Scan(volume.voxels, volume.affine)) if volume else None
+
+    def _scene(self) -> Scene:
+        if (patient := self.patient) is None:
+            self._latest.clear()
+            return Scene()
+        # Typing a comment gives a new patient with the same structures.
+        key = patient.structures, patient.scan, self.mode
+        if (own := self._pictured) is None:
+            return self._latest["brain"].of(key, partial(patient_views.brain_scene, patient, self.mode)) or Scene()
+        scan = self._whole_scan() if patient.scan else None
+        making = partial(patient_views.structure_scene, patient, own, self.mode, scan)
+        scene = self._latest["structure"].of((key, own, scan), making)
+        return replace(scene, scans=tuple(replace(it, point=self.points.get(0, it.point)) for it in scene.scans))
+
+    def saved_state(self) -> dict[str, Any]:
+        return super().saved_state() | {"structure": self.deep and self.deep.name, "mode": self.wanted}
+
+    def restore_state(self, saved: dict[str, Any]) -> None:
+        self.deep = next((own for own in EVERY_DEEP if own.name == saved.get("structure")), None)
+        self.wanted = saved.get("mode", "")
+        super().restore_state(saved)

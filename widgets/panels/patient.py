@@ -1,0 +1,156 @@
+"""A patient's findings, the table of all structures, and the charts and regions of the chosen one."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyqtgraph as pg
+from PyQt6.QtCore import QSignalBlocker
+from PyQt6.QtGui import QColor
+from PyQt6.QtWidgets import QPlainTextEdit
+
+from homolog.core.analysis.patient.result import Patient, StructureResult
+from homolog.core.anatomy.deep import Deep
+from homolog.core.report import patient_wording
+from homolog.core.view.patient import PatientView
+from homolog.core.viz import patient_views
+from homolog.core.viz.memo import Latest
+from homolog.widgets.parts import Choice, Follower, button, column, explained, label, row
+from homolog.widgets.plot import Plot
+from homolog.widgets.table import GridTable
+
+CHART_HEIGHT = 120
+
+
+class PatientControls(Follower):
+    def __init__(self, view: PatientView) -> None:
+        super().__init__(view.redrawn)
+        self._view = view
+        self.back = button("All structures", lambda: view.turn_to(None), "Back to the whole brain (Esc)")
+        self.mode = Choice({}, view.colour_by, "What colours the surfaces")
+        self.setLayout(row(self.back, label("Colour by", wrap=False), self.mode))
+
+    def refresh(self) -> None:
+        self.back.setVisible(self._view.chosen is not None)
+        self.mode.offer(self._view.modes)
+        self.mode.display(self._view.mode)
+
+
+class Findings(Follower):
+    """In a few sentences, above the scene."""
+
+    def __init__(self, view: PatientView) -> None:
+        super().__init__(view.changed)
+        self._view = view
+        self.text = label()
+        self.setLayout(column(self.text))
+        self.setContentsMargins(10, 0, 10, 0)
+
+    def refresh(self) -> None:
+        patient = self._view.patient
+        self.text.setText("\n".join(patient_wording.finding_lines(patient, most=3)) if patient else "")
+
+
+class StructuresPanel(Follower):
+    def __init__(self, view: PatientView) -> None:
+        super().__init__(view.redrawn)
+        self._view = view
+        self._filled = Latest()
+        self._charted = Latest()
+        self._rows: list[Deep] = []
+        self.table = GridTable()
+        self.table.currentCellChanged.connect(self._choose)
+        self.table.sortable(view.sort_by)
+        self.figures = label()
+        self.trend = Plot("", "ml")
+        self.centiles = Plot("", "ml")
+        for plot in (self.trend, self.centiles):
+            plot.setFixedHeight(CHART_HEIGHT)
+            plot.setMouseEnabled(False, False)
+        self.basis = label(quiet=True)
+        self.setLayout(column((self.table, 1), self.figures, row(self.trend, self.centiles), self.basis, margin=6))
+        explained(self, "patient")
+
+    def _choose(self, place: int, *_: int) -> None:
+        if place >= 0 and self._rows[place] != self._view.deep:
+            self._view.turn_to(self._rows[place])
+
+    def refresh(self) -> None:
+        view = self._view
+        patient = view.patient
+        own = view.chosen
+        self._filled.of((patient and patient.structures, view.order), self._fill)
+        with QSignalBlocker(self.table):
+            self.table.setCurrentCell(self._rows.index(own.deep) if own else -1, 0)
+        self.figures.setText(patient_wording.structure_line(own) if own else "")
+        self.figures.setVisible(own is not None)
+        self.basis.setText(patient_wording.basis_line(patient, brackets=False) if patient else "")
+        self.basis.setVisible(own is None)
+        self.trend.setVisible(bool(own and own.change))
+        self.centiles.setVisible(bool(own and own.standing))
+        if patient is not None and own is not None:
+            self._charted.of(own, lambda: self._chart(patient, own))
+
+    def _fill(self) -> None:
+        view = self._view
+        grid, self._rows = view.table() if view.patient else (None, [])
+        self.table.fill(grid)
+        self.table.show_order(*view.order)
+        found = [own.deep for own in view.patient.findings] if view.patient else []
+        self.table.embolden([place for place, deep in enumerate(self._rows) if deep in found])
+
+    def _chart(self, patient: Patient, own: StructureResult) -> None:
+        ink = self.palette().highlight().color()
+        marker = {"symbol": "o", "symbolSize": 7, "symbolBrush": ink, "antialias": True}
+        times, volumes, (down, up) = patient_views.trend(patient, own)
+        known = np.isfinite(volumes)
+        self.trend.clear()
+        self.trend.setLabel("bottom", "Years since the first visit" if patient.years else "Visit")
+        self.trend.addItem(
+            pg.ErrorBarItem(x=times[known], y=volumes[known], top=up[known], bottom=down[known], pen=ink)
+        )
+        self.trend.plot(times[known], volumes[known], pen=ink, **marker)
+        if own.standing is not None:
+            ages, band, age = patient_views.centile_chart(own)
+            aged = bool(np.isfinite(own.standing.age))
+            self.centiles.clear()
+            self.centiles.setLabel("bottom", "Centiles 5, 50, 95" + " by age" * aged)
+            self.centiles.getAxis("bottom").setStyle(showValues=aged)
+            low, _, high = (self.centiles.plot(ages, line, pen="gray", antialias=True) for line in band)
+            self.centiles.addItem(pg.FillBetweenItem(low, high, brush=QColor(128, 128, 128, 50)))
+            self.centiles.plot([age], [own.volumes[-1]], **marker)
+
+
+class PlacesPanel(Follower):
+    def __init__(self, view: PatientView) -> None:
+        super().__init__(view.redrawn)
+        self._view = view
+        self._filled = Latest()
+        self.caption = label(quiet=True)
+        self.table = GridTable()
+        self.setLayout(column(self.caption, (self.table, 1), margin=6))
+        explained(self, "patient")
+
+    def refresh(self) -> None:
+        own = self._view.chosen
+        text = f"{own.deep.title}: each region's mean, outward positive." if own else "Click a structure first."
+        self.caption.setText(text)
+        self._filled.of(own, lambda: self.table.fill(patient_wording.region_grid(own) if own else None))
+
+
+class CommentPanel(Follower):
+    def __init__(self, view: PatientView) -> None:
+        super().__init__(view.changed)
+        self._view = view
+        self.text = QPlainTextEdit()
+        self.text.setTabChangesFocus(True)
+        self.text.textChanged.connect(self._edit)
+        self.setLayout(column(label("It goes on the report's first page.", quiet=True), self.text, margin=6))
+
+    def _edit(self) -> None:
+        work = self._view.work
+        self._view.edit("comment", work.worded(work.name, self.text.toPlainText()), gesture="comment")
+
+    def refresh(self) -> None:
+        if self.text.toPlainText() != self._view.work.comment:
+            with QSignalBlocker(self.text):
+                self.text.setPlainText(self._view.work.comment)

@@ -1,0 +1,95 @@
+"""The questions about a patient: who and when, the numbering of the labels, and the values that norms ask for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from PyQt6.QtWidgets import QAbstractItemView, QCheckBox, QFormLayout, QLineEdit, QWidget
+
+from homolog.core.anatomy.dates import visit_times
+from homolog.core.anatomy.deep import deep_labels
+from homolog.core.anatomy.visit import Visit
+from homolog.core.errors import InputError
+from homolog.core.io.load import with_scheme
+from homolog.core.project.patient_work import PatientVisit
+from homolog.core.stats.design import Variable
+from homolog.widgets.dialogs import Dialog
+from homolog.widgets.parts import button, label
+from homolog.widgets.structure_dialog import StructureDialog
+
+
+class PatientDialog(Dialog):
+    def __init__(self, name: str, visits: Sequence[PatientVisit], parent: QWidget) -> None:
+        super().__init__("Patient and visits", parent)
+        self._visits = visits
+        self.name = QLineEdit(name)
+        self.name.setPlaceholderText("As the report shall call them")
+        self.fields = [QLineEdit(visit.date) for visit in visits]
+        self.ticks = [QCheckBox(visit.name.replace("&", "&&")) for visit in visits]
+        form = QFormLayout()
+        form.addRow("Name", self.name)
+        for tick, field in zip(self.ticks, self.fields, strict=True):
+            tick.setChecked(True)
+            tick.toggled.connect(field.setEnabled)
+            field.setPlaceholderText("2024-03-31, or an age")
+            form.addRow(tick, field)
+        text = "The name and the dates stay in the project and the report. Exports hold only the intervals."
+        self.fill(label(text), form, label("Untick a visit to remove it.", quiet=True))
+
+    @property
+    def visits(self) -> list[PatientVisit]:
+        rows = zip(self._visits, self.ticks, self.fields, strict=True)
+        return [replace(visit, date=field.text().strip()) for visit, tick, field in rows if tick.isChecked()]
+
+    def accept(self) -> None:
+        """The order of files in a dialog is no order in time, so several visits must have dates."""
+        dates = [visit.date for visit in self.visits]
+        try:
+            if len(dates) > 1 and not all(dates):
+                raise InputError("Visits", "their order is not known", "Give each a date or an age")
+            if any(dates) and len(set(visit_times(dates))) < len(dates):
+                raise InputError("Visits", "two have the same date", "Give each its own")
+        except InputError as error:
+            self.problem.setText(str(error))
+        else:
+            super().accept()
+
+
+class NumberingDialog(StructureDialog):
+    """For a label map whose numbers name no deep structure. The user may turn to `ONE_STRUCTURE` instead."""
+
+    ONE_STRUCTURE = 2
+
+    def __init__(self, visit: Visit, scheme: str | Path | None, parent: QWidget) -> None:
+        super().__init__(visit, scheme, parent, more_files=False)
+        self.setWindowTitle("Choose the numbering")
+        self.advice.setText(f"Choose the table that names the labels of {Path(visit.origin).name}.")
+        self.table.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
+        self.ok.setEnabled(True)
+        self.instead = button("Follow one structure instead…", lambda: self.done(self.ONE_STRUCTURE))
+        self.buttons.addButton(self.instead, self.buttons.ButtonRole.ActionRole)
+
+    def accept(self) -> None:
+        named = with_scheme(self._visit, self.scheme.value)
+        if named.doubt_of_names or not deep_labels(named):
+            self.problem.setText(named.doubt_of_names or "Under these names it has no deep structure with its side.")
+        else:
+            Dialog.accept(self)
+
+
+class ValuesDialog(Dialog):
+    def __init__(self, variables: Sequence[Variable], known: Mapping[str, str], parent: QWidget) -> None:
+        super().__init__("Against the norms", parent)
+        self.fields = {own.name: QLineEdit(known.get(own.name, "")) for own in variables}
+        form = QFormLayout()
+        for own in variables:
+            usual = ", ".join(own.levels) or f"{own.values.min():g} to {own.values.max():g}"
+            self.fields[own.name].setPlaceholderText(usual)
+            form.addRow(label(own.name, wrap=False), self.fields[own.name])
+        self.fill(label("The norms allow for these. Give the patient's, at the last visit."), form)
+
+    @property
+    def values(self) -> dict[str, str]:
+        return {name: field.text().strip() for name, field in self.fields.items() if field.text().strip()}
