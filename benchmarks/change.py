@@ -34,12 +34,12 @@ def _estimate(results: list[Match]) -> Repeatability:
 
 
 def _alarms(result: Match, noise: Repeatability) -> list[float]:
-    """Whether the volume is beyond noise, the share of the surface that is, and whether any region has a star."""
+    """The share of the surface that is beyond noise, and whether any region has a star."""
     judged = replace(result, settings=replace(result.settings, repeatability=noise))
     figures = judged.change.figures[1]
     starred = any(own.area_change.starred or own.swept.starred for own in figures.regions.values())
     surface = np.mean(judged.arrays(1)["change_probability"] >= 0.95)
-    return [figures.percent.beyond_noise, surface, starred]
+    return [surface, starred]
 
 
 def structure_rescans(shared: Path, labels: tuple[int, ...]) -> tuple[dict[str, float], list[float], list[str]]:
@@ -65,7 +65,7 @@ def rescans(shared: Path, _: Path) -> None:
         for name, record, own, levels in zip(OASIS_DEEP, records, alarms, verdicts, strict=True)
     ]
     rows.append(["all", "", "", "", *np.mean(alarms, axis=0).tolist(), sum(row[-1] for row in rows)])
-    headings = ["structure", "ml", "surface (mm)", "volume", "volume alarms", "surface alarms", "any star", "good"]
+    headings = ["structure", "ml", "surface (mm)", "volume", "surface alarms", "any star", "good"]
     print_table("Rescans, eight of each structure", headings, rows)
 
 

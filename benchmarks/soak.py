@@ -21,6 +21,7 @@ from window import application, shown, wait
 from homolog.app.gui.window import MainWindow
 from homolog.core import match, sample, save, segment
 from homolog.core.analysis.study.run import run_study
+from homolog.core.anatomy.deep import EVERY_DEEP
 from homolog.core.examples import cases
 from homolog.core.progress import Progress
 from homolog.core.project.workbook import Workbook
@@ -96,6 +97,7 @@ def acts(window: MainWindow, rng: np.random.Generator, project: Path) -> dict[st
         "layout": lambda: on_page().set(layout=any_of(on_page().layouts)),
         "arrange": lambda: view.set(arrangement=any_of(ARRANGEMENTS), outlines=any_of(OUTLINES)),
         "detail": lambda: window.match.settings.numbers["detail"].setValue(any_of([0.5, 1, 2])),
+        "structure": lambda: window.patient.view.turn_to(any_of([None, *EVERY_DEEP])),
         "seed": lambda: study.form.isEnabled() and study.form.fields["seed"].setValue(any_of([0, 1])),
         "map": lambda: study.view.kinds and study.view.set(kind=any_of(study.view.kinds)),
         "recovery copy": window.file.keep_copy,
@@ -113,6 +115,7 @@ def whole_workbook(folder: Path) -> Workbook:
     flawed = cases.flawed_map()
     return Workbook(
         (replace(patient, result=match(patient.views)),),
+        patient=cases.whole_patient(),
         study=replace(study, cohort=cohort, key="soak"),
         segmenting=replace(flawed, found=segment(flawed.probabilities, cohort)),
     )

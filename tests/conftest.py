@@ -3,11 +3,13 @@ import os
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+import brains
 import pytest
 from hypothesis import settings
 from scans import training_table
 from shapes import DENT, bean, bent, dented, named, polydata, turned
 
+from homolog.app.cli import main
 from homolog.core import match, study_cohort
 from homolog.core.progress import Progress
 
@@ -57,3 +59,27 @@ def network_file(tmp_path_factory):
     table = training_table(tmp_path_factory.mktemp("scans"))
     train(table, table.with_name("network.pt"), None, 120, 0, Progress(), width=4)
     return table.with_name("network.pt")
+
+
+@pytest.fixture(scope="session")
+def brain_scheme(tmp_path_factory):
+    return brains.scheme(tmp_path_factory.mktemp("scheme"))
+
+
+@pytest.fixture(scope="session")
+def brain_files(tmp_path_factory):
+    """Two visits, between which the left hippocampus wastes."""
+    folder = tmp_path_factory.mktemp("brains")
+    volumes = {"Roe_2020": brains.relabelled(0), "Roe_2022": brains.relabelled(1, {40: 0.8})}
+    return [brains.written(folder / f"{name}.nii", volume) for name, volume in volumes.items()]
+
+
+@pytest.fixture(scope="session")
+def norms_file(tmp_path_factory, brain_scheme):
+    """Ten controls, aged 50 to 77, as the command saves them."""
+    folder = tmp_path_factory.mktemp("norms")
+    rows = [f"c{n},{brains.written(folder / f'c{n}.nii', brains.control(n)).name},{50 + 3 * n}" for n in range(10)]
+    (table := folder / "controls.csv").write_text("\n".join(["id,file,Age", *rows]))
+    options = "--structures", "hippocampus", "--scheme", brain_scheme, "--save", folder / "norms.homolog"
+    assert main(["cohort", str(table), *map(str, options)]) == 0
+    return folder / "norms.homolog"

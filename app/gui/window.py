@@ -84,6 +84,7 @@ class MainWindow(QMainWindow):
         self.registry.menus[RECENT].aboutToShow.connect(self._list_recent)
         self.tasks.failed.connect(self._tell)
         self.tasks.changed.connect(self._refresh)
+        self.patient.view.redrawn.connect(self._refresh_actions)
         self.document.replaced.connect(self._restore_later)
         self.document.changed.connect(self._refresh)
 
@@ -125,7 +126,10 @@ class MainWindow(QMainWindow):
         else:
             self.start.list_recent(self.shell.places.recent())
         self._stack.setCurrentWidget(self.workspace if workbook.page in self.pages else self.start)
-        self.registry.refresh(self._handlers[workbook.page])
+        self._refresh_actions()
+
+    def _refresh_actions(self) -> None:
+        self.registry.refresh(self._handlers[self.document.workbook.page])
 
     def _mark(self, target: Target) -> None:
         kind, number = target

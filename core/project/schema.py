@@ -346,7 +346,9 @@ VOLUME_CHANGE = Group(
     percent_per_year=INTERVAL.of("per_year"),
     **_values("scan_factor p"),
 )
-SURFACE_MAP = Group(SurfaceMap, values=ARRAY, region_means=ARRAY.of("means"), other=SURFACE, region_p=ARRAY)
+SURFACE_MAP = Group(
+    SurfaceMap, values=ARRAY, region_means=ARRAY.of("means"), other=SURFACE, region_p=ARRAY, matched=VALUE
+)
 STRUCTURE_RESULT = Group(
     StructureResult,
     structure=DEEP.of("deep"),
@@ -356,6 +358,7 @@ STRUCTURE_RESULT = Group(
     shape=SHAPE,
     regions=ARRAY,
     region_names=VALUES,
+    lacks=VALUES,
     change=Json(VOLUME_CHANGE),
     asymmetry=Json(Group(Asymmetry, **_values("index percent marked"))),
     standing=Group(

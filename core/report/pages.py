@@ -25,6 +25,7 @@ from homolog.core.viz.figure import WIDTH, png, views_figure
 
 WARNING_COLOURS = {"check": "#fdf0c8", "unreliable": "#f8d7d0"}
 STRIPES = ("white", "#f3f3f3")
+LONG_HEADING = 24
 PAGE_WIDTH = 640
 
 
@@ -134,11 +135,12 @@ def _table(grid: Grid, bold: Collection[int]) -> str:
     sides = ["left" if isinstance(cell, str) else "right" for cell in grid.rows[0]]
 
     def row(cells: list[str], tag: str, colour: str, weight: str = "bold") -> str:
-        aligned = (
-            f'<{tag} align="{sides[column]}">&nbsp;{escape(cell)}&nbsp;</{tag}>' for column, cell in enumerate(cells)
-        )
+        texts = (escape(cell).replace(" (", "&nbsp;<br>&nbsp;(") if tag == "th" else escape(cell) for cell in cells)
+        aligned = (f'<{tag} align="{sides[column]}">&nbsp;{text}&nbsp;</{tag}>' for column, text in enumerate(texts))
         # A row of the body keeps to one line, so that no page ends in the middle of it.
-        style = f"font-weight: {weight}" + "; white-space: nowrap" * (tag == "td")
+        style = f"font-weight: {weight}" + "; white-space: nowrap" * (
+            tag == "td" or max(map(len, cells)) < LONG_HEADING
+        )
         return f'<tr bgcolor="{colour}" style="{style}">{"".join(aligned)}</tr>'
 
     body = [
@@ -146,4 +148,5 @@ def _table(grid: Grid, bold: Collection[int]) -> str:
         for number, cells in enumerate(grid.rows)
     ]
     head = row(grid.headings, "th", "#e2e2e2")
-    return f'<table width="100%" cellspacing="0" cellpadding="1"><thead>{head}</thead>{"".join(body)}</table>'
+    look = 'width="100%" cellspacing="0" cellpadding="1" style="font-size: 8pt"'
+    return f"<table {look}><thead>{head}</thead>{''.join(body)}</table>"

@@ -41,6 +41,8 @@ def centile_text(centile: float) -> str:
 
 def _places(own: StructureResult, found: SurfaceMap | None, sign: float, unit: str = "mm") -> str:
     """The regions that lie furthest in one direction."""
+    if own.lacks:
+        return f" Much of its {' and '.join(own.lacks)} is missing."
     if found is None:
         return ""
     sizes = np.nan_to_num(np.sign(sign) * found.means)
@@ -81,7 +83,8 @@ def _standing_sentences(own: StructureResult) -> Iterator[str]:
     if standing.shape_p is not None and standing.shape_p < LEVEL:
         ways.append("its surface lies far from theirs")
     sign = float(own.norms_map.means[np.nanargmax(np.abs(own.norms_map.means))]) if own.norms_map else 0
-    yield f"is outside the norms: {', and '.join(ways)}.{_places(own, own.norms_map, sign, 'SD')}"
+    places = _places(own, own.norms_map, sign, "SD") * (not own.changed)
+    yield f"is outside the norms: {', and '.join(ways)}.{places}"
 
 
 def finding_text(patient: Patient, own: StructureResult) -> str:
@@ -102,10 +105,10 @@ def _unremarkable(patient: Patient) -> Iterator[str]:
         if usual := sum(not own.unusual for own in held):
             count = f"All {usual}" if usual == len(held) else f"The other {usual} of the {len(held)}"
             yield f"{count} structures that the norms cover lie within them."
-    elif any(own.lopsided for own in structures):
+    elif any(own.lopsided and not own.changed and not own.lacks for own in structures):
         yield "Without norms, it is not known which side is at fault."
-    elif patient.visits == 1 and any(own.asymmetry for own in structures):
-        yield "No structure is markedly smaller than its twin. Without norms, nothing is said of what is usual."
+    elif patient.visits == 1 and not patient.findings and any(own.asymmetry for own in structures):
+        yield "No side is markedly smaller than the other. Without norms, nothing is said of what is usual."
 
 
 def finding_lines(patient: Patient, most: int | None = None) -> list[str]:
@@ -161,7 +164,7 @@ def structure_grid(patient: Patient, *, brief: bool = False) -> Grid:
             "change (ml)": NOTHING if brief else _cell(change.millilitres.value if change else None, "{:+z.2f}".format),
             "change (%)": interval(change.percent if change else None, 0, own.changed),
             "a year (%)": NOTHING if brief else interval(change.per_year if change else None, 1),
-            "to twin (%)": _cell(
+            "vs other (%)": _cell(
                 own.asymmetry.percent if own.asymmetry else None, "{:+z.0f}".format, own.lopsided or short
             ),
             "centile": _cell(standing.centile if standing else None, centile_text, odd),
@@ -169,7 +172,7 @@ def structure_grid(patient: Patient, *, brief: bool = False) -> Grid:
 
     rows = list(map(cells, patient.structures))
     headings = [name for name in rows[0] if any(row[name] is not NOTHING for row in rows)]
-    titles: list[Cell] = [own.deep.title.replace("lateral ", "") for own in patient.structures]
+    titles: list[Cell] = [own.deep.title for own in patient.structures]
     body = [[title, *(row[name] for name in headings)] for title, row in zip(titles, rows, strict=True)]
     return Grid(["structure", *headings], body)
 
@@ -186,7 +189,7 @@ def structure_line(own: StructureResult) -> str:
     if (standing := own.standing) is not None:
         parts.append(f"Centile of volume {centile_text(standing.centile)}.")
         if standing.asymmetry_centile is not None:
-            parts.append(f"Centile against its twin {centile_text(standing.asymmetry_centile)}.")
+            parts.append(f"Centile against the other side {centile_text(standing.asymmetry_centile)}.")
     return f"{own.deep.title}: {' '.join([*parts, own.reason])}".strip()
 
 
@@ -202,7 +205,7 @@ def point_line(own: StructureResult, mode: str, vertex: int) -> str:
 
 
 def region_grid(own: StructureResult) -> Grid:
-    titles = {"change": "change (mm)", "asymmetry": "against twin (mm)", "z": "against norms (SD)"}
+    titles = {"change": "change (mm)", "asymmetry": "vs other side (mm)", "z": "vs norms (SD)"}
     p = own.change_map.region_p if own.change_map else None
     rows: list[list[Cell]] = []
     for region, name in enumerate(own.region_names):
@@ -222,7 +225,7 @@ def visits_line(patient: Patient) -> str:
 
 def basis_line(patient: Patient, *, brackets: bool = True) -> str:
     """What the stars and brackets mean, and whose noise and norms they rest on."""
-    parts = ["* marks a finding, allowing for the number of structures."]
+    parts = ['"Vs other" is against the other side. * marks a finding, allowing for the number of structures.']
     if any(own.changed is not None for own in patient.structures):
         parts.append("Brackets are 95% limits. " * brackets + f"The noise is {patient.noise}.")
     if patient.norms:

@@ -22,7 +22,7 @@ FIELD = 64.0
 
 
 def findings_figure(patient: Patient, shown: list[StructureResult]) -> Figure:
-    figure = Figure((WIDTH, 2.15), layout="constrained")
+    figure = Figure((WIDTH, 2.5), layout="constrained")
     chart, *panels = figure.subplots(1, PANELS, width_ratios=[1.25] + [1] * (PANELS - 1))
     if patient.visits > 1:
         _draw_trends(chart, patient, shown)

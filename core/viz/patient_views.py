@@ -22,6 +22,7 @@ from homolog.core.viz.memo import per_object
 from homolog.core.viz.palette import GREY, PALE, PLAIN, blend, ink
 
 MODES = {"change": "Change", "asymmetry": "Against the other side", "z": "Against the norms"}
+OTHERS = {"change": "The first visit", "asymmetry": "The other side, mirrored", "z": "As the norms would have it"}
 FADING = 0.6
 # The least that a colour bar spans, in % of a volume and in mm of a map with a finding and without one.
 LEAST_PERCENT = 30
@@ -141,13 +142,20 @@ def structure_scene(patient: Patient, own: StructureResult, mode: str, scan: Sca
     if (found := own.maps.get(mode)) is not None:
         colours = _graded_map(found, mode, has_finding=_is_found(own, mode))
     colours = replace(colours, patches=None if own.regions is None else [own.regions.astype(int)])
+    if found is not None and own.lacks and not found.matched and own.shape.mask is not None:
+        # What is gone cannot be shown on what is left.
+        shape = replace(shape, surface=found.other, name=OTHERS[mode])
+        gaps = own.shape.mask.distances(found.other.vertices)
+        colours = scaled([gaps], "Distance to what is left (mm)", "Blues", 0, round_top([gaps], 1))
     return replace(side_by_side([shape]).coloured(colours), scans=(scan_layer(patient, own, mode, scan),))
 
 
 def _graded_map(found: SurfaceMap, mode: str, *, has_finding: bool) -> Colouring:
     """With a finding the whole map is in full colour, as a change may be too diffuse for any one point to show."""
     known = np.isfinite(found.values)
-    top = 4.0 if mode == "z" else round_top([np.r_[found.values[known], 0]], LEAST_MILLIMETRES[has_finding])
+    # A thin tip that has gone would set a scale on which the rest is white.
+    usual = np.quantile(np.abs(np.r_[found.values[known], 0]), [0.9])
+    top = 4.0 if mode == "z" else round_top([usual], LEAST_MILLIMETRES[has_finding])
     title = f"{MODES[mode]} ({'SD' if mode == 'z' else 'mm'})"
     note = "Blue lies inward, and red outward." + " It is pale, as this gives no finding." * (not has_finding)
     graded = scaled([found.values], title, "RdBu_r", -top, top, note)
@@ -164,8 +172,7 @@ def scan_layer(patient: Patient, own: StructureResult, mode: str, scan: Scan | N
     dates = patient.dates or ("First visit", "Last visit")
     outlines = [Outline(own.shape.surface, ink(0), dates[-1] if mode == "change" else own.deep.title)]
     if (found := own.maps.get(mode)) is not None:
-        names = {"change": dates[0], "asymmetry": "The other side, mirrored", "z": "As the norms would have it"}
-        outlines.insert(0, Outline(found.other, ink(1), names[mode]))
+        outlines.insert(0, Outline(found.other, ink(1), dates[0] if mode == "change" else OTHERS[mode]))
     kept = patient.scan or label_picture(patient)
     shape = replace(own.shape, name="Scan" if patient.scan else "Labels", scan=kept)
     return ScanLayer(0, shape, scan or kept, tuple(outlines), peak(own, mode))

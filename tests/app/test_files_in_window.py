@@ -117,16 +117,6 @@ def test_sides_come_from_one_file_and_are_named_so(user, tmp_path):
     assert user.banner.finding.text().startswith("Putamen: the right is 11% smaller than the left")
 
 
-def test_a_patient_is_followed_from_the_start_page(user, patient, tmp_path):
-    visits = [origin.visit("").layers[0] for origin in patient.origins[::2]]
-    user.paths.append([write_nifti(tmp_path / f"{n}.nii", own.voxels, own.affine) for n, own in enumerate(visits)])
-    dates = "2020-01-01", "2021-03-01"
-    user.will(choosing("left hippocampus"), lambda dialog: list(map(QLineEdit.setText, dialog.fields, dates)))
-    user.window.start.begin["patient"].click()
-    user.waits()
-    assert "smaller after 14 months, more than noise" in user.banner.finding.text() and user.view.mode == "change"
-
-
 def test_another_structure_needs_no_file_also_after_saving_and_both_results_stay(user, patient, tmp_path):
     user.opens(patient)
     user.does("Save", tmp_path / "patient.homolog")
@@ -156,21 +146,21 @@ def test_new_dates_and_names_reach_every_structure_and_outlive_an_undo_there(use
     assert user.view.project.shapes[0].name == "Anonymous"
 
 
-def test_visits_in_different_folders_are_still_one_patient(user, patient, tmp_path):
+def test_masks_of_one_structure_in_different_folders_are_still_one_patient(user, patient, tmp_path):
     def dated(dialog):
-        list(map(QLineEdit.setText, dialog.fields, ("70", "71", "72")))
+        list(map(QLineEdit.setText, dialog.fields, ("70", "74", "72")))
 
     visits = [origin.visit("").layers[0] for origin in patient.origins]
-    paths = [write_nifti(tmp_path / f"{n}.nii", own.voxels, own.affine) for n, own in enumerate(visits)]
-    user.paths += [paths[:1], paths[1:2]]
-    user.will(choosing("left hippocampus"), dated)
+    masks = [((own.voxels == 40).astype(np.uint8), own.affine) for own in visits]
+    paths = [write_nifti(tmp_path / f"{number}.nii", *mask) for number, mask in enumerate(masks)]
+    user.paths += [paths[:1], paths[2:]]
+    user.will(dated)
     user.window.start.begin["patient"].click()
     user.waits()
+    assert "smaller after 4.0 years, more than noise" in user.banner.finding.text() and user.view.mode == "change"
     user.will(dated)
-    user.does("Add files", paths[2:])
-    assert [(own.structure, own.time) for own in user.view.project.shapes] == [
-        ("Left hippocampus", n) for n in range(3)
-    ]
+    user.does("Add files", paths[1:2])
+    assert [shape.time for shape in user.view.project.shapes] == [0, 4, 2]
 
 
 def test_a_numbering_that_the_user_prefers_holds_for_every_file_of_the_batch(user, tmp_path):

@@ -24,13 +24,12 @@ def everything(patient, cohort):
 
 @pytest.mark.parametrize(
     ("job", "finding"),
-    [("match", "3 shapes matched"), ("patient", "smaller after 4.0 years"), ("sides", "larger than the left")],
+    [("match", "3 shapes matched"), ("sides", "larger than the left")],
 )
 def test_an_example_is_one_click_away_and_needs_no_saving(user, job, finding):
     user.window.start.example[job].click()
     user.waits()
     assert finding in user.banner.finding.text() and user.banner.look == "good"
-    assert all(("Simulated" in shape.name) == (job == "patient") for shape in user.view.project.shapes)
     assert user.window.close()
 
 

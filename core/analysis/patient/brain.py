@@ -10,11 +10,12 @@ import numpy as np
 from homolog.core.analysis.quality.shapes import person_check, shape_checks
 from homolog.core.analysis.quality.verdict import Check
 from homolog.core.anatomy.deep import EVERY_DEEP, Deep, required_labels
-from homolog.core.anatomy.heads import HeadFit, fit_heads
+from homolog.core.anatomy.heads import HeadFit, fit_heads, head_reflection
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.visit import Structure, Visit
 from homolog.core.errors import InputError
+from homolog.core.geometry.transform import Similarity
 from homolog.core.progress import Progress
 
 MOST_VISITS = 50
@@ -42,11 +43,15 @@ class Course:
 
 @dataclass(frozen=True, eq=False)
 class Brain:
-    """`heads` lays the last visit on the first. `checks` that fail mean that rescans are no yardstick for it."""
+    """`heads` lays the last visit on the first, and `reflection` on its own mirror image.
+
+    `checks` that fail mean that rescans are no yardstick.
+    """
 
     courses: dict[Deep, Course]
     years: tuple[float, ...]
     heads: HeadFit | None
+    reflection: Similarity | None
     checks: tuple[Check, ...]
 
     @property
@@ -65,7 +70,9 @@ def read_brain(subject: Subject, progress: Progress) -> Brain:
     courses = progress.map(lambda deep: _course(deep, visits, labels), EVERY_DEEP, "Measuring the volumes")
     heads = [fit_heads(visit.head, visits[0].head) for visit in visits[1:]]
     checks = tuple(_visit_checks(labels, heads))
-    return Brain(dict(zip(EVERY_DEEP, courses, strict=True)), years, heads[-1] if heads else None, checks)
+    by_structure = dict(zip(EVERY_DEEP, courses, strict=True))
+    reflection = head_reflection(visits[-1].head) if visits[-1].layers[0].oriented else None
+    return Brain(by_structure, years, heads[-1] if heads else None, reflection, checks)
 
 
 def _course(deep: Deep, visits: list[Visit], labels: list[dict[Deep, list[Structure]]]) -> Course:

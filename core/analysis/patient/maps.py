@@ -10,10 +10,11 @@ import numpy as np
 from homolog.core.analysis.change.figures import LEAST_MATCHED, smallness
 from homolog.core.analysis.change.movement import Movement, movement_from
 from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.analysis.patient.remnants import Remnant, offsets
 from homolog.core.analysis.patient.result import SurfaceMap
 from homolog.core.analysis.quality.shapes import fit_checks
 from homolog.core.analysis.quality.verdict import Check
-from homolog.core.anatomy.heads import HeadFit, head_reflection
+from homolog.core.anatomy.heads import HeadFit
 from homolog.core.anatomy.layout import lay_out
 from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.surface import Surface
@@ -33,11 +34,16 @@ SLIT = "occipital horn"
 class Charted:
     """A shape with its named regions, made ready once for all that it is matched to."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: Shape, remnant: Remnant | None = None) -> None:
         self.shape = shape
-        layout = lay_out(shape)
-        self.regions = layout.regions
-        self.names = layout.key.names
+        self.remnant = remnant
+        if remnant is None:
+            layout = lay_out(shape)
+            self.regions = layout.regions
+            self.names = layout.key.names
+        else:
+            self.regions = remnant.regions
+            self.names = remnant.names
         self.areas = np.bincount(self.regions, shape.surface.vertex_areas)
 
     @cached_property
@@ -50,6 +56,10 @@ class Charted:
         sums = np.bincount(self.regions, self.shape.surface.vertex_areas * np.where(known, values, 0))
         means = sums / np.where(areas >= LEAST_MATCHED * self.areas, areas, np.nan)
         return SurfaceMap(values.astype(np.float32), means, other)
+
+    def map_by_place(self, other: Surface) -> SurfaceMap:
+        """Without a warp, where one of the two is a remnant."""
+        return replace(self.surface_map(offsets(self.shape.surface, other), other), matched=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,13 +109,17 @@ def tested(found: SurfaceMap, charted: Charted, noise: Repeatability, tests: flo
     return replace(found, region_p=np.minimum(tests * len(p) * np.nan_to_num(p, nan=1), 1))
 
 
-def asymmetry_maps(left: Charted, right: Charted, progress: Progress) -> tuple[Matched, list[SurfaceMap]]:
-    """For each side, how far it lies outward of the other's mirror image."""
-    reflection = head_reflection(left.shape.head)
+def asymmetry_maps(
+    left: Charted, right: Charted, reflection: Similarity | None, progress: Progress
+) -> tuple[list[SurfaceMap | None], tuple[Check, ...]]:
+    """For each side, how far it lies outward of the other's mirror image. `reflection` is the head's."""
+    if reflection is not None and (left.remnant or right.remnant):
+        pairs = (left, right), (right, left)
+        return [own.map_by_place(reflection.move(twin.shape.surface)) for own, twin in pairs], ()
     turn = reflection and Similarity(reflection.rotation).after(MIRROR)
     matched = _matched(left.prepared, prepared(right.shape, mirrored=True), turn, "the other side's", progress)
-    maps = []
+    maps: list[SurfaceMap | None] = []
     for index, (own, twin) in enumerate(((left, right), (right, left))):
         moved = movement_from(matched.correspondence, 1 - index, index, None)
-        maps.append(matched.surface_map(own, index, moved, twin.shape))
-    return matched, maps
+        maps.append(matched.surface_map(own, index, moved, twin.shape) if matched.usable else None)
+    return maps, matched.checks

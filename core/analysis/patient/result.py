@@ -67,6 +67,8 @@ class SurfaceMap(Result):
     means: np.ndarray
     other: Surface
     region_p: np.ndarray | None = None
+    # Otherwise one of the two is a remnant, and the values are to the closest place.
+    matched: bool = True
 
     @property
     def p(self) -> float | None:
@@ -110,7 +112,7 @@ class StructureResult(Result):
 
     `shape` is the last visit's, and `regions` gives each of its vertices an index into `region_names`.
     The maps are of the change since the first visit and of the difference from the other side in mm, and of the
-    departure from the norms in SD. `checks` say why anything is missing.
+    departure from the norms in SD. `checks` say why anything is missing. A remnant `lacks` some parts.
     """
 
     deep: Deep
@@ -120,6 +122,7 @@ class StructureResult(Result):
     shape: Shape | None = None
     regions: np.ndarray | None = None
     region_names: tuple[str, ...] = ()
+    lacks: tuple[str, ...] = ()
     change: VolumeChange | None = None
     asymmetry: Asymmetry | None = None
     standing: Standing | None = None
@@ -264,6 +267,7 @@ def _record(own: StructureResult) -> dict[str, Any]:
             for name in ("centile", "asymmetry_centile", "volume_p", "asymmetry_p", "shape_p")
         },
         "unusual": own.unusual,
+        "lacks": ", ".join(own.lacks),
         "reason": own.reason,
         **{f"visit_{number}_ml": volume for number, volume in enumerate(own.volumes, 1)},
     }

@@ -13,10 +13,12 @@ from homolog.core.analysis.patient import maps, volumes
 from homolog.core.analysis.patient.brain import Brain, Course, read_brain
 from homolog.core.analysis.patient.maps import Charted
 from homolog.core.analysis.patient.norms import Norms, Values, fitting_norms
+from homolog.core.analysis.patient.remnants import remnant_of
 from homolog.core.analysis.patient.result import Patient, StructureResult
 from homolog.core.analysis.patient.scan import with_scan
 from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.anatomy.deep import KINDS, SIDES, Deep
+from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.subject import Subject
 from homolog.core.errors import InputError
 from homolog.core.progress import Progress
@@ -90,29 +92,49 @@ class _Examination:
         return replace(found, standing=self.norms.standing(self.brain, deep))
 
     def with_maps(self, sides: list[StructureResult], progress: Progress) -> list[StructureResult]:
-        left, right = charts = [Charted(own.shape) if own.shape else None for own in sides]
-        sides = [self._mapped(own, chart, progress) if chart else own for own, chart in zip(sides, charts, strict=True)]
+        charted = [self._charted(own, progress) for own in sides]
+        (_, left), (_, right) = charted
         if left is None or right is None:
-            return sides
-        matched, found = maps.asymmetry_maps(left, right, progress)
+            return [own for own, _ in charted]
+        found, checks = maps.asymmetry_maps(left, right, self.brain.reflection, progress)
         return [
-            replace(own, asymmetry_map=surface if matched.usable else None, checks=own.checks + matched.checks)
-            for own, surface in zip(sides, found, strict=True)
+            replace(own, asymmetry_map=surface, checks=own.checks + checks)
+            for (own, _), surface in zip(charted, found, strict=True)
         ]
 
-    def _mapped(self, own: StructureResult, charted: Charted, progress: Progress) -> StructureResult:
-        course = self.brain.courses[own.deep]
-        own = replace(own, regions=charted.regions.astype(np.uint8), region_names=charted.names)
-        if course.ends is not None:
-            first = course.ends[0]
-            matched, moved = maps.match_visits(first, charted, self.brain.heads, progress)
-            found = matched.surface_map(charted, 1, moved, first)
-            if noise := self._yardstick(course):
-                found = maps.tested(found, charted, noise, self.tests)
-            own = replace(own, change_map=found if matched.usable else None, checks=own.checks + matched.checks)
-        if own.standing is not None:
-            progress.check()
+    def _charted(self, own: StructureResult, progress: Progress) -> tuple[StructureResult, Charted | None]:
+        """With its regions and the maps that need no twin."""
+        if (shape := own.shape) is None:
+            return own, None
+        brain = self.brain
+        course = brain.courses[own.deep]
+        first = course.shapes[0] if course.ends else None
+        laid = brain.heads.pose.inverse().move(first.surface) if first and brain.heads and brain.like_rescans else None
+        since_first = remnant_of(shape, first, laid) if first and laid else None
+        twin = brain.courses[own.deep.twin].shapes[-1]
+        of_twin = remnant_of(shape, twin, brain.reflection.move(twin.surface)) if twin and brain.reflection else None
+        remnant = since_first or of_twin
+        charted = Charted(shape, remnant)
+        own = replace(
+            own,
+            regions=charted.regions.astype(np.uint8),
+            region_names=charted.names,
+            lacks=remnant.lacks if remnant else (),
+        )
+        if since_first and laid:
+            own = replace(own, change_map=charted.map_by_place(laid))
+        elif first is not None:
+            own = self._with_change(own, first, charted, progress)
+        if own.standing is not None and remnant is None:
             departure, p, checks = self.norms.shape_map(own.deep, charted)
-            standing = replace(own.standing, shape_p=p)
-            own = replace(own, norms_map=departure, standing=standing, checks=own.checks + checks)
-        return own
+            own = replace(
+                own, norms_map=departure, standing=replace(own.standing, shape_p=p), checks=own.checks + checks
+            )
+        return own, charted
+
+    def _with_change(self, own: StructureResult, first: Shape, charted: Charted, progress: Progress) -> StructureResult:
+        matched, moved = maps.match_visits(first, charted, self.brain.heads, progress)
+        found = matched.surface_map(charted, 1, moved, first)
+        if noise := self._yardstick(self.brain.courses[own.deep]):
+            found = maps.tested(found, charted, noise, self.tests)
+        return replace(own, change_map=found if matched.usable else None, checks=own.checks + matched.checks)

@@ -1,0 +1,115 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from brains import head, image, relabelled, scheme, written
+from pypdf import PdfReader
+from PyQt6.QtCore import QPoint, Qt
+from PyQt6.QtWidgets import QLineEdit
+
+from homolog.app.cli import main
+from homolog.core import examine_patient, load_subject
+from homolog.core.examples.simulation import simulated_scan
+from homolog.core.project.patient_work import PatientVisit, PatientWork
+from homolog.core.project.workbook import Workbook
+
+DATES = "2020-03-17", "2022-03-17"
+
+
+@pytest.fixture(scope="module")
+def work(brain_files, brain_scheme):
+    subject = load_subject(brain_files, DATES, scheme=brain_scheme)
+    return PatientWork(tuple(map(PatientVisit.of, subject.visits))).with_result(examine_patient(subject))
+
+
+@pytest.fixture
+def page(user, work):
+    user.opens(Workbook(patient=work, page="patient"))
+    return user.window.patient
+
+
+def named(dialog):
+    dialog.name.setText("<b>Jane</b> Roe")
+    list(map(QLineEdit.setText, dialog.fields, DATES[::-1]))
+
+
+def test_from_the_start_page_to_a_report_whose_first_page_stands_alone(user, tmp_path):
+    states = []
+    view = user.window.patient.view
+    view.changed.connect(lambda: view.patient and states.append(view.patient.finished))
+    visits = relabelled(1, {40: 0.8}), relabelled(0)
+    unknown = (replace(own, voxels=np.where(own.voxels, own.voxels + 300, 0).astype(np.int16)) for own in visits)
+    files = [written(tmp_path / f"{number}.nii", own) for number, own in enumerate(unknown)]
+    user.paths += [files, scheme(tmp_path, {340: "Left hippocampus", 337: "Left putamen"})]
+    user.will(lambda dialog: dialog.scheme.choose("…"), named)
+    user.window.start.begin["patient"].click()
+    user.waits()
+    assert user.banner.finding.text().startswith("Over 2.0 years: left hippocampus") and states == [False, True]
+    user.window.patient.comment.text.setPlainText("Discussed <today>.")
+    user.does("Report", tmp_path / "roe.pdf")
+    first = " ".join(PdfReader(tmp_path / "roe.pdf").pages[0].extract_text().split())
+    for words in ("<b>Jane</b> Roe", *DATES, "Right accumbens", "Discussed <today>.", "For research use"):
+        assert words in first
+    assert "R-hat" not in first
+
+
+def test_a_heading_sorts_the_table_and_a_row_opens_its_structure_at_its_peak(user, page):
+    table = page.structures.table
+    header = table.horizontalHeader()
+    place = QPoint(header.sectionViewportPosition(2) + 20, 10)
+    user.qtbot.mouseClick(header.viewport(), Qt.MouseButton.LeftButton, pos=place)
+    assert table.item(0, 0).text() == "Left hippocampus" and table.item(15, 2).text() == "–"
+    table.setCurrentCell(0, 0)
+    assert [outline.name for outline in page.view.scene.scans[0].outlines] == list(DATES)
+    assert "inward of the first visit" in page.view.readout() and page.structures.trend.isVisible()
+    user.does("Clear marks")
+    assert not page.view.scene.scans
+
+
+def test_a_click_in_the_whole_brain_opens_that_structure(user, page):
+    user.sees(user.scene.surfaces)
+    user.qtbot.mouseClick(user.scene.surfaces, Qt.MouseButton.LeftButton, pos=user.front_vertex(0)[1])
+    assert page.view.deep.name == "left putamen"
+
+
+def test_norms_give_a_centile_chart_and_stay_out_of_the_project(user, page, norms_file, tmp_path):
+    user.will(lambda dialog: dialog.fields["Age"].setText("60"))
+    user.does("Norms", norms_file)
+    user.does("Save", saved := tmp_path / "roe.homolog")
+    user.does("Open project", saved)
+    page.view.turn_to(page.view.patient.findings[0].deep)
+    assert page.structures.centiles.isVisible() and "z" in page.view.modes and page.view.work.norms is None
+    assert [visit.date for visit in page.view.work.visits] == list(DATES)
+
+
+def test_new_dates_turn_the_change_round_and_an_undo_brings_the_old_result_back(user, page, work):
+    user.will(named)
+    user.does("Dates of visits")
+    assert "larger" in user.banner.finding.text()
+    user.does("Undo")
+    assert page.view.patient is work.result and user.banner.look == "good"
+
+
+def test_only_the_scan_round_the_structures_is_kept(user, page, tmp_path):
+    scan = simulated_scan(head(), np.random.default_rng(0))
+    image(scan).to_filename(tmp_path / "t1.nii")
+    user.does("Add scan", tmp_path / "t1.nii")
+    assert page.view.scene.scans[0].scan.voxels.shape == scan.voxels.shape and user.banner.look == "good"
+    assert page.view.patient.scan.voxels.size < scan.voxels.size
+
+
+def test_a_structure_goes_to_the_matching_page_with_the_same_volumes(user, page):
+    page.view.turn_to(page.view.patient.findings[0].deep)
+    user.does("Match this structure")
+    assert user.view.result.change.figures[1].percent.value == pytest.approx(page.view.chosen.change.percent.value)
+
+
+def test_the_command_prints_the_findings_and_writes_what_the_other_commands_take(
+    brain_files, brain_scheme, tmp_path, capsys
+):
+    saved = str(tmp_path / "roe.homolog")
+    assert main(["patient", str(brain_files[1]), "--scheme", str(brain_scheme), "--save", saved]) == 0
+    assert "smaller than the right" in capsys.readouterr().out
+    assert main(["export", saved, str(tmp_path / "out")]) == 0 and (tmp_path / "out/left_hippocampus.vtp").exists()
+    assert main(["patient", str(brain_files[1]), "--norms", saved]) == 2
+    assert "no cohort of whole brains" in capsys.readouterr().err
