@@ -20,6 +20,7 @@ from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.patient.rescans import pooled, rescans_of
 from homolog.core.analysis.patient.run import examine
 from homolog.core.analysis.patient.volumes import volume_change
+from homolog.core.anatomy.deep import KINDS, Deep
 from homolog.core.progress import Progress
 
 CONTROLS = 24
@@ -49,8 +50,8 @@ def rescans(shared: Path, _: Path) -> None:
 def limits(_: Path, __: Path) -> None:
     """The least loss and gain of a usual volume that is a finding under the default noise."""
     rows = []
-    for kind in ("ventricle", "thalamus", "caudate", "putamen", "pallidum", "hippocampus", "amygdala", "accumbens"):
-        noise = Repeatability().of_structure(kind, None)
+    for kind in KINDS:
+        noise = Repeatability().of_structure(Deep(kind, "left").name, None)
         logs = np.arange(0.01, 1.5, 0.005)
         least = next(own for own in logs if volume_change(np.exp([0, own]), (), noise, 32).p < 0.05)
         rows.append([kind, f"{noise.volume:.1%}", f"{np.expm1(-least):+.0%}", f"{np.expm1(least):+.0%}"])

@@ -33,7 +33,7 @@ from homolog.widgets.panels.start import JOBS
 ROUNDS = 50
 ACTS = 16
 ACTIONS = (
-    *("Start", "Match", "Study", "Segment", "New project", "Run", "Cancel", "Continue", "Undo", "Redo"),
+    *("Start", "Match", "Patient", "Study", "Segment", "New project", "Run", "Cancel", "Continue", "Undo", "Redo"),
     *("Next sample", "Play or pause", "Remove", "Make reference", "Enlarge view", "Fit views", "Superior"),
     *("Radiological convention", "Side panel", "Keep this run to compare", "Dark", "Light"),
 )
@@ -49,6 +49,7 @@ def check(window: MainWindow) -> None:
     view = window.match.view
     assert view.project is workbook.matches[workbook.shown]
     assert window.study.view.work is workbook.study and window.segment.view.work is workbook.segmenting
+    assert window.patient.view.work is workbook.patient
     stale = {"study": workbook.study.cohort and workbook.study.cohort.study.seed != workbook.study.study.seed}
     if view.result is not None:
         assert [own.surface for own in view.result.views] == [own.surface for own in view.project.views]
@@ -146,7 +147,7 @@ def main(folder: Path) -> None:
         with shown(folder) as window:
             window.shell.places.note_study(workbook.study)
             choices = acts(window, rng, project) | {"close": window.close}
-            page = rng.choice(["Match", "Study", "Segment"])
+            page = rng.choice(["Match", "Patient", "Study", "Segment"])
             for name in ("open", "finish", page, "Run", *rng.choice(list(choices)[:-1], ACTS), "close"):
                 started = time.perf_counter()
                 choices[name]()

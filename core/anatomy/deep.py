@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from homolog.core.anatomy.names import Side, recognised, side_of
+from homolog.core.anatomy.names import Side, recognised, side_of, structure_words
 from homolog.core.anatomy.visit import Structure, Visit
 from homolog.core.errors import InputError
 
@@ -60,7 +60,9 @@ def deep_named(names: Sequence[str]) -> tuple[Deep, ...]:
     """From "all" or from names, which commas may join. A name without a side means both."""
     wanted: set[Deep] = set()
     for name in (word.strip() for own in names for word in own.split(",") if word.strip()):
-        kind = recognised(name) or recognised(name.removesuffix("s"))
+        plain = " ".join(structure_words(name))
+        spellings = plain, plain.removesuffix("s")
+        kind = next(filter(None, (own if own in KINDS else recognised(own) for own in spellings)), None)
         meant = {own for own in EVERY_DEEP if own.kind == kind and side_of([name]) in (None, own.side)}
         if name.casefold() != "all" and not meant:
             raise InputError(f'"{name}"', "it is no deep structure", f"Choose all, or from {', '.join(KINDS)}")

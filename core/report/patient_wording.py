@@ -119,9 +119,11 @@ def finding_lines(patient: Patient, most: int | None = None) -> list[str]:
     lines.append(" ".join(_unremarkable(patient)))
     causes: dict[str, list[str]] = {}
     for own in patient.structures:
-        if not np.isfinite(own.volumes).all():
+        if own.label is not None and not np.isfinite(own.volumes).all():
             causes.setdefault(own.reason, []).append(own.deep.name)
     lines += [f"Not measured in full: {listed(names, 16)}. {reason}" for reason, names in causes.items()]
+    if absent := [own.deep.name for own in patient.structures if own.label is None]:
+        lines.append(f"Not labelled: {listed(absent, 16)}.")
     return list(filter(None, lines))
 
 

@@ -13,6 +13,7 @@ from homolog.core import InputError, Repeatability, examine_patient, export_pati
 from homolog.core import repeatability as estimate
 from homolog.core.analysis.patient.run import examine
 from homolog.core.analysis.patient.volumes import volume_change
+from homolog.core.anatomy.deep import deep_named
 from homolog.core.io.sample import donor
 from homolog.core.progress import Progress
 from homolog.core.report import patient_wording
@@ -176,3 +177,10 @@ def test_noise_is_estimated_for_all_structures_at_once_and_the_result_says_whose
     )
     with pytest.raises(InputError, match="estimated for one structure"):
         examine_patient([image(head())], scheme=brain_scheme, repeatability=noise.of_structure("putamen", 5))
+
+
+@pytest.mark.parametrize(
+    ("names", "count"), [("all", 16), ("ventricle", 2), ("Ventricles, left thalamus", 3), ("Right-Hippocampus", 1)]
+)
+def test_a_structure_without_a_side_means_both(names, count):
+    assert len(deep_named([names])) == count
