@@ -5,20 +5,26 @@ from __future__ import annotations
 from pathlib import Path
 
 import numpy as np
-from common import OASIS, in_processes, oasis_people, run_parts
+from common import OASIS, in_processes, oasis_people, print_table, run_parts
 from scipy.spatial import KDTree
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris, load_wine
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import KFold, cross_val_predict
 
 from homolog.core import Match, Shape, Table, load, match
 from homolog.core.analysis.matching.scores import label_scores
 from homolog.core.clustering.indices import partition_indices
+from homolog.core.clustering.partition import Partition
+from homolog.core.clustering.points import table_model
+from homolog.core.clustering.settings import ClusteringSettings
 from homolog.core.geometry.geodesics import geodesic_distances
 from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.search import farthest_points
 from homolog.core.progress import Progress
 
-REPEATS = 3
+# The thesis averages ten experiments. The real tables take longer, so they get half as many.
+REPEATS = 10
 Data = tuple[np.ndarray, np.ndarray]
 
 
@@ -39,7 +45,7 @@ def tables(parts: list[Data]) -> list[Table]:
     return [Table(f"view{n}", x, tuple(f"{n}.{k}" for k in range(x.shape[1])), y) for n, (x, y) in enumerate(parts)]
 
 
-def synthetic(true_size: int, size: int, views: int, model: str, seed: int) -> dict[str, float]:
+def synthetic_views(true_size: int, views: int, seed: int) -> list[Table]:
     """Drawn from the UCM's own model: stick-breaking weights, and 200 rows of 50 columns in each view."""
     rng = np.random.default_rng([true_size, seed])
     breaks = np.r_[rng.beta(1, 1, 19), 1]
@@ -48,7 +54,11 @@ def synthetic(true_size: int, size: int, views: int, model: str, seed: int) -> d
     parts = [
         (centres[classes] @ rng.normal(size=(true_size, 50)) + rng.normal(size=(200, 50)), classes) for classes in drawn
     ]
-    return fit(tables(parts), model, seed, dimensions=size)
+    return tables(parts)
+
+
+def synthetic(true_size: int, size: int, views: int, model: str, seed: int) -> dict[str, float]:
+    return fit(synthetic_views(true_size, views, seed), model, seed, dimensions=size)
 
 
 def real(shared: Path, name: str) -> Data:
@@ -58,13 +68,19 @@ def real(shared: Path, name: str) -> Data:
     return table.values, table.classes
 
 
-def split_columns(shared: Path, name: str, model: str, seed: int) -> dict[str, float]:
+def split_views(shared: Path, name: str, seed: int) -> list[Table]:
+    """As in the thesis, the views share out the columns of the same rows. Each has the rows in an order of its own."""
     (values, classes), rng = real(shared, name), np.random.default_rng(seed)
+    chosen = rng.permutation(len(values))[:400]
     parts = []
     for columns in np.array_split(rng.permutation(values.shape[1]), 2):
-        rows = rng.permutation(len(values))[:400]
+        rows = rng.permutation(chosen)
         parts.append((values[rows][:, columns], classes[rows]))
-    return fit(tables(parts), model, seed, dimensions=2 if model == "published" else 5)
+    return tables(parts)
+
+
+def split_columns(shared: Path, name: str, model: str, seed: int) -> dict[str, float]:
+    return fit(split_views(shared, name, seed), model, seed, dimensions=2 if model == "published" else 5)
 
 
 def drawn(name: str, rng: np.random.Generator) -> Data:
@@ -150,9 +166,9 @@ def show(
                 printed = published.get(
                     (figure, name, column), published.get((name, column)) if figure == figures[0] else None
                 )
-                cells.append(
-                    f"{np.mean([run.get(figure, np.nan) for run in own]):.2f}" + (f" ({printed})" if printed else "")
-                )
+                values = [run.get(figure, np.nan) for run in own]
+                spread = f" ± {np.std(values):.2f}" if repeats > 2 else ""
+                cells.append(f"{np.mean(values):.2f}{spread}" + (f" ({printed})" if printed else ""))
             print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
@@ -182,6 +198,10 @@ def synthetic_tables(shared: Path, _: Path) -> None:
         published,
         *known,
     )
+
+
+def synthetic_figures(shared: Path, _: Path) -> None:
+    sizes = (3, 5, 10)
     rows = {f"Synth{k}": {f"K = {size}": (k, size, 2, "nl-ucm") for size in (2, 3, 5, 10)} for k in sizes}
     show("Figure 3.4", synthetic, rows, {}, "adjusted Rand", repeats=2)
     rows = {f"Synth{k}": {f"{views} views": (k, k, views, "nl-ucm") for views in (2, 4, 8)} for k in sizes}
@@ -192,7 +212,7 @@ def real_tables(shared: Path, _: Path) -> None:
     models = ["k-means", "ucm", "nl-ucm", "published"]
     known = {"iris": [0.22, 0.38, 0.55, 0.55], "glass": [0.05, 0.16, 0.38, 0.38], "mnist1000": [0.03, 0.09, 0.17, 0.33]}
     rows = {name: {model: (shared, name, model) for model in models} for name in known}
-    show("Tables 3.2 and 4.2", split_columns, rows, printed(models, known), "adjusted Rand")
+    show("Tables 3.2 and 4.2", split_columns, rows, printed(models, known), "adjusted Rand", repeats=REPEATS // 2)
     known = {
         "wine": [0.68, 0.85],
         "2-curve": [0.83] * 2,
@@ -203,7 +223,66 @@ def real_tables(shared: Path, _: Path) -> None:
     }
     columns = {"K = 2": ("published", False), "K = D": ("published", True), "k-means": ("k-means", False)}
     rows = {name: {column: (shared, name, *job) for column, job in columns.items()} for name in known}
-    show("Table 4.1", one_view, rows, printed(["K = 2", "K = D"], known), "Rand", repeats=2)
+    published = printed(["K = 2", "K = D"], known)
+    measured = {name: rows.pop(name) for name in ("wine", "vowel")}
+    for row in rows.values():
+        # The drawn sets have two columns, so K = D is the same run.
+        del row["K = D"]
+    show("Table 4.1, drawn sets", one_view, rows, published, "Rand")
+    show("Table 4.1, real sets", one_view, measured, published, "Rand", repeats=REPEATS // 2)
+
+
+def scored(labels: np.ndarray, views: list[Table]) -> float:
+    return partition_indices(labels, np.concatenate([view.classes for view in views]))["adjusted Rand"]
+
+
+def supervised(views: list[Table]) -> float:
+    """The score of a classifier that is taught the classes within each view, and so needs no pairing."""
+    forest = RandomForestClassifier(random_state=0)
+    folds = KFold(5, shuffle=True, random_state=0)
+    return scored(np.concatenate([cross_val_predict(forest, v.values, v.classes, cv=folds) for v in views]), views)
+
+
+def linear_limits(shared: Path, name: str, seed: int) -> dict[str, float]:
+    """NL-UCM from its own start and from the true classes. If the truth ends at a higher density, the search fails."""
+    size = int(name.removeprefix("Synth")) if name.startswith("Synth") else 5
+    views = synthetic_views(size, 2, seed) if name.startswith("Synth") else split_views(shared, name, seed)
+    settings = ClusteringSettings(model="nl-ucm", dimensions=size, seed=seed)
+    sampler = table_model(views, settings).sampler(settings, ())
+    rng = np.random.default_rng(seed)
+    found = max((sampler.start(rng) for _ in range(4)), key=sampler.log_joint)
+    true = sampler.settled(np.concatenate([view.classes for view in views]), rng)
+    return {
+        "own start": scored(found.partition.slots, views),
+        "true start": scored(true.partition.slots, views),
+        "log density, true less own": sampler.log_joint(true) - sampler.log_joint(found),
+        "supervised": supervised(views),
+    }
+
+
+def circles_from_the_truth(seed: int) -> float:
+    """The Rand index of the MV-WMM after 400 sweeps from the true classes, with each circle laid out by its angle."""
+    rng = np.random.default_rng(seed)
+    values, classes = drawn("2-circle", rng)
+    settings = ClusteringSettings(model="published")
+    sampler = table_model(tables([(values, classes)]), settings).sampler(settings, ())
+    state = sampler.start(rng)
+    state.latent = np.c_[np.arctan2(*values.T), 3 * classes - 1.5]
+    state.partition = Partition.of(classes)
+    for _ in range(400):
+        sampler.sweep(state, rng, warming_up=True)
+    return partition_indices(state.partition.slots, classes)["Rand"]
+
+
+def limits(shared: Path, _: Path) -> None:
+    """Whether the search, the model or the data holds a figure down."""
+    rows = []
+    for name, repeats in {"Synth3": REPEATS, "Synth5": REPEATS, "glass": REPEATS // 2, "mnist1000": 3}.items():
+        runs = in_processes(linear_limits, [(shared, name, seed) for seed in range(repeats)])
+        rows.append([name, *np.mean([list(run.values()) for run in runs], 0)])
+    print_table("NL-UCM: adjusted Rand", ["", *runs[0]], rows)
+    circles = in_processes(circles_from_the_truth, [(seed,) for seed in range(REPEATS)])
+    print(f"\nMV-WMM on two circles, from the truth: Rand {np.mean(circles):.2f}")
 
 
 def brain_tables(shared: Path, _: Path) -> None:
@@ -220,4 +299,4 @@ def brain_tables(shared: Path, _: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, synthetic_tables, real_tables, brain_tables)
+    run_parts(__doc__, synthetic_tables, real_tables, limits, synthetic_figures, brain_tables)

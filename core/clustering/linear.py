@@ -5,34 +5,56 @@ On random Fourier features of the views it is García's NL-UCM.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import betaln, gammaln
 
+from homolog.core.clustering.alignment import aligned_scores, principal_scores
 from homolog.core.clustering.kernels import inner_kernel
 from homolog.core.clustering.partition import Partition
 from homolog.core.clustering.start import k_means
 from homolog.core.clustering.state import Record, State
 from homolog.core.compiled import kernel
 
-FOURIER_FEATURES = 100
+FREQUENCIES = 500
+FOURIER_AXES = 100
+KERNEL_RATE = 0.5
+# The noise floor as a share of the leading axis' variance, times the number of clusters that is expected.
+LEADING_SHARE = 0.9
+# An axis so late that it holds only noise, and the floor as a multiple of its variance.
+NOISE_AXIS = 20
+NOISE_SHARE = 1.2
+MERGES_TRIED = 5
 
 
 def fourier_features(view: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Centred features of the kernel exp(-γ d²), with 1 / γ the mean squared distance between rows."""
-    gamma = 1 / (2 * view.var(0).sum() + 1e-12)
-    frequencies = rng.normal(scale=np.sqrt(2 * gamma), size=(view.shape[1], FOURIER_FEATURES))
-    features = np.sqrt(2) * np.cos(view @ frequencies + rng.uniform(0, 2 * np.pi, FOURIER_FEATURES))
-    return features - features.mean(0)
+    """Centred features of the kernel exp(-γ d²), with γ = KERNEL_RATE over the mean squared distance between rows.
+
+    A hundred random features blur the kernel too much to align two views. So many are drawn, and their leading
+    principal components kept, which loses little: the model does not notice a rotation of a view.
+    """
+    gamma = KERNEL_RATE / (2 * view.var(0).sum() + 1e-12)
+    angles = view @ rng.normal(scale=np.sqrt(2 * gamma), size=(view.shape[1], FREQUENCIES))
+    return principal_scores(np.c_[np.cos(angles), np.sin(angles)], FOURIER_AXES) * np.sqrt(FOURIER_AXES / FREQUENCIES)
 
 
 def noise_floor(views: list[np.ndarray], clusters: int) -> float:
-    """The rate b that adds to the noise the share of the leading axis' variance that `clusters` would leave.
+    """The rate b that adds to the noise a share of the leading axis' variance, the smaller the more `clusters`.
 
     With b = 1, fitted maps explain any spread within a class by more clusters, until each holds a handful of rows.
+    Where one class has nearly all rows, the leading axis is itself noise, and a share of it would not keep that class
+    in one piece. So a late axis sets a floor too.
     """
-    return sum(view.shape[1] * np.linalg.norm(view, 2) ** 2 for view in views) / (4 * clusters) + 1
+    rate = 1.0
+    for view in views:
+        columns = view.shape[1]
+        squares = np.r_[np.linalg.svd(view, compute_uv=False) ** 2, np.zeros(NOISE_AXIS)]
+        # The fitted noise already takes up one part in `columns` of the spread along any axis.
+        leading = LEADING_SHARE / clusters * (1 - 1 / columns) * squares[0]
+        rate += columns / 2 * max(leading, NOISE_SHARE * squares[NOISE_AXIS - 1])
+    return float(rate)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,39 +69,65 @@ class LinearMixture:
     r: float = 1.0
     concentration: float = 1.0
 
-    @property
+    @cached_property
     def _owners(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.views)), [len(view) for view in self.views])
 
-    @property
+    @cached_property
     def _shape(self) -> float:
         return self.a + sum(view.size for view in self.views) / 2
 
-    @property
+    @cached_property
     def _rate_without_clusters(self) -> float:
         return self.b + sum(float((view**2).sum()) for view in self.views) / 2
 
-    def start(self, rng: np.random.Generator) -> State:
-        """Gibbs cannot swap two whole clusters of one view, so the start decides which are paired across views.
+    @cached_property
+    def _scores(self) -> np.ndarray:
+        return aligned_scores(self.views)
 
-        Chains differ in how they start: from the layout of the principal components, or by the clusters' sizes.
+    def start(self, rng: np.random.Generator) -> State:
+        """Gibbs cannot swap two whole clusters of one view, so the start pairs them, by clustering aligned views.
+
+        Nor does it soon join two halves of a class, each of which the maps have been fitted to. Greedy merges do.
         """
-        labels = k_means(self.first_latent, self.first_clusters, rng)
-        if len(self.views) > 1 and rng.random() < 0.6:
-            labels = np.concatenate([self._ranked_by_size(index, rng) for index in range(len(self.views))])
+        return self.settled(k_means(self._scores, self.first_clusters, rng), rng)
+
+    def settled(self, labels: np.ndarray, rng: np.random.Generator) -> State:
+        """The state that some rounds of sweeps and greedy merges lead to from `labels`."""
         maps = [0.1 * rng.normal(size=(view.shape[1], self.first_latent.shape[1])) for view in self.views]
         state = State(self.first_latent.copy(), Partition.of(labels), maps)
         for _ in range(10):
             self._fit_maps(state)
+        for _ in range(3):
+            for _ in range(5):
+                self.sweep(state, rng, warming_up=True)
+            while merged := self._merged(state):
+                state = merged
         return state
 
-    def _ranked_by_size(self, index: int, rng: np.random.Generator) -> np.ndarray:
-        view, share = self.views[index], self.views[index].size / sum(view.size for view in self.views)
-        alone = replace(self, views=[view], first_latent=self.first_latent[self._owners == index], b=share * self.b)
-        state = alone.start(rng)
-        for _ in range(30):
-            alone.sweep(state, rng, warming_up=True)
-        return np.argsort(np.argsort(-np.bincount(state.partition.slots)))[state.partition.slots]
+    def _merged(self, state: State) -> State | None:
+        """The state with two clusters joined and the maps fitted again, if a likely pair raises the joint density."""
+        before = self.log_joint(state)
+        for pair in self._likely_merges(state)[:MERGES_TRIED]:
+            slots = state.partition.slots
+            labels = np.where(slots == pair[1], pair[0], slots)
+            merged = State(state.latent, Partition.of(labels), list(state.parameters))
+            for _ in range(3):
+                self._fit_maps(merged)
+            if self.log_joint(merged) > before:
+                return merged
+        return None
+
+    def _likely_merges(self, state: State) -> np.ndarray:
+        """All pairs of slots, by Ward's cost of joining them less what the Chinese restaurant process gains."""
+        counts, means, _, rate = self._posterior(state)
+        sizes = counts.sum(0)
+        first, second = np.triu_indices(len(sizes), 1)
+        metric = self._projected(state)[1].mean(0) * self._shape / rate
+        gaps = means[first] - means[second]
+        ward = ((gaps @ metric) * gaps).sum(1) / (2 / sizes[first] + 2 / sizes[second])
+        gains = -betaln(sizes[first], sizes[second])
+        return np.unique(state.partition.slots)[np.c_[first, second][np.argsort(ward - gains)]]
 
     def sweep(self, state: State, rng: np.random.Generator, *, warming_up: bool) -> Record:
         self.sweep_labels(state, rng)

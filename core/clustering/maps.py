@@ -113,9 +113,10 @@ class PrivateMaps:
 
     dimensions: int
     penalty: float
+    first_noise: float = 0.5
 
     def first_hyperparameters(self, views: list[np.ndarray]) -> list[np.ndarray]:
-        return [np.log(np.r_[LENGTH_PRIOR[0], 0.5, np.ones(view.shape[1])]) for view in views]
+        return [np.log(np.r_[LENGTH_PRIOR[0], self.first_noise, np.ones(view.shape[1])]) for view in views]
 
     def draw(
         self, latents: list[np.ndarray], views: list[np.ndarray], hyper: list[np.ndarray], rng: np.random.Generator

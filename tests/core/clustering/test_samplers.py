@@ -16,6 +16,7 @@ from homolog.core.clustering.linear import LinearMixture
 from homolog.core.clustering.maps import Evidence, TiedMaps, ViewMap
 from homolog.core.clustering.mixture import MixturePrior, draw_clusters, sweep_labels
 from homolog.core.clustering.partition import Partition
+from homolog.core.clustering.split_merge import split_or_merge
 from homolog.core.clustering.state import State
 from homolog.core.clustering.warped import move_points
 
@@ -43,8 +44,15 @@ def restaurant(labels, concentration):
     return (np.log(concentration) + gammaln(np.bincount(labels))).sum()
 
 
-@pytest.mark.parametrize("size", [1, 2, 3])
-def test_gibbs_visits_partitions_as_the_enumerated_posterior_says(size):
+def three_split_merges(*arguments):
+    for _ in range(3):
+        split_or_merge(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("move", "size"), [(sweep_labels, 1), (sweep_labels, 2), (sweep_labels, 3), (three_split_merges, 3)]
+)
+def test_a_move_visits_partitions_as_the_enumerated_posterior_says(move, size):
     rng, prior = (
         np.random.default_rng(size),
         MixturePrior(width=0.8, degrees_of_freedom=size + 2, r=0.5, concentration=1.5),
@@ -63,7 +71,7 @@ def test_gibbs_visits_partitions_as_the_enumerated_posterior_says(size):
     def log_density(labels):
         return restaurant(labels, prior.concentration) + sum(cluster(latent[labels == label]) for label in set(labels))
 
-    assert_visits(lambda: sweep_labels(latent, partition, prior, rng), partition.slots, log_density)
+    assert_visits(lambda: move(latent, partition, prior, rng), partition.slots, log_density)
 
 
 def test_linear_gibbs_and_joint_density_agree_with_a_student_t():
