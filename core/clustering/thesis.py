@@ -8,7 +8,8 @@ from homolog.core.clustering.problem import Problem
 from homolog.core.clustering.state import Sampler
 
 # The fewest and the most sweeps of an automatic warm-up.
-WARPED_WARM_UP = (40, 400)
+# The warped mixture's likelihood levels off long before its clusters have drifted together and merged.
+WARPED_WARM_UP = (300, 400)
 LINEAR_WARM_UP = (40, 120)
 # A start has this many times the expected number of clusters, since a merge is easier to find than a split.
 SURPLUS = 2
