@@ -13,8 +13,8 @@ WARPED_WARM_UP = (300, 400)
 LINEAR_WARM_UP = (40, 120)
 # A start has this many times the expected number of clusters, since a merge is easier to find than a split.
 SURPLUS = 2
-# Wide enough for a curve that has been pulled straight to be one cluster.
-CLASS_WIDTH = 0.9
+# Enough for a curve that has been pulled straight to be one cluster.
+CLASS_VARIANCE = 2 * 0.9**2
 # With more noise than this, the first sweeps would shuffle the points that the start has sorted.
 FIRST_NOISE = 0.1
 
@@ -31,7 +31,9 @@ def published_mixture(problem: Problem) -> Sampler:
         maps = PrivateMaps(dimensions, problem.penalty)
         return WarpedMixture(problem.views, maps, free_prior(problem), problem.first_latent, problem.first_clusters)
     maps = PrivateMaps(dimensions, problem.penalty, FIRST_NOISE)
-    prior = MixturePrior(CLASS_WIDTH / np.sqrt(problem.detail), dimensions + 4, r=0.1, concentration=0.1)
+    # The axes share one total variance. Were a cluster as wide on each of many, one would take in all rows.
+    width = np.sqrt(CLASS_VARIANCE / dimensions / problem.detail)
+    prior = MixturePrior(width, 3 * dimensions, r=0.1, concentration=0.1)
     clusters = SURPLUS * problem.first_clusters
     return TableMixture(WarpedMixture(problem.views, maps, prior, problem.first_latent, clusters))
 

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_wine
 
 from homolog.core import Table, match
 from homolog.core.analysis.matching.scores import label_scores
@@ -80,6 +81,12 @@ def test_the_published_model_tells_two_rings_apart():
     points, classes = rings(100, np.random.default_rng(0))
     result = match([table("a", points, classes)], model="published", chains=1, samples=10, warm_up=80)
     assert label_scores(result)["Rand"] > 0.85
+
+
+def test_many_latent_axes_do_not_merge_all_classes():
+    wine = table("a", *load_wine(return_X_y=True))
+    result = match([wine], model="published", dimensions=13, chains=1, samples=5, warm_up=40)
+    assert label_scores(result)["Rand"] > 0.8
 
 
 @pytest.mark.parametrize("model", ["published", "ucm", "nl-ucm"])
