@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from homolog.core.clustering.alignment import principal_scores
 from homolog.core.clustering.kernels import REACH
 from homolog.core.geometry.search import farthest_points
 
@@ -12,10 +13,8 @@ SPREAD = 1.5
 
 def principal_start(features: np.ndarray, dimensions: int) -> np.ndarray:
     """Principal components, each with a positive skew, which is all that can tie views with different columns."""
-    left, strengths, _ = np.linalg.svd(features - features.mean(0), full_matrices=False)
-    scores = np.zeros((len(features), dimensions))
-    scores[:, : len(strengths)] = (left * strengths)[:, :dimensions]
-    scores *= np.where((scores**3).sum(0) < 0, -SPREAD, SPREAD) / (np.sqrt(scores.var(0)[:2].mean()) + 1e-12)
+    scores = principal_scores(features, dimensions)
+    scores *= SPREAD / (np.sqrt(scores.var(0)[:2].mean()) + 1e-12)
     return 0.95 * REACH * np.tanh(scores / (0.95 * REACH))
 
 
