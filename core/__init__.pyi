@@ -10,7 +10,6 @@ from .analysis.matching.result import Match as Match
 from .analysis.patient.api import examine_patient as examine_patient
 from .analysis.patient.api import repeatability as repeatability
 from .analysis.patient.result import Patient as Patient
-from .analysis.study.api import study_brains as study_brains
 from .analysis.study.api import study_cohort as study_cohort
 from .analysis.study.brains import BrainCohort as BrainCohort
 from .analysis.study.normative import Score as Score

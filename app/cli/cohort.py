@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -13,6 +16,12 @@ from homolog.app.cli.options import Flag, Names
 from homolog.core.analysis.study.settings import Study
 from homolog.core.errors import InputError
 
+if TYPE_CHECKING:
+    from homolog.core.analysis.study.run import Finished
+    from homolog.core.progress import Progress
+    from homolog.core.sources import Source
+
+FIGURES = (".png", ".pdf", ".svg")
 KeepSize = Annotated[bool, Parameter(negative="--size-free")]
 
 
@@ -20,10 +29,11 @@ def cohort(
     table: Path,
     /,
     *,
-    structures: Names = (),
     studying: Studying | None = None,
     export: Path | None = None,
     save: Path | None = None,
+    figure: Path | None = None,
+    template: Path | None = None,
     overwrite: Flag = False,
     cache: Path | None = None,
     scheduler: str | None = None,
@@ -34,46 +44,91 @@ def cohort(
     ----------
     table
         CSV, TSV or xlsx with the columns id and file. Files are relative to the table.
-    structures
-        "all", or deep structures by name, joined by commas. Saved, such a cohort gives "patient" its norms.
+        Or a saved study, to be asked a new question without its files.
+    figure
+        A PNG, PDF or SVG file for the map of the effect, from several views.
+    template
+        Another study, or its exported template.homolog, whose vertices this one will share.
     cache
         The folder of cached matches. By default ~/.cache/homolog.
     scheduler
         The address of a Dask scheduler to match on.
     """
-    from homolog.core.analysis.study.brains import run_brain_study
-    from homolog.core.analysis.study.run import run_study
-    from homolog.core.analysis.study.subjects import read_subjects
-    from homolog.core.io.atomic import check_targets
+    from homolog.core.analysis.study.result import Cohort
+    from homolog.core.io.atomic import check_targets, write_file
     from homolog.core.io.export_folder import check_export
     from homolog.core.project import file
-    from homolog.core.report import cohort_wording
-    from homolog.core.report.cohort_export import cohort_files, export_cohort
+    from homolog.core.report import brain_wording, cohort_wording
+    from homolog.core.report.cohort_export import export_cohort
     from homolog.core.report.wording import quality_line
 
-    study = Study(**(studying or Studying()).given())
-    subjects = read_subjects(table, study)
-    inputs = [table, *subjects.files]
-    check_targets(filter(None, [save]), overwrite=overwrite, inputs=inputs)
-    if structures:
-        if export or not save:
-            raise InputError("--structures", "such a cohort is kept only as a project", "Give --save, and no --export")
-        with progress_bar() as progress:
-            brains = run_brain_study(table, structures, study, cache, scheduler, progress)
-            file.save(brains, save, overwrite=overwrite)
-        say("\n".join(cohort_wording.brain_lines(brains)))
-        return
+    if figure and figure.suffix.lower() not in FIGURES:
+        raise InputError(figure, "it is no kind of figure", f"End its name in {', '.join(FIGURES)}")
+    given = (studying or Studying()).given()
+    is_saved = table.suffix.lower() == ".homolog"
+    if is_saved and template:
+        raise InputError("--template", "a saved study has been matched already", "Run it again from its table")
+    plan = _asking(table, given) if is_saved else _running(table, given, cache, scheduler, template)
+    inputs = [table, *plan.inputs]
+    check_targets(filter(None, [save, figure]), overwrite=overwrite, inputs=inputs, sources=plan.sources)
     if export:
-        check_export(export, cohort_files(subjects.ids), overwrite=overwrite, inputs=inputs, sources=())
+        check_export(export, plan.exported, overwrite=overwrite, inputs=inputs, sources=plan.sources)
     with progress_bar() as progress:
-        result = run_study(table, study, cache, scheduler, progress)
+        result = plan.work(progress)
         # Before anything is printed, which a terminal that has gone away would refuse.
         if save:
             file.save(result, save, overwrite=overwrite)
         if export:
-            export_cohort(result, export, overwrite=overwrite)
-    for line in (*cohort_wording.finding_lines(result), quality_line(result.verdict)):
+            export_cohort(result, export, overwrite=overwrite, inputs=inputs)
+        if figure:
+            from homolog.core.viz.figure import JOURNAL_DPI, figure_bytes
+            from homolog.core.viz.plot import plot
+
+            write_file(figure, figure_bytes(plot(result), figure.suffix.lower()[1:], JOURNAL_DPI))
+    lines = cohort_wording.finding_lines(result) if isinstance(result, Cohort) else brain_wording.finding_lines(result)
+    for line in (*lines, quality_line(result.verdict)):
         say(line)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """The `work` of a study, with the files that it reads and exports, so that they can be checked first."""
+
+    work: Callable[[Progress], Finished]
+    exported: list[str]
+    inputs: list[Path]
+    sources: tuple[Source, ...] = ()
+
+
+def _exported(study: Study, ids: Sequence[str]) -> list[str]:
+    from homolog.core.anatomy.deep import deep_named
+    from homolog.core.report.brain_export import brain_files
+    from homolog.core.report.cohort_export import cohort_files
+
+    return brain_files(dict.fromkeys(deep_named(study.structures), ids)) if study.structures else cohort_files(ids)
+
+
+def _running(
+    table: Path, given: dict[str, Any], cache: Path | None, scheduler: str | None, template: Path | None
+) -> _Plan:
+    from homolog.core.analysis.study.run import run_study
+    from homolog.core.analysis.study.subjects import read_subjects
+    from homolog.core.project.file import open_templates
+
+    study = Study(**given)
+    subjects = read_subjects(table, study)
+    templates = open_templates(template) if template else None
+    work = partial(run_study, table, study, cache=cache, scheduler=scheduler, templates=templates)
+    return _Plan(work, _exported(study, subjects.ids), [*subjects.files, *filter(None, [template])])
+
+
+def _asking(project: Path, given: dict[str, Any]) -> _Plan:
+    from homolog.core.analysis.study.run import ask
+    from homolog.core.project.file import open_study
+
+    result = open_study(project)
+    study = result.study.asking(given)
+    return _Plan(partial(ask, result, study), _exported(study, result.ids), [], result.sources)
 
 
 def score(

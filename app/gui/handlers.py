@@ -10,7 +10,6 @@ from PyQt6.QtWidgets import QWidget
 
 from homolog.app.gui.actions import Handler
 from homolog.app.gui.help import widgets_in_front
-from homolog.app.gui.outputs import write_figure
 from homolog.app.gui.pages.page import Page
 from homolog.app.gui.workspace import Workspace
 from homolog.core.view.viewing import SURFACES, Viewing
@@ -39,7 +38,7 @@ def page_handlers(page: Page, workspace: Workspace) -> dict[str, Handler]:
 
     def save_figure() -> None:
         if page.may_use():
-            write_figure(page.shell, viewing)
+            page.save_figure()
 
     def folding(widget: QWidget) -> Handler:
         return Handler(lambda: widget.setHidden(not widget.isHidden()), checked=lambda: not widget.isHidden())

@@ -129,7 +129,7 @@ class Jobs:
         study = yield cases.study
         yield partial(ready_segmenting, work)
         self._take(Workbook(segmenting=work, page="segmenting"))
-        learning = partial(run_study, study.table, study.study, None, None)
+        learning = partial(run_study, study.table, study.study)
         prior = yield from self._shell.tasks.long("segmenting", "Learning the shapes of a simulated study", learning)
         self._shell.document.put("segmenting", work.with_prior(prior, "A simulated study"))
         self._segment.fit(by_user=False)

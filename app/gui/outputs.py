@@ -10,6 +10,7 @@ from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.patient.result import Patient
+from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.errors import Question
 from homolog.core.io.atomic import check_targets, write_file
@@ -18,7 +19,7 @@ from homolog.widgets.dialogs import FigureDialog, ask
 
 AS_TURNED = "As on the screen"
 SLICES = "Slices"
-JOURNAL_DPI = 600
+EVERY_SIDE = "Lateral, medial, superior and inferior"
 MILLIMETRES_PER_INCH = 25.4
 
 
@@ -53,7 +54,7 @@ def write_many(shell: Shell, write: Callable[..., list[Path]]) -> None:
         shell.tasks.start(steps(folder), lasting=True)
 
 
-def write_pdf(shell: Shell, name: str, result: Match | Cohort | Patient) -> None:
+def write_pdf(shell: Shell, name: str, result: Match | Cohort | BrainCohort | Patient) -> None:
     def write(path: Path) -> None:
         from homolog.app.gui.pdf import write_report
 
@@ -79,9 +80,26 @@ def write_figure(shell: Shell, viewing: Viewing) -> None:
     cameras = {"" if name == AS_TURNED else name: views[name] for name in ticked if name in views}
 
     def write(path: Path) -> None:
-        from homolog.core.viz.figure import figure_bytes, scene_figure
+        from homolog.core.viz.figure import JOURNAL_DPI, figure_bytes, scene_figure
 
         figure = scene_figure(scene, cameras, width, slicing if SLICES in ticked else None, title=title)
         write_file(path, figure_bytes(figure, kind, JOURNAL_DPI))
+
+    write_one(shell, f"figure.{kind}", write)
+
+
+def write_brain_figure(shell: Shell, brains: BrainCohort, name: str) -> None:
+    """`name` is that of the map."""
+    dialog = FigureDialog([EVERY_SIDE], [EVERY_SIDE], shell.parent)
+    if not dialog.exec():
+        return
+    kind = dialog.kind.value
+    width = dialog.width_in_millimetres.value / MILLIMETRES_PER_INCH
+
+    def write(path: Path) -> None:
+        from homolog.core.viz.brain_figure import brain_figure
+        from homolog.core.viz.figure import JOURNAL_DPI, figure_bytes
+
+        write_file(path, figure_bytes(brain_figure(brains, name, width), kind, JOURNAL_DPI))
 
     write_one(shell, f"figure.{kind}", write)

@@ -9,17 +9,22 @@ from PyQt6.QtGui import QImage, QPageLayout, QPageSize, QPdfWriter, QTextDocumen
 
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.patient.result import Patient
+from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.io.atomic import write_file
-from homolog.core.report.pages import report
+from homolog.core.report.pages import match_report
 from homolog.core.report.patient_pages import patient_report
+from homolog.core.report.study_pages import study_report
 
 # The report's widths are in screen pixels.
 RESOLUTION = 96
 
 
-def write_report(result: Match | Cohort | Patient, path: Path) -> None:
-    html, pictures = patient_report(result) if isinstance(result, Patient) else report(result)
+def write_report(result: Match | Cohort | BrainCohort | Patient, path: Path) -> None:
+    if isinstance(result, Match):
+        html, pictures = match_report(result)
+    else:
+        html, pictures = patient_report(result) if isinstance(result, Patient) else study_report(result)
     buffer = QBuffer()
     document = QTextDocument()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)

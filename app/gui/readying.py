@@ -7,6 +7,7 @@ from importlib import import_module
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.run import Finished
 from homolog.core.project.project import Project
 from homolog.core.project.structures import offers
 from homolog.core.project.workbook import SegmentWork, Workbook
@@ -47,10 +48,12 @@ def ready_patient(patient: Patient) -> Patient:
     return patient
 
 
-def ready_cohort(cohort: Cohort) -> Cohort:
+def ready_study(result: Finished) -> Finished:
     load_3d()
-    _ = cohort.verdict, cohort.scores, cohort.cluster_modes
-    return cohort
+    for cohort in [result] if isinstance(result, Cohort) else [own.cohort for own in result.structures]:
+        _ = cohort.scores, cohort.maps, cohort.significant, cohort.cluster_modes, cohort.group_modes
+    _ = result.verdict
+    return result
 
 
 def ready_segmenting(work: SegmentWork) -> SegmentWork:
@@ -70,6 +73,6 @@ def ready_workbook(workbook: Workbook) -> Workbook:
     if workbook.patient.result is not None:
         ready_patient(workbook.patient.result)
     if workbook.study.cohort is not None:
-        ready_cohort(workbook.study.cohort)
+        ready_study(workbook.study.cohort)
     ready_segmenting(workbook.segmenting)
     return workbook

@@ -136,7 +136,7 @@ class MainWindow(QMainWindow):
         if kind == "input":
             self.match.view.set(chosen=number)
         elif kind == "subject" and self.document.workbook.page == "study":
-            self.study.view.show_subject(number)
+            self.study.show_subject(number)
 
     def _go_to(self, target: Target) -> None:
         kind, number = target
@@ -148,7 +148,7 @@ class MainWindow(QMainWindow):
                 self.match.view.set(first_scan=number)
         elif kind == "subject":
             self.document.show("study")
-            self.study.view.show_subject(number)
+            self.study.show_subject(number)
         elif kind == "match":
             self.match.inputs.turn_to(number)
         else:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +11,7 @@ from scipy.spatial import KDTree
 from homolog.core.anatomy.heads import Head, side_in_head
 from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.scans import Scan, edge_fit
+from homolog.core.caching import cached_property
 from homolog.core.geometry.enclosure import enclosed_volume
 from homolog.core.geometry.frames import LPS_TO_RAS, Frame, Space
 from homolog.core.geometry.surface import Surface

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from homolog.core.anatomy.heads import Head
 from homolog.core.anatomy.names import Side, names_meant, recognised, side_of, structure_words
 from homolog.core.anatomy.plausibility import absurd_volume
 from homolog.core.anatomy.shape import Mask, Shape
+from homolog.core.caching import cached_property
 from homolog.core.errors import InputError, Question, listed
 from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.repair import repair_mask, topology_notes

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from homolog.core.caching import cached_property
 from homolog.core.clustering.state import Sampler, State
 from homolog.core.results import Result
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from homolog.core.caching import cached_property
 from homolog.core.clustering.guide import in_dimensions
 from homolog.core.clustering.kernels import REACH, expand
 from homolog.core.clustering.maps import Maps, ViewMap

@@ -6,11 +6,11 @@ On random Fourier features of the views it is García's NL-UCM.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import betaln, gammaln
 
+from homolog.core.caching import cached_property
 from homolog.core.clustering.alignment import aligned_scores, principal_scores
 from homolog.core.clustering.kernels import inner_kernel
 from homolog.core.clustering.partition import Partition

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from homolog.core.caching import cached_property
 from homolog.core.clustering.alignment import aligned_scores
 from homolog.core.clustering.embedding import neighbour_embedding
 from homolog.core.clustering.partition import Partition

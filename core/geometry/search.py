@@ -50,6 +50,7 @@ def _farthest_points(columns: np.ndarray, count: int) -> np.ndarray:
     total = columns.shape[1]
     chosen = np.zeros(count, np.int64)
     gaps = np.full(total, np.inf, np.float32)
+    bits = gaps.view(np.int32)
     squares = np.empty(total, np.float32)
     for i in range(1, count):
         squares[:] = 0
@@ -57,11 +58,16 @@ def _farthest_points(columns: np.ndarray, count: int) -> np.ndarray:
             column, last = columns[axis], columns[axis, chosen[i - 1]]
             for j in range(total):
                 squares[j] += (column[j] - last) * (column[j] - last)
-        widest = np.float32(-1)
+        # On the bits, as in `_nearest`.
+        square_bits = squares.view(np.int32)
+        widest = np.int32(0)
         for j in range(total):
-            gaps[j] = min(gaps[j], squares[j])
-            if gaps[j] > widest:
-                widest, chosen[i] = gaps[j], j
+            bits[j] = min(bits[j], square_bits[j])
+            widest = max(widest, bits[j])
+        first = 0
+        while bits[first] != widest:
+            first += 1
+        chosen[i] = first
     return chosen
 
 

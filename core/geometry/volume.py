@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from homolog.core.caching import cached_property
 from homolog.core.results import Result
 from homolog.core.sources import Source
 
@@ -139,9 +139,17 @@ class Volume(Result):
 
     def select(self, labels: list[int]) -> tuple[np.ndarray, np.ndarray]:
         """The mask of these labels, cropped to its box, and the index of the box's corner."""
-        mask = np.empty(self._slices().shape, bool)
-        for k, part in enumerate(self._slices()):
-            mask[k] = np.isin(self._labels_of(part), labels, kind="sort")
+        slices = self._slices()
+        chosen = np.isin(self.census.labels, labels)
+        left = self.census.counts[chosen].sum()
+        middle = np.linalg.solve(self.affine, [*self.census.centroids[chosen].mean(0), 1])[2]
+        found = {}
+        # From the structure's middle outward, until every voxel that the census counted has turned up.
+        for k in np.argsort(np.abs(np.arange(len(slices)) - middle)):
+            if left > 0:
+                found[k] = np.isin(self._labels_of(slices[k]), labels, kind="sort")
+                left -= np.count_nonzero(found[k])
+        mask = np.array([found[k] for k in sorted(found)])
         spans = [np.flatnonzero(mask.any(axis=others)) for others in ((0, 1), (0, 2), (1, 2))]
         box = tuple(slice(span[0], span[-1] + 1) for span in spans)
-        return mask.T[box].copy(), np.array([span[0] for span in spans])
+        return mask.T[box].copy(), np.array([spans[0][0], spans[1][0], spans[2][0] + min(found)])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -50,6 +50,15 @@ class Sheet:
 
     def only(self, rows: Sequence[int]) -> Sheet:
         return replace(self, rows=[self.rows[row] for row in rows])
+
+    def with_column(self, heading: str, cells: Iterable[object]) -> Sheet:
+        rows = [(line, [*own, str(cell)]) for (line, own), cell in zip(self.rows, cells, strict=True)]
+        return replace(self, headings=[*self.headings, heading], rows=rows)
+
+    def without_columns(self, headings: Sequence[str]) -> Sheet:
+        kept = [place for place, heading in enumerate(self.headings) if heading not in headings]
+        rows = [(line, [cells[place] for place in kept]) for line, cells in self.rows]
+        return replace(self, headings=[self.headings[place] for place in kept], rows=rows)
 
     def numbers(self, headings: Sequence[str]) -> np.ndarray:
         """(rows, headings). A comma is the decimal mark, unless it could as well group thousands."""

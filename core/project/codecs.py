@@ -100,7 +100,7 @@ class Keyed(Codec):
 
 
 class OneOf(Codec):
-    """One of several groups, told apart by the attribute `content`."""
+    """One of several groups, told apart by the attribute `content`. Without it, it is the first."""
 
     def __init__(self, **groups: Group) -> None:
         self.groups = groups
@@ -112,7 +112,7 @@ class OneOf(Codec):
         return tree
 
     def decode(self, tree: Any, memo: Memo) -> Any:
-        return self.groups[tree["content"]].decode(tree, memo)
+        return self.groups[tree.get("content") or next(iter(self.groups))].decode(tree, memo)
 
 
 class Wrapped(Codec):

@@ -12,6 +12,8 @@ from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.run import templates_of
+from homolog.core.analysis.study.templates import Templates
 from homolog.core.errors import InputError, as_path, expect
 from homolog.core.io.atomic import check_targets, write_file
 from homolog.core.io.guard import damaged, existing_file, reading
@@ -42,14 +44,17 @@ def save(
     """
     expect("work", work, Match, Cohort, BrainCohort, Patient, Project, Workbook)
     work = Project.of(work) if isinstance(work, Match) else work
-    sources = work.sources if isinstance(work, BrainCohort) else Workbook.of(work).sources
-    check_targets([as_path("path", path)], overwrite=overwrite, sources=sources)
+    check_targets([as_path("path", path)], overwrite=overwrite, sources=Workbook.of(work).sources)
+    write_file(Path(path), project_bytes(work))
+
+
+def project_bytes(work: Workbook | Project | Cohort | BrainCohort | Patient | Templates) -> bytes:
     header = {"format": np.bytes_("homolog"), "version": FORMAT_VERSION, "written_by": np.bytes_(VERSION)}
     libraries = {"written_with": {name: version(name) for name in LIBRARIES}}
-    write_file(Path(path), tree_bytes(header | libraries | FILE.encode(work, {})))
+    return tree_bytes(header | libraries | FILE.encode(work, {}))
 
 
-def open_project(path: str | Path) -> Project | Cohort | BrainCohort | Patient:
+def open_project(path: str | Path) -> Project | Cohort | BrainCohort | Patient | Templates:
     """Open what `save` wrote, in this or an earlier version. Large arrays are read when they are first used.
 
     Parameters
@@ -58,25 +63,35 @@ def open_project(path: str | Path) -> Project | Cohort | BrainCohort | Patient:
 
     Returns
     -------
-    Cohort, BrainCohort, Patient, or a project whose `result` is the Match
+    Cohort, BrainCohort, Patient, Templates, or a project whose `result` is the Match
     """
     work = _opened(path)
-    return work if isinstance(work, BrainCohort) else work.main_work
+    return work if isinstance(work, Templates) else work.main_work
 
 
 def open_workbook(path: str | Path) -> Workbook:
-    if isinstance(work := _opened(path), BrainCohort):
-        raise InputError(path, "it holds the norms of several structures", "Give it as the `norms` of a patient")
+    if isinstance(work := _opened(path), Templates):
+        raise InputError(path, "it holds only a study's templates", "Give it as the `template` of another study")
     return work
+
+
+def open_study(path: str | Path) -> Cohort | BrainCohort:
+    if (result := open_workbook(path).study.cohort) is None:
+        raise InputError(path, "it holds no finished study", "Give one that was saved after its run")
+    return result
+
+
+def open_templates(path: str | Path) -> Templates:
+    return work if isinstance(work := _opened(path), Templates) else templates_of(open_study(path))
 
 
 def open_norms(path: str | Path) -> BrainCohort:
-    if not isinstance(work := _opened(path), BrainCohort):
+    if not isinstance(norms := open_workbook(path).study.cohort, BrainCohort):
         raise InputError(path, "it holds no cohort of whole brains", "Save one with `structures`")
-    return work
+    return norms
 
 
-def _opened(path: str | Path) -> Workbook | BrainCohort:
+def _opened(path: str | Path) -> Workbook | Templates:
     path = existing_file(as_path("path", path))
     with reading(path):
         file = OpenFile(path)
@@ -91,10 +106,10 @@ def _opened(path: str | Path) -> Workbook | BrainCohort:
         if not file.is_sealed():
             raise damaged(path, "its checksum does not fit")
         work = FILE.decode(file.tree(), {})
-        return work if isinstance(work, BrainCohort) else Workbook.of(work)
+        return work if isinstance(work, Templates) else Workbook.of(work)
 
 
-def saved_result(path: Path) -> Match | Cohort | Patient:
+def saved_result(path: Path) -> Match | Cohort | BrainCohort | Patient:
     work = open_workbook(path).main_work
     if (result := work.result if isinstance(work, Project) else work) is None:
         raise InputError(path, "the project has no result yet", "Open it and run the match")
@@ -106,5 +121,5 @@ def saved(path: Path, kind: type[Saved]) -> Saved:
     for result in (workbook.matches[workbook.shown].result, workbook.study.cohort):
         if isinstance(result, kind):
             return result
-    held = type(saved_result(path)).__name__.lower()
+    held = type(saved_result(path)).__name__.lower().replace("braincohort", "study of several structures")
     raise InputError(path, f"it holds a {held}", f"Give a saved {kind.__name__.lower()}")

@@ -114,5 +114,5 @@ def _rearranged(kind: str, parts: Tree) -> Tree:
             radii, _, _ = parts["fits"].T
             # Nothing was kept of the table's file. Under this name, an export would replace it.
             sources = [{"name_sha256": name_digest("subjects.csv")}]
-            return {"radii": radii, "mirrored": np.zeros(len(radii), bool), "sources": sources}
+            return {"radii": radii, "mirrored": np.zeros(len(radii), bool), "sources": sources, "structure": ""}
     return {}

@@ -21,7 +21,9 @@ from homolog.core.project.store import Tree
 from homolog.core.registration.maps import FitQuality
 from homolog.core.registration.pair import astray_share
 from homolog.core.stats.design import comparison
-from homolog.core.stats.effects import EffectTest, strongest, volume_effect
+from homolog.core.stats.effects import EffectTest, strongest
+from homolog.core.stats.inference import volume_test
+from homolog.core.stats.resampling import Resamples
 from homolog.core.stats.shape_space import Modes, ShapeSpace
 
 OLD_TESTS = (
@@ -97,12 +99,13 @@ def _wound_outward(cohort: Cohort) -> Cohort:
 def _corrected_test(test: EffectTest, cohort: Cohort) -> EffectTest:
     variables = cohort.variables
     assert variables.tested is not None
-    rng = np.random.default_rng(cohort.study.seed)
-    volume = volume_effect(variables, cohort.volumes, cohort.study.permutations, rng, within=test.within_person)
+    people = np.arange(len(cohort.ids)) if variables.person is None else variables.person.values
+    resamples = Resamples.draw(people.max() + 1, cohort.study.permutations, np.random.default_rng(cohort.study.seed))
+    volume = volume_test(variables, cohort.volumes, people, resamples, within=test.within_person)
     if len(cohort.contrasts) > 1:
         # The effect was the range of the groups' means, which is never inward.
-        design = comparison(variables, variables.tested, within=test.within_person)
+        design = comparison(variables, within=test.within_person)
         effects = design.slopes @ design.adjusted(cohort.space.normal_displacements(cohort.displacements))
         cohens_d = strongest(effects) * test.cohens_d / np.maximum(test.effect, 1e-30)
         test = replace(test, effects=effects, effect=strongest(effects), cohens_d=cohens_d)
-    return replace(test, volume=volume)
+    return replace(test, volume=volume[0] if volume else None)

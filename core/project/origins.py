@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import zlib
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 
 from homolog.core.anatomy.names import recognised
 from homolog.core.anatomy.visit import Structure, Visit
+from homolog.core.caching import cached_property
 from homolog.core.geometry.volume import Census, Volume
 from homolog.core.results import Result
 from homolog.core.sources import Source

@@ -28,15 +28,9 @@ from homolog.core.analysis.patient.result import (
     SurfaceMap,
     VolumeChange,
 )
-from homolog.core.analysis.quality.verdict import Check, Verdict
-from homolog.core.analysis.study.brains import BrainCohort, StructureCohort
-from homolog.core.analysis.study.result import Cohort
-from homolog.core.analysis.study.settings import Study
-from homolog.core.analysis.study.template_matches import Scanned
-from homolog.core.anatomy.deep import Deep
+from homolog.core.analysis.quality.verdict import Verdict
 from homolog.core.anatomy.heads import Head
 from homolog.core.anatomy.layout import RegionKey
-from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Mask, Shape, StoredMesh
 from homolog.core.anatomy.table import Table
 from homolog.core.clustering.chain import Chain, Sample
@@ -46,48 +40,39 @@ from homolog.core.clustering.points import RegionModel
 from homolog.core.clustering.result import Clustering
 from homolog.core.clustering.state import State
 from homolog.core.geometry.frames import Frame
-from homolog.core.geometry.surface import Surface, SurfacePoints
-from homolog.core.geometry.transform import Similarity
 from homolog.core.geometry.volume import Census, Volume
-from homolog.core.project.codecs import Array, Codec, Group, Items, Json, Keyed, Memo, OnDemand, OneOf, Sparse, Wrapped
+from homolog.core.project.codecs import Array, Group, Items, Json, Keyed, Memo, OnDemand, OneOf, Sparse, Wrapped
 from homolog.core.project.origins import Origin, PackedLabels
 from homolog.core.project.patient_work import PatientVisit, PatientWork
 from homolog.core.project.project import Project
+from homolog.core.project.schema_parts import (
+    ARRAY,
+    CHECK,
+    CHECKS,
+    DEEP,
+    MILLIMETRES,
+    POINTS,
+    SCAN,
+    SOURCES,
+    SURFACE,
+    SURFACE_POINTS,
+    TARGET_POINTS,
+    TO_WORLD,
+    TRANSFORM,
+    VALUE,
+    VALUES,
+    values,
+)
+from homolog.core.project.schema_study import BRAIN_COHORT, COHORT, STUDY, TEMPLATES
 from homolog.core.project.workbook import SegmentWork, StudyWork, Workbook
 from homolog.core.registration.correspondence import Correspondence
 from homolog.core.registration.maps import CorrespondenceMap, FitQuality, PairwiseRegistration, PoseHypothesis
 from homolog.core.segmentation.refine import Segmentation
-from homolog.core.sources import Source
-from homolog.core.stats.design import Variable, Variables
-from homolog.core.stats.effects import EffectTest, OtherComparison, VolumeEffect
-from homolog.core.stats.hierarchy import Hierarchy
-from homolog.core.stats.mixture import Clusters
-from homolog.core.stats.shape_space import Modes, ShapeSpace
-
-VALUE = Codec()
-VALUES = Json(Items(VALUE))
-ARRAY = Array()
-# A shape's world is RAS where its `space` is known, and otherwise as its file stored it.
-POINTS = Array("mm", "world of the shape")
-TARGET_POINTS = Array("mm", "world of the target")
-ON_MEAN = Array("mm", "mean shape")
-MILLIMETRES = Array("mm")
-TO_WORLD = Array("mm", "voxel indices to world")
-
-
-def _values(names: str) -> dict[str, Codec]:
-    return dict.fromkeys(names.split(), VALUE)
-
 
 # Inputs
-SURFACE = Group(Surface, vertices=POINTS, triangles=ARRAY.of("faces"))
-SURFACE_POINTS = Group(SurfacePoints, triangles=ARRAY.of("faces"), barycentric=ARRAY.of("weights"))
-TRANSFORM = Group(Similarity, rotation=ARRAY, translation=MILLIMETRES.of("shift"), scale=VALUE)
-SOURCES = Json(Items(Group(Source, name_sha256=VALUE.of("name"), size=VALUE, sha256=VALUE.of("content"))))
-SCAN = Group(Scan, voxels=OnDemand(ARRAY), affine=TO_WORLD)
 SHAPE = Group(
     Shape,
-    **_values("name space structure side millimetres_per_unit chosen_pose"),
+    **values("name space structure side millimetres_per_unit chosen_pose"),
     years=VALUE.of("time"),
     notes=VALUES,
     surface=SURFACE,
@@ -104,18 +89,22 @@ SHAPE = Group(
 TEXTS = Wrapped(VALUES, np.ndarray.tolist, np.array)
 TABLE = Group(Table, name=VALUE, values=ARRAY, columns=VALUES, classes=TEXTS, notes=VALUES, sources=SOURCES)
 INPUTS = Items(OneOf(shape=SHAPE, table=TABLE)).of("views")
-NOISE = Group(
+STRUCTURE_NOISE = Group(
     Repeatability,
     surface_mm=VALUE.of("surface"),
     region_depth_mm=VALUE.of("region_depth"),
     log_volume=VALUE.of("volume"),
     log_region_area=VALUE.of("region_area"),
-    **_values("pairs source measured as_saved borrowed"),
+    **values("pairs source measured as_saved borrowed"),
 )
-NOISE.parts["structures"] = Wrapped(Keyed(NOISE), dict, lambda by_kind: tuple(by_kind.items()))
+NOISE = Group(
+    Repeatability,
+    **STRUCTURE_NOISE.parts,
+    structures=Wrapped(Keyed(STRUCTURE_NOISE), dict, lambda by_kind: tuple(by_kind.items())),
+)
 SETTINGS = Group(
     Settings,
-    **_values("seed mirror route model descriptor detail dimensions chains samples warm_up penalty"),
+    **values("seed mirror route model descriptor detail dimensions chains samples warm_up penalty"),
     repeatability=NOISE,
 )
 
@@ -131,15 +120,15 @@ MAP = Group(
 )
 FIT = Group(
     FitQuality,
-    **_values("strain disagreement radius missing missing_on_template detail_correlation distortion"),
-    **_values("pose_ambiguity astray free_rotations mirror_odds"),
+    **values("strain disagreement radius missing missing_on_template detail_correlation distortion"),
+    **values("pose_ambiguity astray free_rotations mirror_odds"),
 )
 REGISTRATION = Group(
     PairwiseRegistration,
     to_template=MAP,
     from_template=MAP,
     pose=TRANSFORM,
-    hypotheses=Json(Items(Group(PoseHypothesis, **_values("probability degrees partial articulated")))),
+    hypotheses=Json(Items(Group(PoseHypothesis, **values("probability degrees partial articulated")))),
     chosen=VALUE,
     fit=FIT.of("quality"),
     route_reason=VALUE,
@@ -189,7 +178,7 @@ CLUSTERING = Group(
         vertices=Items(ARRAY),
         to_vertices=OnDemand(Items(Sparse())).of("interpolation_matrices"),
         first_latent=ARRAY,
-        **_values("tied on_surfaces"),
+        **values("tied on_surfaces"),
         guide=Group(Guide, key=REGION_KEY, prior=ARRAY.of("chances")),
         slides=Items(ARRAY),
     ).of("model"),
@@ -201,10 +190,8 @@ STYLE = Group(RegionStyle, name=VALUE, colour=Items(VALUE), hidden=VALUE)
 
 # Change, and checks
 MOVEMENTS = Items(Group(Movement, change=MILLIMETRES, pose=TRANSFORM, on_head=VALUE))
-CHECK = Group(Check, code=VALUE, value=VALUE, limits=Items(VALUE), reason=VALUE)
-CHECKS = Items(CHECK)
-VERDICT = Group(Verdict, **_values("level reason"))
-ESTIMATE = Group(Estimate, **_values("value margin limit"))
+VERDICT = Group(Verdict, **values("level reason"))
+ESTIMATE = Group(Estimate, **values("value margin limit"))
 REGION_CHANGE = Group(
     RegionChange, area_mm2=VALUE.of("area"), area_change_mm2=ESTIMATE.of("area_change"), swept_mm3=ESTIMATE.of("swept")
 )
@@ -214,7 +201,7 @@ SHAPE_CHANGE = Group(
     volume_change_ml=ESTIMATE.of("volume_change"),
     volume_change_percent=ESTIMATE.of("percent"),
     regions=Keyed(REGION_CHANGE),
-    **_values("no_rescan inward outward"),
+    **values("no_rescan inward outward"),
 )
 ASSESSMENT = Group(
     Assessment,
@@ -259,7 +246,7 @@ VOLUME = Group(
     Volume,
     voxels=OnDemand(ARRAY),
     affine=TO_WORLD,
-    **_values("oriented world name"),
+    **values("oriented world name"),
     notes=VALUES,
     names=Json(Keyed(VALUE)),
     sources=SOURCES,
@@ -283,68 +270,14 @@ PROJECT = Group(
     window=Json(VALUE).of("display"),
 )
 
-# Cohorts
-VARIABLE = Group(Variable, name=VALUE, values=ARRAY, levels=VALUES)
-MODES = Group(Modes, mean=ON_MEAN, directions=OnDemand(ARRAY), sd=MILLIMETRES.of("spreads"), total_variance=VALUE)
-VOLUME_EFFECT = Group(VolumeEffect, percents=Array("%"), p=VALUE, subjects=VALUE)
-TEST = Group(
-    EffectTest,
-    **_values("statistic_name statistic p_value within_person distribution_p"),
-    independent_people=VALUE.of("units"),
-    **dict.fromkeys(("null", "cohens_d", "f", "p_corrected", "p_fdr", "holds"), ARRAY),
-    effect=MILLIMETRES,
-    effects=MILLIMETRES,
-    volume=VOLUME_EFFECT,
-    other=Group(OtherComparison, p_value=VALUE, independent_people=VALUE.of("units"), volume=VOLUME_EFFECT),
-)
-STUDY = Group(
-    Study,
-    **_values("label files group reference predictor person mirror clusters permutations keep_size corresponded seed"),
-    **_values("scheme image side space units layer"),
-    **dict.fromkeys(("exclude", "covariates", "categorical"), VALUES),
-)
-COHORT = Group(
-    Cohort,
-    study=STUDY,
-    ids=VALUES,
-    variables=Group(Variables, tested=VARIABLE, covariates=Items(VARIABLE), person=VARIABLE),
-    notes=VALUES,
-    left_out=Json(Keyed(VALUE)),
-    template=Group(Scanned, vertices=POINTS, triangles=ARRAY.of("faces"), **_values("in_scanner sided")),
-    points=OnDemand(POINTS),
-    radii=MILLIMETRES,
-    volumes=Array("ml"),
-    shape_space=Group(ShapeSpace, mean=SURFACE, keep_size=VALUE).of("space"),
-    modes=MODES,
-    curves=Keyed(ARRAY),
-    hierarchy=Group(Hierarchy, population=MODES, groups=Items(MODES), noise_mm=VALUE.of("noise"), acceptance=VALUE),
-    test=TEST.of("finding"),
-    clusters=Group(Clusters, memberships=ARRAY, bic=Json(Keyed(VALUE)).of("criteria")),
-    subject_checks=Json(Items(CHECKS)).of("checks"),
-    checks=Json(CHECKS).of("study_checks"),
-    side=VALUE,
-    mirrored=ARRAY,
-    to_itk=Array("mm", "world of the shape to where ITK finds its file"),
-    sources=SOURCES,
-    computed_by=VALUE,
-    structure=VALUE,
-)
-DEEP = Group(Deep, **_values("kind side"))
-BRAIN_COHORT = Group(
-    BrainCohort,
-    structures=Items(Group(StructureCohort, structure=DEEP.of("deep"), label=VALUE, cohort=COHORT)),
-    left_out=Json(Keyed(VALUE)),
-    sources=SOURCES,
-)
-
 # A patient
-INTERVAL = Group(Interval, **_values("value low high"))
+INTERVAL = Group(Interval, **values("value low high"))
 VOLUME_CHANGE = Group(
     VolumeChange,
     ml=INTERVAL.of("millilitres"),
     percent=INTERVAL,
     percent_per_year=INTERVAL.of("per_year"),
-    **_values("scan_factor p"),
+    **values("scan_factor p"),
 )
 SURFACE_MAP = Group(
     SurfaceMap, values=ARRAY, region_means=ARRAY.of("means"), other=SURFACE, region_p=ARRAY, matched=VALUE
@@ -360,10 +293,10 @@ STRUCTURE_RESULT = Group(
     region_names=VALUES,
     lacks=VALUES,
     change=Json(VOLUME_CHANGE),
-    asymmetry=Json(Group(Asymmetry, **_values("index percent marked"))),
+    asymmetry=Json(Group(Asymmetry, **values("index percent marked"))),
     standing=Group(
         Standing,
-        **_values("people centile volume_p age asymmetry_centile asymmetry_p shape_p"),
+        **values("people centile volume_p age asymmetry_centile asymmetry_p shape_p"),
         ages=ARRAY,
         band=Array("ml"),
     ),
@@ -374,7 +307,7 @@ PATIENT = Group(
     structures=Items(STRUCTURE_RESULT),
     **dict.fromkeys(("dates", "years"), VALUES),
     checks=Json(CHECKS),
-    **_values("noise norms name comment finished computed_by"),
+    **values("noise norms name comment finished computed_by"),
     scan=SCAN,
     scan_check=Json(CHECK),
     sources=SOURCES,
@@ -389,16 +322,17 @@ WORKBOOK = Group(
     matches=Items(PROJECT),
     patient=Group(
         PatientWork,
-        visits=Items(Group(PatientVisit, origin=ORIGIN, **_values("name date"))),
+        visits=Items(Group(PatientVisit, origin=ORIGIN, **values("name date"))),
         repeatability=NOISE.of("noise"),
         values=Json(Keyed(VALUE)),
         result=PATIENT,
-        **_values("name comment stale"),
+        **values("name comment stale"),
     ),
     study=Group(
         StudyWork,
         options=Wrapped(STUDY, lambda study: study.without_paths, lambda study: study).of("study"),
-        cohort=COHORT,
+        cohort=OneOf(cohort=COHORT, brain_cohort=BRAIN_COHORT),
+        templates=TEMPLATES,
         key=VALUE,
     ),
     segmenting=Group(
@@ -409,7 +343,9 @@ WORKBOOK = Group(
         result=SEGMENTATION.of("found"),
         sources=SOURCES,
     ),
-    **_values("shown page"),
+    **values("shown page"),
     window=Json(VALUE).of("display"),
 )
-FILE = OneOf(project=PROJECT, cohort=COHORT, brain_cohort=BRAIN_COHORT, patient=PATIENT, workbook=WORKBOOK)
+FILE = OneOf(
+    project=PROJECT, cohort=COHORT, brain_cohort=BRAIN_COHORT, patient=PATIENT, workbook=WORKBOOK, templates=TEMPLATES
+)

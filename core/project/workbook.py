@@ -7,11 +7,16 @@ from pathlib import Path
 from typing import Any, Literal
 
 from homolog.core.analysis.patient.result import Patient
+from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.run import ask, is_current, obstacle_to_asking, run_study, templates_of
 from homolog.core.analysis.study.settings import Study
+from homolog.core.analysis.study.templates import Templates
 from homolog.core.anatomy.cropping import scan_around
 from homolog.core.anatomy.scans import Scan
+from homolog.core.errors import InputError
 from homolog.core.geometry.volume import Volume
+from homolog.core.progress import Progress
 from homolog.core.project.patient_work import PatientWork
 from homolog.core.project.project import Project
 from homolog.core.segmentation.evidence import map_shape
@@ -27,18 +32,48 @@ class StudyWork:
     """The `study` as the form has it, and the `cohort` that came of it when it was as it `ran`.
 
     A file holds no path, and so neither `table` nor `ran`. By `key` the computer that made it finds them again.
+    `templates` are another study's, to be matched to.
     """
 
     study: Study = field(default_factory=Study)
-    cohort: Cohort | None = None
+    cohort: Cohort | BrainCohort | None = None
     table: Path | None = None
     ran: Study | None = None
     key: str = ""
+    templates: Templates | None = None
+
+    @property
+    def matched_as_asked(self) -> bool:
+        """Whether the cohort's templates are those that are now chosen."""
+        assert self.cohort is not None
+        if self.templates is None:
+            return not self.cohort.borrowed
+        used = {own.surface.key for own in templates_of(self.cohort).structures}
+        return used <= {own.surface.key for own in self.templates.structures}
+
+    @property
+    def can_run(self) -> bool:
+        return self.table is not None or (self.cohort is not None and self.cohort.sheet is not None)
+
+    def answer(self, progress: Progress) -> Cohort | BrainCohort:
+        """From the matches that it has, if they will do, and else from the table."""
+        earlier = self.cohort
+        if self.table is None:
+            assert earlier is not None
+            if not self.matched_as_asked:
+                raise InputError("template", "another one changes the matches", "Open the study's table")
+            return ask(earlier, self.study, progress)
+        reusable = earlier and self.matched_as_asked and not obstacle_to_asking(earlier, self.study)
+        if earlier and reusable and is_current(earlier, self.table, self.study):
+            return ask(earlier, self.study, progress)
+        return run_study(self.table, self.study, progress, templates=self.templates)
 
     @property
     def out_of_date(self) -> bool:
         if self.cohort is None:
             return False
+        if not self.matched_as_asked:
+            return True
         return self.study != self.ran if self.ran else self.study.without_paths != self.cohort.study
 
 
@@ -91,11 +126,13 @@ class Workbook:
     display: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, work: Workbook | Project | Cohort | Patient) -> Workbook:
+    def of(cls, work: Workbook | Project | Cohort | BrainCohort | Patient) -> Workbook:
         if isinstance(work, Patient):
             return cls(patient=PatientWork.of(work), page="patient")
-        if isinstance(work, Cohort):
-            return cls(study=StudyWork(work.study, work), page="study")
+        if isinstance(work, Cohort | BrainCohort):
+            return cls(
+                study=StudyWork(work.study, work, templates=templates_of(work) if work.borrowed else None), page="study"
+            )
         return cls((work,)) if isinstance(work, Project) else work
 
     @property
@@ -125,7 +162,7 @@ class Workbook:
         return [*found, *(self.study.cohort.sources if self.study.cohort else ()), *self.segmenting.sources]
 
     @property
-    def main_work(self) -> Project | Cohort | Patient:
+    def main_work(self) -> Project | Cohort | BrainCohort | Patient:
         """For a program that expects one result: the one that was on show, and else the first that there is."""
         project = self.matches[self.shown]
         results = {

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
+from homolog.core.caching import cached_property
 from homolog.core.errors import expect_index
 from homolog.core.geometry.locator import Locator
 from homolog.core.geometry.surface import Surface, SurfacePoints, unit

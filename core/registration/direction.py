@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import expit
 
+from homolog.core.caching import cached_property
 from homolog.core.geometry.locator import Locator
 from homolog.core.geometry.surface import Surface, lengths, unit
 from homolog.core.registration.calibration import RADIUS_WEIGHTS
@@ -36,9 +37,13 @@ class Direction:
         self.target = target
         self.fit = fit
         self.warped = source.basis.warp(source.vertices, fit.weights).moved(fit.pose)
-        self.uncertainty = Uncertainty(source, target, fit, landmarks)
+        self._landmarks = landmarks
         self.hypotheses = [(share, hypothesis.carry(source, PROBES)) for share, hypothesis in hypotheses]
         self._hypothesis_inliers = [(share, hypothesis.inliers[0]) for share, hypothesis in hypotheses]
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        return Uncertainty(self.source, self.target, self.fit, self._landmarks)
 
     def inverse(self) -> Cloud:
         """For each vertex of the target, the point of the source that this warp lays on it."""

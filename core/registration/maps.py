@@ -88,11 +88,10 @@ class PairwiseRegistration(Result):
 class SubjectMatch:
     """The template's vertices on one subject: `points` (n, 3) in its world, and posterior `offsets` (draws, n, 3).
 
-    `cloud` (m, 6) holds positions and normals spread over the subject's own surface. `radius` is the median in mm.
+    `radius` is the median in mm.
     """
 
     points: np.ndarray
     offsets: np.ndarray
-    cloud: np.ndarray
     radius: float
     quality: FitQuality

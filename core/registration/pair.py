@@ -190,7 +190,6 @@ class Pair:
             }
             return self._registration(both, gap, hypotheses, index, options.route_reason, strain=strain, **figures)
         self.progress.at("Fitting the warp", 0.35)
-        candidate = options.smooth[index].candidate
         forward, backward = self.directions(options, index, options.smooth[1:] if chosen is None else [])
         self.progress.at("Measuring the doubt", 0.8)
         jobs = zip((forward, backward), (backward, forward), rng.spawn(2), strict=True)
@@ -201,12 +200,18 @@ class Pair:
             [option.relative_to(options.smooth[0]) for option in options.smooth],
             index,
             options.route_reason,
-            pose_ambiguity=self._pose_ambiguity(options.smooth),
-            strain=(forward.fit.strain + backward.fit.strain) / 2,
-            detail_correlation=(forward.fit.detail_correlation + backward.fit.detail_correlation) / 2,
-            free_rotations=len(forward.uncertainty.free_axes),
-            mirror_odds=self.mirror_odds(candidate),
+            **self.smooth_figures(options, index, forward, backward),
         )
+
+    def smooth_figures(self, options: PoseHypotheses, index: int, one: Direction, other: Direction) -> dict[str, Any]:
+        """Those of FitQuality that need no map. Only the uncertainty of `one` is worked out."""
+        return {
+            "pose_ambiguity": self._pose_ambiguity(options.smooth),
+            "strain": (one.fit.strain + other.fit.strain) / 2,
+            "detail_correlation": (one.fit.detail_correlation + other.fit.detail_correlation) / 2,
+            "free_rotations": len(one.uncertainty.free_axes) if self.known_turn is None else 0,
+            "mirror_odds": self.mirror_odds(options.smooth[index].candidate),
+        }
 
     def directions(self, options: PoseHypotheses, index: int, others: list[ScoredPose]) -> list[Direction]:
         """The full warps of one of the smooth options, forward and in reverse, with `others` as the other poses."""

@@ -11,7 +11,7 @@ from homolog.core.geometry.transform import Similarity, kabsch
 from homolog.core.progress import Progress
 from homolog.core.registration.calibration import POSE_WEIGHTS
 from homolog.core.registration.energy import LandmarkPairs
-from homolog.core.registration.gp_warp import QUICK, WarpFit, fit_warp
+from homolog.core.registration.gp_warp import QUICK, TOKEN, Effort, WarpFit, fit_warp
 from homolog.core.registration.icp import RigidFit, axis_rotations, icp, principal_axes
 from homolog.core.registration.prepared import Prepared
 
@@ -82,7 +82,8 @@ class PoseSearch:
 
     def whole_from(self, turn: Similarity) -> list[tuple[float, PoseFit]]:
         """The one pose at equal area that a known turn leads to."""
-        return self.warped(icp(self.moving.cloud, self.fixed.cloud, [turn], steps=12, count=250))
+        (fit,) = icp(self.moving.cloud, self.fixed.cloud, [turn], steps=12, count=250)
+        return [(1.0, self._try(fit, fit.pose, TOKEN, partial=False))]
 
     def whole_fits(self) -> list[RigidFit]:
         """The rigid fits at equal area that are worth a short warp, closest first."""
@@ -133,11 +134,11 @@ class PoseSearch:
         nearest_header = min(fits, key=lambda fit: fit.pose.degrees_from(Similarity()))
         return [fit.pose for fit in (*fits[:count], nearest_header)]
 
-    def _try(self, rigid: RigidFit, pose: Similarity, *, partial: bool) -> PoseFit:
+    def _try(self, rigid: RigidFit, pose: Similarity, effort: Effort = QUICK, *, partial: bool) -> PoseFit:
         self.progress.check()
-        forward = fit_warp(self.moving, self.fixed, pose, QUICK, partial=partial, landmarks=self.landmarks)
+        forward = fit_warp(self.moving, self.fixed, pose, effort, partial=partial, landmarks=self.landmarks)
         landmarks = self.landmarks and self.landmarks.reversed()
-        backward = fit_warp(self.fixed, self.moving, pose.inverse(), QUICK, partial=partial, landmarks=landmarks)
+        backward = fit_warp(self.fixed, self.moving, pose.inverse(), effort, partial=partial, landmarks=landmarks)
         return PoseFit(rigid, forward, backward, partial)
 
     def _ranked(self, candidates: list[PoseFit]) -> list[tuple[float, PoseFit]]:

@@ -12,6 +12,7 @@ from homolog.core.geometry.transform import Similarity
 from homolog.core.progress import Progress
 from homolog.core.registration.cloud import NORMAL_WEIGHT, Cloud, interpolation_matrix
 from homolog.core.registration.energy import LandmarkPairs
+from homolog.core.registration.gp_warp import BRIEF, FULL
 from homolog.core.registration.pair import MIRRORED, Pair
 from homolog.core.registration.partial import SMALLEST_LOSS
 from homolog.core.registration.prepared import Prepared
@@ -29,7 +30,9 @@ class Member:
     """A shape to be matched. Landmarks are in its world frame.
 
     If it is `whole`, no missing part is looked for, and if it is `cut`, one is expected. Unless both of a pair are
-    `sided`, which is to say that their sides are known, the mirror image is tried too.
+    `sided`, which is to say that their sides are known, the mirror image is tried too. Two that are `upright`
+    lie in heads that have been laid alike, which gives their pose. Any that is matched to an upright one is matched
+    briefly, as a study has hundreds of such pairs.
     """
 
     prepared: Prepared
@@ -39,6 +42,7 @@ class Member:
     cut: bool = False
     sided: bool = False
     route: str = "auto"
+    upright: bool = False
 
     def marked(self, names: list[str]) -> Cloud:
         """The landmarks in the unit frame, with the normals of the surface beside them."""
@@ -58,6 +62,8 @@ class Member:
             cut=self.cut or fixed.cut,
             sided=self.sided and fixed.sided,
             route=self.route,
+            known_turn=Similarity() if self.upright and fixed.upright else None,
+            effort=BRIEF if fixed.upright else FULL,
         )
 
 

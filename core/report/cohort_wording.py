@@ -2,62 +2,161 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
-from homolog.core.analysis.study.brains import BrainCohort
-from homolog.core.analysis.study.normative import Score, adjusted_for, norm_rows
+from homolog.core.analysis.study.discrimination import Discrimination
+from homolog.core.analysis.study.normative import Score
 from homolog.core.analysis.study.result import Cohort
-from homolog.core.analysis.study.template_matches import KEPT_DRAWS, TEMPLATE_SUBJECTS
-from homolog.core.report.wording import Grid, quality_line
-from homolog.core.stats.effects import LEVEL, STATISTIC, EffectTest, SignificantShares, VolumeEffect
+from homolog.core.analysis.study.settings import Study
+from homolog.core.analysis.study.significant import SignificantCluster
+from homolog.core.errors import listed
+from homolog.core.report.wording import Cell, Exact, Grid, Worded, quality_line
+from homolog.core.stats.effects import LEVEL, EffectTest, SignificantShares, VolumeEffect
+
+# For each measure: its name, its unit, and the words for less and for more of it.
+MEASURED = {
+    "displacement": ("the surface", " mm", "inward", "outward"),
+    "area": ("local area", " (log ratio)", "contracted", "expanded"),
+    "thickness": ("thickness", " mm", "thinner", "thicker"),
+}
+CLUSTER_NOTE = (
+    "A peak's interval is that of one vertex, and does not allow for its having been picked. "
+    "Its position is the mean over the subjects' own files."
+)
 
 
-def measure(keep_size: bool) -> str:
-    return "the surface in mm, with size kept" if keep_size else "size-free shape"
+def measure(study: Study) -> str:
+    if study.measure == "displacement":
+        return "the surface in mm, with size kept" if study.keep_size else "size-free shape"
+    return f"{MEASURED[study.measure][0]}, {'with size kept' if study.keep_size else 'without size'}"
+
+
+def directions(cohort: Cohort) -> tuple[str, str]:
+    return MEASURED[cohort.study.measure][2:]
+
+
+def p_text(p: float) -> str:
+    return f"p\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{p_cell(p).text}"
+
+
+def p_cell(p: float) -> Worded:
+    """With enough places that one just under the level does not read as on it."""
+    return Worded(p, f"{p:.{2 if p >= 0.1 else 3 if p >= 0.06 else 5 if p < 1e-4 else 4}f}")
+
+
+def percent_text(volume: VolumeEffect, row: int, *, brief: bool = False) -> str:
+    ends = () if volume.intervals is None else volume.intervals[row]
+    # A slope per day or per mm³ is far under one percent.
+    largest = np.abs([volume.percents[row], *ends]).max()
+    places = int(np.clip(1 - np.floor(np.log10(max(largest, 1e-12))), 1, 8))
+    value, *interval = (f"{own:+.{places}f}" for own in (volume.percents[row], *ends))
+    return value + "%" * (not brief) + f" ({'95% interval ' * (not brief)}{' to '.join(interval)})" * bool(interval)
+
+
+def _peak_effect(cluster: SignificantCluster) -> str:
+    places = int(np.clip(1 - np.floor(np.log10(max(abs(cluster.effect), 1e-12))), 2, 8))
+    interval = f" ({cluster.low:+.{places}f} to {cluster.high:+.{places}f})" * bool(np.isfinite(cluster.low))
+    return f"{cluster.effect:+.{places}f}{interval}"
+
+
+def cluster_text(cohort: Cohort, cluster: SignificantCluster) -> str:
+    way = directions(cohort)[cluster.effect > 0].capitalize()
+    named = f", {cluster.contrast}," * (len(cohort.contrasts) > 1)
+    where = f" ({cluster.place})" * bool(cluster.place)
+    peak = _peak_effect(cluster) + " mm" * (cohort.study.measure != "area")
+    extent = f"{way}{named} over {cluster.area_mm2:.0f} mm²{where}"
+    return f"{extent}, with a peak of {peak}, corrected {p_text(cluster.p_corrected)}."
+
+
+def cluster_grid(cohorts: dict[str, Cohort]) -> Grid:
+    """`cohorts` are by their titles."""
+    first = next(iter(cohorts.values()), None)
+    unit = "log ratio" if first and first.study.measure == "area" else "mm"
+    rows: list[list[Cell]] = [
+        [
+            title,
+            own.place,
+            own.contrast,
+            Exact(own.area_mm2, 0),
+            Worded(own.effect, _peak_effect(own)),
+            p_cell(own.p_corrected),
+            Worded(own.x, f"{own.x:z.0f}, {own.y:z.0f}, {own.z:z.0f}"),
+        ]
+        for title, cohort in cohorts.items()
+        for own in cohort.significant
+    ]
+    headings = [
+        "structure",
+        "place",
+        "contrast",
+        "area (mm²)",
+        f"peak, {unit} (95% interval)",
+        "p (corrected)",
+        "x, y, z (mm)",
+    ]
+    dropped = [0] * (len(cohorts) == 1) + [2] * (first is None or len(first.contrasts) == 1)
+    return Grid(headings, rows).only(place for place in range(len(headings)) if place not in dropped)
+
+
+def discrimination_lines(found: Discrimination | None) -> list[str]:
+    if found is None:
+        return []
+    figures = (
+        f"by {'volume alone' if features == 'volume' else 'the surface'} {own.auc:.2f} "
+        f"(95% interval {own.low:.2f} to {own.high:.2f}, {p_text(own.p)})"
+        for features, own in found.by_features.items()
+    )
+    return [f"Area under the ROC curve, in people held out: {'; '.join(figures)}."]
 
 
 def percent_of(share: float) -> str:
     return "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}"
 
 
-def question(cohort: Cohort) -> str:
+def question(cohort: Cohort, *, by_side: bool = False) -> str:
     """What was tested, on how many, and how."""
     variables = cohort.variables
     finding = cohort.finding
     if variables.tested is None or finding is None:
         return f"{len(cohort.ids)} subjects. Nothing was tested."
-    counts = Counter(variables.tested.cells())
-    groups = ", ".join(f"{level}: {counts[level]}" for level in variables.tested.levels)
-    text = f"Tested: {measure(cohort.study.keep_size)}, against {variables.tested.name}"
-    text += f" ({groups})" * bool(groups) + f", two-sided, on {len(cohort.ids)} "
-    if variables.person is None:
+    grouped = (own for own in variables.term if own.levels and np.ptp(own.values))
+    groups = "; ".join(", ".join(f"{level}: {own.cells().count(level)}" for level in own.levels) for own in grouped)
+    text = f"Tested: {measure(cohort.study)}, against {variables.term_name}"
+    text += f" ({groups})" * bool(groups) + f", {cohort.contrast}" * (variables.level is not None)
+    text += f", two-sided, on {len(cohort.ids)} "
+    if by_side and cohort.study.person is None:
+        text += "subjects, with both sides of each"
+    elif variables.person is None:
         text += "subjects"
     else:
         how = f"within the {finding.units} in whom it changes" if finding.within_person else "between people"
-        text += f"scans of {len(variables.person.levels)} people, {how}"
-    terms = [f"{own.name} ({'categories' if own.levels else 'linear'})" for own in variables.covariates]
+        text += f"scans of {len(set(variables.person.values))} people, {how}"
+    lower = variables.every if variables.by else variables.covariates
+    terms = [f"{own.name} ({'categories' if own.levels else 'linear'})" for own in lower]
+    terms += map(" × ".join, variables.interactions)
     return text + f", adjusted for {', '.join(terms)}" * bool(terms) + "."
 
 
 def _volume_text(cohort: Cohort, volume: VolumeEffect | None) -> str:
     if volume is None:
         return "Volume: too few of the surfaces are closed to test it."
-    effects = "; ".join(f"{name}: {own:+.3g}%" for name, own in zip(cohort.contrasts, volume.percents, strict=True))
+    effects = "; ".join(f"{name}: {percent_text(volume, row)}" for row, name in enumerate(cohort.contrasts))
     subset = f", on the {volume.subjects} closed surfaces" * (volume.subjects < len(cohort.ids))
     return f"Volume, {effects}, p = {volume.p:.4f}{subset}."
 
 
 def _peak_text(cohort: Cohort, finding: EffectTest) -> str:
     row, peak = finding.peak
-    tested = cohort.variables.tested
-    name = cohort.contrasts[row]
+    if finding.p_corrected[peak] >= LEVEL:
+        # The highest of many values that are all noise has no place or sign worth telling.
+        return f"The least corrected p is {finding.p_corrected[peak]:.4f}."
     effect = finding.effect[peak]
-    per_deviation = f" per SD of {tested.name}" if tested and not tested.levels else ""
+    per_deviation = "".join(f" per SD of {own.name}" for own in cohort.variables.term if not own.levels)
+    size = f"{abs(effect):.3g}{MEASURED[cohort.study.measure][1]} {directions(cohort)[bool(effect > 0)]}"
     return (
-        f"At the peak, {name}: {abs(effect):.3g} mm {'outward' if effect > 0 else 'inward'} "
+        f"At the peak, {cohort.contrasts[row]}: {size} "
         f"(d = {finding.cohens_d[peak]:+.2f}{per_deviation}), corrected p = {finding.p_corrected[peak]:.4f}."
     )
 
@@ -65,10 +164,11 @@ def _peak_text(cohort: Cohort, finding: EffectTest) -> str:
 def _test_lines(cohort: Cohort, finding: EffectTest) -> Iterator[str]:
     shares = SignificantShares.of(finding, cohort.space.mean.vertex_areas)
     statistic = f"{finding.statistic_name} {finding.statistic:.4g}, {len(finding.null):,} resamples"
+    less, more = directions(cohort)
     yield f"Whole surface: p = {finding.p_value:.4f} ({statistic})."
     yield (
-        f"Significant at {LEVEL}, family-wise: {percent_of(shares.inward)} of the surface inward and "
-        f"{percent_of(shares.outward)} outward. By FDR: {percent_of(shares.by_fdr)} in all. "
+        f"Significant at {LEVEL}, family-wise: {percent_of(shares.inward)} of the surface {less} and "
+        f"{percent_of(shares.outward)} {more}. By FDR: {percent_of(shares.by_fdr)} in all. "
         f"{_peak_text(cohort, finding)}"
     )
     if shares.robust is not None:
@@ -84,6 +184,12 @@ def _test_lines(cohort: Cohort, finding: EffectTest) -> Iterator[str]:
 
 def finding_lines(cohort: Cohort) -> list[str]:
     lines = [question(cohort), *(_test_lines(cohort, cohort.finding) if cohort.finding else ())]
+    lines += discrimination_lines(cohort.discrimination)
+    if cohort.hierarchy is not None and cohort.hierarchy.defects is not None:
+        faulty = [name for name, share in zip(cohort.ids, cohort.hierarchy.defects, strict=True) if share > 0]
+        lines += [f"The hierarchical model left out patches that may be leaks or bites in: {listed(faulty)}."] * bool(
+            faulty
+        )
     if cohort.mirrored.any():
         lines.append(f"{cohort.mirrored.sum()} subjects were mirrored onto the {cohort.side}.")
     if cohort.clusters is not None:
@@ -91,17 +197,6 @@ def finding_lines(cohort: Cohort) -> list[str]:
         how = "as asked" if cohort.study.clusters else "suggested by BIC"
         lines.append(f"Clusters of size-free shape: {len(sizes)} ({how}), of {', '.join(map(str, sizes))} subjects.")
     return lines
-
-
-def brain_lines(brains: BrainCohort) -> list[str]:
-    first = brains.structures[0].cohort
-    covariates = ", ".join(own.name for own in adjusted_for(first)) or "nothing"
-    group = norm_rows(first, None)[0]
-    lines = [f"As norms, {f'the group {group} is' if group else 'everyone is'} used, adjusted for {covariates}."]
-    for own in brains.structures:
-        volume = f"median {np.nanmedian(own.cohort.volumes):.2f} ml"
-        lines.append(f"{own.deep.title}: {len(own.cohort.ids)} subjects, {volume}. {quality_line(own.cohort.verdict)}")
-    return lines + [f"{title} is left out, as {why}." for title, why in brains.left_out.items()]
 
 
 def score_line(name: str, score: Score) -> str:
@@ -135,43 +230,3 @@ def subject_table(cohort: Cohort) -> Grid:
     others = {name: name for name in columns if name not in headings and not name.startswith("membership_")}
     shown = headings | others
     return Grid(list(shown.values()), [list(row) for row in zip(*(columns[name] for name in shown), strict=True)])
-
-
-def _test_method(finding: EffectTest) -> str:
-    count = f"{len(finding.null):,}"
-    if finding.statistic_name != STATISTIC:
-        return (
-            f"Displacements along the normals were compared by the {finding.statistic_name}, in {count} permutations."
-        )
-    resampling = f"{count} random signs of the null model's residuals (Wu's wild bootstrap)"
-    if not finding.within_person:
-        resampling += " and as many permutations of them (Freedman and Lane), taking the larger p"
-    return (
-        "Displacements along the mean's normals, and the log volume, were tested by Wald's F on a sandwich covariance "
-        f"with one term for each person, and the whole surface by the cubic mean of F, against {resampling}."
-    )
-
-
-def methods(cohort: Cohort) -> str:
-    study = cohort.study
-    count = len(cohort.space.base)
-    matched = (
-        f"A template of {count:,} vertices was estimated from "
-        f"{min(len(cohort.ids), TEMPLATE_SUBJECTS)} subjects drawn without "
-        "regard to their groups, and matched to every subject by a Gaussian-process warp."
-    )
-    text = f"The analysis used Homolog {cohort.computed_by} with seed {study.seed}. "
-    text += f"The meshes' own correspondence of {count:,} vertices was kept." if study.corresponded else matched
-    if study.keep_size:
-        text += " Shapes were aligned to their mean by rigid Procrustes fits, so that size was kept."
-    else:
-        text += " Shapes were mapped to the tangent space of Kendall's shape space at their Fréchet mean, without size."
-    if cohort.finding is not None:
-        text += f" {question(cohort)} {_test_method(cohort.finding)} Maps were corrected family-wise by the maximum F, "
-        text += "and by Benjamini and Hochberg's false discovery rate."
-        text += f" The map was repeated on {KEPT_DRAWS} posterior draws of the matches." * (not study.corresponded)
-    if cohort.clusters is not None:
-        text += " Clusters came from a mixture of Riemannian normal laws on the leading modes."
-    return (
-        text + " Group means and modes came from a hierarchical model fitted by Monte Carlo EM (after Shigwan, 2020)."
-    )

@@ -8,7 +8,7 @@ from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.dates import interval_words
 from homolog.core.geometry.repair import counted
-from homolog.core.report.cohort_wording import percent_of
+from homolog.core.report.cohort_wording import directions, percent_of
 from homolog.core.stats.effects import LEVEL, SignificantShares
 
 MOST_PLACES = 3
@@ -55,17 +55,18 @@ def cohort_finding(cohort: Cohort) -> str:
 def _cohort_finding(cohort: Cohort) -> str:
     finding = cohort.finding
     tested = cohort.variables.tested
+    term = cohort.variables.term_name
     if finding is None or tested is None:
         return f"the mean shape of {len(cohort.ids)} subjects. Nothing was tested."
     if cohort.verdict.level == "unreliable":
         return "no finding, as the study is unreliable"
     p = f"p\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{finding.p_value:.4f}"
     if finding.p_value >= LEVEL:
-        return f"no significant effect of {tested.name} on the surface as a whole ({p})"
+        return f"no significant effect of {term} on the surface as a whole ({p})"
     shares = SignificantShares.of(finding, cohort.space.mean.vertex_areas)
-    ways = {"inward": shares.inward, "outward": shares.outward}
+    ways = dict(zip(directions(cohort), (shares.inward, shares.outward), strict=True))
     where = " and ".join(f"{percent_of(share)} of the surface {way}" for way, share in ways.items() if share > 0)
     if not where:
-        return f"the surface differs with {tested.name} ({p}), at no single place"
-    contrast = cohort.contrast if tested.levels else f"with more {tested.name}"
+        return f"the surface differs with {term} ({p}), at no single place"
+    contrast = cohort.contrast if tested.levels or cohort.variables.by else f"with more {tested.name}"
     return f"{contrast}, {where} (whole surface {p})"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import tempfile
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from scipy.spatial import KDTree
 from homolog.core.analysis.matching.explore import carry
 from homolog.core.analysis.matching.result import Match
 from homolog.core.anatomy.shape import Shape
+from homolog.core.caching import cached_property
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import Similarity
 from homolog.core.io.vtk_writer import vtk_file

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import date
 from html import escape
 from importlib.metadata import version
@@ -14,12 +14,10 @@ from matplotlib.figure import Figure
 from homolog.core.analysis.matching.explore import volume_series
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.quality.verdict import Verdict
-from homolog.core.analysis.study.result import Cohort
-from homolog.core.report import cohort_wording, wording
+from homolog.core.report import wording
 from homolog.core.report.wording import Grid
 from homolog.core.viz.cameras import standard_views
-from homolog.core.viz.charts import statistics_figure, volume_figure
-from homolog.core.viz.cohort_views import map_picture
+from homolog.core.viz.charts import volume_figure
 from homolog.core.viz.colouring import colouring
 from homolog.core.viz.figure import WIDTH, png, views_figure
 
@@ -50,8 +48,8 @@ class Pages:
         box = 'width="100%" border="1" cellspacing="0" cellpadding="4" style="border-collapse: collapse"'
         self.parts.append(f"<table {box}><tr><td>{content}</td></tr></table>")
 
-    def table(self, grid: Grid, bold: Collection[int] = ()) -> None:
-        self.parts.append(_table(grid, bold))
+    def table(self, grid: Grid, bold: Collection[int] = (), points: int = 8) -> None:
+        self.parts.append(_table(grid, bold, points))
 
     def figure(self, figure: Figure) -> None:
         self.pictures[name := f"figure{len(self.pictures)}.png"] = png(figure, 220)
@@ -59,7 +57,7 @@ class Pages:
         self.parts.append(f'<p align="center"><img src="{name}" width="{width:.0f}" height="{height:.0f}"></p>')
 
     def finish(
-        self, title: str, verdict: Verdict, methods: str, judged: str = "Match quality"
+        self, title: str, verdict: Verdict, methods: str, judged: str = "Match quality", references: Sequence[str] = ()
     ) -> tuple[str, dict[str, bytes]]:
         words = {
             "title": title,
@@ -71,6 +69,9 @@ class Pages:
         }
         template = Template((files("homolog.resources") / "report.html").read_text("utf-8"))
         escaped = {key: escape(text) for key, text in words.items()}
+        escaped["methods"] = escaped["methods"].replace("\n", "</p><p>")
+        cited = f'<h2>References</h2><p style="font-size: 7pt">{"<br>".join(map(escape, references))}</p>'
+        escaped["references"] = cited * bool(references)
         # A doubt belongs at the head of the page. "Good" there would be read as a judgement of the patient.
         warning = ""
         if verdict.level != "good":
@@ -80,11 +81,7 @@ class Pages:
         return template.substitute(escaped, warning=warning, sections="\n".join(self.parts)), self.pictures
 
 
-def report(result: Match | Cohort) -> tuple[str, dict[str, bytes]]:
-    return _of_match(result) if isinstance(result, Match) else _of_cohort(result)
-
-
-def _of_match(result: Match) -> tuple[str, dict[str, bytes]]:
+def match_report(result: Match) -> tuple[str, dict[str, bytes]]:
     pages = Pages()
     views = result.views
     pages.lines(
@@ -116,22 +113,7 @@ def _of_match(result: Match) -> tuple[str, dict[str, bytes]]:
     return pages.finish(title, result.verdict, f"{wording.methods(result)} {wording.mixing_line(result)}")
 
 
-def _of_cohort(cohort: Cohort) -> tuple[str, dict[str, bytes]]:
-    pages = Pages()
-    finding = cohort.finding
-    pages.heading("Finding")
-    pages.lines(*cohort_wording.finding_lines(cohort))
-    for name in ("effect", "p_corrected") if finding else ("spread",):
-        shape, colours = map_picture(cohort, name)
-        pages.figure(views_figure(shape, colours, standard_views(shape)))
-    pages.figure(
-        statistics_figure(finding.null if finding else None, finding.statistic if finding else 0, cohort.curves)
-    )
-    title = "Homolog cohort report" + f": {cohort.structure}" * bool(cohort.structure)
-    return pages.finish(title, cohort.verdict, cohort_wording.methods(cohort))
-
-
-def _table(grid: Grid, bold: Collection[int]) -> str:
+def _table(grid: Grid, bold: Collection[int], points: int) -> str:
     sides = ["left" if isinstance(cell, str) else "right" for cell in grid.rows[0]]
 
     def row(cells: list[str], tag: str, colour: str, weight: str = "bold") -> str:
@@ -148,5 +130,5 @@ def _table(grid: Grid, bold: Collection[int]) -> str:
         for number, cells in enumerate(grid.rows)
     ]
     head = row(grid.headings, "th", "#e2e2e2")
-    look = 'width="100%" cellspacing="0" cellpadding="1" style="font-size: 8pt"'
+    look = f'width="100%" cellspacing="0" cellpadding="1" style="font-size: {points}pt"'
     return f"<table {look}><thead>{head}</thead>{''.join(body)}</table>"

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import product
 
 import numpy as np
 
+from homolog.core.caching import cached_property
 from homolog.core.errors import InputError
 from homolog.core.results import Result
 
@@ -29,6 +31,11 @@ class Variable(Result):
             (self.values[:, None] == np.unique(self.values)[1:]).astype(float) if self.levels else self.values[:, None]
         )
 
+    @property
+    def contrasts(self) -> list[str]:
+        """What a positive slope means, for each of its columns."""
+        return [f"{level} minus {self.levels[0]}" for level in self.levels[1:]] or [f"per unit of {self.name}"]
+
     def cells(self) -> list[str | float]:
         return [self.levels[code] for code in self.values] if self.levels else self.values.tolist()
 
@@ -41,16 +48,74 @@ class Variable(Result):
 
 @dataclass(frozen=True, eq=False)
 class Variables:
+    """The tested term is `tested` alone, or its interaction with the covariates that are named in `by`.
+
+    `interactions` name the model's other products. With a `level`, only that group is held against the reference.
+    """
+
     tested: Variable | None = None
     covariates: tuple[Variable, ...] = ()
     person: Variable | None = None
+    by: tuple[str, ...] = ()
+    interactions: tuple[tuple[str, ...], ...] = ()
+    level: str | None = None
+
+    def mapped(self, change: Callable[[Variable], Variable]) -> Variables:
+        tested, person = (change(variable) if variable else None for variable in (self.tested, self.person))
+        return replace(self, tested=tested, covariates=tuple(map(change, self.covariates)), person=person)
 
     def only(self, rows: np.ndarray) -> Variables:
-        tested, person = (variable.only(rows) if variable else None for variable in (self.tested, self.person))
-        return Variables(tested, tuple(covariate.only(rows) for covariate in self.covariates), person)
+        return self.mapped(lambda variable: variable.only(rows))
+
+    @property
+    def every(self) -> list[Variable]:
+        """Of the model."""
+        return [variable for variable in (self.tested, *self.covariates) if variable]
+
+    def _named(self, names: Sequence[str]) -> list[Variable]:
+        by_name = {variable.name: variable for variable in self.every}
+        return [by_name[name] for name in names]
+
+    @property
+    def term(self) -> list[Variable]:
+        return [self.tested, *self._named(self.by)] if self.tested else []
+
+    @property
+    def term_name(self) -> str:
+        return " × ".join(variable.name for variable in self.term)
+
+    @property
+    def effects(self) -> list[int]:
+        """Those of the term's columns that are tested."""
+        levels = product(*(variable.levels[1:] or [None] for variable in self.term))
+        return [column for column, own in enumerate(levels) if self.level is None or self.level == own[0]]
+
+    @property
+    def contrasts(self) -> list[str]:
+        """What a positive value means, for each of the `effects`."""
+        every = [", ".join(own) for own in product(*(variable.contrasts for variable in self.term))]
+        return [every[column] for column in self.effects] if self.tested else []
+
+    def groups(self, count: int) -> np.ndarray:
+        """Each subject's, numbered from 0 without gaps. If no groups are tested, all are in one."""
+        tested = self.tested
+        return np.unique(tested.values, return_inverse=True)[1] if tested and tested.levels else np.zeros(count, int)
 
     def nuisance(self, count: int) -> np.ndarray:
-        return np.hstack([np.ones((count, 1)), *(covariate.columns() for covariate in self.covariates)])
+        terms = [[covariate] for covariate in self.covariates] + list(map(self._named, self.interactions))
+        terms += [self.term[:1]] if self.by else []
+        return np.hstack([np.ones((count, 1)), *map(_columns, terms)])
+
+
+def _columns(term: Sequence[Variable]) -> np.ndarray:
+    """The factors of a product are centred, so that a main effect beside it is the one at the sample's mean."""
+    if len(term) == 1:
+        return term[0].columns()
+    columns = np.ones((len(term[0].values), 1))
+    for variable in term:
+        centred = variable.columns() - variable.columns().mean(0)
+        columns = (columns[:, :, None] * centred[:, None]).reshape(len(columns), -1)
+    return columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +157,13 @@ class Design:
         means = self.unit_count if self.within_person else 0
         return len(self.effect) - means - self.nuisance.shape[1] - self.effect.shape[1]
 
+    def only(self, effects: Sequence[int]) -> Design:
+        """The same model, in which only these of the effects are tested."""
+        slopes = self.slopes[list(effects)]
+        effect = np.linalg.qr(slopes.T)[0]
+        rest = _span(self.effect - effect @ (effect.T @ self.effect))
+        return replace(self, nuisance=np.hstack([self.nuisance, rest]), effect=effect, slopes=slopes)
+
     def adjusted(self, values: np.ndarray) -> np.ndarray:
         """Values (subjects, n) on the rows, less what the covariates explain: the residuals of the null model."""
         rows = self.scales * _rows(values, self.people, self.visits)
@@ -104,8 +176,12 @@ def group_sums(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return np.add.reduceat(values[order], np.searchsorted(groups[order], np.arange(groups.max() + 1)))
 
 
+def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return group_sums(values, groups) / np.bincount(groups)[:, None]
+
+
 def _rows(values: np.ndarray, people: np.ndarray, visits: np.ndarray | None) -> np.ndarray:
-    means = group_sums(values, people) / np.bincount(people)[:, None]
+    means = group_means(values, people)
     return means if visits is None else (values - means[people])[visits]
 
 
@@ -115,31 +191,32 @@ def _span(columns: np.ndarray) -> np.ndarray:
 
 
 def build_design(variables: Variables) -> Design | None:
-    """The study's main comparison, or None if nothing is tested.
+    """The study's main comparison, or None if nothing is tested."""
+    return comparison(variables, within=is_within(variables)) if variables.tested else None
 
-    It is within people if the tested variable changes in most of them, or varies more within them than between them.
-    """
-    tested = variables.tested
-    person = variables.person
-    if tested is None:
-        return None
-    if not np.ptp(tested.values):
-        raise InputError(f'"{tested.name}"', "it is the same for every subject", "Test another column")
-    if person is None:
-        return comparison(variables, tested, within=False)
-    columns = tested.columns()
+
+def is_within(variables: Variables) -> bool:
+    """Whether the main comparison is within people, as it is if any variable of the tested term is."""
+    return any(_changes_within(variable, variables.person) for variable in variables.term)
+
+
+def _changes_within(variable: Variable, person: Variable | None) -> bool:
+    """Whether it changes in most people, or varies more within them than between them."""
+    if person is None or not np.ptp(variable.values):
+        return False
+    columns = variable.columns()
     squares = (_rows(columns, person.values, np.arange(len(columns))) ** 2).sum(1)
     changing = np.mean(group_sums(squares, person.values) > 1e-12)
     share_within = squares.sum() / ((columns - columns.mean(0)) ** 2).sum()
-    return comparison(variables, tested, within=bool(max(changing, share_within) > 0.5))
+    return bool(max(changing, share_within) > 0.5)
 
 
 def other_design(variables: Variables, main: Design) -> Design | None:
     """The comparison within people beside a main one between them, or the reverse, if the table allows it."""
-    if variables.tested is None or variables.person is None:
+    if variables.person is None or variables.by:
         return None
     try:
-        return comparison(variables, variables.tested, within=not main.within_person)
+        return comparison(variables, within=not main.within_person)
     except InputError:
         return None
 
@@ -156,24 +233,47 @@ def _evening_scales(changes: np.ndarray, people: np.ndarray) -> np.ndarray:
     return np.sqrt(2 * usual / (information + usual))[units, None]
 
 
-def comparison(variables: Variables, tested: Variable, *, within: bool) -> Design:
+def _strata(variables: Variables, people: np.ndarray, visits: np.ndarray | None) -> np.ndarray:
+    """For each row, its cell among the tested term's groups of people."""
+    cells = np.zeros(people.max() + 1, int)
+    for variable in variables.term:
+        if variable.levels and (visits is None or not _changes_within(variable, variables.person)):
+            usual_group = group_sums(np.eye(len(variable.levels))[variable.values], people).argmax(1)
+            cells = cells * len(variable.levels) + usual_group
+    return np.unique(cells if visits is None else cells[people[visits]], return_inverse=True)[1]
+
+
+def _check_groups(variables: Variables, people: np.ndarray) -> None:
+    for variable in variables.term:
+        subject = f'"{variable.name}"'
+        if not np.ptp(variable.values):
+            raise InputError(subject, "it is the same for every subject", "Test another column")
+        for code, level in enumerate(variable.levels):
+            if len(np.unique(people[variable.values == code])) < 2:
+                cause = f'the group "{level}" has only one member'
+                raise InputError(subject, cause, "Check its spelling, or exclude it")
+    if not variables.effects:
+        raise InputError(f'"{variables.level}"', "no subject of that group is left", "Choose another contrast")
+
+
+def comparison(variables: Variables, *, within: bool) -> Design:
     """Between people, or `within` them. Raises InputError if the table does not allow it."""
-    subject = f'"{tested.name}"'
-    columns = tested.columns()
-    people = np.arange(len(columns)) if variables.person is None else variables.person.values
-    for code, level in enumerate(tested.levels):
-        if len(np.unique(people[tested.values == code])) < 2:
-            raise InputError(subject, f'the group "{level}" has only one member', "Check its spelling, or exclude it")
+    subject = f'"{variables.term_name}"'
+    term = variables.term
+    people = np.arange(len(term[0].values)) if variables.person is None else variables.person.values
+    _check_groups(variables, people)
+    columns = _columns(term)
     visits = None
     scales = np.ones((people.max() + 1, 1))
     if within:
-        changes = np.abs(_rows(columns, people, np.arange(len(columns)))).max(1) > 1e-9
+        changing = _columns([own for own in term if _changes_within(own, variables.person)] or term)
+        changes = np.abs(_rows(changing, people, np.arange(len(changing)))).max(1) > 1e-9
         changers = np.unique(people[changes])
         if len(changers) < FEWEST_PEOPLE:
             cause = f"it changes in only {len(changers)} of the people, whose slopes are what is tested"
             raise InputError(subject, cause, "Add people, or match the visits of one person")
         visits = np.flatnonzero(np.isin(people, changers))
-        scales = _evening_scales(_rows(columns, people, visits), people[visits])
+        scales = _evening_scales(_rows(changing, people, visits), people[visits])
     covariates = variables.nuisance(len(columns))
     nuisance = _span(scales * _rows(covariates / np.maximum(covariates.std(0), 1e-3), people, visits))
     own = scales * _rows(columns, people, visits)
@@ -184,11 +284,10 @@ def comparison(variables: Variables, tested: Variable, *, within: bool) -> Desig
         names = ", ".join(f'"{other.name}"' for other in (*variables.covariates, *filter(None, [variables.person])))
         raise InputError(subject, f"it is confounded with {names}", "Their effects cannot be told apart")
     left = own - nuisance @ (nuisance.T @ own)
-    strata = np.zeros(len(own), int)
-    if tested.levels and not within:
-        usual_group = np.c_[1 - own.sum(1), own].argmax(1)
-        strata = np.unique(usual_group, return_inverse=True)[1]
+    strata = _strata(variables, people, visits)
     design = Design(people, visits, nuisance, np.linalg.qr(left)[0], np.linalg.pinv(left), strata, scales)
     if min(design.degrees_of_freedom, design.unit_count - own.shape[1]) < 2:
         raise InputError(subject, "there are too few subjects for so many terms", "Add subjects or drop covariates")
-    return design
+    if variables.by and np.bincount(strata[np.unique(design.units, return_index=True)[1]]).min() < 2:
+        raise InputError(subject, "one of its groups has only one person", "Add people, or test the main effects")
+    return design if variables.level is None else design.only(variables.effects)

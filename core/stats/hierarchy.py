@@ -1,7 +1,8 @@
 """Shigwan and Awate's hierarchical model, by Monte Carlo EM: a population, its groups, and latent individual shapes.
 
 A latent shape is Exp(Σ aₖ uₖ) at the cohort's mean, over a basis u of smooth deformations. Its likelihood is the
-two-way distance to the subject's surface, so the matches give only the basis, the frame and the start.
+two-way distance to the subject's surface, as the matches cover it. Leaks and bites are found first, and take no part in
+the basis or the distance.
 """
 
 from __future__ import annotations
@@ -15,17 +16,18 @@ from homolog.core.clustering.kernels import inner_kernel
 from homolog.core.compiled import kernel
 from homolog.core.geometry.search import farthest_points
 from homolog.core.geometry.spectrum import laplace_spectrum
-from homolog.core.geometry.surface import dots
+from homolog.core.geometry.surface import Surface, dots, unit
 from homolog.core.progress import Progress
 from homolog.core.registration.cloud import NORMAL_WEIGHT
-from homolog.core.registration.maps import SubjectMatch
 from homolog.core.results import Result
 from homolog.core.stats import kendall
+from homolog.core.stats.defects import without_defects
 from homolog.core.stats.shape_space import Modes, ShapeSpace
 
 SMOOTH_FUNCTIONS = 100
 MOST_AXES = 24
 MODEL_POINTS = 300
+CLOUD_POINTS = 600
 # Neighbouring distances are correlated, so all together count as this many.
 EFFECTIVE_POINTS = 100
 # β: under the smoothness prior alone, a deformation's RMS gradient along one axis has this standard deviation.
@@ -38,25 +40,41 @@ PERSISTENCE = 0.6
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Hierarchy(Result):
-    """Modes of the `population` and of each of its `groups`, free of the segmentations' `noise` (RMS mm)."""
+    """Modes of the `population` and of each of its `groups`, free of the segmentations' `noise` (RMS mm).
+
+    `defects` is the share of each subject's surface that was taken for a leak or a bite.
+    """
 
     population: Modes
     groups: tuple[Modes, ...]
     noise: float
     acceptance: float
+    defects: np.ndarray | None = None
 
 
 class Likelihood:
     """One subject's surface in the frame of the mean, and a Gaussian approximation of its two-way distance."""
 
     def __init__(
-        self, space: ShapeSpace, match: SubjectMatch, rows: np.ndarray, basis: np.ndarray, start: np.ndarray
+        self,
+        space: ShapeSpace,
+        points: np.ndarray,
+        sound: np.ndarray,
+        rows: np.ndarray,
+        basis: np.ndarray,
+        start: np.ndarray,
     ) -> None:
-        shape, size = kendall.preshape(match.points)
+        """Only the `sound` vertices count. `basis` is at the model's `rows`."""
+        surface = Surface(points, space.mean.faces[sound[space.mean.faces].all(1)])
+        sites = surface.random_points(CLOUD_POINTS, np.random.default_rng(0))
+        sites = sites[farthest_points(surface.positions(sites), CLOUD_POINTS)]
+        basis = np.ascontiguousarray(basis[:, sound[rows]])
+        rows = rows[sound[rows]]
+        shape, size = kendall.preshape(points)
         rotation = kendall.procrustes_rotations(space.base, shape)
-        places = (match.cloud[:, :3] - match.points.mean(0)) @ rotation.T * (space.size / size)
+        places = (surface.positions(sites) - points.mean(0)) @ rotation.T * (space.size / size)
         weight = NORMAL_WEIGHT / 2 * space.mean.size
-        self.normals = match.cloud[:, 3:] @ rotation.T
+        self.normals = unit(surface.interpolate(surface.vertex_normals, sites)) @ rotation.T
         # The arguments of `two_way_distance` that never change.
         self.fixed = (
             np.ascontiguousarray(space.mean.vertices[rows]),
@@ -208,10 +226,10 @@ def _capped(covariance: np.ndarray, roughness: np.ndarray) -> np.ndarray:
 
 
 def fit_hierarchy(
-    space: ShapeSpace, matches: list[SubjectMatch], groups: np.ndarray, rng: np.random.Generator, progress: Progress
+    space: ShapeSpace, points: np.ndarray, groups: np.ndarray, rng: np.random.Generator, progress: Progress
 ) -> Hierarchy:
     """`groups` numbers each subject's from 0. The model has no size, but groups get theirs back if it is kept."""
-    points = np.array([match.points for match in matches])
+    points, faulty = without_defects(space, points)
     tangents = space.size_free.displacements(points)
     basis = smooth_basis(space, tangents)
     rows = farthest_points(space.base, MODEL_POINTS)
@@ -220,9 +238,9 @@ def fit_hierarchy(
     states = np.tensordot(tangents, basis, ((1, 2), (1, 2)))
     sampled = np.ascontiguousarray(basis[:, rows])
     subjects = progress.map(
-        lambda row: Likelihood(space, matches[row], rows, sampled, states[row]), range(len(matches))
+        lambda row: Likelihood(space, points[row], ~faulty[row], rows, sampled, states[row]), range(len(points))
     )
-    streams = rng.spawn(len(matches))
+    streams = rng.spawn(len(points))
     noise = 0.01 * space.mean.size
     draws = states[:, None]
     population = states.mean(0)
@@ -235,7 +253,7 @@ def fit_hierarchy(
             )
             / draws.shape[1]
         )
-        pooled = _capped(scatters.sum(0) / len(matches), roughness)
+        pooled = _capped(scatters.sum(0) / len(points), roughness)
         covariances = [
             _capped((scatter + PRIOR_SUBJECTS * pooled) / (size + PRIOR_SUBJECTS), roughness)
             for scatter, size in zip(scatters, sizes, strict=True)
@@ -267,10 +285,11 @@ def fit_hierarchy(
 
     own_sizes = kendall.preshape(points)[1] if space.keep_size else np.ones(len(points))
     scales = np.bincount(groups, own_sizes) / sizes / own_sizes.mean()
-    between = (expected - population).T * (sizes / len(matches)) @ (expected - population)
+    between = (expected - population).T * (sizes / len(points)) @ (expected - population)
     return Hierarchy(
         as_modes(population, pooled + between),
         tuple(map(as_modes, expected, covariances, scales)),
         noise,
         float(accepted.mean() / SAMPLES),
+        faulty @ space.mean.vertex_areas / space.mean.area,
     )

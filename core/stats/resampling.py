@@ -8,59 +8,77 @@ any skew, but take people to be alike. Every p value is the larger of the two.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from homolog.core.progress import Progress
 from homolog.core.stats.design import Design, group_sums
 
 # Resamples are worked through in batches of about this many numbers, which stay in the processor's cache.
 BATCH_NUMBERS = 400_000
 LARGEST_LEVERAGE = 0.999
+# The null distribution of t is pooled over this many columns.
+SAMPLED_COLUMNS = 24
+# From maps of t (maps, n) to the scores whose maximum corrects for their number.
+Scoring = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
 class Resamples:
-    """`signs` and `permutations` are (resamples, rows). Within people there are only signs."""
+    """`signs` and `permutations` are (resamples, people), or those `of` a design's rows.
+
+    Within people there are only signs.
+    """
 
     signs: np.ndarray
     permutations: np.ndarray | None
 
     @classmethod
-    def draw(cls, design: Design, count: int, rng: np.random.Generator) -> Resamples:
-        signs = rng.choice(np.array([-1, 1], np.int8), (count, design.unit_count))[:, design.units]
-        if design.within_person:
-            return cls(signs, None)
-        in_order = np.tile(np.arange(design.unit_count, dtype=np.int32), (count, 1))
+    def draw(cls, people: int, count: int, rng: np.random.Generator) -> Resamples:
+        signs = rng.choice(np.array([-1, 1], np.int8), (count, people))
+        in_order = np.tile(np.arange(people, dtype=np.int32), (count, 1))
         return cls(signs, rng.permuted(in_order, axis=1))
+
+    def of(self, design: Design, people: np.ndarray) -> Resamples:
+        """`people` gives, for each of the design's subjects, whose it is among the people that were drawn for."""
+        assert self.permutations is not None
+        if design.visits is not None:
+            return Resamples(self.signs[:, people[design.visits]], None)
+        present = people[np.unique(design.people, return_index=True)[1]]
+        rows = np.full(self.signs.shape[1], -1, np.int32)
+        rows[present] = np.arange(len(present))
+        # Following a permutation's cycles past those who are absent permutes the rest evenly, and most of them as in
+        # the other structures.
+        images = self.permutations[:, present]
+        while (absent := rows[images] < 0).any():
+            images = np.where(absent, np.take_along_axis(self.permutations, images, 1), images)
+        return Resamples(self.signs[:, present], rows[images])
 
 
 def p_value(observed: float | np.ndarray, null: np.ndarray) -> np.ndarray:
     """The observed arrangement counts as one of the resamples, so that no p is zero. Ties count against it."""
-    below = np.searchsorted(np.sort(null), observed * (1 - 1e-7))
+    below = np.searchsorted(np.sort(null), observed - 1e-7 * np.abs(observed))
     return np.asarray(1 - below / (1 + len(null)))
 
 
 @dataclass(frozen=True, eq=False)
 class LinearTest:
-    """For each column: the tested `slopes` (effects, n), the residual `spread`, F, and its uncorrected p.
+    """For each column: the tested `slopes` (effects, n), the residual `spread`, F, its uncorrected p, and a score.
 
     `pooled` is the statistic of all columns together. `null_maxima` and `null_pooled` (ways, resamples) hold the
-    largest F and the pooled statistic of each resample, for each way of resampling.
+    largest score and the pooled statistic of each resample, for each way of resampling.
     """
 
     slopes: np.ndarray
     spread: np.ndarray
     f: np.ndarray
     p: np.ndarray
+    scores: np.ndarray
     pooled: float
     null_maxima: np.ndarray
     null_pooled: np.ndarray
-
-    def corrected(self, f: np.ndarray) -> np.ndarray:
-        """Family-wise p values of a map of F."""
-        return np.max([p_value(f, null) for null in self.null_maxima], axis=0)
 
     @property
     def stricter_null(self) -> np.ndarray:
@@ -69,8 +87,9 @@ class LinearTest:
 
 
 class _Wald:
-    """F of resampled residuals. Refits are linear in the data, so a batch of resamples takes one matrix product.
+    """t of resampled residuals, or for several effects the root of F.
 
+    Refits are linear in the data, so a batch of resamples takes one matrix product.
     A person's score is their residual times the effect's column, summed over their rows. With coefficients c refitted,
     it is u - B c, and the sandwich, the weighted sum of the scores' squares, expands to u u' - 2 u B c + c' B' B c.
     """
@@ -96,16 +115,16 @@ class _Wald:
         scores = group_sums(self._design.effect[:, :, None] * residuals[:, None], self._design.units)
         squares = np.einsum("g,gan,gbn->abn", self._weights, scores, scores)
         for batch in self.batches(signs, residuals.shape[1]):
-            yield self._f(self._maps[:, None] * batch, residuals, squares[:, :, None])
+            yield self._t(self._maps[:, None] * batch, residuals, squares[:, :, None])
 
     def with_permutations(self, residuals: np.ndarray, permutations: np.ndarray) -> Iterator[np.ndarray]:
         """Permuting the model's rows is the same as permuting the data's."""
         shares = np.einsum("i,ia,ib->abi", self._weights, self._design.effect, self._design.effect)
         squared = residuals**2
         for batch in self.batches(permutations, residuals.shape[1]):
-            yield self._f(self._maps[:, batch], residuals, shares[..., batch] @ squared)
+            yield self._t(self._maps[:, batch], residuals, shares[..., batch] @ squared)
 
-    def _f(self, maps: np.ndarray, residuals: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    def _t(self, maps: np.ndarray, residuals: np.ndarray, squares: np.ndarray) -> np.ndarray:
         """(resamples, n), from each resample's maps (k, resamples, rows)."""
         effects = self._effects
         terms = self._model.shape[1]
@@ -114,7 +133,10 @@ class _Wald:
         cross = products[terms:].reshape(effects, effects, terms, -1)
         refitted = ((self._quadratic @ coefficients - cross) * coefficients).sum(2)
         covariance = squares + refitted.reshape(effects, effects, maps.shape[1], -1)
-        return _mahalanobis_squares(coefficients[:effects].reshape(covariance.shape[1:]), covariance) / effects
+        tested = coefficients[:effects].reshape(covariance.shape[1:])
+        if effects == 1:
+            return tested[0] / np.sqrt(np.maximum(covariance[0, 0], 1e-18))
+        return np.sqrt(_mahalanobis_squares(tested, covariance) / effects)
 
 
 def _mahalanobis_squares(vectors: np.ndarray, covariances: np.ndarray) -> np.ndarray:
@@ -134,7 +156,8 @@ def _leverages(model: np.ndarray, units: np.ndarray) -> np.ndarray:
     return np.minimum(np.linalg.eigvalsh(products).max(1, initial=0), LARGEST_LEVERAGE)
 
 
-def f_map(design: Design, values: np.ndarray) -> np.ndarray:
+def t_map(design: Design, values: np.ndarray) -> np.ndarray:
+    """Up to one sign for the whole map."""
     return _Wald(design).observed(design.adjusted(values))
 
 
@@ -159,30 +182,68 @@ def _weighted_residuals(design: Design, adjusted: np.ndarray) -> np.ndarray:
     return residuals / np.sqrt(1 - _leverages(basis, design.units))[design.units, None]
 
 
-def linear_test(design: Design, values: np.ndarray, weights: np.ndarray, resamples: Resamples) -> LinearTest:
-    """`values` are (subjects, n), and `weights` (n,) are each column's share in the pooled statistic."""
+def _null_maps(design: Design, adjusted: np.ndarray, resamples: Resamples) -> list[Iterator[np.ndarray]]:
+    """For each way of resampling, its batches of maps of t."""
     wald = _Wald(design)
-    adjusted = design.adjusted(values)
-    f = wald.observed(adjusted)
     ways = [wald.with_signs(_weighted_residuals(design, adjusted), resamples.signs)]
     if resamples.permutations is not None:
         restored = adjusted / np.sqrt(1 - _leverages(design.nuisance, design.units))[:, None]
         ways.append(wald.with_permutations(restored, resamples.permutations))
+    return ways
+
+
+def linear_test(
+    design: Design,
+    values: np.ndarray,
+    weights: np.ndarray,
+    resamples: Resamples,
+    scoring: Scoring = np.abs,
+    progress: Progress | None = None,
+) -> LinearTest:
+    """`values` are (subjects, n), and `weights` (n,) are each column's share in the pooled statistic."""
+    adjusted = design.adjusted(values)
+    t = t_map(design, values)
+    f = t * t
+    ways = _null_maps(design, adjusted, resamples)
     beyond = np.zeros((len(ways), len(f)))
     maxima = []
     pooled = []
     for way, batches in enumerate(ways):
         for null in batches:
-            beyond[way] += (null >= f * (1 - 1e-7)).sum(0)
-            maxima.append(null.max(1))
-            pooled.append(pooled_statistic(null, weights))
+            if progress is not None:
+                progress.check()
+            null_f = null * null
+            beyond[way] += (null_f >= f * (1 - 1e-7)).sum(0)
+            maxima.append(scoring(null).max(1))
+            pooled.append(pooled_statistic(null_f, weights))
     residuals = adjusted - design.effect @ (design.effect.T @ adjusted)
     return LinearTest(
         slopes=design.slopes @ adjusted,
         spread=np.sqrt(np.maximum((residuals**2).sum(0), 1e-18) / design.degrees_of_freedom),
         f=f,
         p=(1 + beyond.max(0)) / (1 + len(resamples.signs)),
+        scores=scoring(t[None])[0],
         pooled=float(pooled_statistic(f, weights)),
         null_maxima=np.concatenate(maxima).reshape(len(ways), -1),
         null_pooled=np.concatenate(pooled).reshape(len(ways), -1),
     )
+
+
+def margins(design: Design, values: np.ndarray, resamples: Resamples) -> tuple[np.ndarray, np.ndarray]:
+    """Each slope's standard error (effects, n), and the multiple of it (effects,) that gives a 95% interval.
+
+    The multiple is the resamples' own critical t, so that one column's interval leaves out zero when its p is under
+    0.05.
+    """
+    model = np.hstack([design.effect, design.nuisance])
+    adjusted = design.adjusted(values)
+    residuals = adjusted - design.effect @ (design.effect.T @ adjusted)
+    weights = 1 / (1 - _leverages(model, design.units))
+    variances = [weights @ group_sums(row[:, None] * residuals, design.units) ** 2 for row in design.slopes]
+    sampled = values[:, :: -(-values.shape[1] // SAMPLED_COLUMNS)]
+    critical = []
+    for row in range(len(design.slopes)):
+        single = design.only([row])
+        ways = _null_maps(single, single.adjusted(sampled), resamples)
+        critical.append(max(np.quantile(np.abs(np.vstack(list(batches))), 0.95) for batches in ways))
+    return np.sqrt(np.maximum(variances, 1e-18)), np.array(critical)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from homolog.core.caching import cached_property
 from homolog.core.geometry.surface import Surface, dots, unit
 from homolog.core.results import Result
 from homolog.core.stats import kendall

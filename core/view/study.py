@@ -1,22 +1,25 @@
-"""The study page's model: maps on the mean shape, its modes, a morph between means, or one subject."""
+"""The study page's model: the maps of all structures or of one, its modes, a morph between means, or one subject."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
+from homolog.core.analysis.study.brains import BrainCohort, inclusions_in
+from homolog.core.analysis.study.inspection import Inspected
 from homolog.core.analysis.study.normative import Score
 from homolog.core.analysis.study.result import Cohort
+from homolog.core.anatomy.deep import Deep
 from homolog.core.geometry.surface import Surface
 from homolog.core.project.workbook import StudyWork
+from homolog.core.report import brain_wording
 from homolog.core.report.cohort_wording import score_line
 from homolog.core.report.headlines import cohort_finding
 from homolog.core.view.document import Document
 from homolog.core.view.viewing import Headline, Viewing
-from homolog.core.viz import cohort_views
+from homolog.core.viz import brain_views, cohort_views
 from homolog.core.viz.arrangements import side_by_side
 from homolog.core.viz.cohort_views import Picture
 from homolog.core.viz.layers import Scene
@@ -41,31 +44,47 @@ class StudyView(Viewing):
         self.scores = (0.0,) * SLIDERS
         self.morph = 0.0
         self.gain = 1
-        # The row of the subject that was chosen, and the picture of that or of a new one, with its sentence.
-        self.subject: int | None = None
-        self.single: Picture | None = None
-        self.sentence = ""
+        # Of a study of several structures, the one on show, or None for all.
+        self.deep: Deep | None = None
+        # The id of the subject that was chosen, and its files once they have been read.
+        self.subject: str | None = None
+        self.inspected: Inspected | None = None
+        # The picture of a new subject, with its sentence.
+        self._scored: tuple[Picture, str] | None = None
+
+    @property
+    def result(self) -> Cohort | BrainCohort | None:
+        return self.work.cohort
+
+    @property
+    def brains(self) -> BrainCohort | None:
+        return self.result if isinstance(self.result, BrainCohort) else None
 
     @property
     def cohort(self) -> Cohort | None:
-        return self.work.cohort
+        """That of the one structure on show."""
+        if isinstance(self.result, BrainCohort):
+            return next((own.cohort for own in self.result.structures if own.deep == self.deep), None)
+        return self.result
 
     def _follow(self) -> None:
         work = self.document.workbook.study
         if work is not self.work:
-            if work.cohort is not self.cohort:
-                self.subject = self.single = None
+            if work.cohort is not self.result:
+                self.subject = self.inspected = self._scored = None
             self.work = work
+            self.deep = self.deep if self.brains and self.cohort else None
             self.redraw()
             self.changed.emit()
 
     def headline(self) -> Headline:
         if self.work.out_of_date:
             return Headline("Study", "stale", "The study has changed since this result. Press Run.")
-        if self.cohort is not None:
-            return Headline(cohort_finding(self.cohort), self.cohort.verdict.level, self.cohort.verdict.reason)
+        if (result := self.result) is not None:
+            finding = cohort_finding(result) if isinstance(result, Cohort) else brain_wording.headline(result)
+            return Headline(finding, result.verdict.level, result.verdict.reason)
         if self.work.table is not None:
-            return Headline("Study", "ready", "Choose the structure and what to test, and press Run.")
+            return Headline("Study", "ready", "Choose the structures and what to test, and press Run.")
         return Headline("Study", "ready", "Open a table of subjects (CSV, TSV or xlsx) with the columns id and file.")
 
     @property
@@ -73,36 +92,101 @@ class StudyView(Viewing):
         return self.cohort.structure if self.cohort else ""
 
     def readout(self) -> str:
-        return self.sentence if self.single and self.kind == "single" else ""
+        cohort = self.cohort
+        if self.kind == "single" and self._scored is not None:
+            return self._scored[1]
+        if self.kind == "single" and (name := self.subject) is not None:
+            if cohort is None:
+                assert self.brains is not None
+                return f"{name}. {brain_wording.subject_text(self.brains, name) or 'Every structure fits well.'}"
+            if name not in cohort.ids:
+                return f"{name} is left out: {cohort.left_out[name]}."
+            return f"{name}: {cohort.verdicts[cohort.ids.index(name)]} {cohort.notes[cohort.ids.index(name)]}"
+        if self.brains is None:
+            return ""
+        tested = (own for own in self.brains.structures if own.cohort is cohort and own.cohort.finding)
+        return next((brain_wording.finding_text(self.brains, own) for own in tested), "")
 
     @property
     def kinds(self) -> dict[str, str]:
-        if self.cohort is None:
-            return {}
-        kinds = cohort_views.maps(self.cohort) | {"modes": "Modes of variation"}
-        if len(cohort_views.family(self.cohort).parts) > 1:
+        single = {"single": "Chosen subject"} if self.subject or self._scored else {}
+        if (cohort := self.cohort) is None:
+            return brain_views.maps(self.brains) | single if self.brains else {}
+        kinds = cohort_views.maps(cohort) | {"modes": "Modes of variation"}
+        if len(cohort_views.family(cohort).parts) > 1:
             kinds["morph"] = "Morph between means"
-        return kinds | ({"single": "Chosen subject"} if self.single else {})
+        return kinds | single
 
-    def show_subject(self, row: int) -> None:
-        assert self.cohort is not None
-        sentence = f"{self.cohort.ids[row]}: {self.cohort.verdicts[row]} {self.cohort.notes[row]}"
-        self.set(kind="single", subject=row, single=cohort_views.subject_picture(self.cohort, row), sentence=sentence)
+    @property
+    def shows_all(self) -> bool:
+        """Whether a map of all structures is on show."""
+        return self.brains is not None and self.deep is None and self.kind != "single"
+
+    @property
+    def excludable(self) -> str | None:
+        """The id of the subject on show, if it is in the study."""
+        included = self.kind == "single" and self.result is not None and self.subject in self.result.ids
+        return self.subject if included else None
+
+    @property
+    def mode_titles(self) -> list[str]:
+        """For each slider that has a mode, its value and that mode's share of the variance."""
+        if self.cohort is None:
+            return []
+        modes = cohort_views.family(self.cohort).modes[self.whose]
+        shares = modes.spreads**2 / modes.total_variance
+        pairs = enumerate(zip(self.scores, shares, strict=False), 1)
+        return [f"Mode {number} ({share:.0%}): {score:+.1f} SD" for number, (score, share) in pairs]
+
+    def turn_to(self, deep: Deep | None) -> None:
+        self.set(deep=deep, kind="" if self.kind == "single" else self.kind, points={})
+
+    def click_surface(self, layer: int, vertex: int) -> None:
+        if self.shows_all and self.brains is not None:
+            self.turn_to(brain_views.structure_at(self.brains, vertex).deep)
+        elif self.cohort is not None and self.scene.scans and self.subject in self.cohort.ids:
+            self.set(points={0: self.cohort.points[self.cohort.ids.index(self.subject), vertex]})
+        else:
+            super().click_surface(layer, vertex)
+
+    def show_subject(self, name: str) -> None:
+        inspected = self.inspected if name == self.subject else None
+        self.set(kind="single", subject=name, inspected=inspected, points={}, _scored=None)
 
     def show_score(self, name: str, score: Score) -> None:
         assert self.cohort is not None
         mean = cohort_views.cohort_shape(self.cohort, f"{name}, on the mean shape", score.mean)
-        picture = cohort_views.score_picture(mean, score)
-        self.set(kind="single", subject=None, single=picture, sentence=score_line(name, score))
+        scored = cohort_views.score_picture(mean, score), score_line(name, score)
+        self.set(kind="single", subject=None, inspected=None, _scored=scored)
 
     def _scene(self) -> Scene:
-        if (cohort := self.cohort) is None:
+        if self.result is None:
             return self._pictured.of(None, Scene)
-        modes = cohort_views.family(cohort).modes
         self.kind = self.kind if self.kind in self.kinds else next(iter(self.kinds))
-        self.whose = self.whose if self.whose in modes else next(iter(modes))
-        key = cohort, self.kind, self.whose, self.scores, self.morph, self.gain, self.single
-        return self._pictured.of(key, partial(self._framed, cohort))
+        if self.cohort is not None:
+            modes = cohort_views.family(self.cohort).modes
+            self.whose = self.whose if self.whose in modes else next(iter(modes))
+        shown = self.result, self.deep, self.kind, self.subject, self.inspected, self._scored
+        scene = self._pictured.of((*shown, self.whose, self.scores, self.morph, self.gain), self._drawn)
+        if not (scene.scans and self.points):
+            return scene
+        return replace(scene, scans=(replace(scene.scans[0], point=self.points[0]),))
+
+    def _drawn(self) -> Scene:
+        cohort = self.cohort
+        if self.kind != "single" or (name := self.subject) is None:
+            if cohort is not None:
+                return self._framed(cohort)
+            assert self.brains is not None
+            return brain_views.brain_scene(self.brains, self.kind)
+        cohorts = [own.cohort for own in self.brains.structures] if self.brains else [cohort] if cohort else []
+        matched = cohort is not None and name in cohort.ids
+        scene = self._framed(cohort) if cohort and matched else brain_views.subject_scene(cohorts, name, self.inspected)
+        if self.inspected is None:
+            return scene
+        # Of all structures, the slices go through the worst.
+        title = cohort.structure if cohort else max(cohorts, key=lambda own: inclusions_in(own)[name].gravity).structure
+        return replace(scene, scans=brain_views.scan_layers(self.inspected, title))
 
     def _framed(self, cohort: Cohort) -> Scene:
         """All pictures have the mean shape's scale, so that a change of size can be seen."""
@@ -113,8 +197,12 @@ class StudyView(Viewing):
 
     def _picture(self, cohort: Cohort) -> Picture:
         family = cohort_views.family(cohort)
-        if self.kind == "single" and self.single is not None:
-            return self.single
+        if self.kind == "single":
+            return (
+                self._scored[0]
+                if self._scored
+                else cohort_views.subject_picture(cohort, cohort.ids.index(self.subject))
+            )
         if self.kind == "modes":
             return cohort_views.mode_picture(cohort, self.whose, family.modes[self.whose], np.array(self.scores))
         if self.kind == "morph":

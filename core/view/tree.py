@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from homolog.core.analysis.study.brains import BrainCohort
+from homolog.core.analysis.study.result import Cohort
 from homolog.core.geometry.repair import counted
 from homolog.core.project.project import Project
 from homolog.core.project.structures import offers, structure_title
@@ -93,9 +95,14 @@ def _structures(project: Project) -> Node:
 
 def _subjects(workbook: Workbook) -> Node:
     cohort = workbook.study.cohort
+    levels = {}
+    if isinstance(cohort, BrainCohort):
+        levels = {name: max(cohort.inclusions[name], key=lambda own: own.gravity).state for name in cohort.ids}
+    elif cohort is not None:
+        levels = {name: verdict.level for name, verdict in zip(cohort.ids, cohort.verdicts, strict=True)}
     rows = (
-        Node(name, "" if verdict.level == "good" else verdict.level, "person", ("subject", row))
-        for row, (name, verdict) in enumerate(zip(cohort.ids, cohort.verdicts, strict=True) if cohort else ())
+        Node(name, "" if level == "good" else level, "person", ("subject", row))
+        for row, (name, level) in enumerate(levels.items())
     )
     return Node("People in the study", children=tuple(rows), folded=any(own.views for own in workbook.matches))
 
@@ -114,7 +121,8 @@ def _results(workbook: Workbook) -> Node:
         rows.append(Node("Whole brain", detail, "structure", ("patient", 0), current=workbook.page == "patient"))
     if (cohort := workbook.study.cohort) is not None:
         detail = "out of date" if workbook.study.out_of_date else f"{len(cohort.ids)} subjects"
-        detail = ", ".join(filter(None, [cohort.structure, detail]))
+        of = cohort.structure if isinstance(cohort, Cohort) else counted(len(cohort.structures), "structure")
+        detail = ", ".join(filter(None, [of, detail]))
         rows.append(Node("Study", detail, "study", ("study", 0), current=workbook.page == "study"))
     if workbook.segmenting.found is not None:
         shown = workbook.page == "segmenting"

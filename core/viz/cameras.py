@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from homolog.core.anatomy.shape import Shape
+from homolog.core.caching import cached_property
 from homolog.core.geometry.surface import unit
 from homolog.core.geometry.transform import Similarity
 

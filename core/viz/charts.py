@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from homolog.core.analysis.matching.explore import volume_series
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.scores import GeodesicErrors
+from homolog.core.analysis.study.discrimination import Discrimination
 from homolog.core.viz.cohort_views import CURVE_TITLES
 from homolog.core.viz.figure import WIDTH
 
@@ -48,4 +49,17 @@ def volume_figure(result: Match) -> Figure:
     axes = figure.add_subplot(xlabel="Years since the first visit", ylabel="Volume (ml)")
     times, volumes, margin = volume_series(result)
     axes.errorbar(times, volumes, margin, marker="o", capsize=3)
+    return figure
+
+
+def roc_figure(found: Discrimination) -> Figure:
+    figure = Figure((WIDTH / 2, 2.8), layout="constrained")
+    axes = figure.add_subplot(aspect="equal")
+    axes.plot([0, 1], [0, 1], color="0.8", linewidth=0.8)
+    for (features, own), style in zip(found.by_features.items(), ("-", "--"), strict=False):
+        axes.plot(*own.curve, style, label=f"{features.capitalize()}: {own.auc:.2f} ({own.low:.2f} to {own.high:.2f})")
+    axes.legend(title="Area (95% interval)", loc="lower right", fontsize=7, title_fontsize=7, frameon=False)
+    axes.set_xlabel("False positive rate", fontsize=7)
+    axes.set_ylabel("True positive rate", fontsize=7)
+    axes.tick_params(labelsize=6)
     return figure

@@ -16,7 +16,7 @@ from homolog.core.viz.arrangements import morph_caption, morphed
 from homolog.core.viz.borders import shading_normals
 from homolog.core.viz.cameras import FIRST_CAMERA
 from homolog.core.viz.colouring import Colouring, round_top, scaled
-from homolog.core.viz.palette import PALE, blend
+from homolog.core.viz.palette import GREY, PALE, blend
 
 CURVE_TITLES = {
     "compactness": "Compactness (share)",
@@ -25,11 +25,12 @@ CURVE_TITLES = {
 }
 THUMBNAIL = 96
 FADING = 0.65
+MORE = {"displacement": "outward", "area": "expanded", "thickness": "thicker"}
 Picture = tuple[Shape, Colouring]
 
 
 def cohort_shape(cohort: Cohort, name: str, surface: Surface) -> Shape:
-    return Shape(name, surface, "RAS" if cohort.template.in_scanner else None, side=cohort.side)
+    return replace(cohort.mean_shape, name=name, surface=surface)
 
 
 def _diverging(values: np.ndarray, title: str, top: float, note: str = "") -> Colouring:
@@ -41,45 +42,61 @@ def maps(cohort: Cohort) -> dict[str, str]:
     if cohort.finding is not None:
         holds = {"holds": "Holds across draws"} if cohort.finding.holds is not None else {}
         effects = {"effect": "Effect"} | {name: "E" + name[1:] for name in cohort.group_effects}
-        found = effects | {"cohens_d": "Cohen's d", "p_corrected": "p, family-wise", "p_fdr": "p, FDR"} | holds | found
+        signed = {"t": "t", "cohens_d": "Cohen's d"} if "t" in cohort.maps else {"cohens_d": "Cohen's d"}
+        found = effects | signed | {"p_corrected": "p, family-wise", "p_fdr": "p, FDR"} | holds | found
     return found
 
 
 def map_picture(cohort: Cohort, name: str) -> Picture:
-    mean = cohort_shape(cohort, "Mean shape", cohort.space.mean)
-    finding = cohort.finding
-    if name == "spread" or finding is None:
-        spread = cohort.maps["spread"]
-        return mean, scaled([spread], "SD along the normal (mm)", "viridis", 0, round_top([spread], 1e-6))
-    of_groups = cohort.group_effects
-    values = of_groups[name] if name in of_groups else getattr(finding, name)
-    p = finding.p_fdr if name == "p_fdr" else finding.p_corrected
-    note = (
-        f"Outlined: p < {LEVEL}, {'FDR' if name == 'p_fdr' else 'family-wise'}."
-        if (p < LEVEL).any()
-        else "Nowhere significant."
-    )
-    if of_groups and (p < LEVEL).any():
-        note += " The test is of all groups at once."
+    return cohort.mean_shape, map_colouring([cohort], name)
+
+
+def map_colouring(cohorts: list[Cohort], name: str) -> Colouring:
+    """Of structures of one study, on one scale. One that was not tested is grey."""
+    tested = [own for own in cohorts if name in own.maps]
+    values = [own.maps[name] for own in tested]
+    if name == "spread":
+        return scaled(values, "SD along the normal (mm)", "viridis", 0, round_top(values, 1e-6))
+    first = tested[0]
+    significant = [own.maps["p_fdr" if name == "p_fdr" else "p_corrected"] < LEVEL for own in tested]
+    note = "Nowhere significant."
+    if any(map(np.any, significant)):
+        note = f"Outlined: p < {LEVEL}, {'FDR' if name == 'p_fdr' else 'family-wise'}."
+        note += " The test is of all groups at once." * bool(first.group_effects)
     if name == "holds":
-        colours = scaled([values], "Share of posterior draws that are significant", "cividis", 0, 1, note)
+        graded = scaled(values, "Share of posterior draws that are significant", "cividis", 0, 1, note)
     elif name.startswith("p_"):
-        colours = scaled([-np.log10(values)], f"−log10 {maps(cohort)[name]}", "YlOrBr", 0, 3, note)
+        graded = scaled([-np.log10(own) for own in values], f"−log10 {maps(first)[name]}", "YlOrBr", 0, 3, note)
     else:
-        title = _effect_title(cohort, name)
-        colours = _diverging(values, title, round_top([values], 1e-6), f"Red is outward. {note}")
-        ramp = colours.legend.ramp
-        assert ramp is not None
-        legend = replace(colours.legend, faded=("not significant", blend(ramp, PALE, np.full(len(ramp), FADING))))
-        colours = Colouring([blend(colours.colours[0], PALE, FADING * (p >= LEVEL))], legend)
-    return mean, Colouring(colours.colours, colours.legend, [(p < LEVEL).astype(int)])
+        graded = _signed(values, significant, _effect_title(first, name), f"Red is {MORE[first.study.measure]}. {note}")
+    painted = dict(zip(tested, zip(graded.colours, significant, strict=True), strict=True))
+    counts = (len(own.space.base) for own in cohorts)
+    every = [painted.get(own, (np.tile(GREY, (n, 1)), np.zeros(n))) for own, n in zip(cohorts, counts, strict=True)]
+    legend = replace(graded.legend, swatches=(("not tested", GREY),) * (len(tested) < len(cohorts)))
+    return Colouring([colours for colours, _ in every], legend, [patch.astype(int) for _, patch in every])
+
+
+def _signed(values: list[np.ndarray], significant: list[np.ndarray], title: str, note: str) -> Colouring:
+    """The scale is that of what is significant, if anything is: a ventricle's noise would leave the rest white."""
+    found = [own[where] for own, where in zip(values, significant, strict=True) if where.any()]
+    top = round_top(found or values, 1e-6)
+    graded = scaled(values, title, "RdBu_r", -top, top, note)
+    ramp = graded.legend.ramp
+    assert ramp is not None
+    legend = replace(graded.legend, faded=("not significant", blend(ramp, PALE, np.full(len(ramp), FADING))))
+    return Colouring(
+        [blend(own, PALE, FADING * ~where) for own, where in zip(graded.colours, significant, strict=True)], legend
+    )
 
 
 def _effect_title(cohort: Cohort, name: str) -> str:
     if name == "cohens_d":
-        return "Cohen's d, " + cohort.contrast.replace("per unit of", "per SD of", cohort.study.predictor is not None)
+        return "Cohen's d, " + cohort.contrast.replace("per unit of", "per SD of")
+    if name == "t":
+        return f"t, {cohort.contrast}"
     unit = "mm" if cohort.space.keep_size else "size-free mm"
-    return f"Effect ({unit}), {cohort.contrast if name == 'effect' else name.removeprefix('effect: ')}"
+    what = {"displacement": f"Effect ({unit})", "area": "Local area (log ratio)", "thickness": f"Thickness ({unit})"}
+    return f"{what[cohort.study.measure]}, {cohort.contrast if name == 'effect' else name.removeprefix('effect: ')}"
 
 
 def _displaced(cohort: Cohort, name: str, displacement: np.ndarray, top: float) -> Picture:
@@ -107,14 +124,11 @@ class Family:
 
 
 def family(cohort: Cohort) -> Family:
-    tested = cohort.variables.tested
-    groups = (
-        {f"{tested.name} {level}": own for level, own in zip(tested.levels, cohort.hierarchy.groups, strict=False)}
-        if tested
-        else {}
-    )
+    groups = cohort.group_modes
     clusters = {f"Cluster {number}": own for number, own in enumerate(cohort.cluster_modes, 1)}
-    whole = {"All subjects": cohort.modes, "Population (hierarchical)": cohort.hierarchy.population}
+    whole = {"All subjects": cohort.modes}
+    if cohort.hierarchy is not None:
+        whole["Population (hierarchical)"] = cohort.hierarchy.population
     return Family(whole | groups | clusters, groups or clusters)
 
 

@@ -28,6 +28,7 @@ from homolog.core.viz.projection import round_length, row_lengths
 from homolog.core.viz.slicing import Slicing
 
 PRINT_DPI = 300
+JOURNAL_DPI = 600
 # In inches: a journal's page, and the least that a panel may have before they go into more rows.
 WIDTH = 7.2
 TALLEST = 8.8
@@ -94,11 +95,9 @@ def scene_figure(
     top = next(parts) if panels else figure
     for number, (viewport, name) in enumerate(panels):
         axes = top.add_subplot(rows, columns, number + 1, xlim=(-reach[0], reach[0]), ylim=(-reach[1], reach[1]))
-        _draw_panel(axes, scene, viewport, name, views[name])
+        draw_panel(axes, scene, viewport, name, views[name])
         if number == 0:
-            bar = round_length(reach[0] / 2)
-            axes.plot(np.array([-bar, 0]) + 0.97 * reach[0], [-0.97 * reach[1]] * 2, color="black", linewidth=1)
-            axes.text(0.97 * reach[0] - bar / 2, -0.95 * reach[1], f"{bar:g} mm", fontsize=6, ha="center", va="bottom")
+            draw_scale_bar(axes, reach)
     for layer in scans:
         assert slicing is not None
         draw_slices(next(parts).subplots(1, 3), layer, slicing)
@@ -107,7 +106,13 @@ def scene_figure(
     return figure
 
 
-def _draw_panel(axes: Axes, scene: Scene, viewport: int, view: str, camera: Camera) -> None:
+def draw_scale_bar(axes: Axes, reach: np.ndarray) -> None:
+    bar = round_length(reach[0] / 2)
+    axes.plot(np.array([-bar, 0]) + 0.97 * reach[0], [-0.97 * reach[1]] * 2, color="black", linewidth=1)
+    axes.text(0.97 * reach[0] - bar / 2, -0.95 * reach[1], f"{bar:g} mm", fontsize=6, ha="center", va="bottom")
+
+
+def draw_panel(axes: Axes, scene: Scene, viewport: int, view: str, camera: Camera) -> None:
     layers = [layer for layer in scene.surfaces if layer.viewport == viewport]
     half_width = BORDER * np.ptp(axes.get_xlim())
     parts = [part for layer in layers for part in _triangles(layer, camera, half_width)]
@@ -122,7 +127,7 @@ def _draw_panel(axes: Axes, scene: Scene, viewport: int, view: str, camera: Came
     axes.add_collection(mesh, autolim=False)
     axes.set_aspect("equal")
     axes.set_axis_off()
-    axes.set_title("\n".join(filter(None, [", ".join(layer.title for layer in layers), view])), **TEXT)
+    axes.set_title("\n".join(filter(None, [", ".join(layer.title for layer in layers if layer.title), view])), **TEXT)
     if layers[0].shape.space is not None:
         _draw_compass(axes, compass(camera, layers[0].pose))
 

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from homolog.core.analysis.change.result import Change
 from homolog.core.analysis.matching.assessment import Assessment
 from homolog.core.analysis.matching.result import Match
+from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.normative import Score
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.shape import Shape
@@ -18,6 +19,7 @@ from homolog.core.clustering.result import Clustering
 from homolog.core.errors import InputError, expect
 from homolog.core.registration.correspondence import Correspondence
 from homolog.core.segmentation.refine import Segmentation
+from homolog.core.viz.brain_figure import brain_figure
 from homolog.core.viz.cameras import standard_views
 from homolog.core.viz.cohort_views import map_picture, maps, score_picture
 from homolog.core.viz.colouring import Colouring, colouring, modes, plain, round_top, scaled
@@ -26,7 +28,9 @@ from homolog.core.viz.palette import number_colours
 from homolog.core.viz.projection import row_lengths
 from homolog.core.viz.segmentation_views import doubt_colouring
 
-Drawable = Match | Correspondence | Clustering | Assessment | Change | Cohort | Score | Segmentation | Shape
+Drawable = (
+    Match | Correspondence | Clustering | Assessment | Change | Cohort | BrainCohort | Score | Segmentation | Shape
+)
 
 
 class NotebookFigure(Figure):
@@ -41,7 +45,7 @@ def plot(result: Drawable, colour_by: str | None = None) -> Figure:
 
     Parameters
     ----------
-    result : Match, Correspondence, Clustering, Assessment, Change, Cohort, Score, Segmentation or Shape
+    result : Match, Correspondence, Clustering, Assessment, Change, Cohort, BrainCohort, Score, Segmentation or Shape
     colour_by : str, optional
         For a match, "region" (the default), "change", "match_radius" or another of the window's colourings.
         For a cohort, "effect" (the default, if anything was tested), "p_corrected", "spread" or another of its maps.
@@ -51,7 +55,8 @@ def plot(result: Drawable, colour_by: str | None = None) -> Figure:
     matplotlib.figure.Figure
     """
     expect("result", result, *get_args(Drawable))
-    offered = list(modes(result) if isinstance(result, Match) else maps(result) if isinstance(result, Cohort) else ())
+    mapped = result.fullest if isinstance(result, BrainCohort) else result
+    offered = list(modes(mapped) if isinstance(mapped, Match) else maps(mapped) if isinstance(mapped, Cohort) else ())
     if colour_by is not None and colour_by not in offered:
         remedy = f"Choose from {', '.join(offered)}" if offered else "Leave it out"
         raise InputError("colour_by", f'there is no "{colour_by}"', remedy)
@@ -60,6 +65,8 @@ def plot(result: Drawable, colour_by: str | None = None) -> Figure:
         if result.shapes:
             return views_figure(result, colours, kind=NotebookFigure)
         return _latent_figure(result.clustering, result.labels.chain, [own.name for own in result.views], colours)
+    if isinstance(result, BrainCohort):
+        return brain_figure(result, colour_by or "", kind=NotebookFigure)
     if isinstance(result, Clustering):
         return _latent_figure(result, 0, [f"Input {index}" for index in range(len(result.model.features))], None)
     if isinstance(result, Assessment | Change):

@@ -156,7 +156,7 @@ def test_closing_during_a_run_stops_the_worker(user, meshes):
 def test_closing_frees_the_vtk_objects(user, everything):
     def alive():
         gc.collect()
-        return sum(isinstance(own, vtkActor | vtkMapper | vtkRenderer) for own in gc.get_objects())
+        return sum(issubclass(type(own), vtkActor | vtkMapper | vtkRenderer) for own in gc.get_objects())
 
     before = alive()
     user.opens(everything)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from html import escape
 
 import numpy as np
@@ -10,9 +11,10 @@ from PyQt6.QtCore import QObject, QSignalBlocker, QSize, Qt, pyqtSignal
 from PyQt6.QtGui import QColor, QIcon, QImage, QPixmap
 from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
+from homolog.core.analysis.study.discrimination import Discrimination
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.report import cohort_wording
-from homolog.core.report.wording import quality_line
+from homolog.core.report.wording import Grid, quality_line
 from homolog.core.viz import cohort_views
 from homolog.core.viz.cohort_views import THUMBNAIL
 from homolog.core.viz.palette import ink
@@ -25,25 +27,47 @@ LISTED_MODES = 6
 SYMBOLS = ("o", "t1", "s", "d", "t", "star")
 
 
+def cluster_page(grid: Grid, choose: Callable[[int], object]) -> QWidget:
+    table = GridTable()
+    table.fill(grid)
+    table.currentCellChanged.connect(lambda place, *_: choose(place))
+    return explained(holding(column((table, 1), label(cohort_wording.CLUSTER_NOTE, quiet=True), margin=4)), "finding")
+
+
+def roc_page(found: Discrimination) -> QWidget:
+    plot = Plot("False positive rate", "True positive rate")
+    plot.addLegend(offset=(-5, -5), labelTextColor="gray", pen="gray")
+    plot.plot([0, 1], [0, 1], pen="gray")
+    for number, (features, own) in enumerate(found.by_features.items()):
+        plot.plot(*own.curve, pen=pg.mkPen(QColor(*ink(number)), width=2), name=features.capitalize())
+    text = label(*cohort_wording.discrimination_lines(found))
+    return explained(holding(column(text, (plot, 1), margin=8)), "finding")
+
+
 class CohortPanels(QObject):
     """The `pages` of one cohort, by their titles. `chosen` gives the row of a subject that is clicked in any."""
 
     chosen = pyqtSignal(int)
 
-    def __init__(self, cohort: Cohort, thumbnails: list[np.ndarray]) -> None:
+    def __init__(self, cohort: Cohort, thumbnails: list[np.ndarray], *, alone: bool) -> None:
+        """Unless it is studied `alone`, the findings are on the pages of the whole study."""
         super().__init__()
         self._cohort = cohort
         self._order = cohort.worst_first()
         self.table = GridTable()
         self.table.fill(cohort_wording.subject_table(cohort))
         self.table.currentCellChanged.connect(lambda place, *_: self.chosen.emit(place))
-        self.pages: dict[str, QWidget] = {
-            "Finding": explained(scrolling(self._finding()), "finding"),
+        clusters = cohort_wording.cluster_grid({"": cohort})
+        pages = {
+            "Finding": explained(scrolling(self._finding()), "finding") if alone else None,
+            "Clusters": cluster_page(clusters, lambda _: None) if alone and clusters.rows else None,
+            "ROC": roc_page(cohort.discrimination) if cohort.discrimination else None,
             "Gallery": explained(self._gallery(thumbnails), "subjects"),
-            "Table": explained(self.table, "subjects"),
+            "Table": explained(self.table, "subjects") if alone else None,
             "Scatter": explained(self._scatter(), "modes"),
             "Model": explained(self._curves(), "modes"),
         }
+        self.pages: dict[str, QWidget] = {title: page for title, page in pages.items() if page is not None}
 
     def _finding(self) -> QWidget:
         self.text = label(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
@@ -18,7 +19,30 @@ CHOICES: dict[str, dict[Any, str]] = {
 }
 ONE_COLUMN = ("group", "predictor", "person")
 SEVERAL_COLUMNS = ("covariates", "categorical")
-EXAMPLES = {"label": "A name or a number", "files": "{id}/aseg.mgz", "exclude": "id, id", "image": "{id}_T1.nii.gz"}
+LISTS = ("exclude", "structures")
+# What most studies leave as it is.
+FURTHER = (
+    "test",
+    "contrast",
+    "categorical",
+    "correction",
+    "hierarchy",
+    "mirror",
+    "clusters",
+    "permutations",
+    "keep_size",
+    "corresponded",
+    "seed",
+)
+EXAMPLES = {
+    "structures": "hippocampus, putamen",
+    "formula": "group * time + age",
+    "contrast": "A - B",
+    "label": "Or one, by name or number",
+    "files": "{id}/aseg.mgz",
+    "exclude": "id, id",
+    "image": "{id}_T1.nii.gz",
+}
 STATES = Qt.CheckState
 
 
@@ -27,25 +51,34 @@ class StudyForm(QWidget):
 
     edited = pyqtSignal(str)
     structure_wanted = pyqtSignal()
+    template_wanted = pyqtSignal()
 
     def __init__(self) -> None:
         super().__init__()
         self.fields: dict[str, Any] = {}
         form = QFormLayout(self)
         reading = QFormLayout()
-        for layout in (form, reading):
+        further = QFormLayout()
+        for layout in (form, further, reading):
             layout.setContentsMargins(0, 0, 0, 0)
         for name, own in sorted(options_of(Study).items(), key=lambda item: item[0] == "seed"):
-            widget = self.fields[name] = self._widget(own)
+            widget: Any = self._widget(own)
+            self.fields[name] = widget
             widget.setToolTip(tip(own.help))
+            layout = further if name in FURTHER else reading if name in ("files", *options_of(ReadOptions)) else form
             if isinstance(widget, QCheckBox):
-                form.addRow(widget)
+                layout.addRow(widget)
+            elif name == "structures":
+                self.every = button("All", partial(widget.setText, "all"), "The 16 deep structures")
+                form.addRow(own.title, row((widget, 1), self.every))
             elif name == "label":
                 self.choose = button("Choose…", self.structure_wanted.emit, "From the first subject's labels")
                 form.addRow(own.title, row((widget, 1), self.choose))
             else:
-                (reading if name in options_of(ReadOptions) else form).addRow(own.title, widget)
-        # Most studies need none of these.
+                layout.addRow(own.title, widget)
+        self.template = button("", self.template_wanted.emit, "Share the vertices of another study, to pool maps")
+        further.addRow("Template", self.template)
+        form.addRow(Folded("More", holding(further)))
         form.addRow(Folded("Reading the files", holding(reading)))
         explained(self, "study")
         self.fill([], Study())
@@ -56,6 +89,8 @@ class StudyForm(QWidget):
         def edited(*_: object) -> None:
             self.edited.emit(own.name)
 
+        if own.name in ("measure", "correction"):
+            return Choice(dict(own.choices or {}), edited)
         if own.name in CHOICES or own.name in ONE_COLUMN:
             return Choice(CHOICES.get(own.name, {None: "None"}), edited)
         if own.name in SEVERAL_COLUMNS:
@@ -97,7 +132,7 @@ class StudyForm(QWidget):
             elif isinstance(widget, QCheckBox):
                 widget.setChecked(value)
             elif self.value(name) != value:
-                widget.setText(", ".join(value) if name == "exclude" else "" if value is None else str(value))
+                widget.setText(", ".join(value) if name in LISTS else "" if value is None else str(value))
 
     def value(self, name: str) -> Any:
         widget = self.fields[name]
@@ -109,7 +144,7 @@ class StudyForm(QWidget):
             return widget.value()
         if isinstance(widget, QCheckBox):
             return widget.isChecked()
-        if name == "exclude":
+        if name in LISTS:
             return tuple(filter(None, map(str.strip, widget.text().split(","))))
         return widget.text().strip() or None
 

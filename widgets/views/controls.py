@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from itertools import zip_longest
+
 from PyQt6.QtWidgets import QGridLayout, QSlider, QWidget
 
 from homolog.core.view.matching import MORPH_STEPS, MatchView
@@ -107,16 +110,24 @@ class MatchFooter(Follower):
 
 
 class StudyControls(Follower):
-    def __init__(self, view: StudyView) -> None:
+    def __init__(self, view: StudyView, exclude: Callable[[], None]) -> None:
         super().__init__(view.redrawn)
         self._view = view
+        self.structure = Choice({}, view.turn_to, "Which structure is shown")
+        self.exclude = button("Exclude", exclude, "Test again without this subject. No one is matched again.")
         self.kind = Choice({}, lambda kind: view.set(kind=kind), "What is shown on the mean shape")
+        self.kind.setMaximumWidth(170)
         self.whose = Choice({}, lambda whose: view.set(whose=whose), "Whose variation is shown")
         self.gain = Choice({gain: f"Exaggerate × {gain}" for gain in GAINS}, lambda gain: view.set(gain=gain))
-        self.setLayout(row(label("Show", wrap=False), self.kind, self.whose, self.gain))
+        self.setLayout(row(label("Show", wrap=False), self.structure, self.kind, self.whose, self.gain, self.exclude))
 
     def refresh(self) -> None:
         view = self._view
+        structures = view.brains.structures if view.brains else ()
+        self.structure.offer({None: "All structures"} | {own.deep: own.deep.title for own in structures})
+        self.structure.display(view.deep)
+        self.structure.setVisible(bool(structures))
+        self.exclude.setVisible(view.excludable is not None)
         self.kind.offer(view.kinds)
         self.kind.display(view.kind)
         self.whose.offer({name: name for name in (cohort_views.family(view.cohort).modes if view.cohort else ())})
@@ -139,7 +150,7 @@ class StudyFooter(Follower):
         for number, (slider, value) in enumerate(zip(self.sliders, self._values, strict=True)):
             slider.setTickInterval(STEPS_PER_SD)
             slider.setTickPosition(QSlider.TickPosition.TicksBelow)
-            value.setFixedWidth(self.fontMetrics().horizontalAdvance("Mode 0: +0.00 SD"))
+            value.setFixedWidth(self.fontMetrics().horizontalAdvance("Mode 0 (100%): +0.0 SD"))
             grid.addLayout(row(value, slider), *divmod(number, 2))
         self._modes = holding(grid)
         self.setLayout(column(self._modes, self.morph, margin=4))
@@ -152,6 +163,8 @@ class StudyFooter(Follower):
         self._modes.setVisible(view.kind == "modes")
         self.morph.setVisible(view.kind == "morph")
         self.morph.display(round(100 * view.morph))
-        for number, score in enumerate(view.scores):
-            self.sliders[number].display(round(score * STEPS_PER_SD))
-            self._values[number].setText(f"Mode {number + 1}: {score:+.1f} SD")
+        titles = view.mode_titles if view.kind == "modes" else []
+        for slider, value, score, title in zip_longest(self.sliders, self._values, view.scores, titles):
+            slider.display(round(score * STEPS_PER_SD))
+            slider.setEnabled(title is not None)
+            value.setText(title or "")

@@ -9,6 +9,7 @@ from typing import Any
 from PyQt6.QtWidgets import QWidget
 
 from homolog.app.gui.actions import Handler
+from homolog.app.gui.outputs import write_figure
 from homolog.app.gui.shell import Shell
 from homolog.core.project.workbook import Slot
 from homolog.core.view.viewing import Headline, Viewing
@@ -64,6 +65,9 @@ class Page:
 
     def restore_state(self, saved: dict[str, Any]) -> None:
         self.viewing.restore_state(saved)
+
+    def save_figure(self) -> None:
+        write_figure(self.shell, self.viewing)
 
     def may_use(self) -> bool:
         """Whether the result may go into a file."""

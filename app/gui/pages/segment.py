@@ -157,7 +157,7 @@ class SegmentPage(Page):
             return work.with_prior(saved(path, Cohort), path.name)
 
         # The study of this very project needs no file.
-        if (own := self.shell.document.workbook.study.cohort) is not None:
+        if isinstance(own := self.shell.document.workbook.study.cohort, Cohort):
             answer = ask(self.shell.parent, "This project has a study of its own.", "Use it", "Open another…")
             if answer == "Use it":
                 self._change("choose a study", lambda work, _: work.with_prior(own, "This project's study"))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from homolog.core.analysis.quality.match import region_agreement
 from homolog.core.analysis.quality.verdict import Check, Verdict
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
+from homolog.core.caching import cached_property
 from homolog.core.clustering.chain import Sample
 from homolog.core.clustering.models import MODELS
 from homolog.core.clustering.points import RegionMap

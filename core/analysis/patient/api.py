@@ -43,15 +43,17 @@ def examine_patient(
     scheme : str or path, optional
         The numbering of the labels, if it is not recognised.
     norms : BrainCohort, optional
-        Your own controls, from `study_brains` or `open_project`.
+        Your own controls, from `study_cohort` with `structures`, or from `open_project`.
     values : dict, optional
         The patient's values at the last visit of what the norms are adjusted for, such as {"age": 70}.
     repeatability : Repeatability, float or path, optional
         The noise that change is judged against, as estimated from whole brains.
     scan : path or nibabel image, optional
         The MRI of the last visit, for the pictures.
-    name, comment : str, optional
-        For the report. Exports hold neither.
+    name : str, optional
+        Who it is, for the report. No export holds it.
+    comment : str, optional
+        The reader's comment, for the report alone.
     progress : callable, optional
         Called with the stage's name and the share of the work done, from any thread.
 

@@ -13,6 +13,7 @@ from homolog.core.anatomy.deep import EVERY_DEEP, Deep, required_labels
 from homolog.core.anatomy.heads import HeadFit, fit_heads, head_reflection
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.subject import Subject
+from homolog.core.anatomy.upright import upright_pose
 from homolog.core.anatomy.visit import Structure, Visit
 from homolog.core.errors import InputError
 from homolog.core.geometry.transform import Similarity
@@ -43,7 +44,7 @@ class Course:
 
 @dataclass(frozen=True, eq=False)
 class Brain:
-    """`heads` lays the last visit on the first, and `reflection` on its own mirror image.
+    """`heads` lays the last visit on the first, `reflection` on its own mirror image, and `upright` as norms lie.
 
     `checks` that fail mean that rescans are no yardstick.
     """
@@ -52,6 +53,7 @@ class Brain:
     years: tuple[float, ...]
     heads: HeadFit | None
     reflection: Similarity | None
+    upright: Similarity | None
     checks: tuple[Check, ...]
 
     @property
@@ -72,7 +74,7 @@ def read_brain(subject: Subject, progress: Progress) -> Brain:
     checks = tuple(_visit_checks(labels, heads))
     by_structure = dict(zip(EVERY_DEEP, courses, strict=True))
     reflection = head_reflection(visits[-1].head) if visits[-1].layers[0].oriented else None
-    return Brain(by_structure, years, heads[-1] if heads else None, reflection, checks)
+    return Brain(by_structure, years, heads[-1] if heads else None, reflection, upright_pose(visits[-1]), checks)
 
 
 def _course(deep: Deep, visits: list[Visit], labels: list[dict[Deep, list[Structure]]]) -> Course:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from homolog.core.analysis.quality.verdict import Check
 from homolog.core.anatomy.heads import HeadFit
 from homolog.core.anatomy.layout import lay_out
 from homolog.core.anatomy.shape import Shape
+from homolog.core.caching import cached_property
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import MIRROR, Similarity
 from homolog.core.progress import Progress
@@ -90,8 +90,7 @@ def _matched(fixed: Prepared, moving: Prepared, turn: Similarity | None, other: 
     """Both are whole: a part that has wasted away is a change, and no missing data."""
     pair = Pair(moving, fixed, True, None, progress, whole_only=True, sided=True, known_turn=turn, effort=BRIEF)
     registration = pair.register(np.random.default_rng(0))
-    quality = registration.quality if turn is None else replace(registration.quality, free_rotations=0)
-    checks = fit_checks(quality, "its surface", other, to_mean=False, confirmed=turn is not None)
+    checks = fit_checks(registration.quality, "its surface", other, to_mean=False, confirmed=turn is not None)
     failed = (replace(own, reason=own.reason[0].upper() + own.reason[1:]) for own in checks if own.level != "good")
     return Matched(Correspondence((fixed.world, moving.world), fixed.world, (None, registration)), tuple(failed))
 

@@ -21,6 +21,7 @@ from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.deep import Deep
 from homolog.core.errors import InputError, listed
 from homolog.core.geometry.surface import Surface
+from homolog.core.geometry.transform import Similarity
 from homolog.core.io.sheets import heading_key
 from homolog.core.stats.design import Variable
 from homolog.core.stats.norms import held_out_residuals, predictions
@@ -93,11 +94,14 @@ class Norms:
         below = both.share_below(np.log([*ratios, volume / brain.courses[deep.twin].volumes[-1]]))
         return replace(found, asymmetry_centile=100 * below, asymmetry_p=self.corrected(below))
 
-    def shape_map(self, deep: Deep, charted: Charted) -> tuple[SurfaceMap | None, float | None, tuple[Check, ...]]:
+    def shape_map(
+        self, deep: Deep, charted: Charted, upright: Similarity | None
+    ) -> tuple[SurfaceMap | None, float | None, tuple[Check, ...]]:
         """The departure in SD on the patient's own surface, its p, and what is wrong with the match."""
         own = self.structures[deep]
+        subject = Loaded.of(charted.shape, "it", pose=upright)
         try:
-            match = match_to_cohort(own.cohort, Loaded.of(charted.shape, "it", own_vertices=False))
+            match = match_to_cohort(own.cohort, subject)
         except InputError as error:
             return None, None, (Check("norms_match", 1, (0, 0), f"Against the norms, {error.cause}."),)
         checks = fit_checks(match.quality, "Its surface", "the norms' mean", to_mean=True, confirmed=True)
@@ -108,7 +112,7 @@ class Norms:
         # The mean of z² is skewed, and its logarithm nearly normal. The covariates have already been taken out.
         p = 1 - replace(own, values={}).share_below(np.log(oddness))
         surface = charted.shape.surface
-        closest = KDTree(match.points).query(surface.vertices)[1]
+        closest = KDTree(match.points).query(subject.scanned.vertices)[1]
         heights, z = (surface.smooth(values[closest], 2) for values in (heights, z))
         expected = Surface(
             surface.vertices - heights[:, None] * surface.smooth(surface.vertex_normals, 4), surface.faces

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from homolog.core.analysis.quality.verdict import Check, Verdict
 from homolog.core.anatomy.deep import Deep, deep_named
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Shape
+from homolog.core.caching import cached_property
 from homolog.core.errors import InputError
 from homolog.core.geometry.surface import Surface
 from homolog.core.results import Result

@@ -126,7 +126,7 @@ class _Examination:
         elif first is not None:
             own = self._with_change(own, first, charted, progress)
         if own.standing is not None and remnant is None:
-            departure, p, checks = self.norms.shape_map(own.deep, charted)
+            departure, p, checks = self.norms.shape_map(own.deep, charted, brain.upright)
             own = replace(
                 own, norms_map=departure, standing=replace(own.standing, shape_p=p), checks=own.checks + checks
             )

@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from homolog.core.analysis.study.brains import BrainCohort, run_brain_study
+import numpy as np
+
+from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.result import Cohort
-from homolog.core.analysis.study.run import run_study
+from homolog.core.analysis.study.run import ask, run_study, templates_of
 from homolog.core.analysis.study.settings import Study
-from homolog.core.errors import InputError, as_path
+from homolog.core.analysis.study.templates import Templates
+from homolog.core.errors import InputError, as_path, expect
 from homolog.core.options import documenting, options_of
 from homolog.core.progress import Progress, Reporter
 
@@ -19,15 +22,23 @@ from homolog.core.progress import Progress, Reporter
 def study_cohort(
     table: Any,
     *,
+    structures: str | Sequence[str] = Study.structures,
     label: int | str | Sequence[int] | None = Study.label,
     files: str | Path | None = Study.files,
     exclude: Sequence[str] = Study.exclude,
     group: str | None = Study.group,
     reference: str | None = Study.reference,
     predictor: str | None = Study.predictor,
+    formula: str | None = Study.formula,
+    test: str | None = Study.test,
+    contrast: str | None = Study.contrast,
     covariates: Sequence[str] = Study.covariates,
     categorical: Sequence[str] = Study.categorical,
     person: str | None = Study.person,
+    measure: str = Study.measure,
+    correction: str = Study.correction,
+    classify: bool = Study.classify,
+    hierarchy: bool = Study.hierarchy,
     mirror: bool | None = Study.mirror,
     clusters: int | str | None = Study.clusters,
     permutations: int = Study.permutations,
@@ -40,17 +51,21 @@ def study_cohort(
     units: str | None = Study.units,
     layer: int | str | None = Study.layer,
     seed: int = Study.seed,
+    template: Cohort | BrainCohort | Templates | None = None,
     cache: str | Path | None = None,
     scheduler: str | None = None,
     progress: Reporter = None,
-) -> Cohort:
+) -> Any:
     """Match, model and test the subjects of a table.
 
     Parameters
     ----------
-    table : path or data frame
+    table : path, data frame, Cohort or BrainCohort
         With the columns id and file. A frame's files are relative to the working folder, or anything that `load` takes.
+        A finished study is asked again, without its files, with the options that are not left at their defaults.
     {options}
+    template : Cohort, BrainCohort or Templates, optional
+        Another study, or its exported template.homolog from `open_project`, whose vertices this one will share.
     cache : path, optional
         The folder of cached matches.
     scheduler : str, optional
@@ -60,39 +75,21 @@ def study_cohort(
 
     Returns
     -------
-    Cohort
+    Cohort or, with `structures`, BrainCohort
     """
     arguments = locals()
-    study = Study(**{name: arguments[name] for name in options_of(Study)})
-    return run_study(table, study, as_path("cache", cache) if cache else None, scheduler, Progress.of(progress))
-
-
-def study_brains(
-    table: Any,
-    structures: str | Sequence[str] = "all",
-    *,
-    cache: str | Path | None = None,
-    scheduler: str | None = None,
-    progress: Reporter = None,
-    **options: Any,
-) -> BrainCohort:
-    """Match and model several structures of whole label volumes, as for a patient's norms. Each is read once.
-
-    Parameters
-    ----------
-    table : path or data frame
-        As for `study_cohort`. Its columns of age, sex and head size are the covariates, unless some are named.
-    structures : str or list
-        "all", or names. One without a side means both.
-    cache, scheduler, progress, **options
-        As for `study_cohort`.
-
-    Returns
-    -------
-    BrainCohort
-    """
-    if unknown := sorted(options.keys() - options_of(Study).keys()):
-        raise InputError(unknown[0], "there is no such option", "Choose from those of `study_cohort`")
-    names = [structures] if isinstance(structures, str) else list(structures)
-    folder = as_path("cache", cache) if cache else None
-    return run_brain_study(table, names, Study(**options), folder, scheduler, Progress.of(progress))
+    options = {name: arguments[name] for name in options_of(Study)}
+    expect("template", template, Cohort, BrainCohort, Templates, type(None))
+    if isinstance(table, Cohort | BrainCohort):
+        if template is not None:
+            raise InputError("template", "a finished study has been matched already", "Run it again from its table")
+        given = {name: value for name, value in options.items() if not np.array_equal(value, getattr(Study, name))}
+        return ask(table, table.study.asking(given), Progress.of(progress))
+    return run_study(
+        table,
+        Study(**options),
+        Progress.of(progress),
+        cache=as_path("cache", cache) if cache else None,
+        scheduler=scheduler,
+        templates=templates_of(template) if template else None,
+    )

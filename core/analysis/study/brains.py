@@ -1,30 +1,41 @@
-"""A cohort of several structures of the same whole brains. Saved, it gives a patient's norms."""
+"""A finished study of several structures of the same whole brains. Saved, it also gives a patient's norms."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from homolog.core.analysis.study.result import Cohort
-from homolog.core.analysis.study.run import study_subjects
+import numpy as np
+
+from homolog.core.analysis.quality.verdict import LEVELS, Check, Verdict
+from homolog.core.analysis.study.discrimination import Discrimination
+from homolog.core.analysis.study.members import EXCLUDED, Members
+from homolog.core.analysis.study.records import (
+    CLUSTER_COLUMNS,
+    Record,
+    cluster_records,
+    structure_record,
+    subject_records,
+)
+from homolog.core.analysis.study.result import MOST_UNRELIABLE, Cohort
 from homolog.core.analysis.study.settings import Study
-from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, Subjects, read_subjects, refuse
-from homolog.core.anatomy.deep import Deep, deep_named, required_labels
-from homolog.core.anatomy.shape import Shape
-from homolog.core.errors import InputError, Question, listed
-from homolog.core.io.load import read_visit
-from homolog.core.io.options import ReadOptions
-from homolog.core.progress import Progress
+from homolog.core.anatomy.deep import Deep, deep_named
+from homolog.core.caching import cached_property
+from homolog.core.errors import InputError, listed
+from homolog.core.io.sheets import Sheet
 from homolog.core.results import Result
-from homolog.core.sources import Source, sources_of
+from homolog.core.sources import Source
+from homolog.core.stats.effects import LEVEL
 
-# The columns that norms are adjusted for, unless the user names some.
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A structure, and its number in most of the subjects' files.
+StructureKey = tuple[Deep, int]
 AGE = ("age",)
-ADJUSTING = (AGE, ("sex", "gender"), ("icv", "etiv", "tiv", "head_size"))
-READING_SHARE = 0.08
+GOOD_BRAINS = "Every structure of every subject is included, and all fit their templates well."
+# What the whole study says in its own words.
+OF_SUBJECTS = ("doubtful_subjects", "unreliable_subjects", "left_out")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,17 +46,44 @@ class StructureCohort(Result):
     label: int
     cohort: Cohort
 
+    @property
+    def names(self) -> Record:
+        return {"structure": self.deep.kind, "side": self.deep.side}
+
+    @property
+    def p(self) -> float:
+        """The least of its volume and its map, family-wise over all structures, or NaN."""
+        return self.cohort.finding.least_p if self.cohort.finding else np.nan
+
+
+@dataclass(frozen=True)
+class Inclusion:
+    """Of one subject's structure: a verdict's level, or "left out" or "excluded", with the reason."""
+
+    state: str
+    reason: str
+    millilitres: float = np.nan
+
+    @property
+    def gravity(self) -> int:
+        return ("good", "excluded", "check", "unreliable", "left out").index(self.state)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BrainCohort(Result):
-    """`left_out` has the reason for each structure that was asked for and is not among `structures`."""
+    """`left_out` has the reason for each structure that was asked for and is not among `structures`.
+
+    In a study `by_side`, a structure and its twin share one finding.
+    """
 
     structures: tuple[StructureCohort, ...]
     left_out: dict[str, str]
-    sources: tuple[Source, ...] = ()
+    discrimination: Discrimination | None = None
+    by_side: bool = False
 
     def __repr__(self) -> str:
-        return f"<BrainCohort of {len(self.structures)} structures>"
+        found = f", {len(self.findings)} with a finding" * bool(self.tested)
+        return f"<BrainCohort of {len(self.ids)} subjects and {len(self.structures)} structures{found}>"
 
     def __getitem__(self, name: str) -> Cohort:
         """The cohort of a structure with its side, such as "left hippocampus"."""
@@ -55,67 +93,119 @@ class BrainCohort(Result):
             raise InputError(f'"{name}"', "the cohort has no such structure", f"Choose from {known}")
         return found[0]
 
+    @property
+    def fullest(self) -> Cohort:
+        """That of the tested structure that most subjects have, which speaks for the design."""
+        return max((own.cohort for own in self.tested or self.structures), key=lambda cohort: len(cohort.ids))
 
-def run_brain_study(
-    table: Any, names: Sequence[str], study: Study, cache: Path | None, scheduler: str | None, progress: Progress
-) -> BrainCohort:
-    wanted = deep_named(names)
-    if study.label is not None or study.corresponded or study.mirror or study.side is not None:
-        cause = "they are found by their names in whole label volumes"
-        raise InputError("structures", cause, "Leave out `label`, `side`, `mirror` and `corresponded`")
-    subjects = read_subjects(table, study)
-    if not (study.predictor or study.covariates or study.categorical):
-        study = replace(study, covariates=tuple(filter(None, (subjects.sheet.heading(*own) for own in ADJUSTING))))
-        study = replace(study, covariates=tuple(own for own in study.covariates if own != study.group))
-        subjects = read_subjects(table, study)
-    rows = range(len(subjects.ids))
-    reading = progress.between(0, READING_SHARE)
-    read = reading.map(lambda row: _shapes(subjects, row, wanted), rows, "Reading the subjects")
+    @property
+    def study(self) -> Study:
+        return self.fullest.study
 
-    present = {deep: [own[deep] for own in read if isinstance(own[deep], Shape)] for deep in wanted}
-    studied = [deep for deep in wanted if len(present[deep]) >= FEWEST_SUBJECTS]
-    if not studied:
-        causes = (f"{name}: {own[wanted[0]]}" for name, own in zip(subjects.ids, read, strict=True))
-        refuse(subjects.table, ["too few subjects have these structures", *list(causes)[:5]])
-    _check_sides(subjects, read)
-    found = []
-    for number, deep in enumerate(studied):
-        ends = (READING_SHARE + (1 - READING_SHARE) * own / len(studied) for own in (number, number + 1))
-        members = replace(subjects, files=[own[deep] for own in read])
-        cohort = study_subjects(members, study, cache, scheduler, progress.between(*ends))
-        labels = Counter(own.head.own[0] for own in present[deep] if isinstance(own, Shape) and own.head)
-        found.append(StructureCohort(deep, labels.most_common(1)[0][0], cohort))
-    left_out = {deep.title: "too few subjects have it" for deep in wanted if deep not in studied}
-    files = (file for file in subjects.files if isinstance(file, Path))
-    return BrainCohort(tuple(found), left_out, sources_of(subjects.table, study.scheme, *files))
+    @property
+    def sheet(self) -> Sheet | None:
+        return self.fullest.sheet
+
+    @property
+    def borrowed(self) -> bool:
+        return self.fullest.borrowed
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return self.fullest.sources
+
+    @property
+    def members(self) -> dict[StructureKey, Members]:
+        return {(own.deep, own.label): own.cohort for own in self.structures}
+
+    @cached_property
+    def ids(self) -> tuple[str, ...]:
+        """Of everyone who is in any structure."""
+        return tuple(dict.fromkeys(name for own in (self.fullest, *self.members.values()) for name in own.ids))
+
+    @property
+    def tested(self) -> list[StructureCohort]:
+        """Each test once: of two compared sides, the left."""
+        return [
+            own for own in self.structures if own.cohort.finding and not (self.by_side and own.deep.side == "right")
+        ]
+
+    @property
+    def findings(self) -> list[StructureCohort]:
+        """The significant ones, the least p first. A structure whose study is unreliable has none."""
+        sound = (own for own in self.tested if own.p < LEVEL and own.cohort.verdict.level != "unreliable")
+        return sorted(sound, key=lambda own: own.p)
+
+    def records(self, table: str) -> list[Record]:
+        """The rows of the exported "structures", "clusters" or "subjects"."""
+        if table == "clusters":
+            return [row for own in self.tested for row in cluster_records(own.cohort, own.deep.kind)]
+        if table == "subjects":
+            return [own.names | row for own in self.structures for row in subject_records(own.cohort)]
+        if table != "structures":
+            raise InputError("table", f'there is no "{table}"', "Choose from structures, clusters, subjects")
+        return [{"label": own.label} | own.names | structure_record(own.cohort) for own in self.structures]
+
+    def to_frame(self, table: str = "structures") -> pd.DataFrame:
+        """The exported table of "structures", "clusters" or "subjects"."""
+        import pandas as pd
+
+        return pd.DataFrame(self.records(table), columns=CLUSTER_COLUMNS if table == "clusters" else None)
+
+    @cached_property
+    def inclusions(self) -> dict[str, list[Inclusion]]:
+        """For every subject of the table, the worst first, that of each structure."""
+        columns = [inclusions_in(own.cohort) for own in self.structures]
+        rows = {name: [column[name] for column in columns] for name in columns[0]}
+        return dict(sorted(rows.items(), key=lambda row: sorted(-own.gravity for own in row[1])))
+
+    @cached_property
+    def study_checks(self) -> tuple[Check, ...]:
+        """The structures' failed checks, each once, and then who is left out or should be looked at."""
+        checks: dict[str, Check] = {}
+        for own in self.structures:
+            shares = [check.value for check in own.cohort.study_checks if check.code == "unreliable_subjects"]
+            poor = Check(
+                "unreliable_structure",
+                max(shares),
+                (MOST_UNRELIABLE, None),
+                "Too many of its matches are unreliable to give a finding.",
+            )
+            for check in (*own.cohort.study_checks, poor):
+                if check.code not in OF_SUBJECTS and check.level != "good":
+                    named = check.code in ("untested", "unreliable_structure")
+                    reason = f"{own.deep.title}: {check.reason[0].lower()}{check.reason[1:]}" if named else check.reason
+                    worded = Check(check.code, check.value, check.limits, reason)
+                    key = reason if named else check.code
+                    checks[key] = max(checks.get(key, worded), worded, key=lambda one: LEVELS.index(one.level))
+        return *checks.values(), *self._subject_checks()
+
+    def _subject_checks(self) -> list[Check]:
+        absent = {}
+        doubtful = []
+        for name, row in self.inclusions.items():
+            if reasons := [own.reason for own in row if own.state in ("left out", "excluded")]:
+                absent[name] = reasons[0] + f", and {len(reasons) - 1} more" * (1 < len(reasons) < len(row))
+            doubted = zip(self.structures, row, strict=True)
+            doubtful += [f"{name} ({one.deep.name})" for one, own in doubted if own.state in LEVELS[1:]]
+        left_out = "Left out: " + listed([f"{name} ({why})" for name, why in absent.items()], 5) + "."
+        count = sum(len(own.cohort.ids) for own in self.structures)
+        to_check = f"Included, but to be checked: {len(doubtful)} of {count} surfaces: {listed(doubtful, 3)}."
+        missing = " ".join(f"{title} is left out, as {why}." for title, why in self.left_out.items())
+        return [
+            Check("left_out", len(absent), (0, None), left_out),
+            Check("doubtful_subjects", len(doubtful), (0, None), to_check),
+            Check("structures_left_out", len(self.left_out), (0, None), missing),
+        ]
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return Verdict.of(self.study_checks, GOOD_BRAINS, most_reasons=5)
 
 
-def _shapes(subjects: Subjects, row: int, wanted: Sequence[Deep]) -> dict[Deep, Shape | InputError]:
-    """One subject's structures from one reading of its file, or why each is missing."""
-    options = subjects.options[row]
-    try:
-        visit = read_visit(subjects.files[row], ReadOptions(scheme=options.get("scheme"), image=options.get("image")))
-        labels = required_labels(visit)
-    except InputError as error:
-        if isinstance(error, Question) or error.subject == str(options.get("scheme")):
-            raise
-        return dict.fromkeys(wanted, error)
-
-    def shape(deep: Deep) -> Shape | InputError:
-        if deep not in labels:
-            return InputError(visit.origin, f"it has no {deep.name}", "Check its labels")
-        try:
-            return visit.shape_of(labels[deep])
-        except InputError as error:
-            return error
-
-    return {deep: shape(deep) for deep in wanted}
-
-
-def _check_sides(subjects: Subjects, read: list[dict[Deep, Shape | InputError]]) -> None:
-    """One structure on the wrong side shows that none of that file's names can be trusted."""
-    for name, shapes in zip(subjects.ids, read, strict=True):
-        astray = (deep for deep, own in shapes.items() if isinstance(own, Shape) and own.known_side != deep.side)
-        if deep := next(astray, None):
-            error = InputError(name, f"its {deep.name} lies on the {deep.twin.side}", "Check its labels")
-            shapes.update(dict.fromkeys(shapes, error))
+def inclusions_in(cohort: Cohort) -> dict[str, Inclusion]:
+    matched = zip(cohort.ids, cohort.verdicts, cohort.volumes.tolist(), strict=True)
+    found = {name: Inclusion(verdict.level, verdict.reason, volume) for name, verdict, volume in matched}
+    return found | {
+        name: Inclusion("excluded" if why == EXCLUDED else "left out", why) for name, why in cohort.left_out.items()
+    }

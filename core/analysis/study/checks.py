@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from hashlib import sha256
 
 import numpy as np
 from scipy import sparse
@@ -11,15 +12,17 @@ from scipy.sparse.csgraph import connected_components
 
 from homolog.core.analysis.quality.shapes import fit_checks, sides_check, size_check
 from homolog.core.analysis.quality.verdict import Check
-from homolog.core.analysis.study import repeats
 from homolog.core.analysis.study.loading import Loaded
-from homolog.core.anatomy.heads import HeadFit, fit_heads
+from homolog.core.analysis.study.members import Members
+from homolog.core.analysis.study.repeats import HeadFitter
+from homolog.core.analysis.study.template_matches import Scanned
+from homolog.core.analysis.study.variables import person_column
+from homolog.core.anatomy.heads import HeadFit
 from homolog.core.anatomy.names import Side
 from homolog.core.errors import listed
-from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import Similarity, kabsch
 from homolog.core.registration.maps import SubjectMatch
-from homolog.core.stats.design import Variable, Variables
+from homolog.core.stats.design import Variables
 
 # The head that the others are held against is the most central of this many.
 ANCHOR_CANDIDATES = 7
@@ -40,13 +43,13 @@ def subject_checks(
     yield from fit_checks(match.quality, subject.name, "the template", to_mean=True, confirmed=confirmed)
 
 
-def head_fits(subjects: list[Loaded]) -> tuple[int, list[HeadFit | None]]:
+def head_fits(subjects: list[Loaded], fit_heads: HeadFitter) -> tuple[int, list[HeadFit | None]]:
     """The row of a typical head, and each subject's head laid on it."""
-    candidates = [row for row, own in enumerate(subjects) if own.head is not None and not own.mirrored]
-    candidates = sorted(candidates, key=lambda row: subjects[row].scanned.digest())[:ANCHOR_CANDIDATES]
+    heads = {row: own.head for row, own in enumerate(subjects) if own.head is not None and not own.mirrored}
+    candidates = sorted(heads, key=lambda row: sha256(heads[row].centroids.tobytes()).digest())[:ANCHOR_CANDIDATES]
 
     def usual_gap(row: int) -> float:
-        fits = [fit_heads(subjects[other].head, subjects[row].head) for other in candidates]
+        fits = [fit_heads(heads[other], heads[row]) for other in candidates]
         return float(np.median([1 if fit is None else fit.gap for fit in fits]))
 
     anchor = min(candidates, key=usual_gap, default=0)
@@ -54,15 +57,20 @@ def head_fits(subjects: list[Loaded]) -> tuple[int, list[HeadFit | None]]:
 
 
 def member_checks(
-    subjects: list[Loaded], matches: list[SubjectMatch], side: Side | None, anchor: int, heads: list[HeadFit | None]
+    subjects: list[Loaded],
+    matches: list[SubjectMatch],
+    template: Scanned,
+    side: Side | None,
+    anchor: int,
+    heads: list[HeadFit | None],
 ) -> tuple[tuple[Check, ...], ...]:
     usual_size = float(np.median([own.size for own in subjects]))
     target = matches[anchor].points
 
     def checks(subject: Loaded, match: SubjectMatch, head: HeadFit | None) -> Iterator[Check]:
-        confirmed = False
+        confirmed = subject.scanned.upright and template.upright
         if head is not None:
-            confirmed = head.confirms(Similarity(*kabsch(match.points, target, np.ones(len(target)))))
+            confirmed = confirmed or head.confirms(Similarity(*kabsch(match.points, target, np.ones(len(target)))))
             renumbered = head.labels[0] == head.labels[1] and not head.one_numbering
             reason = f"The labels of {subject.name} are numbered unlike the others': it may be another structure."
             yield Check("numbering", float(renumbered), (0, None), reason)
@@ -87,38 +95,31 @@ def study_checks(names: list[str], members: tuple[tuple[Check, ...], ...], varia
             if any(check.code == code and check.level != "good" for check in checks)
         ]
         yield Check(code, len(failing) / len(names), (0, share if tested else None), f"{cause}: {listed(failing)}.")
-    if tested is not None and tested.levels:
-        people = np.arange(len(names)) if variables.person is None else variables.person.values
-        sizes = Counter(tested.levels[code] for code, _ in set(zip(tested.values, people, strict=True)))
+    people = np.arange(len(names)) if variables.person is None else variables.person.values
+    for groups in (own for own in variables.term if own.levels):
+        sizes = Counter(groups.levels[code] for code, _ in set(zip(groups.values, people, strict=True)))
         level, size = min(sorted(sizes.items()), key=lambda group: group[1])
         reason = f'The group "{level}" has only {size} people, too few for p to be exact if its spread differs.'
         yield Check("small_group", SMALLEST_GROUP - size, (0, None), reason)
 
 
-def repeats_check(
-    subjects: list[Loaded],
-    heads: list[HeadFit | None],
-    mean: Surface,
-    normal_displacements: np.ndarray,
-    variables: Variables,
-    person_column: Variable | None,
-) -> Check:
-    """`person_column` is a column of the table that names people, though the study does not use it."""
-    count = len(subjects)
-    given = np.arange(count) if variables.person is None else variables.person.values
-    pairs = [
-        *repeats.near_copies(mean, normal_displacements),
-        *repeats.same_heads([own.head for own in subjects], heads),
-    ]
+def repeats_check(members: Members, variables: Variables) -> Check:
+    """Scans that look alike, or that a column of the table gives to one person, though the study does not."""
+    assert members.sheet is not None
+    rows = {name: row for row, name in enumerate(members.ids)}
+    given = np.arange(len(rows)) if variables.person is None else variables.person.values
+    pairs = [(rows[first], rows[second]) for first, second in members.alike or () if {first, second} <= rows.keys()]
     remedy = "Say which column names the people."
-    if person_column is not None:
-        firsts = np.unique(person_column.values, return_index=True)[1][person_column.values]
-        pairs += list(enumerate(firsts.tolist()))
-        remedy = f'If "{person_column.name}" tells whose each scan is, give it as the column of people.'
+    sheet = members.sheet
+    sheet = sheet.only([row for row, name in enumerate(sheet.text(sheet.found[0])) if name in rows])
+    unnamed = variables.person is None or variables.person.name == sheet.found[0]
+    if unnamed and (column := person_column(sheet)) is not None:
+        pairs += list(enumerate(np.unique(column.values, return_index=True)[1][column.values].tolist()))
+        remedy = f'If "{column.name}" tells whose each scan is, give it as the column of people.'
     pairs = sorted({(min(pair), max(pair)) for pair in pairs if given[pair[0]] != given[pair[1]]})
     people = given.max() + 1
     links = sparse.coo_array((np.ones(len(pairs)), given[np.array(pairs, int).reshape(-1, 2).T]), (people, people))
     surplus = 1 - connected_components(links, directed=False)[0] / people
-    names = listed([f"{subjects[first].name} and {subjects[second].name}" for first, second in pairs], most=3)
+    names = listed([f"{members.ids[first]} and {members.ids[second]}" for first, second in pairs], most=3)
     reason = f"Some subjects seem to be scans of one person ({names}), and count as independent. {remedy}"
     return Check("repeats", surplus, (0, SPOILING_SHARE if variables.tested else None), reason)

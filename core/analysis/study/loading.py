@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,24 +13,27 @@ from homolog.core.analysis.matching.inputs import OTHER_UNITS, is_sided
 from homolog.core.analysis.quality.shapes import shape_checks
 from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study.settings import Study
-from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, Subjects, read_subjects, refuse
+from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, Subjects, read_subjects, refusal, refuse
 from homolog.core.analysis.study.template_matches import Scanned
+from homolog.core.anatomy.head_size import head_millilitres
 from homolog.core.anatomy.heads import Head
 from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.visit import Visit
 from homolog.core.errors import InputError, Question, listed
-from homolog.core.geometry.transform import MIRROR
+from homolog.core.geometry.transform import Similarity
 from homolog.core.io.load import known_scheme, load, read_visit
 from homolog.core.io.options import ReadOptions
 from homolog.core.progress import Progress
 from homolog.core.sources import Source
-from homolog.core.stats.design import build_design
 
 
 @dataclass(frozen=True, eq=False)
 class Loaded:
-    """What a study keeps of a subject's shape. `scanned` is its mirror image if it is `mirrored`."""
+    """What a study keeps of a subject's shape.
+
+    `scanned` has been moved by `pose`, and is then its mirror image if it is `mirrored`.
+    """
 
     name: str
     scanned: Scanned
@@ -42,14 +46,19 @@ class Loaded:
     to_itk: np.ndarray
     sources: tuple[Source, ...]
     structure: str
+    pose: Similarity
     mirrored: bool = False
 
     @classmethod
-    def of(cls, shape: Shape, name: str, *, own_vertices: bool) -> Loaded:
+    def of(cls, shape: Shape, name: str, *, own_vertices: bool = False, pose: Similarity | None = None) -> Loaded:
+        """`pose` sets its head upright."""
         surface = shape.own_surface if own_vertices else shape.surface
+        vertices = surface.vertices if pose is None else pose(surface.vertices)
         return cls(
             name=name,
-            scanned=Scanned(surface.vertices, surface.faces, shape.space is not None, is_sided(shape)),
+            scanned=Scanned(
+                vertices, surface.faces.astype(np.int32), shape.space is not None, is_sided(shape), bool(pose)
+            ),
             size=shape.surface.size,
             millilitres=shape.millilitres or np.nan,
             notes=" ".join(shape.notes),
@@ -59,30 +68,27 @@ class Loaded:
             to_itk=shape.to_itk,
             sources=shape.sources,
             structure=shape.structure,
+            pose=pose or Similarity(),
         )
 
     def mirror_image(self) -> Loaded:
-        surface = MIRROR.move(self.scanned.surface())
-        return replace(
-            self, scanned=replace(self.scanned, vertices=surface.vertices, faces=surface.faces), mirrored=True
-        )
+        return replace(self, scanned=self.scanned.mirror_image(), mirrored=True)
 
 
-def load_subjects(subjects: Subjects, study: Study, left_out: dict[str, str], progress: Progress) -> dict[int, Loaded]:
-    """By row. A file that cannot be read costs only its own subject, whose id and reason go into `left_out`."""
+def is_common_fault(error: InputError, options: dict[str, Any]) -> bool:
+    """Whether every subject would fail alike."""
+    return isinstance(error, Question) or error.subject == str(options.get("scheme"))
 
-    table = subjects.table
+
+def load_subjects(subjects: Subjects, study: Study, left_out: dict[str, str], progress: Progress) -> list[Loaded]:
+    """A file that cannot be read costs only its own subject, whose id and reason go into `left_out`."""
 
     def one(row: int) -> Loaded | str:
-        if isinstance(source := subjects.files[row], InputError):
-            return source.cause
+        source = subjects.files[row]
         try:
             shape = source if isinstance(source, Shape) else load(source, **subjects.options[row])
-        except Question:
-            raise
         except InputError as error:
-            # Every subject would fail alike.
-            if error.subject == str(study.scheme):
+            if is_common_fault(error, subjects.options[row]):
                 raise
             return error.cause
         if not isinstance(shape, Shape):
@@ -91,11 +97,27 @@ def load_subjects(subjects: Subjects, study: Study, left_out: dict[str, str], pr
 
     results = progress.map(one, range(len(subjects.ids)), "Reading the subjects")
     left_out |= {name: why for name, why in zip(subjects.ids, results, strict=True) if isinstance(why, str)}
-    loaded = {row: own for row, own in enumerate(results) if not isinstance(own, str)}
-    check_enough(table, len(loaded), left_out)
-    build_design(subjects.variables.only(np.array(list(loaded))))
-    refuse(table, _problems(list(loaded.values()), study))
-    return dict(zip(loaded, _on_one_side(list(loaded.values()), study.mirror), strict=True))
+    loaded = [own for own in results if not isinstance(own, str)]
+    if len(loaded) < FEWEST_SUBJECTS:
+        raise too_few(subjects.table, len(loaded), left_out)
+    if left_out:
+        rows = [row for row, name in enumerate(subjects.ids) if name not in left_out]
+        replace(subjects, sheet=subjects.sheet.only(rows)).check_question(study)
+    check_subjects(subjects.table, loaded, study)
+    return _on_one_side(loaded, study.mirror)
+
+
+def head_sizes(subjects: Subjects, progress: Progress) -> list[float]:
+    """In ml, or NaN."""
+
+    def one(row: int) -> float:
+        try:
+            layers = read_visit(subjects.files[row], ReadOptions(image=subjects.options[row].get("image"))).layers
+        except InputError:
+            return np.nan
+        return head_millilitres(layers[0]) if layers else np.nan
+
+    return progress.map(one, range(len(subjects.ids)), "Measuring the heads")
 
 
 def first_visit(table: Path, study: Study) -> tuple[Visit, str | Path | None]:
@@ -108,12 +130,12 @@ def first_visit(table: Path, study: Study) -> tuple[Visit, str | Path | None]:
     return visit, options.get("scheme") or known_scheme(visit, path)
 
 
-def check_enough(table: Path, count: int, left_out: dict[str, str]) -> None:
-    if count < FEWEST_SUBJECTS:
-        refuse(table, [f"only {count} subjects are left", *(f"{name}: {why}" for name, why in left_out.items())])
+def too_few(table: object, count: int, left_out: dict[str, str]) -> InputError:
+    reasons = [f"{name}: {why}" for name, why in left_out.items()]
+    return refusal(table, [f"only {count} subjects are left", *reasons[:10]])
 
 
-def _problems(loaded: list[Loaded], study: Study) -> list[str]:
+def check_subjects(table: Path, loaded: list[Loaded], study: Study) -> None:
     usual = np.median([own.size for own in loaded])
     count = Counter(len(own.scanned.vertices) for own in loaded).most_common(1)[0][0]
     first_with: dict[str, str] = {}
@@ -129,7 +151,7 @@ def _problems(loaded: list[Loaded], study: Study) -> list[str]:
             problems.append(f'"{name}" has {vertices:,} vertices and most have {count:,}, so they do not correspond')
     if study.clusters and int(study.clusters) > len(loaded) // 2:
         problems.append(f"{len(loaded)} subjects are too few for {study.clusters} clusters")
-    return problems
+    refuse(table, problems)
 
 
 def usual_side(loaded: list[Loaded]) -> Side | None:

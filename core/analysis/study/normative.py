@@ -15,7 +15,7 @@ from homolog.core.analysis.study import template_matches
 from homolog.core.analysis.study.checks import subject_checks
 from homolog.core.analysis.study.loading import Loaded
 from homolog.core.analysis.study.result import GOOD_SUBJECT, Cohort
-from homolog.core.analysis.study.subjects import reference_group
+from homolog.core.analysis.study.variables import reference_group
 from homolog.core.anatomy.shape import Shape
 from homolog.core.errors import InputError, Question, expect
 from homolog.core.geometry.surface import Surface
@@ -63,14 +63,16 @@ class Score(Result):
 
 def adjusted_for(cohort: Cohort) -> tuple[Variable, ...]:
     """The covariates and a continuous predictor."""
-    predictor = cohort.variables.tested if cohort.study.predictor else None
-    return *filter(None, [predictor]), *cohort.variables.covariates
+    tested = cohort.variables.tested
+    predictor = [tested] if tested is not None and not tested.levels else []
+    return tuple(own for own in (*predictor, *cohort.variables.covariates) if np.ptp(own.values))
 
 
 def norm_groups(cohort: Cohort) -> list[str]:
     """The groups that a subject can be held against, the default first."""
     levels = cohort.variables.tested.levels if cohort.variables.tested else ()
-    first = reference_group(levels, cohort.study.reference) or 0
+    # A formula's or a contrast's reference need not be the healthy group.
+    first = reference_group(levels, cohort.study.reference if cohort.study.group else None) or 0
     return [*levels[first : first + 1], *levels[:first], *levels[first + 1 :]]
 
 
@@ -183,9 +185,7 @@ def match_to_cohort(cohort: Cohort, subject: Loaded) -> SubjectMatch:
             raise InputError(subject.name, cause, "Give a mesh made in the same way")
         return template_matches.as_given(subject.scanned, cohort.template)
     with threadpool_limits(1):
-        (match,) = template_matches.match_subjects(
-            [subject.scanned], cohort.template, cohort.study.seed, None, None, Progress()
-        )
+        (match,) = template_matches.match_subjects([subject.scanned], cohort.template, None, None, Progress())
     if isinstance(match, str):
         raise InputError(subject.name, match, "Check that it is the cohort's structure")
     return match

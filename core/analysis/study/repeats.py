@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import median_abs_deviation
 
-from homolog.core.anatomy.heads import Head, HeadFit, fit_heads
+from homolog.core.anatomy.heads import Head, HeadFit
 from homolog.core.geometry.surface import Surface, unit
 
 # Near copies share their fine detail: its correlation is high, and this many robust SDs above other pairs'.
@@ -17,6 +17,7 @@ COPY_DEVIATIONS = 5.5
 DETAIL_STEPS = 4
 # Among many people some heads are alike by chance. A rescan's gap is also under this share of the usual gap.
 RESCAN_GAP = 0.5
+HeadFitter = Callable[[Head | None, Head | None], HeadFit | None]
 
 
 def near_copies(mean: Surface, normal_displacements: np.ndarray) -> Iterator[tuple[int, int]]:
@@ -31,7 +32,9 @@ def near_copies(mean: Surface, normal_displacements: np.ndarray) -> Iterator[tup
     return zip(first[alike].tolist(), second[alike].tolist(), strict=True)
 
 
-def same_heads(heads: list[Head | None], fits: list[HeadFit | None]) -> Iterator[tuple[int, int]]:
+def same_heads(
+    heads: list[Head | None], fits: list[HeadFit | None], fit_heads: HeadFitter
+) -> Iterator[tuple[int, int]]:
     """Pairs of rows. `fits` lay each head on one of them, after which only each head's closest needs a fit."""
     placed = {
         row: (head, fit)

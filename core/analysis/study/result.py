@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from homolog.core.analysis.quality.verdict import LEVELS, Check, Verdict
+from homolog.core.analysis.study.discrimination import Discrimination
+from homolog.core.analysis.study.members import Members
 from homolog.core.analysis.study.settings import Study
-from homolog.core.analysis.study.template_matches import Scanned
-from homolog.core.anatomy.names import Side
+from homolog.core.analysis.study.significant import SignificantCluster, significant_clusters
+from homolog.core.anatomy.shape import Shape
+from homolog.core.caching import cached_property
 from homolog.core.errors import listed
-from homolog.core.geometry.transform import MIRROR
-from homolog.core.results import Result, frozen
-from homolog.core.sources import Source
+from homolog.core.results import frozen
 from homolog.core.stats.design import Variables
 from homolog.core.stats.effects import EffectTest
 from homolog.core.stats.hierarchy import Hierarchy
+from homolog.core.stats.measures import measured
 from homolog.core.stats.mixture import Clusters
 from homolog.core.stats.shape_space import MOST_MODES, Modes, ShapeSpace
 from homolog.core.versions import VERSION
@@ -36,47 +37,24 @@ GOOD_SUBJECT = "It fits the template closely."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Cohort(Result):
-    """`points` (subjects, n, 3) are the template's vertices on each subject, in its own world millimetres.
-
-    `radii` are each match's median radius in mm, and `volumes` each subject's in ml, or NaN.
-    `left_out` gives the reason for every subject of the table who is not among `ids`. `checks` are each subject's,
-    and `study_checks` those of the whole. The subjects that are `mirrored` were reflected onto the cohort's `side`.
-    `to_itk` (subjects, 3, 4) and `sources` are those of the subjects' shapes. Format 1 kept no `to_itk`.
-    """
+class Cohort(Members):
+    """The members, with their model and the answer to the `study`. `study_checks` are those of the whole."""
 
     study: Study
-    ids: tuple[str, ...]
     variables: Variables
-    notes: tuple[str, ...]
-    left_out: dict[str, str]
-    template: Scanned
-    points: np.ndarray
-    radii: np.ndarray
-    volumes: np.ndarray
     space: ShapeSpace
     modes: Modes
     curves: dict[str, np.ndarray]
-    hierarchy: Hierarchy
+    hierarchy: Hierarchy | None
     finding: EffectTest | None
     clusters: Clusters | None
-    checks: tuple[tuple[Check, ...], ...]
     study_checks: tuple[Check, ...]
-    side: Side | None
-    mirrored: np.ndarray
-    to_itk: np.ndarray | None = None
-    sources: tuple[Source, ...] = ()
+    discrimination: Discrimination | None = None
     computed_by: str = VERSION
-    # What all the subjects' files call it, if they agree.
-    structure: str = ""
 
     def __repr__(self) -> str:
         tested = f", {self.contrast}: p = {self.finding.p_value:.4f}" if self.finding else ""
         return f"<Cohort of {len(self.ids)} subjects: {self.verdict.level}{tested}>"
-
-    @property
-    def one_sided_points(self) -> np.ndarray:
-        return reflected(self.points, self.mirrored)
 
     @cached_property
     def displacements(self) -> np.ndarray:
@@ -119,17 +97,43 @@ class Cohort(Result):
     @property
     def contrasts(self) -> list[str]:
         """What a positive value means, for each row of the finding's `effects`."""
-        if (tested := self.variables.tested) is None:
-            return []
-        return [f"{level} minus {tested.levels[0]}" for level in tested.levels[1:]] or [f"per unit of {tested.name}"]
+        return self.variables.contrasts
 
     @property
     def contrast(self) -> str:
         """What a positive `effect` means."""
         tested = self.variables.tested
-        if tested is not None and len(self.contrasts) > 1:
-            return f"the most different group minus {tested.levels[0]}"
-        return "".join(self.contrasts)
+        if tested is None or len(self.contrasts) < 2:
+            return "".join(self.contrasts)
+        return (
+            "the largest of the contrasts"
+            if self.variables.by
+            else f"the most different group minus {tested.levels[0]}"
+        )
+
+    @property
+    def mean_shape(self) -> Shape:
+        return Shape(
+            "Mean shape", self.space.mean, "RAS" if self.template.in_scanner else None, self.structure, self.side
+        )
+
+    @property
+    def place(self) -> np.ndarray:
+        """Where the mean shape's centre lies in an upright head, or else the origin."""
+        return self.template.vertices.mean(0) * self.template.upright
+
+    @cached_property
+    def significant(self) -> tuple[SignificantCluster, ...]:
+        """The clusters of the family-wise map, the largest first."""
+        if self.finding is None:
+            return ()
+        return significant_clusters(self.finding, self.mean_shape, self.contrasts, self.points[~self.mirrored].mean(0))
+
+    def measured(self, measure: str | None = None) -> np.ndarray:
+        """Each subject's "displacement" or "thickness" in mm, or log "area", (subjects, n). By default the study's."""
+        return measured(
+            self.space, self.displacements, replace(self.study, measure=measure or self.study.measure).measure
+        )
 
     @property
     def group_effects(self) -> dict[str, np.ndarray]:
@@ -138,13 +142,25 @@ class Cohort(Result):
             return {}
         return {f"effect: {name}": own for name, own in zip(self.contrasts, self.finding.effects, strict=True)}
 
-    @property
+    @cached_property
     def maps(self) -> dict[str, np.ndarray]:
         """Every map (n,) over the mean shape, by its exported name."""
         names = ("effect", "cohens_d", "f", "p_corrected", "p_fdr", "holds") if self.finding else ()
         maps = {name: values for name in names if (values := getattr(self.finding, name)) is not None}
+        intervals = self.finding.intervals if self.finding else {}
         spread = self.space.normal_displacements(self.displacements).std(0, ddof=1)
-        return maps | self.group_effects | {"spread": spread}
+        return maps | self.group_effects | {"spread": spread} | intervals
+
+    @cached_property
+    def group_modes(self) -> dict[str, Modes]:
+        """Of each tested group, by its name: the hierarchy's, if that was fitted."""
+        tested = self.variables.tested
+        if tested is None or not tested.levels:
+            return {}
+        codes = np.unique(tested.values)
+        plain = (Modes.of(self.displacements[tested.values == code], most=10) for code in codes)
+        modes = self.hierarchy.groups if self.hierarchy else plain
+        return {f"{tested.name} {tested.levels[code]}": own for code, own in zip(codes, modes, strict=False)}
 
     def subject_columns(self, modes: int = MOST_MODES) -> dict[str, list[Any]]:
         """With names that R takes as they are."""
@@ -202,8 +218,3 @@ def with_summary_checks(cohort: Cohort) -> Cohort:
         Check("left_out", len(cohort.left_out), (0, None), left_out),
     )
     return replace(cohort, study_checks=cohort.study_checks + summary)
-
-
-def reflected(points: np.ndarray, mirrored: np.ndarray) -> np.ndarray:
-    """Points (subjects, n, 3), with those of some subjects taken to the other side, or back."""
-    return np.where(mirrored[:, None, None], MIRROR(points), points) if mirrored.any() else points

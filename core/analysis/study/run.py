@@ -1,147 +1,113 @@
-"""From a table of subjects to a finished cohort."""
+"""From a table of subjects, or from a finished study, to the answer to a question."""
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-from homolog.core.analysis.study import checks as study_quality
 from homolog.core.analysis.study import template_matches
+from homolog.core.analysis.study.answers import answered, answered_brains
+from homolog.core.analysis.study.brain_matching import adjusted_as_norms, match_brains
+from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.cache import Cache
-from homolog.core.analysis.study.loading import check_enough, load_subjects, usual_side
-from homolog.core.analysis.study.result import Cohort, reflected, with_summary_checks
+from homolog.core.analysis.study.gathering import Matching
+from homolog.core.analysis.study.loading import head_sizes, load_subjects, too_few, usual_side
+from homolog.core.analysis.study.members import Members
+from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.settings import Study
-from homolog.core.analysis.study.subjects import Subjects, read_subjects
-from homolog.core.analysis.study.template_matches import Scanned
+from homolog.core.analysis.study.subjects import Subjects, read_subjects, refuse
+from homolog.core.analysis.study.templates import Templates
+from homolog.core.analysis.study.variables import HEAD_SIZE, wants
 from homolog.core.anatomy.names import common_title
+from homolog.core.errors import InputError
 from homolog.core.io.atomic import cache_folder
 from homolog.core.progress import Progress
-from homolog.core.registration.maps import SubjectMatch
 from homolog.core.sources import sources_of
-from homolog.core.stats.design import Variables, build_design
-from homolog.core.stats.distributions import distribution_p, principal_scores
-from homolog.core.stats.effects import EffectTest, find_effect
-from homolog.core.stats.hierarchy import fit_hierarchy
-from homolog.core.stats.mixture import Clusters, find_clusters
-from homolog.core.stats.shape_space import Modes, ShapeSpace, quality_curves
+
+Finished = Cohort | BrainCohort
+# The share of a run that reading and matching take.
+MATCHING_SHARE = 0.8
 
 
-def run_study(table: Any, study: Study, cache: Path | None, scheduler: str | None, progress: Progress) -> Cohort:
-    """`table` is a path or a data frame."""
-    return study_subjects(read_subjects(table, study), study, cache, scheduler, progress)
-
-
-def study_subjects(
-    subjects: Subjects, study: Study, cache: Path | None, scheduler: str | None, progress: Progress
-) -> Cohort:
-    left_out = dict.fromkeys(study.exclude, "excluded on request")
-    with threadpool_limits(1):
-        loaded = load_subjects(subjects, study, left_out, progress.between(0, 0.05))
-        scanned = [own.scanned for own in loaded.values()]
-        template, found = _match(scanned, study, Cache(cache or cache_folder()), scheduler, progress)
-        left_out |= {subjects.ids[row]: why for row, why in zip(loaded, found, strict=True) if isinstance(why, str)}
-        matched = {row: match for row, match in zip(loaded, found, strict=True) if not isinstance(match, str)}
-        check_enough(subjects.table, len(matched), left_out)
-
-        rows = np.array(list(matched))
-        matches = list(matched.values())
-        members = [loaded[row] for row in matched]
-        variables = subjects.variables.only(rows)
-        points = np.array([match.points for match in matches])
-        volumes = np.array([own.millilitres for own in members])
-        space = ShapeSpace.of(template.surface(), points, study.keep_size)
-        displacements = space.displacements(points)
-        normal_displacements = space.normal_displacements(displacements)
-        modes = Modes.of(displacements)
-
-        progress.at("Testing", 0.9)
-        testing, clustering, modelling, sampling = np.random.default_rng(study.seed).spawn(4)
-        finding = _finding(study, variables, space, matches, normal_displacements, volumes, testing)
-        clusters = (
-            None if study.clusters is None else _clusters(space.size_free, points, int(study.clusters), clustering)
-        )
-        groups = variables.tested.values if study.group and variables.tested else np.zeros(len(matches), int)
-
-        ids = [own.name for own in members]
-        side = usual_side(list(loaded.values()))
-        anchor, heads = study_quality.head_fits(members)
-        checks = study_quality.member_checks(members, matches, side, anchor, heads)
-        person_column = subjects.person_column and subjects.person_column.only(rows)
-        repeats = study_quality.repeats_check(
-            members, heads, space.mean, normal_displacements, variables, person_column
-        )
-        mirrored = np.array([own.mirrored for own in members])
-        unread = [file for row, file in enumerate(subjects.files) if row not in loaded and isinstance(file, Path)]
-        cohort = Cohort(
-            study=study.without_paths,
-            ids=tuple(ids),
-            variables=variables,
-            notes=tuple(own.notes for own in members),
-            left_out=left_out,
-            template=template,
-            points=reflected(points, mirrored),
-            radii=np.array([match.radius for match in matches]),
-            volumes=volumes,
-            space=space,
-            modes=modes,
-            curves=quality_curves(displacements, modes, modelling),
-            hierarchy=fit_hierarchy(space, matches, groups, sampling, progress.between(0.93, 1)),
-            finding=finding,
-            clusters=clusters,
-            checks=checks,
-            study_checks=(*study_quality.study_checks(ids, checks, variables), repeats),
-            structure=common_title([own.structure for own in members]),
-            side=side,
-            mirrored=mirrored,
-            to_itk=np.array([own.to_itk for own in members]),
-            sources=(
-                *sources_of(subjects.table, *unread),
-                *(source for own in loaded.values() for source in own.sources),
-            ),
-        )
-        return with_summary_checks(cohort)
-
-
-def _match(
-    scanned: list[Scanned], study: Study, cache: Cache, scheduler: str | None, progress: Progress
-) -> tuple[Scanned, list[SubjectMatch | str]]:
-    """The template, and for each subject its match or why it has none."""
-    if study.corresponded:
-        template = template_matches.given_template(scanned)
-        return template, [template_matches.as_given(own, template) for own in scanned]
-    template = template_matches.estimate_template(scanned, study.seed, cache, progress.between(0.05, 0.15))
-    return template, template_matches.match_subjects(
-        scanned, template, study.seed, cache, scheduler, progress.between(0.15, 0.9)
-    )
-
-
-def _clusters(space: ShapeSpace, points: np.ndarray, count: int, rng: np.random.Generator) -> Clusters:
-    scores = principal_scores(space.normal_displacements(space.displacements(points)), space.mean.vertex_areas)
-    return find_clusters(scores * np.sqrt(len(space.base)) / space.size, count, rng)
-
-
-def _finding(
+def run_study(
+    table: Any,
     study: Study,
-    variables: Variables,
-    space: ShapeSpace,
-    matches: list[SubjectMatch],
-    normal_displacements: np.ndarray,
-    volumes: np.ndarray,
-    rng: np.random.Generator,
-) -> EffectTest | None:
-    if (design := build_design(variables)) is None:
-        return None
-    drawn = (
-        space.normal_displacements(
-            space.displacements(np.array([match.points + match.offsets[draw] for match in matches]))
-        )
-        for draw in range(len(matches[0].offsets))
-    )
-    areas = space.mean.vertex_areas
-    count = study.permutations
-    finding = find_effect(variables, design, normal_displacements, areas, volumes, drawn, count, rng)
-    return replace(finding, distribution_p=distribution_p(variables, design, normal_displacements, areas, count, rng))
+    progress: Progress,
+    *,
+    cache: Path | None = None,
+    scheduler: str | None = None,
+    templates: Templates | None = None,
+) -> Finished:
+    """`table` is a path or a data frame."""
+    matching = Matching(Cache(cache or cache_folder()), scheduler, templates)
+    subjects = read_subjects(table, study)
+    first = progress.between(0, MATCHING_SHARE)
+    rest = progress.between(MATCHING_SHARE, 1)
+    with threadpool_limits(1):
+        if not study.structures:
+            return answered(_match_structure(subjects, study, matching, first), study, rest)
+        study = adjusted_as_norms(subjects, study)
+        return answered_brains(*match_brains(subjects, study, matching, first), study, rest)
+
+
+def ask(result: Finished, study: Study, progress: Progress) -> Finished:
+    """Another question of the same matches. No file is read, and no one is matched again."""
+    if obstacle := obstacle_to_asking(result, study):
+        raise InputError("study", obstacle, "Run it again from its table")
+    assert result.sheet is not None
+    known = {*result.sheet.text(result.sheet.found[0]), *result.study.exclude}
+    refuse("exclude", [f'no subject has the id "{name}"' for name in study.exclude if name not in known])
+    with threadpool_limits(1):
+        if isinstance(result, Cohort):
+            return answered(result, study, progress)
+        return answered_brains(result.members, result.left_out, study, progress)
+
+
+def obstacle_to_asking(result: Finished, study: Study) -> str:
+    if result.sheet is None:
+        return "it was saved without its table"
+    if changed := study.without_paths.matching_differs(result.study):
+        return f"{changed[0].replace('_', ' ')} changes the matches"
+    if back := [name for name in result.study.exclude if name not in study.exclude]:
+        return f'it keeps no match of "{back[0]}", who was excluded'
+    return ""
+
+
+def is_current(result: Finished, table: Path, study: Study) -> bool:
+    """Whether the table and every file that it names are still what the result was made from."""
+    files = [table, *read_subjects(table, study).files]
+    scheme = sources_of(study.scheme)
+    return all(file.is_file() for file in files) and {*sources_of(*files), *scheme} <= set(result.sources)
+
+
+def templates_of(result: Finished | Templates) -> Templates:
+    if isinstance(result, Templates):
+        return result
+    return Templates.of([result] if isinstance(result, Cohort) else result.members.values())
+
+
+def _match_structure(subjects: Subjects, study: Study, matching: Matching, progress: Progress) -> Members:
+    left_out: dict[str, str] = {}
+    if wants(subjects.sheet, study, HEAD_SIZE):
+        subjects = subjects.with_head_sizes(head_sizes(subjects, progress.between(0, 0)), study)
+    loaded = load_subjects(subjects, study, left_out, progress.between(0, 0.06))
+    scanned = [own.scanned for own in loaded]
+    if matching.templates is not None:
+        if study.corresponded:
+            raise InputError("template", "meshes that correspond already are not matched", "Leave one of them out")
+        template = matching.templates.of_structure(common_title([own.structure for own in loaded]), usual_side(loaded))
+    elif study.corresponded:
+        template = template_matches.given_template(scanned)
+    else:
+        template = template_matches.estimate_template(scanned, matching.cache, progress.between(0.06, 0.2))
+    if study.corresponded:
+        found: list[Any] = [template_matches.as_given(own, template) for own in scanned]
+    else:
+        found = matching.matches(loaded, template, progress.between(0.2, 1))
+    unread = [file for name, file in zip(subjects.ids, subjects.files, strict=True) if name in left_out]
+    sources = sources_of(subjects.table, *(file for file in unread if isinstance(file, Path)))
+    if (members := matching.gathered(subjects.kept_sheet(study), loaded, template, found, left_out, sources)) is None:
+        raise too_few(subjects.table, len(subjects.ids) - len(left_out), left_out)
+    return members

@@ -6,12 +6,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from homolog.core.analysis.study.formula import Term, written_terms
 from homolog.core.errors import InputError
 from homolog.core.io.label_tables import SCHEMES
 from homolog.core.io.options import ReadOptions
 from homolog.core.options import Seeded, option, options_of
 
 MOST_CLUSTERS = 12
+MEASURES = {"displacement": "Displacement", "area": "Local area", "thickness": "Thickness"}
+CORRECTIONS = {"tfce": "TFCE", "maximum": "Maximum t"}
+# The options that the matches depend on, and those that make up the model.
+OF_MATCHES = ("structures", "files", "mirror", "corresponded", *options_of(ReadOptions))
+OF_MODEL = ("group", "predictor", "formula", "test", "contrast", "reference", "covariates", "categorical", "classify")
 
 
 def _reading(name: str, more: str = "") -> Any:
@@ -22,8 +28,11 @@ def _reading(name: str, more: str = "") -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Study(Seeded):
-    """Names are those of the table's columns. One of `group` and `predictor` is tested, adjusted for `covariates`."""
+    """Names are those of the table's columns. One of `group`, `predictor` and `formula` says what is tested."""
 
+    structures: tuple[str, ...] = option(
+        (), "Structures", '"all", or deep structures of whole label volumes by name. One without a side means both.'
+    )
     label: int | str | tuple[int, ...] | None = _reading("label", 'A column "label" wins wherever it is filled in.')
     files: str | Path | None = option(None, "Files", 'A pattern such as "{id}/aseg.mgz", for a table without files.')
     exclude: tuple[str, ...] = option((), "Exclude", "The ids of subjects to leave out.")
@@ -32,11 +41,24 @@ class Study(Seeded):
         None, "Reference group", 'The group that the others are held against. By default one named like "control".'
     )
     predictor: str | None = option(None, "Or a quantity", "The column of a quantity to test instead.")
-    covariates: tuple[str, ...] = option((), "Covariates", "Columns to adjust for.")
+    formula: str | None = option(None, "Or a formula", 'A model with interactions, such as "group * time + age".')
+    test: str | None = option(None, "Its tested term", "The formula's term to test. By default the first as written.")
+    contrast: str | None = option(None, "Contrast", 'Two of three or more groups, such as "AD - MCI".')
+    covariates: tuple[str, ...] = option(
+        (), "Covariates", 'Columns to adjust for. Without such a column, "head_size" is measured from the labels.'
+    )
     categorical: tuple[str, ...] = option(
         (), "Of them, categories", "Covariates whose numbers are categories, such as sites."
     )
     person: str | None = option(None, "Person", "For repeated visits, the column that tells whose each is.")
+    measure: str = option("displacement", "Measure", "What is tested at each vertex.", choices=MEASURES)
+    correction: str = option(
+        "tfce", "Correction", "The statistic whose maximum corrects the maps family-wise.", choices=CORRECTIONS
+    )
+    classify: bool = option(False, "Classify", "Tell two groups apart by cross-validation, beside volume alone.")
+    hierarchy: bool = option(
+        False, "Hierarchical model", "Fit group means and modes that withstand leaks and bites in the labels."
+    )
     mirror: bool | None = option(
         None, "Mixed sides", "Reflect the subjects of the rarer side. Left unset, it is asked for if there are any."
     )
@@ -59,8 +81,13 @@ class Study(Seeded):
         super().__post_init__()
         if self.group and self.predictor:
             raise InputError("study", "it has both a group and a predictor", "Test one, with the other as a covariate")
-        if self.reference is not None and not self.group:
+        if self.formula and (self.group or self.predictor):
+            raise InputError("study", "it has a formula beside a group or a predictor", "Put them into the formula")
+        if (self.reference is not None or self.contrast is not None) and not (self.group or self.formula):
             raise InputError("study", "it has a reference group but no groups", "Name the column of groups")
+        if self.structures and (self.label is not None or self.corresponded or self.mirror or self.side is not None):
+            cause = "they are found by their names in whole label volumes"
+            raise InputError("structures", cause, "Leave out `label`, `side`, `mirror` and `corresponded`")
         if isinstance(self.label, tuple):
             object.__setattr__(self, "label", "+".join(map(str, self.label)))
         if self.clusters is not None:
@@ -73,17 +100,50 @@ class Study(Seeded):
             object.__setattr__(self, "clusters", int(count))
 
     @property
-    def tested(self) -> str | None:
-        return self.group or self.predictor
+    def terms(self) -> list[Term]:
+        """Of the model, without the covariates."""
+        tested = self.group or self.predictor
+        return written_terms(self.formula) if self.formula else [(tested,)] if tested else []
+
+    @property
+    def tested_term(self) -> Term:
+        """A formula is judged only when it is used, as the window takes it letter by letter."""
+        if not self.test:
+            return next(iter(self.terms), ())
+        term, *more = written_terms(self.test)
+        asked = set(map(str.casefold, term))
+        if more or not self.formula or not any(asked <= set(map(str.casefold, own)) for own in self.terms):
+            raise InputError("test", f'no formula has the term "{self.test}"', "Name one term of `formula`")
+        return term
+
+    @property
+    def modelled(self) -> list[str]:
+        """Every column of the model."""
+        return [*(name for term in self.terms for name in term), *self.covariates, *self.categorical]
 
     def choosing(self, name: str, value: Any) -> Study:
         """With one option changed, and those cleared that it rules out."""
-        changes = {name: value}
-        if name == "group":
-            changes |= {"reference": None, "predictor": None if value else self.predictor}
-        elif name == "predictor" and value:
-            changes |= {"reference": None, "group": None}
-        return replace(self, **changes)
+        cleared: tuple[str, ...] = ()
+        if name in ("group", "predictor") or (name == "formula" and not (value and self.formula)):
+            cleared = ("reference", "contrast", "test", *(("group", "predictor", "formula") if value else ()))
+        elif value and name in ("label", "structures"):
+            cleared = ("label", "structures")
+        return replace(self, **{own: getattr(Study, own) for own in cleared} | {name: value})
+
+    def asking(self, changes: dict[str, Any]) -> Study:
+        """Of a finished study. A new model takes the place of the whole of the old one, and exclusions add up."""
+        if changes.keys() & {"group", "predictor", "formula"}:
+            changes = {name: getattr(Study, name) for name in OF_MODEL} | changes
+        asked = replace(self, **changes)
+        return replace(asked, exclude=tuple(dict.fromkeys(self.exclude + asked.exclude)))
+
+    @property
+    def without_question(self) -> Study:
+        """Only how its subjects are read and matched."""
+        return Study(**{name: getattr(self, name) for name in OF_MATCHES})
+
+    def matching_differs(self, other: Study) -> list[str]:
+        return [name for name in OF_MATCHES if getattr(self, name) != getattr(other, name)]
 
     @property
     def without_paths(self) -> Study:

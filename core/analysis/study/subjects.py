@@ -4,57 +4,86 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from homolog.core.analysis.study.columns import BLANKS, read_variable, stray_spellings, twin_spellings
+from homolog.core.analysis.study.columns import twin_spellings
 from homolog.core.analysis.study.settings import Study
-from homolog.core.errors import InputError
+from homolog.core.analysis.study.variables import HEAD_SIZE, MEASURED_HEAD, read_variables, wants
+from homolog.core.errors import InputError, listed
 from homolog.core.io.dicom.catalogue import holds_dicom
 from homolog.core.io.objects import is_frame
 from homolog.core.io.options import ReadOptions
 from homolog.core.io.sheets import Sheet, heading_key, read_sheet, sheet_of_frame
 from homolog.core.options import options_of
-from homolog.core.stats.design import Variable, Variables, build_design
 
 ID_HEADINGS = ("id", "participant_id", "subject_id", "subject")
 FILE_HEADINGS = ("file", "filename", "path")
-PERSON_HEADINGS = ("person", "participant", "subject", "patient")
-CONTROL_NAME = (
-    r"(healthy|normal)?(controls?|ctr?l)|healthy|normal|hc|nc|cn|placebo|sham|untreated|wildtype|wt|baseline|before|pre"
-)
 FEWEST_SUBJECTS = 4
 MOST_SUBJECTS = 5000
+KEPT_TABLE = Path("the study's table")
+# A backslash, a slash that is not that of a date or of "n/a", or an image's or a mesh's ending.
+PATH = re.compile(r"\\|^[/~]|^\.+/|[^\W\d]\w\w/|/[^\W\d]\w\w|\.(nii|gz|mg[hz]|nrrd|mh[ad]|dcm|vt[kp]|ply|stl|obj|gii)$")
 
 
 @dataclass(frozen=True, eq=False)
 class Subjects:
     sheet: Sheet
     ids: list[str]
-    # Paths or, from a data frame, anything that `load` takes. An InputError stands for one that could not be read.
+    # Paths or, from a data frame, anything that `load` takes.
     files: list[Any]
     # For each subject, the keywords of `load`.
     options: list[dict[str, Any]]
-    variables: Variables
-    # A column that seems to name people, if the study uses none.
-    person_column: Variable | None
 
     @property
     def table(self) -> Path:
         return self.sheet.path
+
+    def check_question(self, study: Study) -> None:
+        problems: list[str] = []
+        read_variables(self.sheet, study, problems)
+        refuse(self.table, problems)
+
+    def with_head_sizes(self, millilitres: list[float], study: Study) -> Subjects:
+        """As a column, if the table has none of that name and any of the label volumes covers a head."""
+        unknown = [name for name, size in zip(self.ids, millilitres, strict=True) if np.isnan(size)]
+        if unknown and wants(self.sheet, study, HEAD_SIZE):
+            cause = f"it cannot be measured, as no labels cover the brain of {listed(unknown, 5)}"
+            raise InputError(HEAD_SIZE, cause, "Give it as a column of the table")
+        if self.sheet.heading(HEAD_SIZE) or len(unknown) == len(self.ids):
+            return self
+        cells = ["" if np.isnan(size) else f"{size:.1f}" for size in millilitres]
+        measured = replace(self, sheet=self.sheet.with_column(MEASURED_HEAD, cells))
+        measured.check_question(study)
+        return measured
+
+    def kept_sheet(self, study: Study) -> Sheet:
+        """As a result keeps it: without paths, since a folder's name may be a patient's."""
+        sheet = self.sheet
+        used = {sheet.found[0], *(sheet.heading(name) for name in (*study.modelled, study.person) if name)}
+        paths = [
+            heading
+            for heading in sheet.headings
+            if heading_key(heading) in (*FILE_HEADINGS, "image") or any(map(PATH.search, sheet.text(heading)))
+        ]
+        return replace(sheet.without_columns([own for own in paths if own not in used]), path=KEPT_TABLE)
 
 
 def subject_sheet(path: Path) -> Sheet:
     return read_sheet(path, [ID_HEADINGS])
 
 
+def refusal(subject: object, problems: list[str]) -> InputError:
+    lines = "".join(f"\n  - {problem}" for problem in problems)
+    return InputError(subject, f"the work cannot start:{lines}", "Mend these and run again")
+
+
 def refuse(subject: object, problems: list[str]) -> None:
     if problems:
-        listed = "".join(f"\n  - {problem}" for problem in problems)
-        raise InputError(subject, f"the work cannot start:{listed}", "Mend these and run again")
+        raise refusal(subject, problems)
 
 
 def read_subjects(table: Any, study: Study) -> Subjects:
@@ -85,34 +114,13 @@ def read_subjects(table: Any, study: Study) -> Subjects:
     else:
         files = listed_files(sheet, str(pattern), problems)
     options = _reading_options(sheet, study, problems)
-    before = len(problems)
-
-    def variable(name: str | None, *, categorical: bool | None) -> Variable | None:
-        return read_variable(sheet, name, categorical, problems) if name else None
-
-    factors = set(map(heading_key, study.categorical))
-    covariates = (
-        variable(name, categorical=heading_key(name) in factors or None)
-        for name in dict.fromkeys((*study.covariates, *study.categorical))
+    # Head sizes are not known until the files have been read. Any will do to check the rest of the model.
+    stand_ins = np.random.default_rng(0).random(len(ids))
+    read_variables(
+        sheet.with_column(HEAD_SIZE, stand_ins) if wants(sheet, study, HEAD_SIZE) else sheet, study, problems
     )
-    tested = variable(study.tested, categorical=bool(study.group))
-    variables = Variables(
-        _reference_first(tested, study.reference, problems) if tested and tested.levels else tested,
-        tuple(filter(None, covariates)),
-        variable(study.person, categorical=True),
-    )
-    for found in (variables.tested, *variables.covariates):
-        if found is not None and found.levels:
-            problems += stray_spellings(found)
-    if variables.person is not None:
-        problems += twin_spellings(variables.person.name, variables.person.levels)
-    if len(problems) == before:
-        try:
-            build_design(variables)
-        except InputError as error:
-            problems.append(f"{error.subject}: {error.cause}")
     refuse(path, problems)
-    return Subjects(sheet, ids, files, options, variables, None if study.person else _person_column(sheet))
+    return Subjects(sheet, ids, files, options)
 
 
 def _reading_options(sheet: Sheet, study: Study, problems: list[str]) -> list[dict[str, Any]]:
@@ -121,7 +129,7 @@ def _reading_options(sheet: Sheet, study: Study, problems: list[str]) -> list[di
         given = getattr(study, name)
         columns[name] = [None] * len(sheet.rows) if given is None else _filled_in(sheet, str(given))
     own = sheet.heading("label")
-    modelled = filter(None, (study.tested, study.person, *study.covariates, *study.categorical))
+    modelled = filter(None, (study.person, *study.modelled))
     if own is not None and heading_key(own) not in map(heading_key, modelled):
         columns["label"] = [cell or usual for cell, usual in zip(sheet.text(own), columns["label"], strict=True)]
     for name in ("scheme", "image"):
@@ -143,34 +151,6 @@ def _reading_options(sheet: Sheet, study: Study, problems: list[str]) -> list[di
     columns["layer"] = [int(cell) if cell and cell.isdecimal() else None for cell in columns["layer"]]
     rows = zip(*columns.values(), strict=True)
     return [{name: value for name, value in zip(columns, row, strict=True) if value not in (None, "")} for row in rows]
-
-
-def reference_group(levels: tuple[str, ...], chosen: str | None) -> int | None:
-    """The index of the group that is `chosen`, if there is such a group; or of the controls; or else 0."""
-    if chosen is not None:
-        names = levels if chosen in levels else [level.casefold() for level in levels]
-        return next((code for code, name in enumerate(names) if name in (chosen, chosen.casefold())), None)
-    plain = (re.sub(r"[\s_-]", "", level.casefold()) for level in levels)
-    return next((code for code, name in enumerate(plain) if re.fullmatch(CONTROL_NAME, name)), 0)
-
-
-def _reference_first(groups: Variable, chosen: str | None, problems: list[str]) -> Variable:
-    if (first := reference_group(groups.levels, chosen)) is None:
-        problems.append(f'there is no group "{chosen}" among {", ".join(groups.levels)}')
-        return groups
-    order = [first, *(code for code in range(len(groups.levels)) if code != first)]
-    codes = np.where(groups.values < 0, -1, np.argsort(order)[groups.values])
-    return Variable(groups.name, codes, tuple(groups.levels[code] for code in order))
-
-
-def _person_column(sheet: Sheet) -> Variable | None:
-    """A column such as "patient" may hold yes and no, so one with fewer than four values names no people."""
-    for heading in filter(None, (sheet.heading(name + end) for name in PERSON_HEADINGS for end in ("", "_id"))):
-        cells = [cell if cell.casefold() not in BLANKS else f"\n{row}" for row, cell in enumerate(sheet.text(heading))]
-        levels, codes = np.unique(cells, return_inverse=True)
-        if FEWEST_SUBJECTS <= len(levels) < len(cells):
-            return Variable(heading, codes, tuple(levels.tolist()))
-    return None
 
 
 def _filled_in(sheet: Sheet, pattern: str) -> list[str]:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import heapq
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from homolog.core.caching import cached_property
 from homolog.core.compiled import kernel
 from homolog.core.geometry.surface import Surface, lengths, unit
 from homolog.core.registration.cloud import Cloud

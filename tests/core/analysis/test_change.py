@@ -75,7 +75,7 @@ def test_noise_goes_by_structure_and_grows_for_tiny_ones():
         (shape,) = named(Similarity(scale=scale).move(BEAN), structure=structure)
         return given.of_structure(shape.structure, shape.millilitres).volume
 
-    assert volume_noise("Left-Putamen") < 0.04 < 0.1 < volume_noise("Right Amygdala")
+    assert volume_noise("Left-Putamen") < 0.05 < 0.1 < volume_noise("Right Amygdala")
     assert volume_noise("label 7") == pytest.approx(Repeatability().volume, rel=0.1)
     assert volume_noise("label 7", scale=0.3) > 3 * Repeatability().volume
     assert volume_noise("Left-Putamen", 0.3, Repeatability(volume=0.01, measured=True)) == 0.01

@@ -1,0 +1,81 @@
+"""What the study page sets going: a run, a run without one subject, and a new subject's score."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from homolog.app.gui.readying import ready_study
+from homolog.app.gui.shell import Shell
+from homolog.app.gui.tasks import Steps
+from homolog.core.analysis.study.normative import adjusted_for, norm_groups, score_subject
+from homolog.core.analysis.study.result import Cohort
+from homolog.core.anatomy.shape import Shape
+from homolog.core.errors import InputError, Question
+from homolog.core.io.load import load
+from homolog.core.project.workbook import StudyWork
+from homolog.core.view.study import StudyView
+from homolog.widgets.dialogs import ScoreDialog, ask_mirror
+
+
+class StudyRuns:
+    def __init__(self, shell: Shell, view: StudyView) -> None:
+        self._shell = shell
+        self._view = view
+
+    def start(self, *, by_user: bool = True) -> None:
+        self._shell.tasks.start(self._steps(self._view.work, "run" if by_user else None))
+
+    def exclude(self) -> None:
+        """The subject on show. It is one step to undo."""
+        work = self._view.work
+        if (name := self._view.excludable) is not None:
+            study = replace(work.study, exclude=tuple(dict.fromkeys((*work.study.exclude, name))))
+            self._shell.tasks.start(self._steps(replace(work, study=study), f"exclude {name}"))
+
+    def _steps(self, started: StudyWork, edit: str | None) -> Steps:
+        before = self._view.work.study
+        document = self._shell.document
+        try:
+            result = yield from self._shell.tasks.long("study", "Study", lambda own: ready_study(started.answer(own)))
+        except Question as question:
+            if (mirror := self._ask_mirror(question)) is not None:
+                document.edit(
+                    "study", "change the study", replace(started, study=replace(started.study, mirror=mirror))
+                )
+                self.start()
+            return
+        # Norms are adjusted for the table's age and sex without being asked.
+        ran = replace(started.study, covariates=result.study.covariates)
+        # The form may have been edited meanwhile, and the table undone.
+        now = self._view.work
+        study = ran if now.study == before else now.study
+        done = replace(now, study=study, cohort=result, ran=ran, table=started.table, key=started.key)
+        document.edit("study", edit, done) if edit else document.put("study", done)
+
+    def _ask_mirror(self, question: Question) -> bool | None:
+        if question.option != "mirror":
+            raise question
+        return ask_mirror(self._shell.parent, question)
+
+    def score(self) -> None:
+        def steps(cohort: Cohort, path: Path) -> Steps:
+            reading = (self._view.work.ran or cohort.study).common_reading
+            if not isinstance(shape := (yield partial(load, path, **reading)), Shape):
+                raise InputError(path, "it is a table", "Give a label volume or a mesh")
+            dialog = ScoreDialog(shape.name, adjusted_for(cohort), norm_groups(cohort), self._shell.parent)
+            if dialog.asks and not dialog.exec():
+                return
+            scoring = partial(score_subject, cohort, shape, dialog.values, against=dialog.against.value)
+            try:
+                found = yield scoring
+            except Question as question:
+                if (mirror := self._ask_mirror(question)) is None:
+                    return
+                found = yield partial(scoring, mirror=mirror)
+            if cohort is self._view.cohort:
+                self._view.show_score(shape.name, found)
+
+        if (cohort := self._view.cohort) and (paths := self._shell.places.choose_files("The new subject", one=True)):
+            self._shell.tasks.start(steps(cohort, paths[0]))

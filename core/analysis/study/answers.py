@@ -1,0 +1,169 @@
+"""A question asked of matched subjects: each structure's model, and the tests of all of them together."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from homolog.core.analysis.quality.verdict import Check
+from homolog.core.analysis.study.brains import BrainCohort, StructureCohort, StructureKey
+from homolog.core.analysis.study.discrimination import discrimination
+from homolog.core.analysis.study.loading import too_few
+from homolog.core.analysis.study.members import Members
+from homolog.core.analysis.study.modelling import modelled
+from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.settings import Study
+from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, refuse
+from homolog.core.analysis.study.variables import compares_sides, read_variables
+from homolog.core.anatomy.deep import Deep
+from homolog.core.errors import InputError
+from homolog.core.geometry.transform import MIRROR
+from homolog.core.progress import Progress
+from homolog.core.stats.design import Variables, build_design, comparison, is_within
+from homolog.core.stats.distributions import distribution_p
+from homolog.core.stats.inference import Observed, find_effects
+from homolog.core.stats.measures import measured
+from homolog.core.stats.resampling import Resamples
+from homolog.core.stats.shape_space import ShapeSpace
+
+MODELLING_SHARE = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class _Question:
+    """The `variables` of everyone who is in any of the structures, whose `rows` are given by their ids."""
+
+    study: Study
+    variables: Variables
+    rows: dict[str, int]
+    by_side: bool
+
+    @classmethod
+    def of(cls, structures: Sequence[Members], study: Study) -> _Question:
+        sheet = structures[0].sheet
+        assert sheet is not None
+        present = {name for own in structures for name in own.ids}
+        sheet = sheet.only([row for row, name in enumerate(sheet.text(sheet.found[0])) if name in present])
+        problems: list[str] = []
+        variables = read_variables(sheet, study, problems)
+        refuse(sheet.path, problems)
+        rows = {name: row for row, name in enumerate(sheet.text(sheet.found[0]))}
+        return cls(study, variables, rows, compares_sides(sheet, study))
+
+    @property
+    def people(self) -> np.ndarray:
+        return np.arange(len(self.rows)) if self.variables.person is None else self.variables.person.values
+
+    def rows_of(self, members: Members) -> np.ndarray:
+        first = len(self.rows) if self.by_side and members.side == "left" else 0
+        return first + np.array([self.rows[name] for name in members.ids])
+
+    def modelled(self, members: Members, progress: Progress) -> Cohort:
+        rows = self.rows_of(members)
+        # One side alone has one level of `side`, but its contrasts are still those of both.
+        sliced = self.variables.mapped(lambda own: replace(own, values=own.values[rows]))
+        return modelled(members, self.study, sliced if self.by_side else self.variables.only(rows), progress)
+
+    def observed(self, cohort: Cohort, twin: Cohort | None = None) -> Observed:
+        """With a `twin`, its mirrored subjects follow the cohort's own."""
+        both = [cohort, twin] if twin else [cohort]
+        space = cohort.space
+        displacements = cohort.displacements
+        if twin is not None:
+            points = np.vstack([cohort.points, MIRROR(twin.points)])
+            space = ShapeSpace.of(cohort.template.surface(), points, self.study.keep_size)
+            displacements = space.displacements(points)
+        rows = np.concatenate([self.rows_of(own) for own in both])
+        draws = [own.drawn for own in both if own.drawn is not None and self.study.measure == "displacement"]
+        return Observed(
+            variables=self.variables.only(rows),
+            people=self.people[rows],
+            values=measured(space, displacements, self.study.measure),
+            mean=space.mean,
+            volumes=np.concatenate([own.volumes for own in both]),
+            drawn=np.vstack(draws) if len(draws) > 1 else next(iter(draws), None),
+        )
+
+    def resamples(self) -> Resamples:
+        return Resamples.draw(self.people.max() + 1, self.study.permutations, np.random.default_rng(self.study.seed))
+
+
+def answered(members: Members, study: Study, progress: Progress) -> Cohort:
+    members = members.without(study.exclude)
+    if len(members.ids) < FEWEST_SUBJECTS:
+        raise too_few("study", len(members.ids), members.left_out)
+    question = _Question.of([members], study)
+    cohort = question.modelled(members, progress.between(0, MODELLING_SHARE))
+    if (design := build_design(cohort.variables)) is None:
+        return cohort
+    own = question.observed(cohort)
+    testing = progress.between(MODELLING_SHARE, 1)
+    (found,) = find_effects(
+        [own], question.resamples(), testing, within=design.within_person, correction=study.correction
+    )
+    rng = np.random.default_rng([study.seed, 1])
+    spread_too = distribution_p(own.variables, design, own.values, own.mean.vertex_areas, study.permutations, rng)
+    return replace(
+        cohort,
+        finding=replace(found, distribution_p=spread_too),
+        discrimination=discrimination([own], question.variables, rng) if study.classify else None,
+    )
+
+
+def answered_brains(
+    structures: Mapping[StructureKey, Members], left_out: dict[str, str], study: Study, progress: Progress
+) -> BrainCohort:
+    included = {key: own.without(study.exclude) for key, own in structures.items()}
+    enough = {key: own for key, own in included.items() if len(own.ids) >= FEWEST_SUBJECTS}
+    if not enough:
+        first = next(iter(included.values()))
+        raise too_few("study", len(first.ids), first.left_out)
+    left_out = left_out | {key[0].title: "too few subjects have it" for key in included if key not in enough}
+    question = _Question.of(list(enough.values()), study)
+    models = progress.between(0, MODELLING_SHARE).map(
+        lambda own: question.modelled(own, progress.inner()), enough.values(), "Modelling the structures"
+    )
+    cohorts = {deep: cohort for (deep, _), cohort in zip(enough, models, strict=True)}
+    told_apart = None
+    if question.variables.tested is not None:
+        observed = _tested(question, cohorts, progress.between(MODELLING_SHARE, 1))
+        if study.classify:
+            told_apart = discrimination(observed, question.variables, np.random.default_rng([study.seed, 1]))
+    found = tuple(StructureCohort(deep, label, cohorts[deep]) for deep, label in enough)
+    return BrainCohort(found, left_out, told_apart, question.by_side)
+
+
+def _tested(question: _Question, cohorts: dict[Deep, Cohort], progress: Progress) -> list[Observed]:
+    """Gives each of the `cohorts` its finding, or the reason why it has none. Compared sides share one finding."""
+    within = is_within(question.variables)
+
+    def observed(deep: Deep) -> Observed | str:
+        if question.by_side and deep.twin not in cohorts:
+            return "the other side is not in the study"
+        own = question.observed(cohorts[deep], cohorts[deep.twin] if question.by_side else None)
+        try:
+            comparison(own.variables, within=within)
+        except InputError as error:
+            return f"{error.subject}: {error.cause}"
+        return own if own.variables.contrasts == question.variables.contrasts else "a whole group lacks it"
+
+    leading = [deep for deep in cohorts if not question.by_side or deep.side == "left" or deep.twin not in cohorts]
+    every = dict(zip(leading, progress.map(observed, leading), strict=True))
+    testable = {deep: own for deep, own in every.items() if isinstance(own, Observed)}
+    reasons = {deep: f"It could not be tested: {why}." for deep, why in every.items() if isinstance(why, str)}
+    if not testable:
+        refuse("study", [f"{deep.title}. {why}" for deep, why in reasons.items()][:3])
+    correction = question.study.correction
+    structures = list(testable.values())
+    findings = find_effects(
+        structures, question.resamples(), progress, within=within, correction=correction, with_volumes=True
+    )
+    for deep, finding in zip(testable, findings, strict=True):
+        for own in (deep, deep.twin) if question.by_side else (deep,):
+            cohorts[own] = replace(cohorts[own], finding=finding)
+    for deep, why in reasons.items():
+        untested = Check("untested", 1, (0, None), why)
+        cohorts[deep] = replace(cohorts[deep], study_checks=(untested, *cohorts[deep].study_checks))
+    return structures

@@ -1,0 +1,56 @@
+"""Two groups told apart by their surfaces, beside how well volume alone does it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from homolog.core.results import Result
+from homolog.core.stats.classification import Classification, classify
+from homolog.core.stats.design import Variables, group_means
+from homolog.core.stats.inference import Observed
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Discrimination(Result):
+    """`volume` is None unless every surface is closed."""
+
+    surface: Classification
+    volume: Classification | None
+
+    @property
+    def by_features(self) -> dict[str, Classification]:
+        return {"surface": self.surface} | ({"volume": self.volume} if self.volume else {})
+
+
+def discrimination(structures: Sequence[Observed], variables: Variables, rng: np.random.Generator) -> Discrimination:
+    """`variables` are everyone's. A person's visits are averaged, so that no one is on both sides of a split."""
+    tested = variables.tested
+    assert tested is not None
+    people = np.arange(len(tested.values)) if variables.person is None else variables.person.values
+    groups = group_means(tested.values[:, None], people)[:, 0]
+    rows = np.flatnonzero(np.isin(groups, [0, 1 + variables.effects[0]]))
+    # A product with the groups would give them away.
+    covariates = Variables(None, variables.covariates).nuisance(len(people))
+    nuisance = group_means(covariates, people)[rows]
+    seed = rng.integers(2**31)
+
+    def by(features: list[np.ndarray]) -> Classification:
+        gram = sum(_gram(own, values, len(groups)) for own, values in zip(structures, features, strict=True))
+        return classify(np.asarray(gram)[np.ix_(rows, rows)], groups[rows] > 0, nuisance, np.random.default_rng(seed))
+
+    surface = by([own.values * np.sqrt(own.mean.vertex_areas) for own in structures])
+    closed = all(np.isfinite(own.volumes).all() for own in structures)
+    return Discrimination(surface, by([np.log(own.volumes)[:, None] for own in structures]) if closed else None)
+
+
+def _gram(structure: Observed, values: np.ndarray, count: int) -> np.ndarray:
+    """Every structure weighs the same, and someone who lacks one is taken to have the mean."""
+    present, people = np.unique(structure.people, return_inverse=True)
+    means = group_means(values, people)
+    means = means - means.mean(0)
+    gram = np.zeros((count, count))
+    gram[np.ix_(present, present)] = means @ means.T
+    return gram / max(np.trace(gram), 1e-30)

@@ -1,0 +1,75 @@
+"""The matched subjects of one structure: all that a question needs, so that a new one needs no files."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from homolog.core.analysis.quality.verdict import Check
+from homolog.core.analysis.study.template_matches import Scanned
+from homolog.core.anatomy.names import Side
+from homolog.core.geometry.transform import MIRROR
+from homolog.core.io.sheets import Sheet
+from homolog.core.results import Result
+from homolog.core.sources import Source
+
+EXCLUDED = "excluded on request"
+BY_SUBJECT = ("ids", "notes", "points", "drawn", "radii", "volumes", "checks", "mirrored", "to_itk")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Members(Result):
+    """`points` (subjects, n, 3) are the template's vertices on each subject, in its own world millimetres.
+
+    `drawn` (subjects, draws, n) is how far outward of them each posterior draw of the match lies, in mm. `radii` are
+    each match's median radius in mm, and `volumes` each subject's in ml, or NaN. `left_out` gives the reason for every
+    subject of the `sheet` who is not among `ids`. `checks` are each subject's. The pairs that are `alike` seem to be
+    scans of one person. The subjects that are `mirrored` were reflected onto the cohort's `side`. `structure` is what
+    all their files call it, if they agree. `to_itk` (subjects, 3, 4) and `sources` are those of the subjects' shapes.
+    A `borrowed` template is another study's. Format 1 kept no `sheet`, `drawn` or `to_itk`.
+    """
+
+    sheet: Sheet | None
+    ids: tuple[str, ...]
+    notes: tuple[str, ...]
+    left_out: dict[str, str]
+    template: Scanned
+    borrowed: bool
+    points: np.ndarray
+    drawn: np.ndarray | None
+    radii: np.ndarray
+    volumes: np.ndarray
+    checks: tuple[tuple[Check, ...], ...]
+    alike: tuple[tuple[str, str], ...] | None
+    side: Side | None
+    mirrored: np.ndarray
+    structure: str
+    to_itk: np.ndarray | None
+    sources: tuple[Source, ...]
+
+    @property
+    def one_sided_points(self) -> np.ndarray:
+        return reflected(self.points, self.mirrored)
+
+    @property
+    def as_members(self) -> dict[str, Any]:
+        return {own.name: getattr(self, own.name) for own in fields(Members)}
+
+    def without(self, excluded: Sequence[str]) -> Members:
+        members = replace(Members(**self.as_members), left_out=self.left_out | dict.fromkeys(excluded, EXCLUDED))
+        rows = [row for row, name in enumerate(self.ids) if name not in excluded]
+        if len(rows) == len(self.ids):
+            return members
+
+        def kept(values: Any) -> Any:
+            return tuple(values[row] for row in rows) if isinstance(values, tuple) else values[rows]
+
+        return replace(members, **{name: kept(own) for name in BY_SUBJECT if (own := getattr(self, name)) is not None})
+
+
+def reflected(points: np.ndarray, mirrored: np.ndarray) -> np.ndarray:
+    """Points (subjects, n, 3), with those of some subjects taken to the other side, or back."""
+    return np.where(mirrored[:, None, None], MIRROR(points), points) if mirrored.any() else points

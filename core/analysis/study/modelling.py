@@ -1,0 +1,56 @@
+"""One structure's shape model and checks, which need no test."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from homolog.core.analysis.study.checks import repeats_check, study_checks
+from homolog.core.analysis.study.members import Members
+from homolog.core.analysis.study.result import Cohort, with_summary_checks
+from homolog.core.analysis.study.settings import Study
+from homolog.core.errors import InputError
+from homolog.core.progress import Progress
+from homolog.core.stats.design import Variables
+from homolog.core.stats.distributions import principal_scores
+from homolog.core.stats.hierarchy import fit_hierarchy
+from homolog.core.stats.mixture import Clusters, find_clusters
+from homolog.core.stats.shape_space import Modes, ShapeSpace, quality_curves
+
+
+def modelled(members: Members, study: Study, variables: Variables, progress: Progress) -> Cohort:
+    # Who is an outlier depends on who else is included.
+    members = replace(
+        members, checks=tuple(tuple(own for own in row if own.code != "outlier") for row in members.checks)
+    )
+    points = members.one_sided_points
+    space = ShapeSpace.of(members.template.surface(), points, study.keep_size)
+    displacements = space.displacements(points)
+    modes = Modes.of(displacements)
+    clustering, modelling, sampling = np.random.default_rng(study.seed).spawn(3)
+    hierarchy = None
+    if study.hierarchy:
+        hierarchy = fit_hierarchy(space, points, variables.groups(len(points)), sampling, progress)
+    cohort = Cohort(
+        **members.as_members,
+        study=study.without_paths,
+        variables=variables,
+        space=space,
+        modes=modes,
+        curves=quality_curves(displacements, modes, modelling),
+        hierarchy=hierarchy,
+        finding=None,
+        clusters=None
+        if study.clusters is None
+        else _clusters(space.size_free, points, int(study.clusters), clustering),
+        study_checks=(*study_checks(list(members.ids), members.checks, variables), repeats_check(members, variables)),
+    )
+    return with_summary_checks(cohort)
+
+
+def _clusters(space: ShapeSpace, points: np.ndarray, count: int, rng: np.random.Generator) -> Clusters:
+    if count > len(points) // 2:
+        raise InputError("clusters", f"{len(points)} subjects are too few for {count}", "Ask for fewer")
+    scores = principal_scores(space.normal_displacements(space.displacements(points)), space.mean.vertex_areas)
+    return find_clusters(scores * np.sqrt(len(space.base)) / space.size, count, rng)

@@ -1,0 +1,75 @@
+"""The clusters of a map: its connected significant patches, each with a named place and a peak."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from homolog.core.anatomy.layout import lay_out, pieces_of
+from homolog.core.anatomy.shape import Shape
+from homolog.core.stats.effects import LEVEL, EffectTest
+
+# A region is named in a cluster's place if it holds this share of the cluster, and a structure if it is this covered.
+NAMED_SHARE = 0.2
+WHOLE_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class SignificantCluster:
+    """The `effect` at its `vertex` of greatest |t|, with that one vertex's 95% interval, and its least corrected p.
+
+    `peak_place` is the region of that vertex. `x`, `y` and `z` are where it lies, averaged over the subjects' files.
+    """
+
+    place: str
+    area_mm2: float
+    contrast: str
+    effect: float
+    low: float
+    high: float
+    t: float
+    p_corrected: float
+    peak_place: str
+    vertex: int
+    x: float
+    y: float
+    z: float
+
+
+def significant_clusters(
+    finding: EffectTest, mean: Shape, contrasts: list[str], in_world: np.ndarray
+) -> tuple[SignificantCluster, ...]:
+    """The largest first. `in_world` (vertices, 3) is where each vertex lies in the subjects' files, on average."""
+    significant = finding.p_corrected < LEVEL
+    if not significant.any():
+        return ()
+    areas = mean.surface.vertex_areas
+    pieces = pieces_of(mean.surface, significant * np.sign(finding.effect))
+    layout = lay_out(mean)
+    unknown = np.full(len(areas), np.nan)
+    low, high, t = (finding.intervals.get(name, unknown) for name in ("low", "high", "t"))
+    found = []
+    for piece in np.unique(pieces[significant]):
+        inside = pieces == piece
+        vertex = int(np.where(inside, finding.f, -1).argmax())
+        shares = np.bincount(layout.regions, areas * inside) / (areas @ inside)
+        largest = np.argsort(-shares)[: max(np.count_nonzero(shares >= NAMED_SHARE), 1)]
+        place = "; ".join(filter(None, (layout.key.names[region] for region in largest)))
+        if shares.max() < NAMED_SHARE and place:
+            place += " and beyond"
+        cluster = SignificantCluster(
+            place="most of it" if areas @ inside > WHOLE_SHARE * areas.sum() else place,
+            area_mm2=float(areas @ inside),
+            contrast=contrasts[int(np.abs(finding.effects[:, vertex]).argmax())],
+            effect=float(finding.effect[vertex]),
+            low=float(low[vertex]),
+            high=float(high[vertex]),
+            t=float(t[vertex]),
+            p_corrected=float(finding.p_corrected[inside].min()),
+            peak_place=layout.key.names[layout.regions[vertex]],
+            vertex=vertex,
+            **dict(zip("xyz", in_world[vertex].tolist(), strict=True)),
+        )
+        found.append(cluster)
+    return tuple(sorted(found, key=lambda cluster: -cluster.area_mm2))

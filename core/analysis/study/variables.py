@@ -1,0 +1,155 @@
+"""A study's question, read from the columns of its table."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from homolog.core.analysis.study.columns import BLANKS, read_variable, stray_spellings, twin_spellings
+from homolog.core.analysis.study.formula import interactions_in
+from homolog.core.analysis.study.settings import Study
+from homolog.core.errors import InputError
+from homolog.core.io.sheets import Sheet, heading_key
+from homolog.core.stats.classification import FEWEST_IN_GROUP
+from homolog.core.stats.design import Variable, Variables, build_design, is_within
+
+PERSON_HEADINGS = ("person", "participant", "subject", "patient")
+CONTROL_NAME = (
+    r"(healthy|normal)?(controls?|ctr?l)|healthy|normal|hc|nc|cn|placebo|sham|untreated|wildtype|wt|baseline|before|pre"
+)
+# A column such as "patient" may hold yes and no, so one with fewer values names no people.
+FEWEST_NAMED = 4
+# What a model may name though the table has no such column.
+HEAD_SIZE = "head_size"
+SIDE = "side"
+# The heading under which a head size is kept that the labels gave. What is in brackets need not be named.
+MEASURED_HEAD = "head size (ml, from the labels)"
+
+
+def wants(sheet: Sheet, study: Study, column: str) -> bool:
+    """Whether the model names a column that is not the table's."""
+    return sheet.heading(column) is None and heading_key(column) in map(heading_key, study.modelled)
+
+
+def compares_sides(sheet: Sheet, study: Study) -> bool:
+    return bool(study.structures) and wants(sheet, study, SIDE)
+
+
+def read_variables(sheet: Sheet, study: Study, problems: list[str]) -> Variables:
+    """Where sides are compared, every subject has two rows: first all the right ones, and then the left."""
+    before = len(problems)
+    if compares_sides(sheet, study):
+        both = replace(sheet, rows=sheet.rows * 2).with_column(SIDE, np.repeat(["right", "left"], len(sheet.rows)))
+        variables = _variables(both, replace(study, person=study.person or sheet.found[0]), problems, ["right"])
+    else:
+        variables = _variables(sheet, study, problems, [])
+    for found in (variables.tested, *variables.covariates):
+        if found is not None and found.levels:
+            problems += stray_spellings(found)
+    if variables.person is not None:
+        problems += twin_spellings(variables.person.name, variables.person.levels)
+    if len(problems) == before:
+        try:
+            build_design(variables)
+        except InputError as error:
+            problems.append(f"{error.subject}: {error.cause}")
+        else:
+            problems += _classification_problems(variables) if study.classify else []
+    problems[:] = dict.fromkeys(problems)
+    return variables
+
+
+def _variables(sheet: Sheet, study: Study, problems: list[str], usual_references: list[str]) -> Variables:
+    def heading(name: str) -> str:
+        return sheet.heading(name) or name
+
+    is_factor = {heading(name): True for name in (*study.categorical, study.group) if name}
+    is_factor |= {heading(study.predictor): False} if study.predictor else {}
+    read = {
+        name: read_variable(sheet, name, is_factor.get(name), problems)
+        for name in dict.fromkeys(map(heading, study.modelled))
+    }
+    person = read_variable(sheet, study.person, True, problems) if study.person else None
+    found = {name: variable for name, variable in read.items() if variable is not None}
+    term = list(dict.fromkeys(map(heading, study.tested_term)))
+    if len(found) < len(read) or not term:
+        return Variables(None, tuple(found.values()), person)
+
+    level = None
+    groups = [found[name] for name in term if found[name].levels]
+    references = _references(groups, study.reference, problems) + usual_references
+    if study.contrast is not None and (pair := _pair(groups, study.contrast, problems)):
+        name, level, reference = pair
+        term.sort(key=lambda own: own != name)
+        references.insert(0, reference)
+    found |= {variable.name: _reference_first(variable, references) for variable in groups}
+    written = [tuple(dict.fromkeys(map(heading, own))) for own in study.terms]
+    interactions = tuple(own for own in interactions_in(written) if set(own) != set(term))
+    tested = found.pop(term[0])
+    return Variables(tested, tuple(found.values()), person, tuple(term[1:]), interactions, level)
+
+
+def _references(groups: list[Variable], given: str | None, problems: list[str]) -> list[str]:
+    """Commas part those of several columns, unless a group's own name holds them."""
+    levels = tuple(level for variable in groups for level in variable.levels)
+    if given is None or reference_group(levels, given) is not None:
+        return [] if given is None else [given]
+    names = [name.strip() for name in given.split(",")]
+    known = ", ".join(levels) or "those tested, as only quantities are"
+    problems += [f'there is no group "{name}" among {known}' for name in names if reference_group(levels, name) is None]
+    return names
+
+
+def _pair(groups: list[Variable], contrast: str, problems: list[str]) -> tuple[str, str, str] | None:
+    """The column, and the two groups of a contrast. A group's name may hold a hyphen, so each place is tried."""
+    for mark in re.finditer(r"[-−]| minus | vs\.? ", contrast):
+        halves = contrast[: mark.start()].strip(), contrast[mark.end() :].strip()
+        for variable in groups:
+            first, second = (reference_group(variable.levels, half) for half in halves)
+            if first is not None and second is not None and first != second:
+                return variable.name, variable.levels[first], variable.levels[second]
+    levels = ", ".join(level for variable in groups for level in variable.levels) or "none are tested"
+    problems.append(f'the contrast "{contrast}" is not of two groups, as in "A - B" ({levels})')
+    return None
+
+
+def reference_group(levels: tuple[str, ...], chosen: str | None) -> int | None:
+    """The index of the group that is `chosen`, if there is such a group; or of the controls; or else 0."""
+    if chosen is not None:
+        names = levels if chosen in levels else [level.casefold() for level in levels]
+        return next((code for code, name in enumerate(names) if name in (chosen, chosen.casefold())), None)
+    plain = (re.sub(r"[\s_-]", "", level.casefold()) for level in levels)
+    return next((code for code, name in enumerate(plain) if re.fullmatch(CONTROL_NAME, name)), 0)
+
+
+def _reference_first(groups: Variable, references: list[str]) -> Variable:
+    codes_of = (reference_group(groups.levels, name) for name in (*references, None))
+    first = next(code for code in codes_of if code is not None)
+    order = [first, *(code for code in range(len(groups.levels)) if code != first)]
+    codes = np.where(groups.values < 0, -1, np.argsort(order)[groups.values])
+    return Variable(groups.name, codes, tuple(groups.levels[code] for code in order))
+
+
+def _classification_problems(variables: Variables) -> list[str]:
+    tested = variables.tested
+    if tested is None or not tested.levels or variables.by or len(variables.effects) != 1 or is_within(variables):
+        return ["classification needs two groups of people, or a contrast of two"]
+    people = np.arange(len(tested.values)) if variables.person is None else variables.person.values
+    pairs = np.unique(np.c_[people, tested.values], axis=0)
+    if len(pairs) > people.max() + 1:
+        return [f'classification needs each person to be in one group of "{tested.name}"']
+    if np.bincount(pairs[:, 1])[[0, 1 + variables.effects[0]]].min() < FEWEST_IN_GROUP:
+        return [f"classification needs at least {FEWEST_IN_GROUP} people in each group"]
+    return []
+
+
+def person_column(sheet: Sheet) -> Variable | None:
+    """A column that seems to name people."""
+    for heading in filter(None, (sheet.heading(name + end) for name in PERSON_HEADINGS for end in ("", "_id"))):
+        cells = [cell if cell.casefold() not in BLANKS else f"\n{row}" for row, cell in enumerate(sheet.text(heading))]
+        levels, codes = np.unique(cells, return_inverse=True)
+        if FEWEST_NAMED <= len(levels) < len(cells):
+            return Variable(heading, codes, tuple(levels.tolist()))
+    return None

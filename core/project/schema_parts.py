@@ -1,0 +1,35 @@
+"""The parts of the schema that every kind of work is made of."""
+
+from __future__ import annotations
+
+from homolog.core.analysis.quality.verdict import Check
+from homolog.core.anatomy.deep import Deep
+from homolog.core.anatomy.scans import Scan
+from homolog.core.geometry.surface import Surface, SurfacePoints
+from homolog.core.geometry.transform import Similarity
+from homolog.core.project.codecs import Array, Codec, Group, Items, Json, OnDemand
+from homolog.core.sources import Source
+
+VALUE = Codec()
+VALUES = Json(Items(VALUE))
+ARRAY = Array()
+# A shape's world is RAS where its `space` is known, and otherwise as its file stored it.
+POINTS = Array("mm", "world of the shape")
+TARGET_POINTS = Array("mm", "world of the target")
+ON_MEAN = Array("mm", "mean shape")
+MILLIMETRES = Array("mm")
+TO_WORLD = Array("mm", "voxel indices to world")
+
+
+def values(names: str) -> dict[str, Codec]:
+    return dict.fromkeys(names.split(), VALUE)
+
+
+SURFACE = Group(Surface, vertices=POINTS, triangles=ARRAY.of("faces"))
+SURFACE_POINTS = Group(SurfacePoints, triangles=ARRAY.of("faces"), barycentric=ARRAY.of("weights"))
+TRANSFORM = Group(Similarity, rotation=ARRAY, translation=MILLIMETRES.of("shift"), scale=VALUE)
+SOURCES = Json(Items(Group(Source, name_sha256=VALUE.of("name"), size=VALUE, sha256=VALUE.of("content"))))
+SCAN = Group(Scan, voxels=OnDemand(ARRAY), affine=TO_WORLD)
+CHECK = Group(Check, code=VALUE, value=VALUE, limits=Items(VALUE), reason=VALUE)
+CHECKS = Items(CHECK)
+DEEP = Group(Deep, **values("kind side"))

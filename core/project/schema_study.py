@@ -1,0 +1,113 @@
+"""The schema of studies and their templates."""
+
+from __future__ import annotations
+
+from homolog.core.analysis.study.brains import BrainCohort, StructureCohort
+from homolog.core.analysis.study.discrimination import Discrimination
+from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.settings import Study
+from homolog.core.analysis.study.subjects import KEPT_TABLE
+from homolog.core.analysis.study.template_matches import Scanned
+from homolog.core.analysis.study.templates import Template, Templates
+from homolog.core.io.sheets import Sheet
+from homolog.core.project.codecs import Array, Group, Items, Json, Keyed, OnDemand, Wrapped
+from homolog.core.project.schema_parts import (
+    ARRAY,
+    CHECKS,
+    DEEP,
+    MILLIMETRES,
+    ON_MEAN,
+    POINTS,
+    SOURCES,
+    SURFACE,
+    VALUE,
+    VALUES,
+    values,
+)
+from homolog.core.stats.classification import Classification
+from homolog.core.stats.design import Variable, Variables
+from homolog.core.stats.effects import EffectTest, OtherComparison, VolumeEffect
+from homolog.core.stats.hierarchy import Hierarchy
+from homolog.core.stats.mixture import Clusters
+from homolog.core.stats.shape_space import Modes, ShapeSpace
+
+VARIABLE = Group(Variable, name=VALUE, values=ARRAY, levels=VALUES)
+MODES = Group(Modes, mean=ON_MEAN, directions=OnDemand(ARRAY), sd=MILLIMETRES.of("spreads"), total_variance=VALUE)
+VOLUME_EFFECT = Group(
+    VolumeEffect, percents=Array("%"), intervals=Array("%"), t=ARRAY, **values("p p_corrected subjects")
+)
+# Where the study's measure is "area", what is marked as mm is a log ratio.
+TEST = Group(
+    EffectTest,
+    **values("statistic_name statistic p_value within_person distribution_p correction"),
+    independent_people=VALUE.of("units"),
+    **dict.fromkeys(("null", "cohens_d", "f", "p_corrected", "p_fdr", "holds", "critical_t"), ARRAY),
+    effect=MILLIMETRES,
+    effects=MILLIMETRES,
+    standard_errors=MILLIMETRES.of("errors"),
+    volume=VOLUME_EFFECT,
+    other=Group(OtherComparison, p_value=VALUE, independent_people=VALUE.of("units"), volume=VOLUME_EFFECT),
+)
+STUDY = Group(
+    Study,
+    **values("label files group reference predictor person mirror clusters permutations keep_size corresponded seed"),
+    **values("scheme image side space units layer formula test contrast measure correction classify hierarchy"),
+    **dict.fromkeys(("exclude", "covariates", "categorical", "structures"), VALUES),
+)
+SCANNED = Group(Scanned, vertices=POINTS, triangles=ARRAY.of("faces"), **values("in_scanner sided upright"))
+TEMPLATES = Group(Templates, structures=Items(Group(Template, surface=SCANNED, **values("structure side"))))
+CLASSIFICATION = Group(Classification, scores=ARRAY, cases=ARRAY, **values("auc low high p"))
+DISCRIMINATION = Group(Discrimination, surface=CLASSIFICATION, volume=CLASSIFICATION)
+SHEET = Wrapped(
+    Json(VALUE),
+    lambda sheet: {"headings": sheet.headings, "rows": sheet.rows, "ids": sheet.found[0]},
+    lambda kept: Sheet(KEPT_TABLE, kept["headings"], list(map(tuple, kept["rows"])), [kept["ids"]]),
+)
+COHORT = Group(
+    Cohort,
+    study=STUDY,
+    table=SHEET.of("sheet"),
+    ids=VALUES,
+    alike=Json(Items(Items(VALUE))),
+    variables=Group(
+        Variables,
+        tested=VARIABLE,
+        covariates=Items(VARIABLE),
+        person=VARIABLE,
+        by=VALUES,
+        interactions=Json(Items(Items(VALUE))),
+        level=VALUE,
+    ),
+    notes=VALUES,
+    left_out=Json(Keyed(VALUE)),
+    template=SCANNED,
+    template_borrowed=VALUE.of("borrowed"),
+    draws=OnDemand(MILLIMETRES).of("drawn"),
+    points=OnDemand(POINTS),
+    radii=MILLIMETRES,
+    volumes=Array("ml"),
+    shape_space=Group(ShapeSpace, mean=SURFACE, keep_size=VALUE).of("space"),
+    modes=MODES,
+    curves=Keyed(ARRAY),
+    hierarchy=Group(
+        Hierarchy, population=MODES, groups=Items(MODES), noise_mm=VALUE.of("noise"), acceptance=VALUE, defects=ARRAY
+    ),
+    test=TEST.of("finding"),
+    clusters=Group(Clusters, memberships=ARRAY, bic=Json(Keyed(VALUE)).of("criteria")),
+    subject_checks=Json(Items(CHECKS)).of("checks"),
+    checks=Json(CHECKS).of("study_checks"),
+    classification=DISCRIMINATION.of("discrimination"),
+    side=VALUE,
+    mirrored=ARRAY,
+    to_itk=Array("mm", "world of the shape to where ITK finds its file"),
+    sources=SOURCES,
+    computed_by=VALUE,
+    structure=VALUE,
+)
+BRAIN_COHORT = Group(
+    BrainCohort,
+    structures=Items(Group(StructureCohort, structure=DEEP.of("deep"), label=VALUE, cohort=COHORT)),
+    left_out=Json(Keyed(VALUE)),
+    classification=DISCRIMINATION.of("discrimination"),
+    by_side=VALUE,
+)

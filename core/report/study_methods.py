@@ -1,0 +1,143 @@
+"""A study's methods, with the definitions and references that a paper needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from homolog.core.analysis.study.brains import BrainCohort
+from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.template_matches import TEMPLATE_SUBJECTS
+from homolog.core.analysis.study.variables import MEASURED_HEAD
+from homolog.core.registration.onto_template import KEPT_DRAWS
+from homolog.core.report.cohort_wording import question
+from homolog.core.stats import classification
+from homolog.core.stats.effects import LEVEL, STATISTIC, EffectTest
+
+DEFINITIONS = {
+    "displacement": "The measure was each vertex's displacement from the mean along its normal, outward positive.",
+    "area": "The measure was the log Jacobian: the logarithm of the smoothed area round each vertex over the mean's "
+    "(Gutman et al., 2015).",
+    "thickness": "The measure was the radial distance from each vertex to the subject's medial curve (Gutman et al., "
+    "2015), which joins the centres of the level sets of the mean's first Laplace-Beltrami eigenfunction.",
+}
+REFERENCES = {
+    "Bell and McCaffrey, 2002": "Bell RM, McCaffrey DF (2002). Bias reduction in standard errors for linear regression "
+    "with multi-stage samples. Survey Methodology 28:169–181.",
+    "Benjamini and Hochberg, 1995": "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a practical "
+    "and powerful approach to multiple testing. J R Stat Soc B 57:289–300.",
+    "Freedman and Lane, 1983": "Freedman D, Lane D (1983). A nonstochastic interpretation of reported significance "
+    "levels. J Bus Econ Stat 1:292–298.",
+    "Gower, 1975": "Gower JC (1975). Generalized Procrustes analysis. Psychometrika 40:33–51.",
+    "Gutman et al., 2015": "Gutman BA, et al. (2015). Medial demons registration localizes the degree of genetic "
+    "influence over subcortical shape variability: an N = 1480 meta-analysis. IEEE ISBI, 1402–1406.",
+    "Kendall, 1984": "Kendall DG (1984). Shape manifolds, Procrustean metrics, and complex projective spaces. "
+    "Bull London Math Soc 16:81–121.",
+    "Lüthi et al., 2018": "Lüthi M, Gerig T, Jud C, Vetter T (2018). Gaussian process morphable models. "
+    "IEEE Trans Pattern Anal Mach Intell 40:1860–1873.",
+    "Newcombe, 2006": "Newcombe RG (2006). Confidence intervals for an effect size measure based on the Mann-Whitney "
+    "statistic. Part 2: asymptotic methods and evaluation. Stat Med 25:559–573.",
+    "Shigwan and Awate, 2016": "Shigwan SJ, Awate SP (2016). Hierarchical generative modeling and Monte-Carlo EM in "
+    "Riemannian shape space for hypothesis testing. MICCAI, 191–200.",
+    "Smith and Nichols, 2009": "Smith SM, Nichols TE (2009). Threshold-free cluster enhancement: addressing problems "
+    "of smoothing, threshold dependence and localisation in cluster inference. NeuroImage 44:83–98.",
+    "Westfall and Young, 1993": "Westfall PH, Young SS (1993). Resampling-based multiple testing. Wiley.",
+    "Wu, 1986": "Wu CFJ (1986). Jackknife, bootstrap and other resampling methods in regression analysis. "
+    "Ann Stat 14:1261–1295.",
+}
+
+
+def methods(result: Cohort | BrainCohort) -> str:
+    return " ".join(paragraphs(result))
+
+
+def paragraphs(result: Cohort | BrainCohort) -> list[str]:
+    cohort = result if isinstance(result, Cohort) else result.fullest
+    parts = [_matching(result, cohort), _testing(result, cohort), _further(result, cohort)]
+    return list(filter(None, map(" ".join, parts)))
+
+
+def references(result: Cohort | BrainCohort) -> list[str]:
+    text = methods(result)
+    return [entry for cited, entry in REFERENCES.items() if cited in text]
+
+
+def _matching(result: Cohort | BrainCohort, cohort: Cohort) -> Iterator[str]:
+    study = cohort.study
+    yield f"The analysis used Homolog {cohort.computed_by} with seed {study.seed}."
+    counts = [len(cohort.space.base)]
+    template = "A template"
+    drawn_from = f"up to {TEMPLATE_SUBJECTS} subjects"
+    if isinstance(result, BrainCohort):
+        counts = sorted({len(own.cohort.space.base) for own in result.structures})
+        template = "For each structure, one template for both sides"
+        drawn_from = f"up to {TEMPLATE_SUBJECTS} surfaces"
+        yield f"The structures were the {', '.join(own.deep.name for own in result.structures)}."
+        yield "Volumes are counts of voxels. Heads were set upright by their deep structures' centres."
+    vertices = f"{counts[0]:,}{f' to {counts[-1]:,}' * (len(counts) > 1)} vertices"
+    if study.corresponded:
+        yield f"The meshes' own correspondence of {vertices} was kept."
+    else:
+        source = f"estimated from {drawn_from}, drawn without regard to their groups,"
+        yield f"{template} of {vertices} was {'taken from another study' if cohort.borrowed else source}"
+        yield "and matched to every subject by a Gaussian-process warp (Lüthi et al., 2018)."
+    if study.keep_size:
+        yield "Shapes were aligned to their mean by rigid Procrustes fits (Gower, 1975), so that size was kept."
+    else:
+        yield "Shapes were mapped to the tangent space of Kendall's shape space (Kendall, 1984) at their Fréchet mean,"
+        yield "without size."
+
+
+def _testing(result: Cohort | BrainCohort, cohort: Cohort) -> Iterator[str]:
+    if (finding := cohort.finding) is None:
+        return
+    several = isinstance(result, BrainCohort)
+    yield question(cohort, by_side=isinstance(result, BrainCohort) and result.by_side)
+    yield DEFINITIONS[cohort.study.measure]
+    if any(own.name == MEASURED_HEAD for own in cohort.variables.every):
+        yield "Head size was the volume of the convex hull of all labels."
+    if cohort.variables.by or cohort.variables.interactions:
+        yield "The factors of interactions were centred, and the model held all their lower terms."
+    yield from _statistic(finding, several=several)
+    maximum = "the maximum |t|, or F for several contrasts"
+    if finding.correction == "tfce":
+        maximum = "the maximum of the threshold-free cluster enhancement of t (Smith and Nichols, 2009), with E = 0.5, "
+        maximum += "H = 2 and extent as surface area"
+    yield f"Maps were corrected family-wise by {maximum}."
+    if several:
+        yield "All structures shared the resamples, and all maps and volumes formed one family (Westfall and Young,"
+        yield "1993), with each test's maximum scaled by the median and the 99th centile of its null distribution."
+    yield "The false discovery rate (Benjamini and Hochberg, 1995) is within one map."
+    yield f"A cluster is a connected patch of one sign with a corrected p under {LEVEL}, and shows an effect somewhere"
+    yield "in or beside it. Its peak is its vertex of greatest |t|."
+    if finding.errors is not None:
+        yield "Intervals are 95%, from the resamples' critical t, and allow neither for the number of tests nor for the"
+        yield "choice of a peak, whose effect is therefore likely to be overstated."
+    if finding.holds is not None:
+        yield f"Each map was repeated on {KEPT_DRAWS} posterior draws of the matches."
+
+
+def _statistic(finding: EffectTest, *, several: bool) -> Iterator[str]:
+    count = f"{len(finding.null):,}"
+    if finding.statistic_name != STATISTIC:
+        yield f"It was compared by the {finding.statistic_name}, in {count} permutations."
+        return
+    yield "It and the log volume were tested in a linear model by Wald's statistic on a sandwich covariance with one"
+    yield "term for each person, corrected for leverage (after Bell and McCaffrey, 2002),"
+    if not several:
+        yield "and the whole surface by the cubic mean of F,"
+    signs = f"against {count} random signs of the null model's residuals (Wu, 1986)"
+    permutations = " and as many permutations of them (Freedman and Lane, 1983), taking the larger p"
+    yield signs + permutations * (not finding.within_person) + "."
+
+
+def _further(result: Cohort | BrainCohort, cohort: Cohort) -> Iterator[str]:
+    if result.discrimination is not None:
+        yield f"People were classified by ridge regression in {classification.REPEATS} repeats of"
+        yield f"{classification.FOLDS}-fold cross-validation. The covariates' effects and, by leaving one out, the"
+        yield "penalty were learnt inside each training set. The interval of the area under the ROC curve (Newcombe,"
+        yield f"2006) was widened to the spread of {classification.PERMUTATIONS} permutations of the whole procedure."
+    if cohort.clusters is not None:
+        yield "Clusters of subjects came from a mixture of Riemannian normal laws on the leading modes."
+    if cohort.hierarchy is not None:
+        yield "Group means and modes came from a hierarchical model fitted by Monte Carlo EM (after Shigwan and Awate,"
+        yield "2016). The tests do not use it."

@@ -1,0 +1,137 @@
+"""One question asked of one or several structures of the same people, with one set of resamples for all."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from homolog.core.errors import InputError
+from homolog.core.geometry.surface import Surface
+from homolog.core.progress import Progress
+from homolog.core.stats.design import Design, Variables, comparison, other_design
+from homolog.core.stats.effects import LEVEL, STATISTIC, EffectTest, OtherComparison, VolumeEffect, strongest
+from homolog.core.stats.family import Family
+from homolog.core.stats.resampling import LinearTest, Resamples, Scoring, linear_test, margins, p_value, t_map
+from homolog.core.stats.tfce import enhanced
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """One structure: its `values` (subjects, vertices) over its `mean` shape, and its `volumes`, NaN where unknown.
+
+    `people` (subjects,) numbers whose each subject is, alike in all structures. `drawn` (subjects, draws, vertices)
+    is what each posterior draw of the matches adds to the values.
+    """
+
+    variables: Variables
+    people: np.ndarray
+    values: np.ndarray
+    mean: Surface
+    volumes: np.ndarray
+    drawn: np.ndarray | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Tests:
+    design: Design
+    local: LinearTest
+    volume: tuple[VolumeEffect, LinearTest] | None
+
+
+def find_effects(
+    structures: Sequence[Observed],
+    resamples: Resamples,
+    progress: Progress,
+    *,
+    within: bool,
+    correction: str = "tfce",
+    with_volumes: bool = False,
+) -> list[EffectTest]:
+    """The family is all the structures' maps and, `with_volumes`, their volumes too."""
+
+    def scoring(own: Observed) -> Scoring:
+        # The cube root brings TFCE to the scale of t, whose tail is much the same from test to test.
+        return (lambda maps: np.cbrt(enhanced(maps, own.mean))) if correction == "tfce" else np.abs
+
+    def tests_of(own: Observed) -> _Tests:
+        design = comparison(own.variables, within=within)
+        shared = resamples.of(design, own.people)
+        local = linear_test(design, own.values, own.mean.vertex_areas, shared, scoring(own), progress)
+        return _Tests(design, local, volume_test(own.variables, own.volumes, own.people, resamples, within=within))
+
+    tests = progress.between(0, 0.9).map(tests_of, structures, "Testing")
+    volumes = [own.volume[1] for own in tests if own.volume and with_volumes]
+    family = Family([own.local for own in tests] + volumes)
+
+    def finding(own: Observed, tested: _Tests) -> EffectTest:
+        found = replace(_finding(own, tested, family, resamples), correction=correction)
+        if tested.volume and with_volumes:
+            found = replace(found, volume=replace(tested.volume[0], p_corrected=float(family.p(tested.volume[1])[0])))
+        if own.drawn is not None and own.drawn.size:
+            maps = np.array([t_map(tested.design, own.values + draw) for draw in own.drawn.swapaxes(0, 1)])
+            held = [family.p(tested.local, scores) < LEVEL for scores in scoring(own)(maps)]
+            found = replace(found, holds=np.mean(held, axis=0))
+        return found if with_volumes else replace(found, other=_other_comparison(own, tested.design, resamples))
+
+    return progress.between(0.9, 1).map(lambda pair: finding(*pair), zip(structures, tests, strict=True), "Testing")
+
+
+def _finding(own: Observed, tests: _Tests, family: Family, resamples: Resamples) -> EffectTest:
+    # Saving and opening any project imports this module, and should not wait for scipy.stats.
+    from scipy.stats import false_discovery_control
+
+    design = tests.design
+    local = tests.local
+    effect = strongest(local.slopes)
+    errors, critical_t = margins(design, own.values, resamples.of(design, own.people))
+    step = np.prod([variable.values.std(ddof=1) for variable in own.variables.term if not variable.levels])
+    return EffectTest(
+        statistic_name=STATISTIC,
+        statistic=local.pooled,
+        null=local.stricter_null,
+        p_value=float(p_value(local.pooled, local.stricter_null)),
+        effect=effect,
+        cohens_d=effect * step / local.spread,
+        f=local.f,
+        p_corrected=family.p(local),
+        p_fdr=false_discovery_control(local.p),
+        holds=None,
+        units=design.unit_count,
+        within_person=design.within_person,
+        effects=local.slopes,
+        volume=tests.volume[0] if tests.volume else None,
+        errors=errors,
+        critical_t=critical_t,
+    )
+
+
+def _other_comparison(own: Observed, main: Design, resamples: Resamples) -> OtherComparison | None:
+    if (design := other_design(own.variables, main)) is None:
+        return None
+    test = linear_test(design, own.values, own.mean.vertex_areas, resamples.of(design, own.people))
+    volume = volume_test(own.variables, own.volumes, own.people, resamples, within=design.within_person)
+    p = float(p_value(test.pooled, test.stricter_null))
+    return OtherComparison(p, design.unit_count, volume[0] if volume else None)
+
+
+def volume_test(
+    variables: Variables, volumes: np.ndarray, people: np.ndarray, resamples: Resamples, *, within: bool
+) -> tuple[VolumeEffect, LinearTest] | None:
+    """None if too few of the surfaces are closed."""
+    rows = np.flatnonzero(np.isfinite(volumes))
+    closed = variables.only(rows)
+    if len(rows) < 2 or closed.contrasts != variables.contrasts:
+        return None
+    try:
+        design = comparison(closed, within=within)
+    except InputError:
+        return None
+    logs = np.log(volumes[rows])[:, None]
+    shared = resamples.of(design, people[rows])
+    test = linear_test(design, logs, np.ones(1), shared)
+    errors, critical_t = margins(design, logs, shared)
+    intervals = 100 * np.expm1(test.slopes + [-1, 1] * critical_t[:, None] * errors)
+    t = (test.slopes / errors)[:, 0]
+    return VolumeEffect(100 * np.expm1(test.slopes[:, 0]), float(test.p[0]), len(rows), intervals, t), test

@@ -1,0 +1,109 @@
+"""A study's structures together: their maps in place, and one subject's over its scan."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from homolog.core.analysis.study.brains import BrainCohort, StructureCohort
+from homolog.core.analysis.study.inspection import Inspected
+from homolog.core.analysis.study.result import Cohort
+from homolog.core.anatomy.deep import SIDES
+from homolog.core.anatomy.shape import Shape
+from homolog.core.geometry.surface import Surface, joined
+from homolog.core.geometry.transform import Similarity
+from homolog.core.viz import cohort_views
+from homolog.core.viz.colouring import Colouring
+from homolog.core.viz.layers import Outline, ScanLayer, Scene, SurfaceLayer
+from homolog.core.viz.legend import Legend
+from homolog.core.viz.palette import GREY, ink
+
+# In mm, for the right side: each structure is drawn this far from its place, so that none hides another.
+APART = {
+    "ventricle": (4, -14, 26),
+    "thalamus": (4, -8, 3),
+    "caudate": (12, 14, 13),
+    "putamen": (30, 20, -3),
+    "pallidum": (13, 7, -13),
+    "hippocampus": (22, -18, -18),
+    "amygdala": (20, 8, -22),
+    "accumbens": (3, 22, -20),
+}
+# The colours of one subject's structures, by the state of each match.
+STATES = {"good": GREY, "check": ink(0), "unreliable": np.array([213, 60, 40], np.uint8)}
+LABELLED = {"left": ("Labelled left", ink(1)), "right": ("Labelled right", ink(2)), None: ("Labelled", ink(1))}
+
+
+def spread_out(own: StructureCohort) -> Surface:
+    mean = own.cohort.space.mean
+    shift = np.multiply(APART[own.deep.kind], [-1 if own.deep.side == "left" else 1, 1, 1])
+    return mean.with_vertices(mean.vertices + own.cohort.place + shift)
+
+
+def maps(brains: BrainCohort) -> dict[str, str]:
+    return cohort_views.maps(brains.fullest)
+
+
+def _together(surfaces: list[Surface], colours: Colouring, name: str, space: bool) -> Scene:
+    whole = joined(surfaces)
+    pose = Similarity(shift=-(whole.vertices.min(0) + whole.vertices.max(0)) / 2)
+    centred = whole.with_vertices(pose(whole.vertices))
+    patches = None if colours.patches is None else [np.concatenate(colours.patches)]
+    scene = Scene((SurfaceLayer(Shape(name, whole, "RAS" if space else None), name, pose, centred, 0),), (centred,))
+    return scene.coloured(Colouring([np.vstack(colours.colours)], colours.legend, patches))
+
+
+def map_colours(brains: BrainCohort, name: str) -> Colouring:
+    """On one scale for all."""
+    colours = cohort_views.map_colouring([own.cohort for own in brains.structures], name)
+    note = f"{colours.legend.note} The structures are moved apart.".strip()
+    return replace(colours, legend=replace(colours.legend, note=note))
+
+
+def brain_scene(brains: BrainCohort, name: str) -> Scene:
+    surfaces = list(map(spread_out, brains.structures))
+    return _together(surfaces, map_colours(brains, name), "", brains.fullest.template.in_scanner)
+
+
+def structure_at(brains: BrainCohort, vertex: int) -> StructureCohort:
+    """Of a vertex of `brain_scene`."""
+    ends = np.cumsum([len(own.cohort.space.base) for own in brains.structures])
+    return brains.structures[int(np.searchsorted(ends, vertex, side="right"))]
+
+
+def matched_surface(cohort: Cohort, name: str) -> Surface:
+    """The template as it was laid on a subject, in that subject's world."""
+    row = cohort.ids.index(name)
+    return Surface(cohort.points[row], cohort.template.faces[:, :: -1 if cohort.mirrored[row] else 1])
+
+
+def subject_scene(cohorts: list[Cohort], name: str, inspected: Inspected | None) -> Scene:
+    """All of one subject's structures, each in the colour of its match's verdict. One that has none is as labelled."""
+    having = [own for own in cohorts if name in own.ids]
+    surfaces = [matched_surface(own, name) for own in having]
+    inks = [STATES[own.verdicts[own.ids.index(name)].level] for own in having]
+    legend = Legend("Match quality", swatches=tuple(STATES.items()))
+    if not having and inspected is not None:
+        surfaces = [own.surface for own in inspected.shapes.values()]
+        inks = [LABELLED[own.side][1] for own in inspected.shapes.values()]
+        legend = Legend("Not in the study", swatches=tuple(LABELLED[own] for own in SIDES))
+    if not surfaces:
+        return Scene()
+    colours = [np.tile(colour, (len(own.vertices), 1)) for own, colour in zip(surfaces, inks, strict=True)]
+    return _together(surfaces, Colouring(colours, legend), name, cohorts[0].template.in_scanner)
+
+
+def scan_layers(inspected: Inspected, title: str) -> tuple[ScanLayer, ...]:
+    """Cut through the structure of this `title`, or else the first, with the outline of each label."""
+    if inspected.scan is None:
+        return ()
+    shown = inspected.shapes.get(title) or next(iter(inspected.shapes.values()))
+    outlines = tuple(
+        Outline(own.surface, ink(0), name) if own is shown else Outline(own.surface, *LABELLED[own.side][::-1])
+        for name, own in inspected.shapes.items()
+    )
+    # A curved structure's centre may lie outside it.
+    vertices = shown.surface.vertices
+    point = vertices[np.linalg.norm(vertices - shown.surface.centre, axis=1).argmin()]
+    return (ScanLayer(0, replace(shown, name=inspected.name, scan=inspected.near), inspected.scan, outlines, point),)
