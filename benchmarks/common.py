@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import argparse
 import csv
+import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from itertools import pairwise
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import nibabel as nib
+import numpy as np
 
 from homolog.core import Match, Shape, match
 from homolog.core.progress import Progress, usable_cores
@@ -70,6 +75,29 @@ def oasis(shared: Path, person: str) -> Path:
 def oasis_people(shared: Path) -> list[Path]:
     seconds = {second for _, second in RESCANS}
     return [path for path in sorted(oasis(shared, "").parent.glob("*.nii.gz")) if path.name[:4] not in seconds]
+
+
+def hoa(shared: Path) -> tuple[list[Path], Path]:
+    """The people who are not known to be mislabelled, and their numbering."""
+    root = shared.resolve() / "data/brain/hoa-manual-labels"
+    wrong = (root / "mislabelled.txt").read_text().split()
+    return [file for file in sorted(root.glob("labels/*.nii.gz")) if file.name[:-7] not in wrong], root / "dseg.tsv"
+
+
+def seconds(*words: object) -> float:
+    """Of a whole Python command."""
+    started = time.perf_counter()
+    subprocess.run([sys.executable, *map(str, words)], check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+def cpd_seconds(shared: Path) -> float:
+    """The peer's command on one pair of hippocampi."""
+    with tempfile.TemporaryDirectory() as name:
+        masks = [Path(name, f"{own}.nii.gz") for own in ("reference", "other")]
+        for image, mask in zip((nib.load(oasis(shared, scan)) for scan in RESCANS[1]), masks, strict=True):
+            nib.save(nib.Nifti1Image((np.asanyarray(image.dataobj) == 48).astype(np.uint8), image.affine), mask)
+        return seconds(shared / "scoreboard/peers.py", "cpd", "match", *masks, "--export", f"{name}/out")
 
 
 def brain_pairs(shared: Path) -> list[tuple[Path, Path, dict[str, tuple[int, int]], int]]:

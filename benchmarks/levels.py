@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from cohorts import hippocampi, table
 from common import in_processes, print_table, run_parts
+from scipy.spatial import KDTree
 
 from homolog.core import study_cohort
-from homolog.core.geometry.surface import lengths
-from homolog.core.stats.design import Variable, Variables, build_design
-from homolog.core.stats.effects import LEVEL, find_effect
+from homolog.core.geometry.simplify import decimated
+from homolog.core.geometry.surface import Surface, lengths
+from homolog.core.progress import Progress
+from homolog.core.stats.design import Variable, Variables, is_within
+from homolog.core.stats.effects import LEVEL, EffectTest
+from homolog.core.stats.inference import Observed, find_effects
+from homolog.core.stats.resampling import Resamples
 
-NULLS, DENTS, RESAMPLES = 1000, 200, 999
+NULLS, DENTS, RESAMPLES = 1000, 200, 499
 TESTS = ["whole surface", "family-wise map", "FDR map", "volume"]
 # A design draws its values from `pool`, whose rows are centred heights with the log volume last.
 Drawn = tuple[Variables, np.ndarray]
@@ -65,6 +71,37 @@ def one_changes_group(pool: np.ndarray, rng: np.random.Generator) -> Drawn:
     return Variables(factor("group", codes), (), factor("who", who)), values
 
 
+def groups_over_time(sizes: tuple[int, int], spread: float, pool: np.ndarray, rng: np.random.Generator) -> Drawn:
+    """The groups differ and everyone declines, but their mean slopes are the same."""
+    variables, values = own_slopes(sum(sizes), (2, 4), pool, rng)
+    years = variables.tested
+    codes = (variables.person.values >= sizes[0]).astype(int)
+    values = np.where(codes, spread, 1)[:, None] * values + np.outer(codes + years.values, pool[0])
+    return Variables(factor("group", codes), (years,), variables.person, by=("year",)), values
+
+
+def age_by_sex(pool: np.ndarray, rng: np.random.Generator) -> Drawn:
+    sex = (np.arange(36) >= 24).astype(int)
+    age = rng.exponential(size=36) + 0.5 * sex
+    values = (1 + sex[:, None]) * people(pool, 36, rng) + np.outer(age + sex, pool[0])
+    return Variables(Variable("age", age, ()), (factor("sex", sex),), by=("sex",)), values
+
+
+def group_by_side(pool: np.ndarray, rng: np.random.Generator) -> Drawn:
+    who = np.tile(np.arange(28), 2)
+    side = np.repeat([0, 1], 28)
+    codes = (who >= 20).astype(int)
+    values = people(pool, 28, rng)[who] + (0.5 + 0.5 * codes[:, None]) * people(pool, 56, rng)
+    values += np.outer(side + codes, pool[0])
+    return Variables(factor("group", codes), (factor("side", side),), factor("who", who), by=("side",)), values
+
+
+def pair_among_three(pool: np.ndarray, rng: np.random.Generator) -> Drawn:
+    """The third group does differ."""
+    variables, values = groups((18, 8, 10), (1, 2, 3), pool, rng)
+    return replace(variables, level="1"), values + np.outer(variables.tested.values == 2, 3 * pool[0])
+
+
 DESIGNS: dict[str, Draw] = {
     "15 against 15": partial(groups, (15, 15), (1, 1)),
     "24 against 6": partial(groups, (24, 6), (1, 1)),
@@ -77,33 +114,48 @@ DESIGNS: dict[str, Draw] = {
     "12 people with slopes of their own, 4 visits": partial(own_slopes, 12, (4, 4)),
     "20 people with slopes of their own, 2 to 6 visits": partial(own_slopes, 20, (2, 6)),
     "1 to 4 visits, and one person changes group": one_changes_group,
+    "group * time, 10 against 10": partial(groups_over_time, (10, 10), 1),
+    "group * time, 18 against 6 with twice the spread": partial(groups_over_time, (18, 6), 2),
+    "age * sex, with skewed ages and the rarer sex noisier": age_by_sex,
+    "group * side, 20 against 8 with twice the asymmetry": group_by_side,
+    "a pair among three groups, of which the third differs": pair_among_three,
 }
 
 
-def rejections(draw: Draw, pool: np.ndarray, areas: np.ndarray, dent: np.ndarray, repeats: int) -> list[float]:
+def finding(
+    variables: Variables, values: np.ndarray, mean: Surface, volumes: np.ndarray, count: int, rng: np.random.Generator
+) -> EffectTest:
+    who = np.arange(len(values)) if variables.person is None else variables.person.values
+    own = Observed(variables, who, values, mean, volumes)
+    resamples = Resamples.draw(who.max() + 1, count, rng)
+    return find_effects([own], resamples, Progress(threads=1), within=is_within(variables))[0]
+
+
+def rejections(draw: Draw, pool: np.ndarray, mean: Surface, dent: np.ndarray, repeats: int) -> list[float]:
     """The share of studies in which each of TESTS rejects. `dent` is added per unit of what is tested."""
     rng, rejected = np.random.default_rng(0), []
     for _ in range(repeats):
         variables, values = draw(pool, rng)
-        normal_displacements = values[:, :-1] + np.outer(variables.tested.values, dent)
-        found = find_effect(
-            variables, build_design(variables), normal_displacements, areas, np.exp(values[:, -1]), [], RESAMPLES, rng
-        )
+        heights = values[:, :-1] + np.outer(variables.tested.values, dent)
+        found = finding(variables, heights, mean, np.exp(values[:, -1]), RESAMPLES, rng)
         p_values = found.p_value, found.p_corrected.min(), found.p_fdr.min(), found.size_p
         rejected.append([p <= LEVEL + 1e-9 for p in p_values])
     return np.mean(rejected, axis=0).tolist()
 
 
 def levels(shared: Path, scratch: Path) -> None:
-    """On every eighth vertex, which keeps this quick."""
+    """On a mesh of 300 vertices, which keeps this quick."""
     cohort = study_cohort(table(scratch, hippocampi(shared)), label="all")
-    mean, normals, rows = cohort.space.mean, cohort.space.normals, slice(None, None, 8)
-    pool = np.c_[cohort.space.normal_displacements(cohort.displacements)[:, rows], np.log(cohort.volumes)]
-    data = pool - pool.mean(0), mean.vertex_areas[rows]
-    spot = int(lengths(mean.vertices - [0, 4, 8]).argmin())
-    patch = ((lengths(mean.vertices - mean.vertices[spot]) < 5) & (normals @ normals[spot] > 0))[rows]
+    coarse = decimated(cohort.space.mean, 300)
+    rows = KDTree(cohort.space.mean.vertices).query(coarse.vertices)[1]
+    pool = np.c_[cohort.measured()[:, rows], np.log(cohort.volumes)]
+    data = pool - pool.mean(0), coarse
+    spot = int(lengths(coarse.vertices - [0, 4, 8]).argmin())
+    patch = (lengths(coarse.vertices - coarse.vertices[spot]) < 5) & (
+        coarse.vertex_normals @ coarse.vertex_normals[spot] > 0
+    )
     jobs = {name: (draw, *data, 0 * patch, NULLS) for name, draw in DESIGNS.items()}
-    for depth in (0.5, 1, 1.5):
+    for depth in (0.5, 1):
         jobs[f"power: a dent of {depth} mm, 15 against 15"] = (DESIGNS["15 against 15"], *data, -depth * patch, DENTS)
     rates = in_processes(rejections, jobs.values())
     print_table(

@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 import resource
-import subprocess
-import sys
-import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
-import nibabel as nib
 import numpy as np
 import pandas as pd
-from common import RESCANS, in_processes, oasis, print_table, run_parts
+from common import RESCANS, cpd_seconds, hoa, in_processes, oasis, print_table, run_parts, seconds
 
-from homolog.core import examine_patient, load_subject, study_brains
+from homolog.core import examine_patient, load_subject, study_cohort
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.patient.rescans import pooled, rescans_of
 from homolog.core.analysis.patient.run import examine
@@ -66,15 +61,9 @@ def _marked(file: Path, scheme: Path | None) -> list[str]:
     return [f"{file.name}: {own.deep.name}" for own in _volumes_only(file, scheme).findings]
 
 
-def _hoa(shared: Path) -> tuple[list[Path], Path]:
-    root = shared / "data/brain/hoa-manual-labels"
-    wrong = (root / "mislabelled.txt").read_text().split()
-    return [file for file in sorted(root.glob("labels/*.nii.gz")) if file.name[:-7] not in wrong], root / "dseg.tsv"
-
-
 def sides(shared: Path, _: Path) -> None:
     """Asymmetries that are marked in people who have no known lesion."""
-    files, scheme = _hoa(shared)
+    files, scheme = hoa(shared)
     others = [*shared.glob("data/brain/oasis-manual-labels/labels/*"), *shared.glob("data/brain/freesurfer-aseg/*.gz")]
     found = in_processes(_marked, [(file, scheme) for file in files] + [(file, None) for file in others])
     print(f"{sum(map(bool, found))} of {len(found)} scans have a marked asymmetry: {[own for own in found if own]}")
@@ -92,9 +81,9 @@ def _scored(file: Path, scheme: Path, norms: object) -> list[list[float]]:
 
 def norms(shared: Path, folder: Path) -> None:
     """Healthy people who are not in the norms. One in 20 may have a finding, and one volume in 10 a far centile."""
-    files, scheme = _hoa(shared)
+    files, scheme = hoa(shared)
     table = pd.DataFrame({"id": [file.name for file in files[:CONTROLS]], "file": files[:CONTROLS]})
-    saved = study_brains(table, NORMED, scheme=scheme, cache=folder)
+    saved = study_cohort(table, structures=NORMED, scheme=scheme, cache=folder)
     figures = np.array(in_processes(_scored, [(file, scheme, saved) for file in files[CONTROLS:]]))
     alarms = (figures[..., 1:] < 0.05).any(1)
     print(
@@ -103,24 +92,14 @@ def norms(shared: Path, folder: Path) -> None:
     print(f"{np.mean(np.abs(figures[..., 0] - 50) > 45):.1%} of the volumes lie outside the centiles 5 to 95.")
 
 
-def speed(shared: Path, _: Path) -> None:
+def speed(shared: Path, folder: Path) -> None:
     """Two visits of 16 structures against one pair of the CPD peer, both as whole commands."""
-
-    def seconds(*words: object) -> float:
-        started = time.perf_counter()
-        subprocess.run([sys.executable, *map(str, words)], check=True, capture_output=True)
-        return time.perf_counter() - started
-
     files = [oasis(shared, scan) for scan in RESCANS[1]]
-    with tempfile.TemporaryDirectory() as name:
-        masks = [Path(name, f"{own}.nii.gz") for own in ("reference", "other")]
-        for image, mask in zip(map(nib.load, files), masks, strict=True):
-            nib.save(nib.Nifti1Image((np.asanyarray(image.dataobj) == 48).astype(np.uint8), image.affine), mask)
-        peers = []
-        ours = []
-        for turn in range(2):
-            peers.append(seconds(shared / "scoreboard/peers.py", "cpd", "match", *masks, "--export", f"{name}/p{turn}"))
-            ours.append(seconds("-m", "homolog.app.cli", "patient", *files, "--export", f"{name}/h{turn}"))
+    peers = []
+    ours = []
+    for turn in range(2):
+        peers.append(cpd_seconds(shared))
+        ours.append(seconds("-m", "homolog.app.cli", "patient", *files, "--export", folder / str(turn)))
     gigabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
     print(f"{min(ours):.1f} s against {min(peers):.1f} s: × {min(ours) / min(peers):.1f}, in {gigabytes:.2f} GB.")
 

@@ -23,7 +23,7 @@ def head_millilitres(volume: Volume) -> float:
     columns = labelled[:, j, k]
     ends = columns.argmax(0), len(columns) - 1 - columns[::-1].argmax(0)
     outline = np.vstack([np.c_[i, j, k] for i in ends])
-    on_edge = sum(np.take(labelled, [0, -1], axis).sum() for axis in range(3))
+    on_edge = sum(np.moveaxis(labelled, axis, 0)[end].sum() for axis in range(3) for end in (0, -1))
     try:
         millilitres = ConvexHull(outline).volume * volume.voxel_volume / 1000
     except QhullError:

@@ -110,8 +110,10 @@ class Volume(Result):
         """A probability map has the one label 1, above one half."""
         totals: dict[int, np.ndarray] = {}
         for k, part in enumerate(self._slices()):
+            if not part.any():
+                continue
             labels = self._labels_of(part)
-            j, i = np.nonzero(labels)
+            j, i = np.nonzero(labels != 0)
             present, members = np.unique(labels[j, i], return_inverse=True)
             counts = np.bincount(members)
             for label, row in zip(

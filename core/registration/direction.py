@@ -14,7 +14,7 @@ from homolog.core.registration.energy import LandmarkPairs
 from homolog.core.registration.gp_warp import WarpFit
 from homolog.core.registration.maps import CorrespondenceMap
 from homolog.core.registration.prepared import Prepared
-from homolog.core.registration.uncertainty import PROBES, Uncertainty, mixture_radius
+from homolog.core.registration.uncertainty import DRAWS, PROBES, Uncertainty, mixture_radius
 
 # A vertex that a warp leaves this far from the other surface has even odds of having a counterpart.
 STRANDED = 0.09
@@ -50,7 +50,9 @@ class Direction:
         landed = Locator(Surface(self.warped.points, self.source.surface.faces), self.warped.normals, NORMAL_WEIGHT / 2)
         return self.source.cloud_at(landed.locate(self.target.vertices.points, self.target.vertices.normals))
 
-    def agreed_with(self, reverse: Direction, rng: np.random.Generator) -> tuple[CorrespondenceMap, np.ndarray]:
+    def agreed_with(
+        self, reverse: Direction, rng: np.random.Generator, draw_count: int = DRAWS
+    ) -> tuple[CorrespondenceMap, np.ndarray]:
         """The mean of this warp and the inverse of the other, and the gap between the two at each vertex."""
         source = self.source
         target = self.target
@@ -67,7 +69,7 @@ class Direction:
             for share, hypothesis in self.hypotheses
         ]
         draws = self.uncertainty.draws(
-            source.surface.interpolate(disagreement, source.sites[:PROBES]), self.hypotheses, rng
+            source.surface.interpolate(disagreement, source.sites[:PROBES]), self.hypotheses, rng, draw_count
         )
 
         probability = np.zeros(len(keys))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from homolog.core.registration.cloud import Cloud
+from homolog.core.geometry.search import walked
+from homolog.core.geometry.surface import dots
 from homolog.core.registration.direction import STRANDED
 from homolog.core.registration.maps import FitQuality, SubjectMatch
 from homolog.core.registration.pair import Pair
@@ -14,12 +15,11 @@ KEPT_DRAWS = 8
 
 def template_on_subject(pair: Pair, rng: np.random.Generator) -> SubjectMatch:
     """The subject is the pair's moving shape."""
-    subject = pair.moving
-    surface = subject.world
+    surface = pair.moving.world
     areas = pair.fixed.world.vertex_areas
     options = pair.options()
     forward, backward = pair.directions(options, 0, options.smooth[1:])
-    found, gap = backward.agreed_with(forward, rng)
+    found, gap = backward.agreed_with(forward, rng, KEPT_DRAWS)
     quality = FitQuality(
         disagreement=float(np.average(gap, weights=areas)),
         radius=float(np.average(found.radius, weights=areas)) / surface.size,
@@ -28,8 +28,10 @@ def template_on_subject(pair: Pair, rng: np.random.Generator) -> SubjectMatch:
         **pair.smooth_figures(options, 0, backward, forward),
     )
     points = surface.positions(found.points)
-    normals = surface.interpolate(surface.vertex_normals, found.points)
-    slides = found.offsets(np.arange(len(points)), np.arange(KEPT_DRAWS)).transpose(1, 0, 2)
-    # A draw slides along the tangent plane, and is put back on the surface.
-    drawn = [surface.positions(subject.locate(Cloud(subject.to_unit(points + slide), normals))) for slide in slides]
+    slid = points + found.offsets(np.arange(len(points)), np.arange(KEPT_DRAWS)).transpose(1, 0, 2)
+    # A draw slides along the tangent plane, and is put back on the plane of the vertex that it has come to.
+    origins = np.tile(surface.nearest_corners(found.points), KEPT_DRAWS)
+    reached = walked(surface.vertices, surface.edge_use, slid.reshape(-1, 3), origins).reshape(KEPT_DRAWS, -1)
+    normals = surface.vertex_normals[reached]
+    drawn = slid - dots(slid - surface.vertices[reached], normals)[..., None] * normals
     return SubjectMatch(points, drawn - points, float(np.median(found.radius)), quality)

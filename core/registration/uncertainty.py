@@ -80,11 +80,13 @@ class Uncertainty:
         roundness = np.prod(spreads[:, 1] / spreads[:, 2]) ** 1.5
         return float(roundness * np.average(offsets**2, weights=trust))
 
-    def draws(self, extra: np.ndarray, hypotheses: list[tuple[float, Cloud]], rng: np.random.Generator) -> np.ndarray:
+    def draws(
+        self, extra: np.ndarray, hypotheses: list[tuple[float, Cloud]], rng: np.random.Generator, count: int
+    ) -> np.ndarray:
         """Offsets (probes, draws, 3): the warp's posterior, a smooth slide, and now and then another pose's match."""
-        offsets = rng.normal(size=(DRAWS, self._roots.shape[1])) @ self._roots
+        offsets = rng.normal(size=(count, self._roots.shape[1])) @ self._roots
         elsewhere = [(share, hypothesis.points - self.landed.points) for share, hypothesis in hypotheses]
-        return offsets + sliding_draws(self.probes, self.landed.normals, self.slide + extra, elsewhere, rng)
+        return offsets + sliding_draws(self.probes, self.landed.normals, self.slide + extra, elsewhere, rng, count)
 
 
 def _along_surface(vectors: np.ndarray, normals: np.ndarray) -> np.ndarray:
@@ -97,13 +99,14 @@ def sliding_draws(
     variances: np.ndarray,
     hypotheses: list[tuple[float, np.ndarray]],
     rng: np.random.Generator,
+    count: int = DRAWS,
 ) -> np.ndarray:
     """Offsets (probes, draws, 3): a smooth slide across the target's `normals`, and at times another pose's."""
     kernel = np.exp(-squared_distances(probes.points, probes.points) / (2 * SLIDE_LENGTH**2))
-    field = np.linalg.cholesky(kernel + 1e-6 * np.eye(PROBES)) @ rng.normal(size=(PROBES, 3 * DRAWS))
-    offsets = _along_surface(np.sqrt(variances)[:, None, None] * field.reshape(PROBES, DRAWS, 3), normals)
+    field = np.linalg.cholesky(kernel + 1e-6 * np.eye(PROBES)) @ rng.normal(size=(PROBES, 3 * count))
+    offsets = _along_surface(np.sqrt(variances)[:, None, None] * field.reshape(PROBES, count, 3), normals)
     shares = [share for share, _ in hypotheses]
-    for draw, choice in enumerate(rng.choice(len(hypotheses) + 1, DRAWS, p=[*shares, 1 - sum(shares)])):
+    for draw, choice in enumerate(rng.choice(len(hypotheses) + 1, count, p=[*shares, 1 - sum(shares)])):
         if choice < len(hypotheses):
             offsets[:, draw] += hypotheses[choice][1]
     return offsets

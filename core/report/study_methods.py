@@ -101,7 +101,7 @@ def _testing(result: Cohort | BrainCohort, cohort: Cohort) -> Iterator[str]:
     maximum = "the maximum |t|, or F for several contrasts"
     if finding.correction == "tfce":
         maximum = "the maximum of the threshold-free cluster enhancement of t (Smith and Nichols, 2009), with E = 0.5, "
-        maximum += "H = 2 and extent as surface area"
+        maximum += "H = 2, extent as surface area and heights from |t| = 1"
     yield f"Maps were corrected family-wise by {maximum}."
     if several:
         yield "All structures shared the resamples, and all maps and volumes formed one family (Westfall and Young,"

@@ -26,5 +26,7 @@ class Family:
 
 
 def _scaled(test: LinearTest, scores: np.ndarray) -> np.ndarray:
-    middle, tail = np.quantile(test.null_maxima, QUANTILES, axis=1, keepdims=True)
+    # The observed maximum counts as one of the resamples. Otherwise they alone would be scaled by their own tail.
+    maxima = np.c_[test.null_maxima, np.full(len(test.null_maxima), test.scores.max())]
+    middle, tail = np.quantile(maxima, QUANTILES, axis=1, keepdims=True, method="lower")
     return (scores - middle) / np.maximum(tail - middle, 1e-9)

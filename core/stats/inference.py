@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -52,8 +53,7 @@ def find_effects(
     """The family is all the structures' maps and, `with_volumes`, their volumes too."""
 
     def scoring(own: Observed) -> Scoring:
-        # The cube root brings TFCE to the scale of t, whose tail is much the same from test to test.
-        return (lambda maps: np.cbrt(enhanced(maps, own.mean))) if correction == "tfce" else np.abs
+        return partial(enhanced, surface=own.mean) if correction == "tfce" else np.abs
 
     def tests_of(own: Observed) -> _Tests:
         design = comparison(own.variables, within=within)

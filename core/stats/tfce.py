@@ -7,11 +7,15 @@ import numpy as np
 from homolog.core.compiled import kernel
 from homolog.core.geometry.surface import Surface
 
+# Heights below this add little to any peak's score, and are two thirds of a map of noise and of the work.
+START = 1.0
+
 
 def enhanced(maps: np.ndarray, surface: Surface) -> np.ndarray:
-    """For each of the signed `maps` (maps, vertices), the integral of √area × h² over the heights h up to a vertex's.
+    """Of signed `maps` (maps, vertices): the cube root of the integral of √area × h², from START up to a vertex.
 
-    The area is that of the vertex's cluster at that height. Clusters of opposite sign never join.
+    The area is that of the vertex's cluster at the height h. Clusters of opposite sign never join. The root brings the
+    score to the scale of t, whose tail is much the same from test to test.
     """
     edges = surface.edge_use
     highest_first = np.argsort(-np.abs(maps).astype(np.float32), axis=1)
@@ -25,11 +29,12 @@ def _enhanced(
 ) -> np.ndarray:
     """As the threshold sinks, each vertex in turn becomes the root of the clusters that it touches.
 
-    Its cluster keeps that area down to the height of its `parent`, the next vertex to join. So its score is its
+    Its cluster keeps that area down to the height of its `parent`, the next vertex to join. So its integral is its
     parent's and that one stretch of the integral.
     """
     count = len(areas)
-    scores = np.empty(maps.shape)
+    scores = np.zeros(maps.shape)
+    integrals = np.empty(count)
     roots = np.empty(count, np.uint32)
     parents = np.empty(count, np.uint32)
     extents = np.empty(count)
@@ -37,7 +42,10 @@ def _enhanced(
     for row in range(len(maps)):
         heights = maps[row]
         signs[:] = 0
-        for place in range(count):
+        above_start = 0
+        for height in heights:
+            above_start += abs(height) > START
+        for place in range(above_start):
             vertex = np.uint32(highest_first[row, place])
             sign = 1 if heights[vertex] > 0 else -1
             roots[vertex] = parents[vertex] = vertex
@@ -54,12 +62,14 @@ def _enhanced(
                         extent += extents[root]
             signs[vertex] = sign
             extents[vertex] = extent
-        for place in range(count - 1, -1, -1):
+        for place in range(above_start - 1, -1, -1):
             vertex = np.uint32(highest_first[row, place])
             parent = parents[vertex]
-            below = floor = 0.0
+            below = 0.0
+            floor = START
             if parent != vertex:
-                below = scores[row, parent]
+                below = integrals[parent]
                 floor = abs(heights[parent])
-            scores[row, vertex] = below + np.sqrt(extents[vertex]) * (abs(heights[vertex]) ** 3 - floor**3) / 3
+            integrals[vertex] = below + np.sqrt(extents[vertex]) * (abs(heights[vertex]) ** 3 - floor**3) / 3
+            scores[row, vertex] = np.cbrt(integrals[vertex])
     return scores

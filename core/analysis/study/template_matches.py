@@ -23,7 +23,8 @@ from homolog.core.results import Result
 from homolog.core.stats import kendall
 
 TEMPLATE_SUBJECTS = 12
-MOST_POINTS = 3000
+# For one structure, and for each of a whole brain's: about a millimetre apart on a hippocampus.
+MOST_POINTS = {False: 3000, True: 2000}
 # For given correspondences, the log-odds of the other side when its Procrustes distance is smaller by a factor of e.
 MIRROR_EVIDENCE = 5.0
 STAGE = "Matching the subjects"
@@ -78,7 +79,7 @@ def estimate_template(subjects: list[Scanned], cache: Cache, progress: Progress)
     in_place = all(own.upright for own in chosen)
     if (arrays := cache.get(key)) is None:
         mean = mean_template(progress.map(Scanned.member, chosen), np.random.default_rng(0), progress)
-        surface = decimated(mean.prepared.world, MOST_POINTS)
+        surface = decimated(mean.prepared.world, MOST_POINTS[in_place])
         place = np.mean([own.surface().centre for own in chosen], axis=0) if in_place else 0
         arrays = {"vertices": surface.vertices + place, "faces": surface.faces, "in_scanner": np.array(mean.in_scanner)}
         cache.put(key, arrays)
