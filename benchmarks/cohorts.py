@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import csv
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pyvista as pv
-from common import OASIS, run_parts
+from common import OASIS, in_processes, print_table, run_parts
 from speed import HOMOLOG, compared, measured
 
 from homolog.core import Cohort, load, study_cohort
@@ -64,13 +65,51 @@ def scale(shared: Path, scratch: Path) -> None:
 
 
 def recovery(shared: Path, scratch: Path) -> None:
-    """Two groups of 15 masks, drawn with a ragged border from one hippocampus by known smooth deformations."""
+    """The same two groups each time, with ever more faulty labels. The constants were chosen on the seed 0."""
+    jobs = [(shared, scratch / f"{seed}-{faulty}", seed, faulty) for faulty in (0, 8, 15) for seed in (1, 2)]
+    figures = np.reshape(in_processes(_recovered, jobs), (3, 2, -1)).mean(1)
+    headings = [f"{name}, {figure}" for name in ("PCA", "hierarchy") for figure in ("difference", "cosine", "spread")]
+    rows = [[faulty, *own] for faulty, own in zip((0, 8, 15), figures.tolist(), strict=True)]
+    print_table("Of 30", ["faulty", *headings, "faulty found", "sound suspected"], rows)
+
+
+def _recovered(shared: Path, scratch: Path, seed: int, faulty: int) -> list[float]:
+    cohort, exact = simulated_cohort(shared, scratch, seed, faulty)
+    flagged = cohort.hierarchy.defects > 0
+    plain = _errors(cohort, _of_groups(cohort.displacements), exact)
+    return [*plain, *_errors(cohort, cohort.hierarchy.groups, exact), flagged[:faulty].sum(), flagged[faulty:].sum()]
+
+
+def _of_groups(displacements: np.ndarray) -> list[Modes]:
+    return [Modes.of(displacements[group::2]) for group in (0, 1)]
+
+
+def _errors(cohort: Cohort, found: Sequence[Modes], exact: np.ndarray) -> list[float]:
+    """The RMS error of the group difference in mm, the mean cosine with the two true modes, and the spread's ratio."""
+    heights, expected = cohort.space.normal_displacements, _of_groups(exact)
+    gap = heights(found[1].mean - found[0].mean - expected[1].mean + expected[0].mean)
+    figures = []
+    for both in zip(found, expected, strict=True):
+        spans = [np.linalg.qr(heights(modes.directions[:2]).T)[0] for modes in both]
+        spreads = [np.linalg.norm(heights(modes.directions * modes.spreads[:, None, None])) for modes in both]
+        figures.append([np.linalg.svd(spans[0].T @ spans[1])[1].mean(), spreads[0] / spreads[1]])
+    return [np.sqrt(np.mean(gap**2)), *np.mean(figures, axis=0)]
+
+
+def simulated_cohort(shared: Path, scratch: Path, seed: int, faulty: int) -> tuple[Cohort, np.ndarray]:
+    """Two groups of 15 masks, drawn with a ragged border from one hippocampus by known deformations, and those.
+
+    The first few get a ball of 4 to 6 mm radius added at their surface, or taken away.
+    """
     import cases
     from nibabel.affines import apply_affine
     from scipy.ndimage import map_coordinates
     from scipy.spatial import KDTree
 
-    rng, mask = np.random.default_rng(0), cases.Volume.read(hippocampi(shared)[0]).structure()
+    scratch.mkdir(exist_ok=True)
+    rng, faults = np.random.default_rng(seed).spawn(2)
+    mask = cases.Volume.read(hippocampi(shared)[seed]).structure()
+    mask = cases.Volume(np.pad(mask.voxels, 3), mask.affine)
     base, depth = mask.surface(), cases.signed_depth(mask.voxels)
     fields, groups = [cases.velocity_field(kind, base, rng) for kind in ("swell", "bend", "waves")], np.arange(30) % 2
     weights = np.c_[groups - 0.5, rng.normal(size=(30, 2)) * [0.5, 0.25]]
@@ -81,36 +120,18 @@ def recovery(shared: Path, scratch: Path) -> None:
             return sum(weight * field(x) for weight, field in zip(own, fields, strict=True))
 
         origins = apply_affine(np.linalg.inv(mask.affine), cases.flow(grid, velocity, -1, 2))
-        drawn = map_coordinates(depth, origins.T, order=1, cval=-9).reshape(depth.shape) + 0.6 * cases.smooth_noise(
-            depth.shape, rng
-        )
+        drawn = map_coordinates(depth, origins.T, order=1, cval=-9).reshape(depth.shape)
+        drawn += 0.3 * cases.smooth_noise(depth.shape, rng)
+        if number < faulty:
+            spot = cases.flow(np.array(base.points[faults.integers(base.n_points, size=1)], float), velocity, 1, 2)
+            ball = faults.uniform(4, 6) - np.linalg.norm(grid - spot, axis=1).reshape(depth.shape)
+            drawn = np.maximum(drawn, ball) if faults.random() < 0.5 else np.minimum(drawn, -ball)
         files.append(cases.Volume(drawn > 0, mask.affine).structure().write(scratch / f"{number}.nii.gz"))
         true.append(velocity)
-    cohort = study_cohort(
-        table(scratch, files, group=groups), group="group", keep_size=False, permutations=99, cache=scratch / "cache"
-    )
-    sites = np.array(base.points[KDTree(base.points).query(cohort.points.mean(0))[1]], float)
-    exact = cohort.space.displacements(np.array([cases.flow(sites, velocity, 1, 2) for velocity in true]))
-
-    def of_groups(displacements: np.ndarray) -> list[Modes]:
-        return [Modes.of(displacements[groups == group]) for group in (0, 1)]
-
-    normal_displacements, expected = cohort.space.normal_displacements, of_groups(exact)
-    for name, found in (
-        ("PCA of the matches", of_groups(cohort.displacements)),
-        ("hierarchy", cohort.hierarchy.groups),
-    ):
-        gap = normal_displacements(found[1].mean - found[0].mean - expected[1].mean + expected[0].mean)
-        figures = []
-        for own, right in zip(found, expected, strict=True):
-            spans = [np.linalg.qr(normal_displacements(modes.directions[:2]).T)[0] for modes in (own, right)]
-            spreads = [
-                np.linalg.norm(normal_displacements(modes.directions * modes.spreads[:, None, None]))
-                for modes in (own, right)
-            ]
-            figures.append([*np.linalg.svd(spans[0].T @ spans[1])[1], spreads[0] / spreads[1]])
-        cosines = "mode cosines {:.2f} and {:.2f}, spread × {:.2f}".format(*np.mean(figures, axis=0))
-        print(f"{name}: group difference off by {np.sqrt(np.mean(gap**2)):.2f} mm RMS, {cosines}")
+    subjects = table(scratch, files, group=groups)
+    cohort = study_cohort(subjects, group="group", keep_size=False, hierarchy=True, permutations=99, cache=scratch)
+    sites = np.array(base.points[KDTree(base.points).query(np.median(cohort.points, axis=0))[1]], float)
+    return cohort, cohort.space.displacements(np.array([cases.flow(sites, velocity, 1, 2) for velocity in true]))
 
 
 def show(title: str, cohort: Cohort) -> None:

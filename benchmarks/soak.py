@@ -112,7 +112,7 @@ def acts(window: MainWindow, rng: np.random.Generator, project: Path) -> dict[st
 def whole_workbook(folder: Path) -> Workbook:
     patient = cases.patient()
     study = cases.study(folder)
-    cohort = run_study(study.table, study.study, None, None, Progress())
+    cohort = run_study(study.table, study.study, Progress())
     flawed = cases.flawed_map()
     return Workbook(
         (replace(patient, result=match(patient.views)),),

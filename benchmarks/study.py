@@ -13,7 +13,7 @@ from common import cpd_seconds, hoa, in_processes, print_table, run_parts, secon
 from levels import factor
 from scipy.spatial import KDTree
 
-from homolog.core import BrainCohort, study_cohort
+from homolog.core import BrainCohort, Cohort, study_cohort
 from homolog.core.geometry.surface import Surface, lengths
 from homolog.core.progress import Progress
 from homolog.core.report import brain_wording, cohort_wording
@@ -126,6 +126,34 @@ def enhancement(shared: Path, scratch: Path) -> None:
     print(f"TFCE differs from MNE's by at most {np.abs(ours - np.abs(theirs)).max() / ours.max():.2%} of its peak.")
 
 
+def fiducials(shared: Path, scratch: Path) -> None:
+    """The error from person to person through the template: of a whole brain's brief matches, and of full ones."""
+    from people import FIDUCIALS, read_fiducials
+
+    files, scheme = hoa(shared)
+    marked = {file: mark for file in files if (mark := scheme.parent / f"landmarks/{file.name[:-7]}.fcsv").exists()}
+    marks = list(map(read_fiducials, marked.values()))
+    subjects = table(scratch, list(marked))
+    names = [name for name in FIDUCIALS if name.split()[-1] in ("hippocampus", "amygdala", "ventricle")]
+    brains = study_cohort(subjects, structures=names, scheme=scheme, cache=scratch)
+
+    def error(cohort: Cohort, numbers: tuple[int, ...]) -> float:
+        errors = []
+        for number in numbers:
+            gaps = lengths(cohort.points - np.array([own[number] for own in marks])[:, None])
+            close = gaps.min(1) < 2
+            landed = cohort.points[close][:, gaps.argmin(1)[close]]
+            errors += lengths(landed - np.einsum("iix->ix", landed)[:, None])[~np.eye(close.sum(), dtype=bool)].tolist()
+        return float(np.mean(errors))
+
+    rows = []
+    for name in names:
+        label, numbers = FIDUCIALS[name]
+        alone = study_cohort(subjects, label=label, cache=scratch)
+        rows.append([name, error(brains[name], numbers), error(alone, numbers)])
+    print_table(f"Error in mm, among {len(marks)} people", ["", "In a whole brain", "Alone"], rows)
+
+
 def _epilepsy(shared: Path, scratch: Path) -> Path:
     source = dict(np.load(shared / "data/brain/epilepsy/left.npz"))
     surfaces = (Surface(own, source["faces"]) for own in source["vertices"])
@@ -171,4 +199,4 @@ def _agreement(first: BrainCohort, second: BrainCohort) -> str:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, speed, scale, splits, power, enhancement, epilepsy, age)
+    run_parts(__doc__, speed, scale, splits, power, enhancement, fiducials, epilepsy, age)

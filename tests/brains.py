@@ -6,7 +6,7 @@ from functools import cache
 import nibabel as nib
 import numpy as np
 
-from homolog.core.examples.simulation import Specimen, smooth_noise
+from homolog.core.examples.simulation import Specimen, simulated_scan, smooth_noise
 from homolog.core.io.sample import donor
 
 NAMES = {40: "Left hippocampus", 81: "Right hippocampus", 37: "Left putamen"}
@@ -54,3 +54,44 @@ def scheme(folder, names=NAMES):
 
 def without(volume, label):
     return replace(volume, voxels=np.where(volume.voxels == label, 0, volume.voxels))
+
+
+STUDIED = 12
+DENTED = (-0.6, 0.8, 0.5)
+
+
+def dent_centre():
+    specimen = Specimen(head(), 40)
+    weights = specimen.around(DENTED, 7)
+    return specimen.alone(weights).to_world(np.array(np.unravel_index(weights.argmax(), weights.shape)))
+
+
+def voxels_of(path):
+    return np.asarray(nib.load(path).dataobj)
+
+
+def another_head(volume, rng):
+    """All but the hippocampi lie a little elsewhere, or these would be taken for scans of one person."""
+    voxels = np.where(np.isin(volume.voxels, [40, 81]), volume.voxels, 0)
+    for label in np.setdiff1d(volume.voxels, [0, 40, 81]):
+        voxels[np.roll(volume.voxels == label, rng.integers(-2, 3, 3), (0, 1, 2)) & (voxels == 0)] = label
+    return replace(volume, voxels=voxels)
+
+
+def study_table(folder):
+    """Twelve people, of whom the patients have a dent in the left hippocampus, and one whose sides are swapped."""
+    rows = ["id,file,image,group,age,sex"]
+    scan = written(folder / "scan.nii", simulated_scan(head(), np.random.default_rng(0)))
+    for number in range(STUDIED + 1):
+        volume = relabelled(200 + number, {40: lambda own, ill=number % 2: 3 * ill * own.around(DENTED, 7)}, noise=0.2)
+        volume = another_head(volume, np.random.default_rng(number))
+        name = "swapped" if number == STUDIED else f"s{number}"
+        if number == STUDIED:
+            volume = replace(
+                volume,
+                voxels=(volume.voxels + np.select([volume.voxels > 60, volume.voxels > 0], [-41, 41])).astype(np.int16),
+            )
+        cells = name, written(folder / f"{name}.nii", volume).name, scan.name, ("control", "patient")[number % 2]
+        rows.append(",".join([*cells, str(50 + 7 * number % 23), "FFMM"[number % 4]]))
+    (folder / "subjects.csv").write_text("\n".join(rows))
+    return folder / "subjects.csv"

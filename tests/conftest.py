@@ -83,3 +83,14 @@ def norms_file(tmp_path_factory, brain_scheme):
     options = "--structures", "hippocampus", "--scheme", brain_scheme, "--save", folder / "norms.homolog"
     assert main(["cohort", str(table), *map(str, options)]) == 0
     return folder / "norms.homolog"
+
+
+@pytest.fixture(scope="session")
+def brain_table(tmp_path_factory):
+    return brains.study_table(tmp_path_factory.mktemp("patients_of_jones"))
+
+
+@pytest.fixture(scope="session")
+def brain_study(brain_table):
+    options = {"structures": "hippocampus", "scheme": "sample", "permutations": 999}
+    return study_cohort(brain_table, group="group", classify=True, **options)

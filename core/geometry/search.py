@@ -37,7 +37,7 @@ def _first(values: np.ndarray, wanted: int) -> int:
     return int(first)
 
 
-@kernel()
+@kernel(fastmath={"contract"})
 def _nearest(queries: np.ndarray, columns: np.ndarray) -> np.ndarray:
     found = np.empty(len(queries), np.int64)
     squares = np.empty(columns.shape[1], np.float32)
@@ -59,7 +59,7 @@ def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
     return _farthest_points(columns, min(count, len(points)))
 
 
-@kernel()
+@kernel(fastmath={"contract"})
 def _farthest_points(columns: np.ndarray, count: int) -> np.ndarray:
     total = columns.shape[1]
     chosen = np.zeros(count, np.int64)

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.core.geometry.surface import unit
+from homolog.core.geometry.surface import dots, unit
 from homolog.core.registration.cloud import Cloud, squared_distances
 
 # Single precision halves the cost of a fit, and its rounding is far below any voxel.
 SINGLE = np.float32
 ANCHORS = 150
+BLOCK = 1024
 # Length, amplitude and rank of each Gaussian kernel, at unit area.
 SCALES = ((0.5, 0.08, 12), (0.25, 0.04, 35), (0.12, 0.012, 60))
 SHIFT_AMPLITUDE = 0.03
@@ -35,15 +36,19 @@ class WarpBasis:
             self._projections.append(amplitude * vectors[:, -rank:] / np.sqrt(np.maximum(values[-rank:], 1e-8)))
 
     def at(self, cloud: Cloud) -> Deformable:
+        return self._at(cloud, self._projections)
+
+    def _at(self, cloud: Cloud, projections: list[np.ndarray]) -> Deformable:
         points = cloud.points
         helper = np.eye(3)[np.abs(cloud.normals).argmin(1)]
         first = unit(np.cross(cloud.normals, helper))
         tangents = np.stack([first, np.cross(cloud.normals, first)])
-        squares = squared_distances(points, self._anchors).astype(SINGLE)
-        along = (tangents @ self._anchors.T - (tangents * points).sum(2, keepdims=True)).astype(SINGLE)
+        anchors = self._anchors.astype(SINGLE)
+        squares = squared_distances(points.astype(SINGLE), anchors)
+        along = tangents.astype(SINGLE) @ anchors.T - dots(tangents, points)[..., None].astype(SINGLE)
         values = [np.full((len(points), 1), SHIFT_AMPLITUDE), AFFINE_AMPLITUDE * points]
         slopes = [np.zeros((2, len(points), 1)), AFFINE_AMPLITUDE * tangents]
-        for (length, _, _), projection in zip(SCALES, self._projections, strict=True):
+        for (length, _, _), projection in zip(SCALES, projections, strict=True):
             kernel = np.exp(np.maximum(-squares / (2 * length**2), -30))
             projection = projection.astype(SINGLE)
             values.append(kernel @ projection)
@@ -52,7 +57,11 @@ class WarpBasis:
 
     def warp(self, cloud: Cloud, weights: np.ndarray) -> Cloud:
         """The warped cloud, in blocks so that memory does not grow with its size."""
-        parts = [self.at(cloud[start : start + 4096]).warped(weights) for start in range(0, len(cloud), 4096)]
+        scales = column_scales()
+        # With the weights taken in first, each scale has three functions to evaluate and not dozens.
+        folded = [own @ weights[scales == scale] for scale, own in enumerate(self._projections, 2)]
+        left = np.vstack([weights[scales < 2], *(np.eye(3) for _ in folded)])
+        parts = [self._at(cloud[start : start + BLOCK], folded).warped(left) for start in range(0, len(cloud), BLOCK)]
         return Cloud(np.vstack([part.points for part in parts]), np.vstack([part.normals for part in parts]))
 
 

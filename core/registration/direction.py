@@ -32,18 +32,21 @@ class Direction:
         fit: WarpFit,
         hypotheses: list[tuple[float, WarpFit]],
         landmarks: LandmarkPairs | None,
+        *,
+        turn_known: bool = False,
     ) -> None:
         self.source = source
         self.target = target
         self.fit = fit
         self.warped = source.basis.warp(source.vertices, fit.weights).moved(fit.pose)
         self._landmarks = landmarks
+        self._turn_known = turn_known
         self.hypotheses = [(share, hypothesis.carry(source, PROBES)) for share, hypothesis in hypotheses]
         self._hypothesis_inliers = [(share, hypothesis.inliers[0]) for share, hypothesis in hypotheses]
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
-        return Uncertainty(self.source, self.target, self.fit, self._landmarks)
+        return Uncertainty(self.source, self.target, self.fit, self._landmarks, turn_known=self._turn_known)
 
     def inverse(self) -> Cloud:
         """For each vertex of the target, the point of the source that this warp lays on it."""

@@ -102,7 +102,8 @@ def strain_penalty(step: Step, equations: NormalEquations) -> None:
     """The squared strain, linearised at the present weights."""
     slopes = step.strain_slopes
     equations.matrix[equations.warp, equations.warp] += step.stiffness * (slopes.T @ slopes)
-    equations.right[equations.warp] += step.stiffness * (slopes @ step.weights.T.ravel() - step.strain.ravel()) @ slopes
+    wanted = slopes @ step.weights.T.ravel().astype(SINGLE) - step.strain.ravel().astype(SINGLE)
+    equations.right[equations.warp] += step.stiffness * (wanted @ slopes)
 
 
 def landmark_distances(step: Step, equations: NormalEquations) -> None:

@@ -49,7 +49,7 @@ class Effort:
 
 QUICK = Effort(steps=10, matches=250, rank=51, offset_rank=0, detailed=False)
 # For a pose that has no rival to be weighed against.
-TOKEN = Effort(steps=1, matches=250, rank=51, offset_rank=0, detailed=False)
+TOKEN = Effort(steps=1, matches=100, rank=4, offset_rank=0, detailed=False)
 FULL = Effort(steps=20, matches=1200, rank=111, offset_rank=150, detailed=True)
 # Enough for the movement along the normal, which does not depend on the last of the sliding.
 BRIEF = Effort(steps=8, matches=600, rank=111, offset_rank=80, detailed=True)

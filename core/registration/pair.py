@@ -209,21 +209,29 @@ class Pair:
             "pose_ambiguity": self._pose_ambiguity(options.smooth),
             "strain": (one.fit.strain + other.fit.strain) / 2,
             "detail_correlation": (one.fit.detail_correlation + other.fit.detail_correlation) / 2,
-            "free_rotations": len(one.uncertainty.free_axes) if self.known_turn is None else 0,
+            "free_rotations": len(one.uncertainty.free_axes),
             "mirror_odds": self.mirror_odds(options.smooth[index].candidate),
         }
 
     def directions(self, options: PoseHypotheses, index: int, others: list[ScoredPose]) -> list[Direction]:
         """The full warps of one of the smooth options, forward and in reverse, with `others` as the other poses."""
         candidate = options.smooth[index].candidate
+        known = self.known_turn is not None
 
         def warp(reverse: bool) -> Direction:
             fit = (None if reverse else options.fits.get(candidate)) or self.fit(candidate, reverse=reverse)
             if reverse:
                 hypotheses = [(option.probability, option.candidate.backward) for option in others]
-                return Direction(self.fixed, self.moving, fit, hypotheses, self.landmarks and self.landmarks.reversed())
+                return Direction(
+                    self.fixed,
+                    self.moving,
+                    fit,
+                    hypotheses,
+                    self.landmarks and self.landmarks.reversed(),
+                    turn_known=known,
+                )
             hypotheses = [(option.probability, option.candidate.forward) for option in others]
-            return Direction(self.moving, self.fixed, fit, hypotheses, self.landmarks)
+            return Direction(self.moving, self.fixed, fit, hypotheses, self.landmarks, turn_known=known)
 
         return self.progress.map(warp, [False, True])
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from homolog.core.geometry.surface import dots
-from homolog.core.registration.basis import Deformable, by_axis
+from homolog.core.registration.basis import SINGLE, Deformable, by_axis
 
 
 def strains(cloud: Deformable, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Two shears and the uneven growth at each point (3, n), and their slopes in the weights (3 * n, 3 * rank)."""
-    first, second = cloud.tangents + cloud.slopes @ weights
+    first, second = cloud.tangents + cloud.slopes @ weights.astype(SINGLE)
     first_slope, second_slope = cloud.slopes
     along = dots(first, first)
     across = dots(second, second)

@@ -35,7 +35,15 @@ class Uncertainty:
     with sliding, each a squared length, and `slide` is the variance that the calibration makes of them.
     """
 
-    def __init__(self, moving: Prepared, fixed: Prepared, fit: WarpFit, landmarks: LandmarkPairs | None) -> None:
+    def __init__(
+        self,
+        moving: Prepared,
+        fixed: Prepared,
+        fit: WarpFit,
+        landmarks: LandmarkPairs | None,
+        *,
+        turn_known: bool = False,
+    ) -> None:
         self.probes = moving.cloud[:PROBES]
         warped = fit.carry(moving, len(moving.cloud))
         self.landed = warped[:PROBES]
@@ -58,7 +66,7 @@ class Uncertainty:
         self.slide = np.sum([RADIUS_WEIGHTS[name] * sign for name, sign in self.signs.items()], axis=0)
 
         self.free_axes = np.zeros((0, 3))
-        if landmarks is None or len(landmarks.moving) < 2:
+        if not turn_known and (landmarks is None or len(landmarks.moving) < 2):
             other_axes = free_axes(fixed.cloud, misfit) @ fit.pose.rotation
             self.free_axes = max(free_axes(moving.cloud, fit.misfit), other_axes, key=len)
         self.slide += (fit.pose.scale * reach_of_rotations(self.probes.points, self.free_axes) / RADIUS_DEVIATIONS) ** 2

@@ -33,8 +33,9 @@ def headline(brains: BrainCohort) -> str:
         least = p_text(min(own.p for own in brains.tested))
         return f"No significant effect of {term} in {structures} (least corrected {least})"
     names = [title(brains, own).lower() for own in brains.findings]
-    more = f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
-    return f"An effect of {term} in the {', '.join(names[:MOST_NAMED])}{more}"
+    if len(names) > MOST_NAMED:
+        names[MOST_NAMED - 1 :] = [f"{len(names) - MOST_NAMED + 1} more"]
+    return f"An effect of {term} in the {' and '.join(filter(None, [', '.join(names[:-1]), names[-1]]))}"
 
 
 def finding_text(brains: BrainCohort, own: StructureCohort) -> str:

@@ -51,7 +51,7 @@ def percent_text(volume: VolumeEffect, row: int, *, brief: bool = False) -> str:
     # A slope per day or per mm³ is far under one percent.
     largest = np.abs([volume.percents[row], *ends]).max()
     places = int(np.clip(1 - np.floor(np.log10(max(largest, 1e-12))), 1, 8))
-    value, *interval = (f"{own:+.{places}f}" for own in (volume.percents[row], *ends))
+    value, *interval = (f"{own:+z.{places}f}" for own in (volume.percents[row], *ends))
     return value + "%" * (not brief) + f" ({'95% interval ' * (not brief)}{' to '.join(interval)})" * bool(interval)
 
 

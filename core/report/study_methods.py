@@ -71,7 +71,9 @@ def _matching(result: Cohort | BrainCohort, cohort: Cohort) -> Iterator[str]:
         counts = sorted({len(own.cohort.space.base) for own in result.structures})
         template = "For each structure, one template for both sides"
         drawn_from = f"up to {TEMPLATE_SUBJECTS} surfaces"
-        yield f"The structures were the {', '.join(own.deep.name for own in result.structures)}."
+        studied = [own.deep for own in result.structures]
+        names = (f"left and right {own.name.split(' ', 1)[1]}" if own.twin in studied else own.name for own in studied)
+        yield f"The structures were the {', '.join(dict.fromkeys(names))}."
         yield "Volumes are counts of voxels. Heads were set upright by their deep structures' centres."
     vertices = f"{counts[0]:,}{f' to {counts[-1]:,}' * (len(counts) > 1)} vertices"
     if study.corresponded:
@@ -101,7 +103,7 @@ def _testing(result: Cohort | BrainCohort, cohort: Cohort) -> Iterator[str]:
     maximum = "the maximum |t|, or F for several contrasts"
     if finding.correction == "tfce":
         maximum = "the maximum of the threshold-free cluster enhancement of t (Smith and Nichols, 2009), with E = 0.5, "
-        maximum += "H = 2, extent as surface area and heights from |t| = 1"
+        maximum += "H = 2, extent as surface area and heights from 1"
     yield f"Maps were corrected family-wise by {maximum}."
     if several:
         yield "All structures shared the resamples, and all maps and volumes formed one family (Westfall and Young,"

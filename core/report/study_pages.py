@@ -52,6 +52,7 @@ def _several_structures(pages: Pages, brains: BrainCohort) -> None:
     pages.heading("Findings")
     for line in brain_wording.finding_lines(brains):
         pages.lines(line)
+    pages.lines()
     listed = brain_wording.listed(brains)
     pages.table(brain_wording.structure_grid(brains), [row for row, own in enumerate(listed) if own in brains.findings])
     if brains.tested:

@@ -49,7 +49,7 @@ def classify(gram: np.ndarray, cases: np.ndarray, nuisance: np.ndarray, rng: np.
         for held_out in np.array_split(rng.permutation(len(cases)), FOLDS):
             scores[held_out] += _held_out_scores(gram, labels, nuisance, held_out) / REPEATS
     areas = _areas_under_curves(scores, labels)
-    low, high = _interval(areas[0], areas[1:].std(), cases)
+    low, high = _interval(areas[0], float(np.quantile(areas[1:], 0.975)), cases)
     return Classification(scores[:, 0], cases, float(areas[0]), low, high, float(p_value(areas[0], areas[1:])))
 
 
@@ -86,16 +86,16 @@ def _areas_under_curves(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return mannwhitneyu(cases, controls, axis=1, method="asymptotic").statistic / pairs
 
 
-def _interval(auc: float, chance_spread: float, cases: np.ndarray) -> tuple[float, float]:
+def _interval(auc: float, chance_limit: float, cases: np.ndarray) -> tuple[float, float]:
     """Newcombe's score interval, which holds up to an area of 1.
 
     It takes the scores to be independent, but cross-validated ones share their training sets. So it is widened until
-    its spread under chance is that of the permutations.
+    it reaches one half from the `chance_limit`, the 97.5th centile of the permutations.
     """
     areas = np.linspace(0, 1, 1001)
     more = len(cases) / 2 - 1
     variances = areas * (1 - areas) * (1 + more * (1 - areas) / (2 - areas) + more * areas / (1 + areas))
     spreads = np.sqrt(variances / (cases.sum() * (~cases).sum()))
-    spreads *= max(chance_spread / spreads[len(areas) // 2], 1)
+    spreads *= max((chance_limit - 0.5) / (1.96 * spreads[len(areas) // 2]), 1)
     plausible = np.r_[auc, areas[np.abs(areas - auc) <= 1.96 * spreads]]
     return float(plausible.min()), float(plausible.max())

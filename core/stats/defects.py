@@ -12,11 +12,13 @@ from homolog.core.stats.shape_space import Modes, ShapeSpace
 ROUNDS = 4
 FOLDS = 5
 MOST_MODES = 15
+# In radians.
+TURN = 0.05
 # Neighbouring residuals are correlated, so all together count as this many.
 EFFECTIVE_POINTS = 60
 # In robust SDs of the residuals: a defect reaches the first somewhere, and extends as far as the second.
-CORE = 4.0
-RIM = 1.5
+CORE = 6.0
+RIM = 2.0
 # A subject that is unlike the others over more than this share is no faulty copy of them, and is left as it is.
 LARGEST_SHARE = 0.35
 
@@ -32,20 +34,23 @@ def without_defects(space: ShapeSpace, points: np.ndarray) -> tuple[np.ndarray, 
     shares = rigid.mean.vertex_areas / rigid.mean.area
     residuals = heights - np.median(heights, axis=0)
     expected = np.broadcast_to(np.median(found, axis=0), found.shape).copy()
+    # A defect also pulls the Procrustes fit aside, so each subject may shift by about 1 mm and turn a little.
+    axes = np.broadcast_to(np.eye(3)[:, None], (3, *found.shape[1:]))
+    motions = np.vstack([axes, TURN * np.cross(axes, rigid.mean.vertices)])
     for _ in range(ROUNDS):
         faulty, spread = _patches(rigid.mean, residuals)
         mended = np.where(faulty[..., None], expected, found)
         for fold in np.array_split(np.arange(len(points)), min(FOLDS, len(points))):
             modes = Modes.of(np.delete(mended, fold, axis=0), most=MOST_MODES)
-            columns = modes.spreads[:, None] * rigid.normal_displacements(modes.directions)
+            fields = np.vstack([modes.spreads[:, None, None] * modes.directions, motions])
+            columns = rigid.normal_displacements(fields)
             for row in fold:
                 # Huber's weights keep the part of a defect that has not yet been found from bending the fit.
                 trust = ~faulty[row] * np.minimum(RIM * spread / np.maximum(np.abs(residuals[row]), 1e-12), 1)
                 weighted = columns * (EFFECTIVE_POINTS * shares * trust / spread**2)
                 gaps = heights[row] - rigid.normal_displacements(modes.mean)
-                expected[row] = modes.displacement(
-                    np.linalg.solve(weighted @ columns.T + np.eye(len(columns)), weighted @ gaps)
-                )
+                scores = np.linalg.solve(weighted @ columns.T + np.eye(len(columns)), weighted @ gaps)
+                expected[row] = modes.mean + np.tensordot(scores, fields, 1)
         residuals = heights - rigid.normal_displacements(expected)
     faulty = _patches(rigid.mean, residuals)[0]
     return rigid.mean.vertices + np.where(faulty[..., None], expected, found), faulty

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patheffects import withStroke
 
 from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.anatomy.deep import SIDES
@@ -34,7 +33,7 @@ def brain_figure(brains: BrainCohort, name: str = "", width: float = WIDTH, kind
             panels += [(f"{side.capitalize()}, {view.lower()}", shown, named[view]) for view in ("Lateral", "Medial")]
         panels.append((whole, every, named[whole]))
     seen = [np.vstack([surfaces[index].vertices for index in shown]) @ camera.axes.T for _, shown, camera in panels]
-    reach = 0.53 * np.max([np.ptp(points, axis=0)[:2] for points in seen], axis=0)
+    reach = np.array([0.52, 0.58]) * np.max([np.ptp(points, axis=0)[:2] for points in seen], axis=0)
     rows = -(-len(panels) // COLUMNS)
     heights = [
         rows * (min(reach[1] / reach[0], 1.3) * width / COLUMNS + TITLE_HEIGHT),
@@ -61,10 +60,9 @@ def brain_figure(brains: BrainCohort, name: str = "", width: float = WIDTH, kind
 
 
 def _name(axes: Axes, kind: str, surface: Surface, camera: Camera) -> None:
-    """Just under the structure's middle, or above the ventricle's arch, so that no map is covered."""
+    """Just under the structure, or above one that arches over others, so that no map is covered."""
     x, y = camera.axes[:2] @ surface.vertices.T
-    middle = np.abs(x - x.mean()) < 5
-    above = kind in ("ventricle", "caudate")
-    height = y[middle].max() + 1 if above else y[middle].min() - 1
-    halo = [withStroke(linewidth=1.5, foreground="white")]
-    axes.text(x.mean(), height, kind, fontsize=6, ha="center", va="bottom" if above else "top", path_effects=halo)
+    upward = 1 if kind in ("ventricle", "caudate") else -1
+    extreme = np.max(upward * y)
+    place = x[upward * y > extreme - 4].mean(), upward * (extreme + 1)
+    axes.text(*place, kind, fontsize=6, ha="center", va="bottom" if upward > 0 else "top")

@@ -21,14 +21,14 @@ from homolog.core.viz.palette import GREY, ink
 
 # In mm, for the right side: each structure is drawn this far from its place, so that none hides another.
 APART = {
-    "ventricle": (4, -14, 26),
-    "thalamus": (4, -8, 3),
-    "caudate": (12, 14, 13),
-    "putamen": (30, 20, -3),
-    "pallidum": (13, 7, -13),
-    "hippocampus": (22, -18, -18),
-    "amygdala": (20, 8, -22),
-    "accumbens": (3, 22, -20),
+    "ventricle": (4, -22, 30),
+    "thalamus": (4, -18, -4),
+    "caudate": (12, 22, 19),
+    "putamen": (30, 28, -3),
+    "pallidum": (13, -2, -24),
+    "hippocampus": (24, -36, -26),
+    "amygdala": (24, -4, -32),
+    "accumbens": (3, 18, -28),
 }
 # The colours of one subject's structures, by the state of each match.
 STATES = {"good": GREY, "check": ink(0), "unreliable": np.array([213, 60, 40], np.uint8)}

@@ -4,6 +4,7 @@ from pypdf import PdfReader
 from PyQt6.QtCore import QPointF, Qt
 
 from homolog.core import open_project
+from homolog.core.analysis.study import template_matches
 
 
 @pytest.fixture
@@ -37,7 +38,7 @@ def test_a_quantity_takes_the_place_of_the_groups(user, study_table):
     form = user.window.study.form
     form.fields["group"].choose("group")
     form.fields["predictor"].choose("id")
-    assert (form.fields["group"].value, user.window.study.view.work.study.tested) == (None, "id")
+    assert (form.fields["group"].value, user.window.study.view.work.study.predictor) == (None, "id")
 
 
 def test_a_saved_study_finds_its_table_on_this_computer_and_holds_no_path(user, study_table, tmp_path):
@@ -70,20 +71,20 @@ def test_a_slider_bends_the_shape_at_one_scale(user, page, kind):
 
 
 def test_a_subject_is_shown_from_the_gallery_the_scatter_and_the_tree(user, page, cohort):
-    page.panels.gallery.setCurrentRow(0)
+    page.results.panels.gallery.setCurrentRow(0)
     assert page.view.scene.surfaces[0].title == cohort.ids[cohort.worst_first()[0]]
-    page.tabs.setCurrentWidget(page.panels.pages["Scatter"])
+    page.tabs.setCurrentWidget(page.results.panels.pages["Scatter"])
     user.qtbot.wait(100)
-    plot = page.panels.plot
+    plot = page.results.panels.plot
     place = plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(*cohort.scores[4, :2])))
     user.qtbot.mouseClick(plot.viewport(), Qt.MouseButton.LeftButton, pos=place)
     assert page.view.scene.surfaces[0].title == "004"
     user.clicks_row("002")
-    assert page.view.scene.surfaces[0].title == "002" and page.panels.table.currentRow() == 2
+    assert page.view.scene.surfaces[0].title == "002" and page.results.panels.table.currentRow() == 2
 
 
 def test_the_table_has_headings_in_words(page):
-    table = page.panels.table
+    table = page.results.panels.table
     assert not any("_" in table.horizontalHeaderItem(place).text() for place in range(table.columnCount()))
 
 
@@ -99,3 +100,64 @@ def test_a_new_subject_is_scored(user, page, study_table):
     user.will(lambda dialog: dialog.against.choose("control"))
     user.does("Score a subject", study_table.with_name("3.ply"))
     assert "more unusual than" in user.window.workspace.readout.text()
+
+
+@pytest.fixture
+def whole(user, brain_study):
+    user.opens(brain_study)
+    return user.window.study
+
+
+def test_a_structure_is_opened_from_the_scene_and_from_the_table(user, whole, brain_study):
+    assert user.banner.finding.text() == "An effect of group in the left hippocampus"
+    whole.view.click_surface(0, len(brain_study["left hippocampus"].space.base) + 1)
+    user.waits()
+    assert whole.view.deep.name == "right hippocampus" and "Gallery" in whole.results.panels.pages
+    whole.results.whole.table.setCurrentCell(0, 0)
+    assert "Inward over" in user.window.workspace.readout.text()
+
+
+def test_one_click_excludes_a_subject_and_one_undo_brings_it_back(user, whole, brain_study, monkeypatch):
+    monkeypatch.setattr(template_matches, "_match", None)
+    whole.view.show_subject("s4")
+    whole.choices.exclude.click()
+    user.waits()
+    assert "s4" not in whole.view.result.ids and "s4 (excluded on request)" in user.banner.reason.text()
+    user.does("Undo")
+    assert whole.view.result.ids == brain_study.ids and whole.form.fields["exclude"].text() == ""
+
+
+def test_a_formula_is_typed_and_answered_without_the_table(user, whole):
+    user.qtbot.keyClicks(whole.form.fields["formula"], "age * sex")
+    whole.form.fields["classify"].setChecked(False)
+    user.does("Run")
+    assert "age × sex" in user.banner.finding.text() and user.banner.look != "stale"
+
+
+def test_the_mislabelled_subject_comes_first_and_is_shown_on_its_scan(user, brain_study, brain_table):
+    user.does("Study")
+    user.does("Add files", brain_table)
+    page = user.window.study
+    for name, text in (("structures", "hippocampus"), ("scheme", "sample")):
+        page.form.fields[name].setText(text)
+    user.does("Run")
+    page.results.whole.subjects.setCurrentCell(0, 0)
+    user.waits()
+    (layer,) = page.view.scene.scans
+    assert layer.shape.name == "swapped" and len(layer.outlines) == 2 and user.banner.look == "check"
+    assert "lies on the right" in user.window.workspace.readout.text()
+
+
+def test_a_whole_study_gives_its_figure_and_a_report_that_leads_with_the_finding(user, whole, tmp_path):
+    user.will(lambda dialog: dialog.kind.choose("svg"))
+    for title, name in (("Save figure", "map.svg"), ("Report", "study.pdf")):
+        user.does(title, tmp_path / name)
+    assert "Left, medial" in (tmp_path / "map.svg").read_text()
+    first, *rest = (" ".join(own.extract_text().split()) for own in PdfReader(tmp_path / "study.pdf").pages)
+    assert "in the left hippocampus" in first and all(words in "".join(rest) for words in ("s11", "References"))
+
+
+def test_a_modes_slider_tells_its_share_of_the_variance(page, cohort):
+    page.choices.kind.choose("modes")
+    variances = np.linalg.svd((cohort.displacements - cohort.displacements.mean(0)).reshape(10, -1), False)[1] ** 2
+    assert page.view.mode_titles[0] == f"Mode 1 ({variances[0] / variances.sum():.0%}): +0.0 SD"

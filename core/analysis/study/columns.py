@@ -46,7 +46,7 @@ def read_variable(sheet: Sheet, name: str, categorical: bool | None, problems: l
             )
         coded = [line for line, cell in filled.items() if re.fullmatch(r"-9{2,}", _level(cell))]
         problems += faults + [_coded_as_missing(line, heading, filled[line]) for line in coded]
-        return _factor(heading, [filled.get(line) for line in lines])
+        return _factor(heading, [cell if line in filled else None for line, cell in zip(lines, cells, strict=True)])
     faults += [
         f'line {line}: "{heading}" holds "{cell}", which is no number'
         for line, cell in filled.items()

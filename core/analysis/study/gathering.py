@@ -17,10 +17,12 @@ from homolog.core.analysis.study.template_matches import Scanned
 from homolog.core.analysis.study.templates import Templates
 from homolog.core.anatomy.heads import fit_heads
 from homolog.core.anatomy.names import common_title
+from homolog.core.geometry.surface import dots
 from homolog.core.io.sheets import Sheet
 from homolog.core.progress import Progress
 from homolog.core.registration.maps import SubjectMatch
 from homolog.core.sources import Source
+from homolog.core.stats import kendall
 from homolog.core.stats.shape_space import ShapeSpace
 
 
@@ -55,15 +57,14 @@ class Matching:
             return None
         points = np.array([match.points for match in matches])
         space = ShapeSpace.of(template.surface(), points, keep_size=True)
-
-        def heights(own: np.ndarray) -> np.ndarray:
-            return space.normal_displacements(space.displacements(own))
-
-        drawn = [(heights(own.points + own.offsets) - heights(own.points)).astype(np.float16) for own in matches]
+        turns = kendall.procrustes_rotations(space.mean.vertices, points)
+        drawn = [
+            dots(own.offsets, space.normals @ turn).astype(np.float16) for own, turn in zip(matches, turns, strict=True)
+        ]
         side = usual_side(loaded)
         anchor, heads = checks.head_fits(subjects, self.fit_heads)
         alike = [
-            *repeats.near_copies(space.mean, heights(points)),
+            *repeats.near_copies(space.mean, space.normal_displacements(space.displacements(points))),
             *repeats.same_heads([own.head for own in subjects], heads, self.fit_heads),
         ]
         mirrored = np.array([own.mirrored for own in subjects])

@@ -33,7 +33,7 @@ class Cluster:
 
 @pytest.fixture
 def dask(cohort, tmp_path):
-    without_cached(6)
+    without_cached(cohort, 6)
     yield (started := Cluster(tmp_path))
     for process in started.processes:
         process.kill()

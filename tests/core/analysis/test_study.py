@@ -17,7 +17,8 @@ from homolog.core.analysis.study.subjects import read_subjects
 def test_a_dent_is_found_where_it_is_and_the_bad_file_is_reported(cohort):
     finding = cohort.finding
     assert finding.p_value < 0.02
-    assert 0.01 < np.mean(finding.p_corrected < 0.05) < 0.15
+    by_maximum = study_cohort(cohort, correction="maximum").finding
+    assert 0.01 < np.mean(by_maximum.p_corrected < 0.05) < 0.15 and np.mean(finding.p_corrected < 0.05) < 0.4
     deepest = finding.effect.argmin()
     assert finding.effect[deepest] == pytest.approx(-2, abs=0.5)
     assert finding.cohens_d[deepest] < -5 and finding.holds[deepest] > 0.7
@@ -35,7 +36,7 @@ def test_cached_matches_are_reused_whatever_the_order_of_the_table(cohort, study
 
 
 def test_a_failed_match_costs_only_its_subject_and_is_tried_again(cohort, study_table, monkeypatch):
-    without_cached(1)
+    without_cached(cohort, 1)
     with monkeypatch.context() as patch:
         patch.setattr(template_matches.Scanned, "member", lambda *_: 1 / 0)
         partly = study_cohort(study_table)

@@ -2,6 +2,7 @@
 
 import re
 import tracemalloc
+from types import SimpleNamespace
 from zipfile import ZipFile
 
 import nibabel as nib
@@ -13,6 +14,7 @@ from shapes import bean, polydata, write_nifti
 from homolog.core import InputError, export_cohort, study_cohort
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import read_subjects
+from homolog.core.analysis.study.variables import read_variables
 
 IDS = [f"s{number}" for number in range(20)]
 AGES = list(range(60, 80))
@@ -26,7 +28,8 @@ def read(tmp_path):
         rows = zip(*({"id": IDS, "file": ["a.ply"] * 20} | columns).values(), strict=True)
         lines = [",".join({"id": 0, "file": 0} | columns), *(",".join(map(str, row)) for row in rows)]
         (tmp_path / "a.csv").write_text("\n".join(lines), "utf-8")
-        return read_subjects(tmp_path / "a.csv", Study(**study))
+        subjects = read_subjects(tmp_path / "a.csv", Study(**study))
+        return SimpleNamespace(**vars(subjects), tested=read_variables(subjects.sheet, Study(**study), []).tested)
 
     return subjects
 
@@ -84,11 +87,11 @@ def test_a_code_for_missing_is_no_age(read, code):
 
 @pytest.mark.parametrize("values", [[99, *AGES[5:], 90, 85, 80, 88], [-1, 0, 1, 2] * 5, [999, *range(900, 1280, 20)]])
 def test_such_a_number_among_its_like_is_a_number(read, values):
-    assert read({"x": values}, predictor="x").variables.tested.values.tolist() == values
+    assert read({"x": values}, predictor="x").tested.values.tolist() == values
 
 
 def test_a_whole_number_is_one_group_however_it_is_written(read):
-    tested = read({"g": ["0", "0.0", "1", "1.00"] * 5}, group="g").variables.tested
+    tested = read({"g": ["0", "0.0", "1", "1.00"] * 5}, group="g").tested
     assert (tested.levels, tested.values.tolist()) == (("0", "1"), [0, 0, 1, 1] * 5)
 
 
@@ -118,7 +121,7 @@ def test_slips_are_named(read, columns, study, cause):
 )
 def test_groups_with_like_names_are_two(read, groups):
     rare, usual = groups.split("/")
-    assert sorted(np.bincount(read({"g": [rare] * 4 + [usual] * 16}, group="g").variables.tested.values)) == [4, 16]
+    assert sorted(np.bincount(read({"g": [rare] * 4 + [usual] * 16}, group="g").tested.values)) == [4, 16]
 
 
 def test_a_column_of_labels_wins_where_it_is_filled_in(read):

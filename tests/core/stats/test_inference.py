@@ -1,19 +1,30 @@
+from types import SimpleNamespace
+
+import levels
 import numpy as np
 import pytest
 import statsmodels.api as sm
 from levels import DESIGNS, factor
-from scipy import stats
+from scipy import sparse, stats
 
+from homolog.core.geometry.surface import Surface
 from homolog.core.stats.design import Variable, Variables, build_design, other_design
 from homolog.core.stats.distributions import distribution_p
-from homolog.core.stats.effects import find_effect
-from homolog.core.stats.resampling import Resamples, f_map, linear_test
+from homolog.core.stats.family import Family
+from homolog.core.stats.resampling import Resamples, linear_test, t_map
 
 
-def finding(variables, normal_displacements, volumes=None, count=199, seed=0):
-    volumes = np.exp(normal_displacements[:, -1]) if volumes is None else volumes
-    areas, rng = np.ones(normal_displacements.shape[1]), np.random.default_rng(seed)
-    return find_effect(variables, build_design(variables), normal_displacements, areas, volumes, [], count, rng)
+def strip(count):
+    """A surface of so many vertices, or for one or two, something with areas and no edges."""
+    if count < 3:
+        return SimpleNamespace(vertex_areas=np.ones(count), edge_use=sparse.csr_array((count, count)))
+    places = np.arange(count)
+    return Surface(np.c_[places, places % 2, 0 * places], places[:-2, None] + [0, 1, 2])
+
+
+def finding(variables, heights, volumes=None, count=199, seed=0):
+    volumes = np.exp(heights[:, -1]) if volumes is None else volumes
+    return levels.finding(variables, heights, strip(heights.shape[1]), volumes, count, np.random.default_rng(seed))
 
 
 @pytest.mark.parametrize("case", ["two groups", "three groups", "predictor"])
@@ -26,7 +37,7 @@ def test_f_and_slopes_equal_statsmodels_with_a_sandwich_covariance(case):
         "predictor": Variable("dose", rng.random(60), ()),
     }[case]
     values, design = rng.normal(size=(60, 3)), build_design(Variables(tested, (age, site)))
-    found = linear_test(design, values, np.ones(3), Resamples.draw(design, 3000, rng))
+    found = linear_test(design, values, np.ones(3), Resamples.draw(60, 3000, rng))
     model = np.c_[tested.columns(), np.ones(60), age.values, site.columns()]
     for column in range(3):
         fit = sm.OLS(values[:, column], model).fit(cov_type="HC2")
@@ -34,7 +45,7 @@ def test_f_and_slopes_equal_statsmodels_with_a_sandwich_covariance(case):
         assert found.f[column] == pytest.approx(test.fvalue)
         assert found.slopes[:, column] == pytest.approx(fit.params[: len(found.slopes)])
         assert found.p[column] == pytest.approx(test.pvalue, abs=0.05)
-    assert (found.corrected(found.f) >= found.p).all()
+    assert (Family([found]).p(found) >= found.p - 1e-12).all()
 
 
 def test_groups_of_people_are_welchs_test_and_visits_a_test_of_each_persons_slope():
@@ -42,20 +53,20 @@ def test_groups_of_people_are_welchs_test_and_visits_a_test_of_each_persons_slop
     by_visit = values.reshape(3, 9)
     between = build_design(Variables(factor("group", (person.values > 5).astype(int)), (), person))
     welch = stats.ttest_ind(by_visit.mean(0)[:6], by_visit.mean(0)[6:], equal_var=False)
-    assert f_map(between, values)[0] == pytest.approx(welch.statistic**2)
+    assert t_map(between, values)[0] ** 2 == pytest.approx(welch.statistic**2)
     within = build_design(Variables(Variable("year", np.arange(27.0) // 9, ()), (), person))
     slopes = np.polyfit(range(3), by_visit, 1)[0]
-    assert f_map(within, values)[0] == pytest.approx(stats.ttest_1samp(slopes, 0).statistic ** 2)
+    assert t_map(within, values)[0] ** 2 == pytest.approx(stats.ttest_1samp(slopes, 0).statistic ** 2)
 
 
 @pytest.mark.parametrize("design", DESIGNS)
 def test_awkward_nulls_are_rejected_at_most_about_one_time_in_twenty(design):
     rng, rejected = np.random.default_rng(0), []
     pool = rng.normal(size=(500, 8)) @ rng.normal(size=(8, 20)) / 10
-    for seed in range(150):
+    for seed in range(200):
         found = finding(*DESIGNS[design](pool - pool.mean(0), rng), count=99, seed=seed)
         rejected.append([p < 0.051 for p in (found.p_value, found.p_corrected.min(), found.p_fdr.min(), found.size_p)])
-    assert np.max(np.mean(rejected, axis=0)) <= 0.1
+    assert np.max(np.mean(rejected, axis=0)) <= stats.binom.isf(0.001, 200, 0.05) / 200
 
 
 def test_a_trend_that_people_share_is_found_beside_their_own_slopes():

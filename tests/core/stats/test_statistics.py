@@ -9,7 +9,6 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 from statsmodels.stats.outliers_influence import OLSInfluence
 
-from homolog.core.analysis.study.template_matches import Scanned, as_given
 from homolog.core.progress import Progress
 from homolog.core.stats import hierarchy, kendall
 from homolog.core.stats.mixture import find_clusters
@@ -94,15 +93,14 @@ def simulated(count, rng):
     groups, weights = np.arange(count) % 2, rng.normal(size=count)
     clean = BEAN.vertices + groups[:, None, None] * bend + weights[:, None, None] * thicken
     noisy = clean + 0.25 * rng.normal(size=(count, len(x), 1)) * BEAN.vertex_normals
-    subjects = [Scanned(vertices, BEAN.faces, True) for vertices in noisy]
-    return groups, clean, [as_given(subject, subjects[0]) for subject in subjects]
+    return groups, clean, noisy
 
 
 def test_the_hierarchy_recovers_group_means_and_the_mode():
     rng = np.random.default_rng(0)
-    groups, clean, matches = simulated(16, rng)
+    groups, clean, noisy = simulated(16, rng)
     space = ShapeSpace.of(BEAN, clean, False)
-    found, true = hierarchy.fit_hierarchy(space, matches, groups, rng, Progress()), space.displacements(clean)
+    found, true = hierarchy.fit_hierarchy(space, noisy, groups, rng, Progress()), space.displacements(clean)
     for group, modes in enumerate(found.groups):
         expected = Modes.of(true[groups == group])
         assert np.sqrt(np.mean(space.normal_displacements(modes.mean - expected.mean) ** 2)) < 0.12
@@ -113,10 +111,12 @@ def test_the_hierarchy_recovers_group_means_and_the_mode():
 
 def test_the_shape_sampler_draws_from_its_exact_target():
     rng = np.random.default_rng(0)
-    _, clean, matches = simulated(4, rng)
+    _, clean, noisy = simulated(4, rng)
     space = ShapeSpace.of(BEAN, clean, False)
     basis, rows = Modes.of(space.displacements(clean), most=1).directions, np.arange(0, 642, 8)
-    subject = hierarchy.Likelihood(space, matches[0], rows, np.ascontiguousarray(basis[:, rows]), np.zeros(1))
+    subject = hierarchy.Likelihood(
+        space, noisy[0], np.ones(642, bool), rows, np.ascontiguousarray(basis[:, rows]), np.zeros(1)
+    )
     grid, work = (
         np.linspace(-60, 60, 1201),
         (*np.zeros((2, 2 * len(rows)), int), np.zeros(2 * len(rows)), np.zeros((len(rows), 3))),

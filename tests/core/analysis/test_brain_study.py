@@ -1,0 +1,149 @@
+import json
+import shutil
+
+import brains
+import numpy as np
+import pandas as pd
+import pytest
+import pyvista as pv
+from scipy import stats
+from scipy.spatial.transform import Rotation
+
+from homolog.app.cli import main
+from homolog.core import InputError, export_cohort, open_project, save, study_cohort
+from homolog.core.analysis.study import brain_matching, template_matches
+from homolog.core.anatomy.head_size import head_millilitres
+from homolog.core.anatomy.upright import upright_pose
+from homolog.core.anatomy.visit import Visit
+from homolog.core.geometry.transform import Similarity
+from homolog.core.geometry.volume import Volume
+from homolog.core.io.sample import donor
+from homolog.core.report import brain_wording
+
+
+@pytest.fixture
+def no_matching(monkeypatch):
+    monkeypatch.setattr(template_matches, "_match", None)
+    monkeypatch.setattr(brain_matching, "read_visit", None)
+
+
+def counted_volumes(table, label):
+    people = pd.read_csv(table).iloc[: brains.STUDIED]
+    counts = [(brains.voxels_of(table.with_name(file)) == label).sum() for file in people["file"]]
+    return people.assign(log=np.log(counts))
+
+
+def test_the_planted_dent_is_the_finding_with_its_named_place_and_world_position(brain_study):
+    assert [own.deep.name for own in brain_study.findings] == ["left hippocampus"]
+    cluster = brain_study["left hippocampus"].significant[0]
+    assert cluster.place.startswith("head") and cluster.low < cluster.effect < cluster.high < 0 and cluster.t < -5
+    assert np.linalg.norm([cluster.x, cluster.y, cluster.z] - brains.dent_centre()) < 7
+    assert brain_wording.finding_lines(brain_study)[0] == "An effect of group in the left hippocampus."
+
+
+def test_a_volumes_effect_and_interval_are_welchs_on_counted_voxels(brain_study, brain_table):
+    logs = counted_volumes(brain_table, 40).groupby("group")["log"]
+    welch = stats.ttest_ind(logs.get_group("patient"), logs.get_group("control"), equal_var=False)
+    row = brain_study.to_frame().set_index("label").loc[40]
+    assert row["volume_t"] == pytest.approx(welch.statistic)
+    assert row["volume_percent"] == pytest.approx(100 * np.expm1(logs.mean()["patient"] - logs.mean()["control"]))
+    expected = 100 * np.expm1(welch.confidence_interval())
+    assert [row["volume_low"], row["volume_high"]] == pytest.approx(expected, abs=0.15 * np.ptp(expected))
+    assert row["volume_p_corrected"] >= row["volume_p"]
+
+
+def test_a_file_with_its_sides_swapped_comes_first_and_is_in_no_test(brain_study):
+    name, row = next(iter(brain_study.inclusions.items()))
+    assert name == "swapped" and {own.state for own in row} == {"left out"} and name not in brain_study.ids
+    assert "left hippocampus lies on the right" in brain_study.verdict.reason
+
+
+def test_a_saved_study_answers_a_new_question_without_files_or_matches(brain_study, tmp_path, no_matching):
+    save(brain_study, saved := tmp_path / "a.homolog")
+    assert b"patients_of_jones" not in saved.read_bytes() and b".nii" not in saved.read_bytes()
+    options = "--predictor", "age", "--covariate", "sex", "--exclude", "s3", "--measure", "thickness"
+    assert main(["cohort", str(saved), *options, "--save", str(tmp_path / "b.homolog")]) == 0
+    again = open_project(tmp_path / "b.homolog")
+    assert again.fullest.contrast == "per unit of age" and "s3" not in again.ids and len(again.ids) == 11
+    assert np.array_equal(again["left hippocampus"].points[3], brain_study["left hippocampus"].points[4])
+    for options, cause in (({"exclude": ["nobody"]}, "no subject has"), ({"structures": "putamen"}, "changes the")):
+        with pytest.raises(InputError, match=cause):
+            study_cohort(again, **options)
+
+
+def test_no_map_depends_on_the_seed(brain_study, brain_table):
+    other = study_cohort(
+        brain_table, structures="hippocampus", scheme="sample", group="group", permutations=999, seed=5
+    )
+    for one, two in zip(brain_study.structures, other.structures, strict=True):
+        assert np.array_equal(one.cohort.maps["t"], two.cohort.maps["t"])
+        assert one.p == pytest.approx(two.p, abs=0.07)
+
+
+def test_group_by_side_tests_each_persons_asymmetry(brain_study, brain_table, no_matching):
+    found = study_cohort(brain_study, formula="group * side")
+    left, right = (counted_volumes(brain_table, label) for label in (40, 81))
+    ratios = (left["log"] - right["log"]).groupby(left["group"])
+    welch = stats.ttest_ind(ratios.get_group("patient"), ratios.get_group("control"), equal_var=False)
+    (tested,) = found.tested
+    assert tested.cohort.contrast == "patient minus control, left minus right"
+    assert tested.cohort.finding.volume.t[0] == pytest.approx(welch.statistic)
+    assert tested.cohort.significant[0].effect < 0 and tested.cohort.significant[0].place.startswith("head")
+
+
+def test_the_export_has_tidy_tables_whose_columns_do_not_depend_on_the_question(brain_study, tmp_path):
+    export_cohort(brain_study, tmp_path / "a")
+    export_cohort(study_cohort(brain_study, predictor="age"), tmp_path / "b")
+    for name in ("structures", "subjects", "vertices", "clusters", "roc"):
+        first, second = (pd.read_csv(tmp_path / folder / f"{name}.csv") for folder in "ab")
+        assert list(first) == list(second) and all(map(str.isidentifier, first))
+    vertices = pd.read_csv(tmp_path / "a/vertices.csv").query("side == 'left' and p_corrected < 0.05")
+    row = pd.read_csv(tmp_path / "a/structures.csv").iloc[0]
+    assert vertices["area_mm2"].sum() == pytest.approx(row["significant_mm2"], rel=1e-4)
+    assert pv.read(tmp_path / "a/left_hippocampus.vtp")["p_corrected"].min() == pytest.approx(row["map_p_corrected"])
+    summary = json.loads((tmp_path / "a/summary.json").read_text())
+    assert summary["classification"]["surface"]["auc"] > 0.9 and "swapped" in summary["left_out"]
+    assert any(entry.startswith("Smith SM") for entry in summary["references"])
+
+
+def test_another_site_shares_the_vertices_of_an_exported_template(brain_study, brain_table, cohort, tmp_path):
+    export_cohort(brain_study, tmp_path)
+    template = open_project(tmp_path / "template.homolog")
+    options = {"scheme": "sample", "exclude": [f"s{number}" for number in range(7)]}
+    site = study_cohort(brain_table, structures="left hippocampus", template=template, **options)
+    assert np.array_equal(site["left hippocampus"].points, brain_study["left hippocampus"].points[7:])
+    with pytest.raises(InputError, match="this study is of left putamen"):
+        study_cohort(brain_table, structures="putamen", template=template, **options)
+    with pytest.raises(InputError, match="template"):
+        study_cohort(brain_table, structures="hippocampus", template=cohort, **options)
+
+
+def test_head_size_is_refused_where_the_labels_cover_no_head(brain_table):
+    with pytest.raises(InputError, match="no labels cover the brain of s0"):
+        study_cohort(brain_table, structures="hippocampus", scheme="sample", group="group", covariates=["head_size"])
+
+
+def test_head_size_is_the_hull_of_a_whole_brain_with_or_without_its_hollows():
+    radii = np.linalg.norm(np.indices((80, 80, 80)) - 39.5, axis=0)
+    for voxels in (radii < 35, (radii < 35) & (radii > 25)):
+        measured = head_millilitres(Volume(voxels.astype(np.uint8), np.diag([2.0, 2, 2, 1])))
+        assert measured == pytest.approx(4 / 3 * np.pi * 7**3, rel=0.03)
+    assert np.isnan(head_millilitres(Volume((radii < 35)[:, :, 25:].astype(np.uint8), np.diag([2.0, 2, 2, 1]))))
+
+
+def test_a_tilted_head_is_set_upright():
+    visit, tilt = donor("10021"), Similarity(Rotation.from_rotvec([0.9, 0.2, 0]).as_matrix())
+    affine = np.eye(4)
+    affine[:3, :3] = tilt.rotation
+    layer = visit.layers[0]
+    tilted = Visit("", (Volume(layer.voxels, affine @ layer.affine, names=layer.names),), names=visit.names)
+    assert upright_pose(tilted).after(tilt).degrees_from(upright_pose(visit)) < 0.1
+
+
+def test_the_command_draws_the_figure_with_lateral_and_medial_views(brain_study, tmp_path):
+    save(brain_study, saved := tmp_path / "a.homolog")
+    shutil.copy(saved, tmp_path / "kept")
+    assert main(["cohort", str(saved), "--permutations", "199", "--figure", str(tmp_path / "a.svg")]) == 0
+    assert all(words in (tmp_path / "a.svg").read_text() for words in ("Left, lateral", "Right, medial", "hippocampus"))
+    assert main(["cohort", str(saved), "--save", str(saved), "--overwrite"]) == 2
+    assert saved.read_bytes() == (tmp_path / "kept").read_bytes()
