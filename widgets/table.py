@@ -108,6 +108,13 @@ class GridTable(QTableWidget):
             item.setFont(font)
         self.fit_columns()
 
+    def name_rows_by_first_column(self) -> None:
+        firsts = filter(None, (self.item(row, 0) for row in range(self.rowCount())))
+        self.setVerticalHeaderLabels([item.text() for item in firsts])
+        self.hideColumn(0)
+        if names := self.verticalHeader():
+            names.show()
+
     def fit_height(self) -> None:
         """For a table of a few rows, with room for a scroll bar."""
         rows = sum(map(self.rowHeight, range(self.rowCount())))

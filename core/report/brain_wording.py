@@ -44,7 +44,8 @@ def finding_text(brains: BrainCohort, own: StructureCohort) -> str:
     parts = []
     if (volume := cohort.finding.volume) is not None and volume.p_corrected is not None:
         sure = f"corrected {p_text(volume.p_corrected)}" + ", not significant" * (volume.p_corrected >= LEVEL)
-        named = f", {cohort.contrasts[volume.row]}," * (len(cohort.contrasts) > 1)
+        plain = len(cohort.contrasts) == 1 and cohort.study.group
+        named = f", {cohort.contrasts[volume.row]}," * (not plain)
         parts.append(f"Volume{named} {cohort_wording.percent_text(volume, volume.row)}, {sure}.")
     parts += [cohort_wording.cluster_text(cohort, cluster) for cluster in cohort.significant[:MOST_CLUSTERS]]
     if (more := len(cohort.significant) - MOST_CLUSTERS) > 0:
@@ -70,7 +71,7 @@ def finding_lines(brains: BrainCohort) -> list[str]:
     return [*lines, question(brains), *cohort_wording.discrimination_lines(brains.discrimination)]
 
 
-def structure_grid(brains: BrainCohort) -> Grid:
+def structure_grid(brains: BrainCohort, *, intervals: bool = True) -> Grid:
     """A row for each of `listed`."""
     if not brains.tested:
         rows: list[list[Cell]] = [
@@ -85,9 +86,12 @@ def structure_grid(brains: BrainCohort) -> Grid:
             cells[2] = p_cell(float(finding.p_corrected.min()))
             if (volume := finding.volume) is not None:
                 text = cohort_wording.percent_text(volume, volume.row, brief=True)
+                text = text if intervals else text.split()[0]
                 cells[:2] = Worded(volume.percent, text), p_cell(volume.p_corrected or 1)
         rows.append([title(brains, own), *cells, len(own.cohort.ids)])
-    return Grid(["structure", "volume, % (95% interval)", "p (volume)", "p (map)", "n"], rows)
+    return Grid(
+        ["structure", "volume, % (95% interval)" if intervals else "volume (%)", "p (volume)", "p (map)", "n"], rows
+    )
 
 
 def listed(brains: BrainCohort) -> list[StructureCohort]:

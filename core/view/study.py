@@ -21,6 +21,7 @@ from homolog.core.view.document import Document
 from homolog.core.view.viewing import Headline, Viewing
 from homolog.core.viz import brain_views, cohort_views
 from homolog.core.viz.arrangements import side_by_side
+from homolog.core.viz.cameras import Viewpoint, cameras
 from homolog.core.viz.cohort_views import Picture
 from homolog.core.viz.layers import Scene
 from homolog.core.viz.memo import Latest
@@ -138,8 +139,14 @@ class StudyView(Viewing):
         pairs = enumerate(zip(self.scores, shares, strict=False), 1)
         return [f"Mode {number} ({share:.0%}): {score:+.1f} SD" for number, (score, share) in pairs]
 
-    def turn_to(self, deep: Deep | None) -> None:
-        self.set(deep=deep, kind="" if self.kind == "single" else self.kind, points={})
+    def turn_to(self, deep: Deep | None, vertex: int | None = None) -> None:
+        """It is seen from the side of the `vertex`, or else of its largest cluster."""
+        self.deep = deep
+        if (cohort := self.cohort) is not None and cohort.significant:
+            normal = cohort.space.normals[cohort.significant[0].vertex if vertex is None else vertex]
+            camera = max(cameras(cohort.mean_shape).values(), key=lambda own: float(own.eye @ normal))
+            self.viewpoint = Viewpoint(camera, camera)
+        self.set(kind="" if self.kind == "single" else self.kind, points={})
 
     def click_surface(self, layer: int, vertex: int) -> None:
         if self.shows_all and self.brains is not None:

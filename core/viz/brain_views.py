@@ -17,7 +17,7 @@ from homolog.core.viz import cohort_views
 from homolog.core.viz.colouring import Colouring
 from homolog.core.viz.layers import Outline, ScanLayer, Scene, SurfaceLayer
 from homolog.core.viz.legend import Legend
-from homolog.core.viz.palette import GREY, ink
+from homolog.core.viz.palette import PLAIN, ink
 
 # In mm, for the right side: each structure is drawn this far from its place, so that none hides another.
 APART = {
@@ -31,7 +31,7 @@ APART = {
     "accumbens": (3, 18, -28),
 }
 # The colours of one subject's structures, by the state of each match.
-STATES = {"good": GREY, "check": ink(0), "unreliable": np.array([213, 60, 40], np.uint8)}
+STATES = {"good": PLAIN, "check": ink(0), "unreliable": np.array([213, 60, 40], np.uint8)}
 LABELLED = {"left": ("Labelled left", ink(1)), "right": ("Labelled right", ink(2)), None: ("Labelled", ink(1))}
 
 

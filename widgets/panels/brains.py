@@ -26,31 +26,35 @@ class BrainPanels:
         self._listed = [own.deep for own in brain_wording.listed(brains)]
         self._names = list(brains.inclusions)
         self.pages: dict[str, QWidget] = {"Findings": explained(self._findings(), "finding")}
-        if clustered := [own.deep for own in brains.tested for _ in own.cohort.significant]:
+        if clustered := [(own.deep, one.vertex) for own in brains.tested for one in own.cohort.significant]:
             grid = brain_wording.cluster_grid(brains)
-            self.pages["Clusters"] = cluster_page(grid, lambda row: view.turn_to(clustered[row]))
+            self.pages["Clusters"] = cluster_page(grid, lambda row: view.turn_to(*clustered[row]))
         self.pages["Subjects"] = explained(self._subjects(), "subjects")
         if brains.discrimination is not None:
             self.pages["ROC"] = roc_page(brains.discrimination)
 
     def _findings(self) -> QWidget:
         self.table = GridTable()
-        self.table.fill(brain_wording.structure_grid(self._brains).only(range(4)))
+        self.table.fill(brain_wording.structure_grid(self._brains, intervals=False).only(range(4)))
         found = [own.deep for own in self._brains.findings]
         self.table.embolden([row for row, deep in enumerate(self._listed) if deep in found])
         self.table.fit_height()
+        caption = label(
+            f"Effects are {self._brains.fullest.contrast}. Each p is corrected." * bool(self._brains.tested), quiet=True
+        )
         self.table.currentCellChanged.connect(lambda row, *_: self._view.turn_to(self._listed[row]))
         lines = brain_wording.finding_lines(self._brains)[1:]
         self.text = label("\n\n".join(lines[: len(found)]))
-        self.text.setVisible(bool(found))
         basis = label("\n\n".join(lines[len(found) :]), quiet=True)
         for own in (self.text, basis):
             own.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        return scrolling(holding(column(self.table, self.text, basis, None, margin=4)))
+        return scrolling(holding(column(caption, self.table, self.text, basis, None, margin=4)))
 
     def _subjects(self) -> QWidget:
         self.subjects = GridTable()
         self.subjects.fill(brain_wording.subject_grid(self._brains))
+        # The names stay in sight while the structures scroll by.
+        self.subjects.name_rows_by_first_column()
         for row, inclusions in enumerate(self._brains.inclusions.values()):
             worst = max(inclusions, key=lambda own: own.gravity)
             for place, own in enumerate([worst, worst, *inclusions]):
@@ -58,7 +62,7 @@ class BrainPanels:
                     item.setToolTip(tip(own.reason))
                     item.setBackground(QColor(*TINTS.get(own.state, (128, 128, 128, 60))))
         self.subjects.currentCellChanged.connect(self._choose_subject)
-        caption = label("The worst come first. Volumes are in ml. Click a name or a cell to see it.", quiet=True)
+        caption = label("The worst come first. Volumes are in ml. Click a cell to see it.", quiet=True)
         return holding(column(caption, (self.subjects, 1), margin=4))
 
     def _choose_subject(self, row: int, place: int, *_: int) -> None:

@@ -24,12 +24,15 @@ from homolog.widgets.plot import Plot
 from homolog.widgets.table import GridTable
 
 LISTED_MODES = 6
+CLUSTER_ORDER = ("structure", "area", "p ", "peak", "place", "contrast", "x,")
 SYMBOLS = ("o", "t1", "s", "d", "t", "star")
 
 
 def cluster_page(grid: Grid, choose: Callable[[int], object]) -> QWidget:
     table = GridTable()
-    table.fill(grid)
+    # The panel is narrow, so the figures come before the long names of the places.
+    order = [place for start in CLUSTER_ORDER for place, own in enumerate(grid.headings) if own.startswith(start)]
+    table.fill(grid.only(order))
     table.currentCellChanged.connect(lambda place, *_: choose(place))
     return explained(holding(column((table, 1), label(cohort_wording.CLUSTER_NOTE, quiet=True), margin=4)), "finding")
 
@@ -45,9 +48,13 @@ def roc_page(found: Discrimination) -> QWidget:
 
 
 class CohortPanels(QObject):
-    """The `pages` of one cohort, by their titles. `chosen` gives the row of a subject that is clicked in any."""
+    """The `pages` of one cohort, by their titles. `chosen` gives the row of a subject that is clicked in any.
+
+    `faced` gives the peak of a cluster that is clicked.
+    """
 
     chosen = pyqtSignal(int)
+    faced = pyqtSignal(int)
 
     def __init__(self, cohort: Cohort, thumbnails: list[np.ndarray], *, alone: bool) -> None:
         """Unless it is studied `alone`, the findings are on the pages of the whole study."""
@@ -60,7 +67,9 @@ class CohortPanels(QObject):
         clusters = cohort_wording.cluster_grid({"": cohort})
         pages = {
             "Finding": explained(scrolling(self._finding()), "finding") if alone else None,
-            "Clusters": cluster_page(clusters, lambda _: None) if alone and clusters.rows else None,
+            "Clusters": cluster_page(clusters, lambda row: self.faced.emit(cohort.significant[row].vertex))
+            if alone and clusters.rows
+            else None,
             "ROC": roc_page(cohort.discrimination) if cohort.discrimination else None,
             "Gallery": explained(self._gallery(thumbnails), "subjects"),
             "Table": explained(self.table, "subjects") if alone else None,

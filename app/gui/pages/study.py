@@ -22,7 +22,9 @@ from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.run import Finished
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import FILE_HEADINGS, subject_sheet
+from homolog.core.analysis.study.variables import HEAD_SIZE
 from homolog.core.errors import InputError
+from homolog.core.io.sheets import heading_key
 from homolog.core.project.file import open_templates
 from homolog.core.project.workbook import Slot, StudyWork
 from homolog.core.report.cohort_export import export_cohort
@@ -122,7 +124,11 @@ class StudyPage(Page):
         study = work.study
         kept = work.cohort.sheet.headings if work.cohort and work.cohort.sheet else []
         named = filter(None, (study.group, study.predictor, study.person, *study.covariates, *study.categorical))
-        self.form.fill(list(dict.fromkeys([*self._columns, *kept, *named])), study)
+        offered = {heading_key(name): name for name in (*self._columns, *kept)}
+        if study.structures and work.table:
+            offered.setdefault(heading_key(HEAD_SIZE), HEAD_SIZE)
+        offered |= {heading_key(name): name for name in named}
+        self.form.fill(list(offered.values()), study)
         self.form.template.setText("Another study's: drop it" if work.templates else "Its own: choose another…")
         self.form.setEnabled(work.can_run)
         without = "New questions need no table." if work.can_run else "To run it again, open its table."

@@ -74,6 +74,7 @@ class StudyResults:
         if cohort is self._view.cohort and self.panels is None:
             self.panels = CohortPanels(cohort, thumbnails, alone=self._view.brains is None)
             self.panels.chosen.connect(lambda row: self._view.show_subject(cohort.ids[row]))
+            self.panels.faced.connect(partial(self._view.turn_to, None))
             self._add(self.panels.pages)
             if self._view.brains is None:
                 self._tabs.setCurrentIndex(1)
