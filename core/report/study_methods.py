@@ -15,10 +15,10 @@ from homolog.core.stats.effects import LEVEL, STATISTIC, EffectTest
 
 DEFINITIONS = {
     "displacement": "The measure was each vertex's displacement from the mean along its normal, outward positive.",
-    "area": "The measure was the log Jacobian: the logarithm of the smoothed area round each vertex over the mean's "
-    "(Gutman et al., 2015).",
-    "thickness": "The measure was the radial distance from each vertex to the subject's medial curve (Gutman et al., "
-    "2015), which joins the centres of the level sets of the mean's first Laplace-Beltrami eigenfunction.",
+    "area": "The measure was the log Jacobian, as in ENIGMA-Shape: the logarithm of the smoothed area round each "
+    "vertex over the mean's.",
+    "thickness": "The measure was radial thickness, as in ENIGMA-Shape: the distance from each vertex to the subject's "
+    "medial curve, which joins the centres of the level sets of the mean's first Laplace-Beltrami eigenfunction.",
 }
 REFERENCES = {
     "Bell and McCaffrey, 2002": "Bell RM, McCaffrey DF (2002). Bias reduction in standard errors for linear regression "
@@ -28,16 +28,14 @@ REFERENCES = {
     "Freedman and Lane, 1983": "Freedman D, Lane D (1983). A nonstochastic interpretation of reported significance "
     "levels. J Bus Econ Stat 1:292–298.",
     "Gower, 1975": "Gower JC (1975). Generalized Procrustes analysis. Psychometrika 40:33–51.",
-    "Gutman et al., 2015": "Gutman BA, et al. (2015). Medial demons registration localizes the degree of genetic "
-    "influence over subcortical shape variability: an N = 1480 meta-analysis. IEEE ISBI, 1402–1406.",
     "Kendall, 1984": "Kendall DG (1984). Shape manifolds, Procrustean metrics, and complex projective spaces. "
     "Bull London Math Soc 16:81–121.",
     "Lüthi et al., 2018": "Lüthi M, Gerig T, Jud C, Vetter T (2018). Gaussian process morphable models. "
     "IEEE Trans Pattern Anal Mach Intell 40:1860–1873.",
     "Newcombe, 2006": "Newcombe RG (2006). Confidence intervals for an effect size measure based on the Mann-Whitney "
     "statistic. Part 2: asymptotic methods and evaluation. Stat Med 25:559–573.",
-    "Shigwan and Awate, 2016": "Shigwan SJ, Awate SP (2016). Hierarchical generative modeling and Monte-Carlo EM in "
-    "Riemannian shape space for hypothesis testing. MICCAI, 191–200.",
+    "Shigwan, 2020": "Shigwan SJ (2020). Hierarchical Riemannian models for pointset shape representations: "
+    "applications in hypothesis testing, object segmentation and shape clustering. Doctoral defence.",
     "Smith and Nichols, 2009": "Smith SM, Nichols TE (2009). Threshold-free cluster enhancement: addressing problems "
     "of smoothing, threshold dependence and localisation in cluster inference. NeuroImage 44:83–98.",
     "Westfall and Young, 1993": "Westfall PH, Young SS (1993). Resampling-based multiple testing. Wiley.",
@@ -106,8 +104,8 @@ def _testing(result: Cohort | BrainCohort, cohort: Cohort) -> Iterator[str]:
         maximum += "H = 2, extent as surface area and heights from 1"
     yield f"Maps were corrected family-wise by {maximum}."
     if several:
-        yield "All structures shared the resamples, and all maps and volumes formed one family (Westfall and Young,"
-        yield "1993), with each test's maximum scaled by the median and the 99th centile of its null distribution."
+        yield "All structures shared the resamples, and all maps and volumes formed one family"
+        yield "(Westfall and Young, 1993). Each test's maximum was scaled by the median and the 99th centile of its null."
     yield "The false discovery rate (Benjamini and Hochberg, 1995) is within one map."
     yield f"A cluster is a connected patch of one sign with a corrected p under {LEVEL}, and shows an effect somewhere"
     yield "in or beside it. Its peak is its vertex of greatest |t|."
@@ -141,5 +139,5 @@ def _further(result: Cohort | BrainCohort, cohort: Cohort) -> Iterator[str]:
     if cohort.clusters is not None:
         yield "Clusters of subjects came from a mixture of Riemannian normal laws on the leading modes."
     if cohort.hierarchy is not None:
-        yield "Group means and modes came from a hierarchical model fitted by Monte Carlo EM (after Shigwan and Awate,"
-        yield "2016). The tests do not use it."
+        yield "Group means and modes came from a hierarchical model fitted by Monte Carlo EM (after Shigwan, 2020),"
+        yield "which the tests do not use."

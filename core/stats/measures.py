@@ -34,7 +34,7 @@ def medial_rings(surface: Surface) -> np.ndarray:
     """The weights (curve points, vertices) that give the medial curve, as the centres of rings round the surface.
 
     The rings are level sets of the first Laplace-Beltrami eigenfunction, which follows a bent structure from end to
-    end (Shi and others, 2008).
+    end.
     """
     order = np.argsort(laplace_spectrum(surface, 2).functions[:, 1])
     along = np.empty(len(order))
