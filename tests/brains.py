@@ -57,6 +57,7 @@ def without(volume, label):
 
 
 STUDIED = 12
+SITES = "a", '"dominant, 50%"', "nan b"
 DENTED = (-0.6, 0.8, 0.5)
 
 
@@ -80,7 +81,7 @@ def another_head(volume, rng):
 
 def study_table(folder):
     """Twelve people, of whom the patients have a dent in the left hippocampus, and one whose sides are swapped."""
-    rows = ["id,file,image,group,age,sex"]
+    rows = ["id,file,image,group,age,sex,site"]
     scan = written(folder / "scan.nii", simulated_scan(head(), np.random.default_rng(0)))
     for number in range(STUDIED + 1):
         volume = relabelled(200 + number, {40: lambda own, ill=number % 2: 3 * ill * own.around(DENTED, 7)}, noise=0.2)
@@ -92,6 +93,6 @@ def study_table(folder):
                 voxels=(volume.voxels + np.select([volume.voxels > 60, volume.voxels > 0], [-41, 41])).astype(np.int16),
             )
         cells = name, written(folder / f"{name}.nii", volume).name, scan.name, ("control", "patient")[number % 2]
-        rows.append(",".join([*cells, str(50 + 7 * number % 23), "FFMM"[number % 4]]))
+        rows.append(",".join([*cells, str(50 + 7 * number % 23), "FFMM"[number % 4], SITES[number % 3]]))
     (folder / "subjects.csv").write_text("\n".join(rows))
     return folder / "subjects.csv"

@@ -34,10 +34,12 @@ PLACES = {
     "hippocampus": (-24, -17, -9),
     "amygdala": (-21, 1, -13),
 }
-# What a centroid may be off, over the structures' spread, once the brain is moved, turned and scaled. One may be
-# further off, as a structure is that has wasted or been partly removed.
+# What a centroid may be off, over the structures' spread, once the brain is moved, turned and scaled. Two may be
+# further off, as structures are that have wasted or been partly removed.
 MOST_MISPLACED = 0.35
 MOST_DEGREES = 60
+# Of the 14. A resection may take a hippocampus and its amygdala.
+FEWEST_TO_RECOGNISE = 11
 
 
 def absurd_volume(name: str, millilitres: float) -> str:
@@ -48,18 +50,25 @@ def absurd_volume(name: str, millilitres: float) -> str:
     return f'"{name}" holds {millilitres:.0f} ml, far more than such a structure does'
 
 
+def pose_in_brain(centroids: Mapping[tuple[str | None, str | None], np.ndarray], fewest: int) -> Similarity | None:
+    """The rigid move that lays the deep grey structures on their PLACES. `centroids` are by kind and side.
+
+    None if fewer are there, or they do not lie as in a brain.
+    """
+    present = [(kind, side) for kind in PLACES for side in ("left", "right") if (kind, side) in centroids]
+    if len(present) < fewest:
+        return None
+    found = np.array([centroids[structure] for structure in present])
+    expected = np.array([MIRROR(np.array(PLACES[kind])) if side == "right" else PLACES[kind] for kind, side in present])
+    grown = robust_kabsch(found, expected, np.ones(len(found)), scaled=True)
+    misplaced = np.sort(lengths(grown(found) - expected))[-3] / np.sqrt(expected.var(0).sum())
+    return robust_kabsch(found, expected, np.ones(len(found))) if misplaced < MOST_MISPLACED else None
+
+
 def fits_brain(census: Census, names: Mapping[int, str]) -> bool:
-    """Whether all the deep grey structures are there under these names, each in its place and on its side."""
-    centroids: dict[tuple[str | None, str | None], np.ndarray] = {}
-    for label, centroid in zip(census.labels.tolist(), census.centroids, strict=True):
-        name = names.get(label, "")
-        centroids[recognised(name), side_of([name])] = centroid
-    wanted = [(kind, side) for kind in PLACES for side in ("left", "right")]
-    if not all(structure in centroids for structure in wanted):
-        return False
-    found = np.array([centroids[structure] for structure in wanted])
-    expected = np.array([MIRROR(np.array(PLACES[kind])) if side == "right" else PLACES[kind] for kind, side in wanted])
-    pose = robust_kabsch(found, expected, np.ones(len(found)), scaled=True)
-    misplaced = np.sort(lengths(pose(found) - expected))[-2] / np.sqrt(expected.var(0).sum())
+    """Whether the deep grey structures are there under these names, in their places and on their sides."""
+    named = (names.get(label, "") for label in census.labels.tolist())
+    structures = ((recognised(name), side_of([name])) for name in named)
+    pose = pose_in_brain(dict(zip(structures, census.centroids, strict=True)), FEWEST_TO_RECOGNISE)
     # A brain is nearly its own mirror image, so swapped sides fit only upside down or back to front.
-    return bool(misplaced < MOST_MISPLACED and pose.degrees_from(Similarity()) < MOST_DEGREES)
+    return pose is not None and pose.degrees_from(Similarity()) < MOST_DEGREES

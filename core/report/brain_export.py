@@ -40,11 +40,15 @@ def brain_contents(brains: BrainCohort) -> Iterator[bytes]:
 
 
 def _vertex_rows(brains: BrainCohort) -> Iterable[bytes]:
-    for number, own in enumerate(brains.structures):
-        columns = records.vertex_columns(own.cohort)
-        if number == 0:
-            yield ",".join(["structure", "side", *columns]).encode() + b"\r\n"
-        yield study_files.number_rows(columns.values(), f"{own.deep.kind},{own.deep.side},")
+    tables = [
+        (own.names | {"contrast": name}, columns)
+        for own in brains.structures
+        for name, columns in records.vertex_tables(own.cohort).items()
+    ]
+    yield records_csv([], [*tables[0][0], *tables[0][1]])
+    for names, columns in tables:
+        start = records_csv([names]).split(b"\r\n", 1)[1].removesuffix(b"\r\n") + b","
+        yield b"".join(start + row for row in study_files.number_rows(columns.values()).splitlines(keepends=True))
 
 
 def brain_summary(brains: BrainCohort) -> dict[str, object]:

@@ -59,16 +59,28 @@ def question(brains: BrainCohort) -> str:
         covariates = ", ".join(own.name for own in adjusted_for(first)) or "nothing"
         group = norm_rows(first, None)[0]
         return f"As norms, {f'the group {group} is' if group else 'everyone is'} used, adjusted for {covariates}."
-    tests = counted(len(brains.tested), "pair of structure" if brains.by_side else "structure")
-    family = f"Corrected family-wise over the volumes and maps of {tests.replace('pair of structures', 'pairs')}."
-    return f"{cohort_wording.question(first, by_side=brains.by_side)} {family} Effects are {first.contrast}."
+    tests = counted(len(brains.tested), "pair" if brains.by_side else "structure")
+    family = f"Corrected family-wise over the volumes and maps of {tests}."
+    return f"{cohort_wording.question(first, brains.paired(brains.typical))} {family} Effects are {first.contrast}."
+
+
+def _hierarchy_lines(brains: BrainCohort) -> list[str]:
+    if not brains.study.hierarchy:
+        return []
+    faulty = [f"{name} ({own.deep.name})" for own in brains.structures for name in own.cohort.with_defects]
+    return [cohort_wording.hierarchy_line(faulty)]
 
 
 def finding_lines(brains: BrainCohort) -> list[str]:
     """The findings first."""
     sound = brains.findings if brains.verdict.level != "unreliable" else []
     lines = [f"{headline(brains).rstrip('.')}.", *(finding_text(brains, own) for own in sound)]
-    return [*lines, question(brains), *cohort_wording.discrimination_lines(brains.discrimination)]
+    return [
+        *lines,
+        question(brains),
+        *_hierarchy_lines(brains),
+        *cohort_wording.discrimination_lines(brains.discrimination),
+    ]
 
 
 def structure_grid(brains: BrainCohort, *, intervals: bool = True) -> Grid:
@@ -88,7 +100,7 @@ def structure_grid(brains: BrainCohort, *, intervals: bool = True) -> Grid:
                 text = cohort_wording.percent_text(volume, volume.row, brief=True)
                 text = text if intervals else text.split()[0]
                 cells[:2] = Worded(volume.percent, text), p_cell(volume.p_corrected or 1)
-        rows.append([title(brains, own), *cells, len(own.cohort.ids)])
+        rows.append([title(brains, own), *cells, len(brains.paired(own) or own.cohort.ids)])
     return Grid(
         ["structure", "volume, % (95% interval)" if intervals else "volume (%)", "p (volume)", "p (map)", "n"], rows
     )

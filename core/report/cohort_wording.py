@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.significant import SignificantCluster
 from homolog.core.errors import listed
-from homolog.core.report.wording import Cell, Exact, Grid, Worded, quality_line
+from homolog.core.report.wording import Cell, Grid, Worded, quality_line
 from homolog.core.stats.effects import LEVEL, EffectTest, SignificantShares, VolumeEffect
 
 # For each measure: its name, its unit, and the words for less and for more of it.
@@ -61,12 +62,16 @@ def _peak_effect(cluster: SignificantCluster) -> str:
     return f"{cluster.effect:+.{places}f}{interval}"
 
 
+def _area(cluster: SignificantCluster) -> Worded:
+    return Worded(cluster.area_mm2, f"{cluster.area_mm2:.{0 if cluster.area_mm2 >= 1 else 1}f}")
+
+
 def cluster_text(cohort: Cohort, cluster: SignificantCluster) -> str:
     way = directions(cohort)[cluster.effect > 0].capitalize()
     named = f", {cluster.contrast}," * (len(cohort.contrasts) > 1)
     where = f" ({cluster.place})" * bool(cluster.place)
     peak = _peak_effect(cluster) + " mm" * (cohort.study.measure != "area")
-    extent = f"{way}{named} over {cluster.area_mm2:.0f} mm²{where}"
+    extent = f"{way}{named} over {_area(cluster).text} mm²{where}"
     return f"{extent}, with a peak of {peak}, corrected {p_text(cluster.p_corrected)}."
 
 
@@ -79,7 +84,7 @@ def cluster_grid(cohorts: dict[str, Cohort]) -> Grid:
             title,
             own.place,
             own.contrast,
-            Exact(own.area_mm2, 0),
+            _area(own),
             Worded(own.effect, _peak_effect(own)),
             p_cell(own.p_corrected),
             Worded(own.x, f"{own.x:z.0f}, {own.y:z.0f}, {own.z:z.0f}"),
@@ -115,9 +120,10 @@ def percent_of(share: float) -> str:
     return "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}"
 
 
-def question(cohort: Cohort, *, by_side: bool = False) -> str:
-    """What was tested, on how many, and how."""
-    variables = cohort.variables
+def question(cohort: Cohort, paired: Collection[str] | None = None) -> str:
+    """What was tested, on how many, and how. Where sides are compared, `paired` are the subjects who count."""
+    rows = np.flatnonzero([paired is None or name in paired for name in cohort.ids])
+    variables = cohort.variables.mapped(lambda own: replace(own, values=own.values[rows]))
     finding = cohort.finding
     if variables.tested is None or finding is None:
         return f"{len(cohort.ids)} subjects. Nothing was tested."
@@ -125,8 +131,8 @@ def question(cohort: Cohort, *, by_side: bool = False) -> str:
     groups = "; ".join(", ".join(f"{level}: {own.cells().count(level)}" for level in own.levels) for own in grouped)
     text = f"Tested: {measure(cohort.study)}, against {variables.term_name}"
     text += f" ({groups})" * bool(groups) + f", {cohort.contrast}" * (variables.level is not None)
-    text += f", two-sided, on {len(cohort.ids)} "
-    if by_side and cohort.study.person is None:
+    text += f", two-sided, on {len(rows)} "
+    if paired is not None and cohort.study.person is None:
         text += "subjects, with both sides of each"
     elif variables.person is None:
         text += "subjects"
@@ -182,14 +188,16 @@ def _test_lines(cohort: Cohort, finding: EffectTest) -> Iterator[str]:
         yield f"Whole distributions, spread included: p = {finding.distribution_p:.4f} (Mahalanobis statistic)."
 
 
+def hierarchy_line(faulty: list[str]) -> str:
+    found = f"left out patches that may be leaks or bites in: {listed(faulty)}" if faulty else "found no leak or bite"
+    return f"The hierarchical model {found}."
+
+
 def finding_lines(cohort: Cohort) -> list[str]:
     lines = [question(cohort), *(_test_lines(cohort, cohort.finding) if cohort.finding else ())]
     lines += discrimination_lines(cohort.discrimination)
-    if cohort.hierarchy is not None and cohort.hierarchy.defects is not None:
-        faulty = [name for name, share in zip(cohort.ids, cohort.hierarchy.defects, strict=True) if share > 0]
-        lines += [f"The hierarchical model left out patches that may be leaks or bites in: {listed(faulty)}."] * bool(
-            faulty
-        )
+    if cohort.study.hierarchy:
+        lines.append(hierarchy_line(cohort.with_defects))
     if cohort.mirrored.any():
         lines.append(f"{cohort.mirrored.sum()} subjects were mirrored onto the {cohort.side}.")
     if cohort.clusters is not None:

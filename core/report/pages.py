@@ -48,8 +48,9 @@ class Pages:
         box = 'width="100%" border="1" cellspacing="0" cellpadding="4" style="border-collapse: collapse"'
         self.parts.append(f"<table {box}><tr><td>{content}</td></tr></table>")
 
-    def table(self, grid: Grid, bold: Collection[int] = (), points: int = 8) -> None:
-        self.parts.append(_table(grid, bold, points))
+    def table(self, grid: Grid, bold: Collection[int] = (), points: int = 8, *, wrapping: bool = False) -> None:
+        """Unless it is `wrapping`, a row keeps to one line, so that no page ends in the middle of it."""
+        self.parts.append(_table(grid, bold, points, wrapping))
 
     def figure(self, figure: Figure) -> None:
         self.pictures[name := f"figure{len(self.pictures)}.png"] = png(figure, 220)
@@ -113,16 +114,19 @@ def match_report(result: Match) -> tuple[str, dict[str, bytes]]:
     return pages.finish(title, result.verdict, f"{wording.methods(result)} {wording.mixing_line(result)}")
 
 
-def _table(grid: Grid, bold: Collection[int], points: int) -> str:
+def _table(grid: Grid, bold: Collection[int], points: int, wrapping: bool) -> str:
     sides = ["left" if isinstance(cell, str) else "right" for cell in grid.rows[0]]
 
     def row(cells: list[str], tag: str, colour: str, weight: str = "bold") -> str:
         texts = (escape(cell).replace(" (", "&nbsp;<br>&nbsp;(") if tag == "th" else escape(cell) for cell in cells)
-        aligned = (f'<{tag} align="{sides[column]}">&nbsp;{text}&nbsp;</{tag}>' for column, text in enumerate(texts))
-        # A row of the body keeps to one line, so that no page ends in the middle of it.
-        style = f"font-weight: {weight}" + "; white-space: nowrap" * (
-            tag == "td" or max(map(len, cells)) < LONG_HEADING
+        # A figure and its interval stay together.
+        texts = (
+            text.replace(" ", "&nbsp;") if wrapping and side == "right" else text
+            for text, side in zip(texts, sides, strict=True)
         )
+        aligned = (f'<{tag} align="{sides[column]}">&nbsp;{text}&nbsp;</{tag}>' for column, text in enumerate(texts))
+        one_line = not wrapping if tag == "td" else max(map(len, cells)) < LONG_HEADING
+        style = f"font-weight: {weight}" + "; white-space: nowrap" * one_line
         return f'<tr bgcolor="{colour}" style="{style}">{"".join(aligned)}</tr>'
 
     body = [

@@ -104,7 +104,8 @@ def _unremarkable(patient: Patient) -> Iterator[str]:
     if held := [own for own in structures if own.standing is not None]:
         if usual := sum(not own.unusual for own in held):
             count = f"All {usual}" if usual == len(held) else f"The other {usual} of the {len(held)}"
-            yield f"{count} structures that the norms cover lie within them."
+            every = f"{count} structures that the norms cover lie within them."
+            yield every if len(held) > 1 else "The one structure that the norms cover lies within them."
     elif any(own.lopsided and not own.changed and not own.lacks for own in structures):
         yield "Without norms, it is not known which side is at fault."
     elif patient.visits == 1 and not patient.findings and any(own.asymmetry for own in structures):

@@ -59,10 +59,10 @@ def particles(cohort: Cohort) -> Iterator[bytes]:
             yield ("%.7g %.7g %.7g\n" * len(own) % tuple(own.ravel().tolist())).encode()
 
 
-def number_rows(columns: Iterable[np.ndarray], start: str = "") -> bytes:
-    """Rows of a CSV file, each after `start`. One format for the whole table is many times faster than one a cell."""
+def number_rows(columns: Iterable[np.ndarray]) -> bytes:
+    """Rows of a CSV file. One format for the whole table is many times faster than one a cell."""
     table = np.transpose(list(columns))
-    row = start + ",".join(["%.6g"] * table.shape[1]) + "\r\n"
+    row = ",".join(["%.6g"] * table.shape[1]) + "\r\n"
     return (row * len(table) % tuple(table.ravel().tolist())).replace("nan", "NA").encode()
 
 

@@ -91,12 +91,15 @@ def _testing(result: Cohort | BrainCohort, cohort: Cohort) -> Iterator[str]:
     if (finding := cohort.finding) is None:
         return
     several = isinstance(result, BrainCohort)
-    yield question(cohort, by_side=isinstance(result, BrainCohort) and result.by_side)
+    yield question(cohort, result.paired(result.typical) if isinstance(result, BrainCohort) else None)
     yield DEFINITIONS[cohort.study.measure]
     if any(own.name == MEASURED_HEAD for own in cohort.variables.every):
         yield "Head size was the volume of the convex hull of all labels."
     if cohort.variables.by or cohort.variables.interactions:
         yield "The factors of interactions were centred, and the model held all their lower terms."
+    if finding.within_person and finding.statistic_name == STATISTIC:
+        yield "Each person's mean was taken out, and their rows were weighted by 1 / (S + median S), where S is the sum"
+        yield "of squares of the variable that changes within them, as in a model with random slopes."
     yield from _statistic(finding, several=several)
     maximum = "the maximum |t|, or F for several contrasts"
     if finding.correction == "tfce":
@@ -105,7 +108,7 @@ def _testing(result: Cohort | BrainCohort, cohort: Cohort) -> Iterator[str]:
     yield f"Maps were corrected family-wise by {maximum}."
     if several:
         yield "All structures shared the resamples, and all maps and volumes formed one family"
-        yield "(Westfall and Young, 1993). Each test's maximum was scaled by the median and the 99th centile of its null."
+        yield "(Westfall and Young, 1993). Each test's maximum was scaled by its null's median and 99th centile."
     yield "The false discovery rate (Benjamini and Hochberg, 1995) is within one map."
     yield f"A cluster is a connected patch of one sign with a corrected p under {LEVEL}, and shows an effect somewhere"
     yield "in or beside it. Its peak is its vertex of greatest |t|."

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from textwrap import shorten
-
 from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.report import brain_wording, cohort_wording, study_methods
@@ -17,7 +15,6 @@ from homolog.core.viz.cohort_views import map_picture
 from homolog.core.viz.figure import views_figure
 
 MOST_CLUSTERS = 40
-LONGEST_PLACE = 44
 
 
 def study_report(result: Cohort | BrainCohort) -> tuple[str, dict[str, bytes]]:
@@ -74,11 +71,8 @@ def _clusters(pages: Pages, grid: Grid) -> None:
     if not grid.rows:
         return
     pages.heading("Clusters")
-    rows = [
-        [shorten(own, LONGEST_PLACE, placeholder="…") if isinstance(own, str) else own for own in row]
-        for row in grid.rows
-    ]
-    pages.table(Grid(grid.headings, rows[:MOST_CLUSTERS]), points=7)
+    rows = grid.rows
+    pages.table(Grid(grid.headings, rows[:MOST_CLUSTERS]), points=7, wrapping=True)
     more = f" The export lists {len(rows) - MOST_CLUSTERS} more." * (len(rows) > MOST_CLUSTERS)
     pages.small_print(cohort_wording.CLUSTER_NOTE + more)
 

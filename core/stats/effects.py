@@ -86,12 +86,16 @@ class EffectTest(Result):
     @property
     def intervals(self) -> dict[str, np.ndarray]:
         """The maps `se`, `t`, `low` and `high` that go with `effect`. Each interval is that of one vertex alone."""
-        if self.errors is None or self.critical_t is None:
-            return {}
-        rows = np.abs(self.effects).argmax(0)
-        errors = np.take_along_axis(self.errors, rows[None], 0)[0]
+        return {} if self.errors is None else self.maps_of(np.abs(self.effects).argmax(0))
+
+    def maps_of(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """At each vertex, the figures of one row of `effects`."""
+        assert self.errors is not None and self.critical_t is not None
+        effect, errors = (np.take_along_axis(own, rows[None], 0)[0] for own in (self.effects, self.errors))
         margins = self.critical_t[rows] * errors
-        return {"se": errors, "t": self.effect / errors, "low": self.effect - margins, "high": self.effect + margins}
+        scale = np.divide(self.cohens_d, self.effect, out=np.zeros(len(rows)), where=self.effect != 0)
+        sizes = {"effect": effect, "cohens_d": scale * effect}
+        return sizes | {"se": errors, "t": effect / errors, "low": effect - margins, "high": effect + margins}
 
     @property
     def size_percent(self) -> float | None:

@@ -34,6 +34,8 @@ def brain_figure(brains: BrainCohort, name: str = "", width: float = WIDTH, kind
         panels.append((whole, every, named[whole]))
     seen = [np.vstack([surfaces[index].vertices for index in shown]) @ camera.axes.T for _, shown, camera in panels]
     reach = np.array([0.52, 0.58]) * np.max([np.ptp(points, axis=0)[:2] for points in seen], axis=0)
+    # The compass and the names need room beside even a flat structure.
+    reach = np.maximum(reach, [35, max(35, 0.8 * reach[0])])
     rows = -(-len(panels) // COLUMNS)
     heights = [
         rows * (min(reach[1] / reach[0], 1.3) * width / COLUMNS + TITLE_HEIGHT),

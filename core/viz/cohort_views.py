@@ -63,6 +63,11 @@ def map_colouring(cohorts: list[Cohort], name: str) -> Colouring:
     if any(map(np.any, significant)):
         note = f"Outlined: p < {LEVEL}, {'FDR' if name == 'p_fdr' else 'family-wise'}."
         note += " The test is of all groups at once." * bool(first.group_effects)
+    if any(own.verdict.level == "unreliable" for own in tested):
+        significant = [
+            where & (own.verdict.level != "unreliable") for own, where in zip(tested, significant, strict=True)
+        ]
+        note = f"{note * any(map(np.any, significant))} Where the study is unreliable, nothing is marked.".strip()
     if name == "holds":
         graded = scaled(values, "Share of posterior draws that are significant", "cividis", 0, 1, note)
     elif name.startswith("p_"):

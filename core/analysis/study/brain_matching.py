@@ -103,7 +103,8 @@ def _read(subjects: Subjects, row: int, wanted: Sequence[Deep]) -> _Read:
     except InputError as error:
         if is_common_fault(error, options):
             raise
-        return _Read(dict.fromkeys(wanted, error.cause), {})
+        unnamed = "`scheme`" in error.remedy and "scheme" not in options
+        return _Read(dict.fromkeys(wanted, error.cause + ", so its numbering must be given" * unnamed), {})
     pose = upright_pose(visit)
     head = visit.head
 

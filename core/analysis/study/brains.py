@@ -94,9 +94,13 @@ class BrainCohort(Result):
         return found[0]
 
     @property
+    def typical(self) -> StructureCohort:
+        """The tested structure that most subjects have, which speaks for the design."""
+        return max(self.tested or self.structures, key=lambda own: len(self.paired(own) or own.cohort.ids))
+
+    @property
     def fullest(self) -> Cohort:
-        """That of the tested structure that most subjects have, which speaks for the design."""
-        return max((own.cohort for own in self.tested or self.structures), key=lambda cohort: len(cohort.ids))
+        return self.typical.cohort
 
     @property
     def study(self) -> Study:
@@ -129,6 +133,11 @@ class BrainCohort(Result):
         return [
             own for own in self.structures if own.cohort.finding and not (self.by_side and own.deep.side == "right")
         ]
+
+    def paired(self, own: StructureCohort) -> set[str] | None:
+        """In a study `by_side`, the subjects who also have the structure's twin. Only they show an asymmetry."""
+        twins = [other.cohort for other in self.structures if other.deep == own.deep.twin]
+        return set(own.cohort.ids) & set(twins[0].ids) if self.by_side and twins else None
 
     @property
     def findings(self) -> list[StructureCohort]:

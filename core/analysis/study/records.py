@@ -10,6 +10,7 @@ import numpy as np
 from homolog.core.analysis.study.discrimination import Discrimination
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.significant import SignificantCluster
+from homolog.core.analysis.study.variables import MEASURED_HEAD
 
 Record = dict[str, Any]
 CLUSTER_COLUMNS = ("structure", "side", *(own.name for own in fields(SignificantCluster)))
@@ -46,6 +47,10 @@ def cluster_records(cohort: Cohort, structure: str) -> list[Record]:
 
 def subject_records(cohort: Cohort) -> list[Record]:
     """Also of those who were left out. The table's own columns join on `id`."""
+    sheet = cohort.sheet
+    sizes = {}
+    if sheet is not None and MEASURED_HEAD in sheet.headings:
+        sizes = dict(zip(sheet.text(sheet.found[0]), sheet.text(MEASURED_HEAD), strict=True))
     blank = dict.fromkeys(("volume_ml", "distance_mm", "radius_mm", *(f"mode_{k + 1}" for k in range(SCORED_MODES))))
     columns = cohort.subject_columns(SCORED_MODES)
     records = [
@@ -56,17 +61,20 @@ def subject_records(cohort: Cohort) -> list[Record]:
         for row in range(len(cohort.ids))
     ]
     absent = cohort.left_out.items()
-    return records + [
-        {"id": name, "verdict": "left out", **blank, "cluster": None, "reason": why} for name, why in absent
-    ]
+    records += [{"id": name, "verdict": "left out", **blank, "cluster": None, "reason": why} for name, why in absent]
+    return [own | {"head_size_ml": float(sizes.get(str(own["id"])) or "nan")} for own in records]
 
 
-def vertex_columns(cohort: Cohort) -> dict[str, np.ndarray]:
+def vertex_tables(cohort: Cohort) -> dict[str | None, dict[str, np.ndarray]]:
+    """The columns of each contrast, so that sites which pool their rows pool like with like. F and p are of all."""
     mean = cohort.space.mean
     unknown = np.full(len(mean.vertices), np.nan)
     places = dict(zip("xyz", (mean.vertices + cohort.place).T, strict=True))
-    maps = {name: cohort.maps.get(name, unknown) for name in MAP_COLUMNS}
-    return {"vertex": np.arange(len(unknown)), **places, "area_mm2": mean.vertex_areas, **maps}
+    common = {"vertex": np.arange(len(unknown)), **places, "area_mm2": mean.vertex_areas}
+    common |= {name: cohort.maps.get(name, unknown) for name in MAP_COLUMNS}
+    if (finding := cohort.finding) is None:
+        return {None: common}
+    return {name: common | finding.maps_of(np.full(len(unknown), row)) for row, name in enumerate(cohort.contrasts)}
 
 
 def roc_records(found: Discrimination | None) -> list[Record]:

@@ -151,6 +151,12 @@ class Cohort(Members):
         spread = self.space.normal_displacements(self.displacements).std(0, ddof=1)
         return maps | self.group_effects | {"spread": spread} | intervals
 
+    @property
+    def with_defects(self) -> list[str]:
+        """The subjects in which the hierarchy found a leak or a bite."""
+        shares = self.hierarchy.defects if self.hierarchy else None
+        return [] if shares is None else [name for name, share in zip(self.ids, shares, strict=True) if share > 0]
+
     @cached_property
     def group_modes(self) -> dict[str, Modes]:
         """Of each tested group, by its name: the hierarchy's, if that was fitted."""

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import brains
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from homolog.app.cli import main
 from homolog.core import InputError, export_cohort, open_project, save, study_cohort
+from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study import brain_matching, template_matches
 from homolog.core.anatomy.head_size import head_millilitres
 from homolog.core.anatomy.upright import upright_pose
@@ -19,6 +21,7 @@ from homolog.core.geometry.transform import Similarity
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.sample import donor
 from homolog.core.report import brain_wording
+from homolog.core.viz.cohort_views import map_colouring
 
 
 @pytest.fixture
@@ -147,3 +150,15 @@ def test_the_command_draws_the_figure_with_lateral_and_medial_views(brain_study,
     assert all(words in (tmp_path / "a.svg").read_text() for words in ("Left, lateral", "Right, medial", "hippocampus"))
     assert main(["cohort", str(saved), "--save", str(saved), "--overwrite"]) == 2
     assert saved.read_bytes() == (tmp_path / "kept").read_bytes()
+
+
+def test_each_contrast_has_its_own_rows_and_an_unreliable_study_marks_nothing(brain_study, tmp_path):
+    export_cohort(by_site := study_cohort(brain_study, formula="site"), tmp_path)
+    vertices = pd.read_csv(tmp_path / "vertices.csv").query("side == 'left'").groupby("contrast")["effect"]
+    assert list(vertices.groups) == ["dominant, 50% minus a", "nan b minus a"]
+    assert np.array([own for _, own in vertices]) == pytest.approx(
+        by_site["left hippocampus"].finding.effects, rel=1e-4
+    )
+    cohort = brain_study["left hippocampus"]
+    spoilt = replace(cohort, study_checks=(Check("repeats", 1, (0, 0), "One person."),))
+    assert map_colouring([cohort], "effect").patches[0].any() and not map_colouring([spoilt], "effect").patches[0].any()

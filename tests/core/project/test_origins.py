@@ -51,6 +51,10 @@ def test_a_label_that_could_show_a_face_is_not_kept():
 def test_a_numbering_is_recognised_by_places_and_never_with_its_sides_swapped():
     census = donor("12876").layers[0].census
     assert fits_brain(replace(census, centroids=0.6 * census.centroids + 30), label_names("sample"))
+    kept = ~np.isin(census.labels, [40, 41])
+    assert fits_brain(
+        replace(census, labels=census.labels[kept], centroids=census.centroids[kept]), label_names("sample")
+    )
     assert not fits_brain(replace(census, centroids=MIRROR(census.centroids)), label_names("sample"))
     for _ in range(50):
         shuffled = np.random.default_rng(_).permutation(census.labels)
