@@ -48,7 +48,7 @@ FREESURFER_DEEP = {
 RESCANS = [("1003", "1023"), ("1004", "1024"), ("1018", "1038"), ("1019", "1039")]
 
 
-def run_parts(description: str | None, *parts: Callable[[Path, Path], None]) -> None:
+def run_parts(description: str | None, *parts: Callable[[Path, Path], object]) -> None:
     """Each part that is asked for gets the shared folder and a scratch folder."""
     parser, named = argparse.ArgumentParser(description=description), {part.__name__: part for part in parts}
     parser.add_argument("shared", type=Path, help="the folder that holds data/ and scoreboard/")

@@ -145,7 +145,7 @@ def rejections(draw: Draw, pool: np.ndarray, mean: Surface, dent: np.ndarray, re
 
 def levels(shared: Path, scratch: Path) -> None:
     """On a mesh of 300 vertices, which keeps this quick."""
-    cohort = study_cohort(table(scratch, hippocampi(shared)), label="all")
+    cohort = study_cohort(table(scratch, hippocampi(shared)), label="all", smoothing=0)
     coarse = decimated(cohort.space.mean, 300)
     rows = KDTree(cohort.space.mean.vertices).query(coarse.vertices)[1]
     pool = np.c_[cohort.measured()[:, rows], np.log(cohort.volumes)]

@@ -13,7 +13,9 @@ from common import cpd_seconds, hoa, in_processes, print_table, run_parts, secon
 from levels import factor
 from scipy.spatial import KDTree
 
-from homolog.core import BrainCohort, Cohort, study_cohort
+from homolog.core import BrainCohort, Cohort, load, study_cohort
+from homolog.core.analysis.study.settings import Study
+from homolog.core.geometry.diffusion import diffused
 from homolog.core.geometry.surface import Surface, lengths
 from homolog.core.progress import Progress
 from homolog.core.report import brain_wording, cohort_wording
@@ -47,10 +49,13 @@ def _command(subjects: Path, scheme: Path, folder: Path) -> tuple[float, float]:
     return taken, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
 
 
-def speed(shared: Path, scratch: Path) -> None:
+def speed(shared: Path, scratch: Path) -> float:
     peer = np.median([cpd_seconds(shared) for _ in range(3)])
-    taken, gigabytes = _command(*_people(shared, scratch), scratch)
-    print(f"{PEOPLE} people: {taken:.0f} s against {peer:.2f} s: × {taken / peer:.0f}, in {gigabytes:.2f} GB.")
+    taken, gigabytes = _command(*_people(shared, scratch), scratch / "few")
+    print(
+        f"{PEOPLE} people: {taken:.0f} s against {peer:.2f} s: × {taken / peer:.0f}, in {gigabytes:.2f} GB.", flush=True
+    )
+    return taken
 
 
 def scale(shared: Path, scratch: Path) -> None:
@@ -63,7 +68,7 @@ def scale(shared: Path, scratch: Path) -> None:
     for number, copy in enumerate(copies):
         image = nib.load(files[number % len(files)])
         nib.save(nib.Nifti1Image(image.dataobj, np.diag([*rng.uniform(0.95, 1.05, 3), 1]) @ image.affine), copy)
-    few, _ = _command(*_people(shared, scratch), scratch / "few")
+    few = speed(shared, scratch)
     many, gigabytes = _command(table(scratch, copies, group=np.arange(len(copies)) % 2), scheme, scratch / "many")
     print(f"{len(copies)} people: {many:.0f} s against {few:.0f} s: × {many / few:.1f}, in {gigabytes:.2f} GB.")
 
@@ -85,7 +90,8 @@ def _split(structures: list[Observed], seed: int, dent: tuple[float, float] | No
         own = structures[chosen]
         spot = rng.integers(len(own.mean.vertices))
         reach = lengths(own.mean.vertices - own.mean.vertices[spot]) / dent[0]
-        structures[chosen] = replace(own, values=own.values - np.outer(groups, dent[1] * np.exp(-(reach**2) / 2)))
+        lost = diffused(own.mean, dent[1] * np.exp(-(reach**2) / 2), Study.smoothing)
+        structures[chosen] = replace(own, values=own.values - np.outer(groups, lost))
     resamples = Resamples.draw(PEOPLE, 199, rng)
     found = find_effects(
         structures, resamples, Progress(threads=1), within=False, correction=correction, with_volumes=True
@@ -111,19 +117,23 @@ def power(shared: Path, scratch: Path) -> None:
     print_table("Share found", ["", "TFCE", "maximum"], [[name, *own] for name, own in zip(DENTS, shares, strict=True)])
 
 
-def enhancement(shared: Path, scratch: Path) -> None:
+def enhancement(shared: Path, _: Path) -> None:
     """Against MNE, which must be installed. It counts vertices, and sums over steps of height."""
     from mne.stats.cluster_level import _find_clusters
 
-    mean = _matched(shared, scratch)["left hippocampus"].space.mean
+    mean = load(hoa(shared)[0][0], 20).surface
     t = mean.smooth(np.random.default_rng(0).normal(size=len(mean.vertices)), 8)
     t *= 2 / t.std()
     counted = Surface(mean.vertices, mean.faces)
     vars(counted)["vertex_areas"] = np.ones(len(t))
-    steps = {"start": START, "step": 0.005}
-    theirs = _find_clusters(t, steps, 0, mean.edge_use.tocoo())[1]
+
+    def theirs_from(step: float) -> np.ndarray:
+        return np.abs(_find_clusters(t, {"start": START, "step": step}, 0, mean.edge_use.tocoo())[1])
+
+    # It gives its first threshold the whole height from zero. One huge step shows what that adds.
+    theirs = theirs_from(0.005) - theirs_from(1000)
     ours = enhanced(t[None], counted)[0] ** 3
-    print(f"TFCE differs from MNE's by at most {np.abs(ours - np.abs(theirs)).max() / ours.max():.2%} of its peak.")
+    print(f"TFCE differs from MNE's by at most {np.abs(ours - theirs).max() / ours.max():.2%} of its peak.")
 
 
 def fiducials(shared: Path, scratch: Path) -> None:

@@ -212,7 +212,7 @@ def number_box(own: Option) -> Any:
     box: Any = QSpinBox()
     if float in own.kinds:
         box = DecimalBox()
-        box.setDecimals(max(2, -int(np.log10(own.limits[0]))))
+        box.setDecimals(max(2, -int(np.log10(own.limits[0] or 1))))
         box.setSingleStep(0.25)
     box.setRange(*own.limits)
     box.setToolTip(tip(own.help))

@@ -44,6 +44,7 @@ TEST = Group(
     **dict.fromkeys(("null", "cohens_d", "f", "p_corrected", "p_fdr", "holds", "critical_t"), ARRAY),
     effect=MILLIMETRES,
     effects=MILLIMETRES,
+    smoothing_mm=VALUE.of("smoothing"),
     standard_errors=MILLIMETRES.of("errors"),
     volume=VOLUME_EFFECT,
     other=Group(OtherComparison, p_value=VALUE, independent_people=VALUE.of("units"), volume=VOLUME_EFFECT),
@@ -51,7 +52,9 @@ TEST = Group(
 STUDY = Group(
     Study,
     **values("label files group reference predictor person mirror clusters permutations keep_size corresponded seed"),
-    **values("scheme image side space units layer formula test contrast measure correction classify hierarchy"),
+    **values(
+        "scheme image side space units layer formula test contrast measure smoothing correction classify hierarchy"
+    ),
     **dict.fromkeys(("exclude", "covariates", "categorical", "structures"), VALUES),
 )
 SCANNED = Group(Scanned, vertices=POINTS, triangles=ARRAY.of("faces"), **values("in_scanner sided upright"))

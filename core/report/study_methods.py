@@ -93,6 +93,11 @@ def _testing(result: Cohort | BrainCohort, cohort: Cohort) -> Iterator[str]:
     several = isinstance(result, BrainCohort)
     yield question(cohort, result.paired(result.typical) if isinstance(result, BrainCohort) else None)
     yield DEFINITIONS[cohort.study.measure]
+    cohorts = [own.cohort for own in result.tested] if isinstance(result, BrainCohort) else [cohort]
+    widths = sorted({f"{own.finding.smoothing:.2g}" for own in cohorts if own.finding}, key=float)
+    if finding.smoothing:
+        span = " to ".join(dict.fromkeys([widths[0], widths[-1]]))
+        yield f"It was smoothed along the mean by heat diffusion, to a full width at half maximum of {span} mm."
     if any(own.name == MEASURED_HEAD for own in cohort.variables.every):
         yield "Head size was the volume of the convex hull of all labels."
     if cohort.variables.by or cohort.variables.interactions:

@@ -54,7 +54,7 @@ class EffectTest(Result):
     `effect` is the strongest of them at each vertex, with its sign, and `cohens_d` is that over
     the residual SD, per SD of a predictor. `holds` is the share of the matches' posterior draws in which a vertex
     stays significant, if there are any. `units` counts the independent people. `distribution_p` is that of the
-    Mahalanobis statistic, which also rejects when two groups differ only in spread.
+    Mahalanobis statistic, which also rejects when two groups differ only in spread. `smoothing` is in mm.
     """
 
     statistic_name: str
@@ -76,6 +76,7 @@ class EffectTest(Result):
     errors: np.ndarray | None = None
     critical_t: np.ndarray | None = None
     correction: str = "maximum"
+    smoothing: float = 0.0
 
     @property
     def peak(self) -> tuple[int, int]:

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from homolog.core.errors import InputError
+from homolog.core.geometry.diffusion import diffused
 from homolog.core.geometry.surface import Surface
 from homolog.core.progress import Progress
 from homolog.core.stats.design import Design, Variables, comparison, other_design
@@ -23,7 +24,7 @@ class Observed:
     """One structure: its `values` (subjects, vertices) over its `mean` shape, and its `volumes`, NaN where unknown.
 
     `people` (subjects,) numbers whose each subject is, alike in all structures. `drawn` (subjects, draws, vertices)
-    is what each posterior draw of the matches adds to the values.
+    is what each posterior draw of the matches adds to the values, before their `smoothing` in mm.
     """
 
     variables: Variables
@@ -32,6 +33,7 @@ class Observed:
     mean: Surface
     volumes: np.ndarray
     drawn: np.ndarray | None = None
+    smoothing: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +72,8 @@ def find_effects(
         if tested.volume and with_volumes:
             found = replace(found, volume=replace(tested.volume[0], p_corrected=float(family.p(tested.volume[1])[0])))
         if own.drawn is not None and own.drawn.size:
-            maps = np.array([t_map(tested.design, own.values + draw) for draw in own.drawn.swapaxes(0, 1)])
+            drawn = diffused(own.mean, own.drawn, own.smoothing)
+            maps = np.array([t_map(tested.design, own.values + draw) for draw in drawn.swapaxes(0, 1)])
             held = [family.p(tested.local, scores) < LEVEL for scores in scoring(own)(maps)]
             found = replace(found, holds=np.mean(held, axis=0))
         return found if with_volumes else replace(found, other=_other_comparison(own, tested.design, resamples))
@@ -104,6 +107,7 @@ def _finding(own: Observed, tests: _Tests, family: Family, resamples: Resamples)
         volume=tests.volume[0] if tests.volume else None,
         errors=errors,
         critical_t=critical_t,
+        smoothing=own.smoothing,
     )
 
 

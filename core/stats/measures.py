@@ -5,19 +5,31 @@ from __future__ import annotations
 import numpy as np
 from scipy.spatial import KDTree
 
+from homolog.core.geometry.diffusion import diffused
 from homolog.core.geometry.spectrum import laplace_spectrum
 from homolog.core.geometry.surface import Surface
 from homolog.core.stats.shape_space import ShapeSpace
 
 # A single triangle's area is mostly the matches' noise.
 AREA_SMOOTHING = 4
+# As a share of the root of the area.
+WIDEST_SMOOTHING = 0.25
 CURVE_POINTS = 100
 # The width of a ring, as a share of the surface's area.
 RING = 0.04
 
 
-def measured(space: ShapeSpace, displacements: np.ndarray, measure: str) -> np.ndarray:
+def measured(space: ShapeSpace, displacements: np.ndarray, measure: str, smoothing: float = 0.0) -> np.ndarray:
     """(subjects, vertices), for "displacement", "area" or "thickness"."""
+    return diffused(space.mean, _unsmoothed(space, displacements, measure), smoothing)
+
+
+def smoothing_of(space: ShapeSpace, wanted: float) -> float:
+    """It is narrowed on a small structure, whose map it would wipe out."""
+    return min(wanted, WIDEST_SMOOTHING * space.mean.size)
+
+
+def _unsmoothed(space: ShapeSpace, displacements: np.ndarray, measure: str) -> np.ndarray:
     if measure == "displacement":
         return space.normal_displacements(displacements)
     mean = space.mean

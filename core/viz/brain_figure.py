@@ -18,6 +18,7 @@ from homolog.core.viz.figure_parts import draw_legend, legend_height
 from homolog.core.viz.layers import Scene, SurfaceLayer
 
 COLUMNS = 3
+LIFT = 0.15
 TITLE_HEIGHT = 0.25
 
 
@@ -33,7 +34,7 @@ def brain_figure(brains: BrainCohort, name: str = "", width: float = WIDTH, kind
             panels += [(f"{side.capitalize()}, {view.lower()}", shown, named[view]) for view in ("Lateral", "Medial")]
         panels.append((whole, every, named[whole]))
     seen = [np.vstack([surfaces[index].vertices for index in shown]) @ camera.axes.T for _, shown, camera in panels]
-    reach = np.array([0.52, 0.58]) * np.max([np.ptp(points, axis=0)[:2] for points in seen], axis=0)
+    reach = np.array([0.53, 0.6]) * np.max([np.ptp(points, axis=0)[:2] for points in seen], axis=0)
     # The compass and the names need room beside even a flat structure.
     reach = np.maximum(reach, [35, max(35, 0.8 * reach[0])])
     rows = -(-len(panels) // COLUMNS)
@@ -44,7 +45,8 @@ def brain_figure(brains: BrainCohort, name: str = "", width: float = WIDTH, kind
     figure = kind((width, sum(heights)), layout="constrained")
     top, bottom = figure.subfigures(2, height_ratios=heights)
     for number, ((title, shown, camera), points) in enumerate(zip(panels, seen, strict=True)):
-        pose = Similarity(shift=-(points.min(0) + points.max(0)) / 2 @ camera.axes)
+        # A little above the middle, which leaves the corner to the compass.
+        pose = Similarity(shift=([0, LIFT * reach[1], 0] - (points.min(0) + points.max(0)) / 2) @ camera.axes)
         moved = {index: surfaces[index].with_vertices(pose(surfaces[index].vertices)) for index in shown}
         layers = tuple(
             SurfaceLayer(Shape("", own, "RAS"), "", pose, own, 0, colours.colours[index], colours.patches_of(index))

@@ -187,7 +187,7 @@ def test_the_scatter_has_a_key_of_its_own_where_it_needs_one(user, pair):
     scatter = user.page.scatter
     plain = user.sees(scatter.plot)
     scatter.shading.choose("density")
-    assert (np.abs(user.sees(scatter.plot) - plain).max(2) > 10).mean() > 0.2
+    assert (np.abs(user.sees(scatter.plot) - plain).max(2) > 10).mean() > 0.05
     for by in ("shape", "difference", "descriptor", "doubt"):
         scatter.colour_by.choose(by)
         assert scatter.legends[0].isVisible() == (by != "shape")

@@ -6,7 +6,16 @@ from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
-from PyQt6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QListWidget, QListWidgetItem, QSpinBox, QWidget
+from PyQt6.QtWidgets import (
+    QCheckBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QSpinBox,
+    QWidget,
+)
 
 from homolog.core.analysis.study.settings import MOST_CLUSTERS, Study
 from homolog.core.io.options import ReadOptions
@@ -25,6 +34,7 @@ FURTHER = (
     "test",
     "contrast",
     "categorical",
+    "smoothing",
     "correction",
     "hierarchy",
     "mirror",
@@ -127,7 +137,7 @@ class StudyForm(QWidget):
                     widget.addItems(columns)
                 for item in _items(widget):
                     item.setCheckState(STATES.Checked if item.text() in value else STATES.Unchecked)
-            elif isinstance(widget, QSpinBox):
+            elif isinstance(widget, QSpinBox | QDoubleSpinBox):
                 widget.setValue(value)
             elif isinstance(widget, QCheckBox):
                 widget.setChecked(value)
@@ -140,7 +150,7 @@ class StudyForm(QWidget):
             return widget.value
         if isinstance(widget, QListWidget):
             return tuple(item.text() for item in _items(widget) if item.checkState() == STATES.Checked)
-        if isinstance(widget, QSpinBox):
+        if isinstance(widget, QSpinBox | QDoubleSpinBox):
             return widget.value()
         if isinstance(widget, QCheckBox):
             return widget.isChecked()

@@ -24,7 +24,7 @@ from homolog.core.progress import Progress
 from homolog.core.stats.design import Variables, build_design, comparison, is_within
 from homolog.core.stats.distributions import distribution_p
 from homolog.core.stats.inference import Observed, find_effects
-from homolog.core.stats.measures import measured
+from homolog.core.stats.measures import measured, smoothing_of
 from homolog.core.stats.resampling import Resamples
 from homolog.core.stats.shape_space import ShapeSpace
 
@@ -77,10 +77,12 @@ class _Question:
             displacements = space.displacements(points)
         rows = np.concatenate([self.rows_of(own) for own in both])
         draws = [own.drawn for own in both if own.drawn is not None and self.study.measure == "displacement"]
+        smoothing = smoothing_of(space, self.study.smoothing)
         return Observed(
             variables=self.variables.only(rows),
             people=self.people[rows],
-            values=measured(space, displacements, self.study.measure),
+            values=measured(space, displacements, self.study.measure, smoothing),
+            smoothing=smoothing,
             mean=space.mean,
             volumes=np.concatenate([own.volumes for own in both]),
             drawn=np.vstack(draws) if len(draws) > 1 else next(iter(draws), None),

@@ -36,6 +36,7 @@ def study_cohort(
     categorical: Sequence[str] = Study.categorical,
     person: str | None = Study.person,
     measure: str = Study.measure,
+    smoothing: float = Study.smoothing,
     correction: str = Study.correction,
     classify: bool = Study.classify,
     hierarchy: bool = Study.hierarchy,

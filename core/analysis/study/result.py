@@ -19,7 +19,7 @@ from homolog.core.results import frozen
 from homolog.core.stats.design import Variables
 from homolog.core.stats.effects import EffectTest
 from homolog.core.stats.hierarchy import Hierarchy
-from homolog.core.stats.measures import measured
+from homolog.core.stats.measures import measured, smoothing_of
 from homolog.core.stats.mixture import Clusters
 from homolog.core.stats.shape_space import MOST_MODES, Modes, ShapeSpace
 from homolog.core.versions import VERSION
@@ -130,10 +130,9 @@ class Cohort(Members):
         return significant_clusters(self.finding, self.mean_shape, self.contrasts, self.points[~self.mirrored].mean(0))
 
     def measured(self, measure: str | None = None) -> np.ndarray:
-        """Each subject's "displacement" or "thickness" in mm, or log "area", (subjects, n). By default the study's."""
-        return measured(
-            self.space, self.displacements, replace(self.study, measure=measure or self.study.measure).measure
-        )
+        """Each subject's "displacement" or "thickness" in mm, or log "area", (subjects, n), smoothed."""
+        study = replace(self.study, measure=measure or self.study.measure)
+        return measured(self.space, self.displacements, study.measure, smoothing_of(self.space, study.smoothing))
 
     @property
     def group_effects(self) -> dict[str, np.ndarray]:

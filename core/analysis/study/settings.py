@@ -52,6 +52,12 @@ class Study(Seeded):
     )
     person: str | None = option(None, "Person", "For repeated visits, the column that tells whose each is.")
     measure: str = option("displacement", "Measure", "What is tested at each vertex.", choices=MEASURES)
+    smoothing: float = option(
+        3.0,
+        "Smoothing (mm)",
+        "As full width at half maximum. With less, small clusters come and go with the template.",
+        limits=(0, 30),
+    )
     correction: str = option(
         "tfce", "Correction", "The statistic whose maximum corrects the maps family-wise.", choices=CORRECTIONS
     )

@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from shapes import DENT, bean, dented
 from sklearn.metrics import roc_auc_score, roc_curve
 
+from homolog.core.geometry.diffusion import diffused
 from homolog.core.geometry.surface import Surface, lengths
 from homolog.core.progress import Progress
 from homolog.core.stats.classification import classify
@@ -117,3 +118,10 @@ def test_noise_in_many_dimensions_classifies_no_one(confounded):
         found.append(classified(features, cases, rng, np.c_[np.ones(26), age]))
     assert np.mean([own.auc for own in found]) == pytest.approx(0.5, abs=0.07)
     assert np.mean([own.low > 0.5 for own in found]) <= 0.05 and np.mean([own.p < 0.051 for own in found]) <= 0.1
+
+
+def test_smoothing_has_the_width_that_it_is_said_to():
+    mesh = pv.Plane(i_size=40, j_size=40, i_resolution=80, j_resolution=50).triangulate()
+    plane = Surface(mesh.points, mesh.regular_faces)
+    spot = diffused(plane, (lengths(plane.vertices) < 0.1).astype(float), 6) * plane.vertex_areas
+    assert np.sqrt(spot @ plane.vertices[:, :2] ** 2 / spot.sum()) == pytest.approx(6 / 2.355, rel=0.02)
