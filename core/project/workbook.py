@@ -64,7 +64,8 @@ class StudyWork:
                 raise InputError("template", "another one changes the matches", "Open the study's table")
             return ask(earlier, self.study, progress)
         reusable = earlier and self.matched_as_asked and not obstacle_to_asking(earlier, self.study)
-        if earlier and reusable and is_current(earlier, self.table, self.study):
+        read_alike = self.ran is None or not self.study.matching_differs(self.ran)
+        if earlier and reusable and read_alike and is_current(earlier, self.table, self.study):
             return ask(earlier, self.study, progress)
         return run_study(self.table, self.study, progress, templates=self.templates)
 

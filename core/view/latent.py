@@ -71,8 +71,11 @@ class LatentPicture:
             return "Only nearness counts."
         return "Across: {}. Down: {}.".format(*self.key.axes)
 
-    def tags(self) -> list[tuple[np.ndarray, str]]:
-        """What is written on regions: the rank of those that differ most, and any name that the axes do not give."""
+    def tags(self) -> list[tuple[np.ndarray, str, np.ndarray]]:
+        """What is written on regions: the rank of those that differ most, and any name that the axes do not give.
+
+        Each has its place, its text and the middle of its region.
+        """
         result = self.result
         ranks = [own for own in result.region_differences.items() if not np.isnan(own[1])][:RANKED]
         texts = {region: f"{'①②③'[rank]} {difference:.1f} mm" for rank, (region, difference) in enumerate(ranks)}
@@ -83,7 +86,7 @@ class LatentPicture:
             if self.key is not None and self.key.columns and region in self.key.extras:
                 name = name.removeprefix("extra part, ")
             if text := " ".join(filter(None, [name, texts.get(region)])):
-                tags.append((self._tag_place(region, mean), text))
+                tags.append((self._tag_place(region, mean), text, mean))
         return tags
 
     def _tag_place(self, region: int, mean: np.ndarray) -> np.ndarray:

@@ -207,7 +207,7 @@ def test_a_place_dragged_through_the_scatter_moves_over_every_surface(user, pati
 def test_the_scatter_leads_to_where_the_shapes_differ(user, patient):
     user.opens(patient)
     scatter = user.page.scatter
-    place = next(place for place, text in scatter.plot.picture.tags() if text.startswith("①"))
+    place = next(place for place, text, _ in scatter.plot.picture.tags() if text.startswith("①"))
     user.qtbot.mouseClick(scatter.plot, LEFT, pos=in_scatter(user, place))
     assert patient.result.movements[2].change[user.view.spots[2].vertex] < -1.2
     assert user.page.regions.table.currentRow() == 0

@@ -115,7 +115,7 @@ class LatentPlot(QWidget):
                 painter.drawImage(QRectF(left, top, right - left, bottom - top), _image(self._shading[::-1].copy()))
             self._draw_points(painter, picture)
             self._draw_lines(painter, self.on_screen(picture.ellipses), self.palette().mid().color())
-            for place, text in picture.tags():
+            for place, text, _ in picture.tags():
                 x, y = self.on_screen(place)
                 shaded_text(painter, QRectF(x - 150, y - 10, 300, 20), CENTRED, text)
             self._draw_pick(painter, picture)
@@ -179,10 +179,23 @@ class LatentPlot(QWidget):
         plain = event.button() == Qt.MouseButton.LeftButton and not event.modifiers()
         self._rope = [pixel] if plain and self._view.tool == "select" else []
         self._picking = plain and not self._rope
-        if self._picking and np.linalg.norm(self.on_screen(picture.places) - pixel, axis=1).min() > REACH_PIXELS:
+        if self._picking and (middle := self._tagged_at(picture, pixel)) is not None:
+            # A tag lies at its region's edge, where the closest point may be a neighbour's.
+            self._picking = False
+            self._model.pick_at(picture, middle)
+        elif self._picking and np.linalg.norm(self.on_screen(picture.places) - pixel, axis=1).min() > REACH_PIXELS:
             self._view.clear_marks()
         elif self._picking:
             self._model.pick_at(picture, self._in_space(event.position()))
+
+    def _tagged_at(self, picture: LatentPicture, pixel: np.ndarray) -> np.ndarray | None:
+        metrics = QFontMetrics(self._small())
+        for place, text, middle in picture.tags():
+            if (
+                np.abs(self.on_screen(place) - pixel) < [metrics.horizontalAdvance(text) / 2, metrics.height() / 2]
+            ).all():
+                return middle
+        return None
 
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
         if event is None or self.picture is None:

@@ -70,16 +70,22 @@ def obstacle_to_asking(result: Finished, study: Study) -> str:
         return "it was saved without its table"
     if changed := study.without_paths.matching_differs(result.study):
         return f"{changed[0].replace('_', ' ')} changes the matches"
+    if wants(result.sheet, study, HEAD_SIZE):
+        return "it keeps no head sizes"
     if back := [name for name in result.study.exclude if name not in study.exclude]:
         return f'it keeps no match of "{back[0]}", who was excluded'
     return ""
 
 
 def is_current(result: Finished, table: Path, study: Study) -> bool:
-    """Whether the table and every file that it names are still what the result was made from."""
-    files = [table, *read_subjects(table, study).files]
-    scheme = sources_of(study.scheme)
-    return all(file.is_file() for file in files) and {*sources_of(*files), *scheme} <= set(result.sources)
+    """Whether no file that is at hand has changed since the result was made from it."""
+    try:
+        files = read_subjects(table, study).files
+    except InputError:
+        # Some file has gone, or the question is at fault, which asking it will tell.
+        files = []
+    # A folder of DICOM has no fingerprint.
+    return all(file.is_file() for file in files) and set(sources_of(table, study.scheme, *files)) <= set(result.sources)
 
 
 def templates_of(result: Finished | Templates) -> Templates:

@@ -25,8 +25,8 @@ FILE_HEADINGS = ("file", "filename", "path")
 FEWEST_SUBJECTS = 4
 MOST_SUBJECTS = 5000
 KEPT_TABLE = Path("the study's table")
-# A backslash, a slash that is not that of a date or of "n/a", or an image's or a mesh's ending.
-PATH = re.compile(r"\\|^[/~]|^\.+/|[^\W\d]\w\w/|/[^\W\d]\w\w|\.(nii|gz|mg[hz]|nrrd|mh[ad]|dcm|vt[kp]|ply|stl|obj|gii)$")
+# A backslash, a leading slash, a folder between two, or a file's ending. "Asian/Pacific" and dates are no paths.
+PATH = re.compile(r"\\|^[/~]|^\.+/|/[^/\s]*[^\W\d][^/\s]*/|\.(nii|gz|mg[hz]|nrrd|mh[ad]|dcm|vt[kp]|ply|stl|obj|gii)$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,9 @@ class Subjects:
         """As a result keeps it: without paths, since a folder's name may be a patient's."""
         sheet = self.sheet
         used = {sheet.found[0], *(sheet.heading(name) for name in (*study.modelled, study.person) if name)}
-        paths = [
+        named = re.findall(r"\{(.*?)\}", f"{study.files} {study.image} {study.scheme}")
+        paths = [heading for heading in map(sheet.heading, named) if heading and "/" in "".join(sheet.text(heading))]
+        paths += [
             heading
             for heading in sheet.headings
             if heading_key(heading) in (*FILE_HEADINGS, "image") or any(map(PATH.search, sheet.text(heading)))

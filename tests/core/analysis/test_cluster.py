@@ -76,3 +76,11 @@ def test_a_scheduler_that_dies_is_named(dask, study_table, monkeypatch):
         study_cohort(study_table, scheduler=dask.address, progress=progress)
     with pytest.raises(InputError, match="no Dask scheduler answers"):
         study_cohort(study_table, scheduler=dask.address)
+
+
+def test_whole_brains_on_a_cluster_that_loses_a_worker_give_the_same_result(dask, brain_study, brain_table, tmp_path):
+    doomed, _ = dask.add_worker(), dask.add_worker()
+    progress = Progress(lambda stage, share: stage == "Matching the subjects" and share > 0.3 and doomed.kill())
+    options = {"structures": "hippocampus", "scheme": "sample", "group": "group", "permutations": 999}
+    found = study_cohort(brain_table, **options, cache=tmp_path, scheduler=dask.address, progress=progress)
+    assert doomed.poll() == -9 and found.to_frame().equals(brain_study.to_frame())

@@ -50,7 +50,7 @@ def test_atrophy_reads_inward_with_its_true_volume(atrophy):
 
 
 def test_the_size_free_study_says_what_it_is(atrophy, tmp_path):
-    cohort = given(tmp_path, atrophy[0], {"keep_size": False, "reference": "ad"}, group=GROUPS)
+    cohort = given(tmp_path, atrophy[0], {"keep_size": False, "reference": "ad", "smoothing": 0}, group=GROUPS)
     assert cohort.finding.effect.min() < 0 < cohort.finding.effect.max()
     assert "size-free shape" in finding_lines(cohort)[0] and cohort.finding.size_percent > 20
 
@@ -91,7 +91,7 @@ def test_a_slope_is_per_unit_and_its_d_per_sd(tmp_path):
     ages = np.linspace(50, 90, 12)
     surfaces = [dented(person(seed), DENT, (age - 50) / 20, 6) for seed, age in enumerate(ages)]
     cohort = given(tmp_path, surfaces, {"group": None, "predictor": "age"}, age=ages)
-    normal_displacements = cohort.space.normal_displacements(cohort.displacements)[:, DENT]
+    normal_displacements = cohort.measured()[:, DENT]
     line = stats.linregress(ages, normal_displacements)
     residual = np.std(normal_displacements - line.slope * ages, ddof=2)
     assert cohort.finding.effect[DENT] == pytest.approx(line.slope)

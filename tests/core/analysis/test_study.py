@@ -17,7 +17,7 @@ from homolog.core.analysis.study.subjects import read_subjects
 def test_a_dent_is_found_where_it_is_and_the_bad_file_is_reported(cohort):
     finding = cohort.finding
     assert finding.p_value < 0.02
-    by_maximum = study_cohort(cohort, correction="maximum").finding
+    by_maximum = study_cohort(cohort, correction="maximum", smoothing=0).finding
     assert 0.01 < np.mean(by_maximum.p_corrected < 0.05) < 0.15 and np.mean(finding.p_corrected < 0.05) < 0.4
     deepest = finding.effect.argmin()
     assert finding.effect[deepest] == pytest.approx(-2, abs=0.5)
