@@ -172,7 +172,7 @@ def _epilepsy(shared: Path, scratch: Path) -> Path:
 
 
 def epilepsy(shared: Path, scratch: Path) -> None:
-    cohort = study_cohort(_epilepsy(shared, scratch), group="group", classify=True)
+    cohort = study_cohort(_epilepsy(shared, scratch), group="group", classify=True, smoothing=0)
     print(*cohort_wording.finding_lines(cohort), cohort.verdict, sep="\n")
     for measure in ("area", "thickness"):
         print(cohort_wording.finding_lines(study_cohort(cohort, group="group", measure=measure))[2])
