@@ -125,7 +125,7 @@ DESIGNS: dict[str, Draw] = {
 def finding(
     variables: Variables, values: np.ndarray, mean: Surface, volumes: np.ndarray, count: int, rng: np.random.Generator
 ) -> EffectTest:
-    who = np.arange(len(values)) if variables.person is None else variables.person.values
+    who = variables.people(len(values))
     own = Observed(variables, who, values, mean, volumes)
     resamples = Resamples.draw(who.max() + 1, count, rng)
     return find_effects([own], resamples, Progress(threads=1), within=is_within(variables))[0]

@@ -99,7 +99,7 @@ def _wound_outward(cohort: Cohort) -> Cohort:
 def _corrected_test(test: EffectTest, cohort: Cohort) -> EffectTest:
     variables = cohort.variables
     assert variables.tested is not None
-    people = np.arange(len(cohort.ids)) if variables.person is None else variables.person.values
+    people = variables.people(len(cohort.ids))
     resamples = Resamples.draw(people.max() + 1, cohort.study.permutations, np.random.default_rng(cohort.study.seed))
     volume = volume_test(variables, cohort.volumes, people, resamples, within=test.within_person)
     if len(cohort.contrasts) > 1:

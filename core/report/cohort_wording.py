@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -123,7 +122,7 @@ def percent_of(share: float) -> str:
 def question(cohort: Cohort, paired: Collection[str] | None = None) -> str:
     """What was tested, on how many, and how. Where sides are compared, `paired` are the subjects who count."""
     rows = np.flatnonzero([paired is None or name in paired for name in cohort.ids])
-    variables = cohort.variables.mapped(lambda own: replace(own, values=own.values[rows]))
+    variables = cohort.variables.sliced(rows)
     finding = cohort.finding
     if variables.tested is None or finding is None:
         return f"{len(cohort.ids)} subjects. Nothing was tested."

@@ -67,6 +67,10 @@ class Variables:
     def only(self, rows: np.ndarray) -> Variables:
         return self.mapped(lambda variable: variable.only(rows))
 
+    def sliced(self, rows: np.ndarray) -> Variables:
+        """Unlike `only`, it keeps the levels that these rows lack."""
+        return self.mapped(lambda variable: replace(variable, values=variable.values[rows]))
+
     @property
     def every(self) -> list[Variable]:
         """Of the model."""
@@ -95,6 +99,10 @@ class Variables:
         """What a positive value means, for each of the `effects`."""
         every = [", ".join(own) for own in product(*(variable.contrasts for variable in self.term))]
         return [every[column] for column in self.effects] if self.tested else []
+
+    def people(self, count: int) -> np.ndarray:
+        """Whose each subject is. Without a column of people, each is their own."""
+        return np.arange(count) if self.person is None else self.person.values
 
     def groups(self, count: int) -> np.ndarray:
         """Each subject's, numbered from 0 without gaps. If no groups are tested, all are in one."""
@@ -260,7 +268,7 @@ def comparison(variables: Variables, *, within: bool) -> Design:
     """Between people, or `within` them. Raises InputError if the table does not allow it."""
     subject = f'"{variables.term_name}"'
     term = variables.term
-    people = np.arange(len(term[0].values)) if variables.person is None else variables.person.values
+    people = variables.people(len(term[0].values))
     _check_groups(variables, people)
     columns = _columns(term)
     visits = None

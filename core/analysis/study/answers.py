@@ -54,7 +54,7 @@ class _Question:
 
     @property
     def people(self) -> np.ndarray:
-        return np.arange(len(self.rows)) if self.variables.person is None else self.variables.person.values
+        return self.variables.people(len(self.rows))
 
     def rows_of(self, members: Members) -> np.ndarray:
         first = len(self.rows) if self.by_side and members.side == "left" else 0
@@ -63,8 +63,8 @@ class _Question:
     def modelled(self, members: Members, progress: Progress) -> Cohort:
         rows = self.rows_of(members)
         # One side alone has one level of `side`, but its contrasts are still those of both.
-        sliced = self.variables.mapped(lambda own: replace(own, values=own.values[rows]))
-        return modelled(members, self.study, sliced if self.by_side else self.variables.only(rows), progress)
+        variables = self.variables.sliced(rows) if self.by_side else self.variables.only(rows)
+        return modelled(members, self.study, variables, progress)
 
     def observed(self, cohort: Cohort, twin: Cohort | None = None) -> Observed:
         """With a `twin`, its mirrored subjects follow the cohort's own."""

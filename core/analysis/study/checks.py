@@ -95,7 +95,7 @@ def study_checks(names: list[str], members: tuple[tuple[Check, ...], ...], varia
             if any(check.code == code and check.level != "good" for check in checks)
         ]
         yield Check(code, len(failing) / len(names), (0, share if tested else None), f"{cause}: {listed(failing)}.")
-    people = np.arange(len(names)) if variables.person is None else variables.person.values
+    people = variables.people(len(names))
     for groups in (own for own in variables.term if own.levels):
         sizes = Counter(groups.levels[code] for code, _ in set(zip(groups.values, people, strict=True)))
         level, size = min(sorted(sizes.items()), key=lambda group: group[1])
@@ -107,7 +107,7 @@ def repeats_check(members: Members, variables: Variables) -> Check:
     """Scans that look alike, or that a column of the table gives to one person, though the study does not."""
     assert members.sheet is not None
     rows = {name: row for row, name in enumerate(members.ids)}
-    given = np.arange(len(rows)) if variables.person is None else variables.person.values
+    given = variables.people(len(rows))
     pairs = [(rows[first], rows[second]) for first, second in members.alike or () if {first, second} <= rows.keys()]
     remedy = "Say which column names the people."
     sheet = members.sheet

@@ -29,7 +29,7 @@ def discrimination(structures: Sequence[Observed], variables: Variables, rng: np
     """`variables` are everyone's. A person's visits are averaged, so that no one is on both sides of a split."""
     tested = variables.tested
     assert tested is not None
-    people = np.arange(len(tested.values)) if variables.person is None else variables.person.values
+    people = variables.people(len(tested.values))
     groups = group_means(tested.values[:, None], people)[:, 0]
     rows = np.flatnonzero(np.isin(groups, [0, 1 + variables.effects[0]]))
     # A product with the groups would give them away.

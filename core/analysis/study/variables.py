@@ -136,7 +136,7 @@ def _classification_problems(variables: Variables) -> list[str]:
     tested = variables.tested
     if tested is None or not tested.levels or variables.by or len(variables.effects) != 1 or is_within(variables):
         return ["classification needs two groups of people, or a contrast of two"]
-    people = np.arange(len(tested.values)) if variables.person is None else variables.person.values
+    people = variables.people(len(tested.values))
     pairs = np.unique(np.c_[people, tested.values], axis=0)
     if len(pairs) > people.max() + 1:
         return [f'classification needs each person to be in one group of "{tested.name}"']
