@@ -215,7 +215,7 @@ class Pair:
         if self.sided or self.landmarks is not None or candidate.partial:
             return 0.0
         search = PoseSearch(self.moving.mirror_image(), self.fixed, None, self.in_scanner, self.progress)
-        fits = search.whole_fits()
+        fits = search.whole_fits
         if fits[0].residual > HOPELESS_MIRROR * candidate.rigid.residual:
             return 0.0
         return search.warped(fits)[0][1].log_odds(self.in_scanner) - candidate.log_odds(self.in_scanner)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
+from homolog.core.caching import cached_property
 from homolog.core.geometry.transform import Similarity, kabsch
 from homolog.core.progress import Progress
 from homolog.core.registration.calibration import POSE_WEIGHTS
@@ -78,13 +79,14 @@ class PoseSearch:
 
     def whole(self) -> list[tuple[float, PoseFit]]:
         """Poses at equal area with their probabilities, best first."""
-        return self.warped(self.whole_fits())
+        return self.warped(self.whole_fits)
 
     def whole_from(self, turn: Similarity) -> list[tuple[float, PoseFit]]:
         """The one pose at equal area that a known turn leads to."""
         (fit,) = icp(self.moving.cloud, self.fixed.cloud, [turn], steps=12, count=250)
         return [(1.0, self._try(fit, fit.pose, TOKEN, partial=False))]
 
+    @cached_property
     def whole_fits(self) -> list[RigidFit]:
         """The rigid fits at equal area that are worth a short warp, closest first."""
         moving = self.moving.cloud

@@ -22,6 +22,7 @@ YIELD = 0.3
 LANDMARK_WEIGHT = 100.0
 ANCHOR_WEIGHT = 5.0
 ANCHOR_SLACK = 0.12
+ANCHORED_STRUTS = 8.0
 # A node is within a fragment's rim if it is this much closer to its inside, and at most a tip's length from it.
 RIM_MARGIN = 0.02
 LONGEST_TIP = 0.25
@@ -29,15 +30,38 @@ LONGEST_TIP = 0.25
 
 @dataclass(frozen=True)
 class Schedule:
-    """From its first step to its last, the reach of a match and the stiffness fall from one value to the other."""
+    """From its first step to its last, the reach of a match and the stiffness fall from one value to the other.
+
+    So does the strength of the struts, if there are any.
+    """
 
     steps: int
     reach: tuple[float, float]
     stiffness: tuple[float, float]
+    struts: tuple[float, float] | None = None
 
 
-COARSE = Schedule(18, (0.04, 0.012), (0.7, 0.3))
+COARSE = Schedule(22, (0.04, 0.012), (0.7, 0.3), struts=(12.0, 3.0))
 FINE = Schedule(10, (0.015, 0.008), (1.0, 0.5))
+
+
+@dataclass(frozen=True, eq=False)
+class _Springs:
+    """A graph's edges, row by row. The error of a long one counts by its `shares`, so that all resist a like turn."""
+
+    starts: np.ndarray
+    ends: np.ndarray
+    shares: np.ndarray
+    is_strut: np.ndarray
+
+    @classmethod
+    def of(cls, graph: DeformationGraph, *, with_struts: bool) -> _Springs:
+        kinds = graph.links.sign() + 2 * graph.struts if with_struts else graph.links.sign()
+        edges = kinds.tocoo()
+        is_strut = edges.data == 2
+        spans = lengths(graph.cloud.points[edges.row] - graph.cloud.points[edges.col])
+        shares = np.where(is_strut, (graph.link_length / np.maximum(spans, graph.link_length)) ** 2, 1.0)
+        return cls(kinds.indptr.astype(np.int64), kinds.indices.astype(np.int64), shares, is_strut)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +112,7 @@ class DeformedGraph:
     def strains(self) -> np.ndarray:
         """Per node, the mean squared share by which its edges are stretched."""
         edges = self.graph.links.tocoo()
-        shares = (lengths(self.places[edges.row] - self.places[edges.col]) - edges.data) / (self.graph.spacing * 1.3)
+        shares = (lengths(self.places[edges.row] - self.places[edges.col]) - edges.data) / self.graph.link_length
         count = len(self.places)
         return np.bincount(edges.row, shares**2, count) / np.maximum(np.bincount(edges.row, minlength=count), 1)
 
@@ -112,10 +136,20 @@ def anchored(graph: DeformationGraph, anchors: Anchors) -> DeformedGraph:
     posed = DeformedGraph(graph, carried(slice(None), closest), anchors.rotations[closest])
     goals = carried(anchors.nodes, slice(None))
     unset = np.zeros((len(anchors.nodes), 3))
+    springs = _Springs.of(graph, with_struts=True)
     for step in range(8):
         gaps = lengths(posed.places[anchors.nodes] - goals)
         weights = ANCHOR_WEIGHT / POINT_TO_POINT * (0.1 if step < 2 else 1 / (1 + (gaps / ANCHOR_SLACK) ** 2) ** 2)
-        _step(posed, anchors.nodes, Cloud(goals, unset), weights * np.ones(len(goals)), 3.0, yields=step > 1)
+        _step(
+            posed,
+            springs,
+            anchors.nodes,
+            Cloud(goals, unset),
+            weights * np.ones(len(goals)),
+            3.0,
+            ANCHORED_STRUTS,
+            yields=step > 1,
+        )
     return posed
 
 
@@ -134,8 +168,11 @@ def fit_arap(
     landmarks, at_landmarks = graph.links[graph.cloud.nearest_to(marks, NORMAL_WEIGHT)].nonzero()
     marks = marks[landmarks]
     goals = goals[landmarks]
-    ramps = (np.geomspace(*ends, schedule.steps) for ends in (schedule.reach, schedule.stiffness))
-    for reach, stiffness in zip(*ramps, strict=True):
+    springs = _Springs.of(graph, with_struts=schedule.struts is not None)
+    ramps = (
+        np.geomspace(*ends, schedule.steps) for ends in (schedule.reach, schedule.stiffness, schedule.struts or (1.0, 1.0))
+    )
+    for reach, stiffness, strut_strength in zip(*ramps, strict=True):
         cloud = posed.cloud
         ahead = fixed.cloud.nearest_to(cloud, NORMAL_WEIGHT)
         back = cloud.nearest_to(fixed.cloud, NORMAL_WEIGHT)
@@ -147,15 +184,14 @@ def fit_arap(
         inside = np.where(np.r_[fixed.rim[ahead], graph.rim[back]], 0.02, 1)
         weights = inside * np.clip(dots(here.normals, there.normals), 0.02, 1) / (1 + squares / reach**2)
         # Most of a whole has no counterpart on a fragment, and so many faint pulls would add up.
-        fading = np.exp(-squares / reach**2)
         if graph.fragment:
-            weights[len(own) :] *= np.maximum(within_rim(graph, fixed, ahead), fading[len(own) :])
+            weights[len(own) :] *= np.maximum(within_rim(graph, fixed, ahead), np.exp(-squares[len(own) :] / reach**2))
         elif fixed.fragment:
-            weights[: len(own)] *= np.maximum(within_rim(fixed, graph, back), fading[: len(own)])
+            weights[: len(own)] *= np.maximum(within_rim(fixed, graph, back), np.exp(-squares[: len(own)] / reach**2))
         held = goals.points + _rotated(posed.rotations[at_landmarks], graph.cloud.points[at_landmarks] - marks.points)
         pulls = Cloud(np.r_[there.points, held], np.r_[(there.normals + here.normals) / 2, np.zeros_like(held)])
         weights = np.r_[weights, np.full(len(held), LANDMARK_WEIGHT / POINT_TO_POINT)]
-        _step(posed, np.r_[sources, at_landmarks], pulls, weights, stiffness)
+        _step(posed, springs, np.r_[sources, at_landmarks], pulls, weights, stiffness, strut_strength)
     return posed
 
 
@@ -164,7 +200,7 @@ def within_rim(fragment: DeformationGraph, whole: DeformationGraph, landed: np.n
 
     A fragment can end only at its rim. What lies past any other part of it, such as the tip of a limb, is its too.
     """
-    near_rim = fragment.rim | (fragment.links @ fragment.rim > 0)
+    near_rim = fragment.near_rim
     to_rim, to_inside = (
         dijkstra(whole.links, indices=np.unique(landed[own]), min_only=True) for own in (near_rim, ~near_rim)
     )
@@ -179,10 +215,12 @@ def _misfits(here: Cloud, there: Cloud, spacing: float) -> np.ndarray:
 
 def _step(
     posed: DeformedGraph,
+    springs: _Springs,
     sources: np.ndarray,
     goals: Cloud,
     weights: np.ndarray,
     stiffness: float,
+    strut_strength: float,
     *,
     yields: bool = True,
 ) -> None:
@@ -192,8 +230,13 @@ def _step(
     gather = sparse.csr_array((weights, (sources, np.arange(len(sources)))), shape=(count, len(sources)))
     holds = (gather @ forms.reshape(-1, 9)).reshape(-1, 3, 3) + 1e-6 * np.eye(3)
     pulls = gather @ _rotated(forms, goals.points) + 1e-6 * posed.places
-    slack = (YIELD * 1.3 * graph.spacing) ** 2 if yields else np.inf
-    adjacency = graph.links.indptr.astype(np.int64), graph.links.indices.astype(np.int64)
+    slack = (YIELD * graph.link_length) ** 2 if yields else np.inf
+    adjacency = (
+        springs.starts,
+        springs.ends,
+        springs.shares,
+        np.where(springs.is_strut, strut_strength, 1) * springs.shares,
+    )
     for _ in range(2):
         _fit_positions(
             *adjacency, graph.cloud.points, posed.places, posed.rotations, holds / stiffness, pulls / stiffness, slack
@@ -207,6 +250,8 @@ def _step(
 def _fit_positions(
     starts: np.ndarray,
     ends: np.ndarray,
+    shares: np.ndarray,
+    strengths: np.ndarray,
     rest: np.ndarray,
     places: np.ndarray,
     rotations: np.ndarray,
@@ -228,7 +273,9 @@ def _fit_positions(
                 error[i] = places[other, i] - places[node, i]
                 for j in range(3):
                     error[i] -= (rotations[node, i, j] + rotations[other, i, j]) / 2 * (rest[other, j] - rest[node, j])
-            weights[edge] = 1 / (1 + (error[0] ** 2 + error[1] ** 2 + error[2] ** 2) / slack)
+            weights[edge] = strengths[edge] / (
+                1 + shares[edge] * (error[0] ** 2 + error[1] ** 2 + error[2] ** 2) / slack
+            )
             for i in range(3):
                 residual[node, i] += weights[edge] * error[i]
     direction, image, before = np.zeros((count, 3)), np.empty((count, 3)), np.inf
@@ -258,18 +305,28 @@ def _fit_positions(
 
 @kernel()
 def _fit_rotations(
-    starts: np.ndarray, ends: np.ndarray, rest: np.ndarray, places: np.ndarray, rotations: np.ndarray, smoothing: float
+    starts: np.ndarray,
+    ends: np.ndarray,
+    shares: np.ndarray,
+    strengths: np.ndarray,
+    rest: np.ndarray,
+    places: np.ndarray,
+    rotations: np.ndarray,
+    smoothing: float,
 ) -> None:
     """The rotation that best suits each node's edges, approached from the present one as Müller and others do."""
     goal = np.empty((3, 3))
     for node in range(len(rest)):
         goal[:] = 0
         rotation = rotations[node]
-        for other in ends[starts[node] : starts[node + 1]]:
+        for edge in range(starts[node], starts[node + 1]):
+            other = ends[edge]
             for i in range(3):
                 for j in range(3):
-                    goal[i, j] += (places[other, i] - places[node, i]) * (rest[other, j] - rest[node, j])
-                    goal[i, j] += smoothing * rotations[other, i, j]
+                    goal[i, j] += (
+                        strengths[edge] * (places[other, i] - places[node, i]) * (rest[other, j] - rest[node, j])
+                    )
+                    goal[i, j] += shares[edge] * smoothing * rotations[other, i, j]
         for _ in range(4):
             a = b = c = along = 0.0
             for j in range(3):

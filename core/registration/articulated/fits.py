@@ -20,6 +20,7 @@ from homolog.core.registration.articulated.arap import (
 )
 from homolog.core.registration.articulated.graph import DeformationGraph, SubdividedSurface
 from homolog.core.registration.articulated.layout import lay_out
+from homolog.core.registration.articulated.skin import Skin
 from homolog.core.registration.cloud import Cloud
 from homolog.core.registration.prepared import Prepared
 
@@ -84,8 +85,9 @@ class ArticulatedFit:
 
     @property
     def articulation(self) -> float:
-        """The degrees from one rigid motion by which the most turned tenth of the smaller shape is turned."""
-        end = int(self.sides[1].prepared.world.area < self.sides[0].prepared.world.area)
+        """The degrees from one rigid motion by which the most turned tenth of the lesser shape is turned."""
+        first, second = (side.prepared.world.area for side in self.sides)
+        end = self.lead if self.has_fragment else int(second < first)
         rotations = self.posed[end].rotations
         left, _, right = np.linalg.svd(rotations.mean(0))
         cosines = ((rotations * (left @ right)).sum((1, 2)) - 1) / 2
@@ -106,14 +108,14 @@ class ArticulatedFit:
 
 
 def search_fits(
-    sides: tuple[ScaledShape, ScaledShape], end: int, stretch: float, rng: np.random.Generator, progress: Progress
+    sides: tuple[ScaledShape, ScaledShape], end: int, skin: Skin, rng: np.random.Generator, progress: Progress
 ) -> list[ArticulatedFit]:
     """The patches are those of `sides[end]`. Either shape may be the glued one, so each is drawn over the other."""
     source = sides[end]
     target = sides[1 - end]
     at_landmarks = source.coarse.cloud.nearest_to(source.marks), target.coarse.cloud.nearest_to(target.marks)
     fits = []
-    for layout in lay_out(source.coarse, target.coarse, target.fine, at_landmarks, stretch, rng, progress):
+    for layout in lay_out(source.coarse, target.coarse, target.fine, at_landmarks, skin, rng, progress):
         centres = source.coarse.cloud.points[layout.nodes]
         anchors = {
             end: Anchors(layout.nodes, centres, layout.places, layout.rotations),

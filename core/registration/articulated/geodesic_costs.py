@@ -6,6 +6,7 @@ import numpy as np
 
 from homolog.core.compiled import kernel
 from homolog.core.registration.articulated.graph import DeformationGraph
+from homolog.core.registration.articulated.skin import Skin
 
 # A distance may be off by this much, and by this share of itself.
 SLACK = 0.03
@@ -17,7 +18,7 @@ RIM_SHORTCUT = 0.6
 SPAN_COSTS = (2.0, 0.8)
 # A fragment leaves limbs of the whole free, and only these distances keep its own from moving to one of them.
 FRAGMENT_SPAN_COSTS = (4.0, 4.0)
-# A path across a folded joint grows when that is straightened. The allowance for it is a share of at most this length.
+# A path changes its length where it crosses a joint. The skin's allowance is a share of at most this much of it.
 JOINT_SPAN = 0.4
 # Two patches that lie APART on the source crowd each other within CROWDED on the target.
 APART = 0.12
@@ -31,7 +32,7 @@ LandmarkNodes = tuple[np.ndarray, np.ndarray]
 
 
 class GeodesicCosts:
-    """Between the source's `nodes`, against the target's. A path may grow by the share `stretch` at no cost."""
+    """Between the source's `nodes`, against the target's."""
 
     def __init__(
         self,
@@ -39,14 +40,17 @@ class GeodesicCosts:
         nodes: np.ndarray,
         target: DeformationGraph,
         at_landmarks: LandmarkNodes,
-        stretch: float,
+        skin: Skin,
     ) -> None:
-        self._weights = *(FRAGMENT_SPAN_COSTS if source.fragment else SPAN_COSTS), stretch
+        self._weights = FRAGMENT_SPAN_COSTS if source.fragment else SPAN_COSTS
         self._on_target = target.geodesics(np.arange(len(target.cloud)))
-        self._longest = source.geodesics(nodes).take(nodes, 1)
-        self._shortest = source.geodesics(nodes, RIM_SHORTCUT).take(nodes, 1) if source.rim.any() else self._longest
+        geodesics = source.geodesics(nodes)
+        self._spans = geodesics.take(nodes, 1)
+        shortest = source.geodesics(nodes, RIM_SHORTCUT).take(nodes, 1) if source.rim.any() else self._spans
+        self._shortest = shortest - skin.shrink * np.minimum(shortest, JOINT_SPAN)
+        self._longest = self._spans + skin.stretch * np.minimum(self._spans, JOINT_SPAN)
         self.landmark_costs = np.zeros((len(nodes), len(target.cloud)), np.float32)
-        for spans, there in zip(source.geodesics(at_landmarks[0])[:, nodes], at_landmarks[1], strict=True):
+        for spans, there in zip(geodesics.T[at_landmarks[0]], at_landmarks[1], strict=True):
             squares = (spans[:, None] - self._on_target[there]) ** 2
             weights = LANDMARK_COST * np.exp(-spans[:, None] / LANDMARK_REACH)
             self.landmark_costs += weights * squares / (squares + (2 * SLACK) ** 2)
@@ -54,18 +58,18 @@ class GeodesicCosts:
     def costs(self, landed: np.ndarray) -> np.ndarray:
         """(patches, target's nodes): the cost of one patch there, while the others stay where they have `landed`."""
         costs = self.landmark_costs.copy()
-        _add_costs(self._shortest, self._longest, self._on_target[landed], *self._weights, costs)
+        _add_costs(self._spans, self._shortest, self._longest, self._on_target[landed], *self._weights, costs)
         return costs
 
 
 @kernel(fastmath=True)
 def _add_costs(
+    spans: np.ndarray,
     shortest: np.ndarray,
     longest: np.ndarray,
     images: np.ndarray,
     shorter: float,
     longer: float,
-    stretch: float,
     costs: np.ndarray,
 ) -> None:
     zero = np.float32(0)
@@ -73,13 +77,12 @@ def _add_costs(
         row = costs[patch]
         for other in range(len(images)):
             low, high, image = shortest[patch, other], longest[patch, other], images[other]
-            highest = np.float32(high + stretch * min(high, JOINT_SPAN))
             slack = np.float32((SLACK + RELATIVE_SLACK * low) ** 2)
             if_shorter = np.float32(shorter / len(images) * (other != patch))
             if_longer = np.float32(longer / len(images) * (other != patch))
-            crowding = np.float32(CROWDING_COST * (high > APART))
+            crowding = np.float32(CROWDING_COST * (spans[patch, other] > APART))
             for node in range(len(row)):
-                excess = max(low - image[node], zero) + max(image[node] - highest, zero)
+                excess = max(low - image[node], zero) + max(image[node] - high, zero)
                 weight = if_shorter if image[node] < low else if_longer
                 crowded = max(np.float32(1) - image[node] * np.float32(1 / CROWDED), zero)
                 row[node] += weight * excess * excess / (excess * excess + slack) + crowding * crowded

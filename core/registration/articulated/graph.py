@@ -12,6 +12,7 @@ from homolog.core.caching import cached_property
 from homolog.core.compiled import kernel
 from homolog.core.geometry.surface import Surface, lengths, unit
 from homolog.core.registration.articulated.paths import path_lengths
+from homolog.core.registration.articulated.struts import struts
 from homolog.core.registration.cloud import Cloud
 
 # Nodes are vertices, so a mesh is split until it has this many for each unit of area.
@@ -35,10 +36,23 @@ class DeformationGraph:
     spacing: float
     fragment: bool
 
+    @property
+    def link_length(self) -> float:
+        """That of a typical link."""
+        return 1.3 * self.spacing
+
     @cached_property
     def paths(self) -> sparse.csr_array:
         """Steps of up to two links, whose shortest paths are close to geodesics."""
         return _with_lengths(self.links + self.links @ self.links, self.cloud.points)
+
+    @cached_property
+    def struts(self) -> sparse.csr_array:
+        return struts(self.cloud, self.spacing)
+
+    @cached_property
+    def near_rim(self) -> np.ndarray:
+        return self.rim | (self.links @ self.rim > 0)
 
     def geodesics(self, nodes: np.ndarray, rim_share: float = 1.0) -> np.ndarray:
         """(`nodes`, all nodes). Along the rim, only this share of a step counts."""

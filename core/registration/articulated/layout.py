@@ -13,6 +13,7 @@ from homolog.core.registration.articulated.geodesic_costs import GeodesicCosts, 
 from homolog.core.registration.articulated.graph import DeformationGraph
 from homolog.core.registration.articulated.patches import Patches
 from homolog.core.registration.articulated.placements import COST, PLACE, ROTATION
+from homolog.core.registration.articulated.skin import Skin
 
 FIRST_GROWN = 24
 ROUNDS = 3
@@ -57,12 +58,12 @@ def lay_out(
     target: DeformationGraph,
     fine: DeformationGraph,
     at_landmarks: LandmarkNodes,
-    stretch: float,
+    skin: Skin,
     rng: np.random.Generator,
     progress: Progress,
 ) -> list[Layout]:
     """The best layouts found of `source` on `target`, best first. `fine` is a denser graph of the target."""
-    search = _Search(source, target, fine, at_landmarks, stretch, rng)
+    search = _Search(source, target, fine, at_landmarks, skin, rng)
     layouts = search.first_layouts()
     for _ in range(ROUNDS):
         progress.check()
@@ -79,12 +80,12 @@ class _Search:
         target: DeformationGraph,
         fine: DeformationGraph,
         at_landmarks: LandmarkNodes,
-        stretch: float,
+        skin: Skin,
         rng: np.random.Generator,
     ) -> None:
-        self._patches = Patches(source, target, fine, rng)
+        self._patches = Patches(source, target, fine, skin, rng)
         self._rng = rng
-        self._geodesic_costs = GeodesicCosts(source, self._patches.nodes, target, at_landmarks, stretch)
+        self._geodesic_costs = GeodesicCosts(source, self._patches.nodes, target, at_landmarks, skin)
         self._rows = np.arange(len(self._patches.nodes))
         self._offered = self._patches.search(np.tile(np.arange(len(target.cloud)), (len(self._rows), 1)), 64)
 

@@ -27,11 +27,14 @@ from homolog.core.registration.articulated.placements import (
     pairwise_cost_table,
     settle_all,
 )
+from homolog.core.registration.articulated.skin import Skin
 from homolog.core.registration.cloud import Cloud
 
 SPACING = 0.055
 RADIUS = 0.1
 NEIGHBOURHOOD = 0.11
+# Two patches face each other across the body if this many struts join them.
+FEWEST_STRUTS = 2
 MOST_POINTS = 40
 SPINS = 12
 
@@ -43,8 +46,14 @@ class Patches:
     """
 
     def __init__(
-        self, source: DeformationGraph, target: DeformationGraph, fine: DeformationGraph, rng: np.random.Generator
+        self,
+        source: DeformationGraph,
+        target: DeformationGraph,
+        fine: DeformationGraph,
+        skin: Skin,
+        rng: np.random.Generator,
     ) -> None:
+        self._skin = skin
         self.nodes = scatter(source.paths, SPACING, rng)[0]
         self.centres = source.cloud.points[self.nodes]
         distances = dijkstra(source.paths, indices=self.nodes, limit=NEIGHBOURHOOD)
@@ -56,7 +65,7 @@ class Patches:
         self._frames = _frames(source.cloud.normals[self.nodes])
         glanced = self._shapes[:, :GLANCE].reshape(len(self.nodes), -1, 3)
         self._glances = (glanced @ self._frames.mT).reshape(len(self.nodes), GLANCE, 6)
-        first, second = np.nonzero(np.isfinite(distances[:, self.nodes]) & ~np.eye(len(self.nodes), dtype=bool))
+        first, second = np.nonzero(_neighbours(source, self.nodes, distances))
         self.starts = np.searchsorted(first, np.arange(len(self.nodes) + 1))
         self.ends = second.copy()
         self._sites = _spun_placements(target.cloud)
@@ -71,7 +80,9 @@ class Patches:
         bars = np.ones(len(sites))
         work = np.empty(len(sites), np.uint64), np.empty(len(sites))
         # Most placements are hopeless after a few points, once it is known what a good one costs.
-        for start, end in pairwise(np.unique(np.minimum(shortlist * np.array([0, 2, 6, 1000]), len(allowed)))):
+        for start, end in pairwise(
+            np.unique(np.minimum([0, 2 * shortlist, 6 * shortlist, len(allowed)], len(allowed)))
+        ):
             glance(self._glances, allowed, start, end, bars, costs, spins, *work, self._sites, *self._field)
             best = np.argpartition(costs, shortlist - 1, axis=0)[:shortlist]
             bars = np.take_along_axis(costs, best, 0)[-1]
@@ -81,7 +92,7 @@ class Patches:
         placements[..., ROTATION] = rotations.reshape(len(sites), -1, 9)
         kept = np.empty((len(sites), KEPT, 14))
         settle_all(self._shapes, placements, *self._field)
-        keep_distinct(placements, np.argsort(placements[..., COST]), kept)
+        keep_distinct(placements, np.argsort(placements[..., COST]), self._skin, kept)
         return kept
 
     def landed(self, placements: np.ndarray) -> np.ndarray:
@@ -91,11 +102,19 @@ class Patches:
     def grow(self, seed: int, placement: np.ndarray, offered: np.ndarray, bias: np.ndarray) -> np.ndarray:
         """(patches, 14): all laid in turn from one, the surest first, each as a neighbour lies or as `offered`."""
         graph = self.centres, self.starts, self.ends
-        return grow_layout(self._shapes, *graph, seed, placement, offered, bias, self._coarse, *self._field)
+        return grow_layout(self._shapes, *graph, seed, placement, offered, bias, self._skin, self._coarse, *self._field)
 
     def pairwise_costs(self, offered: np.ndarray) -> np.ndarray:
         """(pairs of neighbours, choices, choices): the cost of each two placements beside each other."""
-        return pairwise_cost_table(self.centres, self.starts, self.ends, offered)
+        return pairwise_cost_table(self.centres, self.starts, self.ends, offered, self._skin)
+
+
+def _neighbours(source: DeformationGraph, nodes: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """(patches, patches): those that lie side by side, or across the body from each other."""
+    owners = distances.argmin(0)
+    struts = np.zeros((len(nodes), len(nodes)), int)
+    np.add.at(struts, tuple(owners[ends] for ends in source.struts.nonzero()), 1)
+    return (np.isfinite(distances[:, nodes]) | (struts >= FEWEST_STRUTS)) & ~np.eye(len(nodes), dtype=bool)
 
 
 def _frames(normals: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from homolog.core.compiled import inner, kernel
 from homolog.core.registration.articulated.field import VOXEL
+from homolog.core.registration.articulated.skin import Skin
 
 # Where a placement holds the rotation, the centre's place, the cost and the target's point.
 ROTATION = slice(0, 9)
@@ -17,9 +18,7 @@ KEPT = 16
 # A misfit costs the logarithm of its size over this. A unit of difference in normal counts as NORMAL_LENGTH.
 FINEST_MISFIT = 0.004
 NORMAL_LENGTH = 0.015
-# Two neighbours are torn apart once they disagree by much more than this, and a wider gap costs no more.
-PAIRWISE_SCALE = 0.05
-PAIRWISE_COST = 0.35
+# Between two neighbours, a unit of difference in rotation counts as this gap.
 ROTATION_LENGTH = 0.02
 
 
@@ -155,7 +154,7 @@ def settle_all(
 
 
 @kernel()
-def keep_distinct(placements: np.ndarray, ranked: np.ndarray, kept: np.ndarray) -> None:
+def keep_distinct(placements: np.ndarray, ranked: np.ndarray, skin: Skin, kept: np.ndarray) -> None:
     """Each patch's best that differ from each other. The last is repeated if there are too few."""
     for patch in range(len(placements)):
         count = 0
@@ -163,7 +162,7 @@ def keep_distinct(placements: np.ndarray, ranked: np.ndarray, kept: np.ndarray) 
             placement = placements[patch, rank]
             distinct = count < KEPT
             for earlier in kept[patch, :count]:
-                distinct = distinct and _pairwise_cost(placement, earlier, 0.0, 0.0, 0.0) > 0.2 * PAIRWISE_COST
+                distinct = distinct and _pairwise_cost(placement, earlier, 0.0, 0.0, 0.0, skin) > 0.2 * skin.tear_cost
             if distinct:
                 for row in range(count, KEPT):
                     for i in range(14):
@@ -172,7 +171,7 @@ def keep_distinct(placements: np.ndarray, ranked: np.ndarray, kept: np.ndarray) 
 
 
 @inner(fastmath=True)
-def _pairwise_cost(here: np.ndarray, there: np.ndarray, x: float, y: float, z: float) -> float:
+def _pairwise_cost(here: np.ndarray, there: np.ndarray, x: float, y: float, z: float, skin: Skin) -> float:
     """Two patches, whose centres lay (x, y, z) apart, disagree on the point between them and in their rotations."""
     a, b, c = _rotated(here, x / 2, y / 2, z / 2)
     u, v, w = _rotated(there, x / 2, y / 2, z / 2)
@@ -180,11 +179,13 @@ def _pairwise_cost(here: np.ndarray, there: np.ndarray, x: float, y: float, z: f
     square += (here[11] + c + w - there[11]) ** 2
     for i in range(9):
         square += ROTATION_LENGTH**2 * (here[i] - there[i]) ** 2
-    return PAIRWISE_COST * square / (square + PAIRWISE_SCALE**2)
+    return skin.tear_cost * square / (square + skin.tear_gap**2)
 
 
 @kernel()
-def pairwise_cost_table(centres: np.ndarray, starts: np.ndarray, ends: np.ndarray, offered: np.ndarray) -> np.ndarray:
+def pairwise_cost_table(
+    centres: np.ndarray, starts: np.ndarray, ends: np.ndarray, offered: np.ndarray, skin: Skin
+) -> np.ndarray:
     count = offered.shape[1]
     costs = np.empty((len(ends), count, count), np.float32)
     for patch in range(len(centres)):
@@ -193,7 +194,7 @@ def pairwise_cost_table(centres: np.ndarray, starts: np.ndarray, ends: np.ndarra
             x, y, z = _apart(centres, patch, other)
             for i in range(count):
                 for j in range(count):
-                    costs[pair, i, j] = _pairwise_cost(offered[patch, i], offered[other, j], x, y, z)
+                    costs[pair, i, j] = _pairwise_cost(offered[patch, i], offered[other, j], x, y, z, skin)
     return costs
 
 
@@ -216,6 +217,7 @@ def grow_layout(
     placement: np.ndarray,
     offered: np.ndarray,
     bias: np.ndarray,
+    skin: Skin,
     coarse: np.ndarray,
     grid: np.ndarray,
     low: np.ndarray,
@@ -244,15 +246,15 @@ def grow_layout(
             for third in ends[starts[other] : starts[other + 1]]:
                 if done[third] and third != patch:
                     u, v, w = _apart(centres, third, other)
-                    sums[other, newest] += _pairwise_cost(laid[third], carried, u, v, w)
+                    sums[other, newest] += _pairwise_cost(laid[third], carried, u, v, w, skin)
             heard[other] += 1
             waiting[other] = 1e9
             for choice in range(newest + 1):
                 option = offered[other, choice] if choice < given else choices[other, choice]
-                sums[other, choice] += _pairwise_cost(laid[patch], option, x, y, z)
+                sums[other, choice] += _pairwise_cost(laid[patch], option, x, y, z, skin)
                 # The neighbours not yet heard are expected to object a little.
                 cost = option[COST] + bias[other, coarse[int(option[TARGET_POINT])]]
-                cost += 6 * (sums[other, choice] + 0.3 * PAIRWISE_COST) / (heard[other] + 0.5)
+                cost += 6 * (sums[other, choice] + 0.3 * skin.tear_cost) / (heard[other] + 0.5)
                 if cost < waiting[other]:
                     waiting[other] = cost
                     for i in range(14):

@@ -22,10 +22,14 @@ SAME_SIZE = 0.92
 # The search for patches needs a grid over the bounding box, which pieces that lie far apart would make huge.
 LARGEST_BOX = 8.0
 SCATTERED = "a shape's pieces lie too far apart to be bent at joints"
-# A bent fit is taken below the first distortion. Up to the second, it also needs shared detail or real joints.
+# A bent fit is taken below this distortion, or below the second if the shapes share their detail.
 ARTICULATED_DISTORTION = (1.0, 1.6)
+# With real joints it is taken below this. Two unlike brain structures that are forced together stay above it.
+JOINTED_DISTORTION = 1.9
 # A fragment has no second fit that may be the better one.
 FRAGMENT_DISTORTION = 2.2
+# Parts that are turned by less than the first have no joints, and by more than the second real ones.
+STIFF_DEGREES = 35
 JOINT_DEGREES = 55
 
 
@@ -56,7 +60,7 @@ class Bending:
         sizes = search.moving.world.size, search.fixed.world.size
         if search.in_scanner or min(sizes) < SAME_SIZE * max(sizes) or self._is_scattered:
             return None
-        if search.whole_fits()[0].residual < BENT_RESIDUAL or not self._has_joints:
+        if search.whole_fits[0].residual < BENT_RESIDUAL or not self._has_joints:
             return None
         ruling = self._by_distortion(related=False)
         return ruling if ruling.hypotheses else None
@@ -77,10 +81,9 @@ class Bending:
     def _by_distortion(self, *, related: bool) -> Ruling:
         best = self.hypotheses[0].fits[0]
         distortion = best.distortion
-        limit = ARTICULATED_DISTORTION[related or self._has_joints]
-        if best.has_fragment and self._has_joints:
-            limit = FRAGMENT_DISTORTION
-        reason = f"bent at joints, the shapes have a distortion of {distortion:.2f} against a limit of {limit:g}"
+        jointed = FRAGMENT_DISTORTION if best.has_fragment else JOINTED_DISTORTION
+        limit = np.interp(best.articulation, (STIFF_DEGREES, JOINT_DEGREES), (ARTICULATED_DISTORTION[related], jointed))
+        reason = f"bent at joints, the shapes have a distortion of {distortion:.2f} against a limit of {limit:.2f}"
         return Ruling(self.hypotheses if distortion < limit else [], reason)
 
     @property

@@ -13,6 +13,7 @@ from scipy.special import softmax
 from homolog.core.geometry.surface import Surface, lengths
 from homolog.core.progress import Progress
 from homolog.core.registration.articulated.fits import ArticulatedFit, ScaledShape, search_fits
+from homolog.core.registration.articulated.skin import BRITTLE, ELASTIC, Skin
 from homolog.core.registration.energy import LandmarkPairs
 from homolog.core.registration.prepared import Prepared
 
@@ -23,8 +24,6 @@ FRAGMENT_RIM = {True: 0.15, False: 1.0}
 LARGEST_FRAGMENT = 0.95
 # A fragment may be of a smaller or a larger body than the whole. Patches bear a difference of about half this step.
 SIZE_STEP = 1.15
-# How much a path may grow, in the two searches of a round. The first keeps limbs apart, and the second unfolds them.
-STRETCHES = (0.1, 0.6)
 # A difference in cost that makes one hypothesis e times as probable as another.
 TEMPERATURE = 0.05
 # Two fits are one hypothesis if their counterparts lie this close on average.
@@ -36,6 +35,7 @@ class Attempt(NamedTuple):
 
     end: int
     scales: np.ndarray
+    skin: Skin
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,19 +54,19 @@ def articulated_hypotheses(
     marks = (landmarks.moving, landmarks.fixed) if landmarks else (moving.cloud[:0], fixed.cloud[:0])
     smaller, fragment = _lesser(moving.world, fixed.world)
 
-    def search(job: tuple[int, tuple[Attempt, float]]) -> list[ArticulatedFit]:
-        number, ((end, scales), stretch) = job
+    def search(job: tuple[int, Attempt]) -> list[ArticulatedFit]:
+        number, (end, scales, skin) = job
         # The graphs are part of the search, like its starts, and must be the same whichever pose the user then picks.
         rng = np.random.default_rng([number, *moving.sites.faces[:8]])
         first, second = (
             ScaledShape.of(shapes[side], float(scales[side]), marks[side], fragment and side == end, rng)
             for side in (0, 1)
         )
-        return search_fits((first, second), end, stretch, rng, progress)
+        return search_fits((first, second), end, skin, rng, progress)
 
     fits: list[ArticulatedFit] = []
     for attempts, enough in _rounds(shapes, smaller, fragment, fits):
-        jobs = enumerate(zip(attempts, STRETCHES, strict=True), len(fits))
+        jobs = enumerate(attempts, len(fits))
         fits += [fit for found in progress.map(search, jobs) for fit in found]
         fits.sort(key=lambda fit: fit.cost)
         if fits[0].distortion < enough:
@@ -105,18 +105,23 @@ def _rounds(
     whole = shapes[1 - smaller].world
     true_scale = part.size / whole.size if part.size > SMALLEST_PART * whole.size else 1.0
 
-    def smaller_at(scale: float) -> Attempt:
-        return Attempt(smaller, np.where(np.arange(2) == smaller, min(scale, 1), 1.0))
+    def smaller_at(scale: float, skin: Skin) -> Attempt:
+        return Attempt(smaller, np.where(np.arange(2) == smaller, min(scale, 1), 1.0), skin)
+
+    def larger(skin: Skin) -> Attempt:
+        return Attempt(1 - smaller, np.ones(2), skin)
 
     if fragment:
-        for steps, enough in enumerate((1.1, 1.25, 1.25)):
-            yield [smaller_at(true_scale * SIZE_STEP**power) for power in (-steps, steps)], enough
+        yield [smaller_at(true_scale, BRITTLE), smaller_at(true_scale, ELASTIC)], 1.1
+        for step, skins in ((SIZE_STEP, (ELASTIC, BRITTLE)), (SIZE_STEP**2, (BRITTLE, ELASTIC))):
+            yield [smaller_at(true_scale / step, skins[0]), smaller_at(true_scale * step, skins[1])], 1.25
         best_scale = fits[0].sides[smaller].scale
-        yield [smaller_at(best_scale * SIZE_STEP**power) for power in (-0.4, 0.4)], 1.6
-        yield [smaller_at(1)] * 2, np.inf
+        yield [smaller_at(best_scale * SIZE_STEP**power, ELASTIC) for power in (-0.4, 0.4)], 1.6
+        yield [smaller_at(1, BRITTLE), smaller_at(1, ELASTIC)], np.inf
     else:
-        for scale, enough in ((true_scale, 1.1), (1, 1.25), (1, np.inf)):
-            yield [smaller_at(scale), Attempt(1 - smaller, np.ones(2))], enough
+        yield [smaller_at(true_scale, BRITTLE), larger(ELASTIC)], 1.1
+        yield [smaller_at(1, ELASTIC), larger(BRITTLE)], 1.25
+        yield [smaller_at(1, BRITTLE), larger(ELASTIC)], np.inf
 
 
 def _rim_length(surface: Surface) -> float:
