@@ -42,6 +42,8 @@ class Schedule:
 
 
 COARSE = Schedule(22, (0.04, 0.012), (0.7, 0.3), struts=(12.0, 3.0))
+# For a fit that is much strained, whose skin has not yet slid to rest.
+SETTLING = Schedule(40, (0.03, 0.012), (0.3, 0.2), struts=(15.0, 15.0))
 FINE = Schedule(10, (0.015, 0.008), (1.0, 0.5))
 
 
@@ -170,7 +172,8 @@ def fit_arap(
     goals = goals[landmarks]
     springs = _Springs.of(graph, with_struts=schedule.struts is not None)
     ramps = (
-        np.geomspace(*ends, schedule.steps) for ends in (schedule.reach, schedule.stiffness, schedule.struts or (1.0, 1.0))
+        np.geomspace(*ends, schedule.steps)
+        for ends in (schedule.reach, schedule.stiffness, schedule.struts or (1.0, 1.0))
     )
     for reach, stiffness, strut_strength in zip(*ramps, strict=True):
         cloud = posed.cloud

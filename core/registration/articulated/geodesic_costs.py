@@ -43,8 +43,8 @@ class GeodesicCosts:
         skin: Skin,
     ) -> None:
         self._weights = FRAGMENT_SPAN_COSTS if source.fragment else SPAN_COSTS
-        self._on_target = target.geodesics(np.arange(len(target.cloud)))
-        geodesics = source.geodesics(nodes)
+        self._on_target = target.all_geodesics
+        geodesics = source.all_geodesics[nodes]
         self._spans = geodesics.take(nodes, 1)
         shortest = source.geodesics(nodes, RIM_SHORTCUT).take(nodes, 1) if source.rim.any() else self._spans
         self._shortest = shortest - skin.shrink * np.minimum(shortest, JOINT_SPAN)

@@ -48,7 +48,11 @@ class DeformationGraph:
 
     @cached_property
     def struts(self) -> sparse.csr_array:
-        return struts(self.cloud, self.spacing)
+        return struts(self.cloud, self.spacing, self.all_geodesics)
+
+    @cached_property
+    def all_geodesics(self) -> np.ndarray:
+        return self.geodesics(np.arange(len(self.cloud)))
 
     @cached_property
     def near_rim(self) -> np.ndarray:

@@ -9,7 +9,7 @@ from homolog.core.geometry.locator import Locator
 from homolog.core.geometry.surface import Surface, lengths, unit
 from homolog.core.geometry.transform import Similarity
 from homolog.core.progress import Progress
-from homolog.core.registration.articulated.arap import FINE, NORMAL_WEIGHT, fit_arap
+from homolog.core.registration.articulated.arap import FINE, NORMAL_WEIGHT, SETTLING, fit_arap
 from homolog.core.registration.articulated.fits import ArticulatedFit
 from homolog.core.registration.articulated.search import TEMPERATURE, ArticulatedHypothesis
 from homolog.core.registration.cloud import Cloud, interpolation_matrix, local_average
@@ -21,6 +21,8 @@ AGREED = 0.04
 OUTDONE = 0.15
 # The share of the squared gap between the two fits that counts as variance, per axis.
 DISAGREEMENT_SHARE = 0.25
+# Above this distortion a fit is given time to settle.
+UNSETTLED = 1.2
 # Past this squared strain the graph is torn, as where glue has parted, and that says nothing of sliding.
 TORN = 0.25
 # A point is placed no better than this. It may have slid by a length for each unit of strain around it.
@@ -45,7 +47,10 @@ class ArapFit:
         self.leads = end == fit.lead
         self.even = not fit.has_fragment and abs(fit.distortions[0] - fit.distortions[1]) < OUTDONE
         self.widening = FRAGMENT_WIDENING if fit.has_fragment else 1.0
-        posed = fit_arap(fit.posed[end].on(own.fine), other.fine, FINE, own.marks, other.marks)
+        posed = fit.posed[end]
+        if self.leads and fit.distortion > UNSETTLED:
+            posed = fit_arap(posed, other.coarse, SETTLING, own.marks, other.marks)
+        posed = fit_arap(posed.on(own.fine), other.fine, FINE, own.marks, other.marks)
         vertices = self.source.vertices.moved(Similarity(scale=own.scale))
         self.warped = posed.carry(vertices, own.fine.owners[: len(vertices)]).moved(Similarity(scale=1 / other.scale))
         self.strains = np.minimum(fit.posed[end].strains(), TORN)[own.coarse.owners[: len(vertices)]]

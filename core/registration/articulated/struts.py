@@ -15,18 +15,20 @@ from homolog.core.registration.cloud import Cloud
 LONGEST = 0.35
 # The far side must face away from the strut by at least this cosine.
 SQUARELY = 0.5
+# The way round the surface is at most this many times the strut. Beyond that it would join two limbs that touch.
+WAY_ROUND = 2.5
 
 
-def struts(nodes: Cloud, spacing: float) -> sparse.csr_array:
+def struts(nodes: Cloud, spacing: float, geodesics: np.ndarray) -> sparse.csr_array:
     """(n, n) and symmetric: the nodes that a strut joins. A node across from a hole has none."""
-    far_side = _far_sides(nodes.points, nodes.normals, spacing)
+    far_side = _far_sides(nodes.points, nodes.normals, spacing, geodesics)
     near_side = np.flatnonzero(far_side >= 0)
     joined = sparse.csr_array((np.ones(len(near_side)), (near_side, far_side[near_side])), shape=(len(nodes),) * 2)
     return (joined + joined.T).sign()
 
 
 @kernel(fastmath=True)
-def _far_sides(points: np.ndarray, normals: np.ndarray, spacing: float) -> np.ndarray:
+def _far_sides(points: np.ndarray, normals: np.ndarray, spacing: float, geodesics: np.ndarray) -> np.ndarray:
     """For each node the closest that lies within `spacing` of its inward ray, or -1."""
     found = np.full(len(points), -1)
     for node in range(len(points)):
@@ -41,5 +43,5 @@ def _far_sides(points: np.ndarray, normals: np.ndarray, spacing: float) -> np.nd
             on_ray = square - depth * depth < spacing**2 and depth > 0
             if on_ray and square < shortest and facing > SQUARELY * np.sqrt(square):
                 shortest = square
-                found[node] = other
+                found[node] = other if geodesics[node, other] < WAY_ROUND * np.sqrt(square) else -1
     return found
