@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from homolog.core.compiled import kernel
 from homolog.core.geometry.surface import dots, lengths, unit
 from homolog.core.registration.articulated.graph import DeformationGraph
+from homolog.core.registration.articulated.springs import Springs, fit_positions, fit_rotations
 from homolog.core.registration.cloud import Cloud
 
 NORMAL_WEIGHT = 0.025
@@ -26,44 +27,47 @@ ANCHORED_STRUTS = 8.0
 # A node is within a fragment's rim if it is this much closer to its inside, and at most a tip's length from it.
 RIM_MARGIN = 0.02
 LONGEST_TIP = 0.25
+# Such a node is bare if nothing of the fragment lies this close.
+BARE = 0.04
 
 
 @dataclass(frozen=True)
 class Schedule:
     """From its first step to its last, the reach of a match and the stiffness fall from one value to the other.
 
-    So does the strength of the struts, if there are any.
+    So does the strength of the struts, if there are any. `tip_weight` draws a fragment's limb out to the bare tip
+    of the whole's, which a limb that was folded stops short of.
     """
 
     steps: int
     reach: tuple[float, float]
     stiffness: tuple[float, float]
     struts: tuple[float, float] | None = None
+    tip_weight: float = 0.0
+
+    def ramps(self) -> np.ndarray:
+        """(steps, 3): the reach, the stiffness and the struts' strength."""
+        first, last = np.transpose([self.reach, self.stiffness, self.struts or (1.0, 1.0)])
+        return np.geomspace(first, last, self.steps)
 
 
 COARSE = Schedule(22, (0.04, 0.012), (0.7, 0.3), struts=(12.0, 3.0))
 # For a fit that is much strained, whose skin has not yet slid to rest.
-SETTLING = Schedule(40, (0.03, 0.012), (0.3, 0.2), struts=(15.0, 15.0))
+SETTLING = Schedule(36, (0.04, 0.012), (0.5, 0.3), struts=(12.0, 6.0), tip_weight=1.0)
 FINE = Schedule(10, (0.015, 0.008), (1.0, 0.5))
 
 
-@dataclass(frozen=True, eq=False)
-class _Springs:
-    """A graph's edges, row by row. The error of a long one counts by its `shares`, so that all resist a like turn."""
+class _Pulls(NamedTuple):
+    """Each draws one of the `nodes` to a plane through one of `points`, and weakly to the point itself."""
 
-    starts: np.ndarray
-    ends: np.ndarray
-    shares: np.ndarray
-    is_strut: np.ndarray
+    nodes: np.ndarray
+    points: np.ndarray
+    normals: np.ndarray
+    weights: np.ndarray
 
     @classmethod
-    def of(cls, graph: DeformationGraph, *, with_struts: bool) -> _Springs:
-        kinds = graph.links.sign() + 2 * graph.struts if with_struts else graph.links.sign()
-        edges = kinds.tocoo()
-        is_strut = edges.data == 2
-        spans = lengths(graph.cloud.points[edges.row] - graph.cloud.points[edges.col])
-        shares = np.where(is_strut, (graph.link_length / np.maximum(spans, graph.link_length)) ** 2, 1.0)
-        return cls(kinds.indptr.astype(np.int64), kinds.indices.astype(np.int64), shares, is_strut)
+    def to_points(cls, nodes: np.ndarray, points: np.ndarray, weights: np.ndarray | float) -> _Pulls:
+        return cls(nodes, points, np.zeros_like(points), np.full(len(nodes), weights / POINT_TO_POINT))
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,21 +141,11 @@ def anchored(graph: DeformationGraph, anchors: Anchors) -> DeformedGraph:
 
     posed = DeformedGraph(graph, carried(slice(None), closest), anchors.rotations[closest])
     goals = carried(anchors.nodes, slice(None))
-    unset = np.zeros((len(anchors.nodes), 3))
-    springs = _Springs.of(graph, with_struts=True)
+    springs = Springs.of(graph, with_struts=True)
     for step in range(8):
         gaps = lengths(posed.places[anchors.nodes] - goals)
-        weights = ANCHOR_WEIGHT / POINT_TO_POINT * (0.1 if step < 2 else 1 / (1 + (gaps / ANCHOR_SLACK) ** 2) ** 2)
-        _step(
-            posed,
-            springs,
-            anchors.nodes,
-            Cloud(goals, unset),
-            weights * np.ones(len(goals)),
-            3.0,
-            ANCHORED_STRUTS,
-            yields=step > 1,
-        )
+        weights = ANCHOR_WEIGHT * (0.1 if step < 2 else 1 / (1 + (gaps / ANCHOR_SLACK) ** 2) ** 2)
+        _step(posed, springs, [_Pulls.to_points(anchors.nodes, goals, weights)], 3.0, ANCHORED_STRUTS, yields=step > 1)
     return posed
 
 
@@ -164,38 +158,43 @@ def fit_arap(
     """
     posed = DeformedGraph(start.graph, start.places.copy(), start.rotations.copy())
     graph = start.graph
-    own = np.arange(len(graph.cloud))
-    theirs = np.arange(len(fixed.cloud))
     # A landmark holds the nodes around it. A single node would tear loose.
     landmarks, at_landmarks = graph.links[graph.cloud.nearest_to(marks, NORMAL_WEIGHT)].nonzero()
-    marks = marks[landmarks]
-    goals = goals[landmarks]
-    springs = _Springs.of(graph, with_struts=schedule.struts is not None)
-    ramps = (
-        np.geomspace(*ends, schedule.steps)
-        for ends in (schedule.reach, schedule.stiffness, schedule.struts or (1.0, 1.0))
-    )
-    for reach, stiffness, strut_strength in zip(*ramps, strict=True):
-        cloud = posed.cloud
-        ahead = fixed.cloud.nearest_to(cloud, NORMAL_WEIGHT)
-        back = cloud.nearest_to(fixed.cloud, NORMAL_WEIGHT)
-        sources = np.r_[own, back]
-        targets = np.r_[ahead, theirs]
-        here = cloud[sources]
-        there = fixed.cloud[targets]
-        squares = _misfits(here, there, graph.spacing)
-        inside = np.where(np.r_[fixed.rim[ahead], graph.rim[back]], 0.02, 1)
-        weights = inside * np.clip(dots(here.normals, there.normals), 0.02, 1) / (1 + squares / reach**2)
-        # Most of a whole has no counterpart on a fragment, and so many faint pulls would add up.
-        if graph.fragment:
-            weights[len(own) :] *= np.maximum(within_rim(graph, fixed, ahead), np.exp(-squares[len(own) :] / reach**2))
-        elif fixed.fragment:
-            weights[: len(own)] *= np.maximum(within_rim(fixed, graph, back), np.exp(-squares[: len(own)] / reach**2))
-        held = goals.points + _rotated(posed.rotations[at_landmarks], graph.cloud.points[at_landmarks] - marks.points)
-        pulls = Cloud(np.r_[there.points, held], np.r_[(there.normals + here.normals) / 2, np.zeros_like(held)])
-        weights = np.r_[weights, np.full(len(held), LANDMARK_WEIGHT / POINT_TO_POINT)]
-        _step(posed, springs, np.r_[sources, at_landmarks], pulls, weights, stiffness, strut_strength)
+    offsets = graph.cloud.points[at_landmarks] - marks.points[landmarks]
+    springs = Springs.of(graph, with_struts=schedule.struts is not None)
+    for reach, stiffness, strut_strength in schedule.ramps():
+        held = goals.points[landmarks] + _rotated(posed.rotations[at_landmarks], offsets)
+        pulls = [
+            *_pulls(posed, fixed, reach, schedule.tip_weight),
+            _Pulls.to_points(at_landmarks, held, LANDMARK_WEIGHT),
+        ]
+        _step(posed, springs, pulls, stiffness, strut_strength)
     return posed
+
+
+def _pulls(posed: DeformedGraph, fixed: DeformationGraph, reach: float, tip_weight: float) -> list[_Pulls]:
+    graph = posed.graph
+    cloud = posed.cloud
+    ahead = fixed.cloud.nearest_to(cloud, NORMAL_WEIGHT)
+    back = cloud.nearest_to(fixed.cloud, NORMAL_WEIGHT)
+    own = slice(len(ahead))
+    theirs = slice(len(ahead), None)
+    sources = np.r_[np.arange(len(ahead)), back]
+    here = cloud[sources]
+    there = fixed.cloud[np.r_[ahead, np.arange(len(back))]]
+    squares = _misfits(here, there, graph.spacing)
+    inside = np.where(np.r_[fixed.rim[ahead], graph.rim[back]], 0.02, 1)
+    weights = inside * np.clip(dots(here.normals, there.normals), 0.02, 1) / (1 + squares / reach**2)
+    tips = []
+    # Most of a whole has no counterpart on a fragment, and so many faint pulls would add up.
+    if graph.fragment:
+        covered = within_rim(graph, fixed, ahead)
+        weights[theirs] *= np.maximum(covered, np.exp(-squares[theirs] / reach**2))
+        bare = covered & (lengths(fixed.cloud.points - cloud.points[back]) > BARE)
+        tips = [_Pulls.to_points(back[bare], fixed.cloud.points[bare], tip_weight)]
+    elif fixed.fragment:
+        weights[own] *= np.maximum(within_rim(fixed, graph, back), np.exp(-squares[own] / reach**2))
+    return [_Pulls(sources, there.points, (there.normals + here.normals) / 2, weights), *tips]
 
 
 def within_rim(fragment: DeformationGraph, whole: DeformationGraph, landed: np.ndarray) -> np.ndarray:
@@ -218,131 +217,22 @@ def _misfits(here: Cloud, there: Cloud, spacing: float) -> np.ndarray:
 
 def _step(
     posed: DeformedGraph,
-    springs: _Springs,
-    sources: np.ndarray,
-    goals: Cloud,
-    weights: np.ndarray,
+    springs: Springs,
+    pulls: list[_Pulls],
     stiffness: float,
     strut_strength: float,
     *,
     yields: bool = True,
 ) -> None:
     graph = posed.graph
-    count = len(posed.places)
-    forms = goals.normals[:, :, None] * goals.normals[:, None] + POINT_TO_POINT * np.eye(3)
-    gather = sparse.csr_array((weights, (sources, np.arange(len(sources)))), shape=(count, len(sources)))
+    nodes, points, normals, weights = (np.concatenate(parts) for parts in zip(*pulls, strict=True))
+    forms = normals[:, :, None] * normals[:, None] + POINT_TO_POINT * np.eye(3)
+    gather = sparse.csr_array((weights, (nodes, np.arange(len(nodes)))), shape=(len(posed.places), len(nodes)))
     holds = (gather @ forms.reshape(-1, 9)).reshape(-1, 3, 3) + 1e-6 * np.eye(3)
-    pulls = gather @ _rotated(forms, goals.points) + 1e-6 * posed.places
+    forces = gather @ _rotated(forms, points) + 1e-6 * posed.places
     slack = (YIELD * graph.link_length) ** 2 if yields else np.inf
-    adjacency = (
-        springs.starts,
-        springs.ends,
-        springs.shares,
-        np.where(springs.is_strut, strut_strength, 1) * springs.shares,
-    )
+    edges = springs.starts, springs.ends, springs.shares, np.where(springs.is_strut, strut_strength, 1) * springs.shares
+    state = graph.cloud.points, posed.places, posed.rotations
     for _ in range(2):
-        _fit_positions(
-            *adjacency, graph.cloud.points, posed.places, posed.rotations, holds / stiffness, pulls / stiffness, slack
-        )
-        _fit_rotations(
-            *adjacency, graph.cloud.points, posed.places, posed.rotations, ROTATION_SMOOTHING * graph.spacing**2
-        )
-
-
-@kernel()
-def _fit_positions(
-    starts: np.ndarray,
-    ends: np.ndarray,
-    shares: np.ndarray,
-    strengths: np.ndarray,
-    rest: np.ndarray,
-    places: np.ndarray,
-    rotations: np.ndarray,
-    holds: np.ndarray,
-    pulls: np.ndarray,
-    slack: float,
-) -> None:
-    """The places that best suit the rotations and the matches, by conjugate gradients from the present ones."""
-    count = len(rest)
-    weights, residual, error = np.empty(len(ends)), np.empty((count, 3)), np.empty(3)
-    for node in range(count):
-        for i in range(3):
-            residual[node, i] = pulls[node, i]
-            for j in range(3):
-                residual[node, i] -= holds[node, i, j] * places[node, j]
-        for edge in range(starts[node], starts[node + 1]):
-            other = ends[edge]
-            for i in range(3):
-                error[i] = places[other, i] - places[node, i]
-                for j in range(3):
-                    error[i] -= (rotations[node, i, j] + rotations[other, i, j]) / 2 * (rest[other, j] - rest[node, j])
-            weights[edge] = strengths[edge] / (
-                1 + shares[edge] * (error[0] ** 2 + error[1] ** 2 + error[2] ** 2) / slack
-            )
-            for i in range(3):
-                residual[node, i] += weights[edge] * error[i]
-    direction, image, before = np.zeros((count, 3)), np.empty((count, 3)), np.inf
-    for _ in range(25):
-        now, curvature = 1e-30, 1e-30
-        for node in range(count):
-            now += residual[node, 0] ** 2 + residual[node, 1] ** 2 + residual[node, 2] ** 2
-        for node in range(count):
-            for i in range(3):
-                direction[node, i] = residual[node, i] + now / before * direction[node, i]
-        for node in range(count):
-            x, y, z = direction[node, 0], direction[node, 1], direction[node, 2]
-            u = v = w = 0.0
-            for edge in range(starts[node], starts[node + 1]):
-                u += weights[edge] * (x - direction[ends[edge], 0])
-                v += weights[edge] * (y - direction[ends[edge], 1])
-                w += weights[edge] * (z - direction[ends[edge], 2])
-            for i, own in enumerate((u, v, w)):
-                image[node, i] = own + holds[node, i, 0] * x + holds[node, i, 1] * y + holds[node, i, 2] * z
-                curvature += image[node, i] * direction[node, i]
-        for node in range(count):
-            for i in range(3):
-                places[node, i] += now / curvature * direction[node, i]
-                residual[node, i] -= now / curvature * image[node, i]
-        before = now
-
-
-@kernel()
-def _fit_rotations(
-    starts: np.ndarray,
-    ends: np.ndarray,
-    shares: np.ndarray,
-    strengths: np.ndarray,
-    rest: np.ndarray,
-    places: np.ndarray,
-    rotations: np.ndarray,
-    smoothing: float,
-) -> None:
-    """The rotation that best suits each node's edges, approached from the present one as Müller and others do."""
-    goal = np.empty((3, 3))
-    for node in range(len(rest)):
-        goal[:] = 0
-        rotation = rotations[node]
-        for edge in range(starts[node], starts[node + 1]):
-            other = ends[edge]
-            for i in range(3):
-                for j in range(3):
-                    goal[i, j] += (
-                        strengths[edge] * (places[other, i] - places[node, i]) * (rest[other, j] - rest[node, j])
-                    )
-                    goal[i, j] += shares[edge] * smoothing * rotations[other, i, j]
-        for _ in range(4):
-            a = b = c = along = 0.0
-            for j in range(3):
-                a += rotation[1, j] * goal[2, j] - rotation[2, j] * goal[1, j]
-                b += rotation[2, j] * goal[0, j] - rotation[0, j] * goal[2, j]
-                c += rotation[0, j] * goal[1, j] - rotation[1, j] * goal[0, j]
-                along += rotation[0, j] * goal[0, j] + rotation[1, j] * goal[1, j] + rotation[2, j] * goal[2, j]
-            scale = 0.7 / (abs(along) + np.sqrt(a * a + b * b + c * c) + 1e-30)
-            a, b, c = a * scale, b * scale, c * scale
-            gain = 2 / (1 + a * a + b * b + c * c)
-            for j in range(3):
-                x, y, z = rotation[0, j], rotation[1, j], rotation[2, j]
-                u, v, w = b * z - c * y, c * x - a * z, a * y - b * x
-                rotation[0, j] += gain * (u + b * w - c * v)
-                rotation[1, j] += gain * (v + c * u - a * w)
-                rotation[2, j] += gain * (w + a * v - b * u)
+        fit_positions(*edges, *state, holds / stiffness, forces / stiffness, slack)
+        fit_rotations(*edges, *state, ROTATION_SMOOTHING * graph.spacing**2)

@@ -22,7 +22,7 @@ OUTDONE = 0.15
 # The share of the squared gap between the two fits that counts as variance, per axis.
 DISAGREEMENT_SHARE = 0.25
 # Above this distortion a fit is given time to settle.
-UNSETTLED = 1.2
+UNSETTLED = 1.1
 # Past this squared strain the graph is torn, as where glue has parted, and that says nothing of sliding.
 TORN = 0.25
 # A point is placed no better than this. It may have slid by a length for each unit of strain around it.
