@@ -20,6 +20,8 @@ FINEST_MISFIT = 0.004
 NORMAL_LENGTH = 0.015
 # Between two neighbours, a unit of difference in rotation counts as this gap.
 ROTATION_LENGTH = 0.02
+# Two placements of a patch that start this close settle in one place.
+SAME_PLACEMENT = 0.012
 
 
 @inner(fastmath=True)
@@ -129,7 +131,7 @@ def glance(
             for patch in range(count):
                 hopeful[patch] = patch
                 sums[patch] = 0.0
-            # The first point is the centre, which always fits. Dropping patches without a branch is the faster.
+            # The first point is the centre, which always fits. A patch is dropped once it cannot make its bar.
             for point in range(1, GLANCE):
                 share = min((point + 4) / GLANCE, 1.0)
                 left = np.uint64(0)
@@ -172,6 +174,12 @@ def keep_distinct(placements: np.ndarray, ranked: np.ndarray, skin: Skin, kept: 
 
 @inner(fastmath=True)
 def _pairwise_cost(here: np.ndarray, there: np.ndarray, x: float, y: float, z: float, skin: Skin) -> float:
+    square = _squared_gap(here, there, x, y, z)
+    return skin.tear_cost * square / (square + skin.tear_gap**2)
+
+
+@inner(fastmath=True)
+def _squared_gap(here: np.ndarray, there: np.ndarray, x: float, y: float, z: float) -> float:
     """Two patches, whose centres lay (x, y, z) apart, disagree on the point between them and in their rotations."""
     a, b, c = _rotated(here, x / 2, y / 2, z / 2)
     u, v, w = _rotated(there, x / 2, y / 2, z / 2)
@@ -179,7 +187,7 @@ def _pairwise_cost(here: np.ndarray, there: np.ndarray, x: float, y: float, z: f
     square += (here[11] + c + w - there[11]) ** 2
     for i in range(9):
         square += ROTATION_LENGTH**2 * (here[i] - there[i]) ** 2
-    return skin.tear_cost * square / (square + skin.tear_gap**2)
+    return square
 
 
 @kernel()
@@ -223,33 +231,45 @@ def grow_layout(
     low: np.ndarray,
     target: np.ndarray,
 ) -> np.ndarray:
+    """See `Patches.grow`."""
     count, given = offered.shape[:2]
-    laid, done, waiting = offered[:, 0].copy(), np.zeros(count, np.bool_), np.full(count, 1e9)
-    # Each neighbour that is laid adds one choice, and its pairwise costs to the sums of all.
+    laid = offered[:, 0].copy()
+    done = np.zeros(count, np.bool_)
+    waiting = np.full(count, 1e9)
+    # Each neighbour that is laid may add one choice, and adds its pairwise costs to the sums of all.
     choices = np.zeros((count, given + np.diff(starts).max(), 14))
-    sums, heard = np.zeros(choices.shape[:2]), np.zeros(count, np.int64)
+    sums = np.zeros(choices.shape[:2])
+    known = np.full(count, given)
+    heard = np.zeros(count, np.int64)
     for i in range(14):
         laid[seed, i] = placement[i]
     waiting[seed] = 0.0
     for _ in range(count):
         patch = int(np.argmin(waiting))
-        done[patch], waiting[patch] = True, np.inf
+        done[patch] = True
+        waiting[patch] = np.inf
         for other in ends[starts[patch] : starts[patch + 1]]:
             if done[other]:
                 continue
             x, y, z = _apart(centres, patch, other)
-            newest = given + heard[other]
-            carried, step = choices[other, newest], _rotated(laid[patch], x, y, z)
+            carried = choices[other, known[other]]
+            step = _rotated(laid[patch], x, y, z)
             for i in range(12):
                 carried[i] = laid[patch, i] + (step[i - 9] if i >= 9 else 0.0)
-            _settle(shapes[other], carried, grid, low, target)
-            for third in ends[starts[other] : starts[other + 1]]:
-                if done[third] and third != patch:
-                    u, v, w = _apart(centres, third, other)
-                    sums[other, newest] += _pairwise_cost(laid[third], carried, u, v, w, skin)
+            # Most neighbours propose what another already has, and settling is most of the work.
+            is_new = True
+            for choice in range(given, known[other]):
+                is_new = is_new and _squared_gap(carried, choices[other, choice], 0.0, 0.0, 0.0) > SAME_PLACEMENT**2
+            if is_new:
+                _settle(shapes[other], carried, grid, low, target)
+                for third in ends[starts[other] : starts[other + 1]]:
+                    if done[third] and third != patch:
+                        u, v, w = _apart(centres, third, other)
+                        sums[other, known[other]] += _pairwise_cost(laid[third], carried, u, v, w, skin)
+                known[other] += 1
             heard[other] += 1
             waiting[other] = 1e9
-            for choice in range(newest + 1):
+            for choice in range(known[other]):
                 option = offered[other, choice] if choice < given else choices[other, choice]
                 sums[other, choice] += _pairwise_cost(laid[patch], option, x, y, z, skin)
                 # The neighbours not yet heard are expected to object a little.

@@ -55,12 +55,12 @@ class Bending:
         return articulated_hypotheses(search.moving, search.fixed, search.landmarks, search.progress)
 
     def if_plain(self) -> Ruling | None:
-        """For whole shapes with real joints, which need no smooth warp to be tried."""
+        """For whole shapes with joints, which need no smooth warp to be tried."""
         search = self.search
         sizes = search.moving.world.size, search.fixed.world.size
         if search.in_scanner or min(sizes) < SAME_SIZE * max(sizes) or self._is_scattered:
             return None
-        if search.whole_fits[0].residual < BENT_RESIDUAL or not self._has_joints:
+        if search.whole_fits[0].residual < BENT_RESIDUAL or self.hypotheses[0].fits[0].articulation < STIFF_DEGREES:
             return None
         ruling = self._by_distortion(related=False)
         return ruling if ruling.hypotheses else None
@@ -85,10 +85,6 @@ class Bending:
         limit = np.interp(best.articulation, (STIFF_DEGREES, JOINT_DEGREES), (ARTICULATED_DISTORTION[related], jointed))
         reason = f"bent at joints, the shapes have a distortion of {distortion:.2f} against a limit of {limit:.2f}"
         return Ruling(self.hypotheses if distortion < limit else [], reason)
-
-    @property
-    def _has_joints(self) -> bool:
-        return self.hypotheses[0].fits[0].articulation > JOINT_DEGREES
 
     @property
     def _is_scattered(self) -> bool:
