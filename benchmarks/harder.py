@@ -168,11 +168,11 @@ def tuning(shared: Path, _: Path) -> None:
 
 
 def second_half(shared: Path, _: Path) -> None:
-    report(cases_of(shared, half=1, draw=1))
+    report([case for draw in (1, 2, 3) for case in cases_of(shared, half=1, draw=draw)])
 
 
 def fresh(shared: Path, _: Path) -> None:
-    report(cases_of(shared, half=1, draw=2))
+    report([case for draw in (4, 5) for case in cases_of(shared, half=1, draw=draw)])
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QSettings, Qt
 from PyQt6.QtWidgets import (
     QCheckBox,
     QDialog,
@@ -179,11 +179,15 @@ class RepeatabilityDialog(Dialog):
 
 
 class FigureDialog(Dialog):
-    """Which views go into a figure, how wide it is, and its format."""
+    """A figure's views, width and format. They are remembered, as a paper's figures are alike."""
 
     def __init__(self, views: list[str], ticked: list[str], parent: QWidget) -> None:
         super().__init__("Save a figure", parent)
         self.views = {name: QCheckBox(name) for name in views}
+        # The last ticks hold for as long as the same views are offered and shown.
+        self._offer = [*views, *ticked]
+        if QSettings().value("figure/offer", [], list) == self._offer:
+            ticked = QSettings().value("figure/ticked", [], list)
         boxes = QGridLayout()
         for number, (name, box) in enumerate(self.views.items()):
             box.setChecked(name in ticked)
@@ -191,6 +195,9 @@ class FigureDialog(Dialog):
             boxes.addWidget(box, *divmod(number, 3))
         self.width_in_millimetres = Choice(JOURNAL_WIDTHS)
         self.kind = Choice({"png": "PNG, 600 dpi", "pdf": "PDF", "svg": "SVG"})
+        self.width_in_millimetres.setCurrentText(QSettings().value("figure/width", "", str))
+        self.kind.setCurrentText(QSettings().value("figure/kind", "", str))
+        self.accepted.connect(self._remember)
         form = QFormLayout()
         form.addRow("Width", self.width_in_millimetres)
         form.addRow("Format", self.kind)
@@ -199,6 +206,12 @@ class FigureDialog(Dialog):
     @property
     def ticked(self) -> list[str]:
         return [name for name, box in self.views.items() if box.isChecked()]
+
+    def _remember(self) -> None:
+        QSettings().setValue("figure/offer", self._offer)
+        QSettings().setValue("figure/ticked", self.ticked)
+        QSettings().setValue("figure/width", self.width_in_millimetres.currentText())
+        QSettings().setValue("figure/kind", self.kind.currentText())
 
 
 class ScoreDialog(Dialog):

@@ -1,4 +1,4 @@
-"""File dialogs, and what this computer remembers: folders, recent projects, studies' tables and numberings."""
+"""File dialogs, and what this computer remembers: folders, projects, studies' tables and numberings."""
 
 from __future__ import annotations
 
@@ -61,6 +61,18 @@ class Places:
     def note_recent(self, path: Path) -> None:
         paths = dict.fromkeys([path.absolute(), *self.recent()])
         QSettings().setValue("recent", list(map(str, paths))[:MOST_RECENT])
+
+    def note_original(self, copy: Path, original: Path | None) -> None:
+        """The project that a recovery copy is of. None forgets it."""
+        if original is None:
+            QSettings().remove(f"originals/{copy.stem}")
+        else:
+            QSettings().setValue(f"originals/{copy.stem}", str(original.absolute()))
+
+    def original_of(self, copy: Path) -> Path | None:
+        """Not if that has been saved since, as the older work must not replace it unasked."""
+        original = Path(QSettings().value(f"originals/{copy.stem}", "", str))
+        return original if original.is_file() and original.stat().st_mtime <= copy.stat().st_mtime else None
 
     def note_study(self, work: StudyWork) -> None:
         """A project holds no path, so those of its study stay on this computer."""

@@ -129,6 +129,7 @@ class ProjectFile:
             try:
                 self._copy.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
                 self._lock.tryLock(0)
+                self._shell.places.note_original(self._copy, self.path)
                 yield partial(save, self._whole(), self._copy, overwrite=True)
                 if opened != self._opened or not self._document.unsaved:
                     self._copy.unlink(missing_ok=True)
@@ -149,6 +150,7 @@ class ProjectFile:
                 lock.unlock()
                 if answer == "Discard":
                     copy.unlink()
+                    self._shell.places.note_original(copy, None)
                 elif answer == "Recover":
                     self._shell.tasks.start(self._recover(copy))
                     return
@@ -156,11 +158,14 @@ class ProjectFile:
     def _recover(self, copy: Path) -> Steps:
         workbook = yield lambda: ready_workbook(open_workbook(copy))
         if self.may_discard():
-            self.take(workbook, saved=False)
+            self.take(workbook, self._shell.places.original_of(copy), saved=False)
+            self._shell.places.note_original(copy, None)
+            self._shell.places.note_original(self._copy, self.path)
             self._lock.tryLock(0)
             copy.replace(self._copy)
 
     def close(self) -> None:
         self._timer.stop()
         self._copy.unlink(missing_ok=True)
+        self._shell.places.note_original(self._copy, None)
         self._lock.unlock()

@@ -22,9 +22,8 @@ class LatentBasis:
 
     def functions(self, latent: np.ndarray) -> np.ndarray:
         """(points, coefficients)."""
-        if self.waves is not None:
-            return np.cos(latent @ self.waves[:, :-1].T + self.waves[:, -1])
-        return (_splines_at(latent[:, 0])[:, :, None] * _splines_at(latent[:, 1])[:, None]).reshape(len(latent), -1)
+        assert self.waves is not None
+        return np.cos(latent @ self.waves[:, :-1].T + self.waves[:, -1])
 
     def design(self, latent: np.ndarray) -> np.ndarray:
         """(points, rank). Its product with its transpose is close to the kernel matrix."""
@@ -54,6 +53,9 @@ class SplineBasis(LatentBasis):
     columns: np.ndarray
     pairs: np.ndarray
     entries: np.ndarray
+
+    def functions(self, latent: np.ndarray) -> np.ndarray:
+        return (_splines_at(latent[:, 0])[:, :, None] * _splines_at(latent[:, 1])[:, None]).reshape(len(latent), -1)
 
     def moments(self, latents: list[np.ndarray], views: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         products = np.zeros((len(views), 4 * KNOTS, 4 * KNOTS))

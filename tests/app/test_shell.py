@@ -1,4 +1,5 @@
 import gc
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from homolog.app.gui.project_file import recovery_folder
 from homolog.core.examples import cases
 from homolog.core.project.workbook import StudyWork, Workbook
 from homolog.core.report.wording import Grid
+from homolog.widgets.dialogs import FigureDialog
 from homolog.widgets.table import GridTable
 
 
@@ -127,6 +129,38 @@ def test_all_three_pages_come_back_after_a_crash(user, everything):
     assert back.matches[0].result.verdict == everything.matches[0].result.verdict and user.window.isWindowModified()
     assert back.study.cohort.finding.p_value == everything.study.cohort.finding.p_value
     assert np.array_equal(back.segmenting.probabilities.voxels, everything.segmenting.probabilities.voxels)
+
+
+@pytest.mark.parametrize("saved_since", [False, True])
+def test_recovered_work_keeps_its_file_unless_that_was_saved_since(user, patient, tmp_path, saved_since):
+    original = tmp_path / "visits.homolog"
+    original.touch()
+    user.window.file.take(Workbook((patient,)), original, saved=False)
+    user.window.file.keep_copy()
+    user.waits()
+    (copy,) = recovery_folder().glob("*.homolog")
+    user.window.file._lock.unlock()
+    if saved_since:
+        os.utime(original, (copy.stat().st_mtime + 60,) * 2)
+    user.open_window()
+    user.will("Recover")
+    user.window.file.offer_recovery()
+    user.waits()
+    assert not user.window.document.workbook.is_empty
+    assert user.window.file.path == (None if saved_since else original)
+
+
+def test_the_figure_dialog_remembers_its_choices_for_the_same_views(user):
+    views = ["Lateral", "Medial", "Slices"]
+    first = FigureDialog(views, ["Lateral"], user.window)
+    first.views["Lateral"].setChecked(False)
+    first.views["Medial"].setChecked(True)
+    first.kind.choose("svg")
+    first.width_in_millimetres.choose(85)
+    first.accept()
+    again = FigureDialog(views, ["Lateral"], user.window)
+    assert (again.ticked, again.kind.value, again.width_in_millimetres.value) == (["Medial"], "svg", 85)
+    assert FigureDialog(views, ["Slices"], user.window).ticked == ["Slices"]
 
 
 def test_the_work_of_an_open_window_is_not_offered_to_another(user, everything):

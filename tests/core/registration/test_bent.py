@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -11,6 +12,7 @@ from homolog.core import Shape, match, open_project, save
 from homolog.core.geometry.isosurface import enclosed_voxels, mask_surface
 from homolog.core.geometry.simplify import without_unused_vertices
 from homolog.core.geometry.surface import Surface
+from homolog.core.registration.articulated.arap import SETTLING, DeformedGraph, fit_arap
 from homolog.core.registration.articulated.field import VOXEL, closest_point_field
 from homolog.core.registration.articulated.graph import SubdividedSurface
 from homolog.core.registration.articulated.layout import _choose
@@ -84,6 +86,41 @@ def test_a_net_covers_its_surface_and_measures_along_it():
     assert net.areas.sum() == pytest.approx(ball.area) and not net.rim.any()
     arcs = np.arccos((net.cloud.normals @ net.cloud.normals[0]).clip(-1, 1)) * (4 * np.pi) ** -0.5
     assert dijkstra(net.paths, indices=0) == pytest.approx(arcs, abs=0.03)
+
+
+def graph_of(surface, spacing=0.024, **options):
+    return SubdividedSurface(surface, surface.vertex_normals).graph(spacing, np.random.default_rng(0), **options)
+
+
+def test_struts_cross_each_of_two_overlapping_balls_and_never_join_them():
+    ball = sphere(3, 0.1)
+    count = len(ball.vertices)
+    both = Surface(np.r_[ball.vertices, ball.vertices + 0.03], np.r_[ball.faces, ball.faces + count])
+    graph = graph_of(both)
+    near, far = graph.struts.nonzero()
+    assert len(np.unique(near)) > 0.4 * len(graph.cloud)
+    assert np.linalg.norm(graph.cloud.points[near] - graph.cloud.points[far], axis=1) == pytest.approx(0.2, abs=0.01)
+    assert (graph.all_geodesics[near, far] < FAR).all()
+
+
+def test_a_fragments_limb_that_stops_short_is_drawn_out_to_the_tip():
+    def body_with_limb(length):
+        x, y, z = (np.indices((60, 60, 130)) - 30) * 0.005
+        limb = (x**2 + y**2 + (z - np.clip(z, 0, length)) ** 2) < 0.035**2
+        return mask_surface(limb | (x**2 + y**2 + z**2 < 0.13**2), np.diag([0.005, 0.005, 0.005, 1]))
+
+    whole, short = body_with_limb(0.42), body_with_limb(0.25)
+    kept = (short.vertices[:, 2] > 0.04)[short.faces].all(1)
+    graph = graph_of(without_unused_vertices(Surface(short.vertices, short.faces[kept]))[0], fragment=True)
+    start = DeformedGraph(graph, graph.cloud.points, np.tile(np.eye(3), (len(graph.cloud), 1, 1)))
+    no_landmarks = graph.cloud[:0]
+    out_of_reach = replace(SETTLING, reach=(0.005, 0.005))
+    drawn, left = (
+        fit_arap(start, graph_of(whole), schedule, no_landmarks, no_landmarks).places[:, 2].max()
+        for schedule in (out_of_reach, replace(out_of_reach, tip_weight=0))
+    )
+    assert drawn == pytest.approx(whole.vertices[:, 2].max(), abs=0.04)
+    assert left < drawn - 0.1
 
 
 def test_message_passing_finds_the_cheapest_choices_on_a_chain():
