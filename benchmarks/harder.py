@@ -30,6 +30,8 @@ SETS = ("tosca_r", "faust_r")
 PAIRS_IN_A_HALF = {"posed": 30, "cut": 30, "holed": 20}
 # The share of its area that a fragment keeps, as in SHREC'16.
 KEPT_AREA = {"cut": (0.3, 0.7), "holed": (0.4, 0.8)}
+# The draws that no constant has seen. The ranking of two wholes was changed for the failures of draws 4 and 5.
+FRESH_DRAWS = {"posed": (6, 7), "cut": (4, 5), "holed": (4, 5)}
 HOLES = (5, 25)
 # A map is grossly wrong if more than this share of it is off by a tenth of the root of the area.
 WRONG = 0.1
@@ -172,7 +174,7 @@ def second_half(shared: Path, _: Path) -> None:
 
 
 def fresh(shared: Path, _: Path) -> None:
-    report([case for draw in (4, 5) for case in cases_of(shared, half=1, draw=draw)])
+    report([case for draw in range(4, 8) for case in cases_of(shared, 1, draw) if draw in FRESH_DRAWS[case.kind]])
 
 
 if __name__ == "__main__":

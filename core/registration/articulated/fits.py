@@ -28,7 +28,8 @@ COARSE_SPACING = 0.024
 FINE_SPACING = 0.012
 # The distortion charged for leaving all of the larger shape unmatched.
 LOSS_COST = 0.3
-# A fragment fits many places closely. Where it is wrong, the whole does not fold back onto it, which counts this much.
+# One direction can fit closely in a wrong way, as a fragment does in many places. The other then does not, and counts
+# this much.
 REVERSE_WEIGHT = 0.3
 
 
@@ -77,7 +78,7 @@ class ArticulatedFit:
     @property
     def cost(self) -> float:
         """What fits are ranked by."""
-        return self.distortion + REVERSE_WEIGHT * self.has_fragment * self.distortions[1 - self.lead]
+        return self.distortion + REVERSE_WEIGHT * self.distortions[1 - self.lead]
 
     @property
     def partial(self) -> bool:
