@@ -80,9 +80,8 @@ class Patches:
         bars = np.ones(len(sites))
         work = np.empty(len(sites), np.uint64), np.empty(len(sites))
         # Most placements are hopeless after a few points, once it is known what a good one costs.
-        for start, end in pairwise(
-            np.unique(np.minimum([0, 2 * shortlist, 6 * shortlist, len(allowed)], len(allowed)))
-        ):
+        stages = np.minimum([0, 2 * shortlist, 6 * shortlist, len(allowed)], len(allowed))
+        for start, end in pairwise(np.unique(stages)):
             glance(self._glances, allowed, start, end, bars, costs, spins, *work, self._sites, *self._field)
             best = np.argpartition(costs, shortlist - 1, axis=0)[:shortlist]
             bars = np.take_along_axis(costs, best, 0)[-1]

@@ -57,9 +57,8 @@ def fit_positions(
                 error[i] = places[other, i] - places[node, i]
                 for j in range(3):
                     error[i] -= (rotations[node, i, j] + rotations[other, i, j]) / 2 * (rest[other, j] - rest[node, j])
-            weights[edge] = strengths[edge] / (
-                1 + shares[edge] * (error[0] ** 2 + error[1] ** 2 + error[2] ** 2) / slack
-            )
+            square = error[0] ** 2 + error[1] ** 2 + error[2] ** 2
+            weights[edge] = strengths[edge] / (1 + shares[edge] * square / slack)
             for i in range(3):
                 residual[node, i] += weights[edge] * error[i]
     direction, image, before = np.zeros((count, 3)), np.empty((count, 3)), np.inf
