@@ -26,7 +26,7 @@ CONFIRMED_ALLOWANCE = 2.0
 # Of a bent fit: its distortion, its radius, and the share of it whose radius is so wide that a limb may be another.
 DISTORTION = (1.15, 1.45)
 ARTICULATED_RADIUS = (0.135, 0.25)
-ASTRAY = (0.04, 0.3)
+ASTRAY = (0.02, 0.3)
 # A scan's edges follow outlines that were drawn on it better than this.
 LEAST_SCAN_FIT = 0.7
 

@@ -86,10 +86,8 @@ class ArticulatedFit:
 
     @property
     def articulation(self) -> float:
-        """The degrees from one rigid motion by which the most turned tenth of the lesser shape is turned."""
-        first, second = (side.prepared.world.area for side in self.sides)
-        end = self.lead if self.has_fragment else int(second < first)
-        rotations = self.posed[end].rotations
+        """The degrees from one rigid motion by which the better fit turns the most turned tenth of its shape."""
+        rotations = self.posed[self.lead].rotations
         left, _, right = np.linalg.svd(rotations.mean(0))
         cosines = ((rotations * (left @ right)).sum((1, 2)) - 1) / 2
         return float(np.degrees(np.arccos(np.clip(np.quantile(cosines, 0.1), -1, 1))))
