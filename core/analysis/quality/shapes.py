@@ -29,6 +29,20 @@ ARTICULATED_RADIUS = (0.135, 0.25)
 ASTRAY = (0.02, 0.3)
 # A scan's edges follow outlines that were drawn on it better than this.
 LEAST_SCAN_FIT = 0.7
+# The checks that make a label's volume, or its being this structure, doubtful. The others judge only its match.
+UNSOUND_LABEL = (
+    "field_of_view",
+    "cut_by_plane",
+    "stray_piece",
+    "both_sides",
+    "misplaced",
+    "blended",
+    "label_name",
+    "side_of_label",
+    "numbering",
+    "other_structure",
+    "size_ratio",
+)
 
 
 def shape_checks(shape: Shape, name: str) -> Iterator[Check]:
