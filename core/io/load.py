@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 from typing import Any, cast
 
@@ -190,6 +191,7 @@ def load_subject(
     dates: Sequence[Any] = (),
     *,
     scans: Sequence[Any] = (),
+    images: Sequence[str | Path | None] = (),
     scheme: str | Path | None = None,
     space: Space | None = None,
     side: Side | None = None,
@@ -205,19 +207,23 @@ def load_subject(
         For each visit its date or age, such as "2024-03-31", 71.5 or "25w".
     scans : list, optional
         For each visit its MRI, as a path or a nibabel image, or None.
+    images : list, optional
+        The path of the scan that an RTSTRUCT or a mesh from FSL FIRST was made on: one for all visits, or one for each.
     {options}
 
     Returns
     -------
     Subject
     """
-    if any(isinstance(own, str) or not isinstance(own, Collection) for own in (visits, dates, scans)):
+    if any(isinstance(given, str) or not isinstance(given, Collection) for given in (visits, dates, scans, images)):
         raise InputError("visits", "they, their dates and their scans must be lists", "Give one entry for each visit")
     if len(scans) not in (0, len(visits)):
         raise InputError("scans", f"there are {len(scans)} for {len(visits)} visits", "Give one for each, or None")
+    if len(images) not in (0, 1, len(visits)):
+        raise InputError("images", f"there are {len(images)} for {len(visits)} visits", "Give one, or one for each")
     options = ReadOptions(scheme=scheme, space=space, side=side, units=units)
     found = [
-        replace(read_visit(source, options), scan=None if scan is None else read_volume(scan))
-        for source, scan in zip(visits, list(scans) or [None] * len(visits), strict=True)
+        replace(read_visit(source, replace(options, image=image)), scan=None if scan is None else read_volume(scan))
+        for source, scan, image in zip(visits, cycle(list(scans) or [None]), cycle(list(images) or [None]))
     ]
     return Subject.of(found, [str(date) for date in dates])

@@ -12,7 +12,7 @@ from pypdf import PdfReader
 from scipy.spatial import KDTree
 
 from homolog.app.cli import main
-from homolog.core import InputError, export, load, match, save, study_cohort
+from homolog.core import InputError, export, load, load_subject, match, save, study_cohort
 from homolog.core.errors import Question
 from homolog.core.io.dicom.privacy import segment_name, shape_name
 from homolog.core.io.load import read_volume, with_scan
@@ -112,6 +112,18 @@ def test_contours_without_their_series_ask_for_it(tmp_path):
     write_series(tmp_path / "other", AXIAL)
     with pytest.raises(InputError, match="another frame of reference"):
         load(path, image=tmp_path / "other")
+
+
+def test_visits_take_one_image_for_all_or_one_each(tmp_path):
+    folders = [tmp_path / "first", tmp_path / "second"]
+    paths = [
+        write_rtstruct(tmp_path / f"far/away/{folder.name}.dcm", write_series(folder, AXIAL), AXIAL, {"a": [corners]})
+        for folder, corners in zip(folders, (LONG, WIDE), strict=True)
+    ]
+    assert_voxels(load_subject(paths, images=folders).shapes()[1], AXIAL, box(*WIDE))
+    assert_voxels(load_subject([paths[0]] * 2, images=folders[:1]).shapes()[1], AXIAL, box(*LONG))
+    with pytest.raises(InputError, match="3 for 2 visits"):
+        load_subject(paths, images=[*folders, None])
 
 
 def test_a_faulty_structure_is_named_and_costs_no_other(tmp_path):
