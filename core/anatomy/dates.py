@@ -9,6 +9,15 @@ from homolog.core.errors import InputError
 
 YEARS_PER = {"": 1.0, "y": 1.0, "m": 1 / 12, "w": 7 / 365.25, "d": 1 / 365.25}
 NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+# A month and a year of the two centuries in which there are scans. An age has such decimals once in fifty.
+MONTH_AND_YEAR = re.compile(r"(0?[1-9]|1[0-2]|[^\W\d]+) (19|20)\d\d")
+AGE = re.compile(r"(\d{1,5}(?:[.,]\d+)?) *(?:(y|m|w|d)(?:ears?|onths?|eeks?|ays?)?)?")
+# In years. No one is older, and no follow-up by MRI has lasted longer.
+OLDEST = 115
+LONGEST_INTERVAL = 50
+ADULT = 18
+# Over fewer years, a yearly rate only magnifies the noise. It is six months, at their shortest.
+SHORTEST_FOR_RATE = 180 / 365.25
 
 
 def visit_times(texts: list[str]) -> list[float]:
@@ -17,21 +26,49 @@ def visit_times(texts: list[str]) -> list[float]:
     if any(days) and not all(days):
         raise InputError("visits", "some are dates and some are ages", "Give all as dates, or all as ages")
     times = [day.toordinal() / 365.25 if day else _age(text) for day, text in zip(days, texts, strict=True)]
+    if (interval := max(times) - min(times)) > LONGEST_INTERVAL:
+        ends = f'"{texts[times.index(min(times))]}" and "{texts[times.index(max(times))]}"'
+        raise InputError(f"visits {ends}", f"they lie {interval:,.0f} years apart", "Check the years and the units")
     return [time - min(times) for time in times]
 
 
+def visit_ages(texts: list[str]) -> list[float | None]:
+    """In years, or None for dates, and for times that count from a first visit at 0."""
+    if any(map(_date, texts)) or 0 in (ages := list(map(_age, texts))):
+        return [None] * len(texts)
+    return [*ages]
+
+
+def is_immature(age: float | None) -> bool:
+    """Whether the head is known to be still growing."""
+    return age is not None and age < ADULT
+
+
 def _age(text: str) -> float:
-    found = re.fullmatch(r"(\d{1,3}(?:[.,]\d+)?) *(?:(y|m|w|d)(?:ears?|onths?|eeks?|ays?)?)?", text.strip().lower())
-    if not found:
-        raise InputError(
-            f'visit "{text}"', "this is neither a date nor an age", "Write it like 2024-03-31, 71.5 or 25w"
-        )
-    return float(found[1].replace(",", ".")) * YEARS_PER[found[2] or ""]
+    subject = f'visit "{text}"'
+    found = AGE.fullmatch(text.strip().lower())
+    # No age is written as 03.26, but a month of a year is.
+    if not found or re.match(r"0\d+[.,]", found[1]):
+        raise InputError(subject, "this is neither a date nor an age", "Write it like 2024-03-31, 71.5 or 25w")
+    years = float(found[1].replace(",", ".")) * YEARS_PER[found[2] or ""]
+    if years > OLDEST:
+        remedy = "Give an age with its unit, like 840m or 25w, or a date like 2024-03-31"
+        raise InputError(subject, f"it would be an age of {years:,.0f} years", remedy)
+    return years
 
 
 def _date(text: str) -> date | None:
+    """A month without a day stands for its middle."""
     words = re.sub(r"[-/., ]+", " ", re.sub(r"[T ]\d\d?:\d\d.*", "", text.strip()))
-    forms = ["%Y %m %d", "%d %m %Y", "%m %d %Y", *NAMED_MONTHS, *(["%Y%m%d"] if re.fullmatch(r"\d{8}", words) else [])]
+    if MONTH_AND_YEAR.fullmatch(words):
+        words, forms = f"15 {words}", ["%d %m %Y", *NAMED_MONTHS]
+    elif re.fullmatch(r"\d{4}[-/]\d\d?", text.strip()):
+        # With a point it could be a decimal year.
+        words, forms = f"{words} 15", ["%Y %m %d"]
+    elif re.fullmatch(r"\d{8}", words):
+        forms = ["%Y%m%d"]
+    else:
+        forms = ["%Y %m %d", "%d %m %Y", "%m %d %Y", *NAMED_MONTHS]
     readings = set()
     for form in forms:
         try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -40,6 +41,27 @@ MOST_MISPLACED = 0.35
 MOST_DEGREES = 60
 # Of the 14. A resection may take a hippocampus and its amygdala.
 FEWEST_TO_RECOGNISE = 11
+# A ventricle's centroid moves as it widens, so it is judged by its place, but places no other structure.
+VENTRICLE_PLACE = (-13, -11, 16)
+FEWEST_TO_PLACE = 6
+# In mm. Sound grey structures lie up to 8 from their place, a ventricle 11, and what a resection leaves 17.
+FURTHEST_FROM_PLACE = 25.0
+# In mm, of the median structure, which lies 2 to 4 off. Beyond it none of the names can be trusted.
+FURTHEST_USUALLY = 7.0
+# A structure has taken another's place if it lies this many times closer to that one than to its own.
+CLOSER_TO_ANOTHER = 2.0
+Named = tuple[str | None, str | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """How named structures lie among each other. `misplacements`, by kind and side, are over 1 for a wrong place.
+
+    `brain_size` is the volume that they span, over that in the shipped donors.
+    """
+
+    misplacements: dict[Named, float]
+    brain_size: float
 
 
 def absurd_volume(name: str, millilitres: float) -> str:
@@ -50,19 +72,47 @@ def absurd_volume(name: str, millilitres: float) -> str:
     return f'"{name}" holds {millilitres:.0f} ml, far more than such a structure does'
 
 
-def pose_in_brain(centroids: Mapping[tuple[str | None, str | None], np.ndarray], fewest: int) -> Similarity | None:
+def _place_of(kind: str, side: str) -> np.ndarray:
+    left = np.array(VENTRICLE_PLACE if kind == "ventricle" else PLACES[kind], float)
+    return MIRROR(left) if side == "right" else left
+
+
+def _grey_places(centroids: Mapping[Named, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Where the deep grey structures that are there lie, and where they belong."""
+    present = [(kind, side) for kind in PLACES for side in ("left", "right") if (kind, side) in centroids]
+    return np.array([centroids[named] for named in present]), np.array([_place_of(*named) for named in present])
+
+
+def pose_in_brain(centroids: Mapping[Named, np.ndarray], fewest: int) -> Similarity | None:
     """The rigid move that lays the deep grey structures on their PLACES. `centroids` are by kind and side.
 
     None if fewer are there, or they do not lie as in a brain.
     """
-    present = [(kind, side) for kind in PLACES for side in ("left", "right") if (kind, side) in centroids]
-    if len(present) < fewest:
+    found, expected = _grey_places(centroids)
+    if len(found) < fewest:
         return None
-    found = np.array([centroids[structure] for structure in present])
-    expected = np.array([MIRROR(np.array(PLACES[kind])) if side == "right" else PLACES[kind] for kind, side in present])
     grown = robust_kabsch(found, expected, np.ones(len(found)), scaled=True)
     misplaced = np.sort(lengths(grown(found) - expected))[-3] / np.sqrt(expected.var(0).sum())
     return robust_kabsch(found, expected, np.ones(len(found))) if misplaced < MOST_MISPLACED else None
+
+
+def placement_of(centroids: Mapping[Named, np.ndarray]) -> Placement | None:
+    """None if too few structures are named to place each other."""
+    found, expected = _grey_places(centroids)
+    if len(found) < FEWEST_TO_PLACE:
+        return None
+    to_brain = robust_kabsch(found, expected, np.ones(len(found)), scaled=True)
+    of_all = float(np.median(lengths(to_brain(found) - expected))) / FURTHEST_USUALLY
+    grey_places = np.array([_place_of(kind, side) for kind in PLACES for side in ("left", "right")])
+    misplacements: dict[Named, float] = {}
+    for (kind, side), centroid in centroids.items():
+        if side is None or kind is None or kind not in (*PLACES, "ventricle"):
+            continue
+        offset = float(lengths(to_brain(centroid) - _place_of(kind, side)))
+        closest = float(lengths(to_brain(centroid) - grey_places).min())
+        in_anothers_place = 0.0 if kind == "ventricle" else offset / (CLOSER_TO_ANOTHER * closest + 1e-9)
+        misplacements[kind, side] = max(of_all, offset / FURTHEST_FROM_PLACE, in_anothers_place)
+    return Placement(misplacements, to_brain.scale**-3)
 
 
 def fits_brain(census: Census, names: Mapping[int, str]) -> bool:

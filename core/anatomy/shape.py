@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from homolog.core.anatomy.heads import Head, side_in_head
 from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.scans import Scan, edge_fit
+from homolog.core.anatomy.soundness import Soundness
 from homolog.core.caching import cached_property
 from homolog.core.geometry.enclosure import enclosed_volume
 from homolog.core.geometry.frames import LPS_TO_RAS, Frame, Space
@@ -79,7 +80,8 @@ class Shape(Result):
     `landmarks` maps names to points in the surface's frame.
     `time` in years marks the shape as a visit of one person, and `chosen_pose` is the pose that the user chose for it.
     `sources` are the files that it was made from, which no output may replace.
-    `features` (vertices, k) are the user's own descriptor.
+    `features` (vertices, k) are the user's own descriptor. A label has its `soundness`.
+    `immature` tells that its visit was given with the age of a child or a fetus, whose head may grow.
     """
 
     name: str
@@ -100,6 +102,8 @@ class Shape(Result):
     frame: Frame | None = None
     sources: tuple[Source, ...] = ()
     features: np.ndarray | None = None
+    soundness: Soundness | None = None
+    immature: bool = False
 
     def __repr__(self) -> str:
         volume = f"{self.millilitres:.3g} ml" if self.millilitres else None

@@ -32,6 +32,7 @@ from homolog.core.analysis.quality.verdict import Verdict
 from homolog.core.anatomy.heads import Head
 from homolog.core.anatomy.layout import RegionKey
 from homolog.core.anatomy.shape import Mask, Shape, StoredMesh
+from homolog.core.anatomy.soundness import Soundness
 from homolog.core.anatomy.table import Table
 from homolog.core.clustering.chain import Chain, Sample
 from homolog.core.clustering.guide import Guide
@@ -72,7 +73,7 @@ from homolog.core.segmentation.refine import Segmentation
 # Inputs
 SHAPE = Group(
     Shape,
-    **values("name space structure side millimetres_per_unit chosen_pose"),
+    **values("name space structure side millimetres_per_unit chosen_pose immature"),
     years=VALUE.of("time"),
     notes=VALUES,
     surface=SURFACE,
@@ -82,6 +83,7 @@ SHAPE = Group(
     unrepaired=Group(StoredMesh, surface=SURFACE, repaired_vertex=ARRAY.of("stand_ins"), dropped=ARRAY).of("stored"),
     mask=Group(Mask, voxels=Array("voxel indices"), grid=VALUES, affine=TO_WORLD, world=VALUE),
     head=Group(Head, labels=ARRAY, centroids=POINTS, volumes=Array("mm3"), own_labels=VALUES.of("own")),
+    soundness=Json(Group(Soundness, **values("blended stray crossing plane_contact misplacement brain_size"))),
     scan=SCAN,
     file_frame=Group(Frame, name=VALUE, to_ras=TRANSFORM).of("frame"),
     sources=SOURCES,

@@ -8,8 +8,10 @@ import numpy as np
 
 from homolog.core.analysis.quality.verdict import Check
 from homolog.core.anatomy.heads import ONE_PERSON, HeadFit
+from homolog.core.anatomy.names import recognised
 from homolog.core.anatomy.plausibility import absurd_volume
 from homolog.core.anatomy.shape import CUT_SHARE, Shape
+from homolog.core.anatomy.soundness import FURTHEST_PIECE_OF_CAVITY, Soundness
 from homolog.core.registration.maps import FitQuality
 from homolog.core.registration.pair import MIRRORED
 
@@ -29,6 +31,11 @@ ARTICULATED_RADIUS = (0.135, 0.25)
 ASTRAY = (0.02, 0.3)
 # A scan's edges follow outlines that were drawn on it better than this.
 LEAST_SCAN_FIT = 0.7
+# Of the measures of `Soundness`. `benchmarks/labels.py` gives what sound labels reach, and what faults do.
+BLENDED = 0.4
+STRAY = 0.02
+STRAY_OF_CAVITY = 0.04
+CROSSING = 0.2
 # The checks that make a label's volume, or its being this structure, doubtful. The others judge only its match.
 UNSOUND_LABEL = (
     "field_of_view",
@@ -52,12 +59,30 @@ def shape_checks(shape: Shape, name: str) -> Iterator[Check]:
         yield Check("field_of_view", shape.cut_share, (CUT_SHARE, 0.2), reason)
         if absurd := absurd_volume(shape.structure, shape.millilitres or 0):
             yield Check("label_name", 1.0, (0, None), f"In {name}, {absurd}: check the numbering of its labels.")
+    if shape.soundness is not None:
+        yield from _anatomy_checks(shape.soundness, recognised(shape.structure), name)
     if shape.side and shape.side_in_head:
         reason = f"{name} is called {shape.side}, but lies on the {shape.side_in_head} of its head: check its label."
         yield Check("side_of_label", float(shape.side != shape.side_in_head), (0, None), reason)
     if shape.scan_fit is not None:
         reason = f"The outline of {name} does not follow the edges of its scan, which may be another person's."
         yield Check("scan", LEAST_SCAN_FIT - shape.scan_fit, (0, None), reason)
+
+
+def _anatomy_checks(soundness: Soundness, kind: str | None, name: str) -> Iterator[Check]:
+    reason = f"The border of {name} blends into other numbers: resample labels by the nearest neighbour."
+    yield Check("blended", soundness.blended, (BLENDED, None), reason)
+    if kind is None:
+        return
+    reason = f"{name} lies on both sides of the midline: the two sides may share one number."
+    yield Check("both_sides", soundness.crossing, (CROSSING, None), reason)
+    reason = f"{name} has {soundness.stray:.0%} of its volume far from the rest: other labels may share its number."
+    limit = STRAY_OF_CAVITY if kind in FURTHEST_PIECE_OF_CAVITY else STRAY
+    yield Check("stray_piece", soundness.stray, (limit, None), reason)
+    reason = f"{name} is not in its place among its neighbours: check the numbering."
+    yield Check("misplaced", soundness.misplacement, (1, None), reason)
+    reason = f"{name} is cut off by a plane inside the grid, so its volume is too small."
+    yield Check("cut_by_plane", soundness.plane_contact, (0, None), reason)
 
 
 def size_check(name: str, other: str, ratio: float) -> Check:
