@@ -21,7 +21,7 @@ from PyQt6.QtWidgets import (
 )
 
 from homolog.core.analysis.change.repeatability import Repeatability
-from homolog.core.anatomy.dates import interval_text, visit_times
+from homolog.core.anatomy.dates import interval_text, is_immature, visit_ages, visit_times
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
 from homolog.core.errors import InputError, Question
@@ -134,6 +134,7 @@ class VisitsDialog(Dialog):
     def __init__(self, shapes: list[Shape], parent: QWidget) -> None:
         super().__init__("Visits of one person", parent)
         self.times = [shape.time for shape in shapes]
+        self.immature = [shape.immature for shape in shapes]
         self._texts = ["" if time is None else interval_text(time) for time in self.times]
         self.fields = [QLineEdit(text) for text in self._texts]
         form = QFormLayout()
@@ -148,6 +149,7 @@ class VisitsDialog(Dialog):
         try:
             if texts != self._texts:
                 self.times = [*visit_times(texts)] if any(texts) else [None] * len(texts)
+                self.immature = list(map(is_immature, visit_ages(texts) if any(texts) else self.times))
         except InputError as error:
             self.problem.setText(str(error))
         else:

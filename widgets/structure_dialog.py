@@ -17,6 +17,7 @@ from homolog.widgets.table import GridTable
 
 BROWSE = "…"
 KEEP_NAMES = "Keep these names"
+MOST_REFUSALS = 6
 
 
 class StructureDialog(Dialog):
@@ -53,7 +54,9 @@ class StructureDialog(Dialog):
         )
         names = row((self.search, 1), label("Names from", wrap=False), self.scheme)
         self.advice = label(f"{Path(visit.origin).name} has several labels. {advice}")
-        self.fill(self.advice, names, (self.table, 1), self.for_all)
+        self.refusals = label("\n".join(visit.refusals[:MOST_REFUSALS]))
+        self.refusals.setVisible(bool(visit.refusals))
+        self.fill(self.advice, names, (self.table, 1), self.refusals, self.for_all)
         self.ok.setEnabled(False)
         self.resize(560, 540)
         self._rename(scheme)

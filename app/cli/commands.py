@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import App, Parameter
 
 from homolog.app.cli.console import print_figures, print_info, print_result, progress_bar, say
-from homolog.app.cli.flags import Modelling, Reading, each, load_files, settings_of
+from homolog.app.cli.flags import Modelling, Reading, each, load_files, readings_of, settings_of
 from homolog.app.cli.options import Flag, Knowledge, Output, write_pdf
 from homolog.app.cli.startup import hidden, import_nibabel_alone
 from homolog.core.errors import InputError
@@ -127,7 +127,8 @@ def _match(
         return png(princeton_figure(curves(result)))
 
     extra = {"princeton.png": princeton} if truths else {}
-    output.check(views, [*files, *true_labels, *true_map], extra)
+    noise = (modelling or Modelling()).given().get("repeatability")
+    output.check(views, [*files, *true_labels, *true_map, *([Path(noise)] if noise else [])], extra)
     with progress_bar() as progress:
         result = output.finish(run(views, settings, progress), extra)
     print_result(result)
@@ -222,7 +223,7 @@ def repeatability(*files: Path, save: Path, reading: Reading | None = None, over
 
     check_targets([save], overwrite=overwrite, inputs=files)
     with progress_bar() as progress:
-        found = repeatability_of(files, (reading or Reading()).by_file(files), progress)
+        found = repeatability_of(files, readings_of(files, reading), progress)
     write_file(save, found.as_json().encode())
     for kind, own in found.structures or [("", found)]:
         say(f"Repeatability{f' of the {kind}' * bool(kind)} {own.describe()}")

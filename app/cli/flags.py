@@ -76,10 +76,16 @@ else:
     Studying = _flags(Study, "Study")
 
 
+def readings_of(files: Sequence[Path], reading: Flags | None) -> list[dict[str, Any]]:
+    from homolog.core.io.load import paired_by_name
+
+    return paired_by_name(files, (reading or Reading()).by_file(files))
+
+
 def load_files(files: Sequence[Path], reading: Flags | None) -> list[Any]:
     from homolog.core.io.load import load
 
-    return [load(file, **options) for file, options in zip(files, (reading or Reading()).by_file(files), strict=True)]
+    return [load(file, **options) for file, options in zip(files, readings_of(files, reading), strict=True)]
 
 
 def settings_of(modelling: Flags | None) -> Settings:

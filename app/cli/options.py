@@ -41,7 +41,7 @@ class Knowledge:
     """Labels or scalars of the reference's vertices (annot, curv, GIFTI) to carry to the others."""
 
     def apply(self, views: list[Shape | Table]) -> list[Shape | Table]:
-        from homolog.core.anatomy.dates import visit_times
+        from homolog.core.anatomy.dates import is_immature, visit_ages, visit_times
         from homolog.core.anatomy.table import Table
         from homolog.core.io.load import with_values
         from homolog.core.io.tables import with_landmarks
@@ -49,8 +49,9 @@ class Knowledge:
         count = len(views)
         known: list[Shape | Table] = []
         times = each("visit", self.visit and visit_times(self.visit), count)
+        ages = each("visit", self.visit and visit_ages(self.visit), count)
         lists = each("name", self.name, count), each("landmarks", self.landmarks, count), each("pose", self.pose, count)
-        for view, time, name, landmarks, pose in zip(views, times, *lists, strict=True):
+        for view, time, age, name, landmarks, pose in zip(views, times, ages, *lists, strict=True):
             view = replace(view, name=name or view.name)
             if isinstance(view, Table):
                 if landmarks or pose or self.visit or self.carry:
@@ -60,7 +61,7 @@ class Knowledge:
             else:
                 if pose is not None and not (pose.isdecimal() and int(pose) > 0):
                     raise InputError("--pose", f'"{pose}" is not the number of a pose', "Count from 1")
-                view = replace(view, time=time, chosen_pose=pose and int(pose) - 1)
+                view = replace(view, time=time, immature=is_immature(age), chosen_pose=pose and int(pose) - 1)
                 view = with_landmarks(view, landmarks) if landmarks else view
                 view = with_values(view, self.carry) if self.carry and not known else view
             known.append(view)
@@ -92,9 +93,10 @@ class Output:
 
         names = [*planned_files(views, self.formats), *extra]
         sources = view_sources(views)
-        check_targets(filter(None, [self.save]), overwrite=self.overwrite, inputs=inputs, sources=sources)
+        files = [self.save] if self.save else []
+        check_targets(files, overwrite=self.overwrite, inputs=inputs, sources=sources)
         if self.export:
-            check_export(self.export, names, overwrite=self.overwrite, inputs=inputs, sources=sources)
+            check_export(self.export, names, overwrite=self.overwrite, inputs=inputs, sources=sources, beside=files)
 
     def finish(
         self, results: Iterator[Match], extra: Mapping[str, Maker] | None = None, resumed: Path | None = None

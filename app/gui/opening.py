@@ -43,6 +43,8 @@ class Opening:
 
     def inputs(self, paths: Sequence[Path], options: Sequence[dict[str, Any]] = ()) -> Steps:
         """`options` are those of `load`, for each path. One bad file is named, and the rest load."""
+        if options:
+            options = yield partial(load.paired_by_name, paths, options)
         waiting = list(zip(paths, options or [{}] * len(paths), strict=True))
         problems = []
         inputs: list[Input] = []
@@ -105,7 +107,8 @@ class Opening:
         """Nothing, where it is for the user to choose."""
         if visit.doubt_of_names and not self._names_kept:
             return []
-        if options.get("label") is not None or len(visit.structures) == 1 or not self._chosen:
+        only_one = len(visit.structures) == 1 and not visit.faulty
+        if options.get("label") is not None or only_one:
             try:
                 return visit.choose(options.get("label"), options.get("layer"))
             except Question:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import ndimage
 
@@ -19,11 +21,23 @@ MOST_SURFACE_POINTS = 500_000
 
 
 def scan_around(shape: Shape, volume: Volume, subject: object, margin: float | None = None) -> Scan:
-    surface = shape.surface
+    indices = volume.to_indices(shape.surface.vertices)
+    if ((indices > -1) & (indices < volume.voxels.shape)).all(1).mean() < 0.5:
+        raise InputError(subject, f"{shape.name} lies outside this scan", "Give the scan that it was segmented from")
+    return _around(shape.surface, volume, margin)
+
+
+def with_scan_cropped(shape: Shape) -> Shape:
+    """Format 1 kept a whole box of 40 mm around the structure. A shape whose scan is cropped stays the same object."""
+    if shape.scan is None:
+        return shape
+    scan = _around(shape.surface, Volume(shape.scan.voxels, shape.scan.affine), None)
+    return shape if np.array_equal(scan.voxels, shape.scan.voxels) else replace(shape, scan=scan)
+
+
+def _around(surface: Surface, volume: Volume, margin: float | None) -> Scan:
     grid = np.array(volume.voxels.shape)
     indices = volume.to_indices(surface.vertices)
-    if ((indices > -1) & (indices < grid)).all(1).mean() < 0.5:
-        raise InputError(subject, f"{shape.name} lies outside this scan", "Give the scan that it was segmented from")
     margin = margin or (DEEP_MARGIN if np.ptp(surface.vertices, axis=0).max() <= LONGEST_DEEP else OUTER_MARGIN)
     reach = margin / np.linalg.norm(volume.affine[:3, :3], axis=0) + 1
     low, high = (np.clip(bound, 0, grid).astype(int) for bound in (indices.min(0) - reach, indices.max(0) + reach + 1))

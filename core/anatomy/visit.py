@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import re
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from homolog.core.anatomy.cropping import scan_around
+from homolog.core.anatomy.dates import is_immature
 from homolog.core.anatomy.heads import Head
-from homolog.core.anatomy.names import Side, names_meant, recognised, side_of, structure_words
-from homolog.core.anatomy.plausibility import absurd_volume
+from homolog.core.anatomy.names import Side, names_meant, recognised, side_of, structure_words, unsided
+from homolog.core.anatomy.plausibility import Named, Placement, absurd_volume, placement_of
 from homolog.core.anatomy.shape import Mask, Shape
+from homolog.core.anatomy.soundness import soundness_of
 from homolog.core.caching import cached_property
 from homolog.core.errors import InputError, Question, listed
 from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.repair import repair_mask, topology_notes
-from homolog.core.geometry.volume import REDRAW, Volume
+from homolog.core.geometry.volume import EMPTY, REDRAW, Volume
 from homolog.core.limits import check_vertex_count
 from homolog.core.results import Result
 from homolog.core.sources import Source
@@ -72,6 +75,8 @@ class Visit(Result):
     sources: tuple[Source, ...] = ()
     # As the user wrote it. No shape gets it.
     date: str = ""
+    # In years, if the date is an age.
+    age: float | None = None
 
     @classmethod
     def of_labels(cls, origin: object, layers: Sequence[Volume]) -> Visit:
@@ -105,7 +110,59 @@ class Visit(Result):
     @property
     def head(self) -> Head:
         """Of a label map, with all its labels."""
-        return _head(self.layers[0], [])
+        return self._head([])
+
+    @property
+    def of_segments(self) -> bool:
+        return bool(self.layers) and self.layers[0].of_segments
+
+    def identity(self, structure: Structure) -> int:
+        """The same in every file of one numbering: its label or, for a named segment, a checksum of its name."""
+        if not (self.of_segments and structure.name):
+            return structure.label
+        return 2**32 + zlib.crc32(f"{structure.side} {unsided(structure.name)}".encode(errors="replace"))
+
+    @cached_property
+    def refused(self) -> dict[Structure, str]:
+        """The segments that could not be read, each with its fault."""
+        unusable = self.layers[0].unusable if self.layers else {}
+        return {Structure(0, label, name, 0, 0.0): fault for label, (name, fault) in unusable.items()}
+
+    @property
+    def faulty(self) -> list[Structure]:
+        """Those of them that were drawn."""
+        return [segment for segment, fault in self.refused.items() if fault != EMPTY]
+
+    @property
+    def refusals(self) -> list[str]:
+        """A sentence for each of those, with the empty ones last."""
+        faults = sorted(self.refused.items(), key=lambda refusal: refusal[1] == EMPTY)
+        return [f"Segment {_numbered(segment)} {fault}." for segment, fault in faults]
+
+    def obstacle_to(self, kind: str, side: Side) -> str:
+        """Why the segment that is named as this deep structure cannot be measured, or nothing."""
+        named = [
+            segment for segment in (*self.structures, *self.refused) if (segment.kind, segment.side) == (kind, side)
+        ]
+        meant = self._drawn(named) if self.of_segments else []
+        if len(meant) > 1:
+            return f"segments {listed([str(segment.label) for segment in meant])} are all named as it"
+        return f"its segment {self.refused[meant[0]]}" if meant and meant[0] in self.refused else ""
+
+    def _drawn(self, namesakes: list[Structure]) -> list[Structure]:
+        """Without the empty ones, if there are others. A planning system's template leaves many."""
+        return [segment for segment in namesakes if self.refused.get(segment) != EMPTY] or namesakes
+
+    @cached_property
+    def centroids(self) -> dict[Named, np.ndarray]:
+        """Of a label map's structures, by kind and side. Where two labels have one name, it is the larger's."""
+        centroids = np.vstack([layer.census.centroids for layer in self.layers])
+        smallest_first = sorted(zip(self.structures, centroids, strict=True), key=lambda pair: pair[0].voxels)
+        return {(structure.kind, structure.side): centroid for structure, centroid in smallest_first}
+
+    @cached_property
+    def placement(self) -> Placement | None:
+        return placement_of(self.centroids) if self.layers[0].oriented else None
 
     @property
     def doubt_of_names(self) -> str:
@@ -122,7 +179,8 @@ class Visit(Result):
     def _as_mine(self, shape: Shape) -> Shape:
         scan = scan_around(shape, self.scan, self.scan.name) if self.scan else None
         sources = shape.sources + self.sources + (self.scan.sources if self.scan else ())
-        return replace(shape, side=self.side or shape.side, time=self.time, scan=scan, sources=sources)
+        side = self.side or shape.side
+        return replace(shape, side=side, time=self.time, immature=is_immature(self.age), scan=scan, sources=sources)
 
     def choose(self, label: Label | None, layer: int | None = None) -> list[Structure]:
         """`label` is a number, a name, several joined by + or commas, or "all"."""
@@ -131,40 +189,52 @@ class Visit(Result):
             raise InputError(
                 self.origin, f"it has nothing in layer {layer}", f"Its layers are 0 to {len(self.layers) - 1}"
             )
-        listing = listed([f"{structure.label} {structure.name}".strip() for structure in offered], 12)
+        listing = listed(list(map(_numbered, offered)), 12)
         if label is None and len(offered) > 1:
             raise Question(self.origin, f"it has {len(offered)} labels ({listing})", "Choose one with `label`", "label")
-        if label is None or label == "all":
+        if self.faulty and (label is None or label == "all"):
             # What is left out would be missed without a word.
-            for number, (name, fault) in self.layers[0].unusable.items():
-                if fault != "is empty":
-                    raise InputError(self.origin, f"{name or number} {fault}", "Choose another with `label`")
+            cause = f"{self.faulty[0].title} {self.refused[self.faulty[0]]}"
+            raise InputError(self.origin, cause, f"Choose from {listing} with `label`")
         if label is None or label == "all" or self.layers[0].kind == "probability":
             return offered
+        known = [*offered, *self.refused]
         words = [str(part) for part in np.atleast_1d(label)]
-        if not any(structure.name.casefold() == words[0].casefold() for structure in offered):
-            words = [part.strip() for word in words for part in re.split("[+,]", word)]
+        if not any(structure.name.casefold() == words[0].casefold() for structure in known):
+            words = _parts(label)
         chosen = []
         for word in words:
-            for number, (name, fault) in self.layers[0].unusable.items():
-                if word.casefold() in (str(number), name.casefold()):
-                    raise InputError(self.origin, f"{name or number} {fault}", REDRAW)
-            if not (found := self._called(word, offered)):
-                hint = "" if word.isdigit() or self.names else ", or give the numbering with `scheme`"
+            if not (found := self._called(word, known)):
+                hint = (
+                    "" if word.isdigit() or self.names or self.of_segments else ", or give the numbering with `scheme`"
+                )
                 raise InputError(self.origin, f"it has no label {word}", f"Choose from {listing}{hint}")
+            if fault := self.refused.get(found[0]):
+                raise InputError(self.origin, f"{found[0].title} {fault}", REDRAW)
             chosen += found
         return list(dict.fromkeys(chosen))
 
-    def _called(self, word: str, offered: list[Structure]) -> list[Structure]:
-        found = [structure for structure in offered if str(structure.label) == word]
+    def _called(self, word: str, known: list[Structure]) -> list[Structure]:
+        found = [structure for structure in known if str(structure.label) == word]
         if len(found) > 1:
             raise Question(self.origin, "that label is in more than one layer", "Choose one with `layer`", "layer")
         if found:
             return found
-        names = names_meant(word, (structure.name for structure in offered))
-        if len(names) > 1:
-            raise Question(self.origin, f"{word} may mean {listed(names)}", "Choose one with `label`", "label")
-        return [structure for structure in offered if structure.name in names]
+        names = names_meant(word, (structure.name for structure in known))
+        found = self._drawn([structure for structure in known if structure.name in names])
+        # A table may give one name to two numbers, which are then joined. Two segments are two drawings.
+        if len({structure.name for structure in found}) > 1 or (self.of_segments and len(found) > 1):
+            cause = f"{word} may mean {listed(list(map(_numbered, found)))}"
+            raise Question(self.origin, cause, "Choose one with `label`", "label")
+        return found
+
+    def by_name(self, label: Label | None) -> Label | None:
+        """What another file of segments calls the ones that `label` numbers here."""
+        if label is None or not is_numbered(label) or not self.of_segments or len(self.structures) < 2:
+            return label
+        names = [structure.name for structure in self.choose(label)]
+        everyone = [structure.name for structure in self.structures]
+        return "+".join(names) if all(name and everyone.count(name) == 1 for name in names) else label
 
     def select(self, chosen: list[Structure]) -> tuple[np.ndarray, np.ndarray]:
         """The mask of these structures, cropped to its box, and the index of the box's corner."""
@@ -180,7 +250,6 @@ class Visit(Result):
 
     def shape_of(self, chosen: list[Structure]) -> Shape:
         volume = self.layers[chosen[0].layer]
-        labels = [structure.label for structure in chosen]
         whole, corner = self.select(chosen)
         if whole.sum() < FEWEST_VOXELS:
             raise InputError(self.origin, f"the structure has only {whole.sum()} voxels", "Choose a larger one")
@@ -194,6 +263,11 @@ class Visit(Result):
             notes.append("The structure touches the edge of the grid, and may be cut off there.")
         notes += filter(None, [self.doubt_of_names])
         names = [structure.name for structure in chosen]
+        voxels = (np.argwhere(whole) + corner).astype(np.int32)
+        head = self._head(chosen)
+        # Only one whole structure can be held against anatomy, and not several that were joined.
+        kinds = {(structure.kind, structure.side) for structure in chosen}
+        kind, side = kinds.pop() if len(kinds) == 1 else (None, None)
         shape = Shape(
             name=volume.name,
             surface=surface,
@@ -201,16 +275,32 @@ class Visit(Result):
             structure=" + ".join(structure.title for structure in chosen),
             side=side_of(names),
             notes=(*notes, *topology_notes(surface)),
-            mask=Mask((np.argwhere(whole) + corner).astype(np.int32), volume.voxels.shape, volume.affine, volume.world),
-            head=_head(volume, labels),
+            mask=Mask(voxels, volume.voxels.shape, volume.affine, volume.world),
+            head=head,
+            soundness=soundness_of(volume, voxels, kind, side, head, self.placement),
             sources=volume.sources,
         )
         return self._as_mine(shape)
 
+    def _head(self, chosen: list[Structure]) -> Head:
+        centroids = np.concatenate([layer.census.centroids for layer in self.layers])
+        sizes = np.concatenate([layer.census.counts * layer.voxel_volume for layer in self.layers])
+        labels = np.array(list(map(self.identity, self.structures)), np.int64)
+        # Where the grid cuts a label off, its centroid tells of the cropping and not of the head.
+        others = [
+            structure not in chosen and structure.label not in self.layers[structure.layer].labels_at_edge
+            for structure in self.structures
+        ]
+        return Head(labels[others], centroids[others], sizes[others], tuple(map(self.identity, chosen)))
 
-def _head(volume: Volume, own: list[int]) -> Head:
-    census = volume.census
-    # Where the grid cuts a label off, its centroid tells of the cropping and not of the head.
-    others = ~np.isin(census.labels, [*own, *volume.labels_at_edge])
-    sizes = census.counts * volume.voxel_volume
-    return Head(census.labels[others], census.centroids[others], sizes[others], tuple(own))
+
+def is_numbered(label: Label) -> bool:
+    return all(map(str.isdigit, _parts(label)))
+
+
+def _numbered(structure: Structure) -> str:
+    return f"{structure.label} {structure.name}".strip()
+
+
+def _parts(label: Label) -> list[str]:
+    return [part.strip() for word in np.atleast_1d(label) for part in re.split("[+,]", str(word))]

@@ -19,6 +19,7 @@ NO_ORIENTATION = "The file gives no orientation, so its position and its left an
 # The description of a NIfTI file that has a place only so that it lies on an input without orientation.
 UNKNOWN_SIDES = b"left and right are unknown"
 REDRAW = "Keep the whole series that it was drawn on beside it, and check that it is closed on every slice"
+EMPTY = "is empty"
 FROM_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 # What an affine leads to: one of NIfTI's codes, or an NRRD's "unnamed" space, which ITK takes as LPS.
 World = Literal["unknown", "scanner", "aligned", "talairach", "mni", "template", "unnamed"]
@@ -39,6 +40,7 @@ class Volume(Result):
 
     `names` are those of its labels, and `name` is its own in results. From DICOM it has a
     `frame_of_reference`, and `unusable` gives the name and the fault of each segment that was left out.
+    The labels `of_segments`, from DICOM or Slicer, are numbered afresh in each file, and known by their names.
     """
 
     voxels: np.ndarray
@@ -51,6 +53,7 @@ class Volume(Result):
     sources: tuple[Source, ...] = ()
     frame_of_reference: str | None = None
     unusable: dict[int, tuple[str, str]] = field(default_factory=dict)
+    of_segments: bool = False
 
     @property
     def voxel_volume(self) -> float:

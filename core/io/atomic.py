@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 import secrets
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,11 +48,13 @@ def write_file(path: Path, content: bytes, *, private: bool = False) -> None:
 def check_targets(
     paths: Iterable[Path], *, overwrite: bool, inputs: Iterable[Path] = (), sources: Iterable[Source] = ()
 ) -> None:
-    """Before long work: each path can be written, and replaces nothing unasked and no input at all.
+    """Before long work: each path can be written, and replaces nothing unasked, and no input or other output at all.
 
     `inputs` are files at hand, and `sources` those that a result was made from, wherever they lie by now.
     """
     expect("overwrite", overwrite, bool)
+    paths = list(paths)
+    check_apart(paths)
     identities = {_identity(path) for path in inputs if path.exists()}
     contents: dict[int, set[str]] = {}
     for source in sources:
@@ -76,6 +79,16 @@ def check_targets(
     if present and not overwrite:
         cause = "it already exists" + f", as do {len(present) - 1} more of the outputs" * (len(present) > 1)
         raise Question(present[0], cause, "Choose another place, or replace with `overwrite=True`", "overwrite")
+
+
+def check_apart(paths: Sequence[Path]) -> None:
+    """No output is another, or the folder of another. Case is ignored, as on some disks."""
+    places = [Path(str(path.resolve()).casefold()) for path in paths]
+    counts = Counter(places)
+    folders = {folder for parent in {place.parent for place in places} for folder in (parent, *parent.parents)}
+    for path, place in zip(paths, places, strict=True):
+        if counts[place] > 1 or place in folders:
+            raise InputError(path, "two outputs would have this name", "Give each its own")
 
 
 def _identity(path: Path) -> tuple[int, int]:

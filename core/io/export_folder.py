@@ -5,18 +5,23 @@ from __future__ import annotations
 import json
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from homolog.core.errors import InputError, listed
-from homolog.core.io.atomic import check_targets, file_name, unwritable, write_file
+from filelock import FileLock, Timeout
+
+from homolog.core.errors import InputError, Question, listed
+from homolog.core.io.atomic import check_apart, check_targets, file_name, unwritable, write_file
 from homolog.core.sources import Source, content_digest, name_digest
 
 SUMMARY = "summary.json"
 # Stands in for the summary while the files change places.
 INCOMPLETE = "INCOMPLETE.json"
 STAGING = ".homolog-export-"
+# Held while an export is written. The system frees it if that crashes.
+LOCK = ".homolog-export.lock"
 # Homolog 0.1.0 listed no files. These are the ones that it may have written.
 UNLISTED_OF_MATCH = ("regions.csv", "change.csv", "views.png", "princeton.png")
 UNLISTED_OF_VIEW = (
@@ -24,54 +29,93 @@ UNLISTED_OF_VIEW = (
     *("_matches.csv", "_regions.nii.gz", "_itksnap.txt", "_freeview.txt"),
 )
 UNLISTED_OF_COHORT = ("mean.vtp", "subjects.csv", "vertices.csv", "curves.csv")
+# The files of an export, each with the digests that it may have as Homolog wrote it.
+Files = dict[str, list[str | None]]
 
 
 def check_export(
-    folder: Path, names: Sequence[str], *, overwrite: bool, sources: Sequence[Source], inputs: Iterable[Path] = ()
-) -> list[Path]:
-    """Before long work: these files can be written. Gives those of an older export that will have to go."""
+    folder: Path,
+    names: Sequence[str],
+    *,
+    overwrite: bool,
+    sources: Sequence[Source],
+    inputs: Iterable[Path] = (),
+    beside: Iterable[Path] = (),
+) -> Files:
+    """Before long work: these files can be written, and are no output `beside` them. Gives an older export's."""
     older = _older_files(folder)
+    check_apart([*beside, *(folder / name for name in dict.fromkeys((SUMMARY, INCOMPLETE, LOCK, *names, *older)))])
     inputs = list(inputs)
     input_names = {source.name for source in sources}
     for name in names:
         # An input that was edited since has another content, but is still no file of an export.
         if name not in older and name_digest(Path(name).name) in input_names and (folder / name).exists():
             raise InputError(folder / name, "this output would replace an input", "Choose another folder")
-    check_targets([folder / name for name in (SUMMARY, *names)], overwrite=overwrite, inputs=inputs, sources=sources)
+    targets = [folder / name for name in dict.fromkeys((SUMMARY, *names, *older))]
+    check_targets(targets, overwrite=overwrite or bool(older), inputs=inputs, sources=sources)
     stale = {name: digests for name, digests in older.items() if name not in names}
     kept = [name for name, digests in stale.items() if content_digest(folder / name) not in digests]
     if kept:
         cause = f"it holds files of an older export that may have been changed, and would be left ({listed(kept, 3)})"
         raise InputError(folder, cause, "Move or delete them, or choose another folder")
-    check_targets([folder / name for name in stale], overwrite=overwrite, inputs=inputs, sources=sources)
-    return [folder / name for name in stale]
+    if older and not overwrite:
+        cause = f"an export of {len(older) + 1} files already exists there, and would be replaced as a whole"
+        raise Question(folder, cause, "Choose another folder, or replace it with `overwrite=True`", "overwrite")
+    return older
 
 
 def write_export(
-    folder: Path, summary: dict[str, Any], contents: Iterable[tuple[str, bytes]], stale: list[Path]
+    folder: Path, summary: dict[str, Any], contents: Iterable[tuple[str, bytes]], older: Files
 ) -> list[Path]:
-    """All files are made before any older one is touched. The summary comes last, and lists them with their SHA-256."""
+    """`older` is what `check_export` found there, and all that may be replaced."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for abandoned in folder.glob(f"{STAGING}*/"):
-            shutil.rmtree(abandoned)
-        with tempfile.TemporaryDirectory(prefix=STAGING, dir=folder) as staging:
-            digests = {}
-            for name, content in contents:
-                write_file(Path(staging, name), content)
-                digests[name] = content_digest(Path(staging, name))
-            finished = _json(summary | {"files": digests})
-            older = _older_files(folder)
-            either = {name: [*older.get(name, []), digests.get(name)] for name in older | digests}
-            write_file(folder / INCOMPLETE, _json({"state": "This export was cut short. Repeat it.", "files": either}))
-            for path in (folder / SUMMARY, *stale):
-                path.unlink(missing_ok=True)
-            for name in digests:
-                _move(Path(staging, name), folder / name)
-        write_file(folder / SUMMARY, finished)
-        (folder / INCOMPLETE).unlink()
+        with _locked(folder):
+            if _older_files(folder) != older:
+                raise _taken(folder)
+            return _write_alone(folder, summary, contents, older)
     except OSError as error:
         raise unwritable(folder, error) from error
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    try:
+        lock = FileLock(folder / LOCK).acquire(blocking=False)
+    except Timeout:
+        raise _taken(folder) from None
+    try:
+        with lock:
+            yield
+    finally:
+        with suppress(OSError):
+            (folder / LOCK).unlink()
+
+
+def _taken(folder: Path) -> InputError:
+    return InputError(folder, "another export is being written there", "Give each export a folder of its own")
+
+
+def _write_alone(
+    folder: Path, summary: dict[str, Any], contents: Iterable[tuple[str, bytes]], older: Files
+) -> list[Path]:
+    """All files are made before any older one is touched. The summary comes last, and lists them with their SHA-256."""
+    for abandoned in folder.glob(f"{STAGING}*/"):
+        shutil.rmtree(abandoned)
+    with tempfile.TemporaryDirectory(prefix=STAGING, dir=folder) as staging:
+        digests = {}
+        for name, content in contents:
+            write_file(Path(staging, name), content)
+            digests[name] = content_digest(Path(staging, name))
+        finished = _json(summary | {"files": digests})
+        either = {name: [*older.get(name, []), digests.get(name)] for name in older | digests}
+        write_file(folder / INCOMPLETE, _json({"state": "This export was cut short. Repeat it.", "files": either}))
+        for name in (SUMMARY, *(older.keys() - digests.keys())):
+            (folder / name).unlink(missing_ok=True)
+        for name in digests:
+            _move(Path(staging, name), folder / name)
+    write_file(folder / SUMMARY, finished)
+    (folder / INCOMPLETE).unlink()
     return [folder / name for name in (SUMMARY, *digests)]
 
 
@@ -86,8 +130,8 @@ def _json(record: dict[str, Any]) -> bytes:
     return (json.dumps(record, indent=2, ensure_ascii=False) + "\n").encode()
 
 
-def _older_files(folder: Path) -> dict[str, list[str | None]]:
-    """Those of an export that is in the folder, each with the digests that it may have as Homolog wrote it."""
+def _older_files(folder: Path) -> Files:
+    """Those of an export that is in the folder."""
     try:
         record = json.loads((folder / (INCOMPLETE if (folder / INCOMPLETE).exists() else SUMMARY)).read_bytes())
         if "state" in record and "use" not in record:

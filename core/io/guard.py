@@ -86,11 +86,24 @@ def reading(path: Path, *, quote_reader: bool = True) -> Iterator[None]:
         raise InputError(path, "you have no permission to read it", "Ask its owner for access") from error
     except FileNotFoundError as error:
         raise InputError(path, "the data file that belongs to it is missing", "Keep both in one folder") from error
+    except MemoryError as error:
+        raise InputError(path, "there is too little free memory to read it", "Close other programs") from error
     except Exception as error:
         if not quote_reader:
             raise damaged(path, "a part of it is missing or cannot be read") from None
         first_line = str(error).strip().partition("\n")[0]
         raise damaged(path, before_any_path(first_line)[:100] or type(error).__name__) from error
+
+
+@contextmanager
+def in_temporary_folder(path: Path) -> Iterator[None]:
+    """Around the writing of a working copy of `path`, whose failure is no fault of that file."""
+    try:
+        yield
+    except OSError as error:
+        cause = f"the temporary folder cannot take a working copy of it ({before_any_path(str(error.strerror))})"
+        remedy = "Free some space there, or set TMPDIR to another folder; the file itself is unharmed"
+        raise InputError(path, cause, remedy) from error
 
 
 def before_any_path(text: str) -> str:

@@ -21,12 +21,10 @@ def inspect(path: Path, **options: Any) -> dict[str, Any]:
     if path.is_dir() and not (options.get("label") is not None and holds_dicom(path)):
         return {"kind": "folder", "files": [str(file.relative_to(path)) for file in folder_files(path)]}
     if reader_for(path).kind == "volume" and options.get("label") is None:
-        structures = read_visit(path, ReadOptions(**options)).structures
-        if len(structures) > 1:
-            return {
-                "kind": "labels",
-                "labels": [asdict(own) | {"structure": own.kind, "side": own.side} for own in structures],
-            }
+        visit = read_visit(path, ReadOptions(**options))
+        if len(visit.structures) > 1 or visit.faulty:
+            labels = [asdict(found) | {"structure": found.kind, "side": found.side} for found in visit.structures]
+            return {"kind": "labels", "labels": labels, "notes": visit.refusals}
     view = load(path, **options)
     if isinstance(view, Table):
         return {

@@ -46,7 +46,7 @@ def _metaimage(path: str) -> dict[str, Any]:
 
 
 def _dicom(paths: list[str]) -> dict[str, Any]:
-    """The pixels alone, in the files' order, with their rescaling applied."""
+    """The pixels alone, in the files' order."""
     import SimpleITK
 
     images = (SimpleITK.ReadImage(path, SimpleITK.sitkFloat32, "GDCMImageIO") for path in paths)

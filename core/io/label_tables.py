@@ -23,8 +23,9 @@ NUMBER_HEADINGS = (
     "labelnumber",
     "labelid",
     "labelindex",
+    "roiid",
 )
-NAME_HEADINGS = ("name", "structure", "labelname", "structurename")
+NAME_HEADINGS = ("name", "structure", "labelname", "structurename", "roiname")
 # A number, and then ITK-SNAP's colours and quoted name, or a name and FreeSurfer's or Slicer's colours.
 COLOUR_LINE = re.compile(r'(\d+)\s+(?:[-\d.\s]+"(.*)"|([^\t]+?)(?:\t.*|(?: +[\d.]+){3,}(?:\s.*)?)?)')
 

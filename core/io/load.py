@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
@@ -15,7 +16,7 @@ from homolog.core.anatomy.plausibility import fits_brain
 from homolog.core.anatomy.shape import UNMARKED, Shape, StoredMesh
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.table import Table
-from homolog.core.anatomy.visit import Label, Visit
+from homolog.core.anatomy.visit import Label, Visit, is_numbered
 from homolog.core.errors import InputError, Question
 from homolog.core.geometry.frames import MILLIMETRES_PER, Space, Units
 from homolog.core.geometry.repair import repair_mesh, topology_notes
@@ -91,6 +92,34 @@ def read_visit(source: Any, options: ReadOptions) -> Visit:
     else:
         raise InputError(path, "it is a table", "Give a label volume or a mesh")
     return replace(visit, side=cast(Side | None, options.side))
+
+
+def paired_by_name(files: Sequence[Any], readings: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The keywords of `load` for each file, where one number for all stands for the first file's segment of that name.
+
+    DICOM and Slicer number the segments of each file afresh.
+    """
+    paired = [dict(reading) for reading in readings]
+    labels = [reading.get("label") for reading in readings]
+    if len(set(map(str, labels))) != 1 or labels[0] is None or not is_numbered(labels[0]):
+        return paired
+    rows = [row for row, file in enumerate(files) if _holds_segments(file)]
+    for place, first in enumerate(rows[:-1]):
+        # A file that cannot be read gets its message when it is loaded.
+        with suppress(InputError):
+            label = read_visit(files[first], ReadOptions(**paired[first])).by_name(labels[0])
+            for row in rows[place + 1 :]:
+                paired[row]["label"] = label
+            break
+    return paired
+
+
+def _holds_segments(file: Any) -> bool:
+    if not isinstance(file, str | os.PathLike):
+        return False
+    with suppress(InputError):
+        return Path(file).name.lower().endswith(".seg.nrrd") or reader_for(Path(file)).read is read_dicom
+    return False
 
 
 def known_scheme(visit: Visit, path: Path | None = None) -> str | Path | None:

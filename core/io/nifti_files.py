@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import nibabel as nib
 import numpy as np
+from nibabel.affines import voxel_sizes
 
 from homolog.core.errors import InputError
 from homolog.core.geometry.volume import NO_ORIENTATION, UNKNOWN_SIDES, Volume, World
@@ -22,6 +23,10 @@ from homolog.core.io.guard import (
 )
 
 MIRROR_FORMS = "The sform and the qform are mirror images, so left and right are unknown. The sform is used."
+SCALED_TO_TEMPLATE = "The sform scales the head to a template. The qform is used, which has its true size."
+TEMPLATES = ("talairach", "mni", "template")
+# The share by which rounding may make a header's two volumes of a voxel differ.
+SAME_VOLUME = 0.01
 
 
 class _UnitQuaternion:
@@ -57,7 +62,7 @@ def _open(path: Path) -> Any:
 def read_nibabel(path: Path) -> list[Volume]:
     logging.getLogger("nibabel.global").setLevel(logging.CRITICAL)
     image = _open(path)
-    return volume_of(image, plain_voxels(path, _voxels(path, image)))
+    return volume_of(path, image, plain_voxels(path, _voxels(path, image)))
 
 
 def image_layers(name: Path, image: Any) -> list[Volume]:
@@ -70,12 +75,12 @@ def image_layers(name: Path, image: Any) -> list[Volume]:
         voxels = plain_voxels(name, np.asarray(image.dataobj).copy().reshape(image.shape[:3]))
     if getattr(image.dataobj, "slope", 1) != 1 and image.get_data_dtype().kind in "iu":
         _round_scaled_labels(voxels, abs(image.dataobj.slope))
-    return volume_of(image, voxels)
+    return volume_of(name, image, voxels)
 
 
-def volume_of(image: Any, voxels: np.ndarray) -> list[Volume]:
+def volume_of(path: Path, image: Any, voxels: np.ndarray) -> list[Volume]:
     if isinstance(image.header, nib.Nifti1Header):
-        return [_nifti_volume(voxels, image)]
+        return [_nifti_volume(path, voxels, image)]
     # Analyze has no orientation of its own, but SPM keeps one in a file beside it.
     beside = "mat" in image.file_map and Path(image.file_map["mat"].filename or "").is_file()
     if beside or isinstance(image, nib.MGHImage):
@@ -112,22 +117,42 @@ def _is_whole(values: np.ndarray, tolerance: float) -> bool:
     return bool(np.abs(values - np.rint(values)).max() <= tolerance)
 
 
-def _nifti_volume(voxels: np.ndarray, image: Any) -> Volume:
+def _nifti_volume(path: Path, voxels: np.ndarray, image: Any) -> Volume:
     header = image.header
     affine = image.affine.copy()
     sform, sform_code = header.get_sform(coded=True)
     qform, qform_code = header.get_qform(coded=True)
     world: World = nib.nifti1.xform_codes.label[int(sform_code or qform_code)]
+    two_sizes = sform is not None and not _has_stated_size(sform, header)
+    if two_sizes and not (world in TEMPLATES and nib.nifti1.xform_codes.label[int(qform_code)] == "scanner"):
+        sizes = (" × ".join(f"{side:.3g}" for side in sides) for sides in (voxel_sizes(sform), header.get_zooms()[:3]))
+        cause = "its header gives two sizes for a voxel, {} by the sform and {} by pixdim and the qform".format(*sizes)
+        raise InputError(path, cause, "Copy the right form over the other, as FSL's fslorient does")
     oriented = world != "unknown" and header["descrip"].item() != UNKNOWN_SIDES
     notes: tuple[str, ...] = () if oriented else (NO_ORIENTATION,)
     if sform is not None and qform is not None and not np.allclose(sform, qform, atol=0.01):
         if np.linalg.det(sform) * np.linalg.det(qform) < 0:
             oriented = False
             notes = (MIRROR_FORMS,)
-        else:
+        elif not two_sizes:
             notes += ("The sform and the qform disagree. The sform is used.",)
+    if two_sizes:
+        affine, world = qform, "scanner"
+        notes = (SCALED_TO_TEMPLATE,) if oriented else (SCALED_TO_TEMPLATE, NO_ORIENTATION)
     affine[:3] *= HEADER_UNITS.get(header.get_xyzt_units()[0], 1.0)
     return Volume(voxels, affine, oriented, notes, _label_table(header), world)
+
+
+def _has_stated_size(sform: np.ndarray, header: Any) -> bool:
+    """Whether the sform's voxels have the volume that pixdim gives them, from which the qform takes its size.
+
+    Under a tilted gantry pixdim may be measured along the slices' advance or across them.
+    """
+    stated = np.array(header.get_zooms()[:3], float)
+    never_set = not header["qform_code"] and (stated == 1).all()
+    volumes = np.array([abs(np.linalg.det(sform)), voxel_sizes(sform).prod()])
+    # A sform without any size is refused as damaged.
+    return bool(never_set or not volumes[0] > 0 or np.isclose(volumes, stated.prod(), SAME_VOLUME, 0).any())
 
 
 def _label_table(header: Any) -> dict[int, str]:

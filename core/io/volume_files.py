@@ -96,7 +96,10 @@ def _read_nrrd(path: Path) -> list[Volume]:
     notes = () if oriented else (NO_ORIENTATION,)
     layers = stack.reshape(-1, *stack.shape[-3:])
     world: World = "scanner" if oriented else "unnamed"
-    return [Volume(own, affine, oriented, notes, segments.get(number, {}), world) for number, own in enumerate(layers)]
+    return [
+        Volume(layer, affine, oriented, notes, segments.get(number, {}), world, of_segments=bool(segments))
+        for number, layer in enumerate(layers)
+    ]
 
 
 def _segments(header: dict[str, Any]) -> dict[int, dict[int, str]]:

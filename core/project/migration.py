@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.quality.shapes import fit_checks
 from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study.result import Cohort, with_summary_checks
+from homolog.core.anatomy.cropping import with_scan_cropped
+from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.enclosure import enclosed_volume
 from homolog.core.geometry.surface import Surface
 from homolog.core.io.guard import before_any_path
@@ -18,6 +21,7 @@ from homolog.core.project.format1 import upgraded
 from homolog.core.project.project import Project
 from homolog.core.project.schema import FILE
 from homolog.core.project.store import Tree
+from homolog.core.project.workbook import Workbook
 from homolog.core.registration.maps import FitQuality
 from homolog.core.registration.pair import astray_share
 from homolog.core.stats.design import comparison
@@ -26,6 +30,7 @@ from homolog.core.stats.inference import volume_test
 from homolog.core.stats.resampling import Resamples
 from homolog.core.stats.shape_space import Modes, ShapeSpace
 
+Work = TypeVar("Work")
 OLD_TESTS = (
     "The tests of the surface were saved by an earlier Homolog, and reject too often if groups differ in spread or "
     "people in slope. Run the study again."
@@ -38,6 +43,20 @@ def from_format_1(stored: Tree) -> Project | Cohort:
     if isinstance(work, Cohort):
         return _corrected_cohort(work, tree["fits"])
     return work if work.result is None else replace(work, result=_corrected_match(work.result))
+
+
+def with_scans_cropped(work: Work) -> Work:
+    """For saving. A project of format 1 is shown with its scans as they were, but they could show a face."""
+    if isinstance(work, Workbook):
+        return replace(work, matches=tuple(map(with_scans_cropped, work.matches)))
+    if not isinstance(work, Project):
+        return work
+    views = {*work.views, *(work.result.views if work.result else ())}
+    cropped = {view: with_scan_cropped(view) if isinstance(view, Shape) else view for view in views}
+    if all(view is cropped[view] for view in views):
+        return work
+    result = work.result and replace(work.result, views=tuple(cropped[view] for view in work.result.views))
+    return replace(work, views=tuple(cropped[view] for view in work.views), result=result)
 
 
 def _corrected_match(result: Match) -> Match:

@@ -36,7 +36,10 @@ class PackedLabels(Result):
     @classmethod
     def of(cls, volume: Volume, names: dict[int, str]) -> PackedLabels:
         labels = volume.census.labels
-        names = {label: name for label in labels.tolist() if (name := volume.names.get(label) or names.get(label))}
+        # The name of a deep structure without voxels tells that it is missing, and not merely unnamed.
+        named = names | {label: name for label, name in volume.names.items() if name}
+        present = set(labels.tolist())
+        names = {label: name for label, name in named.items() if name and (label in present or recognised(name))}
         places = volume.places_in_census()
         withheld = []
         for label, box in zip(labels.tolist(), ndimage.find_objects(places), strict=True):

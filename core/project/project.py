@@ -133,10 +133,9 @@ class Project:
         shapes = [replace(own, landmarks=landmarks.get(index, own.landmarks)) for index, own in enumerate(self.shapes)]
         return self.with_inputs(list(zip(shapes, self.origins, strict=True)))
 
-    def with_times(self, times: Sequence[float | None]) -> Project:
-        return replace(
-            self, views=tuple(replace(shape, time=time) for shape, time in zip(self.shapes, times, strict=True))
-        )
+    def with_times(self, times: Sequence[float | None], immature: Sequence[bool] = ()) -> Project:
+        visits = zip(self.shapes, times, immature or [False] * len(times), strict=True)
+        return replace(self, views=tuple(replace(shape, time=time, immature=young) for shape, time, young in visits))
 
     def as_before(self, earlier: Project) -> Project:
         """With an earlier project's inputs, settings and region styles, but today's samples."""
@@ -183,6 +182,7 @@ def _choices(view: Shape | Table) -> object:
     return (
         view.side,
         view.time,
+        view.immature,
         view.chosen_pose,
         {name: np.ravel(point).tolist() for name, point in view.landmarks.items()},
     )

@@ -30,7 +30,7 @@ def following(sibling: Project, before: Project, after: Project) -> Project:
     new = _shapes(after)
     identities = _identities(sibling)
     shared = old.keys() & new.keys() & set(identities)
-    redated = any(old[own].time != new[own].time for own in shared)
+    redated = any((old[own].time, old[own].immature) != (new[own].time, new[own].immature) for own in shared)
     renamed = {own for own in shared if old[own].name != new[own].name}
     if not redated and not renamed:
         return sibling
@@ -39,7 +39,7 @@ def following(sibling: Project, before: Project, after: Project) -> Project:
         name = new[own].name if own in renamed else shape.name
         # Times are counted from the first visit, so one that only the sibling has must be asked for again.
         time = shape.time if not redated else new[own].time if own in new else None
-        views.append(replace(shape, name=name, time=time))
+        views.append(replace(shape, name=name, time=time, immature=new.get(own, shape).immature))
     return replace(sibling, views=tuple(views)).with_result(sibling.result)
 
 

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import hashlib
 import io
-import shutil
 import tempfile
 import threading
 import weakref
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import h5py
 import numpy as np
 
+from homolog.core.io.guard import in_temporary_folder
 from homolog.core.results import Deferred
 
 # The file starts with a block that HDF5 leaves alone, which holds the SHA-256 of all that follows.
@@ -71,9 +72,12 @@ class OpenFile:
     def __init__(self, path: Path) -> None:
         self._lock = threading.Lock()
         self._copy = tempfile.SpooledTemporaryFile(LARGEST_IN_MEMORY)  # noqa: SIM115
-        weakref.finalize(self, self._copy.close)
+        weakref.finalize(self, _discard, self._copy)
         with path.open("rb") as stream:
-            shutil.copyfileobj(stream, self._copy)
+            while block := stream.read(LARGEST_IN_MEMORY):
+                with in_temporary_folder(path):
+                    self._copy.write(block)
+                    self._copy.flush()
 
     def attributes(self) -> Tree:
         with self._lock, h5py.File(self._copy) as file:
@@ -106,6 +110,12 @@ class OpenFile:
     def _array(self, name: str) -> np.ndarray:
         with self._lock, h5py.File(self._copy) as file:
             return file[name][()]
+
+
+def _discard(copy: IO[bytes]) -> None:
+    """Closing tries once more to write what a full disk has refused."""
+    with suppress(OSError):
+        copy.close()
 
 
 def _plain(value: Any) -> Any:

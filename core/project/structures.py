@@ -73,8 +73,8 @@ def switched(project: Project, offer: Offer, earlier: Project | None = None) -> 
     inputs = []
     for shape, origin, structure in zip(project.shapes, project.origins, offer.structures, strict=True):
         own = known.get((origin.layers, structure.title)) or origin.visit(shape.name).shape_of([structure])
-        if (own.name, own.time) != (shape.name, shape.time):
-            own = replace(own, name=shape.name, time=shape.time)
+        if (own.name, own.time, own.immature) != (shape.name, shape.time, shape.immature):
+            own = replace(own, name=shape.name, time=shape.time, immature=shape.immature)
         inputs.append((with_own_scan(own, origin), origin))
     views, origins = zip(*inputs, strict=True)
     if earlier is not None:

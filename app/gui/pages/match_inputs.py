@@ -153,7 +153,7 @@ class MatchInputs:
     def edit_dates(self) -> bool:
         dialog = dialogs.VisitsDialog(self._view.project.shapes, self._shell.parent)
         if accepted := bool(dialog.exec()):
-            self._view.edit("set dates", self._view.project.with_times(dialog.times))
+            self._view.edit("set dates", self._view.project.with_times(dialog.times, dialog.immature))
         return accepted
 
     def edit_noise(self) -> None:

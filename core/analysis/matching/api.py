@@ -31,7 +31,7 @@ from homolog.core.clustering.result import Clustering
 from homolog.core.clustering.settings import ClusteringSettings
 from homolog.core.errors import InputError, expect
 from homolog.core.geometry.descriptors import describe
-from homolog.core.io.load import load
+from homolog.core.io.load import load, paired_by_name
 from homolog.core.io.objects import is_frame
 from homolog.core.options import documenting
 from homolog.core.progress import Progress, Reporter
@@ -44,7 +44,12 @@ def _views(inputs: Any, label: Label | None) -> list[Shape | Table]:
         return list(inputs.shapes(label))
     if isinstance(inputs, str) or not isinstance(inputs, Iterable) or is_frame(inputs):
         raise InputError("inputs", f"it is one {type(inputs).__name__}", "Give a list, with the reference first")
-    return [view if isinstance(view, Shape | Table) else load(view, label) for view in inputs]
+    inputs = list(inputs)
+    readings = paired_by_name(inputs, [{"label": label}] * len(inputs))
+    return [
+        view if isinstance(view, Shape | Table) else load(view, **reading)
+        for view, reading in zip(inputs, readings, strict=True)
+    ]
 
 
 def _descriptor(given: str | None, views: Sequence[Shape | Table]) -> str:

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from homolog.core.errors import InputError, Question, listed
+from homolog.core.io.dicom.grid import frame_item
 from homolog.core.io.guard import damaged, extension, reading
 
 MOST_FILES = 20_000
-# How many folders around a segmentation are looked into for its images.
+# How many folders around a segmentation or a series are looked into for its images.
 MOST_NEIGHBOURS = 200
 SEGMENTATIONS = ("SEG", "RTSTRUCT")
 UNDEFINED_LENGTH = 0xFFFFFFFF
@@ -132,7 +133,7 @@ def chosen_series(path: Path, *, segmentation: bool) -> tuple[Series, list[Serie
         choices = [f"{series.files[0].relative_to(path)} ({series.describe()})" for series in offered]
         cause = f"it holds {len(offered)} {'segmentations' if segmentation else 'series'}"
         raise Question(path, cause, f"Name one by its file: {listed(choices, 20)}", "file")
-    return offered[0], every
+    return offered[0] if segmentation else _whole(offered[0]), every
 
 
 def images_of(segmentation: Series, known: list[Series]) -> Series | None:
@@ -145,9 +146,55 @@ def images_of(segmentation: Series, known: list[Series]) -> Series | None:
             images += [series for series in beside if not series.is_segmentation]
     images = list({series.files[0].absolute(): series for series in images}.values())
     if named := [series for series in images if series.header.get("SeriesInstanceUID") in uids]:
-        return max(named, key=lambda series: len(series.files))
+        return _whole(max(named, key=lambda series: len(series.files)))
     in_frame = [series for series in images if series.header.get("FrameOfReferenceUID") in frames]
-    return in_frame[0] if len(in_frame) == 1 else None
+    return _whole(in_frame[0]) if len(in_frame) == 1 else None
+
+
+def _whole(series: Series) -> Series:
+    """With its other slices from the folders around, as archives and discs split a series by its number of files."""
+    first = series.files[0]
+    key = _series_key(first, series.header)
+    examination = _examination(series.header)
+    files, headers = list(series.files), list(series.headers)
+    places = set(map(_first_place, headers))
+    home = first.absolute().parent
+    for folder in (home.parent, *_neighbours(home)) if examination[0] else ():
+        with suppress(OSError):
+            paths = sorted(path for path in islice(folder.iterdir(), MOST_FILES) if not path.name.startswith("."))
+            # Its first image tells whether a folder is of this examination.
+            if not all(_examination(header) == examination for _, header in islice(_readable(paths), 1)):
+                continue
+            for path, header in _readable(paths):
+                same_uid = header.get("SeriesInstanceUID") == series.header.get("SeriesInstanceUID")
+                if same_uid and _series_key(path, header) == key and _first_place(header) not in places:
+                    places.add(_first_place(header))
+                    files.append(path)
+                    headers.append(header)
+    return Series(files, headers)
+
+
+def _examination(header: Any) -> tuple[object, object]:
+    return header.get("StudyInstanceUID"), header.get("PatientID")
+
+
+def _first_place(header: Any) -> tuple[float, ...]:
+    position = frame_item(header, 0, "PlanePositionSequence").get("ImagePositionPatient", ())
+    return tuple(round(float(coordinate), 2) for coordinate in position)
+
+
+def _readable(paths: list[Path]) -> Iterator[tuple[Path, Any]]:
+    """The images among them. What cannot be read in a folder that the user did not name is passed over."""
+    for path in paths:
+        with suppress(InputError):
+            if is_dicom(path) and "Rows" in (header := read_dataset(path, pixels=False)):
+                yield path, header
+
+
+def _neighbours(home: Path) -> Iterator[Path]:
+    """A folder's children and its siblings."""
+    around = (folder for parent in (home, home.parent) for folder in sorted(parent.glob("*/")) if folder != home)
+    return islice(around, MOST_NEIGHBOURS)
 
 
 def _references(header: Any) -> tuple[set[str], set[str]]:
@@ -163,8 +210,7 @@ def _references(header: Any) -> tuple[set[str], set[str]]:
 
 def _folders_of_frames(home: Path, frames: set[str]) -> Iterator[Path]:
     """Of a folder, its children and its siblings, those whose first few files include an image in one of `frames`."""
-    around = (folder for parent in (home, home.parent) for folder in sorted(parent.glob("*/")) if folder != home)
-    for folder in (home, *islice(around, MOST_NEIGHBOURS)):
+    for folder in (home, *_neighbours(home)):
         # What cannot be read in a folder that the user did not name is no fault of their file.
         with suppress(InputError, OSError):
             files = filter(is_dicom, islice(folder.iterdir(), MOST_FILES if folder == home else 8))

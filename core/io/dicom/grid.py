@@ -23,8 +23,10 @@ WIDEST_GAP = 3.1
 class Frames:
     """Parallel frames of `size` columns by rows: their first pixels' `corners` (n, 3), and the `steps` (2, 3) to the
     next column and the next row, all in LPS millimetres. `stated_spacing` is what the file says lies between slices.
+    `numbers` (n,) are their places among all frames of their files.
     """
 
+    numbers: np.ndarray
     corners: np.ndarray
     steps: np.ndarray
     size: tuple[int, int]
@@ -54,6 +56,7 @@ def frame_item(header: Any, frame: int, group: str) -> Any:
 def frames_of(path: Path, headers: list[Any]) -> Frames:
     corners = []
     steps = []
+    contrasts = []
     for header in headers:
         if "MOSAIC" in header.get("ImageType", ()):
             raise InputError(
@@ -65,11 +68,29 @@ def frames_of(path: Path, headers: list[Any]) -> Frames:
             between_rows, between_columns = map(float, measures.PixelSpacing)
             steps.append(np.array(directions, float).reshape(2, 3) * [[between_columns], [between_rows]])
             corners.append(frame_item(header, frame, "PlanePositionSequence").ImagePositionPatient)
+            contrasts.append(_contrast(header, frame))
     if not np.allclose(steps, steps[0], atol=1e-3 * np.abs(steps[0]).max()):
         raise InputError(path, "its slices are not parallel, or differ in pixel size", "Give one stack of slices")
     spacing = abs(float(measures.get("SpacingBetweenSlices") or measures.get("SliceThickness") or 0))
     size = int(header.Columns), int(header.Rows)
-    return Frames(np.array(corners, float), steps[0], size, spacing, header.get("FrameOfReferenceUID"))
+    frame_of_reference = header.get("FrameOfReferenceUID")
+    frames = Frames(np.arange(len(corners)), np.array(corners, float), steps[0], size, spacing, frame_of_reference)
+    return _of_first_contrast(frames, contrasts)
+
+
+def _contrast(header: Any, frame: int) -> tuple[bool, float]:
+    """Sorts magnitudes before phases and other parts of the signal, and then by the echo's time."""
+    component = frame_item(header, frame, "MRImageFrameTypeSequence").get("ComplexImageComponent", "MAGNITUDE")
+    echo = frame_item(header, frame, "MREchoSequence")
+    return component != "MAGNITUDE", float(echo.get("EffectiveEchoTime") or echo.get("EchoTime") or 0)
+
+
+def _of_first_contrast(frames: Frames, contrasts: list[tuple[bool, float]]) -> Frames:
+    """Where that covers every slice. The echoes of an enhanced series have no files of their own to be chosen by."""
+    first = min(contrasts)
+    numbers = np.flatnonzero([contrast == first for contrast in contrasts])
+    chosen = replace(frames, numbers=numbers, corners=frames.corners[numbers])
+    return chosen if len(chosen.planes()[0]) == len(frames.planes()[0]) else frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +109,14 @@ class Grid:
     def of_volume(cls, volume: Volume) -> Grid:
         places = np.arange(volume.voxels.shape[2], dtype=float)
         return cls(volume.affine, volume.voxels.shape, places, volume.frame_of_reference)
+
+    def with_axes(self, order: list[int]) -> Grid:
+        """The same voxels with their axes in another order. Only a grid without gaps can be sliced another way."""
+        if order[2] == 2:
+            return self
+        columns, rows, slices = (self.shape[axis] for axis in order)
+        places = np.arange(slices, dtype=float)
+        return replace(self, affine=self.affine[:, [*order, 3]], shape=(columns, rows, slices), places=places)
 
     def is_in_frame(self, uid: str | None) -> bool:
         """As far as is known."""

@@ -10,7 +10,9 @@ from typing import Any
 
 from homolog.core.io.label_tables import label_names
 
-UID = re.compile(r"\d+(?:\.\d+){4,}")
+# Five numbers or more with dots between, one number under the root for UUIDs, or more digits than a date and a time
+# have, whatever has become of the dots.
+UID = re.compile(r"\d+(?:\.\d+){4,}|(?<!\d)2\.25\.\d+|\d(?:[._-]?\d){19,}")
 NUMBERS = ("PatientID", "OtherPatientIDs", "AccessionNumber")
 
 
@@ -42,7 +44,7 @@ def _gives_away(word: str, header: Any) -> bool:
 
 def segment_name(name: object, header: Any) -> str:
     """Without the words that give the patient away. A word of anatomy stays, even for a Mr Brain."""
-    pieces = re.split(r"([\s_]+)", str(name or ""))
+    pieces = re.split(r"([\s_]+)", UID.sub("", str(name or "")))
     kept = (piece for piece in pieces if _folded(piece) in _anatomical_words() or not _gives_away(piece, header))
     return re.sub(r"([\s_])[\s_]+", r"\1", "".join(kept)).strip(" _")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,16 @@ import numpy as np
 
 from homolog.core.anatomy.names import side_of
 from homolog.core.errors import InputError, listed
-from homolog.core.geometry.volume import REDRAW, Volume
+from homolog.core.geometry.volume import EMPTY, REDRAW, Volume
+from homolog.core.io.dicom.contours import Contour, are_traced, contours_of, enclosed
 from homolog.core.io.dicom.grid import OFF_GRID, Frames, Grid, frame_item, frames_of, own_grid
 from homolog.core.io.dicom.privacy import segment_name
 from homolog.core.limits import MOST_VOXELS
 
 # Contours are often stored to a tenth of a millimetre, so they may lie this share of a slice beside it.
 OFF_SLICE = 0.3
+# One longer run of empty slices parts two pieces.
+LONGEST_SKIP = 2
 
 MODIFIERS = ("SegmentedPropertyTypeModifierCodeSequence", "AnatomicRegionModifierSequence")
 # SNOMED CT's codes, and the older ones of SNOMED RT.
@@ -37,11 +40,22 @@ class Segment:
     fault: str = ""
 
     @property
-    def skips_slices(self) -> bool:
-        """Whether it goes on across several empty slices, as one does that was drawn on fewer."""
+    def skipped_slices(self) -> int:
+        """The empty slices across which it goes on, as one does that was drawn on fewer or has lost a contour.
+
+        A single gap may also lie between two lesions, or cross a thin end. It counts if it is short and wide.
+        """
         drawn = sorted(place for place, rows in self.pixels.items() if len(rows))
-        sides = ((self.pixels[low], self.pixels[high]) for low, high in pairwise(drawn) if high > low + 1)
-        return sum(4 * len(np.intersect1d(below, above)) > len(below) + len(above) for below, above in sides) > 1
+        gaps = []
+        for low, high in pairwise(drawn):
+            below, above = self.pixels[low], self.pixels[high]
+            if high > low + 1 and 4 * (shared := len(np.intersect1d(below, above))) > len(below) + len(above):
+                gaps.append((high - low - 1, shared))
+        if len(gaps) == 1:
+            slices, shared = gaps[0]
+            if slices > LONGEST_SKIP or 4 * shared < max(map(len, self.pixels.values())):
+                return 0
+        return sum(slices for slices, _ in gaps)
 
 
 def read_seg(path: Path, dataset: Any, images: Grid | None) -> list[Volume]:
@@ -101,11 +115,12 @@ def _lies_on(frames: Frames, grid: Grid) -> bool:
 
 
 def read_rtstruct(path: Path, dataset: Any, grid: Grid) -> list[Volume]:
-    """A voxel belongs to a structure if its centre lies within an odd number of the contours on its slice."""
-    contours = {int(item.ReferencedROINumber): item.get("ContourSequence", ()) for item in dataset.ROIContourSequence}
+    contours = {int(item.ReferencedROINumber): contours_of(item) for item in dataset.ROIContourSequence}
+    order = _axes_as_drawn([contour for roi in contours.values() for contour in roi], grid)
+    drawn_on = grid.with_axes(order)
     segments = {}
     for item in dataset.StructureSetROISequence:
-        segment = segments[int(item.ROINumber)] = _filled(contours.get(int(item.ROINumber), ()), grid)
+        segment = segments[int(item.ROINumber)] = _filled(contours.get(int(item.ROINumber), []), drawn_on)
         segment.name = segment_name(item.get("ROIName"), dataset)
         if not grid.is_in_frame(item.get("ReferencedFrameOfReferenceUID")):
             segment.fault = "was drawn in another frame of reference than these images"
@@ -113,39 +128,37 @@ def read_rtstruct(path: Path, dataset: Any, grid: Grid) -> list[Volume]:
     if 0 in segments:
         segments[max(segments) + 1] = segments[0]
         del segments[0]
-    return _layers(path, grid, segments)
+    layers = _layers(path, drawn_on, segments)
+    return [replace(layer, voxels=layer.voxels.transpose(np.argsort(order)), affine=grid.affine) for layer in layers]
 
 
-def _filled(contours: Any, grid: Grid) -> Segment:
-    segment = Segment()
-    seen = set()
+def _axes_as_drawn(contours: list[Contour], grid: Grid) -> list[int]:
+    """The grid's axes, ending with that across the contours. A NIfTI file of a sagittal series may have it first."""
+    extents = sum((np.ptp(grid.indices(contour.points), axis=0) for contour in contours), np.zeros(3))
+    across = int(extents.argmin())
+    if grid.notes or extents[2] <= OFF_SLICE * len(contours):
+        across = 2
+    return [*(axis for axis in range(3) if axis != across), across]
+
+
+def _filled(contours: list[Contour], grid: Grid) -> Segment:
+    outlines = defaultdict(list)
     for contour in contours:
-        outline = grid.indices(np.array(contour.ContourData, float).reshape(-1, 3))
-        # A contour that is stored twice would cancel itself.
-        if len(outline) < 3 or outline.tobytes() in seen:
-            continue
-        seen.add(outline.tobytes())
-        if not contour.ContourGeometricType.startswith("CLOSED"):
+        if not contour.closed:
             return Segment(fault="has an open contour")
-        if (place := grid.slice_at(outline[:, 2], OFF_SLICE)) is None:
+        indices = grid.indices(contour.points)
+        if (place := grid.slice_at(indices[:, 2], OFF_SLICE)) is None:
             return Segment(fault="has a contour that lies on no slice of these images")
-        inside = _enclosed(outline[:, :2], grid.shape[:2])
-        segment.pixels[place] = np.setxor1d(segment.pixels.get(place, inside[:0]), inside)
-    return segment
-
-
-def _enclosed(outline: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    from matplotlib.path import Path as Polygon
-
-    low, high = (np.clip(bound, 0, size).astype(int) for bound in (outline.min(0), outline.max(0) + 1))
-    centres = np.indices(tuple(high - low)).reshape(2, -1).T + low
-    return np.ravel_multi_index(tuple(centres[Polygon(outline).contains_points(centres)].T), size)
+        outlines[place].append(indices[:, :2])
+    traced = all(map(are_traced, outlines.values()))
+    return Segment(pixels={place: enclosed(lines, grid.shape[:2], traced=traced) for place, lines in outlines.items()})
 
 
 def _fault(segment: Segment) -> str:
     if segment.fault or not any(map(len, segment.pixels.values())):
-        return segment.fault or "is empty"
-    return "skips slices, so its volume would be too small" if segment.skips_slices else ""
+        return segment.fault or EMPTY
+    skipped = segment.skipped_slices
+    return f"skips {skipped} of its slices, so its volume would be too small" if skipped else ""
 
 
 def _layers(path: Path, grid: Grid, segments: dict[int, Segment]) -> list[Volume]:
@@ -175,6 +188,7 @@ def _layers(path: Path, grid: Grid, segments: dict[int, Segment]) -> list[Volume
             notes=grid.notes,
             names=names,
             unusable=unusable,
+            of_segments=True,
         )
         for labels, names in layers
     ]

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from homolog.core.errors import InputError, Question
+from homolog.core.errors import Question
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.dicom.catalogue import Series, chosen_series, images_of, read_dataset
 from homolog.core.io.dicom.grid import Grid, frames_of, image_grid
+from homolog.core.io.dicom.pixels import grey_frames
 from homolog.core.io.dicom.privacy import shape_name
 from homolog.core.io.dicom.segments import read_rtstruct, read_seg
-from homolog.core.io.guard import damaged, extension, reading
-from homolog.core.io.isolated import read_isolated
+from homolog.core.io.guard import extension, reading
 from homolog.core.sources import sources_of
 
 
@@ -24,15 +24,12 @@ def read_images(path: Path) -> Volume:
         series = chosen_series(path, segmentation=False)[0]
         frames = frames_of(path, series.headers)
         grid = image_grid(path, frames)
-        if series.header.get("SamplesPerPixel", 1) != 1:
-            raise InputError(path, "its pixels are colours", "Give the scan itself, and no picture of it")
-        # GDCM fills a slice that is cut short with zeros.
-        for file in series.files:
-            if "PixelData" not in read_dataset(file, pixels=True):
-                raise damaged(file, "it has no pixels")
-        slices = read_isolated("dicom", *series.files)["slices"]
-        voxels = slices[np.argsort(frames.planes()[1])[grid.nearest]].T
-    return Volume(voxels, grid.affine, notes=grid.notes, name=_name(series), frame_of_reference=grid.frame_of_reference)
+        slices = grey_frames(series)
+        voxels = slices[frames.numbers[np.argsort(frames.planes()[1])[grid.nearest]]].T
+    notes = grid.notes
+    if len(frames.numbers) < len(slices):
+        notes += ("The series has several images of each slice. The magnitude of the first echo is used.",)
+    return Volume(voxels, grid.affine, notes=notes, name=_name(series), frame_of_reference=grid.frame_of_reference)
 
 
 def read_segmentation(path: Path, image: Volume | None) -> list[Volume]:

@@ -40,7 +40,7 @@ def layout(path):
 def test_the_schema_leaves_out_only_what_could_give_someone_away():
     private = {
         "Origin": {"scan"},
-        "Volume": {"frame_of_reference", "unusable"},
+        "Volume": {"frame_of_reference", "unusable", "of_segments"},
         "PatientWork": {"norms"},
         "StudyWork": {"table", "ran"},
         "SegmentWork": {"scan", "prior", "captions"},
