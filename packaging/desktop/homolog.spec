@@ -16,6 +16,7 @@ analysis = Analysis(
         *(module for package in packages for module in collect_submodules(package)),
         *(module for module in sys.modules if module.startswith(("vtkmodules.vtk", "pyvista."))),
         *collect_submodules("cyclopts"),
+        *collect_submodules("formulaic"),
         *(f"matplotlib.backends.backend_{name}" for name in ("agg", "pdf", "svg")),
         *collect_submodules("psygnal", lambda name: "pyinstaller" not in name, on_error="ignore"),
     ],
@@ -26,7 +27,7 @@ analysis = Analysis(
         *collect_data_files("qtawesome"),
         *copy_metadata("homolog", recursive=True),
     ],
-    excludes=["torch", "monai", "distributed", "dask", "tkinter", "pandas", "IPython", "vtk", "vtkmodules.all"],
+    excludes=["torch", "monai", "distributed", "dask", "tkinter", "IPython", "vtk", "vtkmodules.all"],
     # Numba caches only what it compiled from a source file.
     module_collection_mode={"homolog": "py"},
     hooksconfig={"matplotlib": {"backends": ["Agg", "PDF", "SVG"]}},

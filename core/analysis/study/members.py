@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from homolog.core.analysis.quality.shapes import UNSOUND_LABEL
 from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study.template_matches import Scanned
 from homolog.core.anatomy.names import Side
@@ -53,6 +54,17 @@ class Members(Result):
     @property
     def one_sided_points(self) -> np.ndarray:
         return reflected(self.points, self.mirrored)
+
+    @property
+    def sound_volumes(self) -> np.ndarray:
+        """For each subject, whether its label is sound, whatever its match."""
+        failed = ({check.code for check in checks if check.level != "good"} for checks in self.checks)
+        return np.array([codes.isdisjoint(UNSOUND_LABEL) for codes in failed])
+
+    @property
+    def reliable_matches(self) -> np.ndarray:
+        """For each subject, whether none of its checks reads unreliable."""
+        return np.array([all(check.level != "unreliable" for check in checks) for checks in self.checks])
 
     @property
     def as_members(self) -> dict[str, Any]:
