@@ -2,9 +2,17 @@
 
 import highdicom as hd
 import numpy as np
-from pydicom import Dataset, FileMetaDataset
+import pytest
+from pydicom import Dataset, FileMetaDataset, dcmread
 from pydicom.sr.codedict import codes
-from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage, RTStructureSetStorage, generate_uid
+from pydicom.uid import (
+    EnhancedMRImageStorage,
+    ExplicitVRLittleEndian,
+    MRImageStorage,
+    RTStructureSetStorage,
+    generate_uid,
+)
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 PATIENT = {"PatientName": "Quixote^Alonso", "PatientID": "MRN778899", "PatientBirthDate": "19470929", "PatientSex": "M"}
@@ -23,6 +31,8 @@ GEOMETRIES = {
     "sagittal": lps_affine([[0, 1, 0], [0, 0, -1], [-1, 0, 0]]),
     "reversed": lps_affine([[1, 0, 0], [0, 1, 0], [0, 0, -1]]),
 }
+AXIAL = GEOMETRIES["axial"]
+LONG, WIDE = ((4, 5, 3), (20, 11, 8)), ((15, 8, 6), (25, 19, 10))
 
 
 def in_ras(affine, indices):
@@ -110,7 +120,61 @@ def write_rtstruct(path, images, affine, boxes):
     return path
 
 
+def set_contours(path, affine, outlines, roi=0):
+    """`outlines` are lists of voxel indices, and take the place of one ROI's contours."""
+    dataset = dcmread(path)
+    dataset.ROIContourSequence[roi].ContourSequence = [
+        item(
+            ContourGeometricType="CLOSED_PLANAR",
+            ContourData=(in_ras(affine, outline) * [-1, -1, 1]).round(3).ravel().tolist(),
+        )
+        for outline in outlines
+    ]
+    dataset.save_as(path)
+    return path
+
+
+def write_enhanced(path, affine, frames):
+    """Each of `frames` has a slice, an echo's time and a component. Only the first echo's magnitude is `grey_at`."""
+    spacing = np.linalg.norm(affine[:3, :3], axis=0)
+    dataset = _dataset(EnhancedMRImageStorage, "MR", SeriesInstanceUID=generate_uid())
+    orientation = item(ImageOrientationPatient=(affine[:3, :2] / spacing[:2]).T.ravel().round(7).tolist())
+    measures = item(PixelSpacing=spacing[1::-1].round(5).tolist(), SpacingBetweenSlices=0)
+    dataset.SharedFunctionalGroupsSequence = [
+        item(PlaneOrientationSequence=[orientation], PixelMeasuresSequence=[measures])
+    ]
+    groups, stored = [], []
+    for k, echo, component in frames:
+        slope, intercept = 0.1 + 0.02 * k, -10.0 * k
+        indices = np.moveaxis(np.indices((*SIZE[:2], 1)), 0, -1)[:, :, 0] + [0, 0, k]
+        grey = grey_at(in_ras(affine, indices)) / (1 if (echo, component) == (5, "MAGNITUDE") else 2)
+        stored.append(np.rint((grey.T - intercept) / slope).astype(np.uint16))
+        groups.append(
+            item(
+                PlanePositionSequence=[item(ImagePositionPatient=(affine @ [0, 0, k, 1])[:3].round(3).tolist())],
+                PixelValueTransformationSequence=[item(RescaleSlope=round(slope, 2), RescaleIntercept=intercept)],
+                MREchoSequence=[item(EffectiveEchoTime=echo)],
+                MRImageFrameTypeSequence=[item(ComplexImageComponent=component)],
+            )
+        )
+    dataset.PerFrameFunctionalGroupsSequence = groups
+    dataset.set_pixel_data(np.array(stored), "MONOCHROME2", 16)
+    dataset.save_as(path, enforce_file_format=True)
+    return path
+
+
 def box(first, last):
     mask = np.zeros(SIZE, bool)
     mask[tuple(map(slice, first, np.add(last, 1)))] = True
     return mask
+
+
+def assert_voxels(shape, affine, mask):
+    found = shape.mask.voxels @ shape.mask.affine[:3, :3].T + shape.mask.affine[:3, 3]
+    assert len(found) == mask.sum()
+    assert KDTree(in_ras(affine, np.argwhere(mask))).query(found)[0].max() < 0.02
+    assert shape.millilitres == pytest.approx(mask.sum() * abs(np.linalg.det(affine)) / 1000, rel=1e-3)
+
+
+def grey_errors(volume):
+    return volume.voxels.ravel() - grey_at(volume.to_world(np.argwhere(np.ones(volume.voxels.shape))))

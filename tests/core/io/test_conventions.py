@@ -204,3 +204,43 @@ def test_reading_in_one_thread_leaves_anothers_warnings_on(tmp_path):
     finally:
         finished.set()
         thread.join()
+
+
+def two_forms(path, sform, sform_code, qform_code):
+    image = nib.Nifti1Image(np.pad(np.ones((4, 5, 6), np.uint8), 2), None)
+    image.set_qform(np.diag([1, 1, 1.5, 1]), qform_code)
+    image.set_sform(sform, sform_code)
+    nib.save(image, path)
+    return path
+
+
+@pytest.mark.parametrize("codes", [("scanner", "scanner"), ("aligned", "scanner"), ("mni", "mni"), ("mni", "unknown")])
+@pytest.mark.parametrize("sides", [(1, 1, 2), (-1, 1, 2), (0.98, 0.98, 1.47)])
+def test_a_header_with_two_sizes_is_refused(tmp_path, codes, sides):
+    path = two_forms(tmp_path / "a.nii", np.diag([*sides, 1]), *codes)
+    for source in (path, nib.load(path)):
+        with pytest.raises(InputError, match="two sizes"):
+            load(source)
+
+
+def test_a_head_that_its_sform_scales_to_a_template_keeps_its_true_size(tmp_path):
+    shape = load(two_forms(tmp_path / "a.nii", np.diag([1.1, 1.1, 1.7, 1]), "mni", "scanner"))
+    assert (shape.millilitres, shape.mask.world) == (pytest.approx(0.18, rel=1e-3), "scanner")
+
+
+@pytest.mark.parametrize("advance", [(0.6, 1.5), (0.9, 1.2)], ids=["across the slices", "along their advance"])
+def test_a_tilted_gantry_is_no_second_size(tmp_path, advance):
+    sheared = np.eye(4)
+    sheared[1:3, 2] = advance
+    shape = load(two_forms(tmp_path / "a.nii", sheared, "scanner", "scanner"))
+    assert shape.millilitres == pytest.approx(0.12 * advance[1], rel=1e-3)
+
+
+def test_a_table_of_cat12_names_its_labels(tmp_path):
+    rows = [
+        "ROIid;ROIabbr;ROIname;Vgm;ROIcolor",
+        "47;rHip;Right Hippocampus;1;0 9 0",
+        "48;lHip;Left Hippocampus;1;9 0 0",
+    ]
+    (tmp_path / "neuromorphometrics.csv").write_text("\n".join(rows))
+    assert label_names(tmp_path / "neuromorphometrics.csv") == {47: "Right Hippocampus", 48: "Left Hippocampus"}

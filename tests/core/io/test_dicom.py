@@ -5,11 +5,23 @@ import highdicom as hd
 import numpy as np
 import pydicom
 import pytest
-from dicom_files import GEOMETRIES, SIZE, box, grey_at, in_ras, item, write_rtstruct, write_seg, write_series
+from dicom_files import (
+    AXIAL,
+    GEOMETRIES,
+    LONG,
+    SIZE,
+    WIDE,
+    assert_voxels,
+    box,
+    grey_errors,
+    item,
+    write_rtstruct,
+    write_seg,
+    write_series,
+)
 from pydicom.sr.codedict import codes
 from pydicom.uid import JPEGLSLossless
 from pypdf import PdfReader
-from scipy.spatial import KDTree
 
 from homolog.app.cli import main
 from homolog.core import InputError, export, load, load_subject, match, save, study_cohort
@@ -20,19 +32,6 @@ from homolog.core.report.match_export import FORMATS
 
 # highdicom remarks on much that is beside the point here.
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:highdicom")
-AXIAL = GEOMETRIES["axial"]
-LONG, WIDE = ((4, 5, 3), (20, 11, 8)), ((15, 8, 6), (25, 19, 10))
-
-
-def assert_voxels(shape, affine, mask):
-    found = shape.mask.voxels @ shape.mask.affine[:3, :3].T + shape.mask.affine[:3, 3]
-    assert len(found) == mask.sum()
-    assert KDTree(in_ras(affine, np.argwhere(mask))).query(found)[0].max() < 0.02
-    assert shape.millilitres == pytest.approx(mask.sum() * abs(np.linalg.det(affine)) / 1000, rel=1e-3)
-
-
-def grey_errors(volume):
-    return volume.voxels.ravel() - grey_at(volume.to_world(np.argwhere(np.ones(volume.voxels.shape))))
 
 
 @pytest.mark.parametrize("geometry", GEOMETRIES)
@@ -156,6 +155,15 @@ def test_a_patient_is_recognised_under_other_spellings(patient, spelling):
     header = item(Modality="SEG", PatientName=patient, PatientID="0012345", PatientBirthDate="19570312")
     assert shape_name(f"scan_{spelling}", header) == "SEG" and shape_name("liver_2024", header) == "liver_2024"
     assert segment_name(f"Brain {spelling} stem", header) == "Brain stem"
+
+
+@pytest.mark.parametrize(
+    "uid", ["2.25.329800735698586629295641978511506172918", "2.25.4711", "1_2_840_113619_2_55_3_604688119_971"]
+)
+def test_a_uid_stays_out_of_names_under_any_root_and_separator(uid):
+    header = item(Modality="SEG")
+    assert shape_name(f"RS.{uid}", header) == "SEG" and segment_name(f"GTV {uid}", header) == "GTV"
+    assert shape_name("exam_20240301_101500_v2.1", header) == "exam_20240301_101500_v2.1"
 
 
 def test_a_structure_across_a_missing_slice_keeps_its_volume(tmp_path):

@@ -8,16 +8,20 @@ from dataclasses import replace
 from pathlib import Path
 
 import h5py
+import nibabel as nib
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 from homolog.core import InputError, export, export_cohort, extend, open_project, save
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.matching.labels import RegionStyle
 from homolog.core.analysis.matching.run import resume, run
+from homolog.core.anatomy.scans import Scan
 from homolog.core.progress import Progress
 from homolog.core.project import checkpoint
 from homolog.core.project.file import FORMAT_VERSION
+from homolog.core.project.migration import with_scans_cropped
 from homolog.core.project.project import Project
 
 SAMPLES = Path(__file__).parents[2] / "samples"
@@ -130,6 +134,33 @@ save(project, sys.argv[1], overwrite=True)
     assert killed or ("could not be written" in done.stderr and list(tmp_path.iterdir()) == [path])
     assert path.read_bytes() == before
     assert open_project(path).result.finished
+
+
+def test_a_full_temporary_folder_is_not_taken_for_damage(tmp_path):
+    code = f"""
+import resource, signal, sys
+from homolog.core import open_project
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit({resource.RLIMIT_FSIZE}, (100_000,) * 2)
+open_project(sys.argv[1])
+"""
+    done = subprocess.run([sys.executable, "-c", code, SAMPLES / "version2.homolog"], capture_output=True, text=True)
+    message = done.stderr.splitlines()[-1]
+    assert "InputError" in message and "temporary folder" in message and "damaged" not in message
+
+
+def test_the_scan_of_format_1_is_cropped_when_it_is_saved_again(tmp_path):
+    project = open_project(SAMPLES / "version1.homolog")
+    affine = nib.affines.from_matvec(2 * np.eye(3), project.shapes[0].surface.vertices.mean(0) - 60)
+    whole = Scan(np.random.default_rng(0).uniform(1, 2, (60, 60, 60)), affine)
+    project = project.replacing(0, replace(project.shapes[0], scan=whole))
+    save(with_scans_cropped(project), tmp_path / "again.homolog")
+    again = open_project(tmp_path / "again.homolog")
+    assert not again.out_of_date and with_scans_cropped(again) is again
+    for shape in (again.shapes[0], again.result.shapes[0]):
+        kept = nib.affines.apply_affine(shape.scan.affine, np.argwhere(shape.scan.voxels > shape.scan.voxels.min()))
+        assert 13 < KDTree(shape.surface.vertices).query(kept)[0].max() < 18
+        assert shape.scan.at(shape.surface.vertices) == pytest.approx(whole.at(shape.surface.vertices), abs=1e-5)
 
 
 def test_what_makes_a_result_out_of_date(trio):

@@ -124,6 +124,45 @@ def test_an_interrupted_export_never_looks_whole(pair, trio, tmp_path, monkeypat
     assert names(tmp_path) == {"summary.json", "shape0.obj", "shape1.obj"}
 
 
+def test_an_export_under_way_is_left_alone_by_another(pair, trio, tmp_path):
+    def intrude(_):
+        with pytest.raises(InputError, match="another export"):
+            export(trio, tmp_path, overwrite=True)
+        return b"last"
+
+    written = export(pair, tmp_path, ["vtp"], extra={"last": intrude})
+    assert names(tmp_path) == {path.name for path in written} == {"summary.json", "shape0.vtp", "shape1.vtp", "last"}
+
+
+def test_an_export_that_ended_since_the_check_is_not_replaced(pair, tmp_path):
+    older = export_folder.check_export(tmp_path, ["a.csv"], overwrite=False, sources=())
+    before = {path: path.read_bytes() for path in export(pair, tmp_path, ["vtp"])}
+    with pytest.raises(InputError, match="another export"):
+        export_folder.write_export(tmp_path, {}, [("a.csv", b"")], older)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "patient a.ply --save x.pdf --report x.pdf",
+        "patient a.ply --save link/X.pdf --report ./x.pdf",
+        "patient a.ply --save x.pdf/p.homolog --report x.pdf",
+        "cohort subjects.csv --save x.png --figure x.png",
+        "match a.ply s1.ply --save out --export out",
+        "match a.ply s1.ply --save out/summary.json --export out",
+        "match a.ply s1.ply --save out/s1.vtp --export out",
+    ],
+)
+def test_two_outputs_under_one_name_are_refused_before_any_work(study, words, monkeypatch, capsys):
+    monkeypatch.chdir(study.parent)
+    shutil.copy("s0.ply", "a.ply")
+    Path("link").symlink_to(".")
+    before = set(study.parent.iterdir())
+    assert main([*words.split(), "--overwrite"]) == 2 and "two outputs" in capsys.readouterr().err
+    assert set(study.parent.iterdir()) == before
+
+
 def test_results_are_saved_though_the_terminal_is_gone_and_nothing_can_be_cached(study, tmp_path):
     reader, writer = os.pipe()
     os.close(reader)
