@@ -43,7 +43,7 @@ class Segment:
     def skipped_slices(self) -> int:
         """The empty slices across which it goes on, as one does that was drawn on fewer or has lost a contour.
 
-        A single gap may also lie between two lesions, or cross a thin end. It counts if it is short and wide.
+        A single gap counts only if short and wide, as it may also part two lesions or lone frames, or a thin end.
         """
         drawn = sorted(place for place, rows in self.pixels.items() if len(rows))
         gaps = []
@@ -53,7 +53,7 @@ class Segment:
                 gaps.append((high - low - 1, shared))
         if len(gaps) == 1:
             slices, shared = gaps[0]
-            if slices > LONGEST_SKIP or 4 * shared < max(map(len, self.pixels.values())):
+            if len(drawn) == 2 or slices > LONGEST_SKIP or 4 * shared < max(map(len, self.pixels.values())):
                 return 0
         return sum(slices for slices, _ in gaps)
 
