@@ -3,30 +3,28 @@
 from __future__ import annotations
 
 import resource
-from dataclasses import replace
 from pathlib import Path
 
+import nibabel as nib
 import numpy as np
-import pandas as pd
 from common import RESCANS, cpd_seconds, hoa, in_processes, oasis, print_table, run_parts, seconds
+from scipy.ndimage import distance_transform_edt
 
-from homolog.core import examine_patient, load_subject, study_cohort
+from homolog.core import examine_patient, load_subject
 from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.analysis.change.volumes import noise_of_both_sides, volume_change
 from homolog.core.analysis.patient.rescans import pooled, rescans_of
-from homolog.core.analysis.patient.run import examine
-from homolog.core.analysis.patient.volumes import volume_change
+from homolog.core.analysis.patient.run import LEVEL_SHARES, examine
 from homolog.core.anatomy.deep import KINDS, Deep
 from homolog.core.progress import Progress
-
-CONTROLS = 24
-NORMED = ("hippocampus", "putamen")
 
 
 def _left_out(shared: Path, pair: tuple[str, str], noise: Repeatability) -> list[int]:
     patient = examine_patient([oasis(shared, scan) for scan in pair], repeatability=noise, progress=Progress(threads=1))
     intervals = [own.change.percent for own in patient.structures]
     outside = sum(not own.low < 0 < own.high for own in intervals)
-    return [sum(bool(own.changed) for own in patient.structures), outside]
+    findings = sum(bool(structure.changed or structure.changed_with_twin) for structure in patient.structures)
+    return [findings, outside, len(patient.possible_changes)]
 
 
 def _rescans(shared: Path, pair: tuple[str, str]) -> dict:
@@ -39,7 +37,9 @@ def rescans(shared: Path, _: Path) -> None:
     noises = [pooled([other for other in people if other is not own]) for own in people]
     found = in_processes(_left_out, [(shared, *own) for own in zip(RESCANS, noises, strict=True)])
     rows = [[pair[0], *own] for pair, own in zip(RESCANS, found, strict=True)]
-    print_table("Rescans, each left out", ["Person", "Findings", "Of 16 intervals, those that miss 0"], rows)
+    print_table(
+        "Rescans, each left out", ["Person", "Findings", "Of 16 intervals, those that miss 0", "Possible"], rows
+    )
 
 
 def limits(_: Path, __: Path) -> None:
@@ -47,10 +47,17 @@ def limits(_: Path, __: Path) -> None:
     rows = []
     for kind in KINDS:
         noise = Repeatability().of_structure(Deep(kind, "left").name, None)
-        logs = np.arange(0.01, 1.5, 0.005)
-        least = next(own for own in logs if volume_change(np.exp([0, own]), (), noise, 32).p < 0.05)
-        rows.append([kind, f"{noise.volume:.1%}", f"{np.expm1(-least):+.0%}", f"{np.expm1(least):+.0%}"])
-    print_table("The least change that is a finding", ["", "Noise", "Loss", "Gain"], rows)
+        alone = volume_change(np.ones(2), (), noise, 16 / LEVEL_SHARES["volume"])
+        of_sum = noise_of_both_sides([noise, noise], [1, 1], kind)
+        both = volume_change(np.ones(2), (), of_sum, 8 / LEVEL_SHARES["both sides"])
+        losses = (
+            -alone.percent.low,
+            alone.least_loss,
+            both.least_loss,
+            100 * alone.least_loss / (100 - alone.least_loss),
+        )
+        rows.append([kind, f"{noise.volume:.1%}", *(f"{loss:.0f}%" for loss in losses)])
+    print_table("The least change", ["", "Noise", "Possible loss", "Loss", "Loss on both sides", "Gain"], rows)
 
 
 def _volumes_only(file: Path, scheme: Path | None, norms: object = None) -> object:
@@ -69,27 +76,30 @@ def sides(shared: Path, _: Path) -> None:
     print(f"{sum(map(bool, found))} of {len(found)} scans have a marked asymmetry: {[own for own in found if own]}")
 
 
-def _scored(file: Path, scheme: Path, norms: object) -> list[list[float]]:
-    visit = load_subject([file], scheme=scheme).visits[0]
-    # The other structures' maps would only take time.
-    names = {label: name for label, name in visit.names.items() if any(kind in name.lower() for kind in NORMED)}
-    subject = replace(load_subject([file], scheme=scheme), visits=(replace(visit, names=names),))
-    patient = examine_patient(subject, norms=norms, progress=Progress(threads=1))
-    standings = [own.standing for own in patient.structures if own.standing]
-    return [[own.centile, own.volume_p, own.asymmetry_p, own.shape_p or 1] for own in standings]
+def diffuse(shared: Path, _: Path) -> None:
+    """A loss of 35% in a real rescan, planted evenly or at one end of the structure. Only the first is diffuse."""
+    rows = []
+    for shape in ("even", "focal"):
+        verdicts = np.concatenate(in_processes(_called_diffuse, [(shared, pair, shape) for pair in RESCANS]))
+        rows.append([shape, f"{verdicts.sum()} of {len(verdicts)}"])
+    print_table("Planted losses", ["Planted", "Called diffuse"], rows)
 
 
-def norms(shared: Path, folder: Path) -> None:
-    """Healthy people who are not in the norms. One in 20 may have a finding, and one volume in 10 a far centile."""
-    files, scheme = hoa(shared)
-    table = pd.DataFrame({"id": [file.name for file in files[:CONTROLS]], "file": files[:CONTROLS]})
-    saved = study_cohort(table, structures=NORMED, scheme=scheme, cache=folder)
-    figures = np.array(in_processes(_scored, [(file, scheme, saved) for file in files[CONTROLS:]]))
-    alarms = (figures[..., 1:] < 0.05).any(1)
-    print(
-        f"{alarms.any(1).sum()} of {len(figures)} have a finding: by volume, side and shape {alarms.sum(0).tolist()}."
-    )
-    print(f"{np.mean(np.abs(figures[..., 0] - 50) > 45):.1%} of the volumes lie outside the centiles 5 to 95.")
+def _called_diffuse(shared: Path, pair: tuple[str, str], shape: str) -> list[bool]:
+    first, rescan = (nib.load(oasis(shared, scan)) for scan in pair)
+    voxels = np.array(rescan.dataobj)
+    planted = {"left hippocampus": 48, "right putamen": 57, "left thalamus": 60, "right caudate": 36}
+    for label in planted.values():
+        places = np.argwhere(voxels == label)
+        box = tuple(map(slice, places.min(0) - 1, places.max(0) + 2))
+        depths = distance_transform_edt(voxels[box] == label)[voxels[box] == label]
+        depths = depths + np.random.default_rng(0).uniform(0, 0.3, len(depths))
+        if shape == "focal":
+            forward = places @ rescan.affine[1, :3]
+            depths = depths / np.exp(4 * (forward - forward.max()) / np.ptp(forward))
+        voxels[tuple(places[depths < np.quantile(depths, 0.35)].T)] = 0
+    patient = examine_patient([first, nib.Nifti1Image(voxels, rescan.affine)], progress=Progress(threads=1))
+    return [not patient[name].lacks and patient[name].change_map.is_diffuse(-1) for name in planted]
 
 
 def speed(shared: Path, folder: Path) -> None:
@@ -105,4 +115,4 @@ def speed(shared: Path, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, rescans, limits, sides, norms, speed)
+    run_parts(__doc__, rescans, limits, sides, diffuse, speed)

@@ -6,17 +6,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from PyQt6.QtWidgets import QAbstractItemView, QCheckBox, QFormLayout, QLineEdit, QWidget
 
+from homolog.core.analysis.study.norms import Offer
 from homolog.core.anatomy.dates import visit_times
 from homolog.core.anatomy.deep import deep_labels
 from homolog.core.anatomy.visit import Visit
 from homolog.core.errors import InputError
 from homolog.core.io.load import with_scheme
 from homolog.core.project.patient_work import PatientVisit
-from homolog.core.stats.design import Variable
 from homolog.widgets.dialogs import Dialog
-from homolog.widgets.parts import button, label
+from homolog.widgets.parts import Choice, button, label
 from homolog.widgets.structure_dialog import StructureDialog
 
 
@@ -79,17 +80,37 @@ class NumberingDialog(StructureDialog):
             Dialog.accept(self)
 
 
-class ValuesDialog(Dialog):
-    def __init__(self, variables: Sequence[Variable], known: Mapping[str, str], parent: QWidget) -> None:
+class NormsDialog(Dialog):
+    """Who in a study are the controls, and the values of `whom` that they are adjusted for."""
+
+    def __init__(self, whom: str, offer: Offer, known: Mapping[str, str], against: str | None, parent: QWidget) -> None:
         super().__init__("Against the norms", parent)
-        self.fields = {own.name: QLineEdit(known.get(own.name, "")) for own in variables}
+        self.asks = bool(offer.columns) or len(offer.controls) > 1
+        titles: dict[str | None, str] = {None: "Choose…"} if offer.usual is None else {}
+        titles |= {controls.choice: controls.words[0].upper() + controls.words[1:] for controls in offer.controls}
+        self.controls = Choice(titles)
+        self.controls.choose(against if against in titles and against else offer.usual and offer.usual.choice)
+        self.fields = {column.name: QLineEdit(known.get(column.name, "")) for column in offer.columns}
         form = QFormLayout()
-        for own in variables:
-            usual = ", ".join(own.levels) or f"{own.values.min():g} to {own.values.max():g}"
-            self.fields[own.name].setPlaceholderText(usual)
-            form.addRow(label(own.name, wrap=False), self.fields[own.name])
-        self.fill(label("The norms allow for these. Give the patient's, at the last visit."), form)
+        if len(offer.controls) > 1:
+            form.addRow("Healthy controls", self.controls)
+        for column in offer.columns:
+            usual = ", ".join(column.levels) or f"{np.nanmin(column.values):g} to {np.nanmax(column.values):g}"
+            self.fields[column.name].setPlaceholderText(usual)
+            form.addRow(label(column.name, wrap=False), self.fields[column.name])
+        text = f"The norms allow for the values below. Give those of {whom}." if offer.columns else ""
+        self.fill(label(text or "Who in this study is healthy?"), form)
+
+    @property
+    def against(self) -> str | None:
+        return self.controls.value
 
     @property
     def values(self) -> dict[str, str]:
         return {name: field.text().strip() for name, field in self.fields.items() if field.text().strip()}
+
+    def accept(self) -> None:
+        if self.against is None:
+            self.problem.setText("Choose the healthy controls: the study does not make them certain.")
+        else:
+            super().accept()

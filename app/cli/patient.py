@@ -14,9 +14,11 @@ def patient(
     visit: Names = (),
     scheme: str | None = None,
     norms: Path | None = None,
+    against: str | None = None,
     value: Names = (),
     repeatability: str | None = None,
     scan: Path | None = None,
+    image: Names = (),
     name: str = "",
     comment: str = "",
     export: Path | None = None,
@@ -36,12 +38,16 @@ def patient(
         The numbering of the labels, if it is not recognised: a name or a colour table.
     norms
         Your own controls, as "cohort --structures" saved them.
+    against
+        The controls among the norms: a group, COLUMN=GROUP, or "all". It is asked for unless they are certain.
     value
         One of the patient's values that the norms are adjusted for, as in age=71. May be repeated.
     repeatability
         The noise that change is judged against: a file from "repeatability".
     scan
         The MRI of the last visit, for the pictures.
+    image
+        For DICOM labels that lie apart from their images: the scan that each was drawn on, or one for all.
     name
         Who it is, for the report.
     comment
@@ -54,20 +60,22 @@ def patient(
         A PDF to write.
     """
     from homolog.core.analysis.patient.api import examine_patient
+    from homolog.core.anatomy.deep import EVERY_DEEP
     from homolog.core.io.atomic import check_ending, check_targets
     from homolog.core.io.export_folder import check_export
     from homolog.core.project import file
-    from homolog.core.report import patient_wording
-    from homolog.core.report.patient_export import TABLES, export_patient
+    from homolog.core.report import patient_tables, patient_wording
+    from homolog.core.report.patient_export import export_patient, file_names
 
     if not files:
         raise InputError("patient", "no file is given", "Name the label volume of each visit")
-    inputs = [*files, *filter(None, [norms, scan])]
+    inputs = [*files, *filter(None, [norms, scan]), *map(Path, filter(None, [*image, scheme, repeatability]))]
     if report:
         check_ending(report, ".pdf")
     check_targets(filter(None, [save, report]), overwrite=overwrite, inputs=inputs)
-    if export and not overwrite:
-        check_export(export, TABLES, overwrite=False, inputs=inputs, sources=())
+    if export:
+        beside = filter(None, [save, report])
+        check_export(export, file_names(EVERY_DEEP), overwrite=overwrite, inputs=inputs, sources=(), beside=beside)
     values = dict(pair.partition("=")[::2] for pair in value)
     with progress_bar() as progress:
         result = examine_patient(
@@ -75,9 +83,11 @@ def patient(
             visit,
             scheme=scheme,
             norms=file.open_norms(norms) if norms else None,
+            against=against,
             values=values,
             repeatability=repeatability,
             scan=scan,
+            images=image,
             name=name,
             comment=comment,
             progress=progress,
@@ -90,6 +100,6 @@ def patient(
         if report:
             write_pdf(result, report)
     say("\n".join(patient_wording.finding_lines(result)))
-    print_grid(patient_wording.structure_grid(result))
-    say(patient_wording.basis_line(result))
+    print_grid(patient_tables.structure_grid(result))
+    say(patient_tables.key_line(result))
     say(f"{patient_wording.JUDGED}: {result.verdict.level}. {result.verdict.reason}")

@@ -10,6 +10,13 @@ from homolog.core.anatomy.visit import Structure, Visit
 from homolog.core.errors import InputError
 
 KINDS = ("ventricle", "thalamus", "caudate", "putamen", "pallidum", "hippocampus", "amygdala", "accumbens")
+PLURALS = dict(
+    zip(
+        KINDS,
+        ("lateral ventricles", "thalami", "caudates", "putamina", "pallida", "hippocampi", "amygdalae", "accumbens"),
+        strict=True,
+    )
+)
 SIDES: tuple[Side, Side] = ("left", "right")
 
 
@@ -28,8 +35,16 @@ class Deep:
         return self.name.capitalize()
 
     @property
+    def plural(self) -> str:
+        """Of it and its twin."""
+        return PLURALS[self.kind]
+
+    @property
     def twin(self) -> Deep:
         return Deep(self.kind, "right" if self.side == "left" else "left")
+
+    def is_name_of(self, structure: Structure) -> bool:
+        return (structure.kind, structure.side) == (self.kind, self.side)
 
 
 EVERY_DEEP = tuple(Deep(kind, side) for kind in KINDS for side in SIDES)
@@ -38,10 +53,14 @@ EVERY_DEEP = tuple(Deep(kind, side) for kind in KINDS for side in SIDES)
 def deep_labels(visit: Visit) -> dict[Deep, list[Structure]]:
     """Those that a label map names, each with its labels, largest first. Some tables give one name to two numbers."""
     largest_first = sorted(visit.structures if visit.layers else (), key=lambda own: -own.voxels)
-    found = {
-        deep: [own for own in largest_first if (own.kind, own.side) == (deep.kind, deep.side)] for deep in EVERY_DEEP
-    }
+    found = {deep: list(filter(deep.is_name_of, largest_first)) for deep in EVERY_DEEP}
     return {deep: labels for deep, labels in found.items() if labels}
+
+
+def deep_names(visit: Visit) -> frozenset[Deep]:
+    """Those that a label map's table has a name for, whether or not any voxel has their number."""
+    named = {(recognised(name), side_of([name])) for name in (*visit.names.values(), *visit.layers[0].names.values())}
+    return frozenset(deep for deep in EVERY_DEEP if (deep.kind, deep.side) in named)
 
 
 def required_labels(visit: Visit) -> dict[Deep, list[Structure]]:

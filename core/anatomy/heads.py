@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.spatial import KDTree
 from homolog.core.anatomy.names import Side
 from homolog.core.geometry.surface import Surface, lengths
 from homolog.core.geometry.transform import MIRROR, Similarity, kabsch, robust_kabsch
+from homolog.core.geometry.volume import Volume
 from homolog.core.results import Result
 
 FEWEST_LABELS = 8
@@ -41,6 +43,14 @@ class Head(Result):
     volumes: np.ndarray
     own: tuple[int, ...] = ()
 
+    @classmethod
+    def of(cls, volume: Volume, own: Sequence[int] = ()) -> Head:
+        census = volume.census
+        # Where the grid cuts a label off, its centroid tells of the cropping and not of the head.
+        others = ~np.isin(census.labels, [*own, *volume.labels_at_edge])
+        sizes = census.counts * volume.voxel_volume
+        return cls(census.labels[others], census.centroids[others], sizes[others], tuple(own))
+
     @property
     def weights(self) -> np.ndarray:
         """A small label's centroid is noisy, and a huge one's is no surer than a large one's."""
@@ -51,12 +61,13 @@ class Head(Result):
 class HeadFit:
     """`pose` lays one head rigidly on another. `gap` is what is left if it may also grow, over the head's spread.
 
-    `labels` are those of the two structures.
+    `labels` are those of the two structures. The moving head has `size` times the volume of the other.
     """
 
     pose: Similarity
     gap: float
     labels: tuple[set[int], set[int]]
+    size: float
 
     @property
     def one_person(self) -> bool:
@@ -97,7 +108,8 @@ def fit_heads(moving: Head | None, fixed: Head | None) -> HeadFit | None:
         return None
     grown = robust_kabsch(source, target, weights, scaled=True)
     gap = np.median(lengths(grown(source) - target)) / _spread(target)
-    return HeadFit(robust_kabsch(source, target, weights), float(gap), (set(moving.own), set(fixed.own)))
+    rigid = robust_kabsch(source, target, weights)
+    return HeadFit(rigid, float(gap), (set(moving.own), set(fixed.own)), grown.scale**-3)
 
 
 def head_reflection(head: Head | None) -> Similarity | None:

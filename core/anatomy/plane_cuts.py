@@ -13,7 +13,8 @@ from scipy.spatial import ConvexHull, QhullError
 
 from homolog.core.geometry.surface import lengths, unit
 
-CANDIDATE_PLANES = 12
+# Beside the six directions of the grid.
+CANDIDATE_PLANES = 8
 # The cosines within which facets of the hull count as one plane, and within which two candidates are the same.
 SAME_PLANE = 0.995
 SAME_CANDIDATE = 0.97
@@ -22,10 +23,12 @@ ABRUPT = 0.6
 DEPTH = 3.0
 # With no more than this share labelled, a layer is empty.
 EMPTY = 0.1
+# Beyond a cut face lies nothing where the structure went on, which is at least this much of it.
+BARE_FACE = 0.5
 # Two or three structures may end on one slice by chance, but not over this many mm².
 SHARED_AREA = 400.0
 # A structure is embedded in other labels if they cover this share of its border, apart from the flat face.
-EMBEDDED = 0.9
+EMBEDDED = 0.8
 # The least area of a flat face, over the volume to the power 2/3, if its neighbours end there too, and if alone.
 LEAST_CONTACT = 0.1
 LEAST_LONE_CONTACT = 0.25
@@ -45,7 +48,8 @@ def plane_contact(labels: np.ndarray, inside: np.ndarray, steps: np.ndarray) -> 
     border_centres = np.argwhere(border) @ steps.T
     labelled = (np.argwhere(labels != 0) @ steps.T).astype(np.float32)
     largest = 0.0
-    for normal in _flattest_directions(centres):
+    across_slices = unit(np.linalg.inv(steps))
+    for normal in (*across_slices, *-across_slices, *_flattest_directions(centres)):
         thickness = float(np.linalg.norm(normal @ steps))
         deeper = max(round(DEPTH / thickness), 2)
         # A stray voxel must not set the plane.
@@ -54,7 +58,7 @@ def plane_contact(labels: np.ndarray, inside: np.ndarray, steps: np.ndarray) -> 
         face_area = np.count_nonzero(layers == 0) * voxel_volume / thickness
         contact = face_area / (len(centres) * voxel_volume) ** (2 / 3)
         is_beyond = border_centres @ normal > end
-        if contact < max(LEAST_CONTACT, largest) or not is_beyond.any() or is_bare[is_beyond].mean() < 1 - EMPTY:
+        if contact < max(LEAST_CONTACT, largest) or not is_beyond.any() or is_bare[is_beyond].mean() < BARE_FACE:
             continue
         is_embedded = 1 - is_bare[border_centres @ normal < end - thickness].mean() > EMBEDDED
         ends_alone = is_embedded and contact > LEAST_LONE_CONTACT and _is_abrupt(layers, deeper)

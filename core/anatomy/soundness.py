@@ -27,7 +27,7 @@ NEIGHBOURHOOD = 15.0
 class Soundness:
     """Each measure is 0 for a faultless label, and where it cannot be taken.
 
-    `blended` is the share of its border that passes through a label numbered between those on either side.
+    `blended` is the share of the borders round it that pass through a label numbered between those on either side.
     `stray` is the share of it that lies in far pieces, and `crossing` the share on the rarer side of the midline.
     `plane_contact` is the area at which it is cut flat, over its volume to the power 2/3.
     `misplacement` is over 1 if it is not where its name belongs.
@@ -58,12 +58,12 @@ def soundness_of(
     corner = np.maximum(voxels.min(0) - margin, 0)
     box = tuple(map(slice, corner, voxels.max(0) + margin + 1))
     labels = np.rint(volume.voxels[box]) if volume.voxels.dtype.kind == "f" else volume.voxels[box]
-    inside = np.zeros(labels.shape, bool, order="F")
-    inside[tuple((voxels - corner).T)] = True
-    blended = blended_share(labels, inside)
+    blended = blended_share(labels)
     brain_size = placement.brain_size if placement else None
     if kind is None or side is None:
         return Soundness(blended, brain_size=brain_size)
+    inside = np.zeros(labels.shape, bool)
+    inside[tuple((voxels - corner).T)] = True
     furthest = max(FURTHEST_PIECE_OF_CAVITY.get(kind, FURTHEST_PIECE), FURTHEST_PIECE_IN_VOXELS * spacings.max())
     return Soundness(
         blended=blended,
@@ -75,23 +75,19 @@ def soundness_of(
     )
 
 
-def blended_share(labels: np.ndarray, inside: np.ndarray) -> float:
+def blended_share(labels: np.ndarray) -> float:
     """Interpolation leaves a film between two labels, one voxel thick and of a number between theirs.
 
     It is the share along the axis with most of it, as a grid may have been resampled along only one.
     """
     shares = []
     for axis in range(3):
-        films = 0
-        borders = 0
-        for direction in (1, -1):
-            values, mask = (np.moveaxis(array, axis, 0)[::direction] for array in (labels, inside))
-            at_border = mask[:-2] & ~mask[1:-1]
-            inner, film, outer = values[:-2][at_border], values[1:-1][at_border], values[2:][at_border]
-            is_between = (np.minimum(inner, outer) < film) & (film < np.maximum(inner, outer))
-            films += np.count_nonzero(is_between)
-            borders += len(film)
-        shares.append(films / max(borders, 1))
+        values = np.moveaxis(labels, axis, 0)
+        rises = values[1:] > values[:-1]
+        falls = values[1:] < values[:-1]
+        films = np.count_nonzero(rises[1:] & rises[:-1]) + np.count_nonzero(falls[1:] & falls[:-1])
+        # A film has a border on either side.
+        shares.append(2 * films / max(int(np.count_nonzero(rises | falls)), 1))
     return float(max(shares))
 
 

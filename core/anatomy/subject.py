@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from homolog.core.anatomy.dates import visit_times
+from homolog.core.anatomy.dates import visit_ages, visit_times
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.visit import Label, Visit
 from homolog.core.errors import InputError
@@ -30,13 +30,14 @@ class Subject(Result):
                 "visits", f"there are {len(visits)}, with {len(dates)} dates", "Give one date for each, or none"
             )
         if dates:
-            dated = zip(visits, visit_times(list(dates)), dates, strict=True)
-            visits = [replace(visit, time=time, date=date.strip()) for visit, time, date in dated]
+            dated = zip(visits, visit_times(list(dates)), visit_ages(list(dates)), dates, strict=True)
+            visits = [replace(visit, time=time, age=age, date=date.strip()) for visit, time, age, date in dated]
         return cls(tuple(sorted(visits, key=lambda visit: visit.time or 0)))
 
     def shapes(self, label: Label | None = None) -> list[Shape]:
         """One structure at every visit, ready to be matched."""
-        return [visit.shape(label) for visit in self.visits]
+        named = self.visits[0].by_name(label)
+        return [visit.shape(named if visit.of_segments else label) for visit in self.visits]
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each structure of each visit, with its true volume."""

@@ -17,7 +17,7 @@ from homolog.core.analysis.study.templates import Templates
 from homolog.core.errors import InputError, as_path, expect
 from homolog.core.io.atomic import check_targets, write_file
 from homolog.core.io.guard import damaged, existing_file, reading
-from homolog.core.project.migration import from_format_1
+from homolog.core.project.migration import from_format_1, with_scans_cropped
 from homolog.core.project.project import Project
 from homolog.core.project.schema import FILE
 from homolog.core.project.store import OpenFile, tree_bytes
@@ -25,7 +25,7 @@ from homolog.core.project.workbook import Workbook
 from homolog.core.versions import VERSION
 
 Saved = TypeVar("Saved", Match, Cohort)
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 LIBRARIES = ("numpy", "scipy", "numba")
 
 
@@ -51,7 +51,7 @@ def save(
 def project_bytes(work: Workbook | Project | Cohort | BrainCohort | Patient | Templates) -> bytes:
     header = {"format": np.bytes_("homolog"), "version": FORMAT_VERSION, "written_by": np.bytes_(VERSION)}
     libraries = {"written_with": {name: version(name) for name in LIBRARIES}}
-    return tree_bytes(header | libraries | FILE.encode(work, {}))
+    return tree_bytes(header | libraries | FILE.encode(with_scans_cropped(work), {}))
 
 
 def open_project(path: str | Path) -> Project | Cohort | BrainCohort | Patient | Templates:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.patient.result import Patient
+from homolog.core.analysis.patient.run import examine
 from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.anatomy.dates import visit_times
 from homolog.core.anatomy.deep import Deep, deep_labels
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.visit import Visit
 from homolog.core.geometry.volume import Volume
+from homolog.core.progress import Progress
 from homolog.core.project.origins import Origin
 from homolog.core.project.project import Project
 from homolog.core.project.siblings import with_own_scan
@@ -37,7 +39,8 @@ class PatientVisit:
 class PatientWork:
     """The `visits` are in order. The `result` is `stale` once anything that it rests on has changed.
 
-    A file does not hold the `norms`, which are other people's data. `values` are the patient's, for them.
+    A file does not hold the `norms`, which are other people's data. `against` names the controls among them, and
+    `values` are the patient's. The `comment` is as last written, and a result has only one that was written about it.
     """
 
     visits: tuple[PatientVisit, ...] = ()
@@ -45,6 +48,7 @@ class PatientWork:
     comment: str = ""
     noise: Repeatability = field(default_factory=Repeatability)
     norms: BrainCohort | None = None
+    against: str | None = None
     values: dict[str, str] = field(default_factory=dict)
     result: Patient | None = None
     stale: bool = False
@@ -63,13 +67,27 @@ class PatientWork:
     def values_in_use(self) -> dict[str, str]:
         return {} if self.norms is None else self.values
 
+    @property
+    def against_in_use(self) -> str | None:
+        return None if self.norms is None else self.against
+
+    @property
+    def lacks_its_norms(self) -> bool:
+        """Whether the result has centiles that a run would lose, as after the project has been opened again."""
+        return self.norms is None and self.result is not None and bool(self.result.norms)
+
+    @property
+    def comment_is_held_back(self) -> bool:
+        return self.result is not None and self.result.comment != self.comment
+
     def rests_as(self, other: PatientWork) -> bool:
         """Whether a run of either would give the same."""
-        own, theirs = (
-            ([(visit.origin.layers, visit.date) for visit in work.visits], work.noise, work.norms, work.values_in_use)
-            for work in (self, other)
-        )
-        return own == theirs
+
+        def basis(work: PatientWork) -> object:
+            visits = [(visit.origin.layers, visit.date) for visit in work.visits]
+            return visits, work.noise, work.norms, work.against_in_use, work.values_in_use
+
+        return basis(self) == basis(other)
 
     def changed(self, **changes: Any) -> PatientWork:
         edited = replace(self, **changes)
@@ -84,9 +102,11 @@ class PatientWork:
         result = self.result if same_last or self.result is None else replace(self.result, scan=None, scan_check=None)
         return self.changed(visits=tuple(visits), result=result)
 
-    def worded(self, name: str, comment: str) -> PatientWork:
-        result = self.result and replace(self.result, name=name, comment=comment)
-        return replace(self, name=name, comment=comment, result=result)
+    def named(self, name: str) -> PatientWork:
+        return replace(self, name=name, result=self.result and replace(self.result, name=name))
+
+    def commented(self, comment: str) -> PatientWork:
+        return replace(self, comment=comment, result=self.result and replace(self.result, comment=comment))
 
     def with_scan(self, scan: Volume, scanned: Patient) -> PatientWork:
         """`scanned` is the result with its part of the last visit's `scan`."""
@@ -94,14 +114,21 @@ class PatientWork:
         return replace(self, visits=(*self.visits[:-1], *last)).with_result(scanned)
 
     def with_result(self, result: Patient) -> PatientWork:
-        """It takes on the words, and the part of the scan that a saved project still has."""
+        """It takes on the name, the part of the scan that a saved project still has, and a comment that is about it."""
         if result.scan is None and self.result is not None:
             result = replace(result, scan=self.result.scan, scan_check=self.result.scan_check)
-        return replace(self, result=result, stale=False).worded(self.name, self.comment)
+        comment = self.comment
+        if self.result is not None:
+            is_same_result = not self.stale and result.norms == self.result.norms
+            comment = self.result.comment if is_same_result else ""
+        return replace(self, result=replace(result, name=self.name, comment=comment), stale=False)
 
     def subject(self) -> Subject:
         visits = [replace(own.origin.visit(own.name), scan=own.origin.scan) for own in self.visits]
         return Subject.of(visits, [own.date for own in self.visits if own.date])
+
+    def examine(self, progress: Progress) -> Iterator[Patient]:
+        return examine(self.subject(), self.noise, self.norms, self.values_in_use, progress, self.against_in_use)
 
     def as_match(self, deep: Deep) -> Project:
         """One structure over the visits or, of a single visit, against its twin."""

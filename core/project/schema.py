@@ -1,4 +1,4 @@
-"""Format 2 of the `.homolog` file: every stored name, with its units and frame.
+"""Format 3 of the `.homolog` file: every stored name, with its units and frame.
 
 The keywords here are the format, and owe nothing to the code's names: after renaming a field, tie it to its stored
 name with `.of`. To change what is stored, raise the version in `file.py`, and add a migration and a sample.
@@ -15,18 +15,17 @@ from homolog.core.analysis.change.figures import Estimate, RegionChange, ShapeCh
 from homolog.core.analysis.change.movement import Movement
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.change.result import Change
+from homolog.core.analysis.change.volumes import Excursion, Interval, VolumeChange
 from homolog.core.analysis.matching.assessment import Assessment
 from homolog.core.analysis.matching.labels import RegionLabels, RegionStyle
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.settings import Settings
 from homolog.core.analysis.patient.result import (
     Asymmetry,
-    Interval,
     Patient,
     Standing,
     StructureResult,
     SurfaceMap,
-    VolumeChange,
 )
 from homolog.core.analysis.quality.verdict import Verdict
 from homolog.core.anatomy.heads import Head
@@ -194,6 +193,16 @@ STYLE = Group(RegionStyle, name=VALUE, colour=Items(VALUE), hidden=VALUE)
 MOVEMENTS = Items(Group(Movement, change=MILLIMETRES, pose=TRANSFORM, on_head=VALUE))
 VERDICT = Group(Verdict, **values("level reason"))
 ESTIMATE = Group(Estimate, **values("value margin limit"))
+INTERVAL = Group(Interval, **values("value low high"))
+VOLUME_CHANGE = Group(
+    VolumeChange,
+    ml=INTERVAL.of("millilitres"),
+    percent=INTERVAL,
+    percent_per_year=INTERVAL.of("per_year"),
+    excursion=Group(Excursion, visit=VALUE, percent=INTERVAL),
+    least_loss_percent=VALUE.of("least_loss"),
+    **values("scan_factor p evidence"),
+)
 REGION_CHANGE = Group(
     RegionChange, area_mm2=VALUE.of("area"), area_change_mm2=ESTIMATE.of("area_change"), swept_mm3=ESTIMATE.of("swept")
 )
@@ -202,6 +211,7 @@ SHAPE_CHANGE = Group(
     volume_ml=VALUE.of("volume"),
     volume_change_ml=ESTIMATE.of("volume_change"),
     volume_change_percent=ESTIMATE.of("percent"),
+    percent_interval=INTERVAL.of("interval"),
     regions=Keyed(REGION_CHANGE),
     **values("no_rescan inward outward"),
 )
@@ -218,6 +228,7 @@ ASSESSMENT = Group(
         ml_per_year=ESTIMATE.of("volume_rate"),
         percent_per_year=ESTIMATE.of("percent_rate"),
         swept_mm3_per_year=Json(Keyed(ESTIMATE)).of("region_rates"),
+        series=Json(VOLUME_CHANGE),
     ),
     computed_by=VALUE,
 )
@@ -248,7 +259,8 @@ VOLUME = Group(
     Volume,
     voxels=OnDemand(ARRAY),
     affine=TO_WORLD,
-    **values("oriented world name"),
+    **values("oriented world name of_segments"),
+    unusable=Json(Keyed(VALUES)),
     notes=VALUES,
     names=Json(Keyed(VALUE)),
     sources=SOURCES,
@@ -273,14 +285,6 @@ PROJECT = Group(
 )
 
 # A patient
-INTERVAL = Group(Interval, **values("value low high"))
-VOLUME_CHANGE = Group(
-    VolumeChange,
-    ml=INTERVAL.of("millilitres"),
-    percent=INTERVAL,
-    percent_per_year=INTERVAL.of("per_year"),
-    **values("scan_factor p"),
-)
 SURFACE_MAP = Group(
     SurfaceMap, values=ARRAY, region_means=ARRAY.of("means"), other=SURFACE, region_p=ARRAY, matched=VALUE
 )
@@ -294,11 +298,13 @@ STRUCTURE_RESULT = Group(
     regions=ARRAY,
     region_names=VALUES,
     lacks=VALUES,
+    missing=VALUE,
     change=Json(VOLUME_CHANGE),
-    asymmetry=Json(Group(Asymmetry, **values("index percent marked"))),
+    both_sides=Json(VOLUME_CHANGE),
+    asymmetry=Json(Group(Asymmetry, **values("index percent marked least_shortfall"))),
     standing=Group(
         Standing,
-        **values("people centile volume_p age asymmetry_centile asymmetry_p shape_p"),
+        **values("people centile volume_p age asymmetry_centile asymmetry_p shape_p least_shortfall"),
         ages=ARRAY,
         band=Array("ml"),
     ),
@@ -328,7 +334,7 @@ WORKBOOK = Group(
         repeatability=NOISE.of("noise"),
         values=Json(Keyed(VALUE)),
         result=PATIENT,
-        **values("name comment stale"),
+        **values("name comment stale against"),
     ),
     study=Group(
         StudyWork,

@@ -9,6 +9,7 @@ from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.dates import interval_words
 from homolog.core.geometry.repair import counted
 from homolog.core.report.cohort_wording import directions, percent_of
+from homolog.core.report.wording import limits_words, size_words
 from homolog.core.stats.effects import LEVEL, SignificantShares
 
 MOST_PLACES = 3
@@ -24,7 +25,7 @@ def match_finding(result: Match) -> str:
     if percent is None or result.change_word == "difference" or (not result.times and len(result.shapes) > 2):
         radius = np.median([result.median_radius(index) for index in range(1, len(result.shapes))])
         return f"{len(result.shapes)} shapes matched, with a median radius of {radius:.1f} mm"
-    size = f"{abs(percent.value):.0f}% {'larger' if percent.value > 0 else 'smaller'}"
+    size = size_words(percent.value)
     if result.change_word == "asymmetry":
         shapes = result.shapes[last], result.shapes[result.baseline]
         sided = {shape.known_side for shape in shapes} == {"left", "right"}
@@ -35,9 +36,16 @@ def match_finding(result: Match) -> str:
     if percent.margin is None:
         return f"{size} after {span}, which cannot be held against noise"
     if percent.beyond_noise:
-        return f"{size} after {span}, more than noise (±{percent.margin:.0f}%)"
+        interval = result.change.figures[last].interval
+        limits = limits_words(interval) if interval else f"±{percent.margin:.0f}%"
+        return f"{size} after {span}, more than noise ({limits})"
+    excursion = result.change.series.excursion if result.change.series else None
+    if excursion is not None and excursion.percent.excludes_zero:
+        return f"no steady course over {span}: {size_words(excursion.percent.value)} at visit {excursion.visit + 1}"
     local = f", but a change beyond it at: {'; '.join(starred[:MOST_PLACES])}" if (starred := _starred(result)) else ""
-    return f"volume within noise after {span} ({percent.value:+z.0f}%, noise ±{percent.margin:.0f}%){local}"
+    return (
+        f"volume within noise after {span} ({percent.value:+z.0f}%, where noise reaches {percent.margin:.0f}%){local}"
+    )
 
 
 def _starred(result: Match) -> list[str]:

@@ -130,5 +130,5 @@ def export(
     formats = [formats] if isinstance(formats, str) else formats
     folder = as_path("folder", folder)
     files = planned_files(result.views, formats) | dict(extra or {})
-    stale = check_export(folder, list(files), overwrite=overwrite, sources=view_sources(result.views), inputs=inputs)
-    return write_export(folder, tables.summary(result), ((name, make(result)) for name, make in files.items()), stale)
+    older = check_export(folder, list(files), overwrite=overwrite, sources=view_sources(result.views), inputs=inputs)
+    return write_export(folder, tables.summary(result), ((name, make(result)) for name, make in files.items()), older)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from homolog.core.analysis.patient.result import Patient, StructureResult
+from homolog.core.anatomy.deep import Deep
 from homolog.core.errors import InputError, as_path, expect
 from homolog.core.io.export_folder import check_export, write_export
 from homolog.core.io.vtk_writer import vtk_file
@@ -35,9 +36,13 @@ def export_patient(patient: Patient, folder: str | Path, *, overwrite: bool = Fa
         raise InputError("patient", "the run was stopped before its maps were made", "Run it again")
     folder = as_path("folder", folder)
     mapped = [own for own in patient.structures if own.shape is not None]
-    names = [*TABLES, *(f"{own.deep.side}_{own.deep.kind}.vtp" for own in mapped)]
-    stale = check_export(folder, names, overwrite=overwrite, sources=patient.sources)
-    return write_export(folder, _summary(patient), zip(names, _contents(patient, mapped), strict=True), stale)
+    names = file_names(structure.deep for structure in mapped)
+    older = check_export(folder, names, overwrite=overwrite, sources=patient.sources)
+    return write_export(folder, _summary(patient), zip(names, _contents(patient, mapped), strict=True), older)
+
+
+def file_names(mapped: Iterable[Deep]) -> list[str]:
+    return [*TABLES, *(f"{deep.side}_{deep.kind}.vtp" for deep in mapped)]
 
 
 def _contents(patient: Patient, mapped: list[StructureResult]) -> Iterator[bytes]:
@@ -50,6 +55,7 @@ def _contents(patient: Patient, mapped: list[StructureResult]) -> Iterator[bytes
 
 def _summary(patient: Patient) -> dict[str, object]:
     return {
+        "headline": patient_wording.headline(patient),
         "finding": patient_wording.finding_lines(patient),
         "verdict": patient.verdict.level,
         "reason": patient.verdict.reason,

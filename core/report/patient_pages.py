@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.errors import InputError
-from homolog.core.report import patient_wording
+from homolog.core.report import patient_tables, patient_wording
 from homolog.core.report.pages import Pages
 from homolog.core.viz import patient_views
 from homolog.core.viz.cameras import cameras, standard_views
@@ -21,9 +21,9 @@ def patient_report(patient: Patient) -> tuple[str, dict[str, bytes]]:
     pages.heading("Findings")
     pages.lines(*patient_wording.finding_lines(patient, most=PANELS - 1))
     bold = [number for number, own in enumerate(patient.structures) if own.has_finding]
-    pages.table(patient_wording.structure_grid(patient), bold)
-    pages.small_print(patient_wording.basis_line(patient))
-    if shown := findings[: PANELS - 1] or patient_views.most_notable(patient):
+    pages.table(patient_tables.structure_grid(patient), bold)
+    pages.small_print(patient_tables.key_line(patient))
+    if shown := patient_views.most_notable(patient)[: PANELS - 1]:
         pages.figure(findings_figure(patient, shown))
     pages.heading("Comment")
     pages.field(patient.comment)
@@ -42,6 +42,6 @@ def patient_report(patient: Patient) -> tuple[str, dict[str, bytes]]:
             pages.figure(scene_figure(scene, standard_views(own.shape)))
             if number >= PANELS - 1:
                 pages.figure(findings_figure(patient, [own]))
-            pages.table(patient_wording.region_grid(own))
+            pages.table(patient_tables.region_grid(own))
     title = patient.name or "Homolog report"
     return pages.finish(title, patient.verdict, patient_wording.methods(patient), patient_wording.JUDGED)

@@ -1,37 +1,44 @@
-"""A patient in words and tables, the same in the window, on the command line, in exports and in the report."""
+"""A patient in words, the same in the window, on the command line, in exports and in the report."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.core.analysis.patient.result import LEVEL, Interval, Patient, StructureResult, SurfaceMap
-from homolog.core.analysis.patient.volumes import MARKED_SHORTFALL
+from homolog.core.analysis.change.volumes import Interval, VolumeChange
+from homolog.core.analysis.patient.asymmetry import MARKED_SHORTFALL
+from homolog.core.analysis.patient.result import Patient, StructureResult, SurfaceMap, is_finding
 from homolog.core.anatomy.dates import interval_words
 from homolog.core.errors import listed
-from homolog.core.report.wording import Cell, Grid, Worded
+from homolog.core.geometry.repair import counted
+from homolog.core.report.wording import size_words
 
 JUDGED = "Match quality"
-NOTHING = Worded(np.nan, "–")
 MOST_PLACES = 2
 MOST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class _Statement:
+    """A finding in `brief` for the headline, and in `full`. `of_change` tells that it rests on the visits."""
+
+    brief: str
+    full: str
+    of_change: bool
 
 
 def _span(patient: Patient) -> str:
     return f"over {interval_words(patient.years[-1])}" if patient.years else "between the first visit and the last"
 
 
-def _size(percent: float) -> str:
-    return f"{abs(percent):.0f}% {'larger' if percent > 0 else 'smaller'}"
-
-
-def _limits(interval: Interval, digits: int) -> str:
+def limits_text(interval: Interval, digits: int) -> str:
     return f" ({interval.low:+z.{digits}f} to {interval.high:+z.{digits}f})" if np.isfinite(interval.low) else ""
 
 
 def _with_limits(interval: Interval, digits: int) -> str:
-    return f"{interval.value:+z.{digits}f}{_limits(interval, digits)}"
+    return f"{interval.value:+z.{digits}f}{limits_text(interval, digits)}"
 
 
 def centile_text(centile: float) -> str:
@@ -39,185 +46,260 @@ def centile_text(centile: float) -> str:
     return "under 1" if centile < 1 else "over 99" if centile > 99 else f"{centile:.0f}"
 
 
-def _places(own: StructureResult, found: SurfaceMap | None, sign: float, unit: str = "mm") -> str:
-    """The regions that lie furthest in one direction."""
-    if own.lacks:
-        return f" Much of its {' and '.join(own.lacks)} is missing."
-    if found is None:
+def _places(structure: StructureResult, surface: SurfaceMap | None, sign: float, unit: str = "mm") -> str:
+    """Where a difference in one direction lies."""
+    if structure.lacks:
+        return f" It lacks its {' and '.join(structure.lacks)}."
+    if surface is None:
         return ""
-    sizes = np.nan_to_num(np.sign(sign) * found.means)
+    if surface.is_diffuse(sign):
+        return " This is diffuse: no region stands out."
+    sizes = np.nan_to_num(np.sign(sign) * surface.means)
     furthest = [region for region in np.argsort(-sizes)[:MOST_PLACES] if sizes[region] > 0]
-    places = "; ".join(f"{own.region_names[region]} ({sizes[region]:.1f} {unit})" for region in furthest)
+    places = "; ".join(f"{structure.region_names[region]} ({sizes[region]:.1f} {unit})" for region in furthest)
     return f" It lies furthest {'outward' if sign > 0 else 'inward'} at: {places}." if places else ""
 
 
-def _change_sentences(patient: Patient, own: StructureResult) -> Iterator[str]:
-    change = own.change
-    if change is None or not own.changed:
-        return
-    if change.p is not None and change.p < LEVEL:
-        volumes = f"from {own.volumes[0]:.2f} to {own.volumes[-1]:.2f} ml"
+def _change_brief(change: VolumeChange) -> str:
+    """By the figure that has earned its finding or, failing that, by the first that is beyond its own limits."""
+    if change.significant:
+        evidence = change.evidence
+    elif change.percent.excludes_zero:
+        evidence = "ends"
+    else:
+        evidence = "trend" if change.per_year and change.per_year.excludes_zero else "excursion"
+    if evidence == "trend" and change.per_year:
+        return f"{size_words(change.per_year.value)} each year"
+    if evidence == "excursion" and change.excursion:
+        return f"{size_words(change.excursion.percent.value)} at visit {change.excursion.visit + 1}"
+    return size_words(change.percent.value)
+
+
+def _change_clause(patient: Patient, structure: StructureResult) -> str:
+    change = structure.change
+    surface = structure.change_map
+    if change is None or not structure.changed:
+        return ""
+    if change.significant and change.evidence == "excursion":
+        volumes = ", ".join(f"{volume:.2f}" for volume in structure.volumes if np.isfinite(volume))
+        return (
+            f"has no steady course: it was {_change_brief(change)} than the first and last visits imply ({volumes} ml)."
+        )
+    if change.significant:
+        volumes = f"from {structure.volumes[0]:.2f} to {structure.volumes[-1]:.2f} ml"
         rate = f", {change.per_year.value:+.1f}% a year" if change.per_year else ""
-        places = _places(own, own.change_map, change.percent.value)
-        yield f"has become {_size(change.percent.value)} {_span(patient)}, {volumes}{rate}.{places}"
-    elif own.change_map is not None and own.change_map.region_p is not None:
-        region = int(own.change_map.region_p.argmin())
-        mean = own.change_map.means[region]
-        moved = f"{abs(mean):.1f} mm {'outward' if mean > 0 else 'inward'} at: {own.region_names[region]}"
-        yield f"has kept its volume within noise, but has moved {moved}."
+        places = _places(structure, surface, change.percent.value)
+        return f"has become {size_words(change.percent.value)} {_span(patient)}, {volumes}{rate}.{places}"
+    assert surface is not None and surface.region_p is not None
+    region = int(surface.region_p.argmin())
+    mean = surface.means[region]
+    moved = f"{abs(mean):.1f} mm {'outward' if mean > 0 else 'inward'} at: {structure.region_names[region]}"
+    return f"has moved {moved}. Its volume's change of {_with_limits(change.percent, 0)} % is no finding."
 
 
-def _standing_sentences(own: StructureResult) -> Iterator[str]:
-    standing = own.standing
-    if own.asymmetry is not None and own.lopsided:
-        places = _places(own, own.asymmetry_map, -1) * (not own.changed)
-        yield f"is {_size(own.asymmetry.percent)} than the {own.deep.twin.side}.{places}"
-    if standing is None or not own.unusual:
+def _standing_clauses(structure: StructureResult) -> Iterator[str]:
+    standing = structure.standing
+    asymmetry = structure.asymmetry
+    against_twin = f"{size_words(asymmetry.percent)} than the {structure.deep.twin.side}" if asymmetry else ""
+    if structure.lopsided:
+        places = "" if structure.changed else _places(structure, structure.asymmetry_map, -1)
+        yield f"is {against_twin}.{places}"
+    if standing is None or not structure.unusual:
         return
     ways = []
-    if standing.volume_p < LEVEL:
+    if is_finding(standing.volume_p):
         size = "small" if standing.centile < 50 else "large"
-        ways.append(f"it is {size} ({own.volumes[-1]:.2f} ml, centile {centile_text(standing.centile)})")
-    if own.asymmetry is not None and standing.asymmetry_p is not None and standing.asymmetry_p < LEVEL:
-        ways.append(f"it is {_size(own.asymmetry.percent)} than the {own.deep.twin.side}")
-    if standing.shape_p is not None and standing.shape_p < LEVEL:
+        ways.append(f"it is {size} ({structure.volumes[-1]:.2f} ml, centile {centile_text(standing.centile)})")
+    if is_finding(standing.asymmetry_p):
+        ways.append(f"it is {against_twin}")
+    if is_finding(standing.shape_p):
         ways.append("its surface lies far from theirs")
-    sign = float(own.norms_map.means[np.nanargmax(np.abs(own.norms_map.means))]) if own.norms_map else 0
-    places = _places(own, own.norms_map, sign, "SD") * (not own.changed)
+    sign = float(max(np.nan_to_num(structure.norms_map.means), key=abs)) if structure.norms_map else 0
+    places = "" if structure.changed else _places(structure, structure.norms_map, sign, "SD")
     yield f"is outside the norms: {', and '.join(ways)}.{places}"
 
 
-def finding_text(patient: Patient, own: StructureResult) -> str:
-    sentences = [*_change_sentences(patient, own), *_standing_sentences(own)]
-    return f"The {own.deep.name} " + " It ".join(sentences) if sentences else ""
+def _structure_statement(patient: Patient, structure: StructureResult) -> _Statement | None:
+    """Of what is found in this structure alone."""
+    name = structure.deep.name
+    if structure.missing:
+        earlier = [volume for volume in structure.volumes if np.isfinite(volume)]
+        though = f"it held {earlier[-1]:.2f} ml before" if earlier else "the other side is there"
+        full = f"The {name} is missing, though {though}. It has gone, or the labelling has failed: look at the scan."
+        return _Statement(f"{name} missing", full, of_change=False)
+    clauses = list(filter(None, [_change_clause(patient, structure), *_standing_clauses(structure)]))
+    if not clauses:
+        return None
+    if structure.changed and structure.change is not None:
+        brief = _change_brief(structure.change) if structure.change.significant else "changed in one place"
+    elif structure.unusual or structure.asymmetry is None:
+        brief = "outside the norms"
+    else:
+        brief = f"{size_words(structure.asymmetry.percent)} than the {structure.deep.twin.side}"
+    return _Statement(f"{name} {brief}", f"The {name} " + " It ".join(clauses), bool(structure.changed))
 
 
-def _unremarkable(patient: Patient) -> Iterator[str]:
-    """What was looked for and not found, or could not be looked for."""
+def _pair_statement(patient: Patient, structure: StructureResult) -> _Statement | None:
+    """Of a structure and its twin, if their sum has changed, and they have not each done so."""
+    sides = [side for side in patient.structures if side.deep.kind == structure.deep.kind]
+    if structure.both_sides is None or not structure.changed_with_twin or all(side.changed for side in sides):
+        return None
+    plural = structure.deep.plural
+    brief = _change_brief(structure.both_sides)
+    each = " and ".join(f"the {side.deep.side} is {_change_brief(side.change)}" for side in sides if side.change)
+    full = f"The two {plural} together are {brief} {_span(patient)}: {each}."
+    return _Statement(f"both {plural} {brief}", full, of_change=True)
+
+
+def _statements(patient: Patient, structures: Sequence[StructureResult]) -> list[_Statement]:
+    found = (tell(patient, structure) for structure in structures for tell in (_pair_statement, _structure_statement))
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def finding_text(patient: Patient, structure: StructureResult) -> str:
+    return " ".join(statement.full for statement in _statements(patient, [structure]))
+
+
+def _possible_changes(patient: Patient) -> list[str]:
+    """What is beyond its own limits and no finding, the surest first. Two sides that go together are named as one."""
+    found: dict[str, float] = {}
+    for structure in patient.possible_changes:
+        name, change = structure.deep.name, structure.change
+        if structure.both_sides is not None and structure.both_sides.beyond_limits:
+            name, change = f"both {structure.deep.plural}", structure.both_sides
+        assert change is not None
+        found[f"{name} {_change_brief(change)}"] = abs(
+            np.log1p(change.percent.value / 100) / np.log(change.scan_factor)
+        )
+    return sorted(found, key=found.__getitem__, reverse=True)
+
+
+def _least_found(sizes: Sequence[tuple[StructureResult, float | None]]) -> str:
+    """How large a difference would just have been a finding: in the hippocampus, and from the best to the worst."""
+    known = [(structure.deep.kind, size) for structure, size in sizes if size is not None]
+    if not known:
+        return ""
+    low, high = (f"{extreme(size for _, size in known):.0f}%" for extreme in (min, max))
+    of_hippocampi = [size for kind, size in known if kind == "hippocampus"]
+    if of_hippocampi and len(of_hippocampi) < len(known):
+        return f"{max(of_hippocampi):.0f}% of a hippocampus ({low} to {high}, by structure)"
+    return high if low == high else f"{low} to {high}, by structure"
+
+
+def _negative_results(patient: Patient) -> Iterator[str]:
+    """What was looked for and not found, with how much it would have taken, and what could not be looked for."""
     structures = patient.structures
     if patient.visits > 1:
-        other = "other " * any(own.changed for own in structures)
-        if any(own.changed is False for own in structures):
-            yield f"No {other}structure has changed by more than noise {_span(patient)}."
-        elif not other:
+        judged = [structure for structure in structures if structure.changed is not None]
+        if quiet := [structure for structure in judged if not structure.possible_change]:
+            other = "other " if len(quiet) < len(judged) else ""
+            yield f"Within noise {_span(patient)}: {counted(len(quiet), f'{other}structure')}."
+        unproven = [structure for structure in judged if not (structure.changed or structure.changed_with_twin)]
+        if least := _least_found([(one, one.change.least_loss) for one in unproven if one.change]):
+            yield f"A finding takes a loss of {least}."
+        if not judged:
             yield "Change could not be held against noise."
-    if held := [own for own in structures if own.standing is not None]:
-        if usual := sum(not own.unusual for own in held):
-            count = f"All {usual}" if usual == len(held) else f"The other {usual} of the {len(held)}"
-            every = f"{count} structures that the norms cover lie within them."
-            yield every if len(held) > 1 else "The one structure that the norms cover lies within them."
-    elif any(own.lopsided and not own.changed and not own.lacks for own in structures):
+    if held := [structure for structure in structures if structure.standing is not None]:
+        if usual := [structure for structure in held if not structure.unusual]:
+            yield f"Within the norms: {len(usual)} of the {counted(len(held), 'structure')} that they cover."
+            if least := _least_found([(one, one.standing.least_shortfall) for one in usual if one.standing]):
+                yield f"To fall outside them by volume alone takes a shortfall of {least}."
+    elif any(structure.lopsided and not structure.changed and not structure.lacks for structure in structures):
         yield "Without norms, it is not known which side is at fault."
-    elif patient.visits == 1 and not patient.findings and any(own.asymmetry for own in structures):
-        yield "No side is markedly smaller than the other. Without norms, nothing is said of what is usual."
+    elif patient.visits == 1 and _compares_sides(patient):
+        if not any(structure.lopsided for structure in structures):
+            yield "Where both sides were measured, neither is markedly smaller."
+            if least := _least_found([(one, one.asymmetry.least_shortfall) for one in structures if one.asymmetry]):
+                yield f"A finding takes a shortfall of {least}."
+        yield "Without norms or a second visit, a loss on both sides cannot be seen."
+    elif patient.visits == 1:
+        yield "Nothing could be tested: that takes both sides of a grey structure, a second visit or norms."
+
+
+def _compares_sides(patient: Patient) -> bool:
+    return any(structure.asymmetry and structure.deep.kind != "ventricle" for structure in patient.structures)
+
+
+def _unmeasured(patient: Patient) -> list[StructureResult]:
+    return [
+        structure
+        for structure in patient.structures
+        if structure.label is not None and not structure.missing and not np.isfinite(structure.volumes).all()
+    ]
 
 
 def finding_lines(patient: Patient, most: int | None = None) -> list[str]:
-    """The findings after the `most` are only named."""
-    lines = [finding_text(patient, own) for own in patient.findings[:most]]
-    if further := [own.deep.name for own in patient.findings[len(lines) :]]:
-        lines.append(f"Further findings: {', '.join(further)}.")
-    lines.append(" ".join(_unremarkable(patient)))
+    """The most important first. The findings after the `most` are only named."""
+    statements = _statements(patient, patient.findings)
+    lines = [statement.full for statement in statements[:most]]
+    if further := statements[len(lines) :]:
+        lines.append(f"Further findings: {', '.join(statement.brief for statement in further)}.")
+    if possible := _possible_changes(patient):
+        lines.append(
+            f"Possible change {_span(patient)}: {', '.join(possible)}. This is beyond its own limits, as one figure in "
+            "twenty is by chance."
+        )
+    # A gap in what was measured comes before any reassurance.
     causes: dict[str, list[str]] = {}
-    for own in patient.structures:
-        if own.label is not None and not np.isfinite(own.volumes).all():
-            causes.setdefault(own.reason, []).append(own.deep.name)
+    for structure in _unmeasured(patient):
+        causes.setdefault(structure.reason, []).append(structure.deep.name)
     lines += [f"Not measured in full: {listed(names, 16)}. {reason}" for reason, names in causes.items()]
-    if absent := [own.deep.name for own in patient.structures if own.label is None]:
-        lines.append(f"Not labelled: {listed(absent, 16)}.")
+    lines.append(" ".join(_negative_results(patient)))
+    unlabelled = [structure for structure in patient.structures if structure.label is None and not structure.missing]
+    if unlabelled:
+        lines.append(f"Not labelled: {listed([structure.deep.name for structure in unlabelled], 16)}.")
     return list(filter(None, lines))
 
 
 def headline(patient: Patient) -> str:
-    def brief(own: StructureResult) -> str:
-        if own.changed and own.change is not None:
-            whole = own.change.p is not None and own.change.p < LEVEL
-            return f"{own.deep.name} {_size(own.change.percent.value) if whole else 'changed in one place'}"
-        if own.unusual or own.asymmetry is None:
-            return f"{own.deep.name} outside the norms"
-        return f"{own.deep.name} {_size(own.asymmetry.percent)} than the {own.deep.twin.side}"
-
-    if not (findings := patient.findings):
-        if patient.visits > 1 and all(own.changed is None for own in patient.structures):
+    if statements := _statements(patient, patient.findings):
+        text = listed([statement.brief for statement in statements], MOST_NAMED)
+        of_change = all(statement.of_change for statement in statements)
+        return f"{_span(patient).capitalize()}: {text}" if of_change else text.capitalize()
+    if possible := _possible_changes(patient):
+        return f"Possible change {_span(patient)}: {listed(possible, MOST_NAMED)}"
+    structures = patient.structures
+    if not any(np.isfinite(structure.volumes).any() for structure in structures):
+        return "Nothing could be measured"
+    gaps = f", but {counted(len(unmeasured), 'structure')} not measured" if (unmeasured := _unmeasured(patient)) else ""
+    if patient.visits > 1:
+        if all(structure.changed is None for structure in structures):
             return "Change could not be judged"
-        return f"No change beyond noise {_span(patient)}" if patient.visits > 1 else "No finding"
-    text = listed(list(map(brief, findings)), MOST_NAMED)
-    return f"{_span(patient).capitalize()}: {text}" if all(own.changed for own in findings) else text.capitalize()
+        return f"No change beyond noise {_span(patient)}{gaps}"
+    if covered := sum(structure.standing is not None for structure in structures):
+        return f"Within the norms in {counted(covered, 'structure')}{gaps}"
+    if _compares_sides(patient):
+        return f"Only the sides were compared: no marked asymmetry{gaps}"
+    return "Volumes only: nothing could be tested"
 
 
-def _cell(value: float | None, text: Callable[[float], str], found: object = False) -> Worded:
-    return NOTHING if value is None or np.isnan(value) else Worded(value, text(value) + " *" * bool(found))
-
-
-def structure_grid(patient: Patient, *, brief: bool = False) -> Grid:
-    """A star marks a finding. Columns that are empty are left out, and if `brief` so are limits and rates."""
-
-    def interval(own: Interval | None, digits: int, found: object = False) -> Worded:
-        if own is None:
-            return NOTHING
-        return _cell(own.value, lambda value: f"{value:+z.{digits}f}" + _limits(own, digits) * (not brief), found)
-
-    def cells(own: StructureResult) -> dict[str, Worded]:
-        change = own.change
-        standing = own.standing
-        short = standing is not None and standing.asymmetry_p is not None and standing.asymmetry_p < LEVEL
-        odd = standing is not None and min(standing.volume_p, standing.shape_p or 1) < LEVEL
-        return {
-            "volume (ml)": _cell(own.volumes[-1], "{:.2f}".format),
-            "change (ml)": NOTHING if brief else _cell(change.millilitres.value if change else None, "{:+z.2f}".format),
-            "change (%)": interval(change.percent if change else None, 0, own.changed),
-            "a year (%)": NOTHING if brief else interval(change.per_year if change else None, 1),
-            "vs other (%)": _cell(
-                own.asymmetry.percent if own.asymmetry else None, "{:+z.0f}".format, own.lopsided or short
-            ),
-            "centile": _cell(standing.centile if standing else None, centile_text, odd),
-        }
-
-    rows = list(map(cells, patient.structures))
-    headings = [name for name in rows[0] if any(row[name] is not NOTHING for row in rows)]
-    titles: list[Cell] = [own.deep.title for own in patient.structures]
-    body = [[title, *(row[name] for name in headings)] for title, row in zip(titles, rows, strict=True)]
-    return Grid(["structure", *headings], body)
-
-
-def structure_line(own: StructureResult) -> str:
+def structure_line(structure: StructureResult) -> str:
     """All the figures of one structure."""
-    parts = [f"{own.volumes[-1]:.2f} ml."] if np.isfinite(own.volumes[-1]) else []
-    if (change := own.change) is not None:
+    parts = [f"{structure.volumes[-1]:.2f} ml."] if np.isfinite(structure.volumes[-1]) else []
+    if (change := structure.change) is not None:
         rate = f", {_with_limits(change.per_year, 1)} % a year" if change.per_year else ""
         parts.append(f"Change {_with_limits(change.millilitres, 2)} ml, {_with_limits(change.percent, 0)} %{rate}.")
-    if own.asymmetry is not None and own.asymmetry.index:
-        smaller = "left" if own.asymmetry.index < 0 else "right"
-        parts.append(f"Asymmetry index {own.asymmetry.index:+z.0f}: the {smaller} is smaller.")
-    if (standing := own.standing) is not None:
+        if change.least_loss is not None and not structure.changed:
+            parts.append(f"A finding takes a loss of {change.least_loss:.0f}%.")
+    if structure.asymmetry is not None and structure.asymmetry.index:
+        smaller = "left" if structure.asymmetry.index < 0 else "right"
+        parts.append(f"Asymmetry index {structure.asymmetry.index:+z.0f}: the {smaller} is smaller.")
+    if (standing := structure.standing) is not None:
         parts.append(f"Centile of volume {centile_text(standing.centile)}.")
         if standing.asymmetry_centile is not None:
             parts.append(f"Centile against the other side {centile_text(standing.asymmetry_centile)}.")
-    return f"{own.deep.title}: {' '.join([*parts, own.reason])}".strip()
+    return f"{structure.deep.title}: {' '.join([*parts, structure.reason])}".strip()
 
 
-def point_line(own: StructureResult, mode: str, vertex: int) -> str:
-    assert own.regions is not None
-    place = f"{own.deep.title}, {own.region_names[own.regions[vertex]]}"
-    if mode not in own.maps:
+def point_line(structure: StructureResult, mode: str, vertex: int) -> str:
+    assert structure.regions is not None
+    place = f"{structure.deep.title}, {structure.region_names[structure.regions[vertex]]}"
+    if mode not in structure.maps:
         return place
-    if np.isnan(value := own.maps[mode].values[vertex]):
+    if np.isnan(value := structure.maps[mode].values[vertex]):
         return f"{place}: no counterpart"
     against = {"change": "mm {} of the first visit", "asymmetry": "mm {} of the other side", "z": "SD {} of the norms"}
     return f"{place}: {abs(value):.1f} " + against[mode].format("outward" if value > 0 else "inward")
-
-
-def region_grid(own: StructureResult) -> Grid:
-    titles = {"change": "change (mm)", "asymmetry": "vs other side (mm)", "z": "vs norms (SD)"}
-    p = own.change_map.region_p if own.change_map else None
-    rows: list[list[Cell]] = []
-    for region, name in enumerate(own.region_names):
-        starred = p is not None and p[region] < LEVEL
-        means = own.maps.items()
-        rows.append(
-            [name, *(_cell(it.means[region], "{:+z.1f}".format, starred and kind == "change") for kind, it in means)]
-        )
-    return Grid(["region", *(titles[kind] for kind in own.maps)], rows)
 
 
 def visits_line(patient: Patient) -> str:
@@ -226,23 +308,14 @@ def visits_line(patient: Patient) -> str:
     return "One visit." if patient.visits == 1 else f"{patient.visits} visits, without dates."
 
 
-def basis_line(patient: Patient, *, brackets: bool = True) -> str:
-    """What the stars and brackets mean, and whose noise and norms they rest on."""
-    parts = ['"Vs other" is against the other side. * marks a finding, allowing for the number of structures.']
-    if any(own.changed is not None for own in patient.structures):
-        parts.append("Brackets are 95% limits. " * brackets + f"The noise is {patient.noise}.")
-    if patient.norms:
-        parts.append(f"The norms are {patient.norms}.")
-    return " ".join(parts)
-
-
 def methods(patient: Patient) -> str:
     text = f"The analysis used Homolog {patient.computed_by}. Volumes are those of the labelled voxels. "
     if patient.visits > 1:
         text += (
             "The heads were aligned rigidly on their labels, and each structure's last surface was matched to its "
-            "first by a Gaussian-process warp. The log volume, and each region's mean movement, were held "
-            f"against the noise of rescans ({patient.noise}), with Bonferroni's correction over the whole brain at 5%. "
+            "first by a Gaussian-process warp. The log volume, that of both sides' sum, and each region's mean "
+            f"movement were held against the noise of rescans ({patient.noise}), with Bonferroni's correction "
+            "over the whole brain at 5%. "
         )
     text += (
         "The asymmetry index is 200 (left − right) / (left + right). Without norms, a side is marked if it is at least "
@@ -251,6 +324,6 @@ def methods(patient: Patient) -> str:
     if patient.norms:
         text += (
             f"The log volume, its ratio to the twin's, and the surface were held against {patient.norms}, by Student's "
-            "t for a new observation, with Bonferroni's correction at 5%. "
+            "t for a new observation, with a floor under the SD, heavier tails, and Bonferroni's correction at 5%. "
         )
     return text + "Regions are named by rules of geometry."

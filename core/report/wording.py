@@ -10,6 +10,7 @@ import numpy as np
 
 from homolog.core.analysis.change.figures import Estimate
 from homolog.core.analysis.change.repeatability import NOISE_LEVEL
+from homolog.core.analysis.change.volumes import Interval
 from homolog.core.analysis.matching.explore import Spot
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.settings import Settings
@@ -69,6 +70,10 @@ def cell_text(cell: Cell) -> str:
         scale = abs(cell.value) if cell.margin is None else cell.margin
         return f"{cell:.{0 if scale >= 10 else 1 if scale >= 1 else 2}f}" + " *" * cell.starred
     return f"{cell:.0f}" if abs(cell) >= 10 or isinstance(cell, int) else f"{cell:.2f}"
+
+
+def size_words(percent: float) -> str:
+    return f"{abs(percent):.0f}% {'larger' if percent > 0 else 'smaller'}"
 
 
 def quality_line(verdict: Verdict) -> str:
@@ -197,6 +202,10 @@ def change_grid(result: Match, index: int) -> Grid:
     return Grid(headings[: len(rows[0])], rows)
 
 
+def limits_words(percent: Interval) -> str:
+    return f"95% limits {percent.low:+z.0f} to {percent.high:+z.0f}"
+
+
 def volume_line(result: Match, index: int) -> str:
     figures = result.change.figures[index]
     baseline = result.shapes[result.baseline]
@@ -205,7 +214,11 @@ def volume_line(result: Match, index: int) -> str:
     line = f"{result.change_word.capitalize()} from {baseline.name} to {shape.name}{span}: "
     if figures.volume_change is None or figures.percent is None:
         return line + "an open surface has no volume."
-    line += f"{figures.volume_change:.2f} ml ({figures.percent:.1f} %)"
+    if figures.interval is not None and not figures.no_rescan:
+        limits = limits_words(figures.interval)
+        line += f"{figures.volume_change.value:+z.2f} ml, {figures.interval.value:+z.1f} % ({limits})"
+    else:
+        line += f"{figures.volume_change:.2f} ml ({figures.percent:.1f} %)"
     if figures.no_rescan:
         return f"{line}. No margins are given, as {figures.no_rescan}."
     if result.verdict.level == "unreliable":
@@ -220,7 +233,11 @@ def change_lines(result: Match, index: int) -> list[str]:
     if figures.inward is not None:
         shares = f"{figures.inward:.0%} of the surface inward and {figures.outward:.0%} outward"
         lines.append(f"Beyond noise: {shares} (noise alone: about 5% in all).")
-    if change.volume_rate is not None:
+    if change.series is not None and (rate := change.series.per_year) is not None:
+        limits = f" ({rate.low:+z.1f} to {rate.high:+z.1f})" if np.isfinite(rate.low) else ""
+        lines.append(f"Over all visits: {rate.value:+z.1f} % a year{limits}.")
+    elif change.volume_rate is not None:
+        # As an earlier release saved it.
         lines.append(f"Over all visits: {change.volume_rate:.3f} ml a year ({change.percent_rate:.1f} %).")
     if result.alignment.articulated:
         lines.append("The shapes are bent, so this movement is mostly their change of pose.")

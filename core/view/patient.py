@@ -14,7 +14,7 @@ from homolog.core.anatomy.deep import EVERY_DEEP, Deep
 from homolog.core.anatomy.scans import Scan
 from homolog.core.geometry.surface import lengths
 from homolog.core.project.patient_work import PatientWork
-from homolog.core.report import patient_wording
+from homolog.core.report import patient_tables, patient_wording
 from homolog.core.report.wording import Grid
 from homolog.core.view.document import Document
 from homolog.core.view.viewing import Headline, Viewing
@@ -102,7 +102,7 @@ class PatientView(Viewing):
     def table(self) -> tuple[Grid, list[Deep]]:
         """As the user has sorted it, with the structure of each row. What is not known comes last."""
         assert self.patient is not None
-        grid = patient_wording.structure_grid(self.patient, brief=True)
+        grid = patient_tables.structure_grid(self.patient, brief=True)
         column, descending = self.order
         rows = np.arange(len(grid.rows))
         if 0 < column < len(grid.headings):

@@ -41,7 +41,8 @@ def _measure(own: StructureResult, mode: str) -> float | None:
 
 
 def _is_found(own: StructureResult, mode: str) -> bool:
-    return bool({"change": own.changed, "asymmetry": own.lopsided or own.unusual, "z": own.unusual}[mode])
+    changed = own.changed or own.changed_with_twin
+    return bool({"change": changed, "asymmetry": own.lopsided or own.unusual, "z": own.unusual}[mode])
 
 
 def modes(patient: Patient, chosen: StructureResult | None) -> dict[str, str]:
@@ -61,9 +62,11 @@ def usual_mode(patient: Patient, chosen: StructureResult | None) -> str:
 
 
 def most_notable(patient: Patient) -> list[StructureResult]:
-    """Where nothing is found, the hippocampi stand for the rest, as most readers look there first."""
-    shown = sorted((own for own in patient.structures if own.shape), key=lambda own: own.deep.kind != "hippocampus")
-    return shown[:2]
+    """The findings that can be drawn, or the possible changes, or else the hippocampi, as readers look there."""
+    for candidates in (patient.findings, patient.possible_changes):
+        if notable := [structure for structure in candidates if structure.shape]:
+            return notable
+    return sorted(drawn(patient), key=lambda structure: structure.deep.kind != "hippocampus")[:2]
 
 
 def drawn(patient: Patient) -> list[StructureResult]:
@@ -95,10 +98,13 @@ def brain_scene(patient: Patient, mode: str) -> Scene | None:
     shapes = [own.shape for own in structures if own.shape]
     measures = np.array([_measure(own, mode) if mode else None for own in structures], float)
     found = np.array([bool(mode) and _is_found(own, mode) for own in structures])
+    if mode == "change":
+        found |= [bool(structure.possible_change) for structure in structures]
     graded = _graded_volumes(measures, mode)
     colours = np.where(np.isnan(measures)[:, None], GREY, blend(graded.colours[0], PALE, FADING * ~found))
     counts = [len(shape.surface.vertices) for shape in shapes]
-    legend = _with_fading(graded.legend, "no finding", unknown=bool(np.isnan(measures).any())) if mode else Legend("")
+    faded = "within noise" if mode == "change" else "no finding"
+    legend = _with_fading(graded.legend, faded, unknown=bool(np.isnan(measures).any())) if mode else Legend("")
     brain = whole_brain(patient)
     scene = Scene((SurfaceLayer(brain, "", Similarity(), brain.surface, 0),), (brain.surface,))
     return scene.coloured(Colouring([np.repeat(colours, counts, axis=0).astype(np.uint8)], legend))
@@ -170,9 +176,11 @@ def _graded_map(found: SurfaceMap, mode: str, *, has_finding: bool) -> Colouring
 def scan_layer(patient: Patient, own: StructureResult, mode: str, scan: Scan | None = None) -> ScanLayer:
     assert own.shape is not None
     dates = patient.dates or ("First visit", "Last visit")
-    outlines = [Outline(own.shape.surface, ink(0), dates[-1] if mode == "change" else own.deep.title)]
+    # As in a match, the first visit has the first colour.
+    ours, theirs = (ink(1), ink(0)) if mode == "change" else (ink(0), ink(1))
+    outlines = [Outline(own.shape.surface, ours, dates[-1] if mode == "change" else own.deep.title)]
     if (found := own.maps.get(mode)) is not None:
-        outlines.insert(0, Outline(found.other, ink(1), dates[0] if mode == "change" else OTHERS[mode]))
+        outlines.insert(0, Outline(found.other, theirs, dates[0] if mode == "change" else OTHERS[mode]))
     kept = patient.scan or label_picture(patient)
     shape = replace(own.shape, name="Scan" if patient.scan else "Labels", scan=kept)
     return ScanLayer(0, shape, scan or kept, tuple(outlines), peak(own, mode))

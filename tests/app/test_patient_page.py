@@ -8,10 +8,12 @@ from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtWidgets import QLineEdit
 
 from homolog.app.cli import main
-from homolog.core import examine_patient, load_subject
+from homolog.core import examine_patient, load_subject, open_project
+from homolog.core.analysis.study.norms import offer_of
 from homolog.core.examples.simulation import simulated_scan
 from homolog.core.project.patient_work import PatientVisit, PatientWork
 from homolog.core.project.workbook import Workbook
+from homolog.widgets.patient_dialogs import NormsDialog
 
 DATES = "2020-03-17", "2022-03-17"
 
@@ -80,6 +82,45 @@ def test_norms_give_a_centile_chart_and_stay_out_of_the_project(user, page, norm
     page.view.turn_to(page.view.patient.findings[0].deep)
     assert page.structures.centiles.isVisible() and "z" in page.view.modes and page.view.work.norms is None
     assert [visit.date for visit in page.view.work.visits] == list(DATES)
+
+
+def test_a_run_of_a_reopened_patient_asks_before_it_drops_the_centiles(user, page, norms_file, tmp_path):
+    user.will(lambda dialog: dialog.fields["Age"].setText("60"))
+    user.does("Norms", norms_file)
+    user.does("Save", saved := tmp_path / "roe.homolog")
+    user.does("Open project", saved)
+    centile = page.view.patient["left hippocampus"].standing.centile
+    user.will("Open the norms…", lambda dialog: None)
+    user.does("Run", norms_file)
+    assert page.view.work.norms and page.view.patient["left hippocampus"].standing.centile == centile
+
+
+def test_norms_that_are_refused_do_not_stay_attached(user, page, norms_file):
+    user.will(lambda dialog: dialog.fields["Age"].setText("sixty"))
+    user.does("Norms", norms_file)
+    assert "must be a number" in user.reads_error() and page.view.work.norms is None and not page.view.work.stale
+
+
+def test_uncertain_controls_must_be_chosen(user, norms_file):
+    cohort = open_project(norms_file).fullest
+    cohort = replace(cohort, sheet=cohort.sheet.with_column("dx", ["AD", "CU"] * 5))
+    dialog = NormsDialog("the patient", offer_of(cohort), {}, None, user.window)
+    dialog.accept()
+    assert dialog.against is None and dialog.problem.text() and not dialog.result()
+    dialog.controls.choose("dx=CU")
+    dialog.accept()
+    assert dialog.against == "dx=CU" and dialog.result()
+
+
+def test_a_comment_on_another_result_is_asked_about_before_it_enters_the_report(user, page, tmp_path):
+    page.comment.text.setPlainText("Plain atrophy.")
+    user.will(named)
+    user.does("Dates of visits")
+    for answer in ("Leave it out", "Include it"):
+        user.will(answer)
+        user.does("Report", report := tmp_path / f"{answer}.pdf")
+        words = " ".join(PdfReader(report).pages[0].extract_text().split())
+        assert ("Plain atrophy." in words) == (answer == "Include it")
 
 
 def test_new_dates_turn_the_change_round_and_an_undo_brings_the_old_result_back(user, page, work):

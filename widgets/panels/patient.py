@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QPlainTextEdit
 
 from homolog.core.analysis.patient.result import Patient, StructureResult
 from homolog.core.anatomy.deep import Deep
-from homolog.core.report import patient_wording
+from homolog.core.report import patient_tables, patient_wording
 from homolog.core.view.patient import PatientView
 from homolog.core.viz import patient_views
 from homolog.core.viz.memo import Latest
@@ -83,7 +83,7 @@ class StructuresPanel(Follower):
             self.table.setCurrentCell(self._rows.index(own.deep) if own else -1, 0)
         self.figures.setText(patient_wording.structure_line(own) if own else "")
         self.figures.setVisible(own is not None)
-        self.basis.setText(patient_wording.basis_line(patient, brackets=False) if patient else "")
+        self.basis.setText(patient_tables.key_line(patient, brackets=False) if patient else "")
         self.basis.setVisible(own is None)
         self.trend.setVisible(bool(own and own.change))
         self.centiles.setVisible(bool(own and own.standing))
@@ -134,7 +134,7 @@ class PlacesPanel(Follower):
         own = self._view.chosen
         text = f"{own.deep.title}: each region's mean, outward positive." if own else "Click a structure first."
         self.caption.setText(text)
-        self._filled.of(own, lambda: self.table.fill(patient_wording.region_grid(own) if own else None))
+        self._filled.of(own, lambda: self.table.fill(patient_tables.region_grid(own) if own else None))
 
 
 class CommentPanel(Follower):
@@ -144,13 +144,19 @@ class CommentPanel(Follower):
         self.text = QPlainTextEdit()
         self.text.setTabChangesFocus(True)
         self.text.textChanged.connect(self._edit)
-        self.setLayout(column(label("It goes on the report's first page.", quiet=True), self.text, margin=6))
+        self.caption = label(quiet=True)
+        self.keep = button("Keep it for this result", self._edit)
+        self.setLayout(column(self.caption, self.text, self.keep, margin=6))
 
     def _edit(self) -> None:
         work = self._view.work
-        self._view.edit("comment", work.worded(work.name, self.text.toPlainText()), gesture="comment")
+        self._view.edit("comment", work.commented(self.text.toPlainText()), gesture="comment")
 
     def refresh(self) -> None:
+        held_back = self._view.work.comment_is_held_back
+        about_another = "This was written about another result, and is not in the report."
+        self.caption.setText(about_another if held_back else "It goes on the report's first page.")
+        self.keep.setVisible(held_back)
         if self.text.toPlainText() != self._view.work.comment:
             with QSignalBlocker(self.text):
                 self.text.setPlainText(self._view.work.comment)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -16,13 +17,13 @@ from homolog.app.gui.readying import ready_patient, ready_project
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
 from homolog.core.analysis.patient.result import Patient
-from homolog.core.analysis.patient.run import examine
 from homolog.core.progress import Progress
 from homolog.core.project.workbook import Slot
 from homolog.core.report.patient_export import export_patient
 from homolog.core.report.patient_wording import headline
 from homolog.core.view.patient import PatientView
 from homolog.core.view.viewing import Headline
+from homolog.widgets.dialogs import ask
 from homolog.widgets.panels.patient import CommentPanel, Findings, PatientControls, PlacesPanel, StructuresPanel
 from homolog.widgets.panels.start import Prompt
 from homolog.widgets.parts import button, column, holding, row, tab_widget
@@ -100,7 +101,7 @@ class PatientPage(Page):
             "Clear marks": Handler(lambda: view.turn_to(None), lambda: view.chosen),
             "Match this structure": Handler(self._match, lambda: has_visits() and view.chosen and view.chosen.shape),
             "Export": Handler(partial(self._write, self._export), is_finished),
-            "Report": Handler(partial(self._write, partial(write_pdf, self.shell, "report.pdf")), is_finished),
+            "Report": Handler(partial(self._write, self._report), is_finished),
         }
 
     def _write(self, write: Callable[[Patient], None]) -> None:
@@ -110,12 +111,32 @@ class PatientPage(Page):
     def _export(self, patient: Patient) -> None:
         write_many(self.shell, partial(export_patient, patient))
 
+    def _report(self, patient: Patient) -> None:
+        work = self.view.work
+        if work.comment_is_held_back:
+            leave_out, include = "Leave it out", "Include it"
+            answer = ask(self.shell.parent, "The comment was written about another result.", leave_out, include)
+            if answer is None:
+                return
+            if answer == include:
+                self.view.edit("keep the comment", work.commented(work.comment))
+                patient = replace(patient, comment=work.comment)
+        write_pdf(self.shell, "report.pdf", patient)
+
     def run(self) -> None:
+        if self.view.work.lacks_its_norms:
+            open_again = "Open the norms…"
+            text = "The centiles came from norms, which a project does not hold. A run without them has no centiles."
+            answer = ask(self.shell.parent, text, open_again, "Run without norms")
+            if answer == open_again:
+                self.inputs.open_norms()
+            if answer in (None, open_again):
+                return
         started = self.view.work
         stages: list[Patient] = []
 
         def work(progress: Progress) -> None:
-            for patient in examine(started.subject(), started.noise, started.norms, started.values_in_use, progress):
+            for patient in started.examine(progress):
                 stages.append(ready_patient(patient))
 
         def show() -> None:
@@ -124,8 +145,6 @@ class PatientPage(Page):
                 self.shell.document.put("patient", self.view.work.with_result(stages.pop(0)))
                 show()
 
-        if started.result is not None and started.result.norms and started.norms is None:
-            self.shell.say("A project does not hold the norms. Open them again to keep the centiles.")
         if started.visits:
             self.shell.tasks.start(self.shell.tasks.long("patient", started.name or "Patient", work, show))
 

@@ -12,18 +12,19 @@ from homolog.app.gui.tasks import Steps
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.patient.rescans import brain_repeatability
 from homolog.core.analysis.patient.scan import with_scan
-from homolog.core.analysis.study.normative import adjusted_for
+from homolog.core.analysis.study.norms import offer_of
 from homolog.core.anatomy.deep import deep_labels
 from homolog.core.anatomy.visit import Visit
 from homolog.core.errors import Cancelled, InputError
 from homolog.core.io import load
 from homolog.core.io.options import ReadOptions
 from homolog.core.io.registry import reader_for
+from homolog.core.progress import Progress
 from homolog.core.project.file import open_norms
 from homolog.core.project.patient_work import PatientVisit, PatientWork
 from homolog.core.view.patient import PatientView
 from homolog.widgets.dialogs import ask
-from homolog.widgets.patient_dialogs import NumberingDialog, PatientDialog, ValuesDialog
+from homolog.widgets.patient_dialogs import NormsDialog, NumberingDialog, PatientDialog
 
 FILES = "The label volume of each visit"
 NO_BRAIN = "it is no label volume of several structures", "Follow a single structure on the Match page"
@@ -77,8 +78,7 @@ class PatientInputs:
     def ask_visits(self, visits: Sequence[PatientVisit]) -> None:
         dialog = PatientDialog(self._view.work.name, visits, self._shell.parent)
         if dialog.exec():
-            work = self._view.work
-            self._change("change the visits", work.with_visits(dialog.visits).worded(dialog.name.text(), work.comment))
+            self._change("change the visits", self._view.work.with_visits(dialog.visits).named(dialog.name.text()))
 
     def _change(self, text: str, work: PatientWork) -> None:
         needs_run = not work.rests_as(self._view.work)
@@ -102,10 +102,15 @@ class PatientInputs:
     def open_norms(self) -> None:
         def steps(path: Path) -> Steps:
             norms = yield partial(open_norms, path)
-            variables = adjusted_for(norms.structures[0].cohort)
-            dialog = ValuesDialog(variables, self._view.work.values, self._shell.parent)
-            if not variables or dialog.exec():
-                self._change("choose the norms", self._view.work.changed(norms=norms, values=dialog.values))
+            offer = yield partial(offer_of, norms.fullest)
+            work = self._view.work
+            dialog = NormsDialog("the patient at the last visit", offer, work.values, work.against, self._shell.parent)
+            if dialog.asks and not dialog.exec():
+                return
+            choice = {"norms": norms, "against": dialog.against, "values": dialog.values}
+            # Norms that are refused must not stay attached, where they would block every later run.
+            yield lambda: next(work.changed(**choice).examine(Progress()))
+            self._change("choose the norms", self._view.work.changed(**choice))
 
         for path in self._shell.places.choose_files("Norms: a saved cohort of whole brains", "*.homolog", one=True):
             self._shell.tasks.start(steps(path))

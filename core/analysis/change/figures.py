@@ -8,6 +8,7 @@ import numpy as np
 
 from homolog.core.analysis.change.movement import Movement
 from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.analysis.change.volumes import Interval
 from homolog.core.anatomy.heads import fit_heads
 from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.surface import Surface
@@ -28,6 +29,14 @@ class Estimate:
     value: float
     margin: float | None = None
     limit: float | None = None
+
+    @classmethod
+    def of_percent(cls, percent: Interval) -> Estimate:
+        """A ratio's limits are uneven. Its margin is how far rescans go in the direction that the value has gone."""
+        if np.isnan(percent.low):
+            return cls(percent.value)
+        limit = percent.low if percent.value < 0 else percent.high
+        return cls(percent.value, 100 * abs((100 + limit) / (100 + percent.value) - 1))
 
     @property
     def beyond_noise(self) -> bool:
@@ -61,7 +70,7 @@ class ShapeChange(Result):
     """One shape against the baseline. Volumes are in ml, and None if either surface is open.
 
     `no_rescan` is why rescans are no yardstick for it, or nothing. If they are, `inward` and `outward` are the shares
-    of its surface that have moved beyond noise.
+    of its surface that have moved beyond noise, and `interval` has the 95% limits of the change in %.
     """
 
     volume: float | None
@@ -71,6 +80,7 @@ class ShapeChange(Result):
     no_rescan: str
     inward: float | None
     outward: float | None
+    interval: Interval | None = None
 
 
 def why_no_rescan(shape: Shape, baseline: Shape) -> str:
@@ -82,18 +92,6 @@ def why_no_rescan(shape: Shape, baseline: Shape) -> str:
         if own.is_cut:
             return f"{own.name} is cut off by the field of view"
     return ""
-
-
-def volume_change(
-    baseline: Shape, shape: Shape, noise: Repeatability | None
-) -> tuple[Estimate | None, Estimate | None]:
-    """In ml, and in percent of the baseline."""
-    before = baseline.millilitres
-    after = shape.millilitres
-    if not before or after is None:
-        return None, None
-    change = Estimate(after - before, None if noise is None else noise.volume_margin * before)
-    return change, change.scaled(100 / before)
 
 
 def region_changes(

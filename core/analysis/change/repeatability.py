@@ -125,7 +125,17 @@ class Repeatability:
     @property
     def volume_margin(self) -> float:
         """The share of its volume that a structure stays within in 95% of rescans."""
-        return _t_quantile(self.volume_freedom, 0.975) * self.volume
+        return self.volume_reach(1 - NOISE_LEVEL)
+
+    def volume_reach(self, p: float) -> float:
+        """The log ratio of volumes that a rescan passes, either way, with this probability."""
+        return _t_quantile(self.volume_freedom, 1 - p / 2) * self.volume
+
+    def volume_p(self, log_ratio: float) -> float:
+        """The inverse of `volume_reach`."""
+        from scipy.special import stdtr
+
+        return 2 * float(stdtr(self.volume_freedom, -abs(log_ratio) / self.volume))
 
     def region_margins(self, spread: float, stars: int) -> tuple[float, float | None]:
         """For a region's figure of this RMS: its 95% margin, and the same for `stars` figures at once (Bonferroni)."""

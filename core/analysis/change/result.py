@@ -12,12 +12,13 @@ from homolog.core.analysis.change.figures import (
     Estimate,
     ShapeChange,
     region_changes,
-    volume_change,
     why_no_rescan,
     yearly_rate,
 )
 from homolog.core.analysis.change.movement import Movement, baseline_of
 from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.analysis.change.volumes import VolumeChange, volume_change
+from homolog.core.anatomy.dates import SHORTEST_FOR_RATE
 from homolog.core.anatomy.shape import Shape
 from homolog.core.registration.correspondence import Correspondence
 from homolog.core.results import Result
@@ -33,7 +34,8 @@ FEWEST_VISITS_FOR_RATE = 3
 class Change(Result):
     """Each shape's `movements` and `figures` against the one of index `baseline`, judged by the `noise` of rescans.
 
-    From three visits on there are rates per year: of the volume in ml and %, and of each region's swept volume.
+    From three visits over six months on there are rates per year: of the volume in %, compounded, and in ml at the
+    baseline, and of each region's swept volume. From three visits on, `series` has the course of the volume.
     """
 
     baseline: int
@@ -43,6 +45,7 @@ class Change(Result):
     volume_rate: Estimate | None
     percent_rate: Estimate | None
     region_rates: dict[int, Estimate]
+    series: VolumeChange | None = None
 
     @property
     def has_margins(self) -> bool:
@@ -87,35 +90,49 @@ def change_of(
     repeatability: Repeatability,
     *,
     reliable: bool,
+    obstacles: Sequence[str] = (),
 ) -> Change:
-    """`regions` are the baseline's, per vertex. Of a match that is not `reliable`, none is starred."""
+    """`regions` are the baseline's, per vertex. Of a match that is not `reliable`, none is starred.
+
+    `obstacles` may say of each shape why its checks rule out holding it against rescans.
+    """
     baseline = baseline_of(shapes)
     first = shapes[baseline]
     noise = repeatability.of_structure(first.structure, first.millilitres)
     times = np.array([shape.time for shape in shapes if shape.time is not None])
-    has_rates = len(times) >= FEWEST_VISITS_FOR_RATE
+    has_rates = len(times) >= FEWEST_VISITS_FOR_RATE and bool(np.ptp(times) >= SHORTEST_FOR_RATE)
     # Each region has an area and a swept volume at each later visit, and perhaps a rate.
     stars = len(np.unique(regions)) * (2 * (len(shapes) - 1) + has_rates) if reliable else 0
 
     def figures_of(index: int) -> ShapeChange:
-        no_rescan = why_no_rescan(shapes[index], first)
+        no_rescan = why_no_rescan(shapes[index], first) or (obstacles[index] if obstacles else "")
         yardstick = None if no_rescan else noise
         inward = outward = None
         if yardstick is not None and reliable and index != baseline:
             inward, outward = _shares_beyond_noise(correspondence, index, baseline, moved[index], noise)
-        millilitres, percent = volume_change(first, shapes[index], yardstick)
         by_region = region_changes(correspondence, baseline, index, moved[index], regions, yardstick, stars)
-        return ShapeChange(shapes[index].millilitres, millilitres, percent, by_region, no_rescan, inward, outward)
+        volume = shapes[index].millilitres
+        if not first.millilitres or not volume:
+            return ShapeChange(volume, None, None, by_region, no_rescan, inward, outward)
+        interval = volume_change(np.array([first.millilitres, volume]), (), yardstick).percent
+        percent = Estimate.of_percent(interval)
+        millilitres = percent.scaled(first.millilitres / 100)
+        return ShapeChange(volume, millilitres, percent, by_region, no_rescan, inward, outward, interval)
 
     figures = tuple(map(figures_of, range(len(shapes))))
-    volumes = [own.volume_change for own in figures if own.volume_change is not None]
-    rate = yearly_rate(times, volumes) if has_rates and len(volumes) == len(times) else None
+    series = None
+    if len(times) >= FEWEST_VISITS_FOR_RATE and all(figure.volume for figure in figures):
+        order = np.argsort(times)
+        volumes = np.array([figure.volume for figure in figures])
+        yardstick = None if any(figure.no_rescan for figure in figures) else noise
+        series = volume_change(volumes[order], times[order].tolist(), yardstick)
+    percent_rate = Estimate.of_percent(series.per_year) if series and series.per_year else None
+    volume_rate = percent_rate and percent_rate.scaled((first.millilitres or 0) / 100)
     region_rates = {
         region: yearly_rate(times, [own.regions[region].swept for own in figures])
         for region in (figures[baseline].regions if has_rates else ())
     }
-    percent_rate = rate and rate.scaled(100 / (first.millilitres or 1))
-    return Change(baseline, moved, figures, noise, rate, percent_rate, region_rates)
+    return Change(baseline, moved, figures, noise, volume_rate, percent_rate, region_rates, series)
 
 
 def _shares_beyond_noise(

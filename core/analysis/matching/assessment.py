@@ -10,7 +10,14 @@ import numpy as np
 from homolog.core.analysis.change.movement import Movement, baseline_of
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.change.result import Change, change_of
-from homolog.core.analysis.quality.match import GOOD_MATCH, match_checks, region_agreement, regions_check, table_checks
+from homolog.core.analysis.quality.match import (
+    GOOD_MATCH,
+    match_checks,
+    obstacle_to_rescans,
+    region_agreement,
+    regions_check,
+    table_checks,
+)
 from homolog.core.analysis.quality.verdict import Check, Verdict
 from homolog.core.anatomy.shape import Shape
 from homolog.core.clustering.result import Clustering
@@ -56,6 +63,6 @@ def assess_shapes(
     checks = tuple(dict.fromkeys(check for own in others for check in own)), *others
     verdicts = tuple(Verdict.of(own, GOOD_MATCH) for own in checks)
     reliable = verdicts[0].level != "unreliable"
-    return Assessment(
-        checks, verdicts, change_of(shapes, correspondence, moved, regions, repeatability, reliable=reliable)
-    )
+    obstacles = [obstacle_to_rescans(shapes, index) for index in range(len(shapes))]
+    change = change_of(shapes, correspondence, moved, regions, repeatability, reliable=reliable, obstacles=obstacles)
+    return Assessment(checks, verdicts, change)

@@ -84,7 +84,7 @@ def heart_of_region(result: Match, region: int) -> tuple[int, int] | None:
 
 def volume_series(result: Match) -> tuple[np.ndarray, np.ndarray, float]:
     """Times in order, volumes in ml, and one scan's 95% margin or 0. Empty without three closed visits."""
-    if result.change.volume_rate is None:
+    if result.change.series is None and result.change.volume_rate is None:
         return np.zeros(0), np.zeros(0), 0.0
     order = np.argsort(result.times)
     volumes = np.array([own.volume for own in result.change.figures])

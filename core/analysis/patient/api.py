@@ -25,9 +25,11 @@ def examine_patient(
     *,
     scheme: str | Path | None = None,
     norms: BrainCohort | None = None,
+    against: str | None = None,
     values: Mapping[str, str | float] | None = None,
     repeatability: Repeatability | float | str | Path | None = None,
     scan: Any = None,
+    images: Sequence[Any] = (),
     name: str = "",
     comment: str = "",
     progress: Reporter = None,
@@ -44,12 +46,16 @@ def examine_patient(
         The numbering of the labels, if it is not recognised.
     norms : BrainCohort, optional
         Your own controls, from `study_cohort` with `structures`, or from `open_project`.
+    against : str, optional
+        The controls among the norms: a group, "COLUMN=GROUP", or "all". Unset, it is asked for unless they are certain.
     values : dict, optional
         The patient's values at the last visit of what the norms are adjusted for, such as {"age": 70}.
     repeatability : Repeatability, float or path, optional
         The noise that change is judged against, as estimated from whole brains.
     scan : path or nibabel image, optional
         The MRI of the last visit, for the pictures.
+    images : list, optional
+        For DICOM labels that lie apart from their images: the scan that each was drawn on, or one for all.
     name : str, optional
         Who it is, for the report. No export holds it.
     comment : str, optional
@@ -64,13 +70,15 @@ def examine_patient(
     expect("norms", norms, BrainCohort, type(None))
     if values is not None and not hasattr(values, "keys"):
         raise InputError("values", "they have no names", 'Give them like {"age": 70}')
-    if isinstance(visits, Subject) and (len(dates) or scheme is not None):
+    if isinstance(visits, Subject) and (len(dates) or len(images) or scheme is not None):
         raise InputError("visits", "a subject has its dates and its numbering", "Give those to `load_subject`")
-    subject = visits if isinstance(visits, Subject) else load_subject(visits, dates, scheme=scheme)
+    subject = visits if isinstance(visits, Subject) else load_subject(visits, dates, scheme=scheme, images=images)
     if scan is not None:
         subject = Subject((*subject.visits[:-1], replace(subject.visits[-1], scan=read_volume(scan))))
     noise = Repeatability() if repeatability is None else Repeatability.of(repeatability)
-    *_, patient = examine(subject, noise, norms, {} if values is None else dict(values), Progress.of(progress))
+    expect("against", against, str, type(None))
+    values = {} if values is None else dict(values)
+    *_, patient = examine(subject, noise, norms, values, Progress.of(progress), against)
     return replace(patient, name=str(name), comment=str(comment))
 
 

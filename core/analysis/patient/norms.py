@@ -2,153 +2,170 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import stdtr, stdtrit
 
+from homolog.core.analysis.change.volumes import LEVEL
 from homolog.core.analysis.patient.brain import Brain
 from homolog.core.analysis.patient.maps import Charted
 from homolog.core.analysis.patient.result import Standing, SurfaceMap
 from homolog.core.analysis.quality.shapes import fit_checks
 from homolog.core.analysis.quality.verdict import Check
-from homolog.core.analysis.study.brains import AGE, BrainCohort
+from homolog.core.analysis.study.brains import BrainCohort
+from homolog.core.analysis.study.controls import AGE, choose_controls, role_of
 from homolog.core.analysis.study.loading import Loaded
-from homolog.core.analysis.study.normative import adjusted_for, departures, extended, match_to_cohort, norm_rows
-from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.normative import match_to_cohort
+from homolog.core.analysis.study.norms import Norms, Values, adjusted_for, measures_head, value_of
+from homolog.core.analysis.study.variables import MEASURED_HEAD
 from homolog.core.anatomy.deep import Deep
+from homolog.core.anatomy.head_size import head_millilitres
+from homolog.core.anatomy.visit import Visit
 from homolog.core.errors import InputError, listed
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import Similarity
-from homolog.core.io.sheets import heading_key
-from homolog.core.stats.design import Variable
-from homolog.core.stats.norms import held_out_residuals, predictions
+from homolog.core.stats.norms import Caution, Prediction
 
 FEWEST_PEOPLE = 8
-# A value may lie this share of the norms' range beyond it.
-BEYOND_RANGE = 0.05
 # The volume, the shortfall and the shape.
 TESTS_PER_STRUCTURE = 3
+# Each floor is just under the least SD of its logarithm that large groups of healthy people show, in the hippocampus
+# for the ratio of the sides. `benchmarks/norms.py` measures the levels that follow.
+VOLUME_CAUTION = Caution(least_spread=0.065, most_freedom=15)
+SHORTFALL_CAUTION = Caution(least_spread=0.04, most_freedom=6)
+SHAPE_CAUTION = Caution(least_spread=0.45, most_freedom=6)
 BAND = (0.05, 0.5, 0.95)
 CHART_AGES = 20
-# The checks of a control that make its volume, or its being this structure, doubtful.
-UNSOUND = ("field_of_view", "label_name", "side_of_label", "numbering", "other_structure")
-Values = Mapping[str, str | float]
+
+
+def volume_p(predicted: Prediction, log_volume: float) -> float:
+    below = predicted.with_caution(VOLUME_CAUTION).share_below(log_volume)
+    return 2 * min(below, 1 - below)
+
+
+def shortfall_p(predicted: Prediction, log_ratio: float) -> float:
+    """It is one-sided, as the twin has its own test."""
+    return predicted.with_caution(SHORTFALL_CAUTION).share_below(log_ratio)
+
+
+def shape_p(oddness: np.ndarray) -> float:
+    """From each control's integral of z², and the patient's last. That is skewed, and its logarithm nearly normal."""
+    logs = np.log(oddness)
+    # The covariates have already been taken out.
+    predicted = Prediction.of(np.ones((len(logs) - 1, 1)), logs[:-1], np.ones(1))
+    return 1 - predicted.with_caution(SHAPE_CAUTION).share_below(logs[-1])
 
 
 @dataclass(frozen=True, eq=False)
-class StructureNorms:
-    """The `rows` of a cohort that serve as norms, and what the patient is known to be."""
+class BrainNorms:
+    """Those that fit the patient. `checks` say what keeps any from being used."""
 
-    cohort: Cohort
-    rows: np.ndarray
-    values: Values
-
-    @property
-    def covariates(self) -> list[Variable]:
-        """Those of which the patient's value is known, each with that value last."""
-        known = (own for own in adjusted_for(self.cohort) if heading_key(own.name) in self.values)
-        return [extended(own.only(self.rows), str(self.values[heading_key(own.name)])) for own in known]
+    structures: dict[Deep, Norms]
+    checks: tuple[Check, ...] = ()
 
     @property
-    def model(self) -> np.ndarray:
-        return np.hstack([np.ones((len(self.rows) + 1, 1)), *(own.columns() for own in self.covariates)])
+    def words(self) -> str:
+        largest = max(self.structures.values(), key=lambda norms: len(norms.rows), default=None)
+        return largest.words if largest else ""
 
     @property
-    def volumes(self) -> dict[str, float]:
-        return {self.cohort.ids[row]: float(self.cohort.volumes[row]) for row in self.rows}
-
-    def share_below(self, measures: np.ndarray) -> float:
-        """Of the norms, by the t distribution of a new observation. The patient's measure is the last."""
-        _, z, freedom = held_out_residuals(self.model, measures[:, None])
-        return float(stdtr(freedom, z[-1, 0]))
-
-
-@dataclass(frozen=True, eq=False)
-class Norms:
-    """Those that fit the patient. `words` describe them, and `checks` say what keeps any from being used."""
-
-    structures: dict[Deep, StructureNorms]
-    words: str
-    checks: tuple[Check, ...]
+    def tests(self) -> int:
+        return TESTS_PER_STRUCTURE * len(self.structures)
 
     def corrected(self, p: float) -> float:
-        return min(TESTS_PER_STRUCTURE * len(self.structures) * p, 1.0)
+        return min(self.tests * p, 1.0)
 
     def standing(self, brain: Brain, deep: Deep) -> Standing | None:
-        if (own := self.structures.get(deep)) is None:
+        if (norms := self.structures.get(deep)) is None:
             return None
-        volume = brain.courses[deep].volumes[-1]
-        logs = np.log([*own.volumes.values(), volume])
-        below = own.share_below(logs)
-        found = Standing(len(own.rows), 100 * below, self.corrected(2 * min(below, 1 - below)), *_chart(own, logs))
+        log_volume = np.log(brain.courses[deep].volumes[-1])
+        predicted = norms.predicted(np.log(norms.volumes))
+        least = predicted.with_caution(VOLUME_CAUTION).quantile(LEVEL / self.tests / 2) - predicted.mean
+        standing = Standing(
+            len(norms.rows),
+            100 * predicted.share_below(log_volume),
+            self.corrected(volume_p(predicted, log_volume)),
+            *_chart(norms),
+            least_shortfall=float(-100 * np.expm1(least)),
+        )
         if (twin := self.structures.get(deep.twin)) is None:
-            return found
-        theirs = twin.volumes
-        both = replace(own, rows=own.rows[[name in theirs for name in own.volumes]])
-        if len(both.rows) < FEWEST_PEOPLE:
-            return found
-        ratios = [mine / theirs[name] for name, mine in both.volumes.items()]
-        below = both.share_below(np.log([*ratios, volume / brain.courses[deep.twin].volumes[-1]]))
-        return replace(found, asymmetry_centile=100 * below, asymmetry_p=self.corrected(below))
+            return standing
+        twin_volumes = dict(zip(twin.ids, twin.volumes, strict=True))
+        paired = norms.only(np.array([name in twin_volumes for name in norms.ids]))
+        if len(paired.rows) < FEWEST_PEOPLE + len(paired.covariates):
+            return standing
+        predicted = paired.predicted(np.log(paired.volumes / [twin_volumes[name] for name in paired.ids]))
+        log_ratio = log_volume - np.log(brain.courses[deep.twin].volumes[-1])
+        return replace(
+            standing,
+            asymmetry_centile=100 * predicted.share_below(log_ratio),
+            asymmetry_p=self.corrected(shortfall_p(predicted, log_ratio)),
+        )
 
     def shape_map(
         self, deep: Deep, charted: Charted, upright: Similarity | None
     ) -> tuple[SurfaceMap | None, float | None, tuple[Check, ...]]:
         """The departure in SD on the patient's own surface, its p, and what is wrong with the match."""
-        own = self.structures[deep]
+        norms = self.structures[deep]
         subject = Loaded.of(charted.shape, "it", pose=upright)
         try:
-            match = match_to_cohort(own.cohort, subject)
+            match = match_to_cohort(norms.cohort, subject)
         except InputError as error:
             return None, None, (Check("norms_match", 1, (0, 0), f"Against the norms, {error.cause}."),)
         checks = fit_checks(match.quality, "Its surface", "the norms' mean", to_mean=True, confirmed=True)
         failed = tuple(check for check in checks if check.level != "good")
         if any(check.level == "unreliable" for check in failed):
             return None, None, failed
-        heights, z, oddness = departures(own.cohort, own.rows, own.model, match.points, keep_size=True)
-        # The mean of z² is skewed, and its logarithm nearly normal. The covariates have already been taken out.
-        p = 1 - replace(own, values={}).share_below(np.log(oddness))
+        heights, z, oddness = norms.departures(match.points, keep_size=True)
         surface = charted.shape.surface
         closest = KDTree(match.points).query(subject.scanned.vertices)[1]
         heights, z = (surface.smooth(values[closest], 2) for values in (heights, z))
         expected = Surface(
             surface.vertices - heights[:, None] * surface.smooth(surface.vertex_normals, 4), surface.faces
         )
-        return charted.surface_map(z, expected), self.corrected(p), failed
+        return charted.surface_map(z, expected), self.corrected(shape_p(oddness)), failed
 
 
-def fitting_norms(saved: BrainCohort, brain: Brain, given: Values) -> Norms:
-    """Refuses norms of another numbering, and uses none that do not cover the patient's values."""
-    values = {heading_key(name): value for name, value in given.items()}
+def fitting_norms(saved: BrainCohort, brain: Brain, last: Visit, given: Values, against: str | None) -> BrainNorms:
+    """Refuses norms of another numbering, and uses none that do not cover the patient's values at the `last` visit."""
     _check_kinship(saved, brain)
-    found = {
-        own.deep: StructureNorms(own.cohort, _sound_rows(own.cohort), values)
-        for own in saved.structures
-        if brain.courses[own.deep].shapes[-1] is not None
+    controls = choose_controls(saved.fullest, against)
+    values = _with_known_values(given, saved, last)
+    offered = {
+        structure.deep: Norms.of(structure.cohort, controls, values)
+        for structure in saved.structures
+        if brain.courses[structure.deep].shapes[-1] is not None
     }
-    names = [own.name for own in adjusted_for(saved.structures[0].cohort)]
-    unknown = [name for name in names if heading_key(name) not in values]
-    known = [name for name in names if name not in unknown]
-    unused = [name for name in given if heading_key(name) not in map(heading_key, names)]
+    columns = [column.name for column in adjusted_for(saved.fullest)]
+    unused = [name for name, value in given.items() if not any(value_of(column, {name: value}) for column in columns)]
+    fitting = {
+        deep: norms for deep, norms in offered.items() if len(norms.rows) >= FEWEST_PEOPLE + len(norms.covariates)
+    }
+    small = [deep.name for deep in offered if deep not in fitting]
     checks = [
-        Check("unadjusted", len(unknown), (0, None), f"The norms allow for {listed(unknown)}, which was not given."),
-        Check(
-            "unused_value", len(unused), (0, None), f"The norms do not have {listed(unused)}, so cannot allow for it."
-        ),
+        *(check for norms in offered.values() for check in norms.checks() if check.level != "good"),
+        Check("unused_value", len(unused), (0, None), f"The norms lack {listed(unused)}, so cannot allow for it."),
+        Check("few_norms", len(small), (0, None), f"The norms have too few people for: {listed(small)}."),
     ]
-    small = [deep.name for deep, own in found.items() if len(own.rows) < FEWEST_PEOPLE + len(known)]
-    checks.append(Check("few_norms", len(small), (0, None), f"The norms have too few people for: {listed(small)}."))
-    found = {deep: own for deep, own in found.items() if deep.name not in small}
-    people = max((len(own.rows) for own in found.values()), default=0)
-    if outside := list(dict.fromkeys(check for own in found.values() for check in _range_checks(own))):
-        return Norms({}, "", (*outside[:1], *checks))
-    words = f"{people} people, " + (
-        f"adjusted for {listed(known)}" if known else "not adjusted for age, sex or head size"
-    )
-    return Norms(found, words * bool(found), tuple(checks))
+    outside = [check for norms in fitting.values() for check in norms.range_checks() if check.level != "good"]
+    if outside:
+        fitting = {}
+        checks.insert(0, replace(outside[0], reason=f"{outside[0].reason} They were not used."))
+    return BrainNorms(fitting, tuple({check.reason: check for check in checks}.values()))
+
+
+def _with_known_values(given: Values, saved: BrainCohort, last: Visit) -> Values:
+    """With the age that the last visit was given as, and the head size of its labels if the norms' is of theirs.
+
+    An age among the values wins, as it can be in the unit of the norms.
+    """
+    values = dict(given)
+    if last.age is not None and not value_of(AGE, given):
+        values[AGE] = last.age
+    if measures_head(saved.fullest) and np.isfinite(size := head_millilitres(last.layers[0])):
+        values[MEASURED_HEAD] = size
+    return values
 
 
 def _check_kinship(saved: BrainCohort, brain: Brain) -> None:
@@ -161,38 +178,19 @@ def _check_kinship(saved: BrainCohort, brain: Brain) -> None:
             raise InputError("norms", cause, "Give norms that were labelled by the same method as the patient")
 
 
-def _sound_rows(cohort: Cohort) -> np.ndarray:
-    def sound(row: int) -> bool:
-        doubted = any(check.code in UNSOUND and check.level != "good" for check in cohort.checks[row])
-        return not doubted and cohort.verdicts[row].level != "unreliable"
-
-    return np.array(list(filter(sound, norm_rows(cohort, None)[1])), int)
-
-
-def _range_checks(norms: StructureNorms) -> Iterator[Check]:
-    for own in norms.covariates:
-        low, high = own.values[:-1].min(), own.values[:-1].max()
-        slack = BEYOND_RANGE * (high - low)
-        if not own.levels and not low - slack <= own.values[-1] <= high + slack:
-            reason = (
-                f"The norms were not used: their {own.name} runs from {low:g} to {high:g}, and misses the patient's."
-            )
-            yield Check("outside_range", 1, (0, None), reason)
-
-
-def _chart(norms: StructureNorms, logs: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+def _chart(norms: Norms) -> tuple[float, np.ndarray, np.ndarray]:
     """The patient's age, and the ages and the band of `Standing`."""
     model = norms.model
     age = np.nan
     ages = np.array([age])
     cases = model[-1:]
-    column = 1
-    for own in norms.covariates:
-        if heading_key(own.name) in AGE and not own.levels:
-            age = float(own.values[-1])
-            ages = np.linspace(own.values.min(), own.values.max(), CHART_AGES)
+    place = 1
+    for column in norms.covariates:
+        if role_of(column.name) == AGE and not column.levels and np.isnan(age):
+            age = float(column.values[-1])
+            ages = np.linspace(column.values.min(), column.values.max(), CHART_AGES)
             cases = model[-1:].repeat(CHART_AGES, axis=0)
-            cases[:, column] = ages
-        column += own.columns().shape[1]
-    means, deviations, freedom = predictions(model[:-1], logs[:-1], cases)
-    return age, ages, np.exp(means + stdtrit(freedom, BAND)[:, None] * deviations)
+            cases[:, place] = ages
+        place += column.columns().shape[1]
+    predictions = [Prediction.of(model[:-1], np.log(norms.volumes), case) for case in cases]
+    return age, ages, np.exp([[predicted.quantile(share) for predicted in predictions] for share in BAND])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from homolog.core.anatomy.layout import lay_out
+from homolog.core.anatomy.layout import Layout, lay_out
 from homolog.core.anatomy.names import recognised
 from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.surface import Surface, dots
@@ -17,6 +17,8 @@ LOST = 5.0
 # A remnant lacks at least the first share of the fuller shape's surface, which lacks at most the second of its own.
 LOST_SHARES = (0.2, 0.1)
 MOST_VOLUME = 0.7
+# A segment is gone if this much of it is lost.
+GONE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +45,23 @@ def remnant_of(shape: Shape, fuller: Shape, laid: Surface) -> Remnant | None:
     if np.average(lost, weights=laid.vertex_areas) < LOST_SHARES[0] or beyond > LOST_SHARES[1]:
         return None
     layout = lay_out(fuller)
-    parts = np.array(layout.key.parts)[layout.regions]
-    shares = {
-        part: np.average(lost[parts == part], weights=laid.vertex_areas[parts == part])
-        for part in dict.fromkeys(layout.key.parts)
-    }
-    lacks = [part for part, share in shares.items() if share > 0.5] or [max(shares, key=shares.__getitem__)]
+    lacks = _lost_stretches(layout, lost, laid.vertex_areas)
     kept, regions = np.unique(layout.regions[closest], return_inverse=True)
-    return Remnant(regions, tuple(layout.key.names[region] for region in kept), tuple(lacks))
+    return Remnant(regions, tuple(layout.key.names[region] for region in kept), lacks)
+
+
+def _lost_stretches(layout: Layout, lost: np.ndarray, areas: np.ndarray) -> tuple[str, ...]:
+    """Along the long axis: a part such as the body if it is gone, and otherwise those of its segments that are."""
+    parts = np.array(layout.key.parts)[layout.regions]
+    segments = np.array([name.split(", ")[0] for name in layout.key.names])[layout.regions]
+    in_order = dict.fromkeys(name.split(", ")[0] for name in layout.key.names)
+    shares = {name: np.average(lost[segments == name], weights=areas[segments == name]) for name in in_order}
+    gone = [name for name, share in shares.items() if share > GONE]
+    stretches = []
+    for name in gone:
+        part = parts[segments == name][0]
+        stretches.append(str(part) if np.isin(segments[parts == part], gone).all() else name)
+    return tuple(dict.fromkeys(stretches)) or (f"{max(shares, key=shares.__getitem__)} in part",)
 
 
 def offsets(surface: Surface, other: Surface) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from homolog.core.analysis.change.volumes import LEVEL, Interval, VolumeChange
 from homolog.core.analysis.quality.verdict import Check, Verdict
 from homolog.core.anatomy.deep import Deep, deep_named
 from homolog.core.anatomy.scans import Scan
@@ -23,36 +24,15 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyvista as pv
 
-LEVEL = 0.05
+# Of a region's mean over that of all regions: what two in three exceed if a difference is diffuse, and none does.
+LEAST_DIFFUSE_SHARE = 0.4
+MOST_DIFFUSE_SHARE = 3.5
 GOOD_PATIENT = "Every structure that is labelled was measured, and fits closely."
 
 
 def is_finding(*p_values: float | None) -> bool | None:
     tested = [p for p in p_values if p is not None]
     return min(tested) < LEVEL if tested else None
-
-
-@dataclass(frozen=True)
-class Interval:
-    """A value with its 95% limits, which are NaN where rescans are no yardstick."""
-
-    value: float
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
-class VolumeChange:
-    """From the first visit to the last. `per_year` is in %, compounded and fitted to all visits, if they are dated.
-
-    One scan's volume stays within the factor `scan_factor` in 95% of labellings.
-    """
-
-    millilitres: Interval
-    percent: Interval
-    per_year: Interval | None
-    scan_factor: float
-    p: float | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,17 +54,26 @@ class SurfaceMap(Result):
     def p(self) -> float | None:
         return None if self.region_p is None else float(self.region_p.min())
 
+    def is_diffuse(self, sign: float) -> bool:
+        """Whether most regions share in a difference of this direction, and none has far more than its share."""
+        sizes = np.sign(sign) * self.means[np.isfinite(self.means)]
+        if not len(sizes) or sizes.mean() <= 0:
+            return False
+        shares = sizes / sizes.mean()
+        return bool(np.quantile(shares, 1 / 3) > LEAST_DIFFUSE_SHARE and shares.max() < MOST_DIFFUSE_SHARE)
+
 
 @dataclass(frozen=True)
 class Asymmetry:
     """`index` is 200 (left - right) / (left + right). This side is `percent` larger than the other.
 
-    It is `marked` if it is the smaller by far more than labelling explains.
+    It is `marked` if it is the smaller by far more than labelling explains, which takes `least_shortfall` %.
     """
 
     index: float
     percent: float
     marked: bool
+    least_shortfall: float | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,7 +81,8 @@ class Standing(Result):
     """Among the `people` of the norms. A low `asymmetry_centile` is a shortfall against the other side.
 
     `band` (3, ages) has the 5th, 50th and 95th centile in ml at `ages`, for someone who is otherwise like the patient.
-    Without an age there is one column, and `age` is NaN.
+    Without an age there is one column, and `age` is NaN. A volume `least_shortfall` % under the expected one would
+    just have been a finding.
     """
 
     people: int
@@ -104,6 +94,7 @@ class Standing(Result):
     asymmetry_centile: float | None = None
     asymmetry_p: float | None = None
     shape_p: float | None = None
+    least_shortfall: float | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,6 +104,8 @@ class StructureResult(Result):
     `shape` is the last visit's, and `regions` gives each of its vertices an index into `region_names`.
     The maps are of the change since the first visit and of the difference from the other side in mm, and of the
     departure from the norms in SD. `checks` say why anything is missing. A remnant `lacks` some parts.
+    It is `missing` if the last visit lacks it, though it has been there or its twin is. `both_sides` is the change of
+    the sum with its twin, where the two have gone the same way.
     """
 
     deep: Deep
@@ -129,10 +122,23 @@ class StructureResult(Result):
     change_map: SurfaceMap | None = None
     asymmetry_map: SurfaceMap | None = None
     norms_map: SurfaceMap | None = None
+    missing: bool = False
+    both_sides: VolumeChange | None = None
 
     @property
     def changed(self) -> bool | None:
         return is_finding(self.change.p if self.change else None, self.change_map.p if self.change_map else None)
+
+    @property
+    def changed_with_twin(self) -> bool:
+        return self.both_sides is not None and self.both_sides.significant
+
+    @property
+    def possible_change(self) -> bool | None:
+        """Whether it has changed, or its volume or the sum with its twin is beyond its own limits."""
+        if self.changed is None:
+            return None
+        return self.changed or any(change.beyond_limits for change in (self.change, self.both_sides) if change)
 
     @property
     def unusual(self) -> bool | None:
@@ -147,7 +153,7 @@ class StructureResult(Result):
 
     @property
     def has_finding(self) -> bool:
-        return bool(self.changed or self.unusual or self.lopsided)
+        return bool(self.missing or self.changed or self.changed_with_twin or self.unusual or self.lopsided)
 
     @property
     def reason(self) -> str:
@@ -194,8 +200,8 @@ class Patient(Result):
     computed_by: str = VERSION
 
     def __repr__(self) -> str:
-        found = ", ".join(own.deep.name for own in self.findings) or "no finding"
-        return f"<Patient, {self.visits} visits: {found}>"
+        found = ", ".join(structure.deep.name for structure in self.findings)
+        return f"<Patient, {self.visits} visits{f': {found}' if found else ''}>"
 
     def __getitem__(self, name: str) -> StructureResult:
         """A structure with its side, such as "left hippocampus"."""
@@ -209,20 +215,30 @@ class Patient(Result):
 
     @property
     def findings(self) -> list[StructureResult]:
-        """Changes come first, and within each kind the largest."""
+        """What is missing comes first, then changes, and within each kind the largest."""
 
-        def weight(own: StructureResult) -> tuple[bool, float]:
-            percent = own.asymmetry.percent if own.asymmetry else 0
-            if own.changed and own.change is not None:
-                percent = own.change.percent.value
-            return not own.changed, -abs(np.log1p(percent / 100))
+        def weight(structure: StructureResult) -> tuple[bool, bool, float]:
+            percent = structure.asymmetry.percent if structure.asymmetry else 0
+            has_changed = bool(structure.changed or structure.changed_with_twin)
+            if has_changed and structure.change is not None:
+                percent = structure.change.percent.value
+            return not structure.missing, not has_changed, -abs(np.log1p(percent / 100))
 
         return sorted((own for own in self.structures if own.has_finding), key=weight)
+
+    @property
+    def possible_changes(self) -> list[StructureResult]:
+        """Those that are beyond their own limits, but have no finding of change."""
+        return [
+            structure
+            for structure in self.structures
+            if structure.possible_change and not (structure.changed or structure.changed_with_twin)
+        ]
 
     @cached_property
     def verdict(self) -> Verdict:
         """One structure's trouble asks for a look, and leaves the others as good as they are."""
-        doubts = [own for own in self.structures if own.reason and own.label is not None]
+        doubts = [own for own in self.structures if own.reason and (own.label is not None or own.missing)]
         local = (Check("structure", 1, (0, None), f"{own.deep.title}: {own.reason}") for own in doubts)
         return Verdict.of([*self.checks, *filter(None, [self.scan_check]), *local], GOOD_PATIENT)
 
@@ -270,6 +286,11 @@ def _record(own: StructureResult) -> dict[str, Any]:
         "lacks": ", ".join(own.lacks),
         "reason": own.reason,
         **{f"visit_{number}_ml": volume for number, volume in enumerate(own.volumes, 1)},
+        "possible_change": own.possible_change,
+        "least_loss_percent": change.least_loss if change else None,
+        **_limits("both_sides_percent", own.both_sides.percent if own.both_sides else None),
+        "both_sides_p": own.both_sides.p if own.both_sides else None,
+        "missing": own.missing,
     }
 
 

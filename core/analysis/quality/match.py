@@ -9,9 +9,10 @@ from itertools import combinations
 import numpy as np
 
 from homolog.core.analysis.change.movement import baseline_of
-from homolog.core.analysis.quality.shapes import fit_checks, person_check, shape_checks, sides_check, size_check
+from homolog.core.analysis.quality.shapes import UNSOUND_LABEL, fit_checks, shape_checks, sides_check, size_check
 from homolog.core.analysis.quality.verdict import Check
-from homolog.core.anatomy.heads import HeadFit, fit_heads
+from homolog.core.analysis.quality.visits import head_checks, is_same_labelling, may_grow, repeat_check
+from homolog.core.anatomy.heads import fit_heads
 from homolog.core.anatomy.shape import Shape
 from homolog.core.clustering.chain import Chain
 from homolog.core.clustering.indices import partition_indices
@@ -36,7 +37,7 @@ def match_checks(shapes: Sequence[Shape], correspondence: Correspondence, index:
     if heads is not None and heads.one_numbering and shape.side_in_head == reference.side_in_head:
         reason = f"{shape.name} and {reference.name} are labelled as different structures."
         yield Check("other_structure", float(heads.other_structure), (0, None), reason)
-    yield from _visit_checks(shapes, index)
+    yield from _visit_checks(shapes, 0 if index == baseline_of(shapes) else index)
 
     to_mean = correspondence.registrations[0] is not None
     for own in (index, 0):
@@ -56,11 +57,28 @@ def match_checks(shapes: Sequence[Shape], correspondence: Correspondence, index:
 
 
 def _visit_checks(shapes: Sequence[Shape], index: int) -> Iterator[Check]:
-    baseline = baseline_of(shapes)
-    later = shapes[0 if index == baseline else index]
-    heads: HeadFit | None = fit_heads(later.head, shapes[baseline].head)
-    if later.time is not None and heads is not None and heads.one_numbering:
-        yield person_check(later.name, shapes[baseline].name, heads)
+    """Of one shape against the earlier ones, if they are visits."""
+    later = shapes[index]
+    first = shapes[baseline_of(shapes)]
+    if later.time is None or later is first:
+        return
+    for other in shapes:
+        if other is not later and (other.time or 0) <= later.time:
+            yield repeat_check(later.name, other.name, repeated=is_same_labelling(later, other))
+    heads = fit_heads(later.head, first.head)
+    if heads is not None and heads.one_numbering:
+        brain_size = first.soundness.brain_size if first.soundness else None
+        yield from head_checks(later.name, first.name, heads, growing=may_grow(first.immature, brain_size))
+
+
+def obstacle_to_rescans(shapes: Sequence[Shape], index: int) -> str:
+    """Why one shape's change cannot be held against rescans, by the checks that stop a patient's too, or nothing."""
+    for shape in (shapes[index], shapes[baseline_of(shapes)]):
+        if any(check.code in UNSOUND_LABEL and check.level != "good" for check in shape_checks(shape, shape.name)):
+            return f"the label of {shape.name} is doubtful"
+    if any(check.level != "good" for check in _visit_checks(shapes, index)):
+        return "these are not two scans of one head in one space"
+    return ""
 
 
 def region_agreement(correspondence: Correspondence, regions: list[RegionMap], index: int) -> float:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from homolog.core.analysis.quality.verdict import Check
-from homolog.core.anatomy.heads import ONE_PERSON, HeadFit
 from homolog.core.anatomy.names import recognised
 from homolog.core.anatomy.plausibility import absurd_volume
 from homolog.core.anatomy.shape import CUT_SHARE, Shape
@@ -32,7 +31,7 @@ ASTRAY = (0.02, 0.3)
 # A scan's edges follow outlines that were drawn on it better than this.
 LEAST_SCAN_FIT = 0.7
 # Of the measures of `Soundness`. `benchmarks/labels.py` gives what sound labels reach, and what faults do.
-BLENDED = 0.4
+BLENDED = 0.45
 STRAY = 0.02
 STRAY_OF_CAVITY = 0.04
 CROSSING = 0.2
@@ -70,7 +69,7 @@ def shape_checks(shape: Shape, name: str) -> Iterator[Check]:
 
 
 def _anatomy_checks(soundness: Soundness, kind: str | None, name: str) -> Iterator[Check]:
-    reason = f"The border of {name} blends into other numbers: resample labels by the nearest neighbour."
+    reason = f"Round {name}, the numbers blend into each other: resample labels by the nearest neighbour."
     yield Check("blended", soundness.blended, (BLENDED, None), reason)
     if kind is None:
         return
@@ -93,11 +92,6 @@ def size_check(name: str, other: str, ratio: float) -> Check:
 def sides_check(name: str, other: str, *, opposite: bool) -> Check:
     reason = f"{name} and {other} are of opposite sides, and were matched without mirroring."
     return Check("opposite_sides", float(opposite), (0, 0), reason)
-
-
-def person_check(name: str, other: str, heads: HeadFit) -> Check:
-    reason = f"{name} and {other} are given as visits, but their heads look like two people's."
-    return Check("two_people", heads.gap, (ONE_PERSON, 1.3 * ONE_PERSON), reason)
 
 
 def fit_checks(quality: FitQuality, name: str, other: str, *, to_mean: bool, confirmed: bool) -> Iterator[Check]:

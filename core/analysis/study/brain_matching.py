@@ -109,6 +109,8 @@ def _read(subjects: Subjects, row: int, wanted: Sequence[Deep]) -> _Read:
     head = visit.head
 
     def structure(deep: Deep) -> Loaded | str:
+        if obstacle := visit.obstacle_to(deep.kind, deep.side):
+            return obstacle
         if deep not in labels:
             return f"it has no {deep.name}"
         try:

@@ -7,35 +7,30 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import stdtr
 
-from homolog.core.analysis.quality.verdict import Check, Verdict
+from homolog.core.analysis.quality.verdict import Verdict
 from homolog.core.analysis.study import template_matches
 from homolog.core.analysis.study.checks import subject_checks
+from homolog.core.analysis.study.controls import Controls, choose_controls
 from homolog.core.analysis.study.loading import Loaded
+from homolog.core.analysis.study.norms import Norms, model_adjustments, offer_of, value_of
+from homolog.core.analysis.study.norms import adjusted_for as adjusted_for
 from homolog.core.analysis.study.result import GOOD_SUBJECT, Cohort
-from homolog.core.analysis.study.variables import reference_group
 from homolog.core.anatomy.shape import Shape
 from homolog.core.errors import InputError, Question, expect
 from homolog.core.geometry.surface import Surface
-from homolog.core.io.sheets import heading_key, is_number
 from homolog.core.progress import Progress
 from homolog.core.registration.maps import SubjectMatch
 from homolog.core.results import Result
-from homolog.core.stats.design import Variable
-from homolog.core.stats.norms import held_out_residuals
-from homolog.core.stats.shape_space import ShapeSpace
 from homolog.core.threads import one_blas_thread
 
 if TYPE_CHECKING:
     import pyvista as pv
 
-EVERYONE = "all"
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Score(Result):
-    """Against the `people` of one `group`, which is None for the whole cohort.
+    """Against the `people` of one `group`, which is None for the whole cohort. `norms` describes them.
 
     `centile` is the percentage of them whose surface is less unusual, and `size_centile` that whose volume is
     smaller, or None without volumes. Over the mean shape, `height` is the departure in mm from what the covariates
@@ -51,29 +46,11 @@ class Score(Result):
     people: int
     keep_size: bool
     mean: Surface
-
-    @property
-    def norms(self) -> str:
-        return f"{self.group or 'the whole cohort'} ({self.people} people)"
+    norms: str
 
     def to_pyvista(self) -> pv.PolyData:
         """The cohort's mean shape, in mm, with `z` and `height` as point data."""
         return self.mean.to_pyvista({"z": self.z, "height": self.height})
-
-
-def adjusted_for(cohort: Cohort) -> tuple[Variable, ...]:
-    """The covariates and a continuous predictor."""
-    tested = cohort.variables.tested
-    predictor = [tested] if tested is not None and not tested.levels else []
-    return tuple(own for own in (*predictor, *cohort.variables.covariates) if np.ptp(own.values))
-
-
-def norm_groups(cohort: Cohort) -> list[str]:
-    """The groups that a subject can be held against, the default first."""
-    levels = cohort.variables.tested.levels if cohort.variables.tested else ()
-    # A formula's or a contrast's reference need not be the healthy group.
-    first = reference_group(levels, cohort.study.reference if cohort.study.group else None) or 0
-    return [*levels[first : first + 1], *levels[:first], *levels[first + 1 :]]
 
 
 def score_subject(
@@ -95,7 +72,7 @@ def score_subject(
     values : dict, optional
         The subject's covariates, by column name.
     against : str, optional
-        The group that gives the norms, or "all". By default the reference group.
+        The controls: a group, "COLUMN=GROUP", or "all". Left unset, it is asked for unless they are certain.
     keep_size : bool
         Measure in real millimetres, or take size out.
     mirror : bool, optional
@@ -111,62 +88,32 @@ def score_subject(
     # A row of a data frame is no Mapping, but has keys.
     values = dict(values) if values is not None and hasattr(values, "keys") else values
     expect("values", values or {}, Mapping)
-    group, rows = norm_rows(cohort, against)
-    covariates = _covariates(cohort, rows, values or {})
-    model = np.hstack([np.ones((len(rows) + 1, 1)), *(own.columns() for own in covariates)])
+    controls = choose_controls(cohort, against)
+    for column in model_adjustments(cohort):
+        if column.name != controls.column and not value_of(column.name, values or {}):
+            wanted = f"one of {', '.join(column.levels)}" if column.levels else "a number"
+            cause = f"the cohort is adjusted for it, and it must be {wanted}"
+            raise InputError(f'"{column.name}"', cause, "Give its value with `values`")
+    norms = Norms.of(cohort, controls, values or {})
     subject = _on_cohorts_side(cohort, shape, mirror)
     match = match_to_cohort(cohort, subject)
 
     mean = cohort.space.mean
-    heights, z, unusual = departures(cohort, rows, model, match.points, keep_size=keep_size)
-    centile = 100 * (np.count_nonzero(unusual[:-1] < unusual[-1]) + 0.5) / len(unusual)
-    size_centile = _volume_centile(model, np.r_[cohort.volumes[rows], subject.millilitres])
-
-    checks = list(subject_checks(subject, match, mean.size, cohort.side))
-    for own in covariates:
-        inside = own.values[:-1].min() <= own.values[-1] <= own.values[:-1].max()
-        reason = f'Its "{own.name}" lies outside the range of the norms.'
-        checks.append(Check("outside_range", float(not inside), (0, None), reason))
-    verdict = Verdict.of(checks, GOOD_SUBJECT)
-    return Score(float(centile), size_centile, heights, z, verdict, group, len(rows), keep_size, mean)
-
-
-def departures(
-    cohort: Cohort, rows: np.ndarray, model: np.ndarray, points: np.ndarray, *, keep_size: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A new subject's departure over the mean shape in mm and in SD, and the integral of z² of each row and of it."""
-    space = ShapeSpace(cohort.space.mean, keep_size)
-    everyone = np.concatenate([cohort.one_sided_points[rows], points[None]])
-    heights, z, _ = held_out_residuals(model, space.normal_displacements(space.displacements(everyone)))
-    return heights[-1], z[-1], z**2 @ space.mean.vertex_areas
-
-
-def norm_rows(cohort: Cohort, against: str | None) -> tuple[str | None, np.ndarray]:
-    """The group, and its rows. One visit stands for each person, as a person's visits are not independent."""
-    groups = norm_groups(cohort)
-    person = cohort.variables.person
-    rows = np.arange(len(cohort.ids))
-    group = None
-    chosen = reference_group(tuple(groups), against) if against else 0
-    if chosen is None and against != EVERYONE:
-        raise InputError(
-            f'"{against}"', "the cohort has no such group", f"Choose from {', '.join([*groups, EVERYONE])}"
-        )
-    if groups and chosen is not None and cohort.variables.tested is not None:
-        group = groups[chosen]
-        rows = np.flatnonzero(np.array(cohort.variables.tested.cells()) == group)
-    return group, rows if person is None else rows[np.unique(person.values[rows], return_index=True)[1]]
-
-
-def _covariates(cohort: Cohort, rows: np.ndarray, values: Mapping[str, str | float]) -> list[Variable]:
-    """Those of the norms, each with the new subject's value last."""
-    given = {heading_key(name): str(value).strip() for name, value in values.items()}
-    return [extended(own.only(rows), given.get(heading_key(own.name))) for own in adjusted_for(cohort)]
-
-
-def extended(variable: Variable, text: str | None) -> Variable:
-    """With one more value."""
-    return Variable(variable.name, np.r_[variable.values, _coded(variable, text and text.strip())], variable.levels)
+    heights, z, oddness = norms.departures(match.points, keep_size=keep_size)
+    centile = 100 * (np.count_nonzero(oddness[:-1] < oddness[-1]) + 0.5) / len(oddness)
+    checks = [*subject_checks(subject, match, mean.size, cohort.side), *norms.range_checks(), *norms.checks()]
+    return Score(
+        centile=float(centile),
+        size_centile=_volume_centile(norms, subject.millilitres),
+        height=heights,
+        z=z,
+        verdict=Verdict.of(checks, GOOD_SUBJECT),
+        group=controls.group,
+        people=len(norms.rows),
+        keep_size=keep_size,
+        mean=mean,
+        norms=norms.words,
+    )
 
 
 def _on_cohorts_side(cohort: Cohort, shape: Shape, mirror: bool | None) -> Loaded:
@@ -191,22 +138,16 @@ def match_to_cohort(cohort: Cohort, subject: Loaded) -> SubjectMatch:
     return match
 
 
-def _volume_centile(model: np.ndarray, volumes: np.ndarray) -> float | None:
-    """Of the last row, by the t distribution of a new observation."""
-    closed = np.isfinite(volumes)
-    if not closed[-1] or closed.sum() < model.shape[1] + 3:
+def _volume_centile(norms: Norms, millilitres: float) -> float | None:
+    closed = norms.only(np.isfinite(norms.volumes))
+    if np.isnan(millilitres) or len(closed.rows) < closed.model.shape[1] + 2:
         return None
-    _, z, degrees_of_freedom = held_out_residuals(model[closed], np.log(volumes[closed])[:, None])
-    return 100 * float(stdtr(degrees_of_freedom, z[-1, 0]))
+    return 100 * closed.predicted(np.log(closed.volumes)).share_below(np.log(millilitres))
 
 
-def _coded(variable: Variable, text: str | None) -> float:
-    levels = [level.casefold() for level in variable.levels]
-    if text is not None and (text.casefold() in levels if levels else is_number(text)):
-        return levels.index(text.casefold()) if levels else float(text.replace(",", "."))
-    wanted = f"one of {', '.join(variable.levels)}" if levels else "a number"
-    raise InputError(
-        f'"{variable.name}"',
-        f"the cohort is adjusted for it, and it must be {wanted}",
-        "Give its value with `values`",
-    )
+def norm_groups(cohort: Cohort) -> list[str]:
+    return [controls.choice for controls in offer_of(cohort).controls]
+
+
+def norm_rows(cohort: Cohort, against: str | None) -> tuple[str | None, None]:
+    return (offer_of(cohort).usual or Controls()).group, None

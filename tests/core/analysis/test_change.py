@@ -36,7 +36,7 @@ def test_even_shrinking_is_not_scaled_away_and_gives_a_rate():
     )
     assert last.percent.beyond_noise
     assert result.change_word == "change"
-    assert "ml a year" in " ".join(wording.change_lines(result, 2))
+    assert "% a year" in " ".join(wording.change_lines(result, 2))
     assert result.clustering.model.sampler(result.settings, result.times).maps.steps[2] == pytest.approx(
         0.05 * np.sqrt(2)
     )

@@ -60,7 +60,7 @@ def test_a_subject_is_scored_against_the_controls_in_real_millimetres(atrophy):
     (patient,) = named(eroded(person(99), 0.8))
     score = score_subject(cohort, patient)
     assert np.median(score.height) == pytest.approx(-0.8, abs=0.1) and score.z.max() < 0
-    assert "against control (8 people)" in score_line("new", score) and score.size_centile < 0.1
+    assert 'against the group "control" of "group" (8 people)' in score_line("new", score) and score.size_centile < 0.1
     logs = np.log([surface.volume for surface in surfaces[1::2]])
     t = (np.log(patient.surface.volume) - logs.mean()) / logs.std(ddof=1) / np.sqrt(1 + 1 / 8)
     assert score_subject(cohort, patient, against="AD").size_centile == pytest.approx(100 * stats.t.cdf(t, 7), abs=0.1)

@@ -11,8 +11,8 @@ from scipy import stats
 
 from homolog.core import InputError, Repeatability, examine_patient, export_patient, load_subject, open_project, save
 from homolog.core import repeatability as estimate
+from homolog.core.analysis.change.volumes import volume_change
 from homolog.core.analysis.patient.run import examine
-from homolog.core.analysis.patient.volumes import volume_change
 from homolog.core.anatomy.deep import deep_named
 from homolog.core.io.sample import donor
 from homolog.core.progress import Progress

@@ -1,0 +1,50 @@
+"""Whether visits are separate scans of one head in one space. A match and a patient share these checks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from homolog.core.analysis.quality.verdict import Check
+from homolog.core.anatomy.heads import ONE_PERSON, HeadFit
+from homolog.core.anatomy.shape import Shape
+
+# The ratio of two heads' volumes at which "check" and "unreliable" begin. Real rescans differ by up to 2.4%, a
+# scanner that has drifted by 2% in scale gives 6%, and MNI space is a third larger than the usual head.
+HEAD_SIZE_RATIO = (1.1, 1.2)
+# Of a brain's size. Adults have 0.75 and more, so a smaller one is a child's even if no age is given.
+SMALLEST_ADULT = 0.65
+
+
+def may_grow(immature: bool, brain_size: float | None) -> bool:
+    return immature or (brain_size is not None and brain_size < SMALLEST_ADULT)
+
+
+def head_checks(name: str, earlier: str, heads: HeadFit, *, growing: bool) -> Iterator[Check]:
+    """`heads` lays the later head on the `earlier` one, which may be still `growing`."""
+    reason = f"{name} and {earlier} are given as visits, but their heads look like two people's."
+    yield Check("two_people", heads.gap, (ONE_PERSON, 1.3 * ONE_PERSON), reason)
+    larger = heads.size > 1
+    if larger and growing:
+        return
+    reason = (
+        f"{name} has a head {abs(heads.size - 1):.0%} {'larger' if larger else 'smaller'} than {earlier}, so one of "
+        "them is in another space, such as a template's. Give both in the scanner's space"
+    )
+    reason += " or, of a child, give the ages." if larger else "."
+    yield Check("head_size", max(heads.size, 1 / heads.size), HEAD_SIZE_RATIO, reason)
+
+
+def is_same_labelling(shape: Shape, other: Shape) -> bool:
+    """No two scans give surfaces of the very same area and volume."""
+    sizes, others = ((surface.area, surface.volume) for surface in (shape.surface, other.surface))
+    if not np.allclose(sizes, others, rtol=1e-7):
+        return False
+    # In a simulation, or after an edit, only the rest of the head may differ.
+    return shape.head is None or other.head is None or np.array_equal(shape.head.volumes, other.head.volumes)
+
+
+def repeat_check(name: str, earlier: str, *, repeated: bool) -> Check:
+    reason = f"{name} has the very same labels as {earlier}: one scan given twice is no follow-up."
+    return Check("same_scan", float(repeated), (0, 0), reason)

@@ -1,0 +1,115 @@
+"""A patient's tables, the same in the window, on the command line and in the report."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from homolog.core.analysis.change.volumes import LEVEL, Interval
+from homolog.core.analysis.patient.result import Patient, StructureResult, is_finding
+from homolog.core.report.patient_wording import centile_text, limits_text
+from homolog.core.report.wording import Cell, Grid, Worded
+
+NOTHING = Worded(np.nan, "–")
+
+
+def _cell(value: float | None, text: Callable[[float], str], found: object = False, possible: bool = False) -> Worded:
+    if value is None or np.isnan(value):
+        return NOTHING
+    return Worded(value, text(value) + (" *" if found else " ?" if possible else ""))
+
+
+def _change_cells(structure: StructureResult, *, brief: bool) -> dict[str, Worded]:
+    change = structure.change
+    earned = change.evidence if change and change.significant else None
+
+    def interval(figure: Interval | None, digits: int, *, found: bool) -> Worded:
+        if figure is None:
+            return NOTHING
+        limits = "" if brief else limits_text(figure, digits)
+        return _cell(figure.value, lambda value: f"{value:+z.{digits}f}{limits}", found, figure.excludes_zero)
+
+    # A figure that is seldom of interest is shown where it has earned a mark.
+    excursion = change.excursion.percent if change and change.excursion else None
+    shows_excursion = excursion is not None and excursion.excludes_zero
+    both = structure.both_sides.percent if structure.both_sides else None
+    shows_both = both is not None and both.excludes_zero
+    moved = None
+    if (surface := structure.change_map) and surface.region_p is not None and is_finding(surface.p):
+        moved = float(surface.means[surface.region_p.argmin()])
+    rate = change.per_year if change and (not brief or earned == "trend") else None
+    return {
+        "change (ml)": _cell(change.millilitres.value if change and not brief else None, "{:+z.2f}".format),
+        "change (%)": interval(change.percent if change else None, 0, found=earned == "ends"),
+        "a year (%)": interval(rate, 1, found=earned == "trend"),
+        "between (%)": interval(excursion if shows_excursion else None, 0, found=earned == "excursion"),
+        "both (%)": interval(both if shows_both else None, 0, found=structure.changed_with_twin),
+        "a region (mm)": _cell(moved, "{:+z.1f}".format, found=True),
+    }
+
+
+def _norms_cells(structure: StructureResult) -> dict[str, Worded]:
+    standing = structure.standing
+    falls_short = structure.lopsided or (standing is not None and is_finding(standing.asymmetry_p))
+    against_twin = structure.asymmetry.percent if structure.asymmetry else None
+    furthest = None
+    if standing is not None and structure.norms_map is not None and is_finding(standing.shape_p):
+        furthest = float(max(np.nan_to_num(structure.norms_map.means), key=abs))
+    return {
+        "vs other (%)": _cell(against_twin, "{:+z.0f}".format, falls_short),
+        "centile": _cell(standing.centile, centile_text, is_finding(standing.volume_p)) if standing else NOTHING,
+        "surface (SD)": _cell(furthest, "{:+z.1f}".format, found=True),
+    }
+
+
+def structure_grid(patient: Patient, *, brief: bool = False) -> Grid:
+    """A star marks the figure that gives a finding, and a question mark one that is only beyond its own limits.
+
+    Columns that are empty are left out, and if `brief` so are limits and rates.
+    """
+    rows = [
+        {"volume (ml)": _cell(structure.volumes[-1], "{:.2f}".format)}
+        | _change_cells(structure, brief=brief)
+        | _norms_cells(structure)
+        for structure in patient.structures
+    ]
+    headings = [name for name in rows[0] if any(row[name] is not NOTHING for row in rows)]
+    titles: list[Cell] = [structure.deep.title for structure in patient.structures]
+    body = [[title, *(row[name] for name in headings)] for title, row in zip(titles, rows, strict=True)]
+    return Grid(["structure", *headings], body)
+
+
+def region_grid(structure: StructureResult) -> Grid:
+    titles = {"change": "change (mm)", "asymmetry": "vs other side (mm)", "z": "vs norms (SD)"}
+    p = structure.change_map.region_p if structure.change_map else None
+    rows: list[list[Cell]] = []
+    for region, name in enumerate(structure.region_names):
+        starred = p is not None and p[region] < LEVEL
+        cells = [
+            _cell(surface.means[region], "{:+z.1f}".format, starred and kind == "change")
+            for kind, surface in structure.maps.items()
+        ]
+        rows.append([name, *cells])
+    return Grid(["region", *(titles[kind] for kind in structure.maps)], rows)
+
+
+def key_line(patient: Patient, *, brackets: bool = True) -> str:
+    """What the table's headings and marks mean, and whose noise and norms they rest on."""
+    meanings = {
+        "vs other (%)": '"Vs other" is against the other side.',
+        "between (%)": '"Between" is a middle visit against the line from the first to the last.',
+        "both (%)": '"Both" is the sum of the two sides.',
+        "a region (mm)": '"A region" is the one that has moved most surely.',
+        "surface (SD)": '"Surface" is the region that lies furthest from the norms.',
+    }
+    parts = [meanings[heading] for heading in structure_grid(patient).headings if heading in meanings]
+    parts.append("* marks a finding, allowing for the number of structures.")
+    if any(structure.changed is not None for structure in patient.structures):
+        parts.append("? marks a possible change, which is beyond its own 95% limits.")
+        if brackets:
+            parts.append("These are in brackets.")
+        parts.append(f"The noise is {patient.noise}.")
+    if patient.norms:
+        parts.append(f"The norms are {patient.norms}.")
+    return " ".join(parts)
