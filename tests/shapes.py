@@ -101,21 +101,20 @@ def posed(surface, turns):
     for limb, turn in turns.items():
         joint, tip = np.array(LIMBS[limb], float)
         share = _along(surface.vertices, joint, tip)[0]
-        own = np.argmin([_along(surface.vertices, *ends)[1] for ends in LIMBS.values()], axis=0) == list(LIMBS).index(
-            limb
-        )
-        amounts, pivot = own * np.clip((share - 0.25) / 0.3, 0, 1), joint + 0.4 * (tip - joint)
+        closest_limb = np.argmin([_along(surface.vertices, *ends)[1] for ends in LIMBS.values()], axis=0)
+        in_limb = closest_limb == list(LIMBS).index(limb)
+        amounts, pivot = in_limb * np.clip((share - 0.25) / 0.3, 0, 1), joint + 0.4 * (tip - joint)
         vertices = Rotation.from_rotvec(amounts[:, None] * turn, degrees=True).apply(vertices - pivot) + pivot
     return Surface(vertices, surface.faces)
 
 
-def head(seed, own, noise=0.0):
+def head(seed, label, noise=0.0):
     """A symmetric head of 20 other labels. `seed` is the person, and `noise` in mm that of a rescan."""
     common, person = np.random.default_rng(0), np.random.default_rng(seed + 1)
     right = common.uniform([10, -50, -35], [45, 50, 35], (10, 3))
     centroids = np.vstack([right, right * [-1, 1, 1]]) + person.normal(0, 1.7, (20, 3))
     centroids += np.random.default_rng([seed, round(1000 * noise)]).normal(0, noise, (20, 3))
-    return Head(np.arange(100, 120), centroids, np.tile(common.uniform(1000, 9000, 10), 2), (own,))
+    return Head(np.arange(100, 120), centroids, np.tile(common.uniform(1000, 9000, 10), 2), (label,))
 
 
 def on_side(surface, side):

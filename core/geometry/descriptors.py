@@ -34,19 +34,18 @@ def describe(surface: Surface) -> dict[str, np.ndarray]:
     small = decimated(surface, MOST_VERTICES)
     spectrum = laplace_spectrum(small, EIGENFUNCTIONS)
     modes = spectrum.functions[:, 1 : 1 + COLUMNS]
-    found: dict[str, np.ndarray] = {
+    descriptors: dict[str, np.ndarray] = {
         "sihks": scale_invariant_hks(spectrum, small.area * 2**LOG2_TIMES),
         "hks": np.log(heat_kernel_signature(spectrum, small.area * np.geomspace(2**-8, 2**-4, COLUMNS))),
         # An eigenfunction's sign is arbitrary. Its skew is the best that one shape alone can offer to fix it.
         "lbo": modes * np.where(spectrum.masses @ modes**3 < 0, -1, 1),
     }
-    found = {name: _standardised(values, spectrum.masses) for name, values in found.items()}
+    descriptors = {name: _standardised(values, spectrum.masses) for name, values in descriptors.items()}
     if small is not surface:
-        points = Locator(small, small.vertex_normals, 0.01 * small.size).locate(
-            surface.vertices, surface.vertex_normals
-        )
-        found = {name: small.interpolate(values, points) for name, values in found.items()}
-    return {name: values.astype(np.float32) for name, values in found.items()}
+        locator = Locator(small, small.vertex_normals, 0.01 * small.size)
+        points = locator.locate(surface.vertices, surface.vertex_normals)
+        descriptors = {name: small.interpolate(values, points) for name, values in descriptors.items()}
+    return {name: values.astype(np.float32) for name, values in descriptors.items()}
 
 
 def _standardised(values: np.ndarray, masses: np.ndarray) -> np.ndarray:
@@ -58,4 +57,4 @@ def standardised_features(surfaces: Sequence[Surface], features: Sequence[np.nda
     """The user's own features, scaled alike on all surfaces, so that together they weigh as much as a descriptor."""
     masses = np.concatenate([surface.vertex_areas / surface.area for surface in surfaces])
     pooled = _standardised(np.vstack(features), masses) * np.sqrt(COLUMNS / features[0].shape[1])
-    return np.split(pooled.astype(np.float32), np.cumsum([len(own) for own in features])[:-1])
+    return np.split(pooled.astype(np.float32), np.cumsum([len(values) for values in features])[:-1])

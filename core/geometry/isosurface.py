@@ -47,10 +47,8 @@ def enclosed_voxels(surface: Surface, grid: tuple[int, ...]) -> np.ndarray:
     stencil.SetOutputWholeExtent(*np.c_[low, high].ravel().tolist())
     image.SetInputConnection(stencil.GetOutputPort())
     image.Update()
-    return (
-        np.argwhere(vtk_to_numpy(image.GetOutput().GetPointData().GetScalars()).reshape(high - low + 1, order="F"))
-        + low
-    )
+    inside = vtk_to_numpy(image.GetOutput().GetPointData().GetScalars()).reshape(high - low + 1, order="F")
+    return np.argwhere(inside) + low
 
 
 def _outward(surface: Surface) -> Surface:

@@ -42,7 +42,7 @@ def _project(
     faces: np.ndarray,
     candidates: np.ndarray,
     points: np.ndarray,
-    found: np.ndarray,
+    closest_faces: np.ndarray,
     weights: np.ndarray,
 ) -> None:
     for i in range(len(points)):
@@ -65,5 +65,5 @@ def _project(
             ):
                 square = pp - 2 * (s * up + t * vp) + s * s * uu + 2 * s * t * uv + t * t * vv
                 if s >= 0 and t >= 0 and s + t <= 1 + 1e-12 and square < best:
-                    best, found[i] = square, face
+                    best, closest_faces[i] = square, face
                     weights[i, 0], weights[i, 1], weights[i, 2] = 1 - s - t, s, t

@@ -139,13 +139,13 @@ def _wrongly_wound(surface: Surface) -> np.ndarray:
     keys = np.minimum(starts, ends) * len(surface.vertices) + np.maximum(starts, ends)
     order = np.argsort(keys, kind="stable")
     _, first, uses = np.unique(keys[order], return_index=True, return_counts=True)
-    one = order[first[uses == 2]]
-    other = order[first[uses == 2] + 1]
+    edges = order[first[uses == 2]]
+    twins = order[first[uses == 2] + 1]
     # Each triangle has two sides. Sides joined across edges form the sheets of the surface.
-    clash = starts[one] == starts[other]
-    one = one // 3
-    other = other // 3
-    sides = _components(np.r_[one, one + count], np.r_[other + count * clash, other + count * ~clash], 2 * count)
+    clash = starts[edges] == starts[twins]
+    here = edges // 3
+    there = twins // 3
+    sides = _components(np.r_[here, here + count], np.r_[there + count * clash, there + count * ~clash], 2 * count)
     front = sides[:count]
     back = sides[count:]
     flipped = front > back

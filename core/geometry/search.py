@@ -13,11 +13,11 @@ def nearest(queries: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
     Brute force, which beats a tree that is built anew for a few thousand points in six dimensions.
     """
-    found = np.empty(len(queries), np.int64)
+    closest = np.empty(len(queries), np.int64)
     squares = np.empty(len(targets), np.float32)
     columns = np.ascontiguousarray(targets.T, np.float32)
-    _nearest(np.ascontiguousarray(queries, np.float32), columns, squares, squares.view(np.int32), found)
-    return found
+    _nearest(np.ascontiguousarray(queries, np.float32), columns, squares, squares.view(np.int32), closest)
+    return closest
 
 
 @inner(fastmath={"contract"})
@@ -41,7 +41,7 @@ def _first(values: np.ndarray, wanted: np.int32) -> int:
 
 @kernel(fastmath={"contract"})
 def _nearest(
-    queries: np.ndarray, columns: np.ndarray, squares: np.ndarray, bits: np.ndarray, found: np.ndarray
+    queries: np.ndarray, columns: np.ndarray, squares: np.ndarray, bits: np.ndarray, closest: np.ndarray
 ) -> None:
     """Non-negative `squares` sort as their `bits` do, and only the integer minimum is vectorised."""
     for i in range(len(queries)):
@@ -49,7 +49,7 @@ def _nearest(
         least = bits[0]
         for j in range(len(bits)):
             least = min(least, bits[j])
-        found[i] = _first(bits, least)
+        closest[i] = _first(bits, least)
 
 
 def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
@@ -89,9 +89,9 @@ def walked(
     It steps along edges while that brings it closer. Unlike the closest vertex, it is never on the far side of a thin
     part.
     """
-    indices = (own.astype(np.int32, copy=False) for own in (edges.indptr, edges.indices))
+    indices = (array.astype(np.int32, copy=False) for array in (edges.indptr, edges.indices))
     reached = np.array(np.arange(len(vertices)) if origins is None else origins, np.int32)
-    _walked(*(np.array(own, np.float32, order="C") for own in (vertices, targets)), reached, *indices)
+    _walked(*(np.array(points, np.float32, order="C") for points in (vertices, targets)), reached, *indices)
     return reached
 
 

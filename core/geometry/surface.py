@@ -169,6 +169,6 @@ class Surface:
 
 def joined(surfaces: Sequence[Surface]) -> Surface:
     """As one surface of several pieces, with their vertices in turn."""
-    starts = np.cumsum([0, *(len(own.vertices) for own in surfaces[:-1])])
-    faces = [own.faces + start for own, start in zip(surfaces, starts, strict=True)]
-    return Surface(np.vstack([own.vertices for own in surfaces]), np.vstack(faces))
+    starts = np.cumsum([0, *(len(surface.vertices) for surface in surfaces[:-1])])
+    faces = [surface.faces + start for surface, start in zip(surfaces, starts, strict=True)]
+    return Surface(np.vstack([surface.vertices for surface in surfaces]), np.vstack(faces))

@@ -59,7 +59,7 @@ class WarpBasis:
         """The warped cloud, in blocks so that memory does not grow with its size."""
         scales = column_scales()
         # With the weights taken in first, each scale has three functions to evaluate and not dozens.
-        folded = [own @ weights[scales == scale] for scale, own in enumerate(self._projections, 2)]
+        folded = [projection @ weights[scales == scale] for scale, projection in enumerate(self._projections, 2)]
         left = np.vstack([weights[scales < 2], *(np.eye(3) for _ in folded)])
         parts = [self._at(cloud[start : start + BLOCK], folded).warped(left) for start in range(0, len(cloud), BLOCK)]
         return Cloud(np.vstack([part.points for part in parts]), np.vstack([part.normals for part in parts]))

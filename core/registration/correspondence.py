@@ -48,7 +48,7 @@ class Correspondence(Result):
 
     @property
     def articulated(self) -> bool:
-        return any(own.route == "articulated" for own in self.registrations if own is not None)
+        return any(registration.route == "articulated" for registration in filter(None, self.registrations))
 
     def pose(self, source: int, target: int = 0) -> Similarity:
         """The rigid motion, without scale, that lays one shape on another."""
@@ -72,9 +72,9 @@ class Correspondence(Result):
             radius = np.hypot(radius * surface.size / self.template.size, self.template.interpolate(leg.radius, points))
             probability = probability * self.template.interpolate(leg.probability, points)
             corners = leg.points[self.template.faces[points.faces].ravel()]
-            found = np.c_[surface.positions(corners), surface.interpolate(surface.vertex_normals, corners)]
-            found = np.einsum("nc,ncx->nx", points.weights, found.reshape(-1, 3, 6))
-            points = self.locate(target, found[:, :3], unit(found[:, 3:]))
+            places_and_normals = np.c_[surface.positions(corners), surface.interpolate(surface.vertex_normals, corners)]
+            places_and_normals = np.einsum("nc,ncx->nx", points.weights, places_and_normals.reshape(-1, 3, 6))
+            points = self.locate(target, places_and_normals[:, :3], unit(places_and_normals[:, 3:]))
         return Matches(points, surface.positions(points), radius, np.clip(probability, 0, 1))
 
     def offsets(self, source: int, target: int, vertices: np.ndarray, draws: np.ndarray) -> np.ndarray:
@@ -104,10 +104,11 @@ class Correspondence(Result):
         outward = [self.between(0, other) for other in others]
         # Each vertex is a corner of the first triangle that uses it.
         places = np.unique(reference.faces, return_index=True)[1]
-        own = SurfacePoints(places // 3, np.eye(3)[places % 3])
+        at_vertices = SurfacePoints(places // 3, np.eye(3)[places % 3])
         radius = np.sqrt(np.mean([mapping.radius**2 for mapping in outward], axis=0))
         probability = np.mean([mapping.probability for mapping in outward], axis=0)
-        return Matches(own, reference.vertices, radius, probability), *(self.between(other, 0) for other in others)
+        itself = Matches(at_vertices, reference.vertices, radius, probability)
+        return itself, *(self.between(other, 0) for other in others)
 
     def locate(self, shape: int, positions: np.ndarray, normals: np.ndarray) -> SurfacePoints:
         if shape not in self._locators:

@@ -76,8 +76,8 @@ class Direction:
         )
 
         probability = np.zeros(len(keys))
-        own_share = 1 - sum(share for share, _ in self.hypotheses)
-        for share, inliers in [(own_share, self.fit.inliers[0]), *self._hypothesis_inliers]:
+        best_share = 1 - sum(share for share, _ in self.hypotheses)
+        for share, inliers in [(best_share, self.fit.inliers[0]), *self._hypothesis_inliers]:
             whole = inliers.min() == 1
             probability += share * (
                 1 if whole else interpolation_matrix(keys, source.cloud[: len(inliers)].keys(), 10) @ inliers

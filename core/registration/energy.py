@@ -30,9 +30,9 @@ class ClosestPoints:
     """Each of the leading `count` points of either cloud, paired with its nearest on the other."""
 
     def __init__(self, warped: Cloud, fixed: Cloud, count: int, normal_weight: float) -> None:
-        own = np.arange(count)
-        self.sources = np.concatenate([own, warped.nearest_to(fixed[:count], normal_weight)])
-        self.targets = np.concatenate([fixed.nearest_to(warped[:count], normal_weight), own])
+        leading = np.arange(count)
+        self.sources = np.concatenate([leading, warped.nearest_to(fixed[:count], normal_weight)])
+        self.targets = np.concatenate([fixed.nearest_to(warped[:count], normal_weight), leading])
         here = warped[self.sources]
         there = fixed[self.targets]
         self.places = there.points

@@ -159,7 +159,7 @@ def fit_warp(
         if detailed and step % 2:
             amplitudes = _mackay_amplitudes(factor[offset_rank:, offset_rank:], flat, prior[offset_rank:], scales)
     mean_strain = float(np.average((strain**2).sum(0), weights=trust[:STRAIN_POINTS]))
-    residuals, distances, shares = (own.reshape(2, -1) for own in (matches.residuals, matches.distances, trust))
+    residuals, distances, shares = (values.reshape(2, -1) for values in (matches.residuals, matches.distances, trust))
     return WarpFit(pose, weights, factor, residuals, distances, shares, mean_strain, detail_correlation)
 
 
@@ -178,8 +178,8 @@ def _offset_basis(cloud: Cloud, count: int) -> np.ndarray:
 
 
 def _detail_correlation(here: np.ndarray, there: np.ndarray, trust: np.ndarray) -> float:
-    (own, shared), (_, theirs) = np.cov(here, there, aweights=trust, ddof=0)
-    correlation = shared / (np.sqrt(own * theirs) + FAINTEST_DETAIL**2)
+    (variance_here, covariance), (_, variance_there) = np.cov(here, there, aweights=trust, ddof=0)
+    correlation = covariance / (np.sqrt(variance_here * variance_there) + FAINTEST_DETAIL**2)
     return float(np.clip((correlation - UNRELATED_DETAIL) / (SHARED_DETAIL - UNRELATED_DETAIL), 0, 1))
 
 

@@ -54,14 +54,14 @@ def icp(
     shifts = np.array([start.shift for start in starts])
     sources = Cloud(scale * moving.points, moving.normals)[: 3 * count].keys()
     targets = fixed[: 3 * count].keys()
-    own = np.broadcast_to(np.arange(count), (len(starts), count))
+    leading = np.broadcast_to(np.arange(count), (len(starts), count))
     for _ in range(steps):
-        here = own
+        here = leading
         there = _closest(_moved(sources[:count], rotations, shifts), targets)
         if not part:
             back = _moved(targets[:count], rotations.mT, -np.einsum("si,sij->sj", shifts, rotations))
-            here = np.hstack([own, _closest(back, sources)])
-            there = np.hstack([there, own])
+            here = np.hstack([leading, _closest(back, sources)])
+            there = np.hstack([there, leading])
         squares = ((_moved(sources[here], rotations, shifts) - targets[there]) ** 2).sum(2)
         weights = np.ones_like(squares)
         if part:

@@ -19,20 +19,20 @@ def template_on_subject(pair: Pair, rng: np.random.Generator) -> SubjectMatch:
     areas = pair.fixed.world.vertex_areas
     options = pair.options()
     forward, backward = pair.directions(options, 0, options.smooth[1:])
-    found, gap = backward.agreed_with(forward, rng, KEPT_DRAWS)
+    mapping, gap = backward.agreed_with(forward, rng, KEPT_DRAWS)
     quality = FitQuality(
         disagreement=float(np.average(gap, weights=areas)),
-        radius=float(np.average(found.radius, weights=areas)) / surface.size,
+        radius=float(np.average(mapping.radius, weights=areas)) / surface.size,
         missing=float(np.mean(forward.fit.distances[0] * forward.fit.pose.scale > STRANDED)),
-        missing_on_template=float(np.average(found.probability < 0.5, weights=areas)),
+        missing_on_template=float(np.average(mapping.probability < 0.5, weights=areas)),
         mirror_odds=pair.mirror_odds(options.smooth[0].candidate),
         **pair.smooth_figures(options, backward, forward),
     )
-    points = surface.positions(found.points)
-    slid = points + found.offsets(np.arange(len(points)), np.arange(KEPT_DRAWS)).transpose(1, 0, 2)
+    points = surface.positions(mapping.points)
+    slid = points + mapping.offsets(np.arange(len(points)), np.arange(KEPT_DRAWS)).transpose(1, 0, 2)
     # A draw slides along the tangent plane, and is put back on the plane of the vertex that it has come to.
-    origins = np.tile(surface.nearest_corners(found.points), KEPT_DRAWS)
+    origins = np.tile(surface.nearest_corners(mapping.points), KEPT_DRAWS)
     reached = walked(surface.vertices, surface.edge_use, slid.reshape(-1, 3), origins).reshape(KEPT_DRAWS, -1)
     normals = surface.vertex_normals[reached]
     drawn = slid - dots(slid - surface.vertices[reached], normals)[..., None] * normals
-    return SubjectMatch(points, drawn - points, float(np.median(found.radius)), quality)
+    return SubjectMatch(points, drawn - points, float(np.median(mapping.radius)), quality)

@@ -109,7 +109,7 @@ class Pair:
             return PoseHypotheses([], {}, _likely(bending.hypotheses), "it was asked for")
         if self.whole_only:
             poses = search.whole() if self.known_turn is None else search.whole_from(self.known_turn)
-            return PoseHypotheses(_likely([ScoredPose(*own) for own in poses]), {}, [], "the shapes are whole")
+            return PoseHypotheses(_likely([ScoredPose(*scored) for scored in poses]), {}, [], "the shapes are whole")
         if self.route == "auto" and (plain := bending.if_plain()):
             return PoseHypotheses([], {}, _likely(plain.hypotheses), plain.reason)
         whole, partial = self.progress.together(search.whole, search.partial)
@@ -173,13 +173,13 @@ class Pair:
             **self.smooth_figures(options, forward, backward),
         )
 
-    def smooth_figures(self, options: PoseHypotheses, one: Direction, other: Direction) -> dict[str, Any]:
-        """Those of FitQuality that need no map. Only the uncertainty of `one` is worked out."""
+    def smooth_figures(self, options: PoseHypotheses, direction: Direction, reverse: Direction) -> dict[str, Any]:
+        """Those of FitQuality that need no map. Only the uncertainty of `direction` is worked out."""
         return {
             "pose_ambiguity": self._pose_ambiguity(options.smooth),
-            "strain": (one.fit.strain + other.fit.strain) / 2,
-            "detail_correlation": (one.fit.detail_correlation + other.fit.detail_correlation) / 2,
-            "free_rotations": len(one.uncertainty.free_axes),
+            "strain": (direction.fit.strain + reverse.fit.strain) / 2,
+            "detail_correlation": (direction.fit.detail_correlation + reverse.fit.detail_correlation) / 2,
+            "free_rotations": len(direction.uncertainty.free_axes),
         }
 
     def directions(self, options: PoseHypotheses, index: int, others: list[ScoredPose]) -> list[Direction]:
@@ -207,7 +207,7 @@ class Pair:
     def _pose_ambiguity(self, options: list[ScoredPose]) -> float:
         """A pose that gives nearly the best one's matches, as when they differ only over a tip, is the same answer."""
         landed = [option.candidate.forward.carry(self.moving, QUICK.matches).points for option in options]
-        alike = [lengths(own - landed[0]).mean() <= DISTINCT for own in landed]
+        alike = [lengths(points - landed[0]).mean() <= DISTINCT for points in landed]
         return 1 - float(np.dot(alike, [option.probability for option in options]))
 
     def mirror_odds(self, candidate: PoseFit) -> float:

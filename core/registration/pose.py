@@ -20,7 +20,8 @@ from homolog.core.registration.prepared import Prepared
 COST_FLOORS = {"rigid": 1e-4, "misfit": 2e-5, "bending": 10.0, "strain": 0.01}
 # Heads lie much alike in a scanner. Meshes of unknown origin often share a frame too.
 HEADER_DEGREES = 18.0
-HEADER_TRUST = {True: 0.9, False: 0.3}
+SCANNER_TRUST = 0.9
+MESH_FRAME_TRUST = 0.3
 # A shape is tried as a part of another unless it is this much larger across.
 LARGEST_PART = 1.04
 # The log-odds against leaving the whole of a shape unmatched. Without it, the smallest overlap would fit best.
@@ -60,7 +61,7 @@ class PoseFit:
         width = np.radians(HEADER_DEGREES)
         rotation = np.radians(self.pose.degrees_from(Similarity()))
         over_uniform = 8 * np.pi**2 * np.exp(-0.5 * (rotation / width) ** 2) / (2 * np.pi * width**2) ** 1.5
-        trust = HEADER_TRUST[in_scanner]
+        trust = SCANNER_TRUST if in_scanner else MESH_FRAME_TRUST
         return float(np.log(trust * over_uniform + 1 - trust))
 
     def log_odds(self, in_scanner: bool) -> float:
@@ -118,8 +119,8 @@ class PoseSearch:
         reach = whole.cloud.points @ axis
         starts = []
         for rotation in self._rotations(part, whole, landmarks):
-            own = scale * part.cloud.points @ (rotation.T @ axis)
-            starts += [Similarity(rotation, axis * (end(reach) - end(own)), scale) for end in (np.min, np.max)]
+            part_reach = scale * part.cloud.points @ (rotation.T @ axis)
+            starts += [Similarity(rotation, axis * (end(reach) - end(part_reach)), scale) for end in (np.min, np.max)]
         fits = icp(part.cloud, whole.cloud, starts, steps=8, count=80, part=True)
         fits = icp(part.cloud, whole.cloud, self._shortlist(fits, 6), steps=12, count=250, part=True)
         return [fit for fit in fits[:3] if fit.residual < 1.7 * fits[0].residual]

@@ -93,10 +93,11 @@ def mean_template(members: list[Member], rng: np.random.Generator, progress: Pro
     if 2 * len(other_hand) > len(members):
         seed = min(other_hand, key=_defects)
         likenesses = _likenesses(seed, members, progress)
-    fullest = int(np.argmax([likeness.beyond for likeness in likenesses]))
+    beyond = [likeness.beyond for likeness in likenesses]
+    most_complete = members[int(np.argmax(beyond))]
     # A seed that lacks a part would leave the others no way to match that part among themselves.
-    if likenesses[fullest].beyond > SMALLEST_LOSS and members[fullest].prepared.world.area > seed.prepared.world.area:
-        seed = members[fullest]
+    if np.max(beyond) > SMALLEST_LOSS and most_complete.prepared.world.area > seed.prepared.world.area:
+        seed = most_complete
         likenesses = _likenesses(seed, members, progress)
     # The mean of left and right is neither, and both would fit it well enough to pass.
     likenesses = [likeness for likeness in likenesses if not likeness.mirrored]
@@ -110,7 +111,7 @@ def mean_template(members: list[Member], rng: np.random.Generator, progress: Pro
     landmarks = {name: np.mean(places, axis=0) for name, places in marks.items() if len(places) > 1}
     if seed.prepared.to_unit.mirrors:
         surface = Surface(surface.vertices, surface.faces[:, ::-1])
-    return Member(Prepared(surface, rng), seed.in_scanner, landmarks, sided=all(own.sided for own in members))
+    return Member(Prepared(surface, rng), seed.in_scanner, landmarks, sided=all(member.sided for member in members))
 
 
 def _defects(member: Member) -> int:

@@ -54,8 +54,8 @@ class Uncertainty:
         around = local_average(self.probes, moving.cloud, DETAIL_NEIGHBOURHOOD)
         here = moving.curvature_detail
         there = fixed.curvature_detail[fixed.cloud.nearest_to(warped)]
-        shared, own, theirs = (around @ np.c_[here * there, here**2, there**2].astype(SINGLE)).T
-        agreement = shared / (np.sqrt(own * theirs) + FAINTEST_DETAIL**2)
+        shared, power_here, power_there = (around @ np.c_[here * there, here**2, there**2].astype(SINGLE)).T
+        agreement = shared / (np.sqrt(power_here * power_there) + FAINTEST_DETAIL**2)
         misfit = fit.misfit * fit.pose.scale**2
         unrelated = np.full(PROBES, (1 - fit.detail_correlation) ** 2)
         self.signs = {

@@ -177,8 +177,8 @@ def _pulls(posed: DeformedGraph, fixed: DeformationGraph, reach: float, tip_weig
     cloud = posed.cloud
     ahead = fixed.cloud.nearest_to(cloud, NORMAL_WEIGHT)
     back = cloud.nearest_to(fixed.cloud, NORMAL_WEIGHT)
-    own = slice(len(ahead))
-    theirs = slice(len(ahead), None)
+    forward_rows = slice(len(ahead))
+    backward_rows = slice(len(ahead), None)
     sources = np.r_[np.arange(len(ahead)), back]
     here = cloud[sources]
     there = fixed.cloud[np.r_[ahead, np.arange(len(back))]]
@@ -189,11 +189,11 @@ def _pulls(posed: DeformedGraph, fixed: DeformationGraph, reach: float, tip_weig
     # Most of a whole has no counterpart on a fragment, and so many faint pulls would add up.
     if graph.fragment:
         covered = within_rim(graph, fixed, ahead)
-        weights[theirs] *= np.maximum(covered, np.exp(-squares[theirs] / reach**2))
+        weights[backward_rows] *= np.maximum(covered, np.exp(-squares[backward_rows] / reach**2))
         bare = covered & (lengths(fixed.cloud.points - cloud.points[back]) > BARE)
         tips = [_Pulls.to_points(back[bare], fixed.cloud.points[bare], tip_weight)]
     elif fixed.fragment:
-        weights[own] *= np.maximum(within_rim(fixed, graph, back), np.exp(-squares[own] / reach**2))
+        weights[forward_rows] *= np.maximum(within_rim(fixed, graph, back), np.exp(-squares[forward_rows] / reach**2))
     return [_Pulls(sources, there.points, (there.normals + here.normals) / 2, weights), *tips]
 
 
@@ -204,7 +204,7 @@ def within_rim(fragment: DeformationGraph, whole: DeformationGraph, landed: np.n
     """
     near_rim = fragment.near_rim
     to_rim, to_inside = (
-        dijkstra(whole.links, indices=np.unique(landed[own]), min_only=True) for own in (near_rim, ~near_rim)
+        dijkstra(whole.links, indices=np.unique(landed[nodes]), min_only=True) for nodes in (near_rim, ~near_rim)
     )
     return (to_inside + RIM_MARGIN < to_rim) & (to_inside < LONGEST_TIP)
 

@@ -38,10 +38,10 @@ def _spread(grid: np.ndarray, places: np.ndarray) -> None:
         before = i - 1 if sweep < count else i + 1
         for j in range(grid.shape[1]):
             for k in range(grid.shape[2]):
-                own = grid[i, j, k]
+                closest = grid[i, j, k]
                 other = grid[before, j, k]
-                if own != other:
+                if closest != other:
                     gain = np.float32(0)
                     for axis, here in enumerate((np.float32(i), np.float32(j), np.float32(k))):
-                        gain += (places[own, axis] - here) ** 2 - (places[other, axis] - here) ** 2
-                    grid[i, j, k] = other if gain > 0 else own
+                        gain += (places[closest, axis] - here) ** 2 - (places[other, axis] - here) ** 2
+                    grid[i, j, k] = other if gain > 0 else closest

@@ -94,11 +94,11 @@ class ArticulatedFit:
 
     def landing(self, end: int, count: int) -> np.ndarray:
         """Where the better fit takes the leading cloud points of one side, in the other's unit frame."""
-        own = self.sides[end]
+        side = self.sides[end]
         other = self.sides[1 - end]
-        cloud = own.prepared.cloud[:count].moved(Similarity(scale=own.scale))
+        cloud = side.prepared.cloud[:count].moved(Similarity(scale=side.scale))
         if end == self.lead:
-            owners = own.coarse.owners[own.prepared.surface.nearest_corners(own.prepared.sites[:count])]
+            owners = side.coarse.owners[side.prepared.surface.nearest_corners(side.prepared.sites[:count])]
             return self.posed[end].carry(cloud, owners).points / other.scale
         laid = self.posed[1 - end]
         nodes = laid.cloud.nearest_to(cloud, NORMAL_WEIGHT)
@@ -121,29 +121,29 @@ def search_fits(
             1 - end: Anchors(layout.landed, layout.places, centres, layout.rotations.mT.copy()),
         }
         posed = []
-        for index, (own, other) in enumerate((sides, sides[::-1])):
+        for index, (side, other) in enumerate((sides, sides[::-1])):
             progress.check()
-            start = anchored(own.coarse, anchors[index])
+            start = anchored(side.coarse, anchors[index])
             # A closer fit of the whole to a fragment would hide what its distortion is there to show.
             if other.coarse.fragment:
                 posed.append(start)
             else:
-                posed.append(fit_arap(start, other.coarse, COARSE, own.marks, other.marks))
+                posed.append(fit_arap(start, other.coarse, COARSE, side.marks, other.marks))
         first, second = (distortion(posed[index], sides[index], sides[1 - index]) for index in (0, 1))
         fits.append(ArticulatedFit(sides, (posed[0], posed[1]), (first, second)))
     return fits
 
 
-def distortion(posed: DeformedGraph, own: ScaledShape, other: ScaledShape) -> float:
+def distortion(posed: DeformedGraph, side: ScaledShape, other: ScaledShape) -> float:
     """Misfit both ways and strain, each on a log scale. What the larger shape has beyond the smaller is left out."""
     here, there = posed.misfit_costs(other.coarse)
     kept = [
         np.argsort(costs)[: round(len(costs) * min(second.scale / first.scale, 1) ** 2)]
-        for costs, first, second in ((here, own, other), (there, other, own))
+        for costs, first, second in ((here, side, other), (there, other, side))
     ]
-    if own.coarse.fragment:
-        inside = within_rim(own.coarse, other.coarse, other.coarse.cloud.nearest_to(posed.cloud, NORMAL_WEIGHT))
+    if side.coarse.fragment:
+        inside = within_rim(side.coarse, other.coarse, other.coarse.cloud.nearest_to(posed.cloud, NORMAL_WEIGHT))
         kept[1] = np.lexsort((there, ~inside))[: max(len(kept[1]), inside.sum())]
     strain = np.log1p(posed.strains()[kept[0]] / 0.1**2).mean()
-    loss = 1 - min(own.scale, other.scale) ** 2
+    loss = 1 - min(side.scale, other.scale) ** 2
     return float(here[kept[0]].mean() + there[kept[1]].mean() + strain + LOSS_COST * loss)

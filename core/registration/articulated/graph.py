@@ -88,7 +88,7 @@ class SubdividedSurface:
 def scatter(adjacency: sparse.csr_array, spacing: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Nodes of the graph that lie `spacing` apart, in random order, and for every node the closest of them."""
     order = rng.permutation(adjacency.shape[0])
-    starts, ends = (own.astype(np.int64) for own in (adjacency.indptr, adjacency.indices))
+    starts, ends = (indices.astype(np.int64) for indices in (adjacency.indptr, adjacency.indices))
     return _scatter(starts, ends, adjacency.data, order, spacing)
 
 

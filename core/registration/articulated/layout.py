@@ -120,8 +120,8 @@ class _Search:
         grown += [patches.grow(patch, layout.placements[patch], offered, bias) for patch in rng.choice(self._rows, 2)]
         choices = np.concatenate([np.stack([layout.placements, *grown], 1), likely[:, :4]], 1)
         misfits = choices[..., COST] + bias[self._rows[:, None], patches.landed(choices)]
-        found = self._judged(*_fused(patches, choices, misfits, patches.pairwise_costs(choices)))
-        return min(found, layout, key=lambda own: own.cost)
+        fused = self._judged(*_fused(patches, choices, misfits, patches.pairwise_costs(choices)))
+        return min(fused, layout, key=lambda candidate: candidate.cost)
 
     def _judged(self, placements: np.ndarray, pairwise_costs: np.ndarray) -> Layout:
         landed = self._patches.landed(placements)
@@ -174,9 +174,9 @@ def _choose(
                 if (ends[pair] < patch) == (sweep % 2 == 1):
                     sent[:] = np.inf
                     for i in range(size):
-                        own = np.float32(share * belief[i] - received[pair, i])
+                        outgoing = np.float32(share * belief[i] - received[pair, i])
                         for j in range(size):
-                            sent[j] = min(sent[j], own + pairwise_costs[pair, i, j])
+                            sent[j] = min(sent[j], outgoing + pairwise_costs[pair, i, j])
                     least = sent.min()
                     for j in range(size):
                         received[opposites[pair], j] = sent[j] - least

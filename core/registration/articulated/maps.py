@@ -40,20 +40,20 @@ class ArapFit:
     """One side of an articulated fit, refined and carried to every vertex, in the two shapes' own unit frames."""
 
     def __init__(self, fit: ArticulatedFit, end: int) -> None:
-        own = fit.sides[end]
+        side = fit.sides[end]
         other = fit.sides[1 - end]
-        self.source = own.prepared
+        self.source = side.prepared
         self.target = other.prepared
         self.leads = end == fit.lead
         self.even = not fit.has_fragment and abs(fit.distortions[0] - fit.distortions[1]) < OUTDONE
         self.widening = FRAGMENT_WIDENING if fit.has_fragment else 1.0
         posed = fit.posed[end]
         if self.leads and fit.distortion > UNSETTLED:
-            posed = fit_arap(posed, other.coarse, SETTLING, own.marks, other.marks)
-        posed = fit_arap(posed.on(own.fine), other.fine, FINE, own.marks, other.marks)
-        vertices = self.source.vertices.moved(Similarity(scale=own.scale))
-        self.warped = posed.carry(vertices, own.fine.owners[: len(vertices)]).moved(Similarity(scale=1 / other.scale))
-        self.strains = np.minimum(fit.posed[end].strains(), TORN)[own.coarse.owners[: len(vertices)]]
+            posed = fit_arap(posed, other.coarse, SETTLING, side.marks, other.marks)
+        posed = fit_arap(posed.on(side.fine), other.fine, FINE, side.marks, other.marks)
+        vertices = self.source.vertices.moved(Similarity(scale=side.scale))
+        self.warped = posed.carry(vertices, side.fine.owners[: len(vertices)]).moved(Similarity(scale=1 / other.scale))
+        self.strains = np.minimum(fit.posed[end].strains(), TORN)[side.coarse.owners[: len(vertices)]]
         # A unit of the larger shape, in which the tolerances above are given, on the target.
         self.unit = 1 / other.scale
 
@@ -69,10 +69,10 @@ def articulated_maps(
     def agreed(end: int) -> tuple[CorrespondenceMap, np.ndarray]:
         return _agreed(fits[end], fits[1 - end], _alternatives(hypothesis, others, end), streams[end])
 
-    found = progress.map(agreed, [0, 1])
+    maps, gaps = zip(*progress.map(agreed, [0, 1]), strict=True)
     best = hypothesis.fits[0].lead
-    weights = fits[best].source.surface.vertex_areas * found[best][0].probability + 1e-12
-    return [own for own, _ in found], found[0][1], float(np.average(fits[best].strains, weights=weights))
+    weights = fits[best].source.surface.vertex_areas * maps[best].probability + 1e-12
+    return list(maps), gaps[0], float(np.average(fits[best].strains, weights=weights))
 
 
 def _alternatives(
@@ -80,9 +80,9 @@ def _alternatives(
 ) -> list[tuple[float, np.ndarray]]:
     """The probability and the offsets at the probes of each other hypothesis, and of this one's other fits."""
     landing = hypothesis.fits[0].landing(end, PROBES)
-    own = 1 - sum(other.probability for other in others)
+    probability = 1 - sum(other.probability for other in others)
     # Within a hypothesis the fits differ in a limb at most, which moves the cost little.
-    shares = own * softmax([-fit.cost / (2 * TEMPERATURE) for fit in hypothesis.fits])
+    shares = probability * softmax([-fit.cost / (2 * TEMPERATURE) for fit in hypothesis.fits])
     fits = [
         *zip(shares[1:], hypothesis.fits[1:], strict=True),
         *((other.probability, other.fits[0]) for other in others),
@@ -91,23 +91,23 @@ def _alternatives(
 
 
 def _agreed(
-    own: ArapFit, reverse: ArapFit, hypotheses: list[tuple[float, np.ndarray]], rng: np.random.Generator
+    forward: ArapFit, reverse: ArapFit, hypotheses: list[tuple[float, np.ndarray]], rng: np.random.Generator
 ) -> tuple[CorrespondenceMap, np.ndarray]:
-    source = own.source
-    target = own.target
+    source = forward.source
+    target = forward.target
     laid = Surface(reverse.warped.points, target.surface.faces)
     under = Locator(laid, reverse.warped.normals, NORMAL_WEIGHT).locate(source.vertices.points, source.vertices.normals)
-    direct = target.cloud_at(target.locate(own.warped))
+    direct = target.cloud_at(target.locate(forward.warped))
     inverse = target.cloud_at(under)
     gap = lengths(direct.points - inverse.points)
-    if own.leads:
-        stranded = lengths(own.warped.points - direct.points) / own.unit
-        strains = own.strains
+    if forward.leads:
+        stranded = lengths(forward.warped.points - direct.points) / forward.unit
+        strains = forward.strains
     else:
         stranded = lengths(laid.positions(under) - source.vertices.points) / reverse.unit
         strains = target.surface.interpolate(reverse.strains, under)
-    other_share = own.even / 2 * expit(8 * (1 - gap / (AGREED * own.unit)))[:, None]
-    share = 1 - other_share if own.leads else other_share
+    other_share = forward.even / 2 * expit(8 * (1 - gap / (AGREED * forward.unit)))[:, None]
+    share = 1 - other_share if forward.leads else other_share
     blended = share * direct.points + (1 - share) * inverse.points
     points = target.locate(Cloud(blended, unit(share * direct.normals + (1 - share) * inverse.normals)))
 
@@ -116,15 +116,15 @@ def _agreed(
     from_probes = interpolation_matrix(source.vertices.keys(), probes.keys(), 6)
     around = local_average(probes, source.cloud, STRAIN_NEIGHBOURHOOD)
     slide = from_probes @ (around @ source.surface.interpolate(SLIDE_PER_STRAIN**2 * strains, source.sites))
-    variances = (own.widening * own.unit) ** 2 * (FINEST**2 + slide + stranded**2)
-    variances += DISAGREEMENT_SHARE * (gap if own.even else gap / 4) ** 2
+    variances = (forward.widening * forward.unit) ** 2 * (FINEST**2 + slide + stranded**2)
+    variances += DISAGREEMENT_SHARE * (gap if forward.even else gap / 4) ** 2
     normals = unit(source.surface.interpolate(target.cloud_at(points).normals, sites))
     draws = sliding_draws(probes, normals, source.surface.interpolate(variances, sites), hypotheses, rng)
     at_rim = target.surface.interpolate(target.surface.on_rim * 1.0, points) > 0.5
     to_world = target.to_unit.inverse()
     return CorrespondenceMap(
         points=points,
-        warped=to_world(own.warped.points),
+        warped=to_world(forward.warped.points),
         radius=to_world.scale * mixture_radius(variances, [(p, from_probes @ offsets) for p, offsets in hypotheses], 0),
         probability=expit(6 * (1 - stranded / np.where(at_rim, PAST_RIM, STRANDED))),
         deviations=(to_world.scale * to_world.rotate(draws)).astype(np.float32),

@@ -20,7 +20,7 @@ SETTLED = 8
 def path_lengths(graph: sparse.csr_array, sources: np.ndarray) -> np.ndarray:
     """(sources, nodes), no longer than FAR."""
     count = graph.shape[0]
-    starts, ends = (own.astype(np.uint32) for own in (graph.indptr, graph.indices))
+    starts, ends = (indices.astype(np.uint32) for indices in (graph.indptr, graph.indices))
     steps = np.rint(np.minimum(graph.data, FAR) / GRAIN).astype(np.int16)
     outward = np.argsort(dijkstra(graph, indices=0))
     blocks = np.full((len(sources) // BLOCK + 1, count, BLOCK), FAR / GRAIN, np.int16)

@@ -46,17 +46,17 @@ def _meet(
     facing = max(is_v + 0, 2 * is_w)
     most = u * (facing == 0) + v * (facing == 1) + w * is_w
     # Unsigned, so that no index is tested for counting from the end.
-    found = grid[
+    closest = grid[
         np.uint32(facing + 3 * (most < 0)),
         np.uint32(min(max((a - low[0]) * (1 / VOXEL), 0.0), grid.shape[1] - 1.0)),
         np.uint32(min(max((b - low[1]) * (1 / VOXEL), 0.0), grid.shape[2] - 1.0)),
         np.uint32(min(max((c - low[2]) * (1 / VOXEL), 0.0), grid.shape[3] - 1.0)),
     ]
-    a, b, c = target[found, 0] - a, target[found, 1] - b, target[found, 2] - c
-    height = a * target[found, 3] + b * target[found, 4] + c * target[found, 5]
-    cosine = u * target[found, 3] + v * target[found, 4] + w * target[found, 5]
+    a, b, c = target[closest, 0] - a, target[closest, 1] - b, target[closest, 2] - c
+    height = a * target[closest, 3] + b * target[closest, 4] + c * target[closest, 5]
+    cosine = u * target[closest, 3] + v * target[closest, 4] + w * target[closest, 5]
     beyond = max(a * a + b * b + c * c - 2 * VOXEL**2, 0.0)
-    return max(height**2, beyond) + 2 * NORMAL_LENGTH**2 * (1 - cosine), height, found, x, y, z
+    return max(height**2, beyond) + 2 * NORMAL_LENGTH**2 * (1 - cosine), height, closest, x, y, z
 
 
 @kernel(fastmath=True)
@@ -66,8 +66,8 @@ def _settle(shape: np.ndarray, placement: np.ndarray, grid: np.ndarray, low: np.
     for width in (0.03, 0.02, 0.012, 0.008):
         system[:] = 0
         for point in range(len(shape)):
-            square, row[6], found, x, y, z = _meet(shape, point, placement, grid, low, target)
-            u, v, w = target[found, 3], target[found, 4], target[found, 5]
+            square, row[6], closest, x, y, z = _meet(shape, point, placement, grid, low, target)
+            u, v, w = target[closest, 3], target[closest, 4], target[closest, 5]
             row[0], row[1], row[2], row[3], row[4], row[5] = y * w - z * v, z * u - x * w, x * v - y * u, u, v, w
             weight = 1 / (1 + square / width**2)
             for i in range(6):
@@ -135,15 +135,15 @@ def glance(
             for point in range(1, GLANCE):
                 share = min((point + 4) / GLANCE, 1.0)
                 left = np.uint64(0)
-                for own in hopeful[:count]:
-                    square = _meet(shapes[own], point, placements[sites[own], spin], grid, low, target)[0]
-                    sums[own] += min(square, 0.035**2)
-                    hopeful[left] = own
-                    left += np.uint64(sums[own] <= share * min(bars[own], costs[column, own]))
+                for candidate in hopeful[:count]:
+                    square = _meet(shapes[candidate], point, placements[sites[candidate], spin], grid, low, target)[0]
+                    sums[candidate] += min(square, 0.035**2)
+                    hopeful[left] = candidate
+                    left += np.uint64(sums[candidate] <= share * min(bars[candidate], costs[column, candidate]))
                 count = int(np.int64(left))
-            for own in hopeful[:count]:
-                costs[column, own] = sums[own]
-                spins[column, own] = spin
+            for candidate in hopeful[:count]:
+                costs[column, candidate] = sums[candidate]
+                spins[column, candidate] = spin
 
 
 @kernel()

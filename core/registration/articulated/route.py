@@ -15,7 +15,8 @@ from homolog.core.registration.partial import unmatched_shares
 from homolog.core.registration.pose import PoseSearch
 
 # Bending is tried if a rigid fit leaves this much of the smaller shape unmatched, with or without the face of a cut.
-ARTICULATED_LOSS = {True: 0.17, False: 0.04}
+CAPPED_ARTICULATED_LOSS = 0.17
+ARTICULATED_LOSS = 0.04
 # It is tried first on shapes of one size whose rigid fit leaves this residual. Two people's deep structures leave half.
 BENT_RESIDUAL = 0.004
 SAME_SIZE = 0.92
@@ -70,7 +71,7 @@ class Bending:
         smaller, larger = sorted([self.search.moving.world, self.search.fixed.world], key=lambda surface: surface.area)
         capped = smaller.is_closed and smaller.area < 0.85 * larger.area
         related = rigid_part.detail_correlation > 0.5
-        if unmatched_shares(rigid_part).min() < ARTICULATED_LOSS[capped]:
+        if unmatched_shares(rigid_part).min() < (CAPPED_ARTICULATED_LOSS if capped else ARTICULATED_LOSS):
             return Ruling([], "a rigid fit leaves little of one shape over")
         if self.search.in_scanner and not related:
             return Ruling([], "two people's structures in a scanner differ by no joints")

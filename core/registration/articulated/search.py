@@ -20,7 +20,8 @@ from homolog.core.registration.prepared import Prepared
 # A part must have this share of the whole's size across, or it has too few patches to be placed by.
 SMALLEST_PART = 0.3
 # A fragment has this much more open border than the whole, as a share of their size: less, if it is also the smaller.
-FRAGMENT_RIM = {True: 0.15, False: 1.0}
+FRAGMENT_RIM = 1.0
+SMALLER_FRAGMENT_RIM = 0.15
 LARGEST_FRAGMENT = 0.95
 # A fragment may be of a smaller or a larger body than the whole. Patches bear a difference of about half this step.
 SIZE_STEP = 1.15
@@ -67,7 +68,7 @@ def articulated_hypotheses(
     fits: list[ArticulatedFit] = []
     for attempts, enough in _rounds(shapes, smaller, fragment, fits):
         jobs = enumerate(attempts, len(fits))
-        fits += [fit for found in progress.map(search, jobs) for fit in found]
+        fits += [fit for attempt_fits in progress.map(search, jobs) for fit in attempt_fits]
         fits.sort(key=lambda fit: fit.cost)
         if fits[0].distortion < enough:
             break
@@ -89,7 +90,7 @@ def _lesser(first: Surface, second: Surface) -> tuple[int, bool]:
     open_one = int(more_rim > 0)
     sizes = first.size, second.size
     small = sizes[open_one] < LARGEST_FRAGMENT * sizes[1 - open_one]
-    if abs(more_rim) > FRAGMENT_RIM[small]:
+    if abs(more_rim) > (SMALLER_FRAGMENT_RIM if small else FRAGMENT_RIM):
         return open_one, True
     return int(second.size < first.size), False
 

@@ -76,8 +76,8 @@ def fit_positions(
                 u += weights[edge] * (x - direction[ends[edge], 0])
                 v += weights[edge] * (y - direction[ends[edge], 1])
                 w += weights[edge] * (z - direction[ends[edge], 2])
-            for i, own in enumerate((u, v, w)):
-                image[node, i] = own + holds[node, i, 0] * x + holds[node, i, 1] * y + holds[node, i, 2] * z
+            for i, spring_force in enumerate((u, v, w)):
+                image[node, i] = spring_force + holds[node, i, 0] * x + holds[node, i, 1] * y + holds[node, i, 2] * z
                 curvature += image[node, i] * direction[node, i]
         for node in range(count):
             for i in range(3):

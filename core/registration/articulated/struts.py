@@ -30,7 +30,7 @@ def struts(nodes: Cloud, spacing: float, geodesics: np.ndarray) -> sparse.csr_ar
 @kernel(fastmath=True)
 def _far_sides(points: np.ndarray, normals: np.ndarray, spacing: float, geodesics: np.ndarray) -> np.ndarray:
     """For each node the closest that lies within `spacing` of its inward ray, or -1."""
-    found = np.full(len(points), -1)
+    far_sides = np.full(len(points), -1)
     for node in range(len(points)):
         shortest = LONGEST**2
         for other in range(len(points)):
@@ -43,5 +43,5 @@ def _far_sides(points: np.ndarray, normals: np.ndarray, spacing: float, geodesic
             on_ray = square - depth * depth < spacing**2 and depth > 0
             if on_ray and square < shortest and facing > SQUARELY * np.sqrt(square):
                 shortest = square
-                found[node] = other if geodesics[node, other] < WAY_ROUND * np.sqrt(square) else -1
-    return found
+                far_sides[node] = other if geodesics[node, other] < WAY_ROUND * np.sqrt(square) else -1
+    return far_sides

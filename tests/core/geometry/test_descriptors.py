@@ -16,8 +16,8 @@ def test_the_spectrum_of_a_sphere():
 def test_the_heat_kernel_of_a_sphere():
     times, degrees = np.array([0.3, 1.0]), np.arange(20)[:, None]
     exact = ((2 * degrees + 1) * np.exp(-degrees * (degrees + 1) * times)).sum(0) / (4 * np.pi)
-    found = descriptors.heat_kernel_signature(laplace_spectrum(sphere(), 36), times)
-    assert found == pytest.approx(np.broadcast_to(exact, found.shape), rel=0.02)
+    signature = descriptors.heat_kernel_signature(laplace_spectrum(sphere(), 36), times)
+    assert signature == pytest.approx(np.broadcast_to(exact, signature.shape), rel=0.02)
 
 
 def test_sihks_is_scale_invariant_at_fixed_times_where_hks_is_not():

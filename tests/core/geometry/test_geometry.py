@@ -30,17 +30,17 @@ def test_each_farthest_point_is_farthest_from_those_before():
 def test_locator_finds_the_closest_point_that_vtk_finds():
     surface = bean(subdivisions=3)
     queries = surface.vertices + np.random.default_rng(0).normal(0, 0.4, surface.vertices.shape)
-    found = surface.positions(Locator(surface, surface.vertex_normals, 0).locate(queries, surface.vertex_normals))
+    located = surface.positions(Locator(surface, surface.vertex_normals, 0).locate(queries, surface.vertex_normals))
     closest = polydata(surface).find_closest_cell(queries, return_closest_point=True)[1]
-    assert np.mean(np.linalg.norm(found - closest, axis=1) < 1e-6) > 0.95
-    assert np.linalg.norm(found - queries, axis=1).mean() < 1.01 * np.linalg.norm(closest - queries, axis=1).mean()
+    assert np.mean(np.linalg.norm(located - closest, axis=1) < 1e-6) > 0.95
+    assert np.linalg.norm(located - queries, axis=1).mean() < 1.01 * np.linalg.norm(closest - queries, axis=1).mean()
 
 
 def test_locator_takes_the_side_of_a_thin_sheet_that_faces_the_right_way():
     ball = sphere()
     disc = Surface(ball.vertices * [10, 10, 0.3], ball.faces)
-    found = Locator(disc, disc.vertex_normals, 1).locate(np.array([[1.0, 1, -0.2]]), np.array([[0.0, 0, 1]]))
-    assert disc.positions(found)[0, 2] > 0
+    located = Locator(disc, disc.vertex_normals, 1).locate(np.array([[1.0, 1, -0.2]]), np.array([[0.0, 0, 1]]))
+    assert disc.positions(located)[0, 2] > 0
 
 
 def test_random_points_are_uniform_by_area():
@@ -52,8 +52,8 @@ def test_random_points_are_uniform_by_area():
 def test_best_turn_recovers_a_rigid_motion(seed):
     rng = np.random.default_rng(seed)
     motion, points = Similarity(Rotation.random(rng=rng).as_matrix(), rng.normal(size=3)), rng.normal(size=(5, 3))
-    found = Similarity(*kabsch(points, motion(points), rng.random(5) + 0.1))
-    assert np.allclose(found.inverse().after(motion)(points), points)
+    recovered = Similarity(*kabsch(points, motion(points), rng.random(5) + 0.1))
+    assert np.allclose(recovered.inverse().after(motion)(points), points)
 
 
 def test_a_mirrored_surface_is_still_wound_outward():
@@ -96,5 +96,5 @@ def test_cracks_and_pinholes_are_closed_for_measuring_but_an_open_surface_has_no
     split = np.where(front[:, None], whole.faces + len(whole.vertices), whole.faces)
     cracked = Surface(np.vstack([whole.vertices, whole.vertices + np.array([0.01, 0, 0])]), split)
     pricked = Surface(whole.vertices, np.delete(whole.faces, np.arange(0, 1280, 64), 0))
-    assert [enclosed_volume(own) for own in (cracked, pricked)] == pytest.approx([whole.volume] * 2, rel=2e-3)
+    assert [enclosed_volume(surface) for surface in (cracked, pricked)] == pytest.approx([whole.volume] * 2, rel=2e-3)
     assert enclosed_volume(Surface(whole.vertices, whole.faces[front])) is None

@@ -51,10 +51,10 @@ def test_either_shape_may_be_a_bent_fragment(part_first):
     kept = (REST.vertices[:, 2] > -5)[REST.faces].all(1)
     part, rows = without_unused_vertices(Surface(turned(KICKING, 3).vertices, REST.faces[kept]))
     correspondence = (matched(part, REST) if part_first else matched(REST, part)).correspondence
-    own, whole = int(not part_first), int(part_first)
-    assert errors(correspondence.between(own, whole), REST.vertices[rows]).mean() < 0.02 * REST.size
-    found = correspondence.between(whole, own).probability > 0.5
-    assert found[rows].mean() > 0.95 and found[REST.vertices[:, 2] < -9].mean() < 0.02
+    fragment, whole = int(not part_first), int(part_first)
+    assert errors(correspondence.between(fragment, whole), REST.vertices[rows]).mean() < 0.02 * REST.size
+    has_match = correspondence.between(whole, fragment).probability > 0.5
+    assert has_match[rows].mean() > 0.95 and has_match[REST.vertices[:, 2] < -9].mean() < 0.02
 
 
 def test_a_hand_glued_to_the_hip_is_still_a_hand():
@@ -130,7 +130,7 @@ def test_message_passing_finds_the_cheapest_choices_on_a_chain():
     tears = np.array([costs[a] if a < b else costs[b].T for a, b in zip(owners, ends, strict=True)])
     best = min(
         product(range(3), repeat=5),
-        key=lambda own: misfits[range(5), own].sum() + costs[range(4), own[:-1], own[1:]].sum(),
+        key=lambda choices: misfits[range(5), choices].sum() + costs[range(4), choices[:-1], choices[1:]].sum(),
     )
     assert tuple(_choose(misfits, tears, np.searchsorted(owners, range(6)), ends, np.lexsort((owners, ends)))) == best
 
@@ -154,9 +154,9 @@ def test_the_field_gives_a_closest_point_that_faces_the_right_way():
     grids, low, _ = closest_point_field(cloud)
     cells = np.random.default_rng(0).integers(grids.shape[1:], size=(5000, 3))
     places = low + (cells + 0.5) * VOXEL
-    found = cloud[grids[2][tuple(cells.T)]]
+    closest = cloud[grids[2][tuple(cells.T)]]
     least = KDTree(cloud.points[cloud.normals[:, 2] >= 0.1]).query(places)[0]
-    assert (found.normals[:, 2] >= 0.1).all()
+    assert (closest.normals[:, 2] >= 0.1).all()
     near = least < 2 * VOXEL
     assert near.sum() > 20
-    assert np.linalg.norm(found.points - places, axis=1)[near] == pytest.approx(least[near], abs=VOXEL)
+    assert np.linalg.norm(closest.points - places, axis=1)[near] == pytest.approx(least[near], abs=VOXEL)
