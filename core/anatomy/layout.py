@@ -21,6 +21,8 @@ CHART = np.array([3.3, 2.6])
 # A piece of a region is an island, and goes to its neighbours, if it is under this share of the largest piece.
 ISLAND = 0.35
 CELLS_OF_BENT_SHAPES = 16
+# How the name of a part that the first shape lacks begins.
+EXTRA_PART = "extra part, "
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +48,7 @@ class RegionKey(Result):
         return 1 + np.flatnonzero(self.centres[:, 1] > CHART[1])
 
     def only(self, kept: np.ndarray) -> RegionKey:
-        names, parts = (tuple(own[index] for index in kept) for own in (self.names, self.parts))
+        names, parts = (tuple(texts[index] for index in kept) for texts in (self.names, self.parts))
         return replace(
             self, names=names, parts=parts, centres=self.centres[kept], sizes=self.sizes[kept], cells=self.cells[kept]
         )
@@ -55,7 +57,7 @@ class RegionKey(Result):
         return replace(
             self,
             names=(*self.names, name),
-            parts=(*self.parts, name * any(self.parts)),
+            parts=(*self.parts, name if any(self.parts) else ""),
             centres=np.vstack([self.centres, centre]),
             sizes=np.vstack([self.sizes, size]),
             cells=np.vstack([self.cells, [-1, -1]]),
@@ -77,16 +79,16 @@ def lay_out(shape: Shape, detail: float = 1.0, *, whole: bool = True, articulate
     if articulated:
         return _geodesic_cells(surface, max(round(CELLS_OF_BENT_SHAPES * detail), 2))
     if shape.space is None:
-        found = _by_plan(_in_own_axes(surface), THIRDS, detail)
-        blank = ("",) * len(found.key.names)
-        key = replace(found.key, names=blank, parts=blank, columns=(), rows=(), axes=("along the shape", "round it"))
-        return replace(found, key=key)
+        layout = _by_plan(_in_principal_axes(surface), THIRDS, detail)
+        blank = ("",) * len(layout.key.names)
+        key = replace(layout.key, names=blank, parts=blank, columns=(), rows=(), axes=("along the shape", "round it"))
+        return replace(layout, key=key)
     side = shape.known_side
     plan = plan_for(recognised(shape.structure) if whole else None, side, np.sqrt(np.diag(covariance_of(surface))))
     return _by_plan(MIRROR.move(surface) if side == "right" else surface, plan, detail)
 
 
-def _in_own_axes(surface: Surface) -> Surface:
+def _in_principal_axes(surface: Surface) -> Surface:
     """With its longest axis from front to back and its shortest upright, each pointing to the longer tail."""
     axes = np.linalg.eigh(covariance_of(surface))[1][:, [1, 2, 0]]
     skews = surface.vertex_areas @ ((surface.vertices - surface.centre) @ axes) ** 3
@@ -111,11 +113,10 @@ def _by_plan(surface: Surface, plan: Plan, detail: float) -> Layout:
     centres = (np.where(cells < 0, middle, cells + 0.5) - middle) * size * [1, -1]
     chart = (np.c_[column_places, row_places] - middle) * size * [1, -1]
     chart[in_cap, 1] /= len(sectors)
-    titles = [segment.name + f" {ring + 1}" * (rings > 1 and not segment.cap) for segment, ring in columns]
+    titles = [segment.name if rings == 1 or segment.cap else f"{segment.name} {ring + 1}" for segment, ring in columns]
+    words = [(titles[place], sectors[turn] if turn >= 0 else "") for place, turn in cells.tolist()]
     key = RegionKey(
-        names=tuple(
-            ", ".join(filter(None, [titles[place], sectors[turn] * (turn >= 0)])) for place, turn in cells.tolist()
-        ),
+        names=tuple(", ".join(filter(None, pair)) for pair in words),
         parts=tuple(columns[place][0].part for place in cells[:, 0]),
         centres=centres,
         sizes=np.tile(size, (len(cells), 1)),
@@ -171,13 +172,10 @@ def _geodesic_cells(surface: Surface, count: int) -> Layout:
     seeds = [int(lengths(surface.vertices - surface.centre).argmin())]
     distances = []
     for _ in range(min(count, len(surface.vertices))):
+        paths = dijkstra(graph, False, seeds[-1])
         # Another piece of the surface counts as far away.
-        found = dijkstra(graph, False, seeds[-1])
-        distances.append(
-            np.where(
-                np.isfinite(found), found, 3 * surface.size + lengths(surface.vertices - surface.vertices[seeds[-1]])
-            )
-        )
+        far_away = 3 * surface.size + lengths(surface.vertices - surface.vertices[seeds[-1]])
+        distances.append(np.where(np.isfinite(paths), paths, far_away))
         seeds.append(int(np.min(distances, axis=0).argmax()))
     regions = np.argmin(distances, axis=0)
 

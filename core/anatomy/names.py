@@ -104,7 +104,7 @@ def side_of(names: list[str]) -> Side | None:
     """The side that all these anatomical names state."""
     # L1 is a vertebra or a lesion, and no side.
     words = [set(name_words(re.sub(r"(?i)(?<![a-z])[lr](?=\d)", "", name))) for name in names]
-    left, right = ([bool(own & marks) for own in words] for marks in SIDE_WORDS.values())
+    left, right = ([bool(stated & marks) for stated in words] for marks in SIDE_WORDS.values())
     if any(left) == any(right):
         return None
     return "left" if any(left) else "right"

@@ -129,7 +129,9 @@ def plan_for(kind: str | None, side: Side | None, spreads: np.ndarray) -> Plan:
 
     return replace(
         plan,
-        segments=tuple(replace(own, name=unsided(own.name), part=unsided(own.part)) for own in plan.segments),
+        segments=tuple(
+            replace(segment, name=unsided(segment.name), part=unsided(segment.part)) for segment in plan.segments
+        ),
         sectors=tuple(map(unsided, plan.sectors)),
         ends=(unsided(plan.ends[0]), unsided(plan.ends[1])),
     )

@@ -107,7 +107,8 @@ def _angles(surface: Surface, along: np.ndarray, across: np.ndarray) -> np.ndarr
         sums = np.zeros((SLABS, *values.shape[1:]))
         np.add.at(sums, slabs, (surface.vertex_areas * values.T).T)
         areas = np.bincount(slabs, surface.vertex_areas, SLABS)
-        sums, areas = (gaussian_filter1d(own, CENTRE_LINE_WIDTH * SLABS, 0, mode="nearest") for own in (sums, areas))
+        sums = gaussian_filter1d(sums, CENTRE_LINE_WIDTH * SLABS, 0, mode="nearest")
+        areas = gaussian_filter1d(areas, CENTRE_LINE_WIDTH * SLABS, 0, mode="nearest")
         return (sums.T / np.maximum(areas, 1e-30)).T
 
     offsets = flat - local_mean(flat)[slabs]

@@ -35,8 +35,8 @@ def aligned_scores(views: list[np.ndarray]) -> np.ndarray:
     rng = np.random.default_rng(0)
     axes = min(max(view.shape[1] for view in views), AXES)
     scores = [principal_scores(view, axes) for view in views]
-    scores = [own / (np.sqrt(own.var(0).sum()) + 1e-12) for own in scores]
-    fixed, *others = (rng.permutation(own)[:MOST_ROWS].astype(np.float32) for own in scores)
+    scores = [view_scores / (np.sqrt(view_scores.var(0).sum()) + 1e-12) for view_scores in scores]
+    fixed, *others = (rng.permutation(view_scores)[:MOST_ROWS].astype(np.float32) for view_scores in scores)
     for index, moving in enumerate(others, 1):
         restarts = max(RESTARTS // len(others), FEWEST_RESTARTS)
         scores[index] = scores[index] @ _best_rotation(fixed, moving, restarts, rng)

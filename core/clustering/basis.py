@@ -60,8 +60,8 @@ class SplineBasis(LatentBasis):
     def moments(self, latents: list[np.ndarray], views: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         products = np.zeros((len(views), 4 * KNOTS, 4 * KNOTS))
         pulls = np.zeros((len(views), KNOTS**2, views[0].shape[1]))
-        for own in zip(latents, views, products, pulls, strict=True):
-            add_spline_moments(*own, np.zeros((2, 16)))
+        for view_arrays in zip(latents, views, products, pulls, strict=True):
+            add_spline_moments(*view_arrays, np.zeros((2, 16)))
         sums = (self.pairs.T @ products @ self.pairs).reshape(len(views), -1)
         return sums.take(self.entries, 1), _along_both_axes(self.modes.T, pulls).take(self.columns, 1)
 

@@ -39,10 +39,10 @@ def surface_model(
     sites = (
         [_fixed_sites(surface, count) for surface in surfaces]
         if guided
-        else [own[:count] for own in correspondence.sites]
+        else [points[:count] for points in correspondence.sites]
     )
     places = [_places(correspondence.template, registration) for registration in correspondence.registrations]
-    columns = [np.c_[place, DESCRIPTOR_WEIGHT * own] for place, own in zip(places, descriptors, strict=True)]
+    columns = [np.c_[place, DESCRIPTOR_WEIGHT * values] for place, values in zip(places, descriptors, strict=True)]
     corners = [surface.nearest_corners(points) for surface, points in zip(surfaces, sites, strict=True)]
     if tied:
         features = list(map(Surface.interpolate, surfaces, columns, sites))
@@ -86,7 +86,7 @@ def _slides(correspondence: Correspondence, index: int) -> np.ndarray:
     offsets = correspondence.offsets(0, index, sources, np.arange(WARP_DRAWS)).astype(np.float32)
     held = matches.probability[:, None]
     targets = (surface.vertices - held * offsets[rows, draw] for draw in range(WARP_DRAWS))
-    return np.array([walked(surface.vertices, surface.edge_use, own) for own in targets])
+    return np.array([walked(surface.vertices, surface.edge_use, target) for target in targets])
 
 
 def table_model(tables: list[Table], settings: ClusteringSettings) -> RegionModel:
@@ -109,10 +109,10 @@ def _places(template: Surface, registration: PairwiseRegistration | None) -> np.
     positions = template.vertices
     normals = unit(template.smooth(template.vertex_normals, min(len(template.vertices) // 400, 40)))
     if registration is not None:
-        found = registration.to_template
+        mapping = registration.to_template
         share = registration.to_template.probability[:, None]
-        positions = share * template.positions(found.points) + (1 - share) * found.warped
-        normals = template.interpolate(normals, found.points)
+        positions = share * template.positions(mapping.points) + (1 - share) * mapping.warped
+        normals = template.interpolate(normals, mapping.points)
     spread = np.sqrt(template.vertex_areas @ ((template.vertices - template.centre) ** 2).mean(1) / template.area)
     return np.c_[(positions - template.centre) / spread, NORMAL_WEIGHT * normals]
 
@@ -120,7 +120,7 @@ def _places(template: Surface, registration: PairwiseRegistration | None) -> np.
 def _apart(interpolation_matrices: list[sparse.csr_array]) -> list[sparse.csr_array]:
     """Interpolation matrices from each view's own points, widened to the pooled points."""
     whole = sparse.block_diag(interpolation_matrices, "csr")
-    ends = np.cumsum([0, *(own.shape[0] for own in interpolation_matrices)])
+    ends = np.cumsum([0, *(matrix.shape[0] for matrix in interpolation_matrices)])
     return [sparse.csr_array(whole[start:end]) for start, end in pairwise(ends)]
 
 

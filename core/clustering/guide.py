@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import softmax
 
-from homolog.core.anatomy.layout import CHART, RegionKey, lay_out, pieces_of
+from homolog.core.anatomy.layout import CHART, EXTRA_PART, RegionKey, lay_out, pieces_of
 from homolog.core.anatomy.shape import Shape
 from homolog.core.registration.correspondence import Correspondence
 from homolog.core.results import Result
@@ -57,12 +57,12 @@ def make_guide(
     for number, (_, index, vertices) in enumerate(extras):
         # They have a row of their own, above the chart.
         centre = np.array([(number - (len(extras) - 1) / 2) * EXTRA_SIZE[0], CHART[1] + EXTRA_SIZE[1] / 2])
-        key = key.with_extra(f"extra part, input {index + 1}", centre, EXTRA_SIZE)
+        key = key.with_extra(f"{EXTRA_PART}input {index + 1}", centre, EXTRA_SIZE)
         members.append(places[index][vertices])
         charts.append(np.tile(centre, (len(vertices), 1)))
-    found = [KDTree(own).query(points) for own in members]
-    distances = np.transpose([own for own, _ in found])
-    starts = np.array([chart[nearest] for chart, (_, nearest) in zip(charts, found, strict=True)])
+    closest = [KDTree(region_places).query(points) for region_places in members]
+    distances = np.transpose([distance for distance, _ in closest])
+    starts = np.array([chart[nearest] for chart, (_, nearest) in zip(charts, closest, strict=True)])
     chances = softmax(-((distances / SOFTNESS) ** 2) / 2, axis=1)
     chances[chances < NEGLIGIBLE] = 0
     return Guide(key, chances.astype(np.float32)), starts[distances.argmin(1), np.arange(len(points))]

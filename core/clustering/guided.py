@@ -104,7 +104,7 @@ class GuidedMixture:
         places = means.take(labels, 0) + offsets
         by_point = state.latent, state.partition.slots, places, labels, -rng.exponential(size=len(labels))
         for view, view_map, latent, *proposals in zip(
-            self.views, maps, *(by_view(own, self.views) for own in by_point), strict=True
+            self.views, maps, *(by_view(values, self.views) for values in by_point), strict=True
         ):
             jumps(latent, view, *view_map.for_kernels, *proposals, np.empty(latent.shape[1] + view.shape[1]))
 

@@ -13,12 +13,12 @@ def partition_indices(first: np.ndarray, second: np.ndarray) -> dict[str, float]
         sizes = np.unique(groups, return_counts=True)[1].astype(float)
         return float((sizes * (sizes - 1)).sum() / 2)
 
-    both = pairs_within(rows * (columns.max() + 1) + columns)
-    one = pairs_within(rows)
-    other = pairs_within(columns)
+    in_both = pairs_within(rows * (columns.max() + 1) + columns)
+    in_first = pairs_within(rows)
+    in_second = pairs_within(columns)
     total = len(rows) * (len(rows) - 1) / 2
-    mirkin = (one + other - 2 * both) / total
-    chance = one * other / total
-    most = (one + other) / 2
-    adjusted = (both - chance) / (most - chance) if most > chance else 1.0
+    mirkin = (in_first + in_second - 2 * in_both) / total
+    chance = in_first * in_second / total
+    most = (in_first + in_second) / 2
+    adjusted = (in_both - chance) / (most - chance) if most > chance else 1.0
     return {"Rand": 1 - mirkin, "adjusted Rand": adjusted, "Hubert": 1 - 2 * mirkin, "Mirkin": mirkin}

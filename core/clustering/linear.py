@@ -182,9 +182,9 @@ class LinearMixture:
         centres = self._members(state) @ means
         owners = self._owners
         for index, view in enumerate(self.views):
-            own = centres[owners == index]
-            second = np.einsum("j,jab->ab", counts[index], covariances) / precision + own.T @ own
-            state.parameters[index] = np.linalg.solve(second, own.T @ view).T
+            view_centres = centres[owners == index]
+            second = np.einsum("j,jab->ab", counts[index], covariances) / precision + view_centres.T @ view_centres
+            state.parameters[index] = np.linalg.solve(second, view_centres.T @ view).T
 
 
 @inner()

@@ -66,7 +66,8 @@ class TiedMaps:
         weights = rng.normal(size=pulls.shape)
         ties = np.array([*self.steps, 1.0]) ** -2
         draw_tied_weights(precisions, pulls, np.array(self.parents), ties, order, weights, np.empty(pulls.shape[1:]))
-        return [ViewMap(self.basis, own, self.noise) for own in self.basis.coefficients(weights[:-1].mT)]
+        by_view = self.basis.coefficients(weights[:-1].mT)
+        return [ViewMap(self.basis, coefficients, self.noise) for coefficients in by_view]
 
 
 class Evidence:

@@ -93,22 +93,23 @@ class RegionModel(Result):
         return regions[self.slides[view][number % WARP_DRAWS]]
 
     def summary(self, samples: Sequence[Sample]) -> list[RegionMap]:
-        return [RegionMap(own.argmax(1).astype(np.int32), own.max(1) / len(samples)) for own in self._counted(samples)]
+        counts = self._counted(samples)
+        return [RegionMap(votes.argmax(1).astype(np.int32), votes.max(1) / len(samples)) for votes in counts]
 
     def _counted(self, samples: Sequence[Sample]) -> list[np.ndarray]:
         """A run asks again and again as it grows, so the count goes on from where it last stood."""
         room = max(int(sample.regions.max()) for sample in samples) + 1
-        counts = [np.zeros((own.shape[0], room), np.uint32) for own in self.interpolation_matrices]
+        counts = [np.zeros((matrix.shape[0], room), np.uint32) for matrix in self.interpolation_matrices]
         done = 0
         for number in reversed(range(len(samples))):
             if (earlier := self._counts.pop(samples[number], None)) is not None:
                 done = number + 1
-                for own, before in zip(counts, earlier, strict=True):
-                    own[:, : before.shape[1]] = before
+                for votes, before in zip(counts, earlier, strict=True):
+                    votes[:, : before.shape[1]] = before
                 break
         for number in range(done, len(samples)):
-            for view, own in enumerate(counts):
-                own[np.arange(len(own)), self.regions(samples[number], view, number)] += 1
+            for view, votes in enumerate(counts):
+                votes[np.arange(len(votes)), self.regions(samples[number], view, number)] += 1
         self._counts[samples[-1]] = counts
         return counts
 

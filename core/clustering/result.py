@@ -132,9 +132,8 @@ class Clustering(Result):
     def _with_one_step_size(self) -> Clustering:
         """Pooled chains are then copies of one sampler, and can be held against each other in everything."""
         step_size = float(np.mean([chain.state.step_size for chain in self.chains]))
-        return replace(
-            self, chains=tuple(replace(own, state=replace(own.state, step_size=step_size)) for own in self.chains)
-        )
+        chains = tuple(replace(chain, state=replace(chain.state, step_size=step_size)) for chain in self.chains)
+        return replace(self, chains=chains)
 
     def _has_settled(self) -> bool:
         """Chains that are pooled must agree. Others may each keep a level of its own, as long as it does not drift."""

@@ -81,7 +81,8 @@ def split(examples: list[Example], seed: int) -> tuple[list[Example], list[Examp
     """To learn from, and to validate on. No person is in both."""
     people = np.random.default_rng(seed).permutation(sorted({example.person for example in examples}))
     held = set(people[: max(round(HELD_OUT * len(people)), 1)].tolist())
-    return [own for own in examples if own.person not in held], [own for own in examples if own.person in held]
+    learning = [example for example in examples if example.person not in held]
+    return learning, [example for example in examples if example.person in held]
 
 
 def box_for(examples: list[Example]) -> Box:
@@ -92,7 +93,7 @@ def box_for(examples: list[Example]) -> Box:
 
 
 def digest(examples: list[Example], *settings: object) -> str:
-    found = hashlib.sha256(repr(settings).encode())
+    hashed = hashlib.sha256(repr(settings).encode())
     for example in examples:
-        found.update(example.person.encode() + example.scan.voxels.tobytes() + example.label.voxels.tobytes())
-    return found.hexdigest()
+        hashed.update(example.person.encode() + example.scan.voxels.tobytes() + example.label.voxels.tobytes())
+    return hashed.hexdigest()

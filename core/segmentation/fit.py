@@ -56,7 +56,7 @@ class Fitter:
         squares = squared_distances(keys, keys[farthest_points(keys, max(count for _, _, count in BUMPS))])
         bells = [(np.exp(-squares[:, :count] / length**2), amplitude) for length, amplitude, count in BUMPS]
         self._bumps = evidence.grain * np.hstack(
-            [amplitude * own / np.sqrt((own**2).sum(1, keepdims=True) + 1e-6) for own, amplitude in bells]
+            [amplitude * bell / np.sqrt((bell**2).sum(1, keepdims=True) + 1e-6) for bell, amplitude in bells]
         )
 
     def surface(self, fit: Fit) -> Surface:
@@ -104,13 +104,13 @@ class Fitter:
             surface = self.surface(fit)
             normals = unit(surface.smooth(surface.vertex_normals, 1))
             arms = surface.vertices - fit.pose.shift
-            own = fit.pose.scale * normals @ fit.pose.rotation
+            model_normals = fit.pose.scale * normals @ fit.pose.rotation
             rows = np.c_[
                 np.cross(arms, normals),
                 normals,
                 dots(arms, normals),
-                dots(self._modes.directions[:count], own).T * self._modes.spreads[:count],
-                dots(own, self._space.normals)[:, None] * self._bumps[:, : len(fit.bumps)],
+                dots(self._modes.directions[:count], model_normals).T * self._modes.spreads[:count],
+                dots(model_normals, self._space.normals)[:, None] * self._bumps[:, : len(fit.bumps)],
             ]
             force, stiffness = self._beta * surface.vertex_areas * self._evidence.pull(surface.vertices, normals, blur)
             # Where the two sides of a thin part meet, there is nothing left to give up, and they must not cross.

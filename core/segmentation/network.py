@@ -65,11 +65,11 @@ class Network:
                 f"{likeness:.2f} and elsewhere {second:.2f}; in training at least {self.likeness:.2f})"
             )
             raise InputError(name, cause, "Give a scan of the same contrast, cropped to the structure")
-        found = self.within(scan, centre)
-        if len(inside := np.argwhere(found.voxels > 0.5)):
-            found = self.within(scan, found.to_world((inside.min(0) + inside.max(0)) / 2))
-        mapping = np.linalg.inv(found.affine) @ scan.affine
-        voxels = ndimage.affine_transform(found.voxels, mapping, 0, scan.voxels.shape, order=1)
+        in_box = self.within(scan, centre)
+        if len(inside := np.argwhere(in_box.voxels > 0.5)):
+            in_box = self.within(scan, in_box.to_world((inside.min(0) + inside.max(0)) / 2))
+        mapping = np.linalg.inv(in_box.affine) @ scan.affine
+        voxels = ndimage.affine_transform(in_box.voxels, mapping, 0, scan.voxels.shape, order=1)
         return replace(scan, voxels=voxels)
 
     def within(self, scan: Volume, centre: np.ndarray) -> Volume:

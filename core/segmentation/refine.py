@@ -111,9 +111,9 @@ def segment(
         fit, doubt = fitter.with_residual(best)
     surface = fitter.surface(fit)
     verdict = _verdict(fitter, evidence, best, others, agreement, surface)
-    found = surface.volume / 1000
-    if verdict.level == "good" and not low / ODD_VOLUME < found < high * ODD_VOLUME:
-        sizes = f"It holds {found:.1f} ml, and the cohort's shapes {low:.1f} to {high:.1f} ml"
+    mended_millilitres = surface.volume / 1000
+    if verdict.level == "good" and not low / ODD_VOLUME < mended_millilitres < high * ODD_VOLUME:
+        sizes = f"It holds {mended_millilitres:.1f} ml, and the cohort's shapes {low:.1f} to {high:.1f} ml"
         verdict = Verdict("check", f"{sizes}. Look at the slices: the map may miss a part, or spill.")
     voxels = np.rint(volume.to_indices(evidence.detailed(surface))).astype(np.int32)
     shape = Shape(

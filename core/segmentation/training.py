@@ -93,8 +93,8 @@ def _augmented(example: Example, box: Box, rng: np.random.Generator) -> tuple[np
 def _dice(network: Network, examples: list[Example]) -> float:
     scores = []
     for example in examples:
-        found = network.within(example.scan, example.centre)
-        ours = found.voxels > 0.5
-        true = network.box.cut(example.label, found.affine) > 0.5
+        predicted = network.within(example.scan, example.centre)
+        ours = predicted.voxels > 0.5
+        true = network.box.cut(example.label, predicted.affine) > 0.5
         scores.append(2 * (ours & true).sum() / (ours.sum() + true.sum()))
     return float(np.mean(scores))

@@ -52,7 +52,7 @@ def test_gibbs_visits_the_labels_as_the_enumerated_posterior_says():
 def test_the_jump_alone_reaches_the_labels_that_quadrature_gives():
     rng, basis, count = np.random.default_rng(1), latent_basis(2, 1.0), 4000
     mapping, x = ViewMap(basis, basis.projection @ rng.normal(size=(100, 2)), 0.6), np.array([0.5, -0.3])
-    precisions = np.array([np.diag(own**-2) + 0.3 for own in WIDTHS])
+    precisions = np.array([np.diag(width**-2) + 0.3 for width in WIDTHS])
     model = GuidedMixture(
         [np.tile(x, (count, 1))], None, np.tile(geweke.CHANCES[1], (count, 1)), CENTRES, WIDTHS, PRIOR, None
     )
@@ -61,7 +61,10 @@ def test_the_jump_alone_reaches_the_labels_that_quadrature_gives():
         model.jump(state, (CENTRES, precisions), [mapping], rng)
     grid = np.stack(np.meshgrid(*[np.arange(-3.98, 4, 0.04)] * 2), -1).reshape(-1, 2)
     likelihood = np.exp(-((x - basis.functions(grid) @ mapping.coefficients) ** 2).sum(1) / (2 * 0.6**2))
-    laws = (stats.multivariate_normal(mean, np.linalg.inv(own)) for mean, own in zip(CENTRES, precisions, strict=True))
+    laws = (
+        stats.multivariate_normal(mean, np.linalg.inv(precision))
+        for mean, precision in zip(CENTRES, precisions, strict=True)
+    )
     weights = geweke.CHANCES[1] * [law.pdf(grid) @ likelihood for law in laws]
     assert np.abs(weights / weights.sum() - geweke.CHANCES[1]).max() > 0.1
     assert np.bincount(state.partition.slots) / count == pytest.approx(weights / weights.sum(), abs=0.03)

@@ -22,10 +22,10 @@ from homolog.core.clustering.warped import move_points
 
 
 def partitions(count):
-    found = [(0,)]
+    labellings = [(0,)]
     for _ in range(count - 1):
-        found = [(*labels, label) for labels in found for label in range(max(labels) + 2)]
-    return found
+        labellings = [(*labels, label) for labels in labellings for label in range(max(labels) + 2)]
+    return labellings
 
 
 def assert_visits(sweep, slots, log_density):
@@ -152,9 +152,9 @@ def test_the_gradient_matches_finite_differences(size):
 def test_the_splines_moments_and_coefficients_are_those_of_their_design(length):
     rng, basis = np.random.default_rng(0), latent_basis(2, length)
     latents = [rng.uniform(-3.999, 3.999, (count, 2)) for count in (300, 7)]
-    views = [rng.normal(size=(len(own), 3)) for own in latents]
-    for found, expected in zip(basis.moments(latents, views), LatentBasis.moments(basis, latents, views), strict=True):
-        assert found == pytest.approx(expected, abs=1e-9)
+    views = [rng.normal(size=(len(latent), 3)) for latent in latents]
+    for moment, expected in zip(basis.moments(latents, views), LatentBasis.moments(basis, latents, views), strict=True):
+        assert moment == pytest.approx(expected, abs=1e-9)
     weights = rng.normal(size=(2, 100, 3))
     assert basis.coefficients(weights) == pytest.approx(basis.projection @ weights, abs=1e-12)
 
@@ -213,7 +213,10 @@ def test_tied_maps_are_drawn_from_the_exact_gps_posterior(parents, order, betwee
     maps = TiedMaps(latent_basis(2, 1.0), 0.4, parents, (0.5, 0.2, 0.7), order)
     drawn = maps.draw(np.split(latent, 3), np.split(np.tile(data[:, None], draws), 3), [], rng)
     values = np.vstack(
-        [own.basis.functions(z) @ own.coefficients for z, own in zip(np.split(latent, 3), drawn, strict=True)]
+        [
+            view_map.basis.functions(z) @ view_map.coefficients
+            for z, view_map in zip(np.split(latent, 3), drawn, strict=True)
+        ]
     )
     assert values.mean(1) == pytest.approx(gain @ data, abs=0.06)
     assert np.cov(values) == pytest.approx(prior - gain @ prior, abs=0.02)

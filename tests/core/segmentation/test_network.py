@@ -26,8 +26,8 @@ def test_it_learns_and_finds_its_box_in_a_larger_scan_on_another_grid(network_fi
     head[np.pad(np.ones(GRID, bool), room)] = scan.ravel()
     path = write_nifti(tmp_path / "head.nii", head.transpose(2, 0, 1).astype(np.float32), AFFINE[:, [2, 0, 1, 3]])
     assert main(["predict", str(path), "--network", str(network_file), "--out", str(tmp_path / "map.nii.gz")]) == 0
-    found = nib.load(tmp_path / "map.nii.gz").get_fdata().transpose(1, 2, 0) > 0.5
-    assert dice(found, np.pad(truth, room)) > 0.9
+    predicted = nib.load(tmp_path / "map.nii.gz").get_fdata().transpose(1, 2, 0) > 0.5
+    assert dice(predicted, np.pad(truth, room)) > 0.9
     assert read_network(network_file)[0].dice > 0.9
 
 
@@ -60,7 +60,8 @@ def test_no_person_is_on_both_sides_of_the_split(network_file):
     examples = read_examples(network_file.with_name("scans.csv"), None, Progress())
     for seed in range(5):
         learning, held_out = split(examples, seed)
-        assert len(held_out) == 2 and not {own.person for own in learning} & {own.person for own in held_out}
+        assert len(held_out) == 2
+        assert not {example.person for example in learning} & {example.person for example in held_out}
 
 
 class MakesAFile:

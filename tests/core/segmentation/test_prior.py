@@ -19,8 +19,8 @@ TRUTH = mask_of(NEW)
 
 
 def mended(probabilities, cohort):
-    found = segment(Volume(probabilities, AFFINE), cohort)
-    return found, labelled(found.shape, np.ones(1, bool)).voxels
+    segmentation = segment(Volume(probabilities, AFFINE), cohort)
+    return segmentation, labelled(segmentation.shape, np.ones(1, bool)).voxels
 
 
 def test_the_command_cuts_a_leak_bridges_a_gap_and_doubts_both(cohort, tmp_path):
@@ -41,21 +41,21 @@ def test_the_command_cuts_a_leak_bridges_a_gap_and_doubts_both(cohort, tmp_path)
 
 def test_the_pose_is_found_and_the_vertices_are_the_cohorts(cohort):
     turn = Rotation.from_euler("zx", [170, 100], degrees=True)
-    found, _ = mended(map_of(mask_of(Surface(turn.apply(NEW.vertices.copy()), NEW.faces))), cohort)
+    segmentation, _ = mended(map_of(mask_of(Surface(turn.apply(NEW.vertices.copy()), NEW.faces))), cohort)
     first = cohort.points[0] - (30, -20, 10)
-    own = KDTree(bean(0, 3, 0.005).vertices).query(Rotation.random(rng=0).inv().apply(first))[1]
-    assert np.linalg.norm(found.shape.surface.vertices - turn.apply(NEW.vertices[own]), axis=1).mean() < 1.5
-    assert found.verdict.level == "good"
+    vertices = KDTree(bean(0, 3, 0.005).vertices).query(Rotation.random(rng=0).inv().apply(first))[1]
+    assert np.linalg.norm(segmentation.shape.surface.vertices - turn.apply(NEW.vertices[vertices]), axis=1).mean() < 1.5
+    assert segmentation.verdict.level == "good"
 
 
 def test_a_clear_dent_that_no_subject_has_survives(cohort):
     spot = np.linalg.norm(NEW.vertices - (10, 3, -7), axis=1).argmin()
     truth = mask_of(dented(NEW, spot, 3, 5))
-    found, mask = mended(map_of(truth), cohort)
+    segmentation, mask = mended(map_of(truth), cohort)
     assert mask[TRUTH & ~truth].mean() < 0.15 and dice(mask, truth) > 0.97
     floor = NEW.vertices[spot] - 3 * NEW.vertex_normals[spot]
-    distance, vertex = KDTree(found.shape.surface.vertices).query(floor)
-    assert distance < 1.2 and found.residual[vertex] < -1.5
+    distance, vertex = KDTree(segmentation.shape.surface.vertices).query(floor)
+    assert distance < 1.2 and segmentation.residual[vertex] < -1.5
 
 
 @pytest.mark.parametrize(
