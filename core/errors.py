@@ -23,7 +23,7 @@ class InputError(Exception):
         return self.worded(lambda keyword: f"`{keyword}`")
 
     def worded(self, name_option: Callable[[str], str]) -> str:
-        remedy = re.sub(r"`([a-z_]+(?:=True|=False)?)`", lambda found: name_option(found[1]), self.remedy)
+        remedy = re.sub(r"`([a-z_]+(?:=True|=False)?)`", lambda keyword: name_option(keyword[1]), self.remedy)
         return f"{self.subject}: {self.cause}. {remedy}."
 
 
@@ -41,7 +41,8 @@ class Cancelled(Exception):
 
 
 def listed(names: list[str], most: int = 10) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
 
 
 def expect(name: str, value: object, *kinds: type) -> None:

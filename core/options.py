@@ -34,13 +34,13 @@ def option(default: Any, title: str, help_text: str, **constraints: Any) -> Any:
 def options_of(settings: type) -> dict[str, Option]:
     """Each with its name, its default and the `kinds` of value that its annotation allows."""
     hints = get_type_hints(settings)
-    found = {}
-    for own in fields(settings):
-        hint = hints[own.name]
+    options = {}
+    for member in fields(settings):
+        hint = hints[member.name]
         kinds = get_args(hint) if get_origin(hint) is UnionType else (hint,)
-        default = None if own.default is MISSING else own.default
-        found[own.name] = replace(own.metadata["option"], name=own.name, default=default, kinds=kinds)
-    return found
+        default = None if member.default is MISSING else member.default
+        options[member.name] = replace(member.metadata["option"], name=member.name, default=default, kinds=kinds)
+    return options
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,8 +48,8 @@ class Options:
     """The base of all settings, which checks each value against its field."""
 
     def __post_init__(self) -> None:
-        for name, own in options_of(type(self)).items():
-            object.__setattr__(self, name, _checked(own, getattr(self, name)))
+        for name, spec in options_of(type(self)).items():
+            object.__setattr__(self, name, _checked(spec, getattr(self, name)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,16 +57,16 @@ class Seeded(Options):
     seed: int = option(0, "Seed", "The same seed gives the same result.", limits=(0, 2**31 - 1))
 
 
-def _checked(own: Option, given: Any) -> Any:
-    value = next((value for kind in own.kinds if (value := _as_kind(given, kind)) is not MISSING), MISSING)
+def _checked(spec: Option, given: Any) -> Any:
+    value = next((value for kind in spec.kinds if (value := _as_kind(given, kind)) is not MISSING), MISSING)
     if value is MISSING:
-        wanted = [_KIND_NAMES.get(get_origin(kind) or kind, f"a {kind.__name__}") for kind in own.kinds]
+        wanted = [_KIND_NAMES.get(get_origin(kind) or kind, f"a {kind.__name__}") for kind in spec.kinds]
         cause = f"{textwrap.shorten(repr(given), 40)} is of the wrong kind"
-        raise InputError(own.name, cause, f"Give {' or '.join(dict.fromkeys(wanted))}")
-    if value is not None and own.limits and not own.limits[0] <= value <= own.limits[1]:
-        raise InputError(own.name, f"{value} is out of range", "Choose from {:,} to {:,}".format(*own.limits))
-    if value is not None and own.choices is not None and value not in own.choices:
-        raise InputError(own.name, f'there is no "{value}"', f"Choose from {', '.join(own.choices)}")
+        raise InputError(spec.name, cause, f"Give {' or '.join(dict.fromkeys(wanted))}")
+    if value is not None and spec.limits and not spec.limits[0] <= value <= spec.limits[1]:
+        raise InputError(spec.name, f"{value} is out of range", "Choose from {:,} to {:,}".format(*spec.limits))
+    if value is not None and spec.choices is not None and value not in spec.choices:
+        raise InputError(spec.name, f'there is no "{value}"', f"Choose from {', '.join(spec.choices)}")
     return value
 
 
@@ -106,8 +106,8 @@ def documenting(settings: type) -> Callable[[Function], Function]:
     def document(function: Function) -> Function:
         text = function.__doc__ or ""
         entries = [
-            f"{name} : {function.__annotations__[name]}\n        {own.help}"
-            for name, own in options_of(settings).items()
+            f"{name} : {function.__annotations__[name]}\n        {spec.help}"
+            for name, spec in options_of(settings).items()
             if name in function.__annotations__ and f"\n    {name} : " not in text
         ]
         function.__doc__ = text.replace("{options}", "\n    ".join(entries))

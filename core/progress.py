@@ -78,7 +78,7 @@ class Progress:
             return [job() for job in jobs]
         with ThreadPoolExecutor(self.threads) as pool:
             others = [pool.submit(job) for job in jobs[1:]]
-            return [jobs[0](), *(own.result() for own in others)]
+            return [jobs[0](), *(future.result() for future in others)]
 
 
 # What a caller of the API may give.

@@ -70,7 +70,7 @@ class Result:
 
 
 def _field_names(result: Any) -> list[str]:
-    return [own.name for own in fields(result) if own.init]
+    return [field.name for field in fields(result) if field.init]
 
 
 def _brief(value: Any) -> str:

@@ -206,16 +206,16 @@ class DecimalBox(QDoubleSpinBox):
         return super().validate((text or "").replace(",", "."), position)
 
 
-def number_box(own: Option) -> Any:
+def number_box(option: Option) -> Any:
     """For an option that has limits."""
-    assert own.limits is not None
+    assert option.limits is not None
     box: Any = QSpinBox()
-    if float in own.kinds:
+    if float in option.kinds:
         box = DecimalBox()
-        box.setDecimals(max(2, -int(np.log10(own.limits[0] or 1))))
+        box.setDecimals(max(2, -int(np.log10(option.limits[0] or 1))))
         box.setSingleStep(0.25)
-    box.setRange(*own.limits)
-    box.setToolTip(tip(own.help))
+    box.setRange(*option.limits)
+    box.setToolTip(tip(option.help))
     return box
 
 

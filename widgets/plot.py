@@ -14,8 +14,8 @@ class Plot(pg.PlotWidget):
 
     clicked = pyqtSignal(object, float)
 
-    def __init__(self, bottom: str = "", left: str = "", **options: Any) -> None:
-        super().__init__(enableMenu=False, **options)
+    def __init__(self, bottom: str = "", left: str = "") -> None:
+        super().__init__(enableMenu=False)
         self.hideButtons()
         self.scene().sigMouseClicked.connect(self._click)
         self.setLabels(bottom=bottom, left=left)

@@ -42,9 +42,9 @@ class ShapeFiles:
     @cached_property
     def arrays(self) -> dict[str, np.ndarray]:
         arrays = self.result.arrays(self.index)
-        for name, own in self.result.shapes[0].arrays.items():
+        for name, on_reference in self.result.shapes[0].arrays.items():
             if self.index:
-                doubt = "sd" if own.dtype.kind == "f" else "probability"
+                doubt = "sd" if on_reference.dtype.kind == "f" else "probability"
                 values, spread = map(self.shape.on_own_vertices, carry(self.result, name, self.index))
                 arrays |= {f"carried_{name}": np.nan_to_num(values), f"carried_{name}_{doubt}": np.nan_to_num(spread)}
         inputs = {name if name not in arrays else f"input_{name}": values for name, values in self.shape.arrays.items()}
@@ -70,7 +70,8 @@ class ShapeFiles:
 
     @property
     def comment(self) -> str:
-        return self.verdict_comment + f" SPACE={self.shape.file_space}" * bool(self.shape.file_space)
+        space = self.shape.file_space
+        return f"{self.verdict_comment} SPACE={space}" if space else self.verdict_comment
 
     def _through_vtk(self, legacy_title: str | None) -> bytes:
         verdict = self.result.verdicts[self.index]
@@ -120,7 +121,9 @@ class ShapeFiles:
     def gifti_values(self) -> bytes:
         from homolog.core.io.gifti_writer import values_file
 
-        scalars = {name: own for name, own in self.arrays.items() if own.dtype.kind == "f" and own.ndim == 1}
+        scalars = {
+            name: values for name, values in self.arrays.items() if values.dtype.kind == "f" and values.ndim == 1
+        }
         return values_file(self.shape, str(self.result.verdicts[self.index]), scalars)
 
     def gifti_labels(self) -> bytes:
@@ -155,11 +158,11 @@ class ShapeFiles:
         return nifti(labelled(self.shape, self.arrays["region"][closest].astype(np.uint16)))
 
     def itksnap_table(self) -> bytes:
-        rows = [(0, "Clear Label", [0, 0, 0]), *self.table]
-        shown = {True: "1 1 1", False: "0 0 0"}
-        return "".join(
-            f'{n} {r} {g} {b} {shown[n > 0]} "{name.replace(chr(34), chr(39))}"\n' for n, name, (r, g, b) in rows
-        ).encode()
+        lines = []
+        for n, name, (r, g, b) in [(0, "Clear Label", [0, 0, 0]), *self.table]:
+            shown = "1 1 1" if n > 0 else "0 0 0"
+            lines.append(f'{n} {r} {g} {b} {shown} "{name.replace(chr(34), chr(39))}"\n')
+        return "".join(lines).encode()
 
     def freeview_table(self) -> bytes:
         rows = [(0, "Unknown", [0, 0, 0]), *self.table]

@@ -33,7 +33,7 @@ class Pages:
         self.pictures: dict[str, bytes] = {}
 
     def heading(self, text: str, *, new_page: bool = False) -> None:
-        style = ' style="page-break-before: always"' * new_page
+        style = ' style="page-break-before: always"' if new_page else ""
         self.parts.append(f"<h2{style}>{escape(text)}</h2>")
 
     def lines(self, *lines: str) -> None:
@@ -72,7 +72,7 @@ class Pages:
         escaped = {key: escape(text) for key, text in words.items()}
         escaped["methods"] = escaped["methods"].replace("\n", "</p><p>")
         cited = f'<h2>References</h2><p style="font-size: 7pt">{"<br>".join(map(escape, references))}</p>'
-        escaped["references"] = cited * bool(references)
+        escaped["references"] = cited if references else ""
         # A doubt belongs at the head of the page. "Good" there would be read as a judgement of the patient.
         warning = ""
         if verdict.level != "good":
@@ -85,11 +85,9 @@ class Pages:
 def match_report(result: Match) -> tuple[str, dict[str, bytes]]:
     pages = Pages()
     views = result.views
+    names = [f"{view.name} (reference)" if view is views[0] else view.name for view in views]
     pages.lines(
-        *(
-            f"{view.name}{' (reference)' * (view is views[0])}: {wording.describe(view)}. {' '.join(view.notes)}"
-            for view in views
-        )
+        *(f"{name}: {wording.describe(view)}. {' '.join(view.notes)}" for name, view in zip(names, views, strict=True))
     )
     if result.shapes:
         pages.heading(result.change_word.capitalize())
@@ -110,7 +108,9 @@ def match_report(result: Match) -> tuple[str, dict[str, bytes]]:
     else:
         pages.heading("Matched regions")
         pages.table(wording.region_grid(result))
-    title = "Homolog report: " + ", ".join(view.name for view in views[:4]) + " and more" * (len(views) > 4)
+    title = "Homolog report: " + ", ".join(view.name for view in views[:4])
+    if len(views) > 4:
+        title += " and more"
     return pages.finish(title, result.verdict, f"{wording.methods(result)} {wording.mixing_line(result)}")
 
 
@@ -126,7 +126,7 @@ def _table(grid: Grid, bold: Collection[int], points: int, wrapping: bool) -> st
         )
         aligned = (f'<{tag} align="{sides[column]}">&nbsp;{text}&nbsp;</{tag}>' for column, text in enumerate(texts))
         one_line = not wrapping if tag == "td" else max(map(len, cells)) < LONG_HEADING
-        style = f"font-weight: {weight}" + "; white-space: nowrap" * one_line
+        style = f"font-weight: {weight}; white-space: nowrap" if one_line else f"font-weight: {weight}"
         return f'<tr bgcolor="{colour}" style="{style}">{"".join(aligned)}</tr>'
 
     body = [

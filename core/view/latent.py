@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 
 from homolog.core.analysis.matching import explore
 from homolog.core.analysis.matching.result import Match
-from homolog.core.anatomy.layout import RegionKey
+from homolog.core.anatomy.layout import EXTRA_PART, RegionKey
 from homolog.core.clustering.chain import Sample
 from homolog.core.view.matching import MatchView
 from homolog.core.viz import latent
@@ -77,14 +77,14 @@ class LatentPicture:
         Each has its place, its text and the middle of its region.
         """
         result = self.result
-        ranks = [own for own in result.region_differences.items() if not np.isnan(own[1])][:RANKED]
+        ranks = [(region, gap) for region, gap in result.region_differences.items() if not np.isnan(gap)][:RANKED]
         texts = {region: f"{'①②③'[rank]} {difference:.1f} mm" for rank, (region, difference) in enumerate(ranks)}
         tags = []
         for region, (_, mean, _) in self.sample.clusters(self.axes).items():
             on_axes = self.key is not None and self.key.columns and self.key.cells[region - 1, 0] >= 0
             name = result.labels.style(region).name if on_axes else result.region_name(region, "{}")
             if self.key is not None and self.key.columns and region in self.key.extras:
-                name = name.removeprefix("extra part, ")
+                name = name.removeprefix(EXTRA_PART)
             if text := " ".join(filter(None, [name, texts.get(region)])):
                 tags.append((self._tag_place(region, mean), text, mean))
         return tags
@@ -113,14 +113,14 @@ def area_shading(picture: LatentPicture, places: list[np.ndarray], view: int) ->
     low, high = picture.bounds
     blur = AREA_BLUR * SHADING_PIXELS / (high - low)
     densities = []
-    for shape, own in zip(result.shapes, places, strict=True):
+    for shape, points in zip(result.shapes, places, strict=True):
         shares = shape.surface.vertex_areas / shape.surface.area
-        counts = np.histogramdd(own, SHADING_PIXELS, list(zip(low, high, strict=True)), weights=shares)[0]
+        counts = np.histogramdd(points, SHADING_PIXELS, list(zip(low, high, strict=True)), weights=shares)[0]
         densities.append(gaussian_filter(counts, blur).T)
-    own = densities.pop(view)
+    density = densities.pop(view)
     others = np.mean(densities, axis=0)
-    percent = 100 * (own - others) / np.maximum(others, 1e-3 * others.max())
-    presence = np.clip(3 * (own + others) / (own + others).max() - 0.3, 0, 1)
+    percent = 100 * (density - others) / np.maximum(others, 1e-3 * others.max())
+    presence = np.clip(3 * (density + others) / (density + others).max() - 0.3, 0, 1)
     title = f"More or less area (%) in {result.shapes[view].name}"
     shown = scaled([np.where(presence > 0, percent, 0).ravel()], title, "PuOr_r", -AREA_PERCENT, AREA_PERCENT)
     pixels = np.c_[shown.colours[0], 255 * presence.ravel()].astype(np.uint8)
@@ -171,7 +171,7 @@ class LatentView:
         """Of the input that is marked in the tree or, if that is the baseline, of the last."""
         result = picture.result
         index = result.compared[-1] if self._view.chosen == result.baseline else self._view.chosen
-        places = [self._at_vertices(picture, own) for own in range(len(result.shapes))]
+        places = [self._at_vertices(picture, view) for view in range(len(result.shapes))]
         key = picture.sample, picture.axes, index
         return self._latest["area"].of(key, partial(area_shading, picture, places, index))
 

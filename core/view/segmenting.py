@@ -40,4 +40,5 @@ class SegmentView(Viewing):
 
     def _scene(self) -> Scene:
         scene = segmentation_scene(self.work)
-        return replace(scene, scans=tuple(replace(own, point=self.points.get(0, own.point)) for own in scene.scans))
+        scans = tuple(replace(layer, point=self.points.get(0, layer.point)) for layer in scene.scans)
+        return replace(scene, scans=scans)

@@ -92,8 +92,8 @@ class Viewing:
 
     @property
     def camera_name(self) -> str | None:
-        camera = self.viewpoint.camera
-        return next((name for name, own in self.cameras.items() if np.abs(own.axes - camera.axes).max() < 1e-6), None)
+        axes = self.viewpoint.camera.axes
+        return next((name for name, camera in self.cameras.items() if np.abs(camera.axes - axes).max() < 1e-6), None)
 
     def look_from(self, camera: Camera) -> None:
         self.set(viewpoint=Viewpoint(camera, camera))

@@ -13,7 +13,7 @@ from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import Similarity
 from homolog.core.viz.cameras import Camera
 from homolog.core.viz.colouring import colouring, modes, radius_colouring
-from homolog.core.viz.layers import LineLayer, Scene, SurfaceLayer
+from homolog.core.viz.layers import LineLayer, Scene, SurfaceLayer, posed_name
 from homolog.core.viz.legend import Legend
 
 ARRANGEMENTS = {"apart": "Side by side", "lines": "Match lines", "morph": "Morph"}
@@ -35,7 +35,7 @@ def side_by_side(shapes: Sequence[Shape], result: Match | None = None) -> Scene:
 
 def _scene(shapes: Sequence[Shape], placed: list[Similarity], viewports: list[int]) -> Scene:
     layers = tuple(
-        SurfaceLayer(shape, shape.name + " (mirrored)" * pose.mirrors, pose, _moved(shape.surface, pose), viewport)
+        SurfaceLayer(shape, posed_name(shape, pose), pose, _moved(shape.surface, pose), viewport)
         for shape, pose, viewport in zip(shapes, placed, viewports, strict=True)
     )
     return Scene(layers, tuple(layer.surface for layer in layers))
@@ -113,8 +113,8 @@ def beside_rival(scene: Scene, title: str, rival: Match, mode: str) -> Scene:
     """Another run's shapes before this one's. Each run is coloured on its own, so the legend has no key for both."""
     other = side_by_side(rival.shapes, rival).coloured(colouring(rival, mode if mode in modes(rival) else "region"))
     named = (
-        replace(own, surfaces=tuple(replace(layer, title=f"{run}: {layer.title}") for layer in own.surfaces))
-        for run, own in ((title, other), ("This run", scene))
+        replace(shown, surfaces=tuple(replace(layer, title=f"{run}: {layer.title}") for layer in shown.surfaces))
+        for run, shown in ((title, other), ("This run", scene))
     )
     legend = Legend(scene.legend.title, note="Each run has its own numbers and colours.")
     if other.legend.title == scene.legend.title and other.legend.ramp is not None:

@@ -51,19 +51,13 @@ FIRST_CAMERA = _NAMED["Oblique"]
 
 def cameras(reference: Shape) -> dict[str, Camera]:
     """Anatomical names need a known orientation, and lateral and medial a known side as well."""
-    found = dict(_NAMED)
     if reference.space is None:
-        return dict(
-            zip(
-                ("Oblique", "From -x", "From +x", "From +y", "From -y", "From +z", "From -z"),
-                found.values(),
-                strict=True,
-            )
-        )
-    if reference.side is not None:
-        outer, inner = ("Left", "Right") if reference.side == "left" else ("Right", "Left")
-        found = {{outer: "Lateral", inner: "Medial"}.get(name, name): camera for name, camera in found.items()}
-    return found
+        names = "Oblique", "From -x", "From +x", "From +y", "From -y", "From +z", "From -z"
+        return dict(zip(names, _NAMED.values(), strict=True))
+    if reference.side is None:
+        return dict(_NAMED)
+    outer, inner = ("Left", "Right") if reference.side == "left" else ("Right", "Left")
+    return {{outer: "Lateral", inner: "Medial"}.get(name, name): camera for name, camera in _NAMED.items()}
 
 
 def standard_views(reference: Shape) -> dict[str, Camera]:

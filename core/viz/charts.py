@@ -52,12 +52,12 @@ def volume_figure(result: Match) -> Figure:
     return figure
 
 
-def roc_figure(found: Discrimination) -> Figure:
+def roc_figure(discrimination: Discrimination) -> Figure:
     figure = Figure((WIDTH / 2, 2.8), layout="constrained")
     axes = figure.add_subplot(aspect="equal")
     axes.plot([0, 1], [0, 1], color="0.8", linewidth=0.8)
-    for (features, own), style in zip(found.by_features.items(), ("-", "--"), strict=False):
-        axes.plot(*own.curve, style, label=f"{features.capitalize()}: {own.auc:.2f} ({own.low:.2f} to {own.high:.2f})")
+    for (features, roc), style in zip(discrimination.by_features.items(), ("-", "--"), strict=False):
+        axes.plot(*roc.curve, style, label=f"{features.capitalize()}: {roc.auc:.2f} ({roc.low:.2f} to {roc.high:.2f})")
     axes.legend(title="Area (95% interval)", loc="lower right", fontsize=7, title_fontsize=7, frameon=False)
     axes.set_xlabel("False positive rate", fontsize=7)
     axes.set_ylabel("True positive rate", fontsize=7)

@@ -26,8 +26,8 @@ from homolog.core.viz.palette import (
     palette,
 )
 
-OWN = "own:"
-OWN_DOUBT = "doubt of own:"
+CARRIED = "own:"
+CARRIED_DOUBT = "doubt of own:"
 
 
 _palettes: WeakKeyDictionary[Sample, np.ndarray] = WeakKeyDictionary()
@@ -51,18 +51,18 @@ class Colouring:
 
 def modes(result: Match) -> dict[str, str]:
     """What this match can be coloured by, with titles."""
-    found = {"region": "Region", "region_probability": "Region probability"}
+    titles = {"region": "Region", "region_probability": "Region probability"}
     if result.correspondence is not None:
-        found |= {
+        titles |= {
             "transfer": "Matching colours",
             "match_radius": "Match radius",
             "match_probability": "Has a counterpart",
             "change": result.change_word.capitalize(),
         }
-        found |= {name: DESCRIPTORS[name] for name in result.clustering.descriptors[0]}
+        titles |= {name: DESCRIPTORS[name] for name in result.clustering.descriptors[0]}
         for name in result.shapes[0].arrays:
-            found |= {OWN + name: f"Carried: {name}", OWN_DOUBT + name: f"Uncertainty of carried: {name}"}
-    return found | {"together": "Shares the picked point's region"}
+            titles |= {CARRIED + name: f"Carried: {name}", CARRIED_DOUBT + name: f"Uncertainty of carried: {name}"}
+    return titles | {"together": "Shares the picked point's region"}
 
 
 def plain(shapes: list[Shape]) -> Colouring:
@@ -97,25 +97,25 @@ def region_colours(result: Match, regions: np.ndarray) -> np.ndarray:
 
 def colouring(result: Match, mode: str = "region", sample: int | None = None, point: int | None = None) -> Colouring:
     """`sample` is None for the summary over all samples. `point` is the picked one of the model's points."""
-    found = _regions(result, sample) if mode == "region" else _other(result, mode, point)
+    base = _regions(result, sample) if mode == "region" else _other(result, mode, point)
     if result.correspondence is None or mode in ("match_probability", *DESCRIPTORS):
-        return found
+        return base
     missing = [mapping.probability < 0.5 for mapping in result.correspondence.to_reference]
-    if mode == "region" and (key := result.clustering.key) is not None and found.patches:
-        missing = [lost & ~np.isin(own, key.extras) for lost, own in zip(missing, found.patches, strict=True)]
+    if mode == "region" and (key := result.clustering.key) is not None and base.patches:
+        missing = [lost & ~np.isin(regions, key.extras) for lost, regions in zip(missing, base.patches, strict=True)]
     if not any(lost.any() for lost in missing):
-        return found
-    colours = [np.where(lost[:, None], GREY, own) for lost, own in zip(missing, found.colours, strict=True)]
-    patches = found.patches and [np.where(lost, -1, own) for lost, own in zip(missing, found.patches, strict=True)]
-    legend = replace(found.legend, swatches=(("no counterpart", GREY), *found.legend.swatches))
-    return replace(found, colours=colours, legend=legend, patches=patches)
+        return base
+    colours = [np.where(lost[:, None], GREY, rgb) for lost, rgb in zip(missing, base.colours, strict=True)]
+    patches = base.patches and [np.where(lost, -1, patch) for lost, patch in zip(missing, base.patches, strict=True)]
+    legend = replace(base.legend, swatches=(("no counterpart", GREY), *base.legend.swatches))
+    return replace(base, colours=colours, legend=legend, patches=patches)
 
 
 def highlighted(result: Match, base: Colouring, selected: np.ndarray) -> Colouring:
     """With everything faded but the places of the `selected` points."""
     shares = explore.on_vertices(result, selected)
     fading = [np.clip(1.5 - 3 * share, 0, 1) for share in shares]
-    colours = [blend(own, PALE, 0.85 * amounts) for own, amounts in zip(base.colours, fading, strict=True)]
+    colours = [blend(rgb, PALE, 0.85 * amounts) for rgb, amounts in zip(base.colours, fading, strict=True)]
     legend = replace(base.legend, note=f"Faded outside the selection. {base.legend.note}".strip())
     return replace(base, colours=colours, legend=legend, fading=fading)
 
@@ -124,10 +124,11 @@ def scaled(values: list[np.ndarray], title: str, colour_map: str, low: float, hi
     from matplotlib import colormaps
 
     ramp = colormaps[colour_map](np.linspace(0, 1, 256), bytes=True)[:, :3]
-    steps = [np.clip(np.nan_to_num(own - low) * 256 / max(high - low, 1e-12), 0, 255).astype(int) for own in values]
+    steps = [np.clip(np.nan_to_num(array - low) * 256 / max(high - low, 1e-12), 0, 255).astype(int) for array in values]
     slack = 1e-6 * (high - low)
-    clipped = any((own < low - slack).any() for own in values), any((own > high + slack).any() for own in values)
-    return Colouring([ramp[own] for own in steps], Legend(title, ramp, low, high, note=note, clipped=clipped))
+    below = any((array < low - slack).any() for array in values)
+    above = any((array > high + slack).any() for array in values)
+    return Colouring([ramp[step] for step in steps], Legend(title, ramp, low, high, note=note, clipped=(below, above)))
 
 
 def round_top(values: list[np.ndarray], least: float) -> float:
@@ -153,8 +154,10 @@ def _regions(result: Match, sample: int | None) -> Colouring:
     hidden = np.array([result.labels.style(region).hidden for region in present.tolist()])
     names = (result.region_name(region, "{}") for region in present[~hidden].tolist())
     swatches = tuple(zip(names, region_colours(result, present[~hidden]), strict=True))
-    swatches += (("hidden", PLAIN),) * bool(hidden.any())
-    return Colouring([region_colours(result, own) for own in patches], Legend("Region", swatches=swatches), patches)
+    if hidden.any():
+        swatches += (("hidden", PLAIN),)
+    colours = [region_colours(result, regions) for regions in patches]
+    return Colouring(colours, Legend("Region", swatches=swatches), patches)
 
 
 def _other(result: Match, mode: str, point: int | None) -> Colouring:
@@ -183,25 +186,20 @@ def _other(result: Match, mode: str, point: int | None) -> Colouring:
         return scaled([mapping.probability for mapping in mappings], "Probability of a counterpart", "cividis", 0, 1)
     if mode == "change":
         return _change(result)
-    for descriptor, title in DESCRIPTORS.items():
-        if mode == descriptor:
-            values = [own[descriptor][:, 0] for own in result.clustering.descriptors]
-            return scaled(values, f"{title}, first component (SD)", "viridis", -2.5, 2.5)
-    return _carried(result, mode.removeprefix(OWN_DOUBT).removeprefix(OWN), doubt=mode.startswith(OWN_DOUBT))
+    if mode in DESCRIPTORS:
+        values = [descriptors[mode][:, 0] for descriptors in result.clustering.descriptors]
+        return scaled(values, f"{DESCRIPTORS[mode]}, first component (SD)", "viridis", -2.5, 2.5)
+    name = mode.removeprefix(CARRIED_DOUBT).removeprefix(CARRIED)
+    return _carried(result, name, doubt=mode.startswith(CARRIED_DOUBT))
 
 
 def _transfer(places: list[np.ndarray], reference: str) -> Colouring:
     """Blue to yellow along the shape and dark to light across it, which need no red or green."""
-    along = scaled([own[:, 0] for own in places], "Place along the reference (share of length)", "plasma", 0, 1)
+    along = scaled([place[:, 0] for place in places], "Place along the reference (share of length)", "plasma", 0, 1)
     white = np.full(3, 255)
     legend = replace(along.legend, note=f"Paler across {reference}. Like colours are matches.")
-    return Colouring(
-        [
-            blend(own, white, 0.6 * np.clip(place[:, 1], 0, 1) ** 1.5)
-            for own, place in zip(along.colours, places, strict=True)
-        ],
-        legend,
-    )
+    paleness = [0.6 * np.clip(place[:, 1], 0, 1) ** 1.5 for place in places]
+    return Colouring([blend(rgb, white, share) for rgb, share in zip(along.colours, paleness, strict=True)], legend)
 
 
 def _change(result: Match) -> Colouring:
@@ -210,30 +208,24 @@ def _change(result: Match) -> Colouring:
     matched = [changes[index][result.alignment.to_reference[index].probability >= 0.5] for index in result.compared]
     percents = (result.change.figures[index].percent for index in result.compared)
     # A change of volume that is beyond noise may be spread so thinly that no one point is.
-    diffuse = {np.sign(own.value) for own in percents if own is not None and own.beyond_noise}
+    diffuse = {np.sign(percent.value) for percent in percents if percent is not None and percent.beyond_noise}
     top = round_top([*matched, np.zeros(1)], 1.0 if diffuse else 4 * noise.surface)
     title = f"{result.change_word.capitalize()} (mm)"
     note = f"Blue is inward of {result.shapes[result.baseline].name}, and red outward."
-    if any(own.no_rescan for own in result.change.figures):
+    if any(figures.no_rescan for figures in result.change.figures):
         return scaled(changes, title, "RdBu_r", -top, top, note)
-    found = scaled(
-        changes,
-        title,
-        "RdBu_r",
-        -top,
-        top,
-        f"{note} Pale is within noise{' of the point and the volume' * bool(diffuse)}.",
-    )
+    note += " Pale is within noise of the point and the volume." if diffuse else " Pale is within noise."
+    unfaded = scaled(changes, title, "RdBu_r", -top, top, note)
 
     def within_noise(change: np.ndarray) -> np.ndarray:
         with_volume = np.isin(np.sign(change), list(diffuse))
         return np.clip((NOISE_LEVEL - noise.probability(change)) / 0.02, 0, 1) * ~with_volume
 
     fading = list(map(within_noise, changes))
-    colours = [blend(own, PALE, 0.75 * amounts) for own, amounts in zip(found.colours, fading, strict=True)]
-    assert found.legend.ramp is not None
-    ramp = blend(found.legend.ramp, PALE, 0.75 * within_noise(np.linspace(-top, top, len(found.legend.ramp))))
-    return Colouring(colours, replace(found.legend, ramp=ramp), fading=fading)
+    colours = [blend(rgb, PALE, 0.75 * amounts) for rgb, amounts in zip(unfaded.colours, fading, strict=True)]
+    assert unfaded.legend.ramp is not None
+    ramp = blend(unfaded.legend.ramp, PALE, 0.75 * within_noise(np.linspace(-top, top, len(unfaded.legend.ramp))))
+    return Colouring(colours, replace(unfaded.legend, ramp=ramp), fading=fading)
 
 
 def _carried(result: Match, name: str, *, doubt: bool) -> Colouring:
@@ -242,13 +234,12 @@ def _carried(result: Match, name: str, *, doubt: bool) -> Colouring:
     )
     if values[0].dtype.kind == "f":
         if doubt:
-            return scaled(
-                doubts, f"SD of {name}", "viridis", 0, round_top([np.nan_to_num(own) for own in doubts], 1e-9)
-            )
+            top = round_top([np.nan_to_num(spread) for spread in doubts], 1e-9)
+            return scaled(doubts, f"SD of {name}", "viridis", 0, top)
         return scaled(values, name, "viridis", *np.quantile(np.nan_to_num(values[0]), [0.01, 0.99]))
     if doubt:
         return scaled(doubts, f"Probability of the label of {name}", "cividis", 0, 1)
     labels = np.unique(values[0])
-    patches = [np.searchsorted(labels, own) + 1 for own in values]
+    patches = [np.searchsorted(labels, carried) + 1 for carried in values]
     swatches = tuple(zip(map(str, labels), number_colours(np.arange(len(labels)) + 1), strict=True))
-    return Colouring([number_colours(own) for own in patches], Legend(name, swatches=swatches), patches)
+    return Colouring([number_colours(numbers) for numbers in patches], Legend(name, swatches=swatches), patches)

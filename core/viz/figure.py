@@ -88,7 +88,7 @@ def scene_figure(
         reach = 1.12 * np.max([scene.reach(camera.axes[:2]) for camera in views.values()], axis=0)
         wanted = rows * (min(width / columns * reach[1] / reach[0], 3.2) + 0.35)
         bands.insert(0, min(wanted, max(TALLEST - sum(bands), rows * NARROWEST_PANEL)))
-    figure = kind((width, sum(bands) + TITLE_HEIGHT * bool(title)), layout="constrained")
+    figure = kind((width, sum(bands) + (TITLE_HEIGHT if title else 0)), layout="constrained")
     if title:
         figure.suptitle(title, **TEXT | {"fontsize": 9})
     parts = iter(figure.subfigures(len(bands), height_ratios=bands, squeeze=False)[:, 0])
@@ -118,7 +118,7 @@ def draw_panel(axes: Axes, scene: Scene, viewport: int, view: str, camera: Camer
     parts = [part for layer in layers for part in _triangles(layer, camera, half_width)]
     if scene.lines is not None:
         parts.append(_ribbons(scene.lines.ends @ camera.axes.T, scene.lines.colours / 255, half_width))
-    corners, colours = (np.concatenate(own) for own in zip(*parts, strict=True))
+    corners, colours = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     # Far triangles first.
     order = np.argsort(corners[..., 2].sum(1))
     x, y, _ = corners[order].reshape(-1, 3).T
@@ -172,11 +172,8 @@ def animation(result: Match, camera: Camera | None = None) -> bytes:
     for sample in np.unique(np.linspace(0, count - 1, MOST_FRAMES).round().astype(int)):
         colours = colouring(result, "region", sample)
         captioned = Colouring(colours.colours, Legend("", note=f"Sample {sample + 1} of {count}"), colours.patches)
-        frames.append(
-            Image.open(io.BytesIO(png(views_figure(result, captioned, {"": camera} if camera else None), 130))).convert(
-                "RGB"
-            )
-        )
+        figure = views_figure(result, captioned, {"": camera} if camera else None)
+        frames.append(Image.open(io.BytesIO(png(figure, 130))).convert("RGB"))
     buffer = io.BytesIO()
     frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=150, loop=0)
     return buffer.getvalue()

@@ -103,16 +103,7 @@ def draw_slice(axes: Axes, layer: ScanLayer, slicing: Slicing, plane: Plane, *, 
     if with_scale:
         _draw_scale(axes, side)
     places = (0.95, 0.5), (0.05, 0.5), (0.5, 0.94), (0.5, 0.05)
-    for letter, place in zip(plane.letters(slicing.radiological), places, strict=True):
-        if layer.shape.space is not None:
-            backing = {"facecolor": "black", "pad": 1, "linewidth": 0}
-            axes.text(
-                *place,
-                letter,
-                transform=axes.transAxes,
-                color="white",
-                ha="center",
-                va="center",
-                bbox=backing,
-                **TEXT,
-            )
+    style = TEXT | {"color": "white", "bbox": {"facecolor": "black", "pad": 1, "linewidth": 0}}
+    if layer.shape.space is not None:
+        for letter, place in zip(plane.letters(slicing.radiological), places, strict=True):
+            axes.text(*place, letter, transform=axes.transAxes, ha="center", va="center", **style)

@@ -44,17 +44,17 @@ def latent_sample(result: Match, sample: int | None) -> Sample:
     """One sample, or as the summary each point's most probable region and its mean place while in that."""
     if sample is not None:
         return result.samples[sample]
-    regions = np.array([own.regions for own in result.samples])
+    regions = np.array([drawn.regions for drawn in result.samples])
     counts = np.zeros((regions.shape[1], regions.max() + 1), int)
     np.add.at(counts, (np.arange(regions.shape[1]), regions), 1)
     likeliest = counts.argmax(1)
     shares = (regions == likeliest) / (regions == likeliest).sum(0)
-    return Sample(np.einsum("sn,snk->nk", shares, [own.latent for own in result.samples]), likeliest)
+    return Sample(np.einsum("sn,snk->nk", shares, [drawn.latent for drawn in result.samples]), likeliest)
 
 
 def at_points(result: Match, values: list[np.ndarray]) -> np.ndarray:
     return np.concatenate(
-        [own[vertices] for own, vertices in zip(values, result.clustering.model.vertices, strict=True)]
+        [view_values[vertices] for view_values, vertices in zip(values, result.clustering.model.vertices, strict=True)]
     )
 
 
@@ -75,10 +75,10 @@ def point_colours(result: Match, by: str, sample: Sample, surfaces: Colouring) -
         fading = at_points(result, surfaces.fading) if surfaces.fading else fading
     else:
         mode = {"doubt": "match_radius", "difference": "change"}.get(by, result.settings.descriptor)
-        found = colouring(result, mode if result.shapes else "region_probability")
-        colours = at_points(result, found.colours)
-        fading = at_points(result, found.fading) if found.fading else fading
-        legend = found.legend
+        coloured = colouring(result, mode if result.shapes else "region_probability")
+        colours = at_points(result, coloured.colours)
+        fading = at_points(result, coloured.fading) if coloured.fading else fading
+        legend = coloured.legend
     return np.c_[blend(colours, GREY, fading), 255 - 190 * fading].astype(np.uint8), legend
 
 

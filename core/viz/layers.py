@@ -30,6 +30,10 @@ class SurfaceLayer:
     spot: Spot | None = None
 
 
+def posed_name(shape: Shape, pose: Similarity) -> str:
+    return f"{shape.name} (mirrored)" if pose.mirrors else shape.name
+
+
 @dataclass(frozen=True, eq=False)
 class LineLayer:
     """`ends` (n, 2, 3) in the shared frame, and a colour for each line, in the first viewport."""
@@ -84,9 +88,8 @@ class Scene:
         if surfaces and self.lines is not None:
             legends.append(self.lines.legend)
         every = [outline for layer in self.scans for outline in layer.outlines] if outlines else []
-        if named := {
-            outline.name: outline.colours for outline in sorted(every, key=attrgetter("name")) if outline.name
-        }:
+        every.sort(key=attrgetter("name"))
+        if named := {outline.name: outline.colours for outline in every if outline.name}:
             legends.append(Legend("Outlines", swatches=tuple(named.items())))
         return legends
 

@@ -47,14 +47,14 @@ class Legend:
         """Samples mostly have the same regions, and then need no new key."""
         if self.ramp is not None or other.ramp is not None:
             return self is other
-        words = [
-            (own.title, own.note, [(name, colour.tolist()) for name, colour in own.swatches]) for own in (self, other)
-        ]
-        return words[0] == words[1]
+        ours, theirs = ([(name, colour.tolist()) for name, colour in legend.swatches] for legend in (self, other))
+        return (self.title, self.note, ours) == (other.title, other.note, theirs)
 
     def ticks(self) -> dict[float, str]:
         """Each label, by its share of the way along the bar."""
         texts = [f"{value + 0:.3g}".replace("-", "−") for value in np.linspace(self.low, self.high, TICKS)]
-        texts[0] = "≤ " * self.clipped[0] + texts[0]
-        texts[-1] = "≥ " * self.clipped[1] + texts[-1]
+        if self.clipped[0]:
+            texts[0] = f"≤ {texts[0]}"
+        if self.clipped[1]:
+            texts[-1] = f"≥ {texts[-1]}"
         return dict(zip(np.linspace(0, 1, TICKS).tolist(), texts, strict=True))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from homolog.core.analysis.matching.result import Match
 from homolog.core.anatomy.scans import Scan
 from homolog.core.project.project import Project
-from homolog.core.viz.layers import Outline
+from homolog.core.viz.layers import Outline, posed_name
 from homolog.core.viz.palette import ink
 
 OUTLINES = {"all": "All outlines", "own": "Outline in 3D colours", "none": "No outline"}
@@ -27,5 +27,5 @@ def all_outlines(result: Match, index: int) -> tuple[Outline, ...]:
     for number in sorted(range(len(result.shapes)), key=lambda number: number == index):
         shape = result.shapes[number]
         pose = to_world.after(result.movements[number].pose)
-        outlines.append(Outline(pose.move(shape.surface), ink(number), shape.name + " (mirrored)" * pose.mirrors))
+        outlines.append(Outline(pose.move(shape.surface), ink(number), posed_name(shape, pose)))
     return tuple(outlines)

@@ -64,7 +64,7 @@ def plot(result: Drawable, colour_by: str | None = None) -> Figure:
         colours = colouring(result, colour_by or "region")
         if result.shapes:
             return views_figure(result, colours, kind=NotebookFigure)
-        return _latent_figure(result.clustering, result.labels.chain, [own.name for own in result.views], colours)
+        return _latent_figure(result.clustering, result.labels.chain, [view.name for view in result.views], colours)
     if isinstance(result, BrainCohort):
         return brain_figure(result, colour_by or "", kind=NotebookFigure)
     if isinstance(result, Clustering):
@@ -104,10 +104,10 @@ def _latent_figure(clustering: Clustering, chain: int, names: list[str], colours
     figure, panels = _panels(names)
     sample = clustering.samples(chain)[-1]
     for index, axes in enumerate(panels):
-        own = clustering.model.owners == index
+        in_view = clustering.model.owners == index
         # With one latent axis, the points lie on a line.
-        places = np.c_[sample.latent[own], np.zeros(own.sum())]
-        paint = colours.colours[index] if colours else number_colours(sample.regions[own])
+        places = np.c_[sample.latent[in_view], np.zeros(in_view.sum())]
+        paint = colours.colours[index] if colours else number_colours(sample.regions[in_view])
         axes.scatter(places[:, 0], places[:, 1], 12, paint / 255)
         axes.set(xlabel="Latent axis 1", ylabel="Latent axis 2")
     return figure
@@ -119,13 +119,15 @@ def _change_figure(result: Assessment | Change) -> Figure:
     if change is None:
         raise InputError("result", "tables have no change to draw", "Draw the match")
     others = [index for index in range(len(change.figures)) if index != change.baseline]
-    verdicts = [f" (match quality: {own.level})" for own in result.verdicts] if isinstance(result, Assessment) else None
-    figure, panels = _panels([f"Input {index}{verdicts[index] if verdicts else ''}" for index in others])
+    titles = {index: f"Input {index}" for index in others}
+    if isinstance(result, Assessment):
+        titles = {index: f"{title} (match quality: {result.verdicts[index].level})" for index, title in titles.items()}
+    figure, panels = _panels(list(titles.values()))
     for index, axes in zip(others, panels, strict=True):
         regions = change.figures[index].regions
-        swept = [own.swept for own in regions.values()]
-        margins = [own.margin or np.nan for own in swept]
-        axes.errorbar([own.value for own in swept], list(map(str, regions)), xerr=margins, fmt="o")
+        swept = [region.swept for region in regions.values()]
+        margins = [estimate.margin or np.nan for estimate in swept]
+        axes.errorbar([estimate.value for estimate in swept], list(map(str, regions)), xerr=margins, fmt="o")
         axes.tick_params("y", labelsize=6)
         axes.axvline(0, color="grey", linewidth=0.8)
         axes.set_ylabel("Region")

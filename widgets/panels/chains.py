@@ -40,16 +40,9 @@ class ChainsPanel(Follower):
             self.chain.offer({chain: f"Chain {chain + 1}" for chain in range(len(result.clustering.chains))})
             self.chain.setVisible(not result.clustering.pooled)
             self.chain.display(result.labels.chain)
-            self.plot.addItem(
-                pg.LinearRegionItem(
-                    (0, result.clustering.warm_up or result.clustering.sweeps),
-                    movable=False,
-                    brush=(128, 128, 128, 40),
-                    pen=pg.mkPen(None),
-                )
-            )
+            warm_up = 0, result.clustering.warm_up or result.clustering.sweeps
+            shading = pg.LinearRegionItem(warm_up, movable=False, brush=(128, 128, 128, 40), pen=pg.mkPen(None))
+            self.plot.addItem(shading)
             for number, chain in enumerate(result.clustering.chains):
-                pen = pg.mkPen(
-                    *ink(number), width=1 if result.clustering.pooled or number != result.labels.chain else 2
-                )
-                self.plot.plot(chain.traces[:, self.trace.value], pen=pen)
+                width = 1 if result.clustering.pooled or number != result.labels.chain else 2
+                self.plot.plot(chain.traces[:, self.trace.value], pen=pg.mkPen(*ink(number), width=width))

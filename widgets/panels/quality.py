@@ -35,20 +35,16 @@ class QualityPanel(Follower):
         self.verdicts.setText("\n".join(wording.verdict_lines(result)) if result else "Run a match first.")
         self._listed = []
         self.poses.clear()
-        for index, registration in enumerate(
-            result.correspondence.registrations if result and result.correspondence else ()
-        ):
+        registrations = result.correspondence.registrations if result and result.correspondence else ()
+        for index, registration in enumerate(registrations):
             for number, hypothesis in enumerate(registration.hypotheses if registration else ()):
                 shown = "  (shown)" if registration and number == registration.chosen else ""
-                self.poses.addItem(
-                    f"{self._view.project.shapes[index].name}, {wording.describe_hypothesis(number, hypothesis)}{shown}"
-                )
+                name = self._view.project.shapes[index].name
+                self.poses.addItem(f"{name}, {wording.describe_hypothesis(number, hypothesis)}{shown}")
                 self._listed.append((index, number))
 
     def _switch(self) -> None:
         index, number = self._listed[self.poses.currentRow()]
-        self._view.edit(
-            "switch pose",
-            self._view.project.replacing(index, replace(self._view.project.shapes[index], chosen_pose=number or None)),
-        )
+        shape = replace(self._view.project.shapes[index], chosen_pose=number or None)
+        self._view.edit("switch pose", self._view.project.replacing(index, shape))
         self.run_wanted.emit()

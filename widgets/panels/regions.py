@@ -33,13 +33,8 @@ class RegionsPanel(Follower):
         self.table.cellClicked.connect(self._find)
         self.table.itemChanged.connect(self._edited)
         hint = label("Double-click a name to change it. Untick a region to hide it.", quiet=True)
-        self.setLayout(
-            column(
-                (self.table, 1),
-                row((hint, 1), button("Colour…", self._recolour, "Recolour the chosen region")),
-                margin=6,
-            )
-        )
+        recolour = button("Colour…", self._recolour, "Recolour the chosen region")
+        self.setLayout(column((self.table, 1), row((hint, 1), recolour), margin=6))
         view.redrawn.connect(self._follow_pick)
         explained(self, "regions")
 
@@ -53,15 +48,13 @@ class RegionsPanel(Follower):
         self.regions = [cast(int, cells[0]) for cells in grid.rows]
         if result is None:
             return
+        colours = region_colours(result, np.array(self.regions))
         with QSignalBlocker(self.table):
-            for place, (region, colour) in enumerate(
-                zip(self.regions, region_colours(result, np.array(self.regions)), strict=True)
-            ):
+            for place, (region, colour) in enumerate(zip(self.regions, colours, strict=True)):
                 name = self.table.item(place, NAME)
                 assert name is not None
-                name.setCheckState(
-                    Qt.CheckState.Unchecked if result.labels.style(region).hidden else Qt.CheckState.Checked
-                )
+                hidden = result.labels.style(region).hidden
+                name.setCheckState(Qt.CheckState.Unchecked if hidden else Qt.CheckState.Checked)
                 name.setData(Qt.ItemDataRole.DecorationRole, QColor(*colour))
                 name.setFlags(name.flags() | Qt.ItemFlag.ItemIsEditable | Qt.ItemFlag.ItemIsUserCheckable)
         self.table.fit_columns()
@@ -80,11 +73,9 @@ class RegionsPanel(Follower):
 
     def restyle(self, place: int, text: str, **changes: Any) -> None:
         if (result := self._view.result) is not None:
-            restyled = result.relabelled(
-                result.labels.restyled(
-                    self.regions[place], replace(result.labels.style(self.regions[place]), **changes)
-                )
-            )
+            region = self.regions[place]
+            style = replace(result.labels.style(region), **changes)
+            restyled = result.relabelled(result.labels.restyled(region, style))
             self._view.edit(text, self._view.project.with_result(restyled))
 
     def _edited(self, item: QTableWidgetItem) -> None:

@@ -30,20 +30,20 @@ class SettingsPanel(Follower):
         usual = QFormLayout()
         more = QFormLayout()
         more.setContentsMargins(0, 0, 0, 0)
-        for name, own in sorted(options.items(), key=lambda item: item[1].choices is None):
-            if own.choices is not None:
+        for name, option in sorted(options.items(), key=lambda item: item[1].choices is None):
+            if option.choices is not None:
                 # A registry's entries have titles of their own.
                 titles = {
-                    value: entry if isinstance(entry, str) else entry.title for value, entry in own.choices.items()
+                    value: entry if isinstance(entry, str) else entry.title for value, entry in option.choices.items()
                 }
-                self.choices[name] = Choice(titles, partial(self._set, name), own.help)
-                more.addRow(own.title, self.choices[name])
-            elif own.limits is not None:
-                box = self.numbers[name] = number_box(own)
+                self.choices[name] = Choice(titles, partial(self._set, name), option.help)
+                more.addRow(option.title, self.choices[name])
+            elif option.limits is not None:
+                box = self.numbers[name] = number_box(option)
                 box.setKeyboardTracking(False)
-                box.setSpecialValueText("until settled" * (name == "warm_up"))
+                box.setSpecialValueText("until settled" if name == "warm_up" else "")
                 box.valueChanged.connect(partial(self._set, name))
-                (usual if name == "detail" else more).addRow(own.title, box)
+                (usual if name == "detail" else more).addRow(option.title, box)
         self.chains = ChainsPanel(view)
         self.validation = ValidationPanel(view)
         self.folds = (

@@ -33,7 +33,8 @@ class Annotations(QWidget):
         if projection is not None:
             layers = projection.scene.surfaces
             marks = [(layer.shape, layer.surface, layer.title, layer.spot) for layer in layers]
-            drawn = projection.viewpoint, marks, projection.scene.sample if any(own.spot for own in layers) else None
+            sample = projection.scene.sample if any(layer.spot for layer in layers) else None
+            drawn = projection.viewpoint, marks, sample
         if drawn != self._drawn:
             self._drawn = drawn
             self.update()
@@ -48,8 +49,8 @@ class Annotations(QWidget):
                 painter.setClipRect(box)
                 self._title(painter, projection, layer, box)
                 # Where there is little room, the first shape's compass stands for all, as they are aligned.
-                own_compass = number == layer.viewport and min(box.width(), box.height()) > ROOMY
-                if layer.shape.space is not None and (own_compass or number == 0 or layer.pose.mirrors):
+                has_room = number == layer.viewport and min(box.width(), box.height()) > ROOMY
+                if layer.shape.space is not None and (has_room or number == 0 or layer.pose.mirrors):
                     self._compass(painter, compass(projection.viewpoint.camera, layer.pose), box)
                 for name, point in layer.shape.landmarks.items():
                     painter.setOpacity(0.4 if projection.hides(layer, point) else 1)
@@ -90,9 +91,9 @@ class Annotations(QWidget):
         remark = "No counterpart here"
         if spot.probability >= 0.5:
             hidden = projection.hides(layer, spot.position)
-            remark = "On the far side" * hidden
+            remark = "On the far side" if hidden else ""
             places = np.vstack([spot.position, spot.at(projection.scene.sample), spot.draws])
-            centre, now, *draws = (QPointF(*own) for own in projection.on_screen(layer.viewport, layer.pose(places)))
+            centre, now, *draws = (QPointF(*xy) for xy in projection.on_screen(layer.viewport, layer.pose(places)))
             painter.setOpacity(0.55 if hidden else 1)
             painter.setPen(QPen(QColor(0, 0, 0, 150), 2.5))
             painter.drawPoints(draws)
@@ -103,8 +104,5 @@ class Annotations(QWidget):
             painter.drawEllipse(now, 3.5, 3.5)
             painter.setOpacity(1)
         painter.setPen(self.palette().placeholderText().color())
-        painter.drawText(
-            box.adjusted(0, 0, 0, -ABOVE_SCALE_BAR),
-            Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom,
-            remark,
-        )
+        at_bottom = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom
+        painter.drawText(box.adjusted(0, 0, 0, -ABOVE_SCALE_BAR), at_bottom, remark)

@@ -38,7 +38,7 @@ class ViewControls(QWidget):
     def follow(self, viewing: Viewing) -> None:
         self._viewing = viewing
         name = viewing.camera_name or TURNED
-        self.camera.offer({own: own for own in (*viewing.cameras, name)})
+        self.camera.offer({camera: camera for camera in (*viewing.cameras, name)})
         self.camera.display(name)
         self.camera.setVisible(viewing.shown_layout in ("both", "surfaces"))
         self.views.offer({layout: LAYOUTS[layout] for layout in viewing.layouts})
@@ -124,7 +124,8 @@ class StudyControls(Follower):
     def refresh(self) -> None:
         view = self._view
         structures = view.brains.structures if view.brains else ()
-        self.structure.offer({None: "All structures"} | {own.deep: own.deep.title for own in structures})
+        titles = {structure.deep: structure.deep.title for structure in structures}
+        self.structure.offer({None: "All structures"} | titles)
         self.structure.display(view.deep)
         self.structure.setVisible(bool(structures))
         self.exclude.setVisible(view.excludable is not None)

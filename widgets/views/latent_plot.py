@@ -191,9 +191,8 @@ class LatentPlot(QWidget):
     def _tagged_at(self, picture: LatentPicture, pixel: np.ndarray) -> np.ndarray | None:
         metrics = QFontMetrics(self._small())
         for place, text, middle in picture.tags():
-            if (
-                np.abs(self.on_screen(place) - pixel) < [metrics.horizontalAdvance(text) / 2, metrics.height() / 2]
-            ).all():
+            reach = [metrics.horizontalAdvance(text) / 2, metrics.height() / 2]
+            if (np.abs(self.on_screen(place) - pixel) < reach).all():
                 return middle
         return None
 

@@ -41,12 +41,10 @@ def haloed(painter: QPainter, draw: Callable[[], object], inner: str, outer: str
     draw()
 
 
-def shaded_text(
-    painter: QPainter, box: QRectF, place: Qt.AlignmentFlag, text: str, colour: QColor | None = None
-) -> None:
+def shaded_text(painter: QPainter, box: QRectF, place: Qt.AlignmentFlag, text: str) -> None:
     flags = place | Qt.TextFlag.TextWordWrap
     painter.fillRect(painter.boundingRect(box, flags, text).adjusted(-3, 0, 3, 0), SHADE)
-    painter.setPen(colour or QColor("white"))
+    painter.setPen(QColor("white"))
     painter.drawText(box, flags, text)
 
 

@@ -80,9 +80,9 @@ class LatentScatter(Follower):
         frame = result.clustering.model, result.labels.chain, picture.axes, result.finished, self._view.resets
         self.plot.draw(picture, shading, frame)
         entries = []
-        for number, own in enumerate(result.views[:MOST_NAMED]):
+        for number, view in enumerate(result.views[:MOST_NAMED]):
             colour = QColor(*ink(number)).name() if self.colour_by.value == "shape" else "gray"
-            entries.append(f'<span style="color: {colour}">{markers.sign_of(number)}</span>&nbsp;{escape(own.name)}')
-        more = " &nbsp; …" * (len(result.views) > MOST_NAMED)
+            entries.append(f'<span style="color: {colour}">{markers.sign_of(number)}</span>&nbsp;{escape(view.name)}')
+        more = " &nbsp; …" if len(result.views) > MOST_NAMED else ""
         self.key.setText(f"{' &nbsp; '.join(entries)}{more}<br>{escape(picture.explanation)}")
         return legend

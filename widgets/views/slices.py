@@ -87,7 +87,7 @@ class SliceView(QWidget):
         if layer is None:
             self._latest.clear()
         else:
-            outlines = [(own.surface, own.name or id(own.colours)) for own in layer.outlines]
+            outlines = [(outline.surface, outline.name or id(outline.colours)) for outline in layer.outlines]
             drawn = layer.shape, layer.scan, layer.point.tolist(), layer.spot, layer.caption, outlines, viewing.slicing
         if drawn != self._drawn:
             self._drawn = drawn
@@ -113,8 +113,11 @@ class SliceView(QWidget):
         """Those on this slice or the next."""
         through = self.plane.through
         reach = max(spacings(layer.scan)[through], 1.0)
-        near = (own for own in layer.shape.landmarks.items() if abs(own[1][through] - layer.point[through]) <= reach)
-        return {name: self.on_screen(layer, point) for name, point in near}
+        return {
+            name: self.on_screen(layer, point)
+            for name, point in layer.shape.landmarks.items()
+            if abs(point[through] - layer.point[through]) <= reach
+        }
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         with QPainter(self) as painter:
@@ -145,7 +148,7 @@ class SliceView(QWidget):
                 pen = QPen(QColor(*colour), 1.6 if outline.name else 2.4)
                 pen.setCosmetic(True)
                 painter.setPen(pen)
-                painter.drawLines([QLineF(*own) for own in ends[(colours == colour).all(1)].reshape(-1, 4).tolist()])
+                painter.drawLines([QLineF(*line) for line in ends[(colours == colour).all(1)].reshape(-1, 4).tolist()])
 
     def _draw_crosshair(self, painter: QPainter, layer: ScanLayer) -> None:
         centre = self.on_screen(layer, layer.point)
@@ -163,8 +166,9 @@ class SliceView(QWidget):
         viewing = self.viewing
         box = QRectF(self.rect()).adjusted(6, 3, -6, -3)
         oriented = layer.shape.space is not None
-        for edge, letter in zip(EDGES, self.plane.letters(viewing.slicing.radiological) * oriented, strict=False):
-            shaded_text(painter, box, edge, letter)
+        if oriented:
+            for edge, letter in zip(EDGES, self.plane.letters(viewing.slicing.radiological), strict=True):
+                shaded_text(painter, box, edge, letter)
         axis = "xyz"[self.plane.through]
         shaded_text(painter, box, Align.AlignLeft | Align.AlignTop, self.plane.name if oriented else f"Across {axis}")
         bottom = Align.AlignLeft | Align.AlignBottom

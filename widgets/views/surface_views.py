@@ -115,7 +115,7 @@ class SurfaceViews(QVTKRenderWindowInteractor):
         if (projection := self._project()) is not None:
             self._aim(projection)
         self._backdrop.SetBackground(*self.palette().base().color().getRgbF()[:3])
-        self.GetRenderWindow().SetMultiSamples(SAMPLES_PER_PIXEL * smooth)
+        self.GetRenderWindow().SetMultiSamples(SAMPLES_PER_PIXEL if smooth else 0)
         self.update()
 
     def _build(self) -> None:

@@ -31,8 +31,8 @@ def _stacked(clustering: Clustering) -> tuple[np.ndarray, np.ndarray]:
 def _places(clustering: Clustering, views: Sequence[Shape | Table]) -> tuple[np.ndarray, np.ndarray]:
     """For each point the name of its input, and its vertex or row as that input's file numbers them."""
     vertices = [
-        view.on_repaired_vertices(np.arange(len(view.own_surface.vertices)))[own] if isinstance(view, Shape) else own
-        for view, own in zip(views, clustering.model.vertices, strict=True)
+        view.on_repaired_vertices(np.arange(len(view.own_surface.vertices)))[rows] if isinstance(view, Shape) else rows
+        for view, rows in zip(views, clustering.model.vertices, strict=True)
     ]
     return np.array([view.name for view in views])[clustering.model.owners], np.concatenate(vertices)
 

@@ -54,12 +54,12 @@ def pick(result: Match, view: int, vertex: int) -> dict[int, Spot]:
     spots = {view: Spot(vertex, closest_point(view, position), position, position[None])}
     for index, surface in enumerate(result.correspondence.surfaces):
         if index != view:
-            found = result.correspondence.between(view, index, np.array([vertex]))
-            corner = int(surface.nearest_corners(found.points)[0])
-            there = found.positions[0]
+            matches = result.correspondence.between(view, index, np.array([vertex]))
+            corner = int(surface.nearest_corners(matches.points)[0])
+            there = matches.positions[0]
             draws = result.correspondence.draws(view, index, vertex, np.arange(DRAWS))
             spots[index] = Spot(
-                corner, closest_point(index, there), there, draws, found.radius[0], found.probability[0]
+                corner, closest_point(index, there), there, draws, matches.radius[0], matches.probability[0]
             )
     return spots
 
@@ -102,10 +102,7 @@ def latent_at_vertices(result: Match, sample: Sample, view: int) -> np.ndarray:
 
 def on_vertices(result: Match, values: np.ndarray) -> list[np.ndarray]:
     """Values at the pooled points, carried to each view's vertices."""
-    return [
-        interpolation_matrix @ values.astype(np.float32)
-        for interpolation_matrix in result.clustering.model.interpolation_matrices
-    ]
+    return [matrix @ values.astype(np.float32) for matrix in result.clustering.model.interpolation_matrices]
 
 
 def shares_region(result: Match, point: int) -> np.ndarray:
@@ -115,12 +112,13 @@ def shares_region(result: Match, point: int) -> np.ndarray:
 
 def points_near(result: Match, view: int, vertex: int, reach: float) -> np.ndarray:
     """Which pooled points lie under a brush, of `reach` times the shape's size, or at its counterparts."""
-    found = []
+    under_brush = []
     for index, surface in enumerate(result.alignment.surfaces):
         rows = np.array([vertex])
         centre = surface.vertices[rows] if index == view else result.alignment.between(view, index, rows).positions
-        found.append(lengths(surface.vertices[result.clustering.model.vertices[index]] - centre) < reach * surface.size)
-    return np.concatenate(found)
+        points = surface.vertices[result.clustering.model.vertices[index]]
+        under_brush.append(lengths(points - centre) < reach * surface.size)
+    return np.concatenate(under_brush)
 
 
 def mixture_density(sample: Sample, axes: tuple[int, int], xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
@@ -158,23 +156,19 @@ def carry(result: Match, name: str, index: int) -> tuple[np.ndarray, np.ndarray]
 
 def compare(first: Match, second: Match) -> list[str]:
     """In words, how two runs differ on the shapes that they have in common."""
-
-    def same(one: np.ndarray, other: np.ndarray) -> bool:
-        return one.shape == other.shape and np.array_equal(one, other)
-
     if not (first.shapes and second.shapes):
         raise InputError("comparison", "a run of tables has no surfaces to show", "Compare two runs of shapes")
     lines = []
     for here, shape in enumerate(first.shapes):
         for there, other in enumerate(second.shapes):
-            if same(shape.surface.vertices, other.surface.vertices):
+            if np.array_equal(shape.surface.vertices, other.surface.vertices):
                 index = partition_indices(first.regions[here].regions, second.regions[there].regions)["adjusted Rand"]
                 lines.append(f"{shape.name}: the regions agree at an adjusted Rand index of {index:.2f}.")
-                if here and same(first.shapes[0].surface.vertices, second.shapes[0].surface.vertices):
-                    one = first.alignment.to_reference[here]
-                    two = second.alignment.to_reference[there]
-                    gaps = lengths(one.positions - two.positions)
-                    within = (gaps <= one.radius).mean()
+                if here and np.array_equal(first.shapes[0].surface.vertices, second.shapes[0].surface.vertices):
+                    first_matches = first.alignment.to_reference[here]
+                    second_matches = second.alignment.to_reference[there]
+                    gaps = lengths(first_matches.positions - second_matches.positions)
+                    within = (gaps <= first_matches.radius).mean()
                     lines[-1] += f" The matches lie {gaps.mean():.2f} mm apart, {within:.0%} within their radius."
                 break
     return lines or ["The two runs have no shape in common."]

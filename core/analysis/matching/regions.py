@@ -23,7 +23,7 @@ MOST_INNER_POINTS = 30_000
 def region_differences(
     correspondence: Correspondence, regions: list[RegionMap], moved: Sequence[Movement], baseline: int
 ) -> dict[int, float]:
-    room = max(int(own.regions.max()) for own in regions) + 1
+    room = max(int(region_map.regions.max()) for region_map in regions) + 1
     whole, matched, squares = np.zeros((3, room))
     for index, surface in enumerate(correspondence.surfaces):
         if index != baseline:
@@ -33,7 +33,7 @@ def region_differences(
             matched += np.bincount(regions[index].regions, areas, room)
             squares += np.bincount(regions[index].regions, areas * moved[index].change ** 2, room)
     differences = np.where(matched > LEAST_MATCHED * whole, np.sqrt(squares / np.maximum(matched, 1e-30)), np.nan)
-    present = np.unique(np.concatenate([own.regions for own in regions]))
+    present = np.unique(np.concatenate([region_map.regions for region_map in regions]))
     ranked = present[np.argsort(-np.nan_to_num(differences[present], nan=np.inf), kind="stable")]
     return {int(region): float(differences[region]) for region in ranked}
 
@@ -45,12 +45,12 @@ def part_volumes(
     names = list(dict.fromkeys(parts))
     part_of = np.array([0, *map(names.index, parts)])
     volumes = np.full((len(names), len(shapes)), np.nan)
-    for index, (shape, own) in enumerate(zip(shapes, regions, strict=True)):
+    for index, (shape, region_map) in enumerate(zip(shapes, regions, strict=True)):
         if shape.millilitres and len(inner := _inner_points(shape)):
             closest = KDTree(shape.surface.vertices).query(inner)[1]
-            counts = np.bincount(part_of[own.regions[closest]], minlength=len(names))
+            counts = np.bincount(part_of[region_map.regions[closest]], minlength=len(names))
             volumes[:, index] = shape.millilitres * counts / len(inner)
-    return {name: tuple(own.tolist()) for name, own in zip(names, volumes, strict=True)}
+    return {name: tuple(millilitres.tolist()) for name, millilitres in zip(names, volumes, strict=True)}
 
 
 def _inner_points(shape: Shape) -> np.ndarray:

@@ -185,11 +185,12 @@ class Match(Result):
         weights = [
             view.surface.vertex_areas if isinstance(view, Shape) else np.ones(len(view.values)) for view in self.views
         ]
+        weighted = list(zip(weights, self.regions, strict=True))
         table = {}
-        for region in np.unique(np.concatenate([own.regions for own in self.regions])):
-            inside = [weight * (own.regions == region) for weight, own in zip(weights, self.regions, strict=True)]
+        for region in np.unique(np.concatenate([summary.regions for summary in self.regions])):
+            inside = [weight * (summary.regions == region) for weight, summary in weighted]
             sizes = [float(weight.sum()) for weight in inside]
-            sure = sum(weight @ own.probability for weight, own in zip(inside, self.regions, strict=True))
+            sure = sum(weight @ summary.probability for weight, summary in zip(inside, self.regions, strict=True))
             table[int(region)] = float(sure / sum(sizes)), sizes
         return table
 
@@ -237,8 +238,8 @@ class Match(Result):
         numbers = np.arange(len(arrays["region"]))
         if isinstance(view := self.views[index], Table):
             latent = np.mean([sample.latent for sample in self.samples], axis=0)
-            own = latent[self.clustering.model.owners == index % len(self.views)]
-            return {"row": numbers, **arrays, **{f"latent_{axis}": values for axis, values in enumerate(own.T, 1)}}
+            axes = latent[self.clustering.model.owners == index % len(self.views)].T
+            return {"row": numbers, **arrays, **{f"latent_{axis}": values for axis, values in enumerate(axes, 1)}}
         places = dict(zip("xyz", view.to_file(view.own_surface.vertices).T, strict=True))
         matches = dict(zip(("match_x", "match_y", "match_z"), arrays.pop("match").T, strict=True))
         return {"vertex": numbers, **places, **matches, **arrays}

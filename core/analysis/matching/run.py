@@ -60,7 +60,7 @@ def register_shapes(shapes: Sequence[Shape], settings: RegistrationSettings, pro
         chosen_poses = [shape.chosen_pose for shape in shapes]
         template, registrations = register_members(members, chosen_poses, rng, progress.between(0.06, 1))
     surfaces = tuple(shape.surface for shape in shapes)
-    sites = tuple(own.prepared.sites[: ALL_POINTS // 2] for own in members)
+    sites = tuple(sampled.prepared.sites[: ALL_POINTS // 2] for sampled in members)
     return Correspondence(surfaces, template, registrations, sites, seeds.n_children_spawned)
 
 
@@ -84,9 +84,9 @@ def start_clustering(
             raise InputError("correspondence", "it is from a project of format 1", "Register the shapes again")
         if settings.descriptor == "features":
             features = standardised_features(correspondence.surfaces, own_features(views))
-            descriptors = [own | {"features": values} for own, values in zip(descriptors, features, strict=True)]
+            descriptors = [named | {"features": values} for named, values in zip(descriptors, features, strict=True)]
         shapes = [view for view in views if isinstance(view, Shape)]
-        model = surface_model(shapes, correspondence, [own[settings.descriptor] for own in descriptors], settings)
+        model = surface_model(shapes, correspondence, [named[settings.descriptor] for named in descriptors], settings)
         return Clustering.started(model, descriptors, settings, visit_years(views), correspondence.streams_used)
 
 
@@ -109,11 +109,11 @@ def run(
 
     with one_blas_thread():
         # The descriptors take up the time in which registration leaves a core idle.
-        found, descriptors = progress.together(registered, lambda: describe_shapes(shapes, progress))
+        alignment, descriptors = progress.together(registered, lambda: describe_shapes(shapes, progress))
         progress.at("Laying out the regions", done)
-        moved = () if found is None else movements(shapes, found)
-    clustering = start_clustering(views, found, descriptors, settings)
-    result = Match(views, settings, found, moved, clustering)
+        moved = () if alignment is None else movements(shapes, alignment)
+    clustering = start_clustering(views, alignment, descriptors, settings)
+    result = Match(views, settings, alignment, moved, clustering)
     yield result
     yield from resume(result, progress.between(done, 1))
 

@@ -57,8 +57,8 @@ def label_scores(result: Match, labels: list[np.ndarray] | None = None) -> dict[
     truth = labels or [view.classes for view in result.views if isinstance(view, Table) and view.classes is not None]
     if len(truth) < len(result.views):
         return {}
-    found = [result.arrays(index)["region"] for index in range(len(result.views))]
-    return partition_indices(np.concatenate(found), np.concatenate(truth))
+    regions = [result.arrays(index)["region"] for index in range(len(result.views))]
+    return partition_indices(np.concatenate(regions), np.concatenate(truth))
 
 
 def map_errors(result: Match, index: int, truth: np.ndarray) -> GeodesicErrors:
@@ -69,8 +69,8 @@ def map_errors(result: Match, index: int, truth: np.ndarray) -> GeodesicErrors:
     if not len(known) or (truth % 1).any() or truth.max() >= len(reference.own_surface.vertices):
         raise InputError("true map", f"it does not hold vertex numbers of {reference.name}", "Count them from 0")
     probes = np.random.default_rng(0).permutation(known)[:MOST_PROBES]
-    found = shape.on_own_vertices(reference.surface.nearest_corners(result.alignment.to_reference[index].points))
+    matched = shape.on_own_vertices(reference.surface.nearest_corners(result.alignment.to_reference[index].points))
     true = reference.on_own_vertices(np.arange(len(reference.surface.vertices)))[truth[probes].astype(int)]
     # Another piece of the surface counts as a whole size away.
-    distances = geodesic_distances(reference.surface, true, found[probes]) / reference.surface.size
+    distances = geodesic_distances(reference.surface, true, matched[probes]) / reference.surface.size
     return GeodesicErrors(np.nan_to_num(distances, posinf=1))

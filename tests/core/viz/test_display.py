@@ -32,7 +32,7 @@ def test_every_mode_has_a_legend_and_colours_every_vertex(pair):
         shown = colouring.colouring(pair, mode, point=0)
         assert shown.legend.title
         assert shown.legend.swatches or shown.legend.high > shown.legend.low
-        assert [(own.shape, own.dtype) for own in shown.colours] == [((2562, 3), np.uint8)] * 2
+        assert [(rgb.shape, rgb.dtype) for rgb in shown.colours] == [((2562, 3), np.uint8)] * 2
 
 
 def test_cutting_at_borders_keeps_the_surface_and_leaves_no_mixed_triangle(pair):
