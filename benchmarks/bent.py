@@ -47,7 +47,7 @@ def scored(pair: KnownPair) -> tuple[list[np.ndarray], str]:
         for view, mesh in ((1, source), (0, target))
     )
     latent = [published.samples[-1].latent[published.clustering.model.owners == view] for view in (0, 1)]
-    found = (
+    by_method = (
         KDTree(target.points).query(
             published.correspondence.to_reference[1].positions[published.clustering.model.vertices[1]]
         )[1],
@@ -57,7 +57,7 @@ def scored(pair: KnownPair) -> tuple[list[np.ndarray], str]:
     verdict = Verdict.of(match_checks(published.shapes, published.correspondence, 1), "")
     known = np.flatnonzero(truth[here] >= 0)[:200]
     true = np.argsort(target["origin"])[truth[here[known]]]
-    return [measures.geodesic_errors(target, own[known], true) for own in found], verdict.level
+    return [measures.geodesic_errors(target, matched[known], true) for matched in by_method], verdict.level
 
 
 def curves(shared: Path, _: Path) -> None:
@@ -65,19 +65,19 @@ def curves(shared: Path, _: Path) -> None:
     pairs, limits = nonrigid_pairs(shared), np.linspace(0, 0.25, 100)
     results = iter(in_processes(scored, [(pair,) for name in SETS for pair in pairs[name]]))
     for name, axes in zip(SETS, figure.subplots(2, 3, sharex=True, sharey=True).ravel(), strict=True):
-        found = [next(results) for _ in pairs[name]]
+        outcomes = [next(results) for _ in pairs[name]]
         for column, (method, style) in enumerate(zip(METHODS, ("-", "--", ":"), strict=True)):
-            shares = [(errors[column][:, None] <= limits).mean(0) for errors, _ in found]
+            shares = [(errors[column][:, None] <= limits).mean(0) for errors, _ in outcomes]
             axes.plot(limits, np.mean(shares, axis=0), style, label=method)
         axes.set(title=name, xlim=(0, 0.25), ylim=(0, 1.01))
-        rows.append([name, len(found), *np.mean([[own.mean() for own in errors] for errors, _ in found], axis=0)])
-        verdicts.update(("wrong" if np.mean(errors[0] > 0.1) > WRONG else "right", level) for errors, level in found)
+        rows.append([name, len(outcomes), *np.mean([list(map(np.mean, errors)) for errors, _ in outcomes], axis=0)])
+        verdicts.update(("wrong" if np.mean(errors[0] > 0.1) > WRONG else "right", level) for errors, level in outcomes)
         if name == "tosca_noniso":
             print(
                 "gorillas:",
                 [
-                    (pair.source.stem, round(own[0].mean(), 3), level)
-                    for pair, (own, level) in zip(pairs[name], found, strict=True)
+                    (pair.source.stem, round(errors[0].mean(), 3), level)
+                    for pair, (errors, level) in zip(pairs[name], outcomes, strict=True)
                 ],
             )
     axes.legend()
@@ -96,8 +96,8 @@ def both_routes(name: str, shapes: list[Shape], labels: list[np.ndarray] | None,
     usual, forced = result.correspondence.to_reference[1], articulated_maps(way, others, rng, Progress(threads=1))[0][0]
     gap = np.median(lengths(shapes[0].surface.positions(forced.points) - usual.positions))
     kept = [
-        np.mean(labels[0][shapes[0].surface.nearest_corners(own.points)] == labels[1]) if labels else "–"
-        for own in (usual, forced)
+        np.mean(labels[0][shapes[0].surface.nearest_corners(matches.points)] == labels[1]) if labels else "–"
+        for matches in (usual, forced)
     ]
     route = "bent" if result.correspondence.registrations[1].hypotheses[0].articulated else "smooth"
     return [name, route, result.verdict.level, np.median(usual.radius), gap, *kept]

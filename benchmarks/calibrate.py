@@ -36,12 +36,12 @@ POSE_PRIOR = 2.0
 
 
 def _pair(shapes: tuple[Shape, ...], rng: np.random.Generator) -> Pair:
-    fixed, moving = (Member(Prepared(own.surface, rng), own.space is not None, {}, sided=True) for own in shapes)
+    fixed, moving = (Member(Prepared(shape.surface, rng), shape.space is not None, {}, sided=True) for shape in shapes)
     return moving.onto(fixed, Progress(threads=1))
 
 
 def _update(part: str, weights: dict[str, float]) -> None:
-    record = json.loads(RECORD.read_text()) | {part: {name: float(f"{own:.3g}") for name, own in weights.items()}}
+    record = json.loads(RECORD.read_text()) | {part: {name: float(f"{weight:.3g}") for name, weight in weights.items()}}
     RECORD.write_text(json.dumps(record, indent=2) + "\n")
     print(f"\n{part}: {record[part]}")
 
@@ -70,15 +70,15 @@ def _errors(case: Case, fold: int) -> Errors:
     pair = _pair(case.shapes, rng)
     forward, backward = pair.directions(pair.options(), 0, [])
     needed, variances = [], []
-    for truth, (own, other) in zip(case.truths, ((forward, backward), (backward, forward)), strict=False):
-        found, gap = own.agreed_with(other, rng)
-        rows, errors = truth.errors(own.target.world.positions(found.points))
-        signs = {name: found.from_probes @ sign for name, sign in own.uncertainty.signs.items()} | {
+    for truth, (direction, reverse) in zip(case.truths, ((forward, backward), (backward, forward)), strict=False):
+        mapping, gap = direction.agreed_with(reverse, rng)
+        rows, errors = truth.errors(direction.target.world.positions(mapping.points))
+        signs = {name: mapping.from_probes @ sign for name, sign in direction.uncertainty.signs.items()} | {
             "disagreement": gap**2
         }
-        columns = [found.from_probes @ own.uncertainty.posterior, *(signs[name] for name in RADIUS_WEIGHTS)]
+        columns = [mapping.from_probes @ direction.uncertainty.posterior, *(signs[name] for name in RADIUS_WEIGHTS)]
         needed.append(errors)
-        variances.append(np.transpose(columns)[rows] * own.target.world.area)
+        variances.append(np.transpose(columns)[rows] * direction.target.world.area)
     table = np.vstack(variances)
     return Errors(case.source, case.structure, fold, np.concatenate(needed), table[:, 0], table[:, 1:])
 
@@ -101,7 +101,7 @@ def fit_radius(cases: list[Errors]) -> np.ndarray:
 
 def _left_out(cases: list, key: Callable[..., Hashable], fit: Callable[[list], np.ndarray]) -> list[np.ndarray]:
     """For each case, the weights fitted to all cases with another key."""
-    fits = {own: fit([case for case in cases if key(case) != own]) for own in set(map(key, cases))}
+    fits = {left_out: fit([case for case in cases if key(case) != left_out]) for left_out in set(map(key, cases))}
     return [fits[key(case)] for case in cases]
 
 
@@ -116,11 +116,11 @@ def radius(shared: Path, _: Path) -> None:
     ]
     figures: dict[str, list[list[float]]] = {}
     for case, *fits in zip(cases, *ways, strict=True):
-        covered = [np.mean(case.needed <= case.radii(own)) for own in fits]
+        covered = [np.mean(case.needed <= case.radii(fitted)) for fitted in fits]
         names = [case.kind] if case.kind == "copies" else [case.kind, "all between people"]
         for name in names:
             figures.setdefault(name, []).append([case.radii(weights).mean(), *covered])
-    rows = [[name, len(own), *np.mean(own, axis=0).tolist()] for name, own in sorted(figures.items())]
+    rows = [[name, len(by_pair), *np.mean(by_pair, axis=0).tolist()] for name, by_pair in sorted(figures.items())]
     headings = ["truth", "pairs", "radius (mm)", "covered", "its people left out", "its structure left out"]
     print_table("The 90% radius, without rival poses", headings, rows)
     _update("radius", dict(zip(RADIUS_WEIGHTS, weights, strict=True)))
@@ -141,17 +141,19 @@ class Poses:
 
 
 def poses_of(first: Path, second: Path, structures: dict[str, tuple[int, int]], number: int) -> list[Poses]:
-    volumes, found = [read_visit(file, ReadOptions()) for file in (first, second)], []
+    volumes, poses = [read_visit(file, ReadOptions()) for file in (first, second)], []
     for name, labels in structures.items():
         for label in labels:
             shapes = tuple(volume.shape(label) for volume in volumes)
             pair = _pair(shapes, np.random.default_rng(number))
-            candidates = [own for _, own in PoseSearch(pair.moving, pair.fixed, None, True, pair.progress).whole()]
-            right = np.array([own.pose.degrees_from(Similarity()) < RIGHT_DEGREES for own in candidates])
-            costs = np.array([[own.log_costs[cost] for cost in POSE_WEIGHTS] for own in candidates])
+            candidates = [
+                candidate for _, candidate in PoseSearch(pair.moving, pair.fixed, None, True, pair.progress).whole()
+            ]
+            right = np.array([candidate.pose.degrees_from(Similarity()) < RIGHT_DEGREES for candidate in candidates])
+            costs = np.array([[candidate.log_costs[cost] for cost in POSE_WEIGHTS] for candidate in candidates])
             if right.any():
-                found.append(Poses(name, number % 2, costs, right))
-    return found
+                poses.append(Poses(name, number % 2, costs, right))
+    return poses
 
 
 def fit_pose(cases: list[Poses]) -> np.ndarray:
@@ -172,7 +174,7 @@ def pose(shared: Path, _: Path) -> None:
     }
     rows = []
     for name, fits in ways.items():
-        right = np.exp([case.log_probability(own) for case, own in zip(cases, fits, strict=True)])
+        right = np.exp([case.log_probability(fitted) for case, fitted in zip(cases, fits, strict=True)])
         stated = np.maximum(right, 1 - right)
         rows.append([name, len(cases), np.mean(right > 0.5), stated.mean(), np.count_nonzero(right < 0.1)])
     print_table("Poses", ["constants", "pairs", "right", "stated probability", "wrong with over 0.9"], rows)

@@ -28,7 +28,7 @@ def rescan(shared: Path, pair: tuple[str, str], label: int) -> Match:
 
 
 def _estimate(results: list[Match]) -> Repeatability:
-    noise = estimate_repeatability([(own.movements[1].change, own.change.figures[1]) for own in results])
+    noise = estimate_repeatability([(result.movements[1].change, result.change.figures[1]) for result in results])
     # A person's two sides move together, so they count once.
     return replace(noise, pairs=len(results) // 2)
 
@@ -37,7 +37,7 @@ def _alarms(result: Match, noise: Repeatability) -> list[float]:
     """The share of the surface that is beyond noise, and whether any region has a star."""
     judged = replace(result, settings=replace(result.settings, repeatability=noise))
     figures = judged.change.figures[1]
-    starred = any(own.area_change.starred or own.swept.starred for own in figures.regions.values())
+    starred = any(region.area_change.starred or region.swept.starred for region in figures.regions.values())
     surface = np.mean(judged.arrays(1)["change_probability"] >= 0.95)
     return [surface, starred]
 
@@ -45,11 +45,11 @@ def _alarms(result: Match, noise: Repeatability) -> list[float]:
 def structure_rescans(shared: Path, labels: tuple[int, ...]) -> tuple[dict[str, float], list[float], list[str]]:
     """The record of one structure, its false alarms with each person left out of the estimate, and the verdicts."""
     by_person = [[rescan(shared, pair, label) for label in labels] for pair in RESCANS]
-    results = [result for own in by_person for result in own]
+    results = [result for person in by_person for result in person]
     alarms = []
-    for own in by_person:
-        others = _estimate([result for result in results if result not in own])
-        alarms += [_alarms(result, others) for result in own]
+    for person in by_person:
+        others = _estimate([result for result in results if result not in person])
+        alarms += [_alarms(result, others) for result in person]
     record = {field: getattr(_estimate(results), field) for field in RECORDED}
     record["millilitres"] = round(float(np.median([result.shapes[0].millilitres for result in results])), 2)
     return record, np.mean(alarms, axis=0).tolist(), [result.verdict.level for result in results]
@@ -57,12 +57,12 @@ def structure_rescans(shared: Path, labels: tuple[int, ...]) -> tuple[dict[str, 
 
 def rescans(shared: Path, _: Path) -> None:
     """Writes resources/rescans.json. Nothing has changed in these pairs, so every alarm is false."""
-    found = in_processes(structure_rescans, [(shared, labels) for labels in OASIS_DEEP.values()])
-    records, alarms, verdicts = zip(*found, strict=True)
+    by_structure = in_processes(structure_rescans, [(shared, labels) for labels in OASIS_DEEP.values()])
+    records, alarms, verdicts = zip(*by_structure, strict=True)
     RECORD.write_text(json.dumps(dict(zip(OASIS_DEEP, records, strict=True)), indent=2) + "\n")
     rows = [
-        [name, record["millilitres"], record["surface"], record["volume"], *own, levels.count("good")]
-        for name, record, own, levels in zip(OASIS_DEEP, records, alarms, verdicts, strict=True)
+        [name, record["millilitres"], record["surface"], record["volume"], *rates, levels.count("good")]
+        for name, record, rates, levels in zip(OASIS_DEEP, records, alarms, verdicts, strict=True)
     ]
     rows.append(["all", "", "", "", *np.mean(alarms, axis=0).tolist(), sum(row[-1] for row in rows)])
     headings = ["structure", "ml", "surface (mm)", "volume", "surface alarms", "any star", "good"]
@@ -108,7 +108,8 @@ def growth(shared: Path, _: Path) -> None:
         )
         nearest = np.argmin([result[0] for result in results], axis=0)
         ours, radii, affine = (
-            np.array([results[own][part][row] for row, own in zip(rows, nearest, strict=True)]) for part in (1, 2, 3)
+            np.array([results[structure][part][row] for row, structure in zip(rows, nearest, strict=True)])
+            for part in (1, 2, 3)
         )
         errors = lengths(ours - early)
         print(f"{title}: error {errors.mean():.2f} mm {errors.round(1)}, within radius {np.mean(errors <= radii):.2f}")

@@ -50,7 +50,7 @@ class Recording:
 
 def prior_labels(model: str, rng: np.random.Generator) -> list[int]:
     if model == "guided":
-        return [rng.choice(len(own), p=own) for own in CHANCES]
+        return [rng.choice(len(chances), p=chances) for chances in CHANCES]
     labels = [0]
     for _ in range(VIEWS * POINTS - 1):
         weights = np.r_[np.bincount(labels), PRIOR.concentration]
@@ -75,7 +75,7 @@ def from_the_model(model: str, size: int, rng: np.random.Generator) -> tuple[Sta
             break
     views, hyper, basis = [], [], latent_basis(size, 1.0)
     weights = shared = rng.normal(size=(basis.projection.shape[1], COLUMNS))
-    for own in np.split(latent, VIEWS):
+    for view_latent in np.split(latent, VIEWS):
         noise = NOISE
         if model == "published":
             length, noise = (median * np.exp(sd * rng.normal()) for median, sd in (maps.LENGTH_PRIOR, maps.NOISE_PRIOR))
@@ -84,7 +84,7 @@ def from_the_model(model: str, size: int, rng: np.random.Generator) -> tuple[Sta
             hyper.append(np.log([length, noise, *w]))
         else:
             weights = (weights if model == "walk" else shared) + STEP * rng.normal(size=shared.shape)
-        views.append(basis.design(own) @ weights + noise * rng.normal(size=(POINTS, COLUMNS)))
+        views.append(basis.design(view_latent) @ weights + noise * rng.normal(size=(POINTS, COLUMNS)))
     partition = Partition(np.array(labels), np.arange(3) + 1) if model == "guided" else Partition.of(np.array(labels))
     return State(latent, partition, hyper, step_size=0.25), views
 
@@ -116,8 +116,8 @@ def z_scores(model: str, size: int, draws: int, seed: int) -> np.ndarray:
             sampler = GuidedMixture(views, recording, CHANCES, CENTRES[:, :size], WIDTHS[:, :size], PRIOR, state.latent)
         sampler.sweep(state, rng, warming_up=False)
         views = [
-            drawn.basis.functions(own) @ drawn.coefficients + drawn.noise * rng.normal(size=(POINTS, COLUMNS))
-            for own, drawn in zip(np.split(state.latent, VIEWS), recording.last, strict=True)
+            drawn.basis.functions(view_latent) @ drawn.coefficients + drawn.noise * rng.normal(size=(POINTS, COLUMNS))
+            for view_latent, drawn in zip(np.split(state.latent, VIEWS), recording.last, strict=True)
         ]
         rows.append(figures(state, views))
     chain = np.array(rows)
@@ -144,7 +144,7 @@ def with_every_jump_taken() -> Iterator[None]:
     jump = GuidedMixture.jump
 
     def faulty(model: GuidedMixture, state: State, clusters: tuple, drawn: list, rng: np.random.Generator) -> None:
-        jump(model, state, clusters, [replace(own, noise=1e9) for own in drawn], rng)
+        jump(model, state, clusters, [replace(view_map, noise=1e9) for view_map in drawn], rng)
 
     with mock.patch.object(GuidedMixture, "jump", faulty):
         yield
@@ -165,7 +165,7 @@ def main() -> None:
         fault = with_every_jump_taken if model == "guided" else without_the_mixture_term
         with fault() if faulty else nullcontext():
             scores = z_scores(model, size, 10_000, seed=1)
-        title = f"{model}, {size} axes" + ", a term dropped" * faulty
+        title = f"{model}, {size} axes" + (", a term dropped" if faulty else "")
         print(
             f"{title:<34}" + "  ".join(f"{score:>{len(name)}.1f}" for name, score in zip(FIGURES, scores, strict=True))
         )

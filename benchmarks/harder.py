@@ -66,11 +66,11 @@ class Outcome(NamedTuple):
 
 def families(shared: Path) -> list[list[Pose]]:
     """The poses that have a true map to one mesh, with that mesh first."""
-    found: dict[Path, list[Pose]] = {}
+    by_target: dict[Path, list[Pose]] = {}
     for pair in (pair for name in SETS for pair in nonrigid_pairs(shared)[name]):
         rest = Pose(pair.target, np.arange(pv.read(pair.target).n_points), bent=False)
-        found.setdefault(pair.target, [rest]).append(Pose(pair.source, np.loadtxt(pair.truth, int), bent=True))
-    return list(found.values())
+        by_target.setdefault(pair.target, [rest]).append(Pose(pair.source, np.loadtxt(pair.truth, int), bent=True))
+    return list(by_target.values())
 
 
 def cases_of(shared: Path, half: int, draw: int) -> list[Case]:
@@ -142,9 +142,9 @@ def outcome(case: Case) -> Outcome:
     matches = correspondence.to_reference[1]
     probes = rng.choice(np.flatnonzero(truth >= 0), 300, replace=False)
     rows = KDTree(shapes[1].surface.vertices).query(source.points[probes])[1]
-    found = matches.positions[rows]
-    errors = measures.geodesic_errors(target, measures.nearest(target.points, found), truth[probes])
-    covered = np.linalg.norm(found - target.points[truth[probes]], axis=1) <= matches.radius[rows]
+    matched = matches.positions[rows]
+    errors = measures.geodesic_errors(target, measures.nearest(target.points, matched), truth[probes])
+    covered = np.linalg.norm(matched - target.points[truth[probes]], axis=1) <= matches.radius[rows]
     verdict = Verdict.of(match_checks(shapes, correspondence, 1), "")
     return Outcome(errors.mean(), np.mean(errors > 0.1), covered.mean(), verdict.level, seconds)
 
@@ -153,16 +153,18 @@ def report(cases: list[Case]) -> None:
     outcomes = in_processes(outcome, [(case,) for case in cases])
     rows = []
     for kind in PAIRS_IN_A_HALF:
-        own = [found for case, found in zip(cases, outcomes, strict=True) if case.kind == kind]
-        errors, shares, coverages, _, seconds = zip(*own, strict=True)
+        of_kind = [result for case, result in zip(cases, outcomes, strict=True) if case.kind == kind]
+        errors, shares, coverages, _, seconds = zip(*of_kind, strict=True)
         wrong = sum(share > WRONG for share in shares)
-        rows.append([kind, len(own), np.mean(errors), np.median(errors), wrong, np.mean(coverages), np.mean(seconds)])
+        rows.append(
+            [kind, len(of_kind), np.mean(errors), np.median(errors), wrong, np.mean(coverages), np.mean(seconds)]
+        )
     headings = ["kind", "pairs", "mean error", "median", "grossly wrong", "within the radius", "seconds of one core"]
     print_table("Geodesic error / √area", headings, rows)
-    for case, found in zip(cases, outcomes, strict=True):
-        if found.wrong_share > WRONG:
-            print(f"{case.name}: error {found.error:.3f}, {found.wrong_share:.0%} off, {found.verdict}")
-    print(dict(Counter(("wrong" if own.wrong_share > WRONG else "right", own.verdict) for own in outcomes)))
+    for case, result in zip(cases, outcomes, strict=True):
+        if result.wrong_share > WRONG:
+            print(f"{case.name}: error {result.error:.3f}, {result.wrong_share:.0%} off, {result.verdict}")
+    print(dict(Counter(("wrong" if result.wrong_share > WRONG else "right", result.verdict) for result in outcomes)))
 
 
 def tuning(shared: Path, _: Path) -> None:

@@ -11,7 +11,7 @@ from common import OASIS, in_processes, oasis_people, print_table, run_parts
 from scipy.spatial import KDTree
 
 from homolog.core import load, match
-from homolog.core.anatomy.layout import lay_out
+from homolog.core.anatomy.layout import EXTRA_PART, lay_out
 from homolog.core.clustering.diagnostics import r_hat
 from homolog.core.geometry.surface import Surface
 from homolog.core.progress import Progress
@@ -22,17 +22,17 @@ PEOPLE = 10
 def one_pair(shared: Path, name: str, first: int) -> dict[str, object]:
     """One person as the reference of the next."""
     files = oasis_people(shared)[:PEOPLE]
-    shapes = [load(files[own % PEOPLE], OASIS[name]) for own in (first, first + 1)]
+    shapes = [load(files[person % PEOPLE], OASIS[name]) for person in (first, first + 1)]
     result = match(shapes, progress=Progress(threads=1))
-    latent = np.array([[own.latent for own in chain.kept] for chain in result.clustering.chains])
+    latent = np.array([[sample.latent for sample in chain.kept] for chain in result.clustering.chains])
     coordinates = latent.reshape(*latent.shape[:2], -1)[..., ::12]
     return {
-        "names": [np.array([*map(result.region_name, own.regions.tolist())]) for own in result.regions],
-        "parts": [np.array(result.clustering.key.parts)[own.regions - 1] for own in result.regions],
+        "names": [np.array([*map(result.region_name, region_map.regions.tolist())]) for region_map in result.regions],
+        "parts": [np.array(result.clustering.key.parts)[region_map.regions - 1] for region_map in result.regions],
         "areas": shapes[1].surface.vertex_areas,
         "probability": result.regions[1].probability,
         "r_hat": np.nanmax([value for value, _ in result.diagnostics().values()]),
-        "points": np.mean([r_hat(own) < 1.1 for own in np.moveaxis(coordinates, -1, 0)]),
+        "points": np.mean([r_hat(trace) < 1.1 for trace in np.moveaxis(coordinates, -1, 0)]),
         "warm_up": result.clustering.warm_up,
     }
 
@@ -44,10 +44,10 @@ def references(shared: Path, _: Path) -> None:
         runs = in_processes(one_pair, [(shared, name, first) for first in range(PEOPLE)])
         pairs = list(zip(runs, runs[1:] + runs[:1], strict=True))
         kept = {
-            level: [np.average(run[level][1] == own[level][0], weights=run["areas"]) for run, own in pairs]
+            level: [np.average(run[level][1] == following[level][0], weights=run["areas"]) for run, following in pairs]
             for level in ("names", "parts")
         }
-        sets = [frozenset(own for own in run["names"][0] if not own.startswith("extra")) for run in runs]
+        sets = [frozenset(region for region in run["names"][0] if not region.startswith(EXTRA_PART)) for run in runs]
         rows.append(
             [
                 name,
@@ -68,9 +68,9 @@ def head_border(shared: Path, _: Path) -> None:
     """The rule's two constants were set on every other file, from the first. The rest are held out."""
     rows = []
     files = sorted(shared.glob("data/brain/msd-hippocampus/labels/*.nii.gz"))
-    for title, own in (("set on", files[::2]), ("held out", files[1::2])):
+    for title, paths in (("set on", files[::2]), ("held out", files[1::2])):
         gaps, same, volumes = [], [], []
-        for path in own:
+        for path in paths:
             # The crops have no side, on which the head's border does not depend.
             shape = replace(load(path, "all"), structure="hippocampus", space="RAS")
             layout = lay_out(shape)
@@ -84,7 +84,7 @@ def head_border(shared: Path, _: Path) -> None:
             volumes.append(100 * (in_head.sum() / np.sum(labels == 1) - 1))
         border = f"{np.mean(gaps):+.1f} ± {np.std(gaps):.1f}"
         rows.append(
-            [f"{len(own)} {title}", border, float(np.mean(same)), f"{np.mean(volumes):+.0f} ± {np.std(volumes):.0f}"]
+            [f"{len(paths)} {title}", border, float(np.mean(same)), f"{np.mean(volumes):+.0f} ± {np.std(volumes):.0f}"]
         )
     print_table("The head against the Decathlon's", ["", "Border (mm behind)", "Dice", "Volume (%)"], rows)
 

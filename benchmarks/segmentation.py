@@ -41,13 +41,14 @@ def degraded(truth: Volume, rng: np.random.Generator) -> Volume:
     return Volume(mask.astype(np.uint8), truth.affine)
 
 
-def figures(found: np.ndarray, true: np.ndarray) -> list[float]:
+def figures(predicted: np.ndarray, true: np.ndarray) -> list[float]:
     """Dice; the mean, 95% and largest surface distance in voxels of 1 mm; and whether it is in pieces or hollow."""
-    shells = [np.argwhere(mask & ~ndimage.binary_erosion(mask)) for mask in (found, true)]
+    shells = [np.argwhere(mask & ~ndimage.binary_erosion(mask)) for mask in (predicted, true)]
     gaps = [KDTree(first).query(second)[0] for first, second in (shells, shells[::-1])]
-    broken = ndimage.label(found, np.ones((3, 3, 3)))[1] > 1 or (ndimage.binary_fill_holes(found) != found).any()
-    dice = 2 * (found & true).sum() / (found.sum() + true.sum())
-    worst = [max(np.quantile(own, share) for own in gaps) for share in (0.95, 1)]
+    pieces = ndimage.label(predicted, np.ones((3, 3, 3)))[1]
+    broken = pieces > 1 or (ndimage.binary_fill_holes(predicted) != predicted).any()
+    dice = 2 * (predicted & true).sum() / (predicted.sum() + true.sum())
+    worst = [max(np.quantile(distances, share) for distances in gaps) for share in (0.95, 1)]
     return [dice, np.concatenate(gaps).mean(), *worst, broken]
 
 
@@ -64,7 +65,7 @@ def compare(name: str, cases: list[Case], count: int) -> None:
             started = time.perf_counter()
             network = train(table, folder / "network.pt", None, STEPS, 0, Progress())
             minutes, prior = (time.perf_counter() - started) / 60, study_cohort(table, cache=folder)
-        found: dict[str, list[list[float]]] = {"U-Net": [], "with the prior": []}
+        by_method: dict[str, list[list[float]]] = {"U-Net": [], "with the prior": []}
         for scan, truth in cases[count:]:
             try:
                 probabilities = network.probabilities(read_volume(scan), scan.name)
@@ -72,11 +73,11 @@ def compare(name: str, cases: list[Case], count: int) -> None:
             except InputError as error:
                 print("Refused:", error)
                 continue
-            for own, mask in zip(found.values(), (probabilities.voxels > 0.5, mended.voxels), strict=True):
-                own.append(figures(mask, truth.voxels > 0))
-        for method, own in found.items():
-            means, most = np.mean(own, axis=0), np.max(own, axis=0)
-            rows.append([labels, method, len(own), *means[:4], most[3], round(means[4] * len(own)), minutes])
+            for scores, mask in zip(by_method.values(), (probabilities.voxels > 0.5, mended.voxels), strict=True):
+                scores.append(figures(mask, truth.voxels > 0))
+        for method, scores in by_method.items():
+            means, most = np.mean(scores, axis=0), np.max(scores, axis=0)
+            rows.append([labels, method, len(scores), *means[:4], most[3], round(means[4] * len(scores)), minutes])
     distances = ["mean (mm)", "95% (mm)", "largest (mm)", "worst case (mm)"]
     print_table(name, ["labels", "method", "scans", "Dice", *distances, "broken", "training (min)"], rows)
 

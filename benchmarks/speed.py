@@ -37,7 +37,9 @@ def compared(title: str, small: tuple[float, float], large: tuple[float, float])
 
 def in_turn(shared: Path, method: str, files: list[Path], folder: Path) -> list[float]:
     programs = HOMOLOG, [sys.executable, "-B", shared / "scoreboard/peers.py", method]
-    return [measured(*own, "match", *files, "--export", folder / str(side))[0] for side, own in enumerate(programs)]
+    return [
+        measured(*program, "match", *files, "--export", folder / str(side))[0] for side, program in enumerate(programs)
+    ]
 
 
 def print_ratio(name: str, times: list[list[float]]) -> None:

@@ -31,10 +31,10 @@ Data = tuple[np.ndarray, np.ndarray]
 def fit(views: list, model: str, seed: int, **settings: object) -> dict[str, float]:
     if model == "k-means":
         count = len(np.unique(views[0].classes))
-        found = [
+        clusters = [
             KMeans(count, n_init=3, random_state=seed + n).fit_predict(view.values) for n, view in enumerate(views)
         ]
-        return partition_indices(np.concatenate(found), np.concatenate([view.classes for view in views]))
+        return partition_indices(np.concatenate(clusters), np.concatenate([view.classes for view in views]))
     chains = 4 if "ucm" in model else 1
     return label_scores(
         match(views, model=model, seed=seed, chains=chains, samples=20, progress=Progress(threads=1), **settings)
@@ -135,16 +135,16 @@ def brain(shared: Path, name: str, model: str, descriptor: str, seed: int) -> di
     }
     result = match(shapes, model=model.replace("k-means", "ucm"), progress=Progress(threads=1), **settings)
     if model == "k-means":
-        pooled = np.vstack([own[descriptor] for own in result.clustering.descriptors])
+        pooled = np.vstack([descriptors[descriptor] for descriptors in result.clustering.descriptors])
         return partition_indices(
             KMeans(12, n_init=1, random_state=seed).fit_predict(pooled), np.r_[cells, cells[truth]]
         )
     scores, points = label_scores(result, [cells, cells[truth]]), result.clustering.model.vertices[1][:150]
-    found = {
+    matched = {
         "latent": latent_neighbours(result)[:150],
         "warp": shapes[0].surface.nearest_corners(result.correspondence.to_reference[1].points)[points],
     }
-    for way, ends in found.items():
+    for way, ends in matched.items():
         scores[way] = np.mean(
             geodesic_distances(shapes[0].surface, truth[points], ends) < 0.03 * shapes[0].surface.size
         )
@@ -162,11 +162,11 @@ def show(
         print(f"\n{title}: {figure}\n\n| | {' | '.join(next(iter(rows.values())))} |")
         for name, row in runs.items():
             cells = []
-            for column, own in row.items():
+            for column, repeated in row.items():
                 printed = published.get(
                     (figure, name, column), published.get((name, column)) if figure == figures[0] else None
                 )
-                values = [run.get(figure, np.nan) for run in own]
+                values = [run.get(figure, np.nan) for run in repeated]
                 spread = f" ± {np.std(values):.2f}" if repeats > 2 else ""
                 cells.append(f"{np.mean(values):.2f}{spread}" + (f" ({printed})" if printed else ""))
             print(f"| {name} | {' | '.join(cells)} |", flush=True)
@@ -250,12 +250,12 @@ def linear_limits(shared: Path, name: str, seed: int) -> dict[str, float]:
     settings = ClusteringSettings(model="nl-ucm", dimensions=size, seed=seed)
     sampler = table_model(views, settings).sampler(settings, ())
     rng = np.random.default_rng(seed)
-    found = max((sampler.start(rng) for _ in range(4)), key=sampler.log_joint)
+    searched = max((sampler.start(rng) for _ in range(4)), key=sampler.log_joint)
     true = sampler.settled(np.concatenate([view.classes for view in views]), rng)
     return {
-        "own start": scored(found.partition.slots, views),
+        "own start": scored(searched.partition.slots, views),
         "true start": scored(true.partition.slots, views),
-        "log density, true less own": sampler.log_joint(true) - sampler.log_joint(found),
+        "log density, true less own": sampler.log_joint(true) - sampler.log_joint(searched),
         "supervised": supervised(views),
     }
 

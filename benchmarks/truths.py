@@ -74,11 +74,11 @@ def closest_points(surface: Surface, points: np.ndarray) -> np.ndarray:
 def _landmark_truths(shapes: list[Shape], marks: list[np.ndarray]) -> tuple[Truth, ...]:
     return tuple(
         Truth(
-            [KDTree(shapes[own].surface.vertices).query(marks[own])[1]],
-            [closest_points(shapes[1 - own].surface, marks[1 - own])],
+            [KDTree(shapes[moving].surface.vertices).query(marks[moving])[1]],
+            [closest_points(shapes[1 - moving].surface, marks[1 - moving])],
             borders=False,
         )
-        for own in (1, 0)
+        for moving in (1, 0)
     )
 
 
@@ -86,31 +86,31 @@ def _fiducial_cases(root: Path, people: list[str]) -> list[Case]:
     """Every pair among these people."""
     volumes = [read_visit(root / f"labels/{person}.nii.gz", ReadOptions()) for person in people]
     marks = [np.loadtxt(root / f"landmarks/{person}.fcsv", delimiter=",", usecols=(1, 2, 3)) for person in people]
-    found = []
+    pairs = []
     for name, labels in FIDUCIAL_LABELS.items():
         for label in labels:
             shapes = [volume.shape(label) for volume in volumes]
             near = [
-                lengths(closest_points(shape.surface, own) - own) < ON_SURFACE
-                for shape, own in zip(shapes, marks, strict=True)
+                lengths(closest_points(shape.surface, landmarks) - landmarks) < ON_SURFACE
+                for shape, landmarks in zip(shapes, marks, strict=True)
             ]
             for first, second in zip(*np.triu_indices(len(people), 1), strict=True):
                 if (both := near[first] & near[second]).any():
                     pair = [shapes[first], shapes[second]]
                     truths = _landmark_truths(pair, [marks[first][both], marks[second][both]])
-                    found.append(Case("fiducials", name, (people[first], people[second]), tuple(pair), truths))
-    return found
+                    pairs.append(Case("fiducials", name, (people[first], people[second]), tuple(pair), truths))
+    return pairs
 
 
 def _published_landmarks(files: list[Path]) -> list[Case]:
     shapes = [load(file) for file in files]
     marks = [np.loadtxt(f"{file.with_suffix('')}_landmarks.csv", delimiter=",", skiprows=1) for file in files]
     truths = []
-    for own in (1, 0):
+    for moving in (1, 0):
         # These lie off the surfaces, so each is moved by the step that takes its partner to a vertex.
-        rows = KDTree(shapes[own].surface.vertices).query(marks[own])[1]
-        moved = marks[1 - own] + shapes[own].surface.vertices[rows] - marks[own]
-        truths.append(Truth([rows], [closest_points(shapes[1 - own].surface, moved)], borders=False))
+        rows = KDTree(shapes[moving].surface.vertices).query(marks[moving])[1]
+        moved = marks[1 - moving] + shapes[moving].surface.vertices[rows] - marks[moving]
+        truths.append(Truth([rows], [closest_points(shapes[1 - moving].surface, moved)], borders=False))
     return [Case("landmarks", "hippocampus", tuple(file.stem for file in files), tuple(shapes), tuple(truths))]
 
 
@@ -133,12 +133,12 @@ def _border_cases(source: str, structure: str, files: list[Path]) -> list[Case]:
         crossing = (parts[index][edges.row] == part) & (parts[index][edges.col] != part)
         return edges.row[crossing], edges.col[crossing]
 
-    def truth(own: int, other: int) -> Truth:
-        large = [part for part in np.unique(parts[own]) if part > 0]
-        large = [part for part in large if min(np.mean(parts[index] == part) for index in (own, other)) > 0.03]
+    def truth(moving: int, other: int) -> Truth:
+        large = [part for part in np.unique(parts[moving]) if part > 0]
+        large = [part for part in large if min(np.mean(parts[index] == part) for index in (moving, other)) > 0.03]
         # The last ring of vertices inside a part belongs on the other's last ring.
         rings = [shapes[other].surface.vertices[border(other, part)[0]] for part in large]
-        return Truth([np.unique(border(own, part)[0]) for part in large], rings, borders=True)
+        return Truth([np.unique(border(moving, part)[0]) for part in large], rings, borders=True)
 
     return [
         Case(
@@ -155,15 +155,18 @@ def _border_cases(source: str, structure: str, files: list[Path]) -> list[Case]:
 def _deformed_copies(file: Path, seed: int) -> list[Case]:
     import cases
 
-    rng, volume, found = np.random.default_rng(seed), cases.Volume.read(file), []
+    rng, volume, copies = np.random.default_rng(seed), cases.Volume.read(file), []
     for number, (name, label) in enumerate((OASIS | {"amygdala": 32}).items()):
         mask = volume.structure(label)
         copy, back = cases.warped(mask, ("waves", "bend", "swell")[(number + seed) % 3], rng)
-        shapes = tuple(Shape(file.name, mask_surface(own.voxels, own.affine), "RAS") for own in (mask, copy))
+        shapes = tuple(
+            Shape(file.name, mask_surface(volume_mask.voxels, volume_mask.affine), "RAS")
+            for volume_mask in (mask, copy)
+        )
         rows = np.arange(0, len(shapes[1].surface.vertices), 10)
         places = closest_points(shapes[0].surface, back(shapes[1].surface.vertices[rows]))
-        found.append(Case("copies", name, (file.name,), shapes, (Truth([rows], [places], borders=False),)))
-    return found
+        copies.append(Case("copies", name, (file.name,), shapes, (Truth([rows], [places], borders=False),)))
+    return copies
 
 
 def makers(shared: Path) -> list[Maker]:
