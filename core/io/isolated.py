@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from homolog.core.errors import InputError
 from homolog.core.io.guard import damaged
 
-# A reader gets this long, and as long again for each 10 MB.
-PATIENCE = 20
+# A reader gets this many seconds, and as many again for each 50 MB. On a busy machine even its start is slow.
+PATIENCE = 120
 
 
 def read_isolated(reader: str, path: Path, *more: Path) -> dict[str, np.ndarray]:
@@ -23,9 +24,10 @@ def read_isolated(reader: str, path: Path, *more: Path) -> dict[str, np.ndarray]
     names = json.dumps([str(own.absolute()) for own in (path, *more)]).encode()
     size = sum(own.stat().st_size for own in (path, *more))
     try:
-        done = subprocess.run(command, input=names, capture_output=True, timeout=PATIENCE * (1 + size / 1e7))
+        done = subprocess.run(command, input=names, capture_output=True, timeout=PATIENCE * (1 + size / 5e7))
     except subprocess.TimeoutExpired as error:
-        raise damaged(path, "its reader did not finish") from error
+        cause = "its reader did not finish, so the file is damaged or the computer too busy"
+        raise InputError(path, cause, "Try again, or else export the file again") from error
     # These libraries report a file that ends early as a warning, and return what they have.
     complaints = done.stderr.lower()
     if done.returncode or any(word in complaints for word in (b"err|", b"error", b"warn|", b"failed", b"not read")):

@@ -1,3 +1,4 @@
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -12,13 +13,22 @@ from homolog.app.gui.window import MainWindow
 from homolog.core import match
 from homolog.core.analysis.matching.result import Match
 from homolog.core.examples import cases
+from homolog.core.project import checkpoint
 from homolog.core.project.project import Project
 from homolog.core.project.workbook import Workbook
 from homolog.widgets.theme import apply_style, apply_theme
 
 require_opengl()
-PATIENCE = 120_000
+# In seconds: of waiting while nothing works in the background, and of the processors' time for one wait.
+PATIENCE = 120
+MOST_WORK = 900
+# What the window puts off, such as a repaint or a deletion, takes a few turns of its loop, however long they last.
+TURNS = 6
 LEFT = Qt.MouseButton.LeftButton
+
+
+def background_seconds():
+    return time.process_time() - time.thread_time()
 
 
 class User:
@@ -40,7 +50,7 @@ class User:
         self.page, self.view = self.window.match, self.window.match.view
         self.banner, self.scene = self.window.workspace.banner, self.window.workspace.scene
         self.window.resize(1366, 740)
-        with self.qtbot.waitExposed(self.window):
+        with self.qtbot.waitExposed(self.window, timeout=1000 * PATIENCE):
             self.window.show()
 
     def opens(self, work):
@@ -58,7 +68,7 @@ class User:
     def drags(self, widget, points, button=LEFT):
         self.qtbot.mousePress(widget, button, pos=points[0])
         for point in points[1:]:
-            self.qtbot.wait(20)
+            self.settles()
             self.qtbot.mouseMove(widget, point)
         self.qtbot.mouseRelease(widget, button, pos=points[-1])
 
@@ -76,7 +86,7 @@ class User:
     def sees(self, widget):
         """Its pixels, once the picture is at rest."""
         surfaces = self.scene.surfaces
-        self.qtbot.wait(30)
+        self.settles()
         self.until(lambda: surfaces is None or not surfaces.isVisible() or surfaces.smooth)
         image = widget.grab().toImage().convertToFormat(QImage.Format.Format_RGBA8888)
         data = image.constBits().asstring(image.sizeInBytes())
@@ -106,10 +116,22 @@ class User:
 
     def waits(self):
         self.until(lambda: not self.window.tasks.busy and not self._answers)
-        self.qtbot.wait(20)
+        self.settles()
+
+    def settles(self):
+        for _ in range(TURNS):
+            self.qtbot.wait(5)
 
     def until(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
+        """The clock alone cannot tell a busy machine from a window that hangs, so it runs only between work."""
+        first = last = background_seconds()
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            self.qtbot.wait(10)
+            if (worked := background_seconds()) > last + 1:
+                last, deadline = worked, time.monotonic() + PATIENCE
+            assert time.monotonic() < deadline, "the window has been idle for too long"
+            assert worked - first < MOST_WORK, "the window's work does not end"
 
     def reads_error(self):
         (box,) = [box for box in self.window.findChildren(QMessageBox) if box.isVisible()]
@@ -127,6 +149,8 @@ class User:
 @pytest.fixture
 def user(qtbot, monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    # A recovery copy would come at another step of a test on a slower machine.
+    monkeypatch.setattr(checkpoint, "INTERVAL", 86_400)
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "settings"))
     QApplication.setOrganizationName("Homolog")

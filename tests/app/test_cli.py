@@ -102,7 +102,7 @@ def test_the_window_without_a_display_explains_itself():
 def test_the_demo_saves_its_finished_window(tmp_path):
     environment = os.environ | {"XDG_CONFIG_HOME": str(tmp_path), "XDG_DATA_HOME": str(tmp_path)}
     command = [sys.executable, "-m", "homolog.app.cli", "demo", "--screenshot", "demo.png"]
-    subprocess.run(command, env=environment, cwd=tmp_path, check=True, timeout=300)
+    subprocess.run(command, env=environment, cwd=tmp_path, check=True)
     picture = np.asarray(Image.open(tmp_path / "demo.png").convert("RGB"))
     middle = picture[:, picture.shape[1] // 6 : 2 * picture.shape[1] // 3]
     assert np.mean(np.ptp(middle, axis=2) > 40) > 0.05

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from dicom_files import GEOMETRIES, write_rtstruct, write_series
+from dicom_files import AXIAL, GEOMETRIES, LONG, WIDE, write_rtstruct, write_series
 from formats import written
 from PyQt6.QtCore import QLocale, QMimeData, QPointF, Qt, QUrl
 from PyQt6.QtGui import QDropEvent
@@ -187,3 +187,19 @@ def test_a_study_takes_its_structure_from_a_list(user, tmp_path):
     user.window.study.form.choose.click()
     user.waits()
     assert user.window.study.view.work.study.label == "Left putamen"
+
+
+def test_a_refused_segment_is_named_where_the_others_are_offered(user, tmp_path):
+    gapped = [(LONG[0], (20, 11, 4)), ((4, 5, 6), LONG[1])]
+    path = write_rtstruct(
+        tmp_path / "rs.dcm", write_series(tmp_path, AXIAL), AXIAL, {"Caudate_L": gapped, "GTV": [WIDE]}
+    )
+    told = []
+
+    def choose(dialog):
+        told.append(dialog.refusals.text())
+        dialog.table.selectRow(0)
+
+    user.will(choose)
+    user.does("Add files", [path])
+    assert "Caudate_L skips 1" in told[0] and user.view.project.shapes[0].structure == "GTV"

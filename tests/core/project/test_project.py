@@ -154,7 +154,7 @@ def test_the_scan_of_format_1_is_cropped_when_it_is_saved_again(tmp_path):
     affine = nib.affines.from_matvec(2 * np.eye(3), project.shapes[0].surface.vertices.mean(0) - 60)
     whole = Scan(np.random.default_rng(0).uniform(1, 2, (60, 60, 60)), affine)
     project = project.replacing(0, replace(project.shapes[0], scan=whole))
-    save(with_scans_cropped(project), tmp_path / "again.homolog")
+    save(project, tmp_path / "again.homolog")
     again = open_project(tmp_path / "again.homolog")
     assert not again.out_of_date and with_scans_cropped(again) is again
     for shape in (again.shapes[0], again.result.shapes[0]):
