@@ -43,7 +43,8 @@ def cohort(
     Parameters
     ----------
     table
-        CSV, TSV or xlsx with the columns id and file. Files are relative to the table.
+        CSV, TSV, xlsx or parted by spaces, with the columns id and file, or a person and a visit in place of the id.
+        Files are relative to the table.
         Or a saved study, to be asked a new question without its files.
     figure
         A PNG, PDF or SVG file for the map of the effect, from several views.
@@ -54,6 +55,7 @@ def cohort(
     scheduler
         The address of a Dask scheduler to match on.
     """
+    from homolog.app.study_log import study_log
     from homolog.core.analysis.study.result import Cohort
     from homolog.core.io.atomic import check_targets, write_file
     from homolog.core.io.export_folder import check_export
@@ -64,7 +66,7 @@ def cohort(
 
     if figure and figure.suffix.lower() not in FIGURES:
         raise InputError(figure, "it is no kind of figure", f"End its name in {', '.join(FIGURES)}")
-    given = (studying or Studying()).given()
+    given = _with_lists_read((studying or Studying()).given())
     is_saved = table.suffix.lower() == ".homolog"
     if is_saved and template:
         raise InputError("--template", "a saved study has been matched already", "Run it again from its table")
@@ -72,9 +74,11 @@ def cohort(
     inputs = [table, *plan.inputs]
     check_targets(filter(None, [save, figure]), overwrite=overwrite, inputs=inputs, sources=plan.sources)
     if export:
-        check_export(export, plan.exported, overwrite=overwrite, inputs=inputs, sources=plan.sources)
+        beside = filter(None, [save, figure])
+        check_export(export, plan.exported, overwrite=overwrite, inputs=inputs, sources=plan.sources, beside=beside)
     with progress_bar() as progress:
-        result = plan.work(progress)
+        with study_log():
+            result = plan.work(progress)
         # Before anything is printed, which a terminal that has gone away would refuse.
         if save:
             file.save(result, save, overwrite=overwrite)
@@ -88,6 +92,21 @@ def cohort(
     lines = cohort_wording.finding_lines(result) if isinstance(result, Cohort) else brain_wording.finding_lines(result)
     for line in (*lines, quality_line(result.verdict)):
         say(line)
+
+
+def _with_lists_read(given: dict[str, Any]) -> dict[str, Any]:
+    """--exclude may name a text file with an entry on each line, and --covariate none drops a saved study's."""
+    from homolog.core.io.cells import read_text
+
+    exclude = []
+    for entry in given.get("exclude", ()):
+        if entry.lower().endswith(".txt"):
+            lines = map(str.strip, read_text(Path(entry)).splitlines())
+            exclude += [line for line in lines if line and not line.startswith("#")]
+        else:
+            exclude.append(entry)
+    emptied = [name for name in ("covariates", "categorical", "consequence") if given.get(name) == ["none"]]
+    return given | dict.fromkeys(emptied, ()) | {"exclude": exclude}
 
 
 @dataclass(frozen=True)

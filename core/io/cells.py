@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from homolog.core.limits import MOST_TABLE_BYTES
 MOST_CELLS = 20_000_000
 # A line that no table has. It goes last, where a quote that is never closed swallows it.
 END = "\uffff"
+SPACED_CELL = re.compile(r'"([^"]*)"|(\S+)')
 Row = tuple[int, list[str]]
 
 
@@ -23,12 +25,14 @@ Row = tuple[int, list[str]]
 class Cells:
     """One way to read a file: a workbook's `sheet`, or text under one `separator`. `rows` are numbered and not blank.
 
-    `open_quote` is the line on which a quote begins that seems to swallow the rows after it.
+    `open_quote` is the line on which a quote begins that seems to swallow the rows after it. Cells that are parted
+    `by_spaces` cannot be empty, so a short row does not say which it lacks.
     """
 
     rows: list[Row]
     sheet: str = ""
     open_quote: int | None = None
+    by_spaces: bool = False
 
 
 def read_text(path: Path) -> str:
@@ -47,7 +51,21 @@ def read_cells(path: Path) -> list[Cells]:
             return _workbook(path)
     text = read_text(path)
     with reading(path):
-        return [_separated(text, mark) for mark in [mark for mark in "\t;,|" if mark in text] or [","]]
+        readings = [_separated(text, mark) for mark in [mark for mark in "\t;,|" if mark in text] or [","]]
+    spaced = _spaced(text)
+    return [*readings, spaced] if spaced else readings
+
+
+def _spaced(text: str) -> Cells | None:
+    """As FreeSurfer and R write tables, unless the text has another separator. Lines that begin with # are comments."""
+    lines = {number: line.strip() for number, line in enumerate(text.split("\n"), 1)}
+    lines = {number: line for number, line in lines.items() if line and not line.startswith("#")}
+    rows = [(number, [_plain(a or b) for a, b in SPACED_CELL.findall(line)]) for number, line in lines.items()]
+    # Tables that are aligned by hand mix tabs and spaces.
+    separators = ";,|" if len({len(cells) for _, cells in rows}) == 1 else "\t;,|"
+    if not rows or any(all(mark in line for line in list(lines.values())[-2:]) for mark in separators):
+        return None
+    return Cells(rows, by_spaces=True)
 
 
 def _plain(cell: object) -> str:

@@ -97,6 +97,8 @@ def read_sheet(path: Path, needs: Sequence[Sequence[str]] = ()) -> Sheet:
         table = tables[0]
         _refuse_twin_sheets(path, [own for own in tables if own.rows[0][1] == table.rows[0][1]])
     else:
+        # A column of text has spaces too, but not as many in each row.
+        tables = [own for own in tables if not own.by_spaces or len({len(cells) for _, cells in own.rows}) == 1]
         table = max(tables, key=lambda own: sum(is_number(cell) for _, cells in own.rows[:200] for cell in cells))
     _refuse_open_quote(path, table)
     rows = table.rows
@@ -146,6 +148,10 @@ def _needed_sheet(path: Path, tables: list[Cells], needs: Sequence[Sequence[str]
         _refuse_twin_sheets(path, [own for own, row, _ in headed if own.rows[row][1] == headings])
     _refuse_open_quote(path, table)
     rows = table.rows[index + 1 :]
+    for line, cells in rows if table.by_spaces else ():
+        if len(cells) != len(headings):
+            cause = f"spaces part line {line} into {len(cells)} cells, and the headings into {len(headings)}"
+            raise InputError(path, cause, "Write NA for an empty cell, and put quotes round one that holds a space")
     if table.sheet:
         # No stray separator can shift a workbook's cells, so what stands beyond the headings is only a note.
         rows = [(line, cells[: len(headings)]) for line, cells in rows if any(cells[: len(headings)])]

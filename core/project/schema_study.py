@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from homolog.core.analysis.study.brains import BrainCohort, StructureCohort
 from homolog.core.analysis.study.discrimination import Discrimination
 from homolog.core.analysis.study.result import Cohort
@@ -10,7 +12,8 @@ from homolog.core.analysis.study.subjects import KEPT_TABLE
 from homolog.core.analysis.study.template_matches import Scanned
 from homolog.core.analysis.study.templates import Template, Templates
 from homolog.core.io.sheets import Sheet
-from homolog.core.project.codecs import Array, Group, Items, Json, Keyed, OnDemand, Wrapped
+from homolog.core.project.codecs import Array, Group, Items, Json, Keyed, Memo, OnDemand, Wrapped
+from homolog.core.project.old_studies import in_r_syntax, with_only_variables, with_rates_checked
 from homolog.core.project.schema_parts import (
     ARRAY,
     CHECKS,
@@ -31,7 +34,28 @@ from homolog.core.stats.hierarchy import Hierarchy
 from homolog.core.stats.mixture import Clusters
 from homolog.core.stats.shape_space import Modes, ShapeSpace
 
-VARIABLE = Group(Variable, name=VALUE, values=ARRAY, levels=VALUES)
+
+class StudyGroup(Group):
+    """A formula is stored as `r_formula`. One that is stored as `formula` has the syntax of formats 1 and 2."""
+
+    def decode(self, tree: Any, memo: Memo) -> Any:
+        if tree.get("formula"):
+            formula, test = in_r_syntax(tree["formula"], tree.get("test"))
+            tree = tree | {"r_formula": formula, "test": test}
+        return super().decode(tree, memo)
+
+
+class CohortGroup(Group):
+    def encode(self, value: Any, memo: Memo) -> Any:
+        """Format 2 kept names and dates, and an earlier question may have needed a column that this one does not."""
+        return super().encode(with_only_variables(value), memo)
+
+    def decode(self, tree: Any, memo: Memo) -> Any:
+        return with_rates_checked(super().decode(tree, memo))
+
+
+TERMS = Json(Items(Items(VALUE)))
+VARIABLE = Group(Variable, name=VALUE, values=ARRAY, levels=VALUES, steps=VALUES)
 MODES = Group(Modes, mean=ON_MEAN, directions=OnDemand(ARRAY), sd=MILLIMETRES.of("spreads"), total_variance=VALUE)
 VOLUME_EFFECT = Group(
     VolumeEffect, percents=Array("%"), intervals=Array("%"), t=ARRAY, **values("p p_corrected subjects")
@@ -49,13 +73,13 @@ TEST = Group(
     volume=VOLUME_EFFECT,
     other=Group(OtherComparison, p_value=VALUE, independent_people=VALUE.of("units"), volume=VOLUME_EFFECT),
 )
-STUDY = Group(
+STUDY = StudyGroup(
     Study,
     **values("label files group reference predictor person mirror clusters permutations keep_size corresponded seed"),
-    **values(
-        "scheme image side space units layer formula test contrast measure smoothing correction classify hierarchy"
-    ),
-    **dict.fromkeys(("exclude", "covariates", "categorical", "structures"), VALUES),
+    **values("scheme image side space units layer test contrast measure smoothing correction classify hierarchy"),
+    r_formula=VALUE.of("formula"),
+    drop_unreliable=VALUE,
+    **dict.fromkeys(("exclude", "covariates", "categorical", "consequence", "structures"), VALUES),
 )
 SCANNED = Group(Scanned, vertices=POINTS, triangles=ARRAY.of("faces"), **values("in_scanner sided upright"))
 TEMPLATES = Group(Templates, structures=Items(Group(Template, surface=SCANNED, **values("structure side"))))
@@ -63,10 +87,12 @@ CLASSIFICATION = Group(Classification, scores=ARRAY, cases=ARRAY, **values("auc 
 DISCRIMINATION = Group(Discrimination, surface=CLASSIFICATION, volume=CLASSIFICATION)
 SHEET = Wrapped(
     Json(VALUE),
-    lambda sheet: {"headings": sheet.headings, "rows": sheet.rows, "ids": sheet.found[0]},
-    lambda kept: Sheet(KEPT_TABLE, kept["headings"], list(map(tuple, kept["rows"])), [kept["ids"]]),
+    lambda sheet: {"headings": sheet.headings, "rows": sheet.rows, "ids": sheet.found[0], "people": sheet.found[1:]},
+    lambda kept: Sheet(
+        KEPT_TABLE, kept["headings"], list(map(tuple, kept["rows"])), [kept["ids"], *kept.get("people", [])]
+    ),
 )
-COHORT = Group(
+COHORT = CohortGroup(
     Cohort,
     study=STUDY,
     table=SHEET.of("sheet"),
@@ -78,8 +104,12 @@ COHORT = Group(
         covariates=Items(VARIABLE),
         person=VARIABLE,
         by=VALUES,
-        interactions=Json(Items(Items(VALUE))),
+        interactions=TERMS,
         level=VALUE,
+        transformed=Items(VARIABLE),
+        tested_as=VALUE,
+        without_main_effect=VALUES,
+        rate_covariates=TERMS,
     ),
     notes=VALUES,
     left_out=Json(Keyed(VALUE)),
@@ -104,6 +134,8 @@ COHORT = Group(
     mirrored=ARRAY,
     to_itk=Array("mm", "world of the shape to where ITK finds its file"),
     sources=SOURCES,
+    subject_sources=Json(Items(SOURCES.inner)),
+    out_of_maps=VALUES,
     computed_by=VALUE,
     structure=VALUE,
 )

@@ -62,6 +62,8 @@ def brain_summary(brains: BrainCohort) -> dict[str, object]:
         "reason": brains.verdict.reason,
         "checks": check_records(brains.study_checks),
         "subjects": len(brains.ids),
+        "people": len(set(brains.person_of.values())),
+        "lost_by_group": list(map(asdict, brains.losses)),
         "units": first.finding.units if first.finding else None,
         "within_person": first.finding.within_person if first.finding else None,
         "left_out": {name: row[0].reason for name, row in absent.items()},

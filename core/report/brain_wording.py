@@ -25,7 +25,7 @@ def title(brains: BrainCohort, own: StructureCohort) -> str:
 def headline(brains: BrainCohort) -> str:
     structures = counted(len(brains.structures), "structure")
     if not brains.tested:
-        return f"The mean shapes of {structures} in {len(brains.ids)} subjects. Nothing was tested."
+        return f"The mean shapes of {structures} in {cohort_wording.head_count(brains.person_of)}. Nothing was tested."
     if brains.verdict.level == "unreliable":
         return "No finding, as the study is unreliable"
     term = brains.fullest.variables.term_name
@@ -87,7 +87,7 @@ def structure_grid(brains: BrainCohort, *, intervals: bool = True) -> Grid:
     """A row for each of `listed`."""
     if not brains.tested:
         rows: list[list[Cell]] = [
-            [own.deep.title, len(own.cohort.ids), Exact(float(np.median(own.cohort.volumes)), 2)]
+            [own.deep.title, len(own.cohort.ids), Exact(float(np.median(own.cohort.volumes[own.cohort.in_volumes])), 2)]
             for own in brains.structures
         ]
         return Grid(["structure", "subjects", "median (ml)"], rows)
@@ -100,10 +100,17 @@ def structure_grid(brains: BrainCohort, *, intervals: bool = True) -> Grid:
                 text = cohort_wording.percent_text(volume, volume.row, brief=True)
                 text = text if intervals else text.split()[0]
                 cells[:2] = Worded(volume.percent, text), p_cell(volume.p_corrected or 1)
-        rows.append([title(brains, own), *cells, len(brains.paired(own) or own.cohort.ids)])
+        rows.append([title(brains, own), *cells, _people_in_maps(brains, own)])
     return Grid(
-        ["structure", "volume, % (95% interval)" if intervals else "volume (%)", "p (volume)", "p (map)", "n"], rows
+        ["structure", "volume, % (95% interval)" if intervals else "volume (%)", "p (volume)", "p (map)", "people"],
+        rows,
     )
+
+
+def _people_in_maps(brains: BrainCohort, structure: StructureCohort) -> int:
+    cohort = structure.cohort
+    mapped = brains.paired(structure) or set(cohort.ids) - set(cohort.out_of_maps)
+    return len({person for name, person in cohort.person_of.items() if name in mapped})
 
 
 def listed(brains: BrainCohort) -> list[StructureCohort]:

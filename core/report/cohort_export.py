@@ -58,8 +58,8 @@ def export_cohort(
         names = brain_files({own.deep: own.cohort.ids for own in cohort.structures})
         summary = brain_summary(cohort)
         contents = brain_contents(cohort)
-    stale = check_export(folder, names, overwrite=overwrite, sources=cohort.sources, inputs=inputs)
-    return write_export(folder, summary, zip(names, contents, strict=True), stale)
+    older = check_export(folder, names, overwrite=overwrite, sources=cohort.sources, inputs=inputs)
+    return write_export(folder, summary, zip(names, contents, strict=True), older)
 
 
 def _contents(cohort: Cohort) -> Iterator[bytes]:
@@ -99,7 +99,10 @@ def _summary(cohort: Cohort) -> dict[str, object]:
         "reason": verdict.reason,
         "checks": check_records(cohort.study_checks),
         "subjects": len(cohort.ids),
+        "people": len(set(cohort.person_of.values())),
         "left_out": cohort.left_out,
+        "out_of_maps": cohort.out_of_maps,
+        "lost_by_group": list(map(asdict, cohort.losses)),
         "cluster_bic": cohort.clusters.criteria if cohort.clusters else None,
         "segmentation_noise_mm": cohort.hierarchy.noise if cohort.hierarchy else None,
         "classification": study_files.classification_record(cohort.discrimination),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.significant import SignificantCluster
 from homolog.core.errors import listed
 from homolog.core.report.wording import Cell, Grid, Worded, quality_line
+from homolog.core.stats.design import Variable, Variables
 from homolog.core.stats.effects import LEVEL, EffectTest, SignificantShares, VolumeEffect
 
 # For each measure: its name, its unit, and the words for less and for more of it.
@@ -119,36 +120,76 @@ def percent_of(share: float) -> str:
     return "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}"
 
 
+def head_count(person_of: Mapping[str, str]) -> str:
+    """Of subjects, or of their people if some have several scans."""
+    people = len(set(person_of.values()))
+    return f"{people} subjects" if people == len(person_of) else f"{len(person_of)} scans of {people} people"
+
+
 def question(cohort: Cohort, paired: Collection[str] | None = None) -> str:
     """What was tested, on how many, and how. Where sides are compared, `paired` are the subjects who count."""
-    rows = np.flatnonzero([paired is None or name in paired for name in cohort.ids])
-    variables = cohort.variables.sliced(rows)
     finding = cohort.finding
-    if variables.tested is None or finding is None:
-        return f"{len(cohort.ids)} subjects. Nothing was tested."
-    grouped = (own for own in variables.term if own.levels and np.ptp(own.values))
-    groups = "; ".join(", ".join(f"{level}: {own.cells().count(level)}" for level in own.levels) for own in grouped)
+    if cohort.variables.tested is None or finding is None:
+        return f"{head_count(cohort.person_of)}. Nothing was tested."
+    rows = np.flatnonzero(cohort.in_maps & [paired is None or name in paired for name in cohort.ids])
+    variables = cohort.variables.sliced(rows)
+    people = variables.people(len(rows))
     text = f"Tested: {measure(cohort.study)}, against {variables.term_name}"
-    text += f" ({groups})" * bool(groups) + f", {cohort.contrast}" * (variables.level is not None)
+    if grouped := [variable for variable in variables.term if variable.levels and np.ptp(variable.values)]:
+        unit = " people" if len(set(people)) < len(rows) else ""
+        text += f" ({'; '.join(_group_sizes(variable, people, unit) for variable in grouped)})"
+    if variables.level is not None:
+        text += f", {cohort.contrast}"
     text += f", two-sided, on {len(rows)} "
-    if paired is not None and cohort.study.person is None:
+    if paired is not None and len(set(people)) == len(rows):
         text += "subjects, with both sides of each"
     elif variables.person is None:
         text += "subjects"
     else:
         how = f"within the {finding.units} in whom it changes" if finding.within_person else "between people"
-        text += f"scans of {len(set(variables.person.values))} people, {how}"
-    lower = variables.every if variables.by else variables.covariates
-    terms = [f"{own.name} ({'categories' if own.levels else 'linear'})" for own in lower]
-    terms += map(" × ".join, variables.interactions)
-    return text + f", adjusted for {', '.join(terms)}" * bool(terms) + "."
+        text += f"scans of {len(set(people))} people, {how}"
+    return text + _adjustment(variables, within=finding.within_person)
+
+
+def _group_sizes(groups: Variable, people: np.ndarray, unit: str) -> str:
+    sizes = (len(set(people[groups.values == code])) for code in range(len(groups.levels)))
+    return ", ".join(f"{level}: {size}{unit}" for level, size in zip(groups.levels, sizes, strict=True))
+
+
+def _adjustment(variables: Variables, *, within: bool) -> str:
+    """The end of the question. What is the same throughout each person adjusts no comparison within them."""
+
+    def worded(names: tuple[str, ...]) -> str:
+        first, *others = variables.named(names)
+        if others or first in variables.transformed:
+            return " × ".join(names)
+        return f"{first.name} ({'categories' if first.levels else 'linear'})"
+
+    def cancels(names: tuple[str, ...]) -> bool:
+        in_products = {name for term in (variables.term_names, *variables.interactions) for name in term}
+        acts = names in variables.rate_covariates or not in_products.isdisjoint(names)
+        return within and not acts and not variables.varies_within(names)
+
+    idle = [" × ".join(names) for names in variables.other_terms if cancels(names)]
+    terms = [worded(names) for names in variables.other_terms if not cancels(names)]
+    text = f", adjusted for {', '.join(terms)}." if terms else "."
+    if variables.rate_covariates:
+        acting = ", ".join(" × ".join(names) for names in variables.rate_covariates)
+        text += f" The change within people was allowed to depend on {acting}."
+    if idle:
+        text += f" What is the same within each person cancels: {', '.join(idle)}."
+    return text
 
 
 def _volume_text(cohort: Cohort, volume: VolumeEffect | None) -> str:
     if volume is None:
         return "Volume: too few of the surfaces are closed to test it."
     effects = "; ".join(f"{name}: {percent_text(volume, row)}" for row, name in enumerate(cohort.contrasts))
-    subset = f", on the {volume.subjects} closed surfaces" * (volume.subjects < len(cohort.ids))
+    subset = ""
+    if volume.subjects < cohort.in_volumes.sum():
+        subset = f", on the {volume.subjects} closed surfaces"
+    elif volume.subjects > cohort.in_maps.sum():
+        subset = f", on the {volume.subjects} subjects whose volume is sound"
     return f"Volume, {effects}, p = {volume.p:.4f}{subset}."
 
 
@@ -158,7 +199,7 @@ def _peak_text(cohort: Cohort, finding: EffectTest) -> str:
         # The highest of many values that are all noise has no place or sign worth telling.
         return f"The least corrected p is {finding.p_corrected[peak]:.4f}."
     effect = finding.effect[peak]
-    per_deviation = "".join(f" per SD of {own.name}" for own in cohort.variables.term if not own.levels)
+    per_deviation = "".join(f" per SD of {own.name}" for own in cohort.variables.term if own.is_linear)
     size = f"{abs(effect):.3g}{MEASURED[cohort.study.measure][1]} {directions(cohort)[bool(effect > 0)]}"
     return (
         f"At the peak, {cohort.contrasts[row]}: {size} "
@@ -234,6 +275,8 @@ def subject_table(cohort: Cohort) -> Grid:
         "distance_mm": "from mean (mm)",
         "radius_mm": "radius (mm)",
     }
+    if cohort.out_of_maps:
+        headings |= {"in_maps": "in maps", "in_volumes": "in volumes"}
     others = {name: name for name in columns if name not in headings and not name.startswith("membership_")}
     shown = headings | others
     return Grid(list(shown.values()), [list(row) for row in zip(*(columns[name] for name in shown), strict=True)])

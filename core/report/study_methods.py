@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import combinations
 
 from homolog.core.analysis.study.brains import BrainCohort
+from homolog.core.analysis.study.losses import losses_check
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.template_matches import TEMPLATE_SUBJECTS
 from homolog.core.analysis.study.variables import MEASURED_HEAD
@@ -12,6 +14,7 @@ from homolog.core.registration.onto_template import KEPT_DRAWS
 from homolog.core.report.cohort_wording import question
 from homolog.core.stats import classification
 from homolog.core.stats.effects import LEVEL, STATISTIC, EffectTest
+from homolog.core.stats.measures import KERNEL_WIDTH
 
 DEFINITIONS = {
     "displacement": "The measure was each vertex's displacement from the mean along its normal, outward positive.",
@@ -94,14 +97,14 @@ def _testing(result: Cohort | BrainCohort, cohort: Cohort) -> Iterator[str]:
     yield question(cohort, result.paired(result.typical) if isinstance(result, BrainCohort) else None)
     yield DEFINITIONS[cohort.study.measure]
     cohorts = [own.cohort for own in result.tested] if isinstance(result, BrainCohort) else [cohort]
-    widths = sorted({f"{own.finding.smoothing:.2g}" for own in cohorts if own.finding}, key=float)
+    widths = sorted(own.finding.smoothing for own in cohorts if own.finding)
     if finding.smoothing:
-        span = " to ".join(dict.fromkeys([widths[0], widths[-1]]))
-        yield f"It was smoothed along the mean by heat diffusion, to a full width at half maximum of {span} mm."
-    if any(own.name == MEASURED_HEAD for own in cohort.variables.every):
-        yield "Head size was the volume of the convex hull of all labels."
-    if cohort.variables.by or cohort.variables.interactions:
-        yield "The factors of interactions were centred, and the model held all their lower terms."
+        yield f"It was smoothed along the mean by heat diffusion, with a kernel of {_span(widths, KERNEL_WIDTH)} mm"
+        yield f"full width at half maximum, whose variance is that of a Gaussian of {_span(widths, 1)} mm."
+    yield from _model(cohort)
+    if any(own.out_of_maps for own in cohorts):
+        yield "Unreliable matches were left out of the maps, and their volumes were kept where the label was sound."
+        yield losses_check(result.losses, "Surfaces" if several else "Subjects").reason
     if finding.within_person and finding.statistic_name == STATISTIC:
         yield "Each person's mean was taken out, and their rows were weighted by 1 / (S + median S), where S is the sum"
         yield "of squares of the variable that changes within them, as in a model with random slopes."
@@ -124,13 +127,34 @@ def _testing(result: Cohort | BrainCohort, cohort: Cohort) -> Iterator[str]:
         yield f"Each map was repeated on {KEPT_DRAWS} posterior draws of the matches."
 
 
+def _span(widths: list[float], factor: float) -> str:
+    return " to ".join(dict.fromkeys(f"{factor * width:.2g}" for width in (widths[0], widths[-1])))
+
+
+def _model(cohort: Cohort) -> Iterator[str]:
+    variables = cohort.variables
+    if any(variable.name == MEASURED_HEAD for variable in variables.every):
+        yield "Head size was the volume of the convex hull of the brain's labels."
+    products = [names for names in (variables.term_names, *variables.interactions) if len(names) > 1]
+    if products:
+        whole = all(variables.has_term(part) for names in products for part in combinations(names, len(names) - 1))
+        if whole:
+            yield "The factors of interactions were centred, and the model held all their lower terms."
+        else:
+            yield f"The model was {cohort.study.formula}, coded as in R, with factors centred beside their lower terms."
+    if variables.rate_covariates:
+        yield "Each person's mean of each covariate entered as a product with the variable that changes within them."
+    if cohort.study.consequence:
+        yield f"Taken to follow from what was tested, and not adjusted for: {', '.join(cohort.study.consequence)}."
+
+
 def _statistic(finding: EffectTest, *, several: bool) -> Iterator[str]:
     count = f"{len(finding.null):,}"
     if finding.statistic_name != STATISTIC:
-        yield f"It was compared by the {finding.statistic_name}, in {count} permutations."
+        yield f"The measure was compared by the {finding.statistic_name}, in {count} permutations."
         return
-    yield "It and the log volume were tested in a linear model by Wald's statistic on a sandwich covariance with one"
-    yield "term for each person, corrected for leverage (after Bell and McCaffrey, 2002),"
+    yield "The measure and the log volume were tested in a linear model by Wald's statistic on a sandwich covariance"
+    yield "with one term for each person, corrected for leverage (after Bell and McCaffrey, 2002),"
     if not several:
         yield "and the whole surface by the cubic mean of F,"
     signs = f"against {count} random signs of the null model's residuals (Wu, 1986)"

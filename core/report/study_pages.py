@@ -84,8 +84,8 @@ def _subjects(pages: Pages, result: Cohort | BrainCohort) -> None:
     if (tested := cohort.variables.tested) is not None and tested.levels and len(set(tested.values)) > 1:
         groups |= dict(zip(cohort.ids, map(str, tested.cells()), strict=True))
     for group in dict.fromkeys(groups.values()):
-        names = [name for name, own in groups.items() if own == group]
-        pages.lines(f"{group or 'Included'} ({len(names)}): {', '.join(names)}.")
+        person_of = {name: person for name, person in result.person_of.items() if groups[name] == group}
+        pages.lines(f"{group or 'Included'} ({cohort_wording.head_count(person_of)}): {', '.join(person_of)}.")
     if isinstance(result, Cohort):
         faults = {name: f"left out, {why}." for name, why in result.left_out.items()}
         faults |= {name: str(own) for name, own in zip(result.ids, result.verdicts, strict=True) if own.level != "good"}

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import combinations, product
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,26 +16,38 @@ from homolog.core.results import Result
 # With less of its variance left after the covariates, an effect cannot be told from theirs.
 LEAST_INDEPENDENT = 0.05
 FEWEST_PEOPLE = 3
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Variable(Result):
-    """A column of the table: quantities, or indices into its `levels`."""
+    """A column of the table: quantities, or indices into its `levels`.
+
+    The basis of a curve has values (subjects, k), and `steps` say what each column's slope means.
+    """
 
     name: str
     values: np.ndarray
     levels: tuple[str, ...]
+    steps: tuple[str, ...] = ()
+
+    @property
+    def is_linear(self) -> bool:
+        return not self.levels and not self.steps
+
+    def indicators(self) -> np.ndarray:
+        """Of a factor, a column for each level that occurs."""
+        return (self.values[:, None] == np.unique(self.values)).astype(float)
 
     def columns(self) -> np.ndarray:
         """For a factor, one for each level that occurs but the first."""
-        return (
-            (self.values[:, None] == np.unique(self.values)[1:]).astype(float) if self.levels else self.values[:, None]
-        )
+        return self.indicators()[:, 1:] if self.levels else self.values.reshape(len(self.values), -1)
 
     @property
     def contrasts(self) -> list[str]:
         """What a positive slope means, for each of its columns."""
-        return [f"{level} minus {self.levels[0]}" for level in self.levels[1:]] or [f"per unit of {self.name}"]
+        differences = [f"{level} minus {self.levels[0]}" for level in self.levels[1:]]
+        return differences or list(self.steps) or [f"per unit of {self.name}"]
 
     def cells(self) -> list[str | float]:
         return [self.levels[code] for code in self.values] if self.levels else self.values.tolist()
@@ -48,9 +61,12 @@ class Variable(Result):
 
 @dataclass(frozen=True, eq=False)
 class Variables:
-    """The tested term is `tested` alone, or its interaction with the covariates that are named in `by`.
+    """`tested` and the `covariates` are columns of the table, and the `transformed` are a formula's functions of them.
 
-    `interactions` name the model's other products. With a `level`, only that group is held against the reference.
+    The tested term is `tested`, or the transformed one named `tested_as`, alone or times those that are named in `by`.
+    `interactions` name the model's other products. Every variable has a main effect, but those `without_main_effect`.
+    Each person's mean of the terms in `rate_covariates` acts on what changes within people in the tested term.
+    With a `level`, only that group is held against the reference.
     """
 
     tested: Variable | None = None
@@ -59,10 +75,16 @@ class Variables:
     by: tuple[str, ...] = ()
     interactions: tuple[tuple[str, ...], ...] = ()
     level: str | None = None
+    transformed: tuple[Variable, ...] = ()
+    tested_as: str | None = None
+    without_main_effect: tuple[str, ...] = ()
+    rate_covariates: tuple[tuple[str, ...], ...] = ()
 
     def mapped(self, change: Callable[[Variable], Variable]) -> Variables:
         tested, person = (change(variable) if variable else None for variable in (self.tested, self.person))
-        return replace(self, tested=tested, covariates=tuple(map(change, self.covariates)), person=person)
+        covariates = tuple(map(change, self.covariates))
+        transformed = tuple(map(change, self.transformed))
+        return replace(self, tested=tested, covariates=covariates, person=person, transformed=transformed)
 
     def only(self, rows: np.ndarray) -> Variables:
         return self.mapped(lambda variable: variable.only(rows))
@@ -73,25 +95,49 @@ class Variables:
 
     @property
     def every(self) -> list[Variable]:
-        """Of the model."""
+        """The table's columns that are in the model."""
         return [variable for variable in (self.tested, *self.covariates) if variable]
 
-    def _named(self, names: Sequence[str]) -> list[Variable]:
-        by_name = {variable.name: variable for variable in self.every}
+    def named(self, names: Sequence[str]) -> list[Variable]:
+        by_name = {variable.name: variable for variable in (*self.every, *self.transformed)}
         return [by_name[name] for name in names]
 
     @property
     def term(self) -> list[Variable]:
-        return [self.tested, *self._named(self.by)] if self.tested else []
+        return self.named(self.term_names)
+
+    @property
+    def term_names(self) -> tuple[str, ...]:
+        return (self.tested_as or self.tested.name, *self.by) if self.tested else ()
+
+    @property
+    def other_terms(self) -> list[tuple[str, ...]]:
+        """All of the model but the tested one, each as its variables' names."""
+        names = (variable.name for variable in (*self.every, *self.transformed))
+        terms = [*((name,) for name in names if name not in self.without_main_effect), *self.interactions]
+        return [term for term in terms if set(term) != set(self.term_names)]
+
+    def has_term(self, names: Sequence[str]) -> bool:
+        return set(names) in map(set, (self.term_names, *self.other_terms))
+
+    @property
+    def changing(self) -> list[Variable]:
+        """Those of the tested term that change within people."""
+        return [variable for variable in self.term if _changes_within(variable, self.person)]
+
+    @property
+    def compares_rates(self) -> bool:
+        """Whether the tested term holds a change within people against something that differs between them."""
+        return 0 < len(self.changing) < len(self.term)
 
     @property
     def term_name(self) -> str:
-        return " × ".join(variable.name for variable in self.term)
+        return " × ".join(self.term_names)
 
     @property
     def effects(self) -> list[int]:
         """Those of the term's columns that are tested."""
-        levels = product(*(variable.levels[1:] or [None] for variable in self.term))
+        levels = product(*(variable.levels[1:] or variable.contrasts for variable in self.term))
         return [column for column, own in enumerate(levels) if self.level is None or self.level == own[0]]
 
     @property
@@ -109,20 +155,65 @@ class Variables:
         tested = self.tested
         return np.unique(tested.values, return_inverse=True)[1] if tested and tested.levels else np.zeros(count, int)
 
+    def columns(self, names: Sequence[str]) -> np.ndarray:
+        """Of a term. As in R, a factor keeps all its levels in a product whose other part is not in the model.
+
+        Where the lower terms are all there, the factors are centred, so that those are the ones at the sample's mean.
+        """
+        if len(names) == 1:
+            return self.named(names)[0].columns()
+        parts = []
+        for variable in self.named(names):
+            others = [name for name in names if name != variable.name]
+            if all(map(self.has_term, _subsets(others))):
+                parts.append(_centred(variable.columns()))
+            elif variable.levels and not self.has_term(others):
+                parts.append(variable.indicators())
+            else:
+                parts.append(variable.columns())
+        return _product(parts)
+
     def nuisance(self, count: int) -> np.ndarray:
-        terms = [[covariate] for covariate in self.covariates] + list(map(self._named, self.interactions))
-        terms += [self.term[:1]] if self.by else []
-        return np.hstack([np.ones((count, 1)), *map(_columns, terms)])
+        return np.hstack([np.ones((count, 1)), *map(self.columns, self.other_terms)])
+
+    def on_rate(self, columns: np.ndarray) -> np.ndarray:
+        """Each person's mean of the `columns` (subjects, k), times what changes within people in the tested term."""
+        people = self.people(len(columns))
+        means = _centred(group_means(columns, people)[people])
+        changes = [_centred(variable.columns()) for variable in self.changing]
+        return np.hstack([_product([means, *part]) for part in _subsets(changes)])
+
+    def varies_between(self, names: Sequence[str]) -> bool:
+        """Whether people differ in their means of a term."""
+        columns = self.columns(names)
+        people = np.unique(self.people(len(columns)), return_inverse=True)[1]
+        return _varies(_centred(group_means(columns, people)), columns)
+
+    def varies_within(self, names: Sequence[str]) -> bool:
+        """Whether a term changes within anyone."""
+        columns = self.columns(names)
+        people = np.unique(self.people(len(columns)), return_inverse=True)[1]
+        return _varies(_rows(columns, people, np.arange(len(columns))), columns)
 
 
-def _columns(term: Sequence[Variable]) -> np.ndarray:
-    """The factors of a product are centred, so that a main effect beside it is the one at the sample's mean."""
-    if len(term) == 1:
-        return term[0].columns()
-    columns = np.ones((len(term[0].values), 1))
-    for variable in term:
-        centred = variable.columns() - variable.columns().mean(0)
-        columns = (columns[:, :, None] * centred[:, None]).reshape(len(columns), -1)
+def _varies(departures: np.ndarray, columns: np.ndarray) -> bool:
+    """By more than rounding."""
+    return bool((np.abs(departures) > 1e-9 * np.abs(columns).max(0)).any())
+
+
+def _subsets(items: Sequence[Item]) -> list[tuple[Item, ...]]:
+    return [part for size in range(1, len(items) + 1) for part in combinations(items, size)]
+
+
+def _centred(columns: np.ndarray) -> np.ndarray:
+    return columns - columns.mean(0)
+
+
+def _product(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """Each column of each part times each of the others'."""
+    columns = parts[0]
+    for part in parts[1:]:
+        columns = (columns[:, :, None] * part[:, None]).reshape(len(columns), -1)
     return columns
 
 
@@ -169,7 +260,7 @@ class Design:
         """The same model, in which only these of the effects are tested."""
         slopes = self.slopes[list(effects)]
         effect = np.linalg.qr(slopes.T)[0]
-        rest = _span(self.effect - effect @ (effect.T @ self.effect))
+        rest = span(self.effect - effect @ (effect.T @ self.effect))
         return replace(self, nuisance=np.hstack([self.nuisance, rest]), effect=effect, slopes=slopes)
 
     def adjusted(self, values: np.ndarray) -> np.ndarray:
@@ -193,9 +284,10 @@ def _rows(values: np.ndarray, people: np.ndarray, visits: np.ndarray | None) -> 
     return means if visits is None else (values - means[people])[visits]
 
 
-def _span(columns: np.ndarray) -> np.ndarray:
+def span(columns: np.ndarray, weakest: float = 1e-8) -> np.ndarray:
+    """An orthonormal basis, without the directions that are weaker."""
     left, strengths, _ = np.linalg.svd(columns, full_matrices=False)
-    return left[:, strengths > 1e-8]
+    return left[:, strengths > weakest]
 
 
 def build_design(variables: Variables) -> Design | None:
@@ -205,7 +297,7 @@ def build_design(variables: Variables) -> Design | None:
 
 def is_within(variables: Variables) -> bool:
     """Whether the main comparison is within people, as it is if any variable of the tested term is."""
-    return any(_changes_within(variable, variables.person) for variable in variables.term)
+    return bool(variables.changing)
 
 
 def _changes_within(variable: Variable, person: Variable | None) -> bool:
@@ -270,11 +362,13 @@ def comparison(variables: Variables, *, within: bool) -> Design:
     term = variables.term
     people = variables.people(len(term[0].values))
     _check_groups(variables, people)
-    columns = _columns(term)
+    columns = variables.columns(variables.term_names)
+    covariates = variables.nuisance(len(columns))
+    between_columns = 0
     visits = None
     scales = np.ones((people.max() + 1, 1))
     if within:
-        changing = _columns([own for own in term if _changes_within(own, variables.person)] or term)
+        changing = _product([_centred(variable.columns()) for variable in variables.changing or term])
         changes = np.abs(_rows(changing, people, np.arange(len(changing)))).max(1) > 1e-9
         changers = np.unique(people[changes])
         if len(changers) < FEWEST_PEOPLE:
@@ -282,19 +376,23 @@ def comparison(variables: Variables, *, within: bool) -> Design:
             raise InputError(subject, cause, "Add people, or match the visits of one person")
         visits = np.flatnonzero(np.isin(people, changers))
         scales = _evening_scales(_rows(changing, people, visits), people[visits])
-    covariates = variables.nuisance(len(columns))
-    nuisance = _span(scales * _rows(covariates / np.maximum(covariates.std(0), 1e-3), people, visits))
+        if variables.rate_covariates:
+            acting = np.hstack([variables.columns(names) for names in variables.rate_covariates])
+            covariates = np.hstack([covariates, variables.on_rate(acting)])
+            between_columns = acting.shape[1] + 1
+    nuisance = span(scales * _rows(covariates / np.maximum(covariates.std(0), 1e-3), people, visits))
     own = scales * _rows(columns, people, visits)
-    spanned = _span((own - own.mean(0)) / np.abs(own).max())
+    spanned = span((own - own.mean(0)) / np.abs(own).max())
     overlap = nuisance.T @ spanned
     unexplained = 1 - np.linalg.eigvalsh(overlap.T @ overlap)
     if spanned.shape[1] < own.shape[1] or unexplained.min() < LEAST_INDEPENDENT:
-        names = ", ".join(f'"{other.name}"' for other in (*variables.covariates, *filter(None, [variables.person])))
+        others = [" × ".join(names) for names in variables.other_terms]
+        names = ", ".join(f'"{name}"' for name in others + ([variables.person.name] if variables.person else []))
         raise InputError(subject, f"it is confounded with {names}", "Their effects cannot be told apart")
     left = own - nuisance @ (nuisance.T @ own)
     strata = _strata(variables, people, visits)
     design = Design(people, visits, nuisance, np.linalg.qr(left)[0], np.linalg.pinv(left), strata, scales)
-    if min(design.degrees_of_freedom, design.unit_count - own.shape[1]) < 2:
+    if min(design.degrees_of_freedom, design.unit_count - own.shape[1] - between_columns) < 2:
         raise InputError(subject, "there are too few subjects for so many terms", "Add subjects or drop covariates")
     if variables.by and np.bincount(strata[np.unique(design.units, return_index=True)[1]]).min() < 2:
         raise InputError(subject, "one of its groups has only one person", "Add people, or test the main effects")

@@ -20,11 +20,21 @@ from homolog.core.stats.tfce import enhanced
 
 
 @dataclass(frozen=True, eq=False)
+class Volumes:
+    """The subjects of a test of volume, with their `millilitres`."""
+
+    variables: Variables
+    people: np.ndarray
+    millilitres: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Observed:
     """One structure: its `values` (subjects, vertices) over its `mean` shape, and its `volumes`, NaN where unknown.
 
     `people` (subjects,) numbers whose each subject is, alike in all structures. `drawn` (subjects, draws, vertices)
     is what each posterior draw of the matches adds to the values, before their `smoothing` in mm.
+    `all_volumes` are tested in place of its own where further subjects have a volume but no map.
     """
 
     variables: Variables
@@ -34,6 +44,11 @@ class Observed:
     volumes: np.ndarray
     drawn: np.ndarray | None = None
     smoothing: float = 0.0
+    all_volumes: Volumes | None = None
+
+    def volume_test(self, resamples: Resamples, *, within: bool) -> tuple[VolumeEffect, LinearTest] | None:
+        volumes = self.all_volumes or Volumes(self.variables, self.people, self.volumes)
+        return volume_test(volumes.variables, volumes.millilitres, volumes.people, resamples, within=within)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +76,7 @@ def find_effects(
         design = comparison(own.variables, within=within)
         shared = resamples.of(design, own.people)
         local = linear_test(design, own.values, own.mean.vertex_areas, shared, scoring(own), progress)
-        return _Tests(design, local, volume_test(own.variables, own.volumes, own.people, resamples, within=within))
+        return _Tests(design, local, own.volume_test(resamples, within=within))
 
     tests = progress.between(0, 0.9).map(tests_of, structures, "Testing")
     volumes = [own.volume[1] for own in tests if own.volume and with_volumes]
@@ -89,7 +104,7 @@ def _finding(own: Observed, tests: _Tests, family: Family, resamples: Resamples)
     local = tests.local
     effect = strongest(local.slopes)
     errors, critical_t = margins(design, own.values, resamples.of(design, own.people))
-    step = np.prod([variable.values.std(ddof=1) for variable in own.variables.term if not variable.levels])
+    step = np.prod([variable.values.std(ddof=1) for variable in own.variables.term if variable.is_linear])
     return EffectTest(
         statistic_name=STATISTIC,
         statistic=local.pooled,
@@ -115,7 +130,7 @@ def _other_comparison(own: Observed, main: Design, resamples: Resamples) -> Othe
     if (design := other_design(own.variables, main)) is None:
         return None
     test = linear_test(design, own.values, own.mean.vertex_areas, resamples.of(design, own.people))
-    volume = volume_test(own.variables, own.volumes, own.people, resamples, within=design.within_person)
+    volume = own.volume_test(resamples, within=design.within_person)
     p = float(p_value(test.pooled, test.stricter_null))
     return OtherComparison(p, design.unit_count, volume[0] if volume else None)
 

@@ -14,6 +14,8 @@ from homolog.core.stats.shape_space import ShapeSpace
 AREA_SMOOTHING = 4
 # As a share of the root of the area.
 WIDEST_SMOOTHING = 0.25
+# The kernel of `diffused` is more peaked than a Gaussian. This is its full width at half maximum over the Gaussian's.
+KERNEL_WIDTH = 0.78
 CURVE_POINTS = 100
 # The width of a ring, as a share of the surface's area.
 RING = 0.04

@@ -27,13 +27,14 @@ CHOICES: dict[str, dict[Any, str]] = {
     "mirror": {None: "Ask", True: "Mirror the rarer side", False: "Leave as they are"},
 }
 ONE_COLUMN = ("group", "predictor", "person")
-SEVERAL_COLUMNS = ("covariates", "categorical")
+SEVERAL_COLUMNS = ("covariates", "categorical", "consequence")
 LISTS = ("exclude", "structures")
 # What most studies leave as it is.
 FURTHER = (
-    "test",
     "contrast",
     "categorical",
+    "consequence",
+    "drop_unreliable",
     "smoothing",
     "correction",
     "hierarchy",
@@ -46,11 +47,12 @@ FURTHER = (
 )
 EXAMPLES = {
     "structures": "hippocampus, putamen",
-    "formula": "group * time + age",
+    "formula": "group * time + log(age)",
+    "test": "group:time",
     "contrast": "A - B",
     "label": "Or one, by name or number",
     "files": "{id}/aseg.mgz",
-    "exclude": "id, id",
+    "exclude": "id, person",
     "image": "{id}_T1.nii.gz",
 }
 STATES = Qt.CheckState

@@ -17,11 +17,12 @@ from homolog.app.gui.pages.study_results import StudyResults
 from homolog.app.gui.pages.study_runs import StudyRuns
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
+from homolog.core.analysis.study.keys import FILE_HEADINGS, JOINED_ID
 from homolog.core.analysis.study.loading import first_visit
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.run import Finished
 from homolog.core.analysis.study.settings import Study
-from homolog.core.analysis.study.subjects import FILE_HEADINGS, subject_sheet
+from homolog.core.analysis.study.subjects import subject_sheet
 from homolog.core.analysis.study.variables import HEAD_SIZE
 from homolog.core.errors import InputError
 from homolog.core.io.sheets import heading_key
@@ -38,7 +39,7 @@ from homolog.widgets.table import GridTable
 from homolog.widgets.views.controls import StudyControls, StudyFooter
 
 EMPTY = "Drop a table of subjects here: CSV, TSV or xlsx, with a row for each and the columns id and file."
-TABLES = "Tables (*.csv *.tsv *.xlsx *.txt)"
+TABLES = "Tables (*.csv *.tsv *.xlsx *.txt *.dat)"
 
 
 class StudyPage(Page):
@@ -123,8 +124,9 @@ class StudyPage(Page):
                 self.shell.tasks.start(self._list(work.table))
         study = work.study
         kept = work.cohort.sheet.headings if work.cohort and work.cohort.sheet else []
-        named = filter(None, (study.group, study.predictor, study.person, *study.covariates, *study.categorical))
-        offered = {heading_key(name): name for name in (*self._columns, *kept)}
+        listed = (*study.covariates, *study.categorical, *study.consequence)
+        named = filter(None, (study.group, study.predictor, study.person, *listed))
+        offered = {heading_key(name): name for name in (*self._columns, *kept) if name != JOINED_ID}
         if study.structures and work.table:
             offered.setdefault(heading_key(HEAD_SIZE), HEAD_SIZE)
         offered |= {heading_key(name): name for name in named}

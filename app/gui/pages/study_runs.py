@@ -9,14 +9,22 @@ from pathlib import Path
 from homolog.app.gui.readying import ready_study
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
+from homolog.app.study_log import study_log
 from homolog.core.analysis.study.normative import adjusted_for, norm_groups, score_subject
 from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.run import Finished
 from homolog.core.anatomy.shape import Shape
 from homolog.core.errors import InputError, Question
 from homolog.core.io.load import load
+from homolog.core.progress import Progress
 from homolog.core.project.workbook import StudyWork
 from homolog.core.view.study import StudyView
 from homolog.widgets.dialogs import ScoreDialog, ask_mirror
+
+
+def _answered(work: StudyWork, progress: Progress) -> Finished:
+    with study_log():
+        return ready_study(work.answer(progress))
 
 
 class StudyRuns:
@@ -38,7 +46,7 @@ class StudyRuns:
         before = self._view.work.study
         document = self._shell.document
         try:
-            result = yield from self._shell.tasks.long("study", "Study", lambda own: ready_study(started.answer(own)))
+            result = yield from self._shell.tasks.long("study", "Study", partial(_answered, started))
         except Question as question:
             if (mirror := self._ask_mirror(question)) is not None:
                 document.edit(
@@ -46,8 +54,8 @@ class StudyRuns:
                 )
                 self.start()
             return
-        # Norms are adjusted for the table's age and sex without being asked.
-        ran = replace(started.study, covariates=result.study.covariates)
+        # Norms are adjusted for the table's age and sex without being asked, and excluded people become their ids.
+        ran = replace(started.study, covariates=result.study.covariates, exclude=result.study.exclude)
         # The form may have been edited meanwhile, and the table undone.
         now = self._view.work
         study = ran if now.study == before else now.study

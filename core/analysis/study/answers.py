@@ -9,6 +9,7 @@ import numpy as np
 
 from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study.brains import BrainCohort, StructureCohort, StructureKey
+from homolog.core.analysis.study.confounders import Tested, confounder_checks
 from homolog.core.analysis.study.discrimination import discrimination
 from homolog.core.analysis.study.loading import too_few
 from homolog.core.analysis.study.members import Members
@@ -16,14 +17,15 @@ from homolog.core.analysis.study.modelling import modelled
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, refuse
-from homolog.core.analysis.study.variables import compares_sides, read_variables
+from homolog.core.analysis.study.variables import both_sides, compares_sides, read_variables
 from homolog.core.anatomy.deep import Deep
 from homolog.core.errors import InputError
 from homolog.core.geometry.transform import MIRROR
+from homolog.core.io.sheets import Sheet
 from homolog.core.progress import Progress
-from homolog.core.stats.design import Variables, build_design, comparison, is_within
+from homolog.core.stats.design import Variables, comparison, is_within
 from homolog.core.stats.distributions import distribution_p
-from homolog.core.stats.inference import Observed, find_effects
+from homolog.core.stats.inference import Observed, Volumes, find_effects
 from homolog.core.stats.measures import measured, smoothing_of
 from homolog.core.stats.resampling import Resamples
 from homolog.core.stats.shape_space import ShapeSpace
@@ -33,9 +35,10 @@ MODELLING_SHARE = 0.15
 
 @dataclass(frozen=True, eq=False)
 class _Question:
-    """The `variables` of everyone who is in any of the structures, whose `rows` are given by their ids."""
+    """The `variables` of everyone who is in any of the structures, whose `rows` of the `sheet` go by their ids."""
 
     study: Study
+    sheet: Sheet
     variables: Variables
     rows: dict[str, int]
     by_side: bool
@@ -50,7 +53,8 @@ class _Question:
         variables = read_variables(sheet, study, problems)
         refuse(sheet.path, problems)
         rows = {name: row for row, name in enumerate(sheet.ids)}
-        return cls(study, variables, rows, compares_sides(sheet, study))
+        by_side = compares_sides(sheet, study)
+        return cls(study, both_sides(sheet) if by_side else sheet, variables, rows, by_side)
 
     @property
     def people(self) -> np.ndarray:
@@ -66,27 +70,36 @@ class _Question:
         variables = self.variables.sliced(rows) if self.by_side else self.variables.only(rows)
         return modelled(members, self.study, variables, progress)
 
+    def mapped_rows(self, *cohorts: Cohort) -> np.ndarray:
+        return np.concatenate([self.rows_of(cohort)[cohort.in_maps] for cohort in cohorts])
+
     def observed(self, cohort: Cohort, twin: Cohort | None = None) -> Observed:
         """With a `twin`, its mirrored subjects follow the cohort's own."""
         both = [cohort, twin] if twin else [cohort]
         space = cohort.space
-        displacements = cohort.displacements
+        displacements = cohort.displacements[cohort.in_maps]
         if twin is not None:
-            points = np.vstack([cohort.points, MIRROR(twin.points)])
+            points = np.vstack([cohort.points[cohort.in_maps], MIRROR(twin.points[twin.in_maps])])
             space = ShapeSpace.of(cohort.template.surface(), points, self.study.keep_size)
             displacements = space.displacements(points)
-        rows = np.concatenate([self.rows_of(own) for own in both])
-        draws = [own.drawn for own in both if own.drawn is not None and self.study.measure == "displacement"]
+        rows = self.mapped_rows(*both)
+        draws = [side.drawn[side.in_maps] for side in both if side.drawn is not None]
         smoothing = smoothing_of(space, self.study.smoothing)
+        sized = np.concatenate([self.rows_of(side)[side.in_volumes] for side in both])
+        millilitres = np.concatenate([side.volumes[side.in_volumes] for side in both])
         return Observed(
             variables=self.variables.only(rows),
             people=self.people[rows],
             values=measured(space, displacements, self.study.measure, smoothing),
             smoothing=smoothing,
             mean=space.mean,
-            volumes=np.concatenate([own.volumes for own in both]),
-            drawn=np.vstack(draws) if len(draws) > 1 else next(iter(draws), None),
+            volumes=np.concatenate([side.volumes[side.in_maps] for side in both]),
+            drawn=np.vstack(draws) if draws and self.study.measure == "displacement" else None,
+            all_volumes=Volumes(self.variables.only(sized), self.people[sized], millilitres),
         )
+
+    def confounders(self, tests: Sequence[Tested]) -> list[Check]:
+        return confounder_checks(self.sheet, self.study, self.variables, tests)
 
     def resamples(self) -> Resamples:
         return Resamples.draw(self.people.max() + 1, self.study.permutations, np.random.default_rng(self.study.seed))
@@ -98,17 +111,20 @@ def answered(members: Members, study: Study, progress: Progress) -> Cohort:
         raise too_few("study", len(members.ids), members.left_out)
     question = _Question.of([members], study)
     cohort = question.modelled(members, progress.between(0, MODELLING_SHARE))
-    if (design := build_design(cohort.variables)) is None:
+    if cohort.variables.tested is None:
         return cohort
     own = question.observed(cohort)
+    design = comparison(own.variables, within=is_within(own.variables))
     testing = progress.between(MODELLING_SHARE, 1)
     (found,) = find_effects(
         [own], question.resamples(), testing, within=design.within_person, correction=study.correction
     )
     rng = np.random.default_rng([study.seed, 1])
     spread_too = distribution_p(own.variables, design, own.values, own.mean.vertex_areas, study.permutations, rng)
+    confounders = question.confounders([Tested(own, question.mapped_rows(cohort), found)])
     return replace(
         cohort,
+        study_checks=(*confounders, *cohort.study_checks),
         finding=replace(found, distribution_p=spread_too),
         discrimination=discrimination([own], question.variables, rng) if study.classify else None,
     )
@@ -141,10 +157,13 @@ def _tested(question: _Question, cohorts: dict[Deep, Cohort], progress: Progress
     """Gives each of the `cohorts` its finding, or the reason why it has none. Compared sides share one finding."""
     within = is_within(question.variables)
 
+    def sides(deep: Deep) -> list[Cohort]:
+        return [cohorts[deep], cohorts[deep.twin]] if question.by_side else [cohorts[deep]]
+
     def observed(deep: Deep) -> Observed | str:
         if question.by_side and deep.twin not in cohorts:
             return "the other side is not in the study"
-        own = question.observed(cohorts[deep], cohorts[deep.twin] if question.by_side else None)
+        own = question.observed(*sides(deep))
         try:
             comparison(own.variables, within=within)
         except InputError as error:
@@ -162,9 +181,14 @@ def _tested(question: _Question, cohorts: dict[Deep, Cohort], progress: Progress
     findings = find_effects(
         structures, question.resamples(), progress, within=within, correction=correction, with_volumes=True
     )
-    for deep, finding in zip(testable, findings, strict=True):
-        for own in (deep, deep.twin) if question.by_side else (deep,):
-            cohorts[own] = replace(cohorts[own], finding=finding)
+    found = dict(zip(testable, findings, strict=True))
+    confounders = question.confounders(
+        [Tested(testable[deep], question.mapped_rows(*sides(deep)), finding) for deep, finding in found.items()]
+    )
+    for deep, finding in found.items():
+        for side in (deep, deep.twin) if question.by_side else (deep,):
+            checks = (*confounders, *cohorts[side].study_checks)
+            cohorts[side] = replace(cohorts[side], finding=finding, study_checks=checks)
     for deep, why in reasons.items():
         untested = Check("untested", 1, (0, None), why)
         cohorts[deep] = replace(cohorts[deep], study_checks=(untested, *cohorts[deep].study_checks))

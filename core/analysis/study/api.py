@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.run import ask, run_study, templates_of
@@ -17,41 +15,46 @@ from homolog.core.errors import InputError, as_path, expect
 from homolog.core.options import documenting, options_of
 from homolog.core.progress import Progress, Reporter
 
+# An option that is left out has its default in `Study`, or stays as a finished study has it.
+NOT_GIVEN: Any = ...
+
 
 @documenting(Study)
 def study_cohort(
     table: Any,
     *,
-    structures: str | Sequence[str] = Study.structures,
-    label: int | str | Sequence[int] | None = Study.label,
-    files: str | Path | None = Study.files,
-    exclude: Sequence[str] = Study.exclude,
-    group: str | None = Study.group,
-    reference: str | None = Study.reference,
-    predictor: str | None = Study.predictor,
-    formula: str | None = Study.formula,
-    test: str | None = Study.test,
-    contrast: str | None = Study.contrast,
-    covariates: Sequence[str] = Study.covariates,
-    categorical: Sequence[str] = Study.categorical,
-    person: str | None = Study.person,
-    measure: str = Study.measure,
-    smoothing: float = Study.smoothing,
-    correction: str = Study.correction,
-    classify: bool = Study.classify,
-    hierarchy: bool = Study.hierarchy,
-    mirror: bool | None = Study.mirror,
-    clusters: int | str | None = Study.clusters,
-    permutations: int = Study.permutations,
-    keep_size: bool = Study.keep_size,
-    corresponded: bool = Study.corresponded,
-    scheme: str | Path | None = Study.scheme,
-    image: str | Path | None = Study.image,
-    side: str | None = Study.side,
-    space: str | None = Study.space,
-    units: str | None = Study.units,
-    layer: int | str | None = Study.layer,
-    seed: int = Study.seed,
+    structures: str | Sequence[str] = NOT_GIVEN,
+    label: int | str | Sequence[int] | None = NOT_GIVEN,
+    files: str | Path | None = NOT_GIVEN,
+    exclude: Sequence[str] = NOT_GIVEN,
+    group: str | None = NOT_GIVEN,
+    reference: str | None = NOT_GIVEN,
+    predictor: str | None = NOT_GIVEN,
+    formula: str | None = NOT_GIVEN,
+    test: str | None = NOT_GIVEN,
+    contrast: str | None = NOT_GIVEN,
+    covariates: Sequence[str] = NOT_GIVEN,
+    categorical: Sequence[str] = NOT_GIVEN,
+    consequence: Sequence[str] = NOT_GIVEN,
+    person: str | None = NOT_GIVEN,
+    measure: str = NOT_GIVEN,
+    smoothing: float = NOT_GIVEN,
+    correction: str = NOT_GIVEN,
+    drop_unreliable: bool = NOT_GIVEN,
+    classify: bool = NOT_GIVEN,
+    hierarchy: bool = NOT_GIVEN,
+    mirror: bool | None = NOT_GIVEN,
+    clusters: int | str | None = NOT_GIVEN,
+    permutations: int = NOT_GIVEN,
+    keep_size: bool = NOT_GIVEN,
+    corresponded: bool = NOT_GIVEN,
+    scheme: str | Path | None = NOT_GIVEN,
+    image: str | Path | None = NOT_GIVEN,
+    side: str | None = NOT_GIVEN,
+    space: str | None = NOT_GIVEN,
+    units: str | None = NOT_GIVEN,
+    layer: int | str | None = NOT_GIVEN,
+    seed: int = NOT_GIVEN,
     template: Cohort | BrainCohort | Templates | None = None,
     cache: str | Path | None = None,
     scheduler: str | None = None,
@@ -63,7 +66,7 @@ def study_cohort(
     ----------
     table : path, data frame, Cohort or BrainCohort
         With the columns id and file. A frame's files are relative to the working folder, or anything that `load` takes.
-        A finished study is asked again, without its files, with the options that are not left at their defaults.
+        A finished study is asked again, without its files, with the options that are given.
     {options}
     template : Cohort, BrainCohort or Templates, optional
         Another study, or its exported template.homolog from `open_project`, whose vertices this one will share.
@@ -79,16 +82,15 @@ def study_cohort(
     Cohort or, with `structures`, BrainCohort
     """
     arguments = locals()
-    options = {name: arguments[name] for name in options_of(Study)}
+    given = {name: arguments[name] for name in options_of(Study) if arguments[name] is not NOT_GIVEN}
     expect("template", template, Cohort, BrainCohort, Templates, type(None))
     if isinstance(table, Cohort | BrainCohort):
         if template is not None:
             raise InputError("template", "a finished study has been matched already", "Run it again from its table")
-        given = {name: value for name, value in options.items() if not np.array_equal(value, getattr(Study, name))}
         return ask(table, table.study.asking(given), Progress.of(progress))
     return run_study(
         table,
-        Study(**options),
+        Study(**given),
         Progress.of(progress),
         cache=as_path("cache", cache) if cache else None,
         scheduler=scheduler,

@@ -9,6 +9,7 @@ import numpy as np
 
 from homolog.core.analysis.quality.verdict import LEVELS, Check, Verdict
 from homolog.core.analysis.study.discrimination import Discrimination
+from homolog.core.analysis.study.losses import Loss, losses_check, summed
 from homolog.core.analysis.study.members import EXCLUDED, Members
 from homolog.core.analysis.study.records import (
     CLUSTER_COLUMNS,
@@ -17,7 +18,7 @@ from homolog.core.analysis.study.records import (
     structure_record,
     subject_records,
 )
-from homolog.core.analysis.study.result import MOST_UNRELIABLE, Cohort
+from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.settings import Study
 from homolog.core.anatomy.deep import Deep, deep_named
 from homolog.core.caching import cached_property
@@ -35,7 +36,7 @@ StructureKey = tuple[Deep, int]
 AGE = ("age",)
 GOOD_BRAINS = "Every structure of every subject is included, and all fit their templates well."
 # What the whole study says in its own words.
-OF_SUBJECTS = ("doubtful_subjects", "unreliable_subjects", "left_out")
+OF_SUBJECTS = ("doubtful_subjects", "unreliable_subjects", "left_out", "losses")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -128,6 +129,15 @@ class BrainCohort(Result):
         return tuple(dict.fromkeys(name for own in (self.fullest, *self.members.values()) for name in own.ids))
 
     @property
+    def person_of(self) -> dict[str, str]:
+        return {name: person for own in self.structures for name, person in own.cohort.person_of.items()}
+
+    @property
+    def losses(self) -> list[Loss]:
+        """In surfaces, of which a subject has one for each structure."""
+        return summed(loss for own in self.structures for loss in own.cohort.losses)
+
+    @property
     def tested(self) -> list[StructureCohort]:
         """Each test once: of two compared sides, the left."""
         return [
@@ -137,7 +147,9 @@ class BrainCohort(Result):
     def paired(self, own: StructureCohort) -> set[str] | None:
         """In a study `by_side`, the subjects who also have the structure's twin. Only they show an asymmetry."""
         twins = [other.cohort for other in self.structures if other.deep == own.deep.twin]
-        return set(own.cohort.ids) & set(twins[0].ids) if self.by_side and twins else None
+        if not (self.by_side and twins):
+            return None
+        return (set(own.cohort.ids) & set(twins[0].ids)) - {*own.cohort.out_of_maps, *twins[0].out_of_maps}
 
     @property
     def findings(self) -> list[StructureCohort]:
@@ -173,11 +185,13 @@ class BrainCohort(Result):
         """The structures' failed checks, each once, and then who is left out or should be looked at."""
         checks: dict[str, Check] = {}
         for own in self.structures:
-            shares = [check.value for check in own.cohort.study_checks if check.code == "unreliable_subjects"]
+            spoilt = any(
+                check.code == "unreliable_subjects" and check.level == "unreliable" for check in own.cohort.study_checks
+            )
             poor = Check(
                 "unreliable_structure",
-                max(shares),
-                (MOST_UNRELIABLE, None),
+                float(spoilt),
+                (0, None),
                 "Too many of its matches are unreliable to give a finding.",
             )
             for check in (*own.cohort.study_checks, poor):
@@ -192,17 +206,23 @@ class BrainCohort(Result):
     def _subject_checks(self) -> list[Check]:
         absent = {}
         doubtful = []
+        unmapped = [f"{name} ({own.deep.name})" for own in self.structures for name in own.cohort.out_of_maps]
         for name, row in self.inclusions.items():
             if reasons := [own.reason for own in row if own.state in ("left out", "excluded")]:
                 absent[name] = reasons[0] + f", and {len(reasons) - 1} more" * (1 < len(reasons) < len(row))
             doubted = zip(self.structures, row, strict=True)
             doubtful += [f"{name} ({one.deep.name})" for one, own in doubted if own.state in LEVELS[1:]]
+        doubtful = [surface for surface in doubtful if surface not in unmapped]
         left_out = "Left out: " + listed([f"{name} ({why})" for name, why in absent.items()], 5) + "."
         count = sum(len(own.cohort.ids) for own in self.structures)
         to_check = f"Included, but to be checked: {len(doubtful)} of {count} surfaces: {listed(doubtful, 3)}."
         missing = " ".join(f"{title} is left out, as {why}." for title, why in self.left_out.items())
         return [
             Check("left_out", len(absent), (0, None), left_out),
+            Check(
+                "out_of_maps", len(unmapped), (0, None), f"Unreliable, and left out of the maps: {listed(unmapped, 3)}."
+            ),
+            losses_check(self.losses, "Surfaces"),
             Check("doubtful_subjects", len(doubtful), (0, None), to_check),
             Check("structures_left_out", len(self.left_out), (0, None), missing),
         ]

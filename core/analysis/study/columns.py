@@ -11,6 +11,7 @@ from itertools import combinations
 
 import numpy as np
 
+from homolog.core.anatomy.dates import YEARS_PER
 from homolog.core.io.sheets import Sheet, is_number
 from homolog.core.stats.design import Variable
 
@@ -20,6 +21,16 @@ SPREADSHEET_ERROR = re.compile(r"#[A-Z][A-Z/0_]+[!?]|Err:\d+|#{3,}")
 MOST_NUMBERED_LEVELS = 4
 # What is written for "not known". Such a number is taken as one only where it lies far from the column's others.
 MISSING_CODE = re.compile(r"-(1|9)|-?(9{2,}|8{3,}|7{3,})(\.9+)?")
+TIME_UNIT = r"(?:d|days?|w|wks?|weeks?|m|mos?|months?|y|yrs?|years?)"
+VISIT_TIME = re.compile(
+    rf"(?:\w+[-_ ])??(?P<before>{TIME_UNIT})?[-_ ]?(?P<number>\d+(?:\.\d+)?)[-_ ]?(?P<after>{TIME_UNIT})?"
+)
+
+
+def blanks_in(cells: list[str]) -> set[str]:
+    """The ways in which a column says that a value is not known. Beside a plus, a minus is a group."""
+    blanks = {cell for cell in cells if cell.casefold() in BLANKS}
+    return blanks - {"-"} if "+" in cells else blanks
 
 
 def read_variable(sheet: Sheet, name: str, categorical: bool | None, problems: list[str]) -> Variable | None:
@@ -29,10 +40,11 @@ def read_variable(sheet: Sheet, name: str, categorical: bool | None, problems: l
         return None
     cells = [unicodedata.normalize("NFC", cell) for cell in sheet.text(heading)]
     lines = [line for line, _ in sheet.rows]
+    blanks = blanks_in(cells)
     filled = {}
     faults = []
     for line, cell in zip(lines, cells, strict=True):
-        if cell.casefold() in BLANKS and not (cell == "-" and "+" in cells):
+        if cell in blanks:
             faults.append(f'line {line}: "{heading}" is empty')
         elif SPREADSHEET_ERROR.fullmatch(cell):
             faults.append(f'line {line}: "{heading}" holds the spreadsheet\'s error {cell}')
@@ -44,7 +56,7 @@ def read_variable(sheet: Sheet, name: str, categorical: bool | None, problems: l
             faults.append(
                 f'"{heading}" holds numbers with a unit or grouping, such as "{with_digits[0]}": write them plain'
             )
-        coded = [line for line, cell in filled.items() if re.fullmatch(r"-9{2,}", _level(cell))]
+        coded = [line for line, cell in filled.items() if re.fullmatch(r"-9{2,}", level_of(cell))]
         problems += faults + [_coded_as_missing(line, heading, filled[line]) for line in coded]
         return _factor(heading, [cell if line in filled else None for line, cell in zip(lines, cells, strict=True)])
     faults += [
@@ -60,19 +72,38 @@ def read_variable(sheet: Sheet, name: str, categorical: bool | None, problems: l
     return Variable(heading, values, ())
 
 
-def _level(cell: str) -> str:
+def level_of(cell: str) -> str:
     """A spreadsheet may write one whole number as 1 and as 1.0."""
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell)
 
 
+def _in_order(levels: set[str]) -> list[str]:
+    """Numbers by size, then words. Visits go by their time, and other words by their numbers: V2 before V10."""
+    years = {level: _years(level) for level in levels}
+    # M1 and D1 may as well be a man and a diagnosis, so units count only if nearly all levels have one.
+    timed = sum(time is None for time in years.values()) <= 1
+
+    def place(level: str) -> tuple[object, ...]:
+        parts = re.split(r"(\d+(?:\.\d+)?)", level.casefold())
+        natural = [float(part) if index % 2 else part for index, part in enumerate(parts)]
+        number = float(level.replace(",", ".")) if is_number(level) else np.inf
+        return number, (years[level] or 0) if timed else 0, natural, level
+
+    return sorted(levels, key=place)
+
+
+def _years(level: str) -> float | None:
+    """Of a visit that is named like ses-M6, 6mo or year 2."""
+    if (found := VISIT_TIME.fullmatch(level.casefold())) is None or bool(found["before"]) == bool(found["after"]):
+        return None
+    return float(found["number"]) * YEARS_PER[(found["before"] or found["after"])[0]]
+
+
 def _factor(heading: str, cells: list[str | None]) -> Variable:
     """Cells of None get the code -1."""
-    levels = sorted(
-        {_level(cell) for cell in cells if cell is not None},
-        key=lambda level: (float(level.replace(",", ".")) if is_number(level) else np.inf, level.casefold(), level),
-    )
+    levels = _in_order({level_of(cell) for cell in cells if cell is not None})
     codes = {level: code for code, level in enumerate(levels)}
-    return Variable(heading, np.array([-1 if cell is None else codes[_level(cell)] for cell in cells]), tuple(levels))
+    return Variable(heading, np.array([-1 if cell is None else codes[level_of(cell)] for cell in cells]), tuple(levels))
 
 
 def _missing_codes(values: np.ndarray) -> list[int]:
@@ -95,7 +126,7 @@ def twin_spellings(heading: str, names: Iterable[str]) -> Iterator[str]:
     """Names that differ only in case, spacing or leading zeros may be one or two, which only the user knows."""
     first_spelt: dict[str, str] = {}
     for name in dict.fromkeys(names):
-        plain = re.sub(r"[\s_]|(?<![\d.,])0+(?=\d)", "", _level(name).casefold())
+        plain = re.sub(r"[\s_]|(?<![\d.,])0+(?=\d)", "", level_of(name).casefold())
         if (twin := first_spelt.setdefault(plain, name)) != name:
             yield f'"{heading}" has "{twin}" and "{name}", which look like one'
 

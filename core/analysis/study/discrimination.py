@@ -31,9 +31,11 @@ def discrimination(structures: Sequence[Observed], variables: Variables, rng: np
     assert tested is not None
     people = variables.people(len(tested.values))
     groups = group_means(tested.values[:, None], people)[:, 0]
-    rows = np.flatnonzero(np.isin(groups, [0, 1 + variables.effects[0]]))
+    mapped = np.isin(np.arange(len(groups)), np.concatenate([structure.people for structure in structures]))
+    rows = np.flatnonzero(mapped & np.isin(groups, [0, 1 + variables.effects[0]]))
     # A product with the groups would give them away.
-    covariates = Variables(None, variables.covariates).nuisance(len(people))
+    terms = [names for names in variables.other_terms if tested.name not in names]
+    covariates = np.hstack([np.ones((len(people), 1)), *map(variables.columns, terms)])
     nuisance = group_means(covariates, people)[rows]
     seed = rng.integers(2**31)
 

@@ -87,4 +87,5 @@ class Matching:
             structure=common_title([own.structure for own in subjects]),
             to_itk=np.array([own.to_itk for own in subjects]),
             sources=tuple(dict.fromkeys([*sources, *(source for own in loaded for source in own.sources)])),
+            subject_sources=tuple(subject.sources for subject in subjects),
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,10 +23,12 @@ from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.visit import Visit
 from homolog.core.errors import InputError, Question, listed
 from homolog.core.geometry.transform import Similarity
-from homolog.core.io.load import known_scheme, load, read_visit
+from homolog.core.io.load import known_scheme, load, paired_by_name, read_visit
 from homolog.core.io.options import ReadOptions
 from homolog.core.progress import Progress
 from homolog.core.sources import Source
+
+_log = logging.getLogger("homolog.study")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,14 +85,16 @@ def is_common_fault(error: InputError, options: dict[str, Any]) -> bool:
 
 def load_subjects(subjects: Subjects, study: Study, left_out: dict[str, str], progress: Progress) -> list[Loaded]:
     """A file that cannot be read costs only its own subject, whose id and reason go into `left_out`."""
+    options = paired_by_name(subjects.files, subjects.options)
 
     def one(row: int) -> Loaded | str:
         source = subjects.files[row]
         try:
-            shape = source if isinstance(source, Shape) else load(source, **subjects.options[row])
+            shape = source if isinstance(source, Shape) else load(source, **options[row])
         except InputError as error:
             if is_common_fault(error, subjects.options[row]):
                 raise
+            _log.info("The file of %s cannot be read: %s", subjects.ids[row], error)
             return error.cause
         if not isinstance(shape, Shape):
             return "its file is a table"

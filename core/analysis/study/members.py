@@ -18,7 +18,7 @@ from homolog.core.results import Result
 from homolog.core.sources import Source
 
 EXCLUDED = "excluded on request"
-BY_SUBJECT = ("ids", "notes", "points", "drawn", "radii", "volumes", "checks", "mirrored", "to_itk")
+BY_SUBJECT = ("ids", "notes", "points", "drawn", "radii", "volumes", "checks", "mirrored", "to_itk", "subject_sources")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,7 +30,8 @@ class Members(Result):
     subject of the `sheet` who is not among `ids`. `checks` are each subject's. The pairs that are `alike` seem to be
     scans of one person. The subjects that are `mirrored` were reflected onto the cohort's `side`. `structure` is what
     all their files call it, if they agree. `to_itk` (subjects, 3, 4) and `sources` are those of the subjects' shapes.
-    A `borrowed` template is another study's. Format 1 kept no `sheet`, `drawn` or `to_itk`.
+    `subject_sources` says whose each is. A `borrowed` template is another study's. Format 1 kept no `sheet`, `drawn` or
+    `to_itk`, and format 2 no `subject_sources`.
     """
 
     sheet: Sheet | None
@@ -50,6 +51,7 @@ class Members(Result):
     structure: str
     to_itk: np.ndarray | None
     sources: tuple[Source, ...]
+    subject_sources: tuple[tuple[Source, ...], ...] | None
 
     @property
     def one_sided_points(self) -> np.ndarray:

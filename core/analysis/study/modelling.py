@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from homolog.core.analysis.study.checks import repeats_check, study_checks
+from homolog.core.analysis.study.losses import can_spare, log_losses
 from homolog.core.analysis.study.members import Members
 from homolog.core.analysis.study.result import Cohort, with_summary_checks
 from homolog.core.analysis.study.settings import Study
@@ -25,13 +27,18 @@ def modelled(members: Members, study: Study, variables: Variables, progress: Pro
         members, checks=tuple(tuple(own for own in row if own.code != "outlier") for row in members.checks)
     )
     points = members.one_sided_points
-    space = ShapeSpace.of(members.template.surface(), points, study.keep_size)
-    displacements = space.displacements(points)
+    in_maps = members.reliable_matches
+    if not (study.drop_unreliable and can_spare(in_maps, variables)):
+        in_maps = np.ones(len(points), bool)
+    out_of_maps = tuple(compress(members.ids, ~in_maps))
+    log_losses(members, out_of_maps)
+    space = ShapeSpace.of(members.template.surface(), points[in_maps], study.keep_size)
+    displacements = space.displacements(points[in_maps])
     modes = Modes.of(displacements)
     clustering, modelling, sampling = np.random.default_rng(study.seed).spawn(3)
     hierarchy = None
     if study.hierarchy:
-        hierarchy = fit_hierarchy(space, points, variables.groups(len(points)), sampling, progress)
+        hierarchy = fit_hierarchy(space, points[in_maps], variables.groups(len(points))[in_maps], sampling, progress)
     cohort = Cohort(
         **members.as_members,
         study=study.without_paths,
@@ -45,6 +52,7 @@ def modelled(members: Members, study: Study, variables: Variables, progress: Pro
         if study.clusters is None
         else _clusters(space.size_free, points, int(study.clusters), clustering),
         study_checks=(*study_checks(list(members.ids), members.checks, variables), repeats_check(members, variables)),
+        out_of_maps=out_of_maps,
     )
     return with_summary_checks(cohort)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, fields
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ def structure_record(cohort: Cohort) -> Record:
     low, high = volume.intervals[volume.row] if volume and volume.intervals is not None else (None, None)
     return {
         "subjects": len(cohort.ids),
-        "mean_volume_ml": float(np.mean(cohort.volumes)),
+        "mean_volume_ml": float(np.mean(cohort.volumes[cohort.in_volumes])),
         "contrast": cohort.contrasts[volume.row] if volume else cohort.contrast or None,
         "volume_percent": volume.percent if volume else None,
         "volume_low": low,
@@ -38,6 +39,9 @@ def structure_record(cohort: Cohort) -> Record:
         "significant_mm2": sum(own.area_mm2 for own in cohort.significant) if finding else None,
         "p_corrected": finding.least_p if finding else None,
         "verdict": cohort.verdict.level,
+        "people": len(set(cohort.person_of.values())),
+        "subjects_in_maps": int(cohort.in_maps.sum()),
+        "subjects_in_volumes": int(cohort.in_volumes.sum()),
     }
 
 
@@ -62,7 +66,14 @@ def subject_records(cohort: Cohort) -> list[Record]:
     ]
     absent = cohort.left_out.items()
     records += [{"id": name, "verdict": "left out", **blank, "cluster": None, "reason": why} for name, why in absent]
-    return [own | {"head_size_ml": float(sizes.get(str(own["id"])) or "nan")} for own in records]
+    mapped = set(compress(cohort.ids, cohort.in_maps))
+    sized = set(compress(cohort.ids, cohort.in_volumes))
+    for record in records:
+        name = str(record["id"])
+        record["head_size_ml"] = float(sizes.get(name) or "nan")
+        record["in_maps"] = str(name in mapped).lower()
+        record["in_volumes"] = str(name in sized).lower()
+    return records
 
 
 def vertex_tables(cohort: Cohort) -> dict[str | None, dict[str, np.ndarray]]:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from homolog.core.analysis.quality.verdict import LEVELS, Check, Verdict
+from homolog.core.analysis.study.columns import level_of
 from homolog.core.analysis.study.discrimination import Discrimination
-from homolog.core.analysis.study.members import Members
+from homolog.core.analysis.study.losses import MOST_UNRELIABLE, Loss, losses_check
+from homolog.core.analysis.study.members import EXCLUDED, Members
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.significant import SignificantCluster, significant_clusters
 from homolog.core.anatomy.shape import Shape
@@ -30,15 +33,16 @@ if TYPE_CHECKING:
 
 # How many robust standard deviations from the rest, on a log scale, make a subject an outlier.
 OUTLIER = 3.5
-# With a larger share of unreliable subjects, the cohort is unreliable.
-MOST_UNRELIABLE = 0.2
 GOOD_COHORT = "Every subject of the table is included, and all fit the template well."
 GOOD_SUBJECT = "It fits the template closely."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort(Members):
-    """The members, with their model and the answer to the `study`. `study_checks` are those of the whole."""
+    """The members, with their model and the answer to the `study`. `study_checks` are those of the whole.
+
+    The subjects that are `out_of_maps` have unreliable matches, and are in no mean, mode or map.
+    """
 
     study: Study
     variables: Variables
@@ -51,10 +55,40 @@ class Cohort(Members):
     study_checks: tuple[Check, ...]
     discrimination: Discrimination | None = None
     computed_by: str = VERSION
+    out_of_maps: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         tested = f", {self.contrast}: p = {self.finding.p_value:.4f}" if self.finding else ""
         return f"<Cohort of {len(self.ids)} subjects: {self.verdict.level}{tested}>"
+
+    @property
+    def in_maps(self) -> np.ndarray:
+        return np.array([name not in self.out_of_maps for name in self.ids])
+
+    @property
+    def in_volumes(self) -> np.ndarray:
+        return self.in_maps | self.sound_volumes
+
+    @property
+    def person_of(self) -> dict[str, str]:
+        """By each subject's id. Without a column of people, each is their own."""
+        person = self.variables.person
+        return dict(zip(self.ids, map(str, person.cells()) if person else self.ids, strict=True))
+
+    @cached_property
+    def losses(self) -> list[Loss]:
+        """Of each tested group, or else of all. Those who were excluded on request are not counted."""
+        if self.sheet is None:
+            return []
+        factors = (variable.name for variable in self.variables.term if variable.levels)
+        columns = [self.sheet.text(name) for name in factors if name in self.sheet.headings]
+        groups: dict[str, set[str]] = {}
+        for name, *cells in zip(self.sheet.ids, *columns, strict=True):
+            if self.left_out.get(name) != EXCLUDED:
+                groups.setdefault(" ".join(map(level_of, cells)) or "in all", set()).add(name)
+        mapped = set(compress(self.ids, self.in_maps))
+        sized = set(compress(self.ids, self.in_volumes))
+        return [Loss(group, len(ids), len(ids - mapped), len(ids - sized)) for group, ids in sorted(groups.items())]
 
     @cached_property
     def displacements(self) -> np.ndarray:
@@ -64,7 +98,7 @@ class Cohort(Members):
     def size_free_model(self) -> tuple[ShapeSpace, Modes]:
         if not self.space.keep_size:
             return self.space, self.modes
-        return self.space.size_free, Modes.of(self.space.size_free.displacements(self.one_sided_points))
+        return self.space.size_free, Modes.of(self.space.size_free.displacements(self.one_sided_points[self.in_maps]))
 
     @cached_property
     def scores(self) -> np.ndarray:
@@ -107,7 +141,7 @@ class Cohort(Members):
             return "".join(self.contrasts)
         return (
             "the largest of the contrasts"
-            if self.variables.by
+            if self.variables.by or not tested.levels
             else f"the most different group minus {tested.levels[0]}"
         )
 
@@ -127,7 +161,8 @@ class Cohort(Members):
         """The clusters of the family-wise map, the largest first."""
         if self.finding is None:
             return ()
-        return significant_clusters(self.finding, self.mean_shape, self.contrasts, self.points[~self.mirrored].mean(0))
+        placed = self.in_maps & ~self.mirrored
+        return significant_clusters(self.finding, self.mean_shape, self.contrasts, self.points[placed].mean(0))
 
     def measured(self, measure: str | None = None) -> np.ndarray:
         """Each subject's "displacement" or "thickness" in mm, or log "area", (subjects, n), smoothed."""
@@ -147,14 +182,14 @@ class Cohort(Members):
         names = ("effect", "cohens_d", "f", "p_corrected", "p_fdr", "holds") if self.finding else ()
         maps = {name: values for name in names if (values := getattr(self.finding, name)) is not None}
         intervals = self.finding.intervals if self.finding else {}
-        spread = self.space.normal_displacements(self.displacements).std(0, ddof=1)
+        spread = self.space.normal_displacements(self.displacements[self.in_maps]).std(0, ddof=1)
         return maps | self.group_effects | {"spread": spread} | intervals
 
     @property
     def with_defects(self) -> list[str]:
         """The subjects in which the hierarchy found a leak or a bite."""
         shares = self.hierarchy.defects if self.hierarchy else None
-        return [] if shares is None else [name for name, share in zip(self.ids, shares, strict=True) if share > 0]
+        return [] if shares is None else list(compress(compress(self.ids, self.in_maps), shares > 0))
 
     @cached_property
     def group_modes(self) -> dict[str, Modes]:
@@ -163,7 +198,7 @@ class Cohort(Members):
         if tested is None or not tested.levels:
             return {}
         codes = np.unique(tested.values)
-        plain = (Modes.of(self.displacements[tested.values == code], most=10) for code in codes)
+        plain = (Modes.of(self.displacements[self.in_maps & (tested.values == code)], most=10) for code in codes)
         modes = self.hierarchy.groups if self.hierarchy else plain
         return {f"{tested.name} {tested.levels[code]}": own for code, own in zip(codes, modes, strict=False)}
 
@@ -174,6 +209,9 @@ class Cohort(Members):
             found["cluster"] = self.clusters.labels.tolist()
             found |= {f"membership_{k}": own.tolist() for k, own in enumerate(self.clusters.memberships.T, 1)}
         found |= {"verdict": [own.level for own in self.verdicts], "distance_mm": self.distances.tolist()}
+        if self.out_of_maps:
+            found["in_maps"] = [str(kept).lower() for kept in self.in_maps]
+            found["in_volumes"] = [str(kept).lower() for kept in self.in_volumes]
         if self.mirrored.any():
             found["mirrored"] = [str(own).lower() for own in self.mirrored]
         found |= {"volume_ml": self.volumes.tolist(), "radius_mm": self.radii.tolist()}
@@ -211,15 +249,22 @@ def with_summary_checks(cohort: Cohort) -> Cohort:
         for own, name, far in zip(cohort.checks, cohort.ids, unusual, strict=True)
     )
     cohort = replace(cohort, checks=checks)
-    doubtful = [row for row in cohort.worst_first() if cohort.verdicts[row].level != "good"]
-    unreliable = float(np.mean([own.level == "unreliable" for own in cohort.verdicts]))
+    doubtful = [row for row in cohort.worst_first() if cohort.verdicts[row].level != "good" and cohort.in_maps[row]]
+    unreliable = float(np.mean(~cohort.reliable_matches))
     names = listed([cohort.ids[row] for row in doubtful])
     to_check = f"Included, but to be checked: {len(doubtful)} of {len(cohort.ids)} ({names})."
     to_check += "".join(f" {cohort.verdicts[row].reason}" for row in doubtful[:1])
+    unreliable_reason = to_check
+    if cohort.out_of_maps:
+        first = cohort.verdicts[cohort.ids.index(cohort.out_of_maps[0])]
+        unreliable_reason = f"Unreliable, and left out of the maps: {listed(list(cohort.out_of_maps))}. {first.reason}"
+    # They stay in by default only if too few would be left without them.
+    spoilt = cohort.study.drop_unreliable and cohort.sheet is not None and not cohort.out_of_maps
     left_out = " ".join(f"Left out: {name} ({why})." for name, why in cohort.left_out.items())
     summary = (
         Check("doubtful_subjects", len(doubtful), (0, None), to_check),
-        Check("unreliable_subjects", unreliable, (0, MOST_UNRELIABLE), to_check),
+        Check("unreliable_subjects", unreliable, (0, 0 if spoilt else MOST_UNRELIABLE), unreliable_reason),
         Check("left_out", len(cohort.left_out), (0, None), left_out),
+        losses_check(cohort.losses, "Subjects"),
     )
     return replace(cohort, study_checks=cohort.study_checks + summary)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +12,27 @@ from homolog.core.analysis.study.brain_matching import adjusted_as_norms, match_
 from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.cache import Cache
 from homolog.core.analysis.study.gathering import Matching
+from homolog.core.analysis.study.keys import excluded_ids, keyed
 from homolog.core.analysis.study.loading import head_sizes, load_subjects, too_few, usual_side
 from homolog.core.analysis.study.members import Members
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.settings import Study
-from homolog.core.analysis.study.subjects import Subjects, read_subjects, refuse, subject_files, subject_sheet
+from homolog.core.analysis.study.subjects import (
+    Subjects,
+    has_column,
+    read_subjects,
+    refuse,
+    subject_files,
+    subject_sheet,
+)
 from homolog.core.analysis.study.templates import Templates
-from homolog.core.analysis.study.variables import HEAD_SIZE, wants
+from homolog.core.analysis.study.variables import HEAD_SIZE, SIDE, wants
 from homolog.core.anatomy.names import common_title
-from homolog.core.errors import InputError
+from homolog.core.errors import InputError, listed
 from homolog.core.io.atomic import cache_folder
+from homolog.core.io.sheets import heading_key
 from homolog.core.progress import Progress
-from homolog.core.sources import sources_of
+from homolog.core.sources import Source, sources_of
 from homolog.core.threads import one_blas_thread
 
 Finished = Cohort | BrainCohort
@@ -42,6 +52,7 @@ def run_study(
     """`table` is a path or a data frame."""
     matching = Matching(Cache(cache or cache_folder()), scheduler, templates)
     subjects = read_subjects(table, study)
+    study = replace(study, exclude=subjects.excluded)
     first = progress.between(0, MATCHING_SHARE)
     rest = progress.between(MATCHING_SHARE, 1)
     with one_blas_thread():
@@ -56,8 +67,10 @@ def ask(result: Finished, study: Study, progress: Progress) -> Finished:
     if obstacle := obstacle_to_asking(result, study):
         raise InputError("study", obstacle, "Run it again from its table")
     assert result.sheet is not None
-    known = {*result.sheet.ids, *result.study.exclude}
-    refuse("exclude", [f'no subject has the id "{name}"' for name in study.exclude if name not in known])
+    problems: list[str] = []
+    excluded = excluded_ids(result.sheet, study.exclude, study.person, problems, result.study.exclude)
+    refuse("exclude", problems)
+    study = replace(study, exclude=excluded)
     with one_blas_thread():
         if isinstance(result, Cohort):
             return answered(result, study, progress)
@@ -71,20 +84,34 @@ def obstacle_to_asking(result: Finished, study: Study) -> str:
         return f"{changed[0].replace('_', ' ')} changes the matches"
     if wants(result.sheet, study, HEAD_SIZE):
         return "it keeps no head sizes"
+    named = [name for name in study.modelled if heading_key(name) != SIDE or not study.structures]
+    for name in (*named, *study.consequence, *filter(None, [study.person])):
+        if not has_column(result.sheet, name):
+            return f'it keeps no column "{name}", but only {listed(result.sheet.headings, 20)}'
     if back := [name for name in result.study.exclude if name not in study.exclude]:
         return f'it keeps no match of "{back[0]}", who was excluded'
     return ""
 
 
 def is_current(result: Finished, table: Path, study: Study) -> bool:
-    """Whether no file that is at hand has changed since the result was made from it."""
-    files = []
-    if table.exists():
-        sheet = subject_sheet(table)
-        listed = zip(sheet.ids, subject_files(sheet, study, []), strict=True)
-        files = [file for name, file in listed if name not in study.exclude and file.exists()]
-    # A folder of DICOM has no fingerprint.
-    return all(file.is_file() for file in files) and set(sources_of(table, study.scheme, *files)) <= set(result.sources)
+    """Whether no file that is at hand has changed, or taken another's place, since the result was made from it."""
+    if not set(sources_of(table, study.scheme)) <= set(result.sources):
+        return False
+    if not table.exists():
+        return True
+    read_from: dict[str, tuple[Source, ...]] = {}
+    for members in [result] if isinstance(result, Cohort) else result.members.values():
+        if members.subject_sources is None:
+            return False
+        read_from |= dict(zip(members.ids, members.subject_sources, strict=True))
+    sheet = keyed(subject_sheet(table, study.person), study.person)
+    for name, file in zip(sheet.ids, subject_files(sheet, study, []), strict=True):
+        if name in study.exclude or not file.exists():
+            continue
+        # A folder of DICOM has no fingerprint.
+        if not file.is_file() or Source.of(file) not in read_from.get(name, result.sources):
+            return False
+    return True
 
 
 def templates_of(result: Finished | Templates) -> Templates:

@@ -6,18 +6,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from homolog.core.analysis.study.formula import Term, written_terms
+from homolog.core.analysis.study.formula import Factor, Term, default_term, named_term, written_terms
 from homolog.core.errors import InputError
 from homolog.core.io.label_tables import SCHEMES
 from homolog.core.io.options import ReadOptions
+from homolog.core.io.sheets import heading_key
 from homolog.core.options import Seeded, option, options_of
 
 MOST_CLUSTERS = 12
 MEASURES = {"displacement": "Displacement", "area": "Local area", "thickness": "Thickness"}
 CORRECTIONS = {"tfce": "TFCE", "maximum": "Maximum t"}
-# The options that the matches depend on, and those that make up the model.
+# The options that the matches depend on, and those that belong to one question.
 OF_MATCHES = ("structures", "files", "mirror", "corresponded", *options_of(ReadOptions))
-OF_MODEL = ("group", "predictor", "formula", "test", "contrast", "reference", "covariates", "categorical", "classify")
+OF_QUESTION = ("group", "predictor", "formula", "test", "contrast", "reference", "consequence", "classify")
 
 
 def _reading(name: str, more: str = "") -> Any:
@@ -35,14 +36,18 @@ class Study(Seeded):
     )
     label: int | str | tuple[int, ...] | None = _reading("label", 'A column "label" wins wherever it is filled in.')
     files: str | Path | None = option(None, "Files", 'A pattern such as "{id}/aseg.mgz", for a table without files.')
-    exclude: tuple[str, ...] = option((), "Exclude", "The ids of subjects to leave out.")
+    exclude: tuple[str, ...] = option(
+        (), "Exclude", "Ids or people to leave out, or COLUMN=VALUE. The command also takes a .txt file of them."
+    )
     group: str | None = option(None, "Groups", "The column of groups to compare.")
     reference: str | None = option(
         None, "Reference group", 'The group that the others are held against. By default one named like "control".'
     )
     predictor: str | None = option(None, "Or a quantity", "The column of a quantity to test instead.")
-    formula: str | None = option(None, "Or a formula", 'A model with interactions, such as "group * time + age".')
-    test: str | None = option(None, "Its tested term", "The formula's term to test. By default the first as written.")
+    formula: str | None = option(None, "Or a formula", 'A model as in R, such as "group * time + log(age)".')
+    test: str | None = option(
+        None, "Its tested term", "The formula's term to test. By default the first variable's highest interaction."
+    )
     contrast: str | None = option(None, "Contrast", 'Two of three or more groups, such as "AD - MCI".')
     covariates: tuple[str, ...] = option(
         (), "Covariates", 'Columns to adjust for. Without such a column, "head_size" is measured from the labels.'
@@ -50,16 +55,22 @@ class Study(Seeded):
     categorical: tuple[str, ...] = option(
         (), "Of them, categories", "Covariates whose numbers are categories, such as sites."
     )
+    consequence: tuple[str, ...] = option(
+        (), "Consequences", "Columns that follow from what is tested, as a memory score does, and are no confounders."
+    )
     person: str | None = option(None, "Person", "For repeated visits, the column that tells whose each is.")
     measure: str = option("displacement", "Measure", "What is tested at each vertex.", choices=MEASURES)
     smoothing: float = option(
         3.0,
         "Smoothing (mm)",
-        "As full width at half maximum. With less, small clusters come and go with the template.",
+        "The FWHM of a Gaussian of the same variance. With less, small clusters come and go with the template.",
         limits=(0, 30),
     )
     correction: str = option(
         "tfce", "Correction", "The statistic whose maximum corrects the maps family-wise.", choices=CORRECTIONS
+    )
+    drop_unreliable: bool = option(
+        True, "Leave out unreliable matches", "Keep unreliable matches out of the maps. Their sound volumes stay in."
     )
     classify: bool = option(False, "Classify", "Tell two groups apart by cross-validation, beside volume alone.")
     hierarchy: bool = option(
@@ -106,26 +117,28 @@ class Study(Seeded):
             object.__setattr__(self, "clusters", int(count))
 
     @property
-    def terms(self) -> list[Term]:
-        """Of the model, without the covariates."""
+    def terms(self) -> tuple[Term, ...]:
+        """Of the model, without the covariates. A formula is judged only here: the window takes it as it is typed."""
+        if self.formula:
+            return written_terms(self.formula)
         tested = self.group or self.predictor
-        return written_terms(self.formula) if self.formula else [(tested,)] if tested else []
+        return ((Factor.of_column(tested),),) if tested else ()
 
     @property
     def tested_term(self) -> Term:
-        """A formula is judged only when it is used, as the window takes it letter by letter."""
-        if not self.test:
-            return next(iter(self.terms), ())
-        term, *more = written_terms(self.test)
-        asked = set(map(str.casefold, term))
-        if more or not self.formula or not any(asked <= set(map(str.casefold, own)) for own in self.terms):
-            raise InputError("test", f'no formula has the term "{self.test}"', "Name one term of `formula`")
-        return term
+        if self.test:
+            return named_term(self.terms if self.formula else (), self.test)
+        return default_term(self.terms) if self.terms else ()
+
+    @property
+    def in_terms(self) -> list[str]:
+        """The columns that the `terms` are made of."""
+        return [name for term in self.terms for factor in term for name in factor.columns.values()]
 
     @property
     def modelled(self) -> list[str]:
         """Every column of the model."""
-        return [*(name for term in self.terms for name in term), *self.covariates, *self.categorical]
+        return [*self.in_terms, *self.covariates, *self.categorical]
 
     def choosing(self, name: str, value: Any) -> Study:
         """With one option changed, and those cleared that it rules out."""
@@ -137,16 +150,27 @@ class Study(Seeded):
         return replace(self, **{own: getattr(Study, own) for own in cleared} | {name: value})
 
     def asking(self, changes: dict[str, Any]) -> Study:
-        """Of a finished study. A new model takes the place of the whole of the old one, and exclusions add up."""
-        if changes.keys() & {"group", "predictor", "formula"}:
-            changes = {name: getattr(Study, name) for name in OF_MODEL} | changes
-        asked = replace(self, **changes)
+        """Of a finished study. A new question takes the place of the old one under the same covariates.
+
+        Exclusions add up.
+        """
+        is_new = bool(changes.keys() & {"group", "predictor", "formula"})
+        cleared = {name: getattr(Study, name) for name in OF_QUESTION} if is_new else {}
+        asked = replace(self, **cleared | changes)
+        if is_new and "covariates" not in changes:
+            # A formula that names an earlier covariate says how it enters.
+            named = set(map(heading_key, asked.in_terms))
+            asked = replace(asked, covariates=tuple(name for name in self.covariates if heading_key(name) not in named))
+        if "covariates" in changes and "categorical" not in changes:
+            # Being named as categories alone would keep a column in the model.
+            named = set(map(heading_key, (*asked.in_terms, *asked.covariates)))
+            asked = replace(asked, categorical=tuple(name for name in self.categorical if heading_key(name) in named))
         return replace(asked, exclude=tuple(dict.fromkeys(self.exclude + asked.exclude)))
 
     @property
     def without_question(self) -> Study:
-        """Only how its subjects are read and matched."""
-        return Study(**{name: getattr(self, name) for name in OF_MATCHES})
+        """Only how its subjects are named, read and matched."""
+        return Study(person=self.person, **{name: getattr(self, name) for name in OF_MATCHES})
 
     def matching_differs(self, other: Study) -> list[str]:
         return [name for name in OF_MATCHES if getattr(self, name) != getattr(other, name)]

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from homolog.core.analysis.study.columns import twin_spellings
+from homolog.core.analysis.study.kept_columns import only_variables
+from homolog.core.analysis.study.keys import FILE_HEADINGS, excluded_ids, keyed, person_heading, row_headings
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.variables import HEAD_SIZE, MEASURED_HEAD, read_variables, wants
 from homolog.core.errors import InputError, listed
@@ -20,13 +22,9 @@ from homolog.core.io.options import ReadOptions
 from homolog.core.io.sheets import Sheet, heading_key, read_sheet, sheet_of_frame
 from homolog.core.options import options_of
 
-ID_HEADINGS = ("id", "participant_id", "subject_id", "subject")
-FILE_HEADINGS = ("file", "filename", "path")
 FEWEST_SUBJECTS = 4
 MOST_SUBJECTS = 5000
 KEPT_TABLE = Path("the study's table")
-# A backslash, a leading slash, a folder between two, or a file's ending. "Asian/Pacific" and dates are no paths.
-PATH = re.compile(r"\\|^[/~]|^\.+/|/[^/\s]*[^\W\d][^/\s]*/|\.(nii|gz|mg[hz]|nrrd|mh[ad]|dcm|vt[kp]|ply|stl|obj|gii)$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +35,8 @@ class Subjects:
     files: list[Any]
     # For each subject, the keywords of `load`.
     options: list[dict[str, Any]]
+    # The ids of the table's other rows.
+    excluded: tuple[str, ...] = ()
 
     @property
     def table(self) -> Path:
@@ -61,21 +61,20 @@ class Subjects:
         return measured
 
     def kept_sheet(self, study: Study) -> Sheet:
-        """As a result keeps it: without paths, since a folder's name may be a patient's."""
+        """As a result keeps it. A column that leads to files goes, since a folder's name may be a patient's."""
         sheet = self.sheet
-        used = {sheet.found[0], *(sheet.heading(name) for name in (*study.modelled, study.person) if name)}
+        person = person_heading(sheet, study.person)
+        person = person and sheet.heading(person)
+        used = list(filter(None, map(sheet.heading, study.modelled)))
         named = re.findall(r"\{(.*?)\}", f"{study.files} {study.image} {study.scheme}")
-        paths = [heading for heading in map(sheet.heading, named) if heading and "/" in "".join(sheet.text(heading))]
-        paths += [
-            heading
-            for heading in sheet.headings
-            if heading_key(heading) in (*FILE_HEADINGS, "image") or any(map(PATH.search, sheet.text(heading)))
-        ]
-        return replace(sheet.without_columns([own for own in paths if own not in used]), path=KEPT_TABLE)
+        paths = {heading for heading in map(sheet.heading, named) if heading and "/" in "".join(sheet.text(heading))}
+        sheet = sheet.without_columns(list(paths - {*sheet.found, *used, person}))
+        return replace(only_variables(sheet, used, person), path=KEPT_TABLE)
 
 
-def subject_sheet(path: Path) -> Sheet:
-    return read_sheet(path, [ID_HEADINGS])
+def subject_sheet(path: Path, person: str | None = None) -> Sheet:
+    """As it is written, which may be without ids."""
+    return read_sheet(path, [row_headings(person)])
 
 
 def refusal(subject: object, problems: list[str]) -> InputError:
@@ -92,13 +91,13 @@ def read_subjects(table: Any, study: Study) -> Subjects:
     """`table` is a path or a data frame."""
     if not is_frame(table) and not isinstance(table, str | Path):
         raise InputError("table", f"a {type(table).__name__} is no table", "Give a path or a data frame")
-    whole = sheet_of_frame(table, "data frame", [ID_HEADINGS]) if is_frame(table) else subject_sheet(Path(table))
+    needs = [row_headings(study.person)]
+    whole = sheet_of_frame(table, "data frame", needs) if is_frame(table) else subject_sheet(Path(table), study.person)
+    whole = keyed(whole, study.person)
     path = whole.path
-    every = whole.ids
-    problems = [
-        f'"{name}" is to be excluded, but no subject has that id' for name in study.exclude if name not in every
-    ]
-    sheet = whole.only([row for row, name in enumerate(every) if name not in study.exclude])
+    problems: list[str] = []
+    excluded = excluded_ids(whole, study.exclude, study.person, problems)
+    sheet = whole.only([row for row, name in enumerate(whole.ids) if name not in excluded])
     ids = sheet.ids
     lines = [line for line, _ in sheet.rows]
     if not FEWEST_SUBJECTS <= len(ids) <= MOST_SUBJECTS:
@@ -106,8 +105,12 @@ def read_subjects(table: Any, study: Study) -> Subjects:
             path, f"it has {len(ids):,} subjects", f"A cohort needs {FEWEST_SUBJECTS} to {MOST_SUBJECTS:,}"
         )
     problems += [f"line {line} has no id" for line, name in zip(lines, ids, strict=True) if not name]
-    problems += [f'the id "{name}" is on {count} rows' for name, count in Counter(ids).items() if name and count > 1]
+    repeated = [f'the id "{name}" is on {count} rows' for name, count in Counter(ids).items() if name and count > 1]
+    problems += repeated
+    if len(repeated) > 1 and len(sheet.found) == 1:
+        problems.append(f'if the rows are visits, add a column "visit", or give "{sheet.found[0]}" as that of people')
     problems += twin_spellings(sheet.found[0], ids)
+    problems += [f'there is no column "{name}"' for name in study.consequence if not has_column(sheet, name)]
     column = sheet.heading(*FILE_HEADINGS)
     if is_frame(table) and column and not study.files and not isinstance(table[column].iloc[0], str | Path | float):
         files = [table[column].iloc[line - 1] for line in lines]
@@ -120,7 +123,12 @@ def read_subjects(table: Any, study: Study) -> Subjects:
         sheet.with_column(HEAD_SIZE, stand_ins) if wants(sheet, study, HEAD_SIZE) else sheet, study, problems
     )
     refuse(path, problems)
-    return Subjects(sheet, ids, files, options)
+    return Subjects(sheet, ids, files, options, excluded)
+
+
+def has_column(sheet: Sheet, name: str) -> bool:
+    """A head size may yet be measured."""
+    return sheet.heading(name) is not None or heading_key(name) == heading_key(HEAD_SIZE)
 
 
 def subject_files(sheet: Sheet, study: Study, problems: list[str]) -> list[Path]:

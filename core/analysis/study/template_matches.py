@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import logging
 from dataclasses import astuple, dataclass, replace
 from functools import lru_cache, partial
 
@@ -28,6 +29,7 @@ MOST_POINTS = {False: 3000, True: 2000}
 # For given correspondences, the log-odds of the other side when its Procrustes distance is smaller by a factor of e.
 MIRROR_EVIDENCE = 5.0
 STAGE = "Matching the subjects"
+_log = logging.getLogger("homolog.study")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,6 +101,7 @@ def _match(template: Scanned, progress: Progress, subject: Scanned) -> Arrays | 
     except Cancelled:
         raise
     except Exception as error:
+        _log.info("A match failed.", exc_info=True)
         return f"the match failed ({type(error).__name__})"
     size = pair.moving.world.size
     return {

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from homolog.core.analysis.study.columns import BLANKS, read_variable, stray_spellings, twin_spellings
-from homolog.core.analysis.study.formula import interactions_in
+from homolog.core.analysis.study.formula import Factor
+from homolog.core.analysis.study.keys import PERSON_HEADINGS, person_heading
 from homolog.core.analysis.study.settings import Study
+from homolog.core.analysis.study.transforms import transformed
 from homolog.core.errors import InputError
 from homolog.core.io.sheets import Sheet, heading_key
 from homolog.core.stats.classification import FEWEST_IN_GROUP
 from homolog.core.stats.design import Variable, Variables, build_design, is_within
 
-PERSON_HEADINGS = ("person", "participant", "subject", "patient")
 CONTROL_NAME = (
     r"(healthy|normal)?(controls?|ctr?l)|healthy|normal|hc|nc|cn|placebo|sham|untreated|wildtype|wt|baseline|before|pre"
 )
@@ -37,14 +39,19 @@ def compares_sides(sheet: Sheet, study: Study) -> bool:
     return bool(study.structures) and wants(sheet, study, SIDE)
 
 
+def both_sides(sheet: Sheet) -> Sheet:
+    """With two rows for every subject: first all the right ones, and then the left."""
+    return replace(sheet, rows=sheet.rows * 2).with_column(SIDE, np.repeat(["right", "left"], len(sheet.rows)))
+
+
 def read_variables(sheet: Sheet, study: Study, problems: list[str]) -> Variables:
-    """Where sides are compared, every subject has two rows: first all the right ones, and then the left."""
+    """Where sides are compared, they are those of `both_sides`."""
     before = len(problems)
+    person = person_heading(sheet, study.person)
     if compares_sides(sheet, study):
-        both = replace(sheet, rows=sheet.rows * 2).with_column(SIDE, np.repeat(["right", "left"], len(sheet.rows)))
-        variables = _variables(both, replace(study, person=study.person or sheet.found[0]), problems, ["right"])
+        variables = _variables(both_sides(sheet), replace(study, person=person or sheet.found[0]), problems, ["right"])
     else:
-        variables = _variables(sheet, study, problems, [])
+        variables = _variables(sheet, replace(study, person=person), problems, [])
     for found in (variables.tested, *variables.covariates):
         if found is not None and found.levels:
             problems += stray_spellings(found)
@@ -65,30 +72,89 @@ def _variables(sheet: Sheet, study: Study, problems: list[str], usual_references
     def heading(name: str) -> str:
         return sheet.heading(name) or name
 
-    is_factor = {heading(name): True for name in (*study.categorical, study.group) if name}
+    def name_of(factor: Factor) -> str:
+        return factor.name if factor.expression else heading(factor.name)
+
+    term = list(map(name_of, study.tested_term))
+    factors = [factor for written in study.terms for factor in written]
+    categories = (*study.categorical, study.group, *(factor.name for factor in factors if factor.as_categories))
+    is_factor = {heading(name): True for name in categories if name}
     is_factor |= {heading(study.predictor): False} if study.predictor else {}
+    before = len(problems)
     read = {
         name: read_variable(sheet, name, is_factor.get(name), problems)
         for name in dict.fromkeys(map(heading, study.modelled))
     }
     person = read_variable(sheet, study.person, True, problems) if study.person else None
     found = {name: variable for name, variable in read.items() if variable is not None}
-    term = list(dict.fromkeys(map(heading, study.tested_term)))
-    if len(found) < len(read) or not term:
+    if len(problems) > before or not term:
         return Variables(None, tuple(found.values()), person)
 
     level = None
-    groups = [found[name] for name in term if found[name].levels]
+    groups = [found[name] for name in term if name in found and found[name].levels]
     references = _references(groups, study.reference, problems) + usual_references
     if study.contrast is not None and (pair := _pair(groups, study.contrast, problems)):
         name, level, reference = pair
-        term.sort(key=lambda own: own != name)
+        term.sort(key=lambda other: other != name)
         references.insert(0, reference)
     found |= {variable.name: _reference_first(variable, references) for variable in groups}
-    written = [tuple(dict.fromkeys(map(heading, own))) for own in study.terms]
-    interactions = tuple(own for own in interactions_in(written) if set(own) != set(term))
-    tested = found.pop(term[0])
-    return Variables(tested, tuple(found.values()), person, tuple(term[1:]), interactions, level)
+
+    sources = {name: [name] for name in found}
+    functions = {}
+    for factor in factors:
+        if factor.expression is not None:
+            columns = {key: found[heading(name)] for key, name in factor.columns.items()}
+            functions[factor.name] = transformed(factor.name, factor.expression, columns)
+            sources[factor.name] = [column.name for column in columns.values()]
+    written = list(dict.fromkeys(tuple(map(name_of, factors)) for factors in study.terms))
+    main_effects = {names[0] for names in written if len(names) == 1} | set(map(heading, study.covariates))
+    # A column that is only said to hold categories is a covariate.
+    main_effects |= found.keys() - set(map(heading, study.in_terms))
+    tested = found.pop(sources[term[0]][0])
+    variables = Variables(
+        tested,
+        tuple(found.values()),
+        person,
+        by=tuple(term[1:]),
+        interactions=tuple(names for names in written if len(names) > 1 and set(names) != set(term)),
+        level=level,
+        transformed=tuple(functions.values()),
+        tested_as=term[0] if term[0] in functions else None,
+        without_main_effect=tuple(name for name in sources if name not in main_effects),
+    )
+    _require_comparison(variables)
+    return replace(variables, rate_covariates=rate_covariates(variables, sources))
+
+
+def _require_comparison(variables: Variables) -> None:
+    """In R, group:time without time gives each group a slope of its own, and so compares no groups."""
+    names = variables.term_names
+    for variable in variables.term:
+        others = [name for name in names if name != variable.name]
+        if variable.levels and others and not variables.has_term(others):
+            cause = f'without the term {":".join(others)} it does not compare the groups of "{variable.name}"'
+            raise InputError(f'"{":".join(names)}"', cause, f'Write "{" * ".join(names)}"')
+
+
+def rate_covariates(variables: Variables, sources: Mapping[str, list[str]]) -> tuple[tuple[str, ...], ...]:
+    """Where rates are compared, the terms that must act on the rate: taking out each person's mean takes theirs out.
+
+    `sources` gives the columns that each transformed variable is made of.
+    """
+
+    def columns_of(names: tuple[str, ...]) -> set[str]:
+        return {column for name in names for column in sources.get(name, [name])}
+
+    if not variables.compares_rates:
+        return ()
+    changing = [variable.name for variable in variables.changing]
+    return tuple(
+        names
+        for names in variables.other_terms
+        if columns_of(names).isdisjoint(columns_of(variables.term_names))
+        and not variables.has_term([*names, *changing])
+        and variables.varies_between(names)
+    )
 
 
 def _references(groups: list[Variable], given: str | None, problems: list[str]) -> list[str]:
@@ -120,7 +186,7 @@ def reference_group(levels: tuple[str, ...], chosen: str | None) -> int | None:
     if chosen is not None:
         names = levels if chosen in levels else [level.casefold() for level in levels]
         return next((code for code, name in enumerate(names) if name in (chosen, chosen.casefold())), None)
-    plain = (re.sub(r"[\s_-]", "", level.casefold()) for level in levels)
+    plain = (re.sub(r"^ses-|[\s_-]", "", level.casefold()) for level in levels)
     return next((code for code, name in enumerate(plain) if re.fullmatch(CONTROL_NAME, name)), 0)
 
 
@@ -147,7 +213,7 @@ def _classification_problems(variables: Variables) -> list[str]:
 
 def person_column(sheet: Sheet) -> Variable | None:
     """A column that seems to name people."""
-    for heading in filter(None, (sheet.heading(name + end) for name in PERSON_HEADINGS for end in ("", "_id"))):
+    for heading in filter(None, map(sheet.heading, PERSON_HEADINGS)):
         cells = [cell if cell.casefold() not in BLANKS else f"\n{row}" for row, cell in enumerate(sheet.text(heading))]
         levels, codes = np.unique(cells, return_inverse=True)
         if FEWEST_NAMED <= len(levels) < len(cells):

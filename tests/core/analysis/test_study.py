@@ -98,7 +98,7 @@ def test_the_command_line_runs_a_study_and_scores_a_subject(cohort, study_table,
         == 0
     )
     assert pv.read(tmp_path / "z.vtp")["z"].min() < -3
-    assert "against control (5 people)" in capsys.readouterr().out
+    assert '"control" of "group" (5 people)' in capsys.readouterr().out
 
 
 def test_everything_wrong_with_a_table_is_listed_at_once(tmp_path):

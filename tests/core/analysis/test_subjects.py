@@ -151,12 +151,12 @@ def test_first_meshes_enter_with_their_images_and_no_folder_is_kept(tmp_path):
     assert local == pytest.approx(bean(3, 2).vertices + np.array([40, 30, 20]), abs=1e-3)
 
 
-def test_a_study_keeps_every_column_but_those_of_paths(tmp_path):
+def test_a_study_keeps_no_column_of_paths(tmp_path):
     (tmp_path / "a").touch()
     cells = {"file": "a", "race": "Asian/Pacific", "seen": "3/4/2020", "t2": "smith/t2.nii", "raw": "/data/smith"}
     rows = [",".join([name, *cells.values()]) for name in "abcd"]
     (tmp_path / "a.csv").write_text("\n".join([",".join(["id", *cells]), *rows]))
-    assert read_subjects(tmp_path / "a.csv", Study()).kept_sheet(Study()).headings == ["id", "race", "seen"]
+    assert read_subjects(tmp_path / "a.csv", Study()).kept_sheet(Study()).headings == ["id", "race"]
 
 
 def test_a_changed_file_outdates_a_study_though_another_has_gone(tmp_path):
