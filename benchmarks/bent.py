@@ -107,8 +107,10 @@ def hemisphere(path: Path) -> tuple[Shape, np.ndarray]:
     """The left cortex, and the Desikan-Killiany parcel at each vertex."""
     opened = read_visit(path, ReadOptions())
     shape = opened.shape(list(range(1, 35)))
-    inside = opened.layers[0].to_world(shape.mask.voxels)
-    return shape, opened.layers[0].voxels[tuple(shape.mask.voxels[KDTree(inside).query(shape.surface.vertices)[1]].T)]
+    inside = opened.labelling.volume.to_world(shape.mask.voxels)
+    return shape, opened.labelling.volume.voxels[
+        tuple(shape.mask.voxels[KDTree(inside).query(shape.surface.vertices)[1]].T)
+    ]
 
 
 def anatomy(shared: Path, _: Path) -> None:

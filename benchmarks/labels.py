@@ -36,7 +36,7 @@ def _collections(shared: Path) -> dict[str, tuple[list[Path], object]]:
 
 def _judged(visit: Visit) -> list[dict]:
     rows = []
-    for deep, labels in deep_labels(visit).items():
+    for deep, labels in deep_labels(visit.labelling).items():
         try:
             shape = visit.shape_of(labels)
         except InputError:
@@ -61,37 +61,44 @@ def sound(shared: Path, _: Path) -> None:
 
 
 def _with_voxels(visit: Visit, voxels: np.ndarray) -> Visit:
-    return replace(visit, layers=(replace(visit.layers[0], voxels=voxels),))
+    return Visit.of(replace(visit.labelling, layers=(replace(visit.labelling.volume, voxels=voxels),)))
 
 
 def _cut(visit: Visit, rng: np.random.Generator, normal: np.ndarray, *, alone: bool = False) -> Visit:
-    voxels = visit.layers[0].voxels
-    label = rng.choice([labels[0].label for labels in deep_labels(visit).values()])
+    voxels = visit.labelling.volume.voxels
+    label = rng.choice([labels[0].label for labels in deep_labels(visit.labelling).values()])
     heights = np.tensordot(normal.astype(np.float32), np.indices(voxels.shape, np.int16), 1)
     beyond = heights < np.quantile(heights[voxels == label], rng.uniform(0.15, 0.4))
     return _with_voxels(visit, np.where(beyond & (voxels == label) if alone else beyond, 0, voxels))
 
 
 def _merged_sides(visit: Visit, _: np.random.Generator) -> Visit:
-    voxels = visit.layers[0].voxels.copy()
-    labels = deep_labels(visit)
+    voxels = visit.labelling.volume.voxels.copy()
+    labels = deep_labels(visit.labelling)
     for deep in labels:
         if deep.side == "right" and deep.twin in labels:
             voxels[voxels == labels[deep][0].label] = labels[deep.twin][0].label
     return _with_voxels(visit, voxels)
 
 
+def _slipped_names(visit: Visit, rng: np.random.Generator) -> Visit:
+    step = rng.choice([-1, 1])
+    return Visit.of(
+        replace(visit.labelling, names={label + step: name for label, name in visit.labelling.names.items()})
+    )
+
+
 def _interpolated(visit: Visit, rng: np.random.Generator) -> Visit:
-    moved = ndimage.shift(visit.layers[0].voxels.astype(np.float32), rng.uniform(0.2, 0.8, 3), order=1)
+    moved = ndimage.shift(visit.labelling.volume.voxels.astype(np.float32), rng.uniform(0.2, 0.8, 3), order=1)
     return _with_voxels(visit, np.rint(moved).astype(np.int16))
 
 
 FAULTS: dict[str, Callable[[Visit, np.random.Generator], Visit]] = {
-    "Cast to 8 bits": lambda visit, _: _with_voxels(visit, visit.layers[0].voxels.astype(np.int64).astype(np.uint8)),
-    "Sides merged": _merged_sides,
-    "Names off by one": lambda visit, rng: replace(
-        visit, names={label + step: name for step in [rng.choice([-1, 1])] for label, name in visit.names.items()}
+    "Cast to 8 bits": lambda visit, _: _with_voxels(
+        visit, visit.labelling.volume.voxels.astype(np.int64).astype(np.uint8)
     ),
+    "Sides merged": _merged_sides,
+    "Names off by one": _slipped_names,
     "Resampled linearly": _interpolated,
     "All cut along a slice": lambda visit, rng: _cut(visit, rng, np.eye(3)[rng.integers(3)]),
     "All cut obliquely": lambda visit, rng: _cut(visit, rng, rng.normal(size=3)),
@@ -102,7 +109,9 @@ FAULTS: dict[str, Callable[[Visit, np.random.Generator], Visit]] = {
 def _caught(file: Path, scheme: object, seed: int) -> list[tuple[int, int]]:
     """For each fault, the structures that it makes wrong and are doubted, and all that it makes wrong."""
     visit = load_subject([file], scheme=scheme).visits[0]
-    true = {deep.name: sum(label.millilitres for label in labels) for deep, labels in deep_labels(visit).items()}
+    true = {
+        deep.name: sum(label.millilitres for label in labels) for deep, labels in deep_labels(visit.labelling).items()
+    }
     counts = []
     for spoil in FAULTS.values():
         rows = _judged(spoil(visit, np.random.default_rng(seed)))

@@ -24,6 +24,7 @@ SMALLEST_SITE = 60
 # People who are scored against each set of controls, and sets for each site.
 SCORED = 12
 SETS = 20
+SURFACE_DRAWS = 1000
 
 
 def _summary(levels: list[float]) -> str:
@@ -69,25 +70,28 @@ def _shape_p(cohort: Cohort, heights: np.ndarray, controls: list[str], person: s
 
 
 def surfaces(shared: Path, folder: Path) -> None:
-    """The eight right structures. As in real norms, the template is made of the first controls."""
-    collections = [hoa(shared), (oasis_people(shared), None), (sorted(shared.glob("data/scans/training/head_*")), None)]
+    """The eight right structures, with controls and patients drawn from one collection, and not adjusted for age."""
+    collections = {
+        "HOA": hoa(shared),
+        "OASIS, aged 18 to 90": (oasis_people(shared), None),
+        "SynthSeg's heads": (sorted(shared.glob("data/scans/training/head_*")), None),
+    }
     rng = np.random.default_rng(1)
-    levels: dict[int, list[float]] = {count: [] for count in CONTROLS}
-    for files, scheme in collections:
-        table = pd.DataFrame({"id": [file.name for file in files], "file": files}).sample(frac=1, random_state=rng)
-        options = {"structures": [f"right {kind}" for kind in KINDS], "scheme": scheme, "cache": folder}
-        study = study_cohort(table, template=study_cohort(table[:FEWEST_PEOPLE], **options), **options)
+    rows = []
+    for title, (files, scheme) in collections.items():
+        table = pd.DataFrame({"id": [file.name for file in files], "file": files})
+        study = study_cohort(table, structures=[f"right {kind}" for kind in KINDS], scheme=scheme, cache=folder)
         cohorts = [structure.cohort for structure in study.structures]
         heights = [cohort.space.normal_displacements(cohort.displacements) for cohort in cohorts]
-        for count in (count for count in CONTROLS if count + SCORED <= len(files)):
-            for _ in range(SETS):
-                ids = [*table.id[:FEWEST_PEOPLE], *rng.permutation(table.id[FEWEST_PEOPLE:])]
-                least = [
-                    min(_shape_p(*structure, ids[:count], person) for structure in zip(cohorts, heights, strict=True))
-                    for person in ids[count : count + SCORED]
-                ]
-                levels[count].append(np.mean(np.array(least) * len(cohorts) < SHARE))
-    print_table("Flagged by the surface", ["Controls", *map(str, CONTROLS)], [["", *map(_summary, levels.values())]])
+        rows.append([f"{title}: {len(files)} people"])
+        for count in CONTROLS:
+            flagged = []
+            for _ in range(SURFACE_DRAWS if count < len(files) else 0):
+                person, *controls = rng.permutation(table.id)[: count + 1]
+                least = min(_shape_p(*structure, controls, person) for structure in zip(cohorts, heights, strict=True))
+                flagged.append(float(least * len(cohorts) < SHARE))
+            rows[-1].append(_summary(flagged))
+    print_table("Flagged by the surface", ["Controls", *map(str, CONTROLS)], rows)
 
 
 if __name__ == "__main__":

@@ -13,8 +13,9 @@ from scipy.ndimage import distance_transform_edt
 from homolog.core import examine_patient, load_subject
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.change.volumes import noise_of_both_sides, volume_change
-from homolog.core.analysis.patient.rescans import pooled, rescans_of
-from homolog.core.analysis.patient.run import LEVEL_SHARES, examine
+from homolog.core.analysis.measuring.measure import LEVEL_SHARES
+from homolog.core.analysis.measuring.rescans import pooled, rescans_of
+from homolog.core.analysis.patient.run import examine
 from homolog.core.anatomy.deep import KINDS, Deep
 from homolog.core.progress import Progress
 

@@ -15,10 +15,10 @@ from .analysis.study.brains import BrainCohort as BrainCohort
 from .analysis.study.normative import Score as Score
 from .analysis.study.normative import score_subject as score_subject
 from .analysis.study.result import Cohort as Cohort
+from .anatomy.labelling import Structure as Structure
 from .anatomy.shape import Shape as Shape
 from .anatomy.subject import Subject as Subject
 from .anatomy.table import Table as Table
-from .anatomy.visit import Structure as Structure
 from .anatomy.visit import Visit as Visit
 from .clustering.result import Clustering as Clustering
 from .errors import InputError as InputError

@@ -15,7 +15,7 @@ NAMES = {40: "Left hippocampus", 81: "Right hippocampus", 37: "Left putamen"}
 @cache
 def head():
     """One donor's deep grey matter, cropped close."""
-    whole = donor("10021").layers[0]
+    whole = donor("10021").labelling.volume
     deep = np.isin(whole.voxels, [*range(35, 42), *range(76, 83)])
     low, high = np.argwhere(deep).min(0) - 12, np.argwhere(deep).max(0) + 13
     return whole.placed((whole.voxels * deep)[tuple(map(slice, low, high))].astype(np.int16), low)

@@ -21,7 +21,7 @@ from PyQt6.QtWidgets import (
 )
 
 from homolog.core.analysis.change.repeatability import Repeatability
-from homolog.core.anatomy.dates import interval_text, is_immature, visit_ages, visit_times
+from homolog.core.anatomy.dates import interval_text, visit_times
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
 from homolog.core.errors import InputError, Question
@@ -133,9 +133,7 @@ class PropertiesDialog(Dialog):
 class VisitsDialog(Dialog):
     def __init__(self, shapes: list[Shape], parent: QWidget) -> None:
         super().__init__("Visits of one person", parent)
-        self.times = [shape.time for shape in shapes]
-        self.immature = [shape.immature for shape in shapes]
-        self._texts = ["" if time is None else interval_text(time) for time in self.times]
+        self._texts = ["" if shape.time is None else interval_text(shape.time) for shape in shapes]
         self.fields = [QLineEdit(text) for text in self._texts]
         form = QFormLayout()
         for shape, field in zip(shapes, self.fields, strict=True):
@@ -144,12 +142,19 @@ class VisitsDialog(Dialog):
         text = "Give each scan its date or age. Only the intervals are kept. Leave all empty for different people."
         self.fill(label(text), form)
 
-    def accept(self) -> None:
+    @property
+    def dates(self) -> list[str]:
         texts = [field.text().strip() for field in self.fields]
+        return texts if any(texts) else []
+
+    @property
+    def edited(self) -> bool:
+        return [field.text().strip() for field in self.fields] != self._texts
+
+    def accept(self) -> None:
         try:
-            if texts != self._texts:
-                self.times = [*visit_times(texts)] if any(texts) else [None] * len(texts)
-                self.immature = list(map(is_immature, visit_ages(texts) if any(texts) else self.times))
+            if self.dates:
+                visit_times(self.dates)
         except InputError as error:
             self.problem.setText(str(error))
         else:

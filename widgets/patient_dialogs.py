@@ -15,14 +15,13 @@ from homolog.core.anatomy.deep import deep_labels
 from homolog.core.anatomy.visit import Visit
 from homolog.core.errors import InputError
 from homolog.core.io.load import with_scheme
-from homolog.core.project.patient_work import PatientVisit
 from homolog.widgets.dialogs import Dialog
 from homolog.widgets.parts import Choice, button, label
 from homolog.widgets.structure_dialog import StructureDialog
 
 
 class PatientDialog(Dialog):
-    def __init__(self, name: str, visits: Sequence[PatientVisit], parent: QWidget) -> None:
+    def __init__(self, name: str, visits: Sequence[Visit], parent: QWidget) -> None:
         super().__init__("Patient and visits", parent)
         self._visits = visits
         self.name = QLineEdit(name)
@@ -40,7 +39,7 @@ class PatientDialog(Dialog):
         self.fill(label(text), form, label("Untick a visit to remove it.", quiet=True))
 
     @property
-    def visits(self) -> list[PatientVisit]:
+    def visits(self) -> list[Visit]:
         rows = zip(self._visits, self.ticks, self.fields, strict=True)
         return [replace(visit, date=field.text().strip()) for visit, tick, field in rows if tick.isChecked()]
 
@@ -66,7 +65,7 @@ class NumberingDialog(StructureDialog):
     def __init__(self, visit: Visit, scheme: str | Path | None, parent: QWidget) -> None:
         super().__init__(visit, scheme, parent, more_files=False)
         self.setWindowTitle("Choose the numbering")
-        self.advice.setText(f"Choose the table that names the labels of {Path(visit.origin).name}.")
+        self.advice.setText(f"Choose the table that names the labels of {Path(visit.labelling.origin).name}.")
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         self.ok.setEnabled(True)
         self.instead = button("Follow one structure instead…", lambda: self.done(self.ONE_STRUCTURE))
@@ -74,8 +73,10 @@ class NumberingDialog(StructureDialog):
 
     def accept(self) -> None:
         named = with_scheme(self._visit, self.scheme.value)
-        if named.doubt_of_names or not deep_labels(named):
-            self.problem.setText(named.doubt_of_names or "Under these names it has no deep structure with its side.")
+        if named.labelling.doubt_of_names or not deep_labels(named.labelling):
+            self.problem.setText(
+                named.labelling.doubt_of_names or "Under these names it has no deep structure with its side."
+            )
         else:
             Dialog.accept(self)
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from PyQt6.QtWidgets import QAbstractItemView, QCheckBox, QFileDialog, QLineEdit, QWidget
 
-from homolog.core.anatomy.visit import Structure, Visit
+from homolog.core.anatomy.labelling import Structure
+from homolog.core.anatomy.visit import Visit
 from homolog.core.errors import InputError
 from homolog.core.io.label_tables import SCHEMES
 from homolog.core.io.load import with_scheme
@@ -53,9 +54,9 @@ class StructureDialog(Dialog):
             "Choose one to compare with its twin." if both_sides else "Choose one, or several to join (Ctrl+click)."
         )
         names = row((self.search, 1), label("Names from", wrap=False), self.scheme)
-        self.advice = label(f"{Path(visit.origin).name} has several labels. {advice}")
-        self.refusals = label("\n".join(visit.refusals[:MOST_REFUSALS]))
-        self.refusals.setVisible(bool(visit.refusals))
+        self.advice = label(f"{Path(visit.labelling.origin).name} has several labels. {advice}")
+        self.refusals = label("\n".join(visit.labelling.refusals[:MOST_REFUSALS]))
+        self.refusals.setVisible(bool(visit.labelling.refusals))
         self.fill(self.advice, names, (self.table, 1), self.refusals, self.for_all)
         self.ok.setEnabled(False)
         self.resize(560, 540)
@@ -90,7 +91,7 @@ class StructureDialog(Dialog):
             self.scheme.offer(self._schemes)
         try:
             named = with_scheme(self._visit, scheme)
-            self._doubt = named.doubt_of_names
+            self._doubt = named.labelling.doubt_of_names
             self.problem.setText(self._doubt)
         except InputError as error:
             named = with_scheme(self._visit, scheme := None)
@@ -99,7 +100,7 @@ class StructureDialog(Dialog):
         # The deep structures come first, as most users come for one.
         self._structures = sorted(named.structures, key=lambda own: (own.kind is None, own.kind or "", own.side or ""))
         self.scheme.display(scheme)
-        columns = slice(0 if len(self._visit.layers) > 1 else 1, None)
+        columns = slice(0 if len(self._visit.labelling.layers) > 1 else 1, None)
         rows = [
             [str(found.layer), str(found.label), found.name, Exact(found.millilitres, 2)][columns]
             for found in self._structures

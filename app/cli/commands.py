@@ -218,7 +218,7 @@ def repeatability(*files: Path, save: Path, reading: Reading | None = None, over
     save
         The JSON file to write, for --repeatability.
     """
-    from homolog.core.analysis.patient.rescans import repeatability_of
+    from homolog.core.analysis.measuring.rescans import repeatability_of
     from homolog.core.io.atomic import check_targets, write_file
 
     check_targets([save], overwrite=overwrite, inputs=files)

@@ -22,7 +22,7 @@ from homolog.core.anatomy.table import Table
 from homolog.core.errors import InputError
 from homolog.core.examples import cases
 from homolog.core.io.sample import STRUCTURES
-from homolog.core.project.patient_work import PatientVisit
+from homolog.core.project.packing import packed_visit
 from homolog.core.project.project import Project
 from homolog.core.project.workbook import Workbook
 
@@ -66,7 +66,7 @@ class Jobs:
         if (visits := (yield from self._patient.inputs.brains(paths))) is None:
             yield from self._from_files("patient", paths)
             return
-        packed = yield lambda: list(map(PatientVisit.of, visits))
+        packed = yield lambda: list(map(packed_visit, visits))
         self._file.take(Workbook(page="patient"))
         self._patient.inputs.ask_visits(packed)
 

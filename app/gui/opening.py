@@ -10,14 +10,15 @@ from typing import Any
 from homolog.app.gui.readying import ready_project
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
+from homolog.core.anatomy.labelling import Structure
 from homolog.core.anatomy.shape import Shape
-from homolog.core.anatomy.visit import Structure, Visit
+from homolog.core.anatomy.visit import Visit
 from homolog.core.errors import Cancelled, InputError, Question
 from homolog.core.io import load
 from homolog.core.io.folders import folder_files
 from homolog.core.io.options import ReadOptions
 from homolog.core.io.registry import reader_for
-from homolog.core.project.origins import Origin
+from homolog.core.project.packing import packed_visit
 from homolog.core.project.project import Input, Project
 from homolog.widgets.dialogs import TickDialog, ask, tell
 from homolog.widgets.structure_dialog import StructureDialog
@@ -38,7 +39,7 @@ class Opening:
         self._instead: dict[str | Path | None, str | Path | None] = {}
         self._chosen: list[Structure] = []
         if like is not None and isinstance(shape := like[0], Shape):
-            self._chosen = [own for own in like[1].structures if own.title == shape.structure]
+            self._chosen = [structure for structure in like[1].structures if structure.title == shape.structure]
         self._names_kept = False
 
     def inputs(self, paths: Sequence[Path], options: Sequence[dict[str, Any]] = ()) -> Steps:
@@ -49,16 +50,20 @@ class Opening:
         problems = []
         inputs: list[Input] = []
         while waiting:
-            path, own = waiting.pop(0)
+            path, reading = waiting.pop(0)
             self._shell.say(f"Reading {path.name}…")
             try:
                 if path.is_dir():
-                    waiting[:0] = [(file, own) for file in self._pick_files(path, (yield partial(folder_files, path)))]
+                    waiting[:0] = [
+                        (file, reading) for file in self._pick_files(path, (yield partial(folder_files, path)))
+                    ]
                 elif reader_for(path).kind == "volume":
-                    inputs += yield from self._structures(path, own, alone=not (waiting or inputs), more=bool(waiting))
+                    inputs += yield from self._structures(
+                        path, reading, alone=not (waiting or inputs), more=bool(waiting)
+                    )
                 else:
-                    view = yield from self._with_image(partial(load.load, path, **own), path, own.get("image"))
-                    inputs.append((view, Origin()))
+                    view = yield from self._with_image(partial(load.load, path, **reading), path, reading.get("image"))
+                    inputs.append((view, Visit(view.name)))
             except InputError as error:
                 problems.append(str(error))
             except Cancelled:
@@ -67,7 +72,7 @@ class Opening:
             yield partial(ready_project, Project(tuple(view for view, _ in inputs)))
         self._shell.say("")
         if problems:
-            rest = [f"And {len(problems) - MOST_PROBLEMS} more."] * (len(problems) > MOST_PROBLEMS)
+            rest = [f"And {len(problems) - MOST_PROBLEMS} more."] if len(problems) > MOST_PROBLEMS else []
             tell(self._shell.parent, "\n\n".join(problems[:MOST_PROBLEMS] + rest))
         return inputs
 
@@ -94,36 +99,40 @@ class Opening:
                 raise Cancelled
             chosen = dialog.chosen
             visit = load.with_scheme(visit, dialog.scheme.value)
-            self._names_kept = bool(visit.doubt_of_names)
+            self._names_kept = bool(visit.labelling.doubt_of_names)
             self._chosen = chosen if dialog.for_all.isChecked() else []
             if dialog.scheme.value != known:
                 self._instead[known] = dialog.scheme.value
                 self._shell.places.note_scheme(visit, dialog.scheme.value)
-        origin = yield partial(Origin.of, visit)
-        shapes = yield lambda: [visit.shape_of(own) for own in ([chosen[:1], chosen[1:]] if both_sides else [chosen])]
-        return [(shape, origin) for shape in shapes]
+        kept = yield partial(packed_visit, visit)
+        shapes = yield lambda: [
+            visit.shape_of(labels) for labels in ([chosen[:1], chosen[1:]] if both_sides else [chosen])
+        ]
+        return [(shape, kept) for shape in shapes]
 
     def _without_asking(self, visit: Visit, options: dict[str, Any]) -> list[Structure]:
         """Nothing, where it is for the user to choose."""
-        if visit.doubt_of_names and not self._names_kept:
+        if visit.labelling.doubt_of_names and not self._names_kept:
             return []
-        only_one = len(visit.structures) == 1 and not visit.faulty
+        only_one = len(visit.structures) == 1 and not visit.labelling.faulty
         if options.get("label") is not None or only_one:
             try:
-                return visit.choose(options.get("label"), options.get("layer"))
+                return visit.labelling.choose(options.get("label"), options.get("layer"))
             except Question:
                 return []
         # Names hold across numberings. Numbers are trusted only between volumes of which neither has names.
-        named = {bool(own.name) for own in self._chosen}
+        named = {bool(structure.name) for structure in self._chosen}
         try:
             found = [
                 structure
-                for own in self._chosen
-                for structure in visit.choose(own.name or own.label, None if own.name else own.layer)
+                for earlier in self._chosen
+                for structure in visit.labelling.choose(
+                    earlier.name or earlier.label, None if earlier.name else earlier.layer
+                )
             ]
         except InputError:
             return []
-        return found if {bool(own.name) for own in found} == named else []
+        return found if {bool(structure.name) for structure in found} == named else []
 
     def _with_image(self, read: Callable[..., Any], path: Path, image: Path | None) -> Steps:
         """Asks for the scan of a file that has no place without it."""

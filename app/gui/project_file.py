@@ -11,6 +11,7 @@ from typing import Any
 
 from PyQt6.QtCore import QLockFile, QStandardPaths, QTimer
 
+from homolog.app.gui.outputs import write_one
 from homolog.app.gui.readying import ready_workbook
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
@@ -19,6 +20,9 @@ from homolog.core.project import checkpoint
 from homolog.core.project.file import open_workbook, save
 from homolog.core.project.workbook import Workbook
 from homolog.widgets.dialogs import ask, tell
+
+STUDY_ALONE = "The study alone"
+EVERYTHING = "Everything"
 
 
 def recovery_folder() -> Path:
@@ -40,6 +44,7 @@ class ProjectFile:
         self._document = shell.document
         self._display = display
         self.path: Path | None = None
+        self._holds_mixture = False
         self._copied: list[object] = []
         self._copy = recovery_folder() / f"{secrets.token_hex(6)}.homolog"
         self._copying = False
@@ -60,7 +65,7 @@ class ProjectFile:
         if not self._document.unsaved:
             return True
         answer = ask(self._shell.parent, "The project has changes that are not saved.", "Save", "Discard")
-        if answer == "Save" and (path := self.path or self._choose_path()):
+        if answer == "Save" and (path := self._path_for_everything()):
             # On the spot, as the project is about to go and must be known to be safe first.
             self._shell.tasks.cancel_all()
             try:
@@ -77,6 +82,8 @@ class ProjectFile:
         self._shell.tasks.abandon()
         self._opened += 1
         self.path = path
+        # What has been recovered may be more than its file holds.
+        self._holds_mixture = workbook.has_more_than_study and how.get("saved", True)
         self._copy.unlink(missing_ok=True)
         self._document.open(replace(workbook, study=self._shell.places.with_paths(workbook.study)), **how)
 
@@ -102,6 +109,16 @@ class ProjectFile:
     def _choose_path(self) -> Path | None:
         return self._shell.places.choose_target("Save the project", self.path.name if self.path else "Untitled.homolog")
 
+    def _mixes_study(self) -> bool:
+        """Whether a study, which may be passed on as norms or a template, would newly lie beside others' data."""
+        return self._document.workbook.has_more_than_study and not (self.path and self._holds_mixture)
+
+    def _path_for_everything(self) -> Path | None:
+        """A file that held only a study must not get a patient unasked."""
+        if not self._mixes_study():
+            return self.path or self._choose_path()
+        return self._shell.places.choose_target("Save the study with all other open work", "Untitled.homolog")
+
     def save(self, *, elsewhere: bool = False) -> None:
         def steps(path: Path, opened: int) -> Steps:
             yield partial(save, whole := self._whole(), path, overwrite=True)
@@ -110,12 +127,20 @@ class ProjectFile:
             if opened == self._opened:
                 self._saved(whole, path)
 
-        if path := self._choose_path() if elsewhere or self.path is None else self.path:
+        answer: str | None = EVERYTHING
+        if self._document.workbook.has_more_than_study and (elsewhere or self._mixes_study()):
+            text = "Other work is open beside the study. Norms or a template to pass on must hold none of it."
+            answer = ask(self._shell.parent, text, STUDY_ALONE, EVERYTHING)
+        if answer == STUDY_ALONE:
+            study = Workbook(study=self._whole().study, page="study")
+            write_one(self._shell, "study.homolog", partial(save, study, overwrite=True))
+        elif answer and (path := self._choose_path() if elsewhere else self._path_for_everything()):
             self._shell.tasks.start(steps(path, self._opened), lasting=True)
 
     def _saved(self, workbook: Workbook, path: Path) -> None:
         self._shell.places.note_recent(path)
         self.path = path
+        self._holds_mixture = workbook.has_more_than_study
         self._document.mark_saved(workbook)
         if not self._document.unsaved:
             self._copy.unlink(missing_ok=True)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from homolog.core.anatomy.labelling import Labelling, Structure
 from homolog.core.anatomy.names import Side, recognised, side_of, structure_words
-from homolog.core.anatomy.visit import Structure, Visit
 from homolog.core.errors import InputError
 
 KINDS = ("ventricle", "thalamus", "caudate", "putamen", "pallidum", "hippocampus", "amygdala", "accumbens")
@@ -50,28 +50,36 @@ class Deep:
 EVERY_DEEP = tuple(Deep(kind, side) for kind in KINDS for side in SIDES)
 
 
-def deep_labels(visit: Visit) -> dict[Deep, list[Structure]]:
+class UnknownNumbering(InputError):
+    """The labels of a file do not name its structures, and a table of names would mend that."""
+
+    def __init__(self, subject: object, cause: str, remedy: str = "Give its numbering with `scheme`") -> None:
+        super().__init__(subject, cause, remedy)
+
+
+def deep_labels(labelling: Labelling) -> dict[Deep, list[Structure]]:
     """Those that a label map names, each with its labels, largest first. Some tables give one name to two numbers."""
-    largest_first = sorted(visit.structures if visit.layers else (), key=lambda own: -own.voxels)
+    largest_first = sorted(labelling.structures, key=lambda structure: -structure.voxels)
     found = {deep: list(filter(deep.is_name_of, largest_first)) for deep in EVERY_DEEP}
     return {deep: labels for deep, labels in found.items() if labels}
 
 
-def deep_names(visit: Visit) -> frozenset[Deep]:
+def deep_names(labelling: Labelling) -> frozenset[Deep]:
     """Those that a label map's table has a name for, whether or not any voxel has their number."""
-    named = {(recognised(name), side_of([name])) for name in (*visit.names.values(), *visit.layers[0].names.values())}
+    names = *labelling.names.values(), *labelling.volume.names.values()
+    named = {(recognised(name), side_of([name])) for name in names}
     return frozenset(deep for deep in EVERY_DEEP if (deep.kind, deep.side) in named)
 
 
-def required_labels(visit: Visit) -> dict[Deep, list[Structure]]:
-    """The same, of a file that must have some."""
-    if not visit.layers:
-        raise InputError(visit.origin, "it is a mesh of one structure", "Give a label volume of the whole brain")
-    if doubt := visit.doubt_of_names:
-        raise InputError(visit.origin, doubt[0].lower() + doubt[1:].rstrip("."), "Give its numbering with `scheme`")
-    if not (found := deep_labels(visit)):
-        cause = "no label is named as a deep structure with its side"
-        raise InputError(visit.origin, cause, "Give its numbering with `scheme`")
+def required_labels(labelling: Labelling) -> dict[Deep, list[Structure]]:
+    """The `deep_labels` of a file that must have some."""
+    origin = labelling.origin
+    if not labelling.layers:
+        raise InputError(origin, "it is a mesh of one structure", "Give a label volume of the whole brain")
+    if doubt := labelling.doubt_of_names:
+        raise UnknownNumbering(origin, doubt[0].lower() + doubt[1:].rstrip("."))
+    if not (found := deep_labels(labelling)):
+        raise UnknownNumbering(origin, "no label is named as a deep structure with its side")
     return found
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
-from homolog.core.anatomy.heads import Head, head_reflection
-from homolog.core.geometry.volume import Volume
+from homolog.core.anatomy.heads import head_reflection
+from homolog.core.anatomy.labelling import Labelling
 
 # In ml. The deep structures alone span under 400, and the brain of a child of one year over 900.
 SMALLEST_HEAD = 700.0
@@ -21,13 +21,14 @@ SAMPLED_EVERY = 4.0
 CUT_SHARE = 0.02
 
 
-def head_millilitres(volume: Volume) -> float:
+def head_millilitres(labelling: Labelling) -> float:
     """The convex hull of the hemispheres' labels, or else of all, or NaN if they do not cover a brain.
 
     Unlike the sum of the labels, the hull does not shrink as ventricles and sulci widen.
     """
+    volume = labelling.volume
     voxels = np.rint(volume.voxels) if volume.voxels.dtype.kind == "f" else np.asarray(volume.voxels)
-    labelled = np.isin(voxels, sided) if (sided := _hemisphere_labels(volume, voxels)) else voxels != 0
+    labelled = np.isin(voxels, sided) if (sided := _hemisphere_labels(labelling, voxels)) else voxels != 0
     j, k = np.nonzero(labelled.any(0))
     columns = labelled[:, j, k]
     ends = columns.argmax(0), len(columns) - 1 - columns[::-1].argmax(0)
@@ -39,9 +40,10 @@ def head_millilitres(volume: Volume) -> float:
     )
 
 
-def _hemisphere_labels(volume: Volume, voxels: np.ndarray) -> list[int]:
+def _hemisphere_labels(labelling: Labelling, voxels: np.ndarray) -> list[int]:
     """Those that lie on one side, if they span a brain. Scalp, skull and fluid do not, under any numbering."""
-    if not volume.oriented or (reflection := head_reflection(Head.of(volume))) is None:
+    volume = labelling.volume
+    if not volume.oriented or (reflection := head_reflection(labelling.head)) is None:
         return []
     strides = np.maximum(SAMPLED_EVERY // np.linalg.norm(volume.affine[:3, :3], axis=0), 1).astype(int)
     sample = voxels[tuple(slice(None, None, stride) for stride in strides)]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +10,6 @@ from scipy.spatial import KDTree
 from homolog.core.anatomy.names import Side
 from homolog.core.geometry.surface import Surface, lengths
 from homolog.core.geometry.transform import MIRROR, Similarity, kabsch, robust_kabsch
-from homolog.core.geometry.volume import Volume
 from homolog.core.results import Result
 
 FEWEST_LABELS = 8
@@ -42,14 +40,6 @@ class Head(Result):
     centroids: np.ndarray
     volumes: np.ndarray
     own: tuple[int, ...] = ()
-
-    @classmethod
-    def of(cls, volume: Volume, own: Sequence[int] = ()) -> Head:
-        census = volume.census
-        # Where the grid cuts a label off, its centroid tells of the cropping and not of the head.
-        others = ~np.isin(census.labels, [*own, *volume.labels_at_edge])
-        sizes = census.counts * volume.voxel_volume
-        return cls(census.labels[others], census.centroids[others], sizes[others], tuple(own))
 
     @property
     def weights(self) -> np.ndarray:

@@ -7,13 +7,26 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from homolog.core.anatomy.dates import visit_ages, visit_times
+from homolog.core.anatomy.labelling import Label
 from homolog.core.anatomy.shape import Shape
-from homolog.core.anatomy.visit import Label, Visit
+from homolog.core.anatomy.visit import Visit, new_id
 from homolog.core.errors import InputError
 from homolog.core.results import Result
+from homolog.core.sources import Source
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+def dated_together(visits: Sequence[Visit], dates: Sequence[str]) -> list[Visit]:
+    """As one person's, in the same order, with a date or an age for each or for none."""
+    subject_id = new_id()
+    if not dates:
+        return [replace(visit, subject_id=subject_id, date="", age=None, time=None) for visit in visits]
+    dated = zip(visits, dates, visit_ages(list(dates)), visit_times(list(dates)), strict=True)
+    return [
+        replace(visit, subject_id=subject_id, date=date.strip(), age=age, time=time) for visit, date, age, time in dated
+    ]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,15 +42,21 @@ class Subject(Result):
             raise InputError(
                 "visits", f"there are {len(visits)}, with {len(dates)} dates", "Give one date for each, or none"
             )
-        if dates:
-            dated = zip(visits, visit_times(list(dates)), visit_ages(list(dates)), dates, strict=True)
-            visits = [replace(visit, time=time, age=age, date=date.strip()) for visit, time, age, date in dated]
-        return cls(tuple(sorted(visits, key=lambda visit: visit.time or 0)))
+        return cls(tuple(sorted(dated_together(visits, dates), key=lambda visit: visit.time or 0)))
+
+    @property
+    def sources(self) -> list[Source]:
+        """The files of its labels."""
+        sources: list[Source] = []
+        for visit in self.visits:
+            sources += visit.labelling.sources
+            sources += (source for layer in visit.labelling.layers for source in layer.sources)
+        return sources
 
     def shapes(self, label: Label | None = None) -> list[Shape]:
         """One structure at every visit, ready to be matched."""
-        named = self.visits[0].by_name(label)
-        return [visit.shape(named if visit.of_segments else label) for visit in self.visits]
+        named = self.visits[0].labelling.by_name(label)
+        return [visit.shape(named if visit.labelling.of_segments else label) for visit in self.visits]
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each structure of each visit, with its true volume."""
@@ -47,13 +66,13 @@ class Subject(Result):
             {
                 "visit": number,
                 "years": visit.time,
-                "label": own.label,
-                "name": own.name,
-                "structure": own.kind,
-                "side": own.side,
-                "volume_ml": own.millilitres,
+                "label": structure.label,
+                "name": structure.name,
+                "structure": structure.kind,
+                "side": structure.side,
+                "volume_ml": structure.millilitres,
             }
             for number, visit in enumerate(self.visits)
-            for own in visit.structures
+            for structure in visit.structures
         ]
         return pd.DataFrame(rows)

@@ -12,12 +12,13 @@ from scipy.special import expit
 from homolog.core.analysis.matching.settings import Settings
 from homolog.core.analysis.study.settings import Study
 from homolog.core.anatomy.cropping import scan_around
+from homolog.core.anatomy.subject import Subject, dated_together
 from homolog.core.anatomy.visit import Visit
 from homolog.core.examples.simulation import Specimen, simulated_scan, smooth_noise
 from homolog.core.io.atomic import cache_folder, write_file
 from homolog.core.io.sample import DONORS, donor
-from homolog.core.project.origins import Origin
-from homolog.core.project.patient_work import PatientVisit, PatientWork
+from homolog.core.project.packing import packed_visit
+from homolog.core.project.patient_work import PatientWork
 from homolog.core.project.project import Project
 from homolog.core.project.workbook import SegmentWork, StudyWork
 
@@ -32,9 +33,9 @@ SIMULATED = "It is simulated from a donor to the Allen Human Brain Atlas."
 
 
 def _project(visits: list[Visit], labels: list[str], settings: Settings) -> Project:
-    origins = {visit: Origin.of(visit) for visit in visits}
+    kept = {visit: packed_visit(visit) for visit in visits}
     shapes = [visit.shape(label) for visit, label in zip(visits, labels, strict=True)]
-    return Project(settings=settings).adding(shapes, [origins[visit] for visit in visits])
+    return Project(settings=settings).adding(shapes, [kept[visit] for visit in visits])
 
 
 def three_people(structure: str = "hippocampus") -> Project:
@@ -49,28 +50,28 @@ def patient() -> Project:
     """Three visits with their scans. The left hippocampus wastes, most at its head, and nothing else changes."""
     rng = np.random.default_rng(0)
     first = donor(WHOLE_BRAIN)
-    specimen = Specimen(first.layers[0], HIPPOCAMPUS)
+    specimen = Specimen(first.labelling.volume, HIPPOCAMPUS)
     visits: list[Visit] = []
     for years in VISIT_YEARS:
         lost = years * (0.05 + 0.7 * specimen.around(HEAD, 7))
         labels = specimen.in_head(specimen.depth - lost + 0.12 * smooth_noise(lost.shape, 2, rng))
         labels = replace(labels, name=f"Simulated visit {len(visits) + 1}", notes=(SIMULATED,), sources=())
-        visits.append(replace(first, layers=(labels,), time=float(years), scan=simulated_scan(labels, rng)))
+        visits.append(Visit(labels.name, replace(first.labelling, layers=(labels,)), scan=simulated_scan(labels, rng)))
+    visits = dated_together(visits, [str(years) for years in VISIT_YEARS])
     return _project(visits, ["Left hippocampus"] * len(visits), Settings())
 
 
 def whole_patient() -> PatientWork:
     """The same visits, with all their structures."""
-    inputs = zip(patient().inputs, VISIT_YEARS, strict=True)
-    visits = (PatientVisit(view.name, origin, f"{FIRST_YEAR + years}-03-01") for (view, origin), years in inputs)
-    return PatientWork(tuple(visits), name="Simulated patient")
+    dates = [f"{FIRST_YEAR + years}-03-01" for years in VISIT_YEARS]
+    return PatientWork(Subject.of(patient().visits, dates).visits, name="Simulated patient")
 
 
 def study(folder: Path | None = None) -> StudyWork:
     """Two groups of bent copies of one hippocampus, of which one has a dent. Its files are written to the cache."""
     rng = np.random.default_rng(0)
     folder = folder or cache_folder() / "example"
-    specimen = Specimen(donor(WHOLE_BRAIN).layers[0], HIPPOCAMPUS)
+    specimen = Specimen(donor(WHOLE_BRAIN).labelling.volume, HIPPOCAMPUS)
     rows = ["id,file,group"]
     for group, dent in (("simulated control", 0.0), ("simulated patient", 3.0)):
         for _ in range(GROUP_SIZE):
@@ -87,11 +88,11 @@ def flawed_map() -> SegmentWork:
     """A scan, and probabilities as a poor network might give them: with a leak and a gap."""
     rng = np.random.default_rng(0)
     visit = donor(WHOLE_BRAIN)
-    specimen = Specimen(visit.layers[0], HIPPOCAMPUS)
+    specimen = Specimen(visit.labelling.volume, HIPPOCAMPUS)
     odds = (2.5 * specimen.depth).clip(-6, 6) + 0.5 * smooth_noise(specimen.depth.shape, 1.5, rng)
     for direction, width, wrong in (((-1, 0, -0.3), 4.5, 1.0), ((0.1, -0.5, 1), 4.0, -1.0)):
         odds += (1.6 * specimen.around(direction, width)).clip(0, 1) ** 2 * (wrong - odds)
-    scan = simulated_scan(visit.layers[0], rng)
+    scan = simulated_scan(visit.labelling.volume, rng)
     return SegmentWork(
         name="Simulated scan",
         scan=scan,

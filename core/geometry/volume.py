@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -127,11 +126,9 @@ class Volume(Result):
         sums = np.array([totals[label] for label in order]).reshape(-1, 4)
         return Census(order, sums[:, 0].astype(np.int64), self.to_world(sums[:, 1:] / sums[:, :1]))
 
-    def surveyed(self, census: Census, labels_at_edge: Sequence[int]) -> Volume:
-        """A label map whose census is known, and may count labels that have since been cleared."""
-        known = replace(self)
-        vars(known).update(kind="labels", census=census, labels_at_edge=list(labels_at_edge))
-        return known
+    def labels(self) -> np.ndarray:
+        """A copy of the voxels as whole numbers."""
+        return np.array(self._labels_of(self._slices())).T
 
     def places_in_census(self) -> np.ndarray:
         """For each voxel the place of its label in the census, from 1, or 0 if it has none."""

@@ -22,9 +22,9 @@ def inspect(path: Path, **options: Any) -> dict[str, Any]:
         return {"kind": "folder", "files": [str(file.relative_to(path)) for file in folder_files(path)]}
     if reader_for(path).kind == "volume" and options.get("label") is None:
         visit = read_visit(path, ReadOptions(**options))
-        if len(visit.structures) > 1 or visit.faulty:
+        if len(visit.structures) > 1 or visit.labelling.faulty:
             labels = [asdict(found) | {"structure": found.kind, "side": found.side} for found in visit.structures]
-            return {"kind": "labels", "labels": labels, "notes": visit.refusals}
+            return {"kind": "labels", "labels": labels, "notes": visit.labelling.refusals}
     view = load(path, **options)
     if isinstance(view, Table):
         return {

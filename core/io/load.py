@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any, cast
 
 from homolog.core.anatomy.cropping import scan_around
+from homolog.core.anatomy.labelling import Label, Labelling, is_numbered
 from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.plausibility import fits_brain
 from homolog.core.anatomy.shape import UNMARKED, Shape, StoredMesh
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.table import Table
-from homolog.core.anatomy.visit import Label, Visit, is_numbered
+from homolog.core.anatomy.visit import Visit
 from homolog.core.errors import InputError, Question
 from homolog.core.geometry.frames import MILLIMETRES_PER, Space, Units
 from homolog.core.geometry.repair import repair_mesh, topology_notes
@@ -34,7 +35,7 @@ from homolog.core.io.sheets import sheet_of_frame
 from homolog.core.io.tables import table_of
 from homolog.core.io.volume_files import checked_layers, read_dicom, read_layers
 from homolog.core.options import documenting
-from homolog.core.sources import sources_of
+from homolog.core.sources import Source, sources_of
 
 
 def mesh_shape(path: Path, mesh: MeshFile) -> Shape:
@@ -79,16 +80,16 @@ def read_visit(source: Any, options: ReadOptions) -> Visit:
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if is_image(source):
         layers = _image_layers(source)
-        visit = Visit.of_labels(layers[0].name, layers)
+        visit = Visit.of(Labelling.of(layers[0].name, layers))
         visit = with_scheme(visit, options.scheme or known_scheme(visit))
     elif path is None:
         visit = _mesh_visit(Path("mesh"), checked_mesh(Path("mesh"), mesh_of(source)), options)
     elif (found := reader_for(path)).kind == "volume":
         image = read_volume(options.image) if options.image and found.read is read_dicom else None
-        visit = Visit.of_labels(path, read_layers(path, labels=True, image=image))
+        visit = Visit.of(Labelling.of(path, read_layers(path, labels=True, image=image)))
         visit = with_scheme(visit, options.scheme or known_scheme(visit, path))
     elif found.kind == "mesh":
-        visit = replace(_mesh_visit(path, _placed_mesh(path, options), options), sources=sources_of(path))
+        visit = _mesh_visit(path, _placed_mesh(path, options), options, sources_of(path))
     else:
         raise InputError(path, "it is a table", "Give a label volume or a mesh")
     return replace(visit, side=cast(Side | None, options.side))
@@ -107,7 +108,7 @@ def paired_by_name(files: Sequence[Any], readings: Sequence[dict[str, Any]]) -> 
     for place, first in enumerate(rows[:-1]):
         # A file that cannot be read gets its message when it is loaded.
         with suppress(InputError):
-            label = read_visit(files[first], ReadOptions(**paired[first])).by_name(labels[0])
+            label = read_visit(files[first], ReadOptions(**paired[first])).labelling.by_name(labels[0])
             for row in rows[place + 1 :]:
                 paired[row]["label"] = label
             break
@@ -125,7 +126,8 @@ def _holds_segments(file: Any) -> bool:
 def known_scheme(visit: Visit, path: Path | None = None) -> str | Path | None:
     """The numbering that a label map's folder declares or, if nothing names its labels, that their places show."""
     declared = declared_scheme(path) if path else None
-    return declared or (None if visit.layers[0].names else _recognised_scheme(visit.layers[0]))
+    volume = visit.labelling.volume
+    return declared or (None if volume.names else _recognised_scheme(volume))
 
 
 def _recognised_scheme(volume: Volume) -> str | None:
@@ -135,13 +137,15 @@ def _recognised_scheme(volume: Volume) -> str | None:
 
 
 def with_scheme(visit: Visit, scheme: str | Path | None) -> Visit:
-    return replace(visit, names=label_names(scheme) if scheme else {}, sources=sources_of(scheme))
+    names = label_names(scheme) if scheme else {}
+    return replace(visit, labelling=replace(visit.labelling, names=names, sources=sources_of(scheme)))
 
 
-def _mesh_visit(path: Path, mesh: MeshFile, options: ReadOptions) -> Visit:
-    shape = mesh_shape(path, mesh)
+def _mesh_visit(path: Path, mesh: MeshFile, options: ReadOptions, sources: tuple[Source, ...] = ()) -> Visit:
+    shape = replace(mesh_shape(path, mesh), sources=sources)
     space = shape.space or cast(Space | None, options.space)
-    return Visit(str(path), mesh=shape.declared(space, MILLIMETRES_PER[cast(Units, options.units)]))
+    shape = shape.declared(space, MILLIMETRES_PER[cast(Units, options.units)])
+    return Visit(shape.name, Labelling(origin=str(path)), shape)
 
 
 def _placed_mesh(path: Path, options: ReadOptions) -> MeshFile:

@@ -17,6 +17,7 @@ from homolog.core.analysis.study.templates import Templates
 from homolog.core.errors import InputError, as_path, expect
 from homolog.core.io.atomic import check_targets, write_file
 from homolog.core.io.guard import damaged, existing_file, reading
+from homolog.core.project.format2 import with_shared_visits
 from homolog.core.project.migration import from_format_1, with_scans_cropped
 from homolog.core.project.project import Project
 from homolog.core.project.schema import FILE
@@ -105,7 +106,7 @@ def _opened(path: str | Path) -> Workbook | Templates:
             return Workbook.of(from_format_1(file.tree()))
         if not file.is_sealed():
             raise damaged(path, "its checksum does not fit")
-        work = FILE.decode(file.tree(), {})
+        work = FILE.decode(with_shared_visits(file.tree()) if header["version"] == 2 else file.tree(), {})
         return work if isinstance(work, Templates) else Workbook.of(work)
 
 

@@ -2,37 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.analysis.measuring.reuse import Reuse
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.patient.run import examine
 from homolog.core.analysis.study.brains import BrainCohort
-from homolog.core.anatomy.dates import visit_times
 from homolog.core.anatomy.deep import Deep, deep_labels
-from homolog.core.anatomy.subject import Subject
+from homolog.core.anatomy.subject import Subject, dated_together
 from homolog.core.anatomy.visit import Visit
 from homolog.core.geometry.volume import Volume
 from homolog.core.progress import Progress
-from homolog.core.project.origins import Origin
-from homolog.core.project.project import Project
-from homolog.core.project.siblings import with_own_scan
+from homolog.core.project.project import Input, Project
 from homolog.core.sources import Source
-
-
-@dataclass(frozen=True, eq=False)
-class PatientVisit:
-    """`date` is as the user wrote it, or empty."""
-
-    name: str
-    origin: Origin
-    date: str = ""
-
-    @classmethod
-    def of(cls, visit: Visit) -> PatientVisit:
-        return cls(visit.layers[0].name, Origin.of(visit), visit.date)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +28,7 @@ class PatientWork:
     `values` are the patient's. The `comment` is as last written, and a result has only one that was written about it.
     """
 
-    visits: tuple[PatientVisit, ...] = ()
+    visits: tuple[Visit, ...] = ()
     name: str = ""
     comment: str = ""
     noise: Repeatability = field(default_factory=Repeatability)
@@ -52,16 +37,23 @@ class PatientWork:
     values: dict[str, str] = field(default_factory=dict)
     result: Patient | None = None
     stale: bool = False
+    reuse: Reuse = field(default_factory=Reuse)
 
     @classmethod
     def of(cls, patient: Patient) -> PatientWork:
-        return cls(name=patient.name, comment=patient.comment, result=patient)
+        return cls(
+            visits=patient.subject.visits if patient.subject else (),
+            name=patient.name,
+            comment=patient.comment,
+            noise=patient.repeatability,
+            against=patient.against,
+            values=dict(patient.values),
+            result=patient,
+        )
 
     @property
     def sources(self) -> list[Source]:
-        origins = [visit.origin for visit in self.visits]
-        found = [source for own in origins for layer in own.layers for source in layer.blank.sources]
-        return [*found, *(self.result.sources if self.result else ())]
+        return [*Subject(self.visits).sources, *(self.result.sources if self.result else ())]
 
     @property
     def values_in_use(self) -> dict[str, str]:
@@ -84,7 +76,7 @@ class PatientWork:
         """Whether a run of either would give the same."""
 
         def basis(work: PatientWork) -> object:
-            visits = [(visit.origin.layers, visit.date) for visit in work.visits]
+            visits = [(visit.labelling, visit.date) for visit in work.visits]
             return visits, work.noise, work.norms, work.against_in_use, work.values_in_use
 
         return basis(self) == basis(other)
@@ -93,12 +85,20 @@ class PatientWork:
         edited = replace(self, **changes)
         return edited if edited.rests_as(self) else replace(edited, stale=self.result is not None)
 
-    def with_visits(self, visits: Sequence[PatientVisit]) -> PatientWork:
-        if visits and all(visit.date for visit in visits):
-            times = dict(zip(visits, visit_times([visit.date for visit in visits]), strict=True))
-            visits = sorted(visits, key=times.__getitem__)
+    def with_visits(self, current: Mapping[str, Visit]) -> PatientWork:
+        """With its visits as they now are, by their ids."""
+        visits = tuple(current.get(visit.id, visit) for visit in self.visits)
+        return self if visits == self.visits else self._with_ordered(visits)
+
+    def with_dated(self, visits: Sequence[Visit]) -> PatientWork:
+        """With these visits in place of its own, each with its `date` or all without."""
+        dates = [visit.date for visit in visits if visit.date]
+        return self._with_ordered(dated_together(visits, dates))
+
+    def _with_ordered(self, visits: Sequence[Visit]) -> PatientWork:
+        visits = sorted(visits, key=lambda visit: visit.time or 0)
         # The part of a scan that a result keeps is of the visit that was last when it was made.
-        same_last = bool(visits and self.visits) and visits[-1].origin is self.visits[-1].origin
+        same_last = bool(visits and self.visits) and visits[-1].id == self.visits[-1].id
         result = self.result if same_last or self.result is None else replace(self.result, scan=None, scan_check=None)
         return self.changed(visits=tuple(visits), result=result)
 
@@ -110,7 +110,7 @@ class PatientWork:
 
     def with_scan(self, scan: Volume, scanned: Patient) -> PatientWork:
         """`scanned` is the result with its part of the last visit's `scan`."""
-        last = [replace(own, origin=replace(own.origin, scan=scan)) for own in self.visits[-1:]]
+        last = [replace(visit, scan=scan) for visit in self.visits[-1:]]
         return replace(self, visits=(*self.visits[:-1], *last)).with_result(scanned)
 
     def with_result(self, result: Patient) -> PatientWork:
@@ -123,23 +123,17 @@ class PatientWork:
             comment = self.result.comment if is_same_result else ""
         return replace(self, result=replace(result, name=self.name, comment=comment), stale=False)
 
-    def subject(self) -> Subject:
-        visits = [replace(own.origin.visit(own.name), scan=own.origin.scan) for own in self.visits]
-        return Subject.of(visits, [own.date for own in self.visits if own.date])
-
     def examine(self, progress: Progress) -> Iterator[Patient]:
-        return examine(self.subject(), self.noise, self.norms, self.values_in_use, progress, self.against_in_use)
+        subject = Subject(self.visits)
+        return examine(subject, self.noise, self.norms, self.values_in_use, progress, self.against_in_use, self.reuse)
 
     def as_match(self, deep: Deep) -> Project:
         """One structure over the visits or, of a single visit, against its twin."""
-        visits = self.subject().visits
-        wanted = [deep] if len(visits) > 1 else [deep, deep.twin]
-        shapes = []
-        origins = []
-        for visit, own in zip(visits, self.visits, strict=True):
-            labels = deep_labels(visit)
-            for found in filter(None, map(labels.get, wanted)):
-                shapes.append(with_own_scan(replace(visit, scan=None).shape_of(found), own.origin))
-                origins.append(own.origin)
+        wanted = [deep] if len(self.visits) > 1 else [deep, deep.twin]
+        inputs: list[Input] = []
+        for visit in self.visits:
+            for labels in filter(None, map(deep_labels(visit.labelling).get, wanted)):
+                time = visit.time if len(wanted) == 1 else None
+                inputs.append((replace(visit, scan=None, time=time).shape_of(labels), visit))
         settings = replace(Project().settings, repeatability=self.noise, mirror=len(wanted) > 1 or None)
-        return Project(settings=settings).adding(shapes, origins)
+        return Project(settings=settings).with_inputs(inputs).with_scans()

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
@@ -12,11 +13,13 @@ import numpy as np
 from homolog.core.analysis.matching.inputs import data_of, with_distinct_names
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.settings import Settings
-from homolog.core.anatomy.scans import Scan
+from homolog.core.anatomy.dates import interval_text
 from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.subject import dated_together
 from homolog.core.anatomy.table import Table
+from homolog.core.anatomy.visit import Visit, new_id
+from homolog.core.errors import InputError
 from homolog.core.geometry.volume import Volume
-from homolog.core.project.origins import Origin
 from homolog.core.registration.correspondence import Correspondence
 from homolog.core.versions import VERSION
 
@@ -24,23 +27,23 @@ from homolog.core.versions import VERSION
 COSMETIC = {"name", "scan", "arrays", "sources"}
 
 
-# A view with what it was taken from.
-Input = tuple[Shape | Table, Origin]
+# A view with the visit that it was taken from.
+Input = tuple[Shape | Table, Visit]
 
 
 @dataclass(frozen=True, eq=False)
 class Project:
-    """The first view is the reference, and each has one of `origins`. `display` is the state of the window's views."""
+    """The first view is the reference, and each is of one of the `visits`. `display` is the state of the window."""
 
     views: tuple[Shape | Table, ...] = ()
     settings: Settings = field(default_factory=Settings)
     result: Match | None = None
     display: dict[str, Any] = field(default_factory=dict)
-    origins: tuple[Origin, ...] = ()
+    visits: tuple[Visit, ...] = ()
 
     def __post_init__(self) -> None:
-        if not self.origins:
-            object.__setattr__(self, "origins", tuple(Origin() for _ in self.views))
+        if not self.visits:
+            object.__setattr__(self, "visits", _visits_of(self.views))
 
     @classmethod
     def of(cls, result: Match) -> Project:
@@ -48,7 +51,7 @@ class Project:
 
     @property
     def inputs(self) -> list[Input]:
-        return list(zip(self.views, self.origins, strict=True))
+        return list(zip(self.views, self.visits, strict=True))
 
     @property
     def shapes(self) -> list[Shape]:
@@ -83,8 +86,8 @@ class Project:
         found = self.result.correspondence
         return found if found is not None and found.sites and self.result.computed_by == VERSION else None
 
-    def adding(self, views: Sequence[Shape | Table], origins: Sequence[Origin] = ()) -> Project:
-        return self.with_inputs([*self.inputs, *Project(tuple(views), origins=tuple(origins)).inputs])
+    def adding(self, views: Sequence[Shape | Table], visits: Sequence[Visit] = ()) -> Project:
+        return self.with_inputs([*self.inputs, *Project(tuple(views), visits=tuple(visits)).inputs])
 
     def without(self, index: int) -> Project:
         return self.with_inputs(self.inputs[:index] + self.inputs[index + 1 :])
@@ -98,23 +101,58 @@ class Project:
             replace(view, chosen_pose=None) if isinstance(view, Shape) and view.chosen_pose is not None else view
             for view, _ in inputs
         ]
-        return replace(self, views=tuple(with_distinct_names(plain)), origins=tuple(origin for _, origin in inputs))
+        return replace(self, views=tuple(with_distinct_names(plain)), visits=tuple(visit for _, visit in inputs))
 
     def replacing(self, index: int, view: Shape | Table) -> Project:
-        views = with_distinct_names([*self.views[:index], view, *self.views[index + 1 :]])
-        origins = list(self.origins)
-        if data_of(view) is not data_of(self.views[index]):
+        """A new name is its visit's too, unless both sides of that visit are here."""
+        before, visit = self.inputs[index]
+        if view.name != before.name and self.visits.count(visit) == 1:
+            visit = replace(visit, name=view.name)
+        if data_of(view) is not data_of(before):
             # A mesh that was given other units or axes no longer lies in its scan.
-            origins[index] = Origin()
-        return replace(self, views=tuple(views), origins=tuple(origins)).with_result(self.result)
+            visit = replace(visit, scan=None)
+        views = with_distinct_names([*self.views[:index], view, *self.views[index + 1 :]])
+        visits = tuple(visit if other.id == visit.id else other for other in self.visits)
+        return replace(self, views=tuple(views), visits=visits).with_result(self.result)
 
-    def with_scan(self, index: int, scan: Volume, around: Scan) -> Project:
-        """`around` is the part of it that the shape keeps."""
-        shape = self.shapes[index]
-        origins = list(self.origins)
-        origins[index] = replace(origins[index], scan=scan)
-        edited = replace(shape, scan=around, sources=shape.sources + scan.sources)
-        return replace(self, origins=tuple(origins)).replacing(index, edited)
+    def with_visits(self, current: Mapping[str, Visit]) -> Project:
+        """With its visits as they now are, by their ids. Its shapes follow their names, dates and labels."""
+        visits = tuple(current.get(visit.id, visit) for visit in self.visits)
+        if visits == self.visits:
+            return self
+        pairs = list(zip(self.visits, visits, strict=True))
+        redated = {visit.subject_id for before, visit in pairs if visit.subject_id != before.subject_id}
+        views = []
+        for view, (before, visit) in zip(self.views, pairs, strict=True):
+            if isinstance(view, Shape):
+                view = view if visit.labelling is before.labelling else _relabelled(view, visit)
+                # Two sides of one visit are no series in time.
+                if redated and visits.count(visit) == 1:
+                    # Times count from a subject's first visit, so one that was not dated with the rest has none.
+                    view = visit.dating(view) if visit.subject_id in redated else replace(view, time=None)
+            views.append(view if visit.name == before.name else replace(view, name=visit.name))
+        return replace(self, views=tuple(with_distinct_names(views)), visits=visits).with_result(self.result)
+
+    def with_dates(self, dates: Sequence[str]) -> Project:
+        """A date or an age for each input, or for none. Of dates only the intervals are kept."""
+        visits = dated_together(self.visits, dates)
+        return self.with_visits({visit.id: _without_calendar(visit) for visit in visits})
+
+    def with_scan(self, index: int, scan: Volume) -> Project:
+        """For the visit of one input, which must lie in it."""
+        visit = replace(self.visits[index], scan=scan)
+        scanned = self.with_visits({visit.id: visit})
+        return scanned.replacing(index, visit.scanning(scanned.shapes[index])).with_scans()
+
+    def with_scans(self) -> Project:
+        """Each shape gets its part of a scan that its visit has got since. It is itself if there is none."""
+        project = self
+        for index, (shape, visit) in enumerate(zip(self.shapes, self.visits, strict=False)):
+            if visit.scan is not None and not (shape.scan and set(visit.scan.sources) <= set(shape.sources)):
+                # A scan of part of the head need not hold every structure.
+                with suppress(InputError):
+                    project = project.replacing(index, visit.scanning(shape))
+        return project
 
     def with_landmark(self, index: int, point: np.ndarray, name: str | None = None) -> Project:
         """Placed, or with its `name` moved. The nth point placed on one shape pairs with the nth on each other."""
@@ -124,18 +162,16 @@ class Project:
 
     def without_landmark(self, index: int, name: str) -> Project:
         landmarks = self.shapes[index].landmarks
-        return self._with_landmarks({index: {own: point for own, point in landmarks.items() if own != name}})
+        return self._with_landmarks({index: {other: point for other, point in landmarks.items() if other != name}})
 
     def without_landmarks(self) -> Project:
         return self._with_landmarks({index: {} for index in range(len(self.shapes))})
 
     def _with_landmarks(self, landmarks: dict[int, dict[str, np.ndarray]]) -> Project:
-        shapes = [replace(own, landmarks=landmarks.get(index, own.landmarks)) for index, own in enumerate(self.shapes)]
-        return self.with_inputs(list(zip(shapes, self.origins, strict=True)))
-
-    def with_times(self, times: Sequence[float | None], immature: Sequence[bool] = ()) -> Project:
-        visits = zip(self.shapes, times, immature or [False] * len(times), strict=True)
-        return replace(self, views=tuple(replace(shape, time=time, immature=young) for shape, time, young in visits))
+        shapes = (
+            replace(shape, landmarks=landmarks.get(index, shape.landmarks)) for index, shape in enumerate(self.shapes)
+        )
+        return self.with_inputs(list(zip(shapes, self.visits, strict=True)))
 
     def as_before(self, earlier: Project) -> Project:
         """With an earlier project's inputs, settings and region styles, but today's samples."""
@@ -146,9 +182,7 @@ class Project:
             and result.clustering.model is earlier.result.clustering.model
         ):
             result = result.relabelled(replace(result.labels, styles=earlier.result.labels.styles))
-        return replace(self, views=earlier.views, origins=earlier.origins, settings=earlier.settings).with_result(
-            result
-        )
+        return replace(self, views=earlier.views, visits=earlier.visits, settings=earlier.settings).with_result(result)
 
     def with_settings(self, settings: Settings) -> Project:
         return replace(self, settings=settings).with_result(self.result)
@@ -170,6 +204,28 @@ class Project:
             if tuple(views) != result.views or settings != result.settings:
                 result = replace(result, views=tuple(with_distinct_names(views)), settings=settings)
         return replace(self, result=result)
+
+
+def _visits_of(views: Sequence[Shape | Table]) -> tuple[Visit, ...]:
+    """For views that come without their files. Those with a time are one subject's."""
+    subject_id = new_id()
+    visits = (Visit(view.name, time=getattr(view, "time", None)) for view in views)
+    return tuple(visit if visit.time is None else replace(visit, subject_id=subject_id) for visit in visits)
+
+
+def _without_calendar(visit: Visit) -> Visit:
+    return visit if visit.time is None or visit.age is not None else replace(visit, date=interval_text(visit.time))
+
+
+def _relabelled(shape: Shape, visit: Visit) -> Shape:
+    """The very same shape, unless its own voxels have been edited."""
+    chosen = [structure for structure in visit.structures if structure.title in shape.structure.split(" + ")]
+    if not chosen or shape.mask is None:
+        return shape
+    edited = replace(visit, scan=None).shape_of(chosen)
+    if edited.mask is not None and np.array_equal(edited.mask.voxels, shape.mask.voxels):
+        return shape
+    return replace(edited, name=shape.name, side=shape.side, landmarks=shape.landmarks, scan=shape.scan)
 
 
 def _data(view: Shape | Table) -> int:

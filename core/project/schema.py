@@ -20,19 +20,17 @@ from homolog.core.analysis.matching.assessment import Assessment
 from homolog.core.analysis.matching.labels import RegionLabels, RegionStyle
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.settings import Settings
-from homolog.core.analysis.patient.result import (
-    Asymmetry,
-    Patient,
-    Standing,
-    StructureResult,
-    SurfaceMap,
-)
+from homolog.core.analysis.measuring.result import Asymmetry, NormativeScore, StructureResult, SurfaceMap
+from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.quality.verdict import Verdict
 from homolog.core.anatomy.heads import Head
+from homolog.core.anatomy.labelling import Edit, Labelling
 from homolog.core.anatomy.layout import RegionKey
 from homolog.core.anatomy.shape import Mask, Shape, StoredMesh
 from homolog.core.anatomy.soundness import Soundness
+from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.table import Table
+from homolog.core.anatomy.visit import Visit
 from homolog.core.clustering.chain import Chain, Sample
 from homolog.core.clustering.guide import Guide
 from homolog.core.clustering.partition import Partition
@@ -42,8 +40,8 @@ from homolog.core.clustering.state import State
 from homolog.core.geometry.frames import Frame
 from homolog.core.geometry.volume import Census, Volume
 from homolog.core.project.codecs import Array, Group, Items, Json, Keyed, Memo, OnDemand, OneOf, Sparse, Wrapped
-from homolog.core.project.origins import Origin, PackedLabels
-from homolog.core.project.patient_work import PatientVisit, PatientWork
+from homolog.core.project.packing import PackedLabels, packed, packing_of
+from homolog.core.project.patient_work import PatientWork
 from homolog.core.project.project import Project
 from homolog.core.project.schema_parts import (
     ARRAY,
@@ -274,11 +272,28 @@ LABEL_MAP = Group(
     labels_at_edge=VALUES.of("at_edge"),
     withheld=VALUES,
 )
-ORIGIN = Group(Origin, label_maps=Items(LABEL_MAP).of("layers"), sources=SOURCES)
+LABELLING = Group(
+    Labelling,
+    label_maps=Items(Wrapped(LABEL_MAP, packing_of, PackedLabels.unpacked)).of("layers"),
+    names=Json(Keyed(VALUE)),
+    sources=SOURCES,
+    method=VALUE,
+    probabilities=VOLUME,
+    edits=Items(Group(Edit, voxels=Array("voxel indices"), label=VALUE, before=ARRAY)),
+    withheld=VALUES,
+)
+VISITS = Items(
+    Group(
+        Visit,
+        labelling=Wrapped(LABELLING, packed, lambda labelling: labelling),
+        years=VALUE.of("time"),
+        **values("id subject_id name side site date age"),
+    )
+)
 PROJECT = Group(
     Project,
     inputs=INPUTS,
-    origins=Items(ORIGIN),
+    visits=VISITS,
     settings=SETTINGS,
     result=MATCH,
     window=Json(VALUE).of("display"),
@@ -303,11 +318,11 @@ STRUCTURE_RESULT = Group(
     both_sides=Json(VOLUME_CHANGE),
     asymmetry=Json(Group(Asymmetry, **values("index percent marked least_shortfall"))),
     standing=Group(
-        Standing,
+        NormativeScore,
         **values("people centile volume_p age asymmetry_centile asymmetry_p shape_p least_shortfall"),
         ages=ARRAY,
         band=Array("ml"),
-    ),
+    ).of("normative"),
     **dict.fromkeys(("change_map", "asymmetry_map", "norms_map"), SURFACE_MAP),
 )
 PATIENT = Group(
@@ -318,6 +333,10 @@ PATIENT = Group(
     **values("noise norms name comment finished computed_by"),
     scan=SCAN,
     scan_check=Json(CHECK),
+    subject=Group(Subject, visits=VISITS),
+    repeatability=NOISE,
+    against=VALUE,
+    values=Json(Keyed(VALUE)),
     sources=SOURCES,
 )
 
@@ -330,7 +349,7 @@ WORKBOOK = Group(
     matches=Items(PROJECT),
     patient=Group(
         PatientWork,
-        visits=Items(Group(PatientVisit, origin=ORIGIN, **values("name date"))),
+        visits=VISITS,
         repeatability=NOISE.of("noise"),
         values=Json(Keyed(VALUE)),
         result=PATIENT,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -14,6 +15,7 @@ from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.templates import Templates
 from homolog.core.anatomy.cropping import scan_around
 from homolog.core.anatomy.scans import Scan
+from homolog.core.anatomy.visit import Visit
 from homolog.core.errors import InputError
 from homolog.core.geometry.volume import Volume
 from homolog.core.progress import Progress
@@ -146,6 +148,11 @@ class Workbook:
         return self.working_page == "start"
 
     @property
+    def has_more_than_study(self) -> bool:
+        """Whether it has a finished study, and other work beside it."""
+        return self.study.cohort is not None and not replace(self, study=StudyWork()).is_empty
+
+    @property
     def working_page(self) -> str:
         """The page on show if it has work on it, and else the first that has."""
         work = {
@@ -177,7 +184,22 @@ class Workbook:
         return self.matches[slot] if isinstance(slot, int) else getattr(self, slot)
 
     def with_part(self, slot: Slot, part: Any) -> Workbook:
-        """A match may be put one beyond the last."""
+        """The other pages follow what it has changed of their visits. A match may be put one beyond the last."""
+        workbook = self.with_visits({visit.id: visit for visit in visits_in(part)})
         if isinstance(slot, int):
-            return replace(self, matches=(*self.matches[:slot], part, *self.matches[slot + 1 :]))
-        return replace(self, **{slot: part})
+            return replace(workbook, matches=(*workbook.matches[:slot], part, *workbook.matches[slot + 1 :]))
+        return replace(workbook, **{slot: part})
+
+    @property
+    def visits(self) -> dict[str, Visit]:
+        """By their ids. Every page that has one of them has this very object."""
+        return {visit.id: visit for part in self.parts for visit in visits_in(part)}
+
+    def with_visits(self, current: Mapping[str, Visit]) -> Workbook:
+        matches = tuple(project.with_visits(current) for project in self.matches)
+        return replace(self, matches=matches, patient=self.patient.with_visits(current))
+
+
+def visits_in(part: object) -> tuple[Visit, ...]:
+    """A study keeps only its subjects' matches, and a segmentation has no labels yet."""
+    return part.visits if isinstance(part, Project | PatientWork) else ()

@@ -8,7 +8,7 @@ from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.dates import interval_words
 from homolog.core.geometry.repair import counted
-from homolog.core.report.cohort_wording import directions, percent_of
+from homolog.core.report.cohort_wording import directions, head_count, percent_of
 from homolog.core.report.wording import limits_words, size_words
 from homolog.core.stats.effects import LEVEL, SignificantShares
 
@@ -65,7 +65,7 @@ def _cohort_finding(cohort: Cohort) -> str:
     tested = cohort.variables.tested
     term = cohort.variables.term_name
     if finding is None or tested is None:
-        return f"the mean shape of {len(cohort.ids)} subjects. Nothing was tested."
+        return f"the mean shape of {head_count(cohort.person_of)}. Nothing was tested."
     if cohort.verdict.level == "unreliable":
         return "no finding, as the study is unreliable"
     p = f"p\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{finding.p_value:.4f}"
@@ -76,5 +76,6 @@ def _cohort_finding(cohort: Cohort) -> str:
     where = " and ".join(f"{percent_of(share)} of the surface {way}" for way, share in ways.items() if share > 0)
     if not where:
         return f"the surface differs with {term} ({p}), at no single place"
-    contrast = cohort.contrast if tested.levels or cohort.variables.by else f"with more {tested.name}"
+    is_slope = len(cohort.variables.term) == 1 and cohort.variables.term[0].is_linear
+    contrast = f"with more {term}" if is_slope else cohort.contrast
     return f"{contrast}, {where} (whole surface {p})"

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from homolog.core.analysis.patient.result import Patient, StructureResult
+from homolog.core.analysis.measuring.result import StructureResult
+from homolog.core.analysis.patient.result import Patient
 from homolog.core.anatomy.deep import Deep
 from homolog.core.errors import InputError, as_path, expect
 from homolog.core.io.export_folder import check_export, write_export
@@ -35,7 +36,7 @@ def export_patient(patient: Patient, folder: str | Path, *, overwrite: bool = Fa
     if not patient.finished:
         raise InputError("patient", "the run was stopped before its maps were made", "Run it again")
     folder = as_path("folder", folder)
-    mapped = [own for own in patient.structures if own.shape is not None]
+    mapped = [structure for structure in patient.structures if structure.shape is not None]
     names = file_names(structure.deep for structure in mapped)
     older = check_export(folder, names, overwrite=overwrite, sources=patient.sources)
     return write_export(folder, _summary(patient), zip(names, _contents(patient, mapped), strict=True), older)
@@ -48,9 +49,9 @@ def file_names(mapped: Iterable[Deep]) -> list[str]:
 def _contents(patient: Patient, mapped: list[StructureResult]) -> Iterator[bytes]:
     yield records_csv(patient.records())
     yield records_csv(patient.region_records(), ["structure"])
-    for own in mapped:
-        assert own.shape is not None
-        yield vtk_file(own.shape.surface, own.arrays, {"SPACE": own.shape.space})
+    for structure in mapped:
+        assert structure.shape is not None
+        yield vtk_file(structure.shape.surface, structure.arrays, {"SPACE": structure.shape.space})
 
 
 def _summary(patient: Patient) -> dict[str, object]:

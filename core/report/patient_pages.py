@@ -20,7 +20,7 @@ def patient_report(patient: Patient) -> tuple[str, dict[str, bytes]]:
     pages.lines(patient_wording.visits_line(patient))
     pages.heading("Findings")
     pages.lines(*patient_wording.finding_lines(patient, most=PANELS - 1))
-    bold = [number for number, own in enumerate(patient.structures) if own.has_finding]
+    bold = [number for number, structure in enumerate(patient.structures) if structure.has_finding]
     pages.table(patient_tables.structure_grid(patient), bold)
     pages.small_print(patient_tables.key_line(patient))
     if shown := patient_views.most_notable(patient)[: PANELS - 1]:
@@ -34,14 +34,14 @@ def patient_report(patient: Patient) -> tuple[str, dict[str, bytes]]:
         pages.heading("The whole brain", new_page=True)
         views = cameras(overview.surfaces[0].shape)
         pages.figure(scene_figure(overview, dict(list(views.items())[index] for index in (1, 2, 5, 6))))
-    for number, own in enumerate(findings):
-        pages.heading(own.deep.title, new_page=number > 0)
-        pages.lines(patient_wording.finding_text(patient, own), patient_wording.structure_line(own))
-        if own.shape is not None and own.maps:
-            scene = patient_views.structure_scene(patient, own, patient_views.usual_mode(patient, own))
-            pages.figure(scene_figure(scene, standard_views(own.shape)))
+    for number, structure in enumerate(findings):
+        pages.heading(structure.deep.title, new_page=number > 0)
+        pages.lines(patient_wording.finding_text(patient, structure), patient_wording.structure_line(structure))
+        if structure.shape is not None and structure.maps:
+            scene = patient_views.structure_scene(patient, structure, patient_views.usual_mode(patient, structure))
+            pages.figure(scene_figure(scene, standard_views(structure.shape)))
             if number >= PANELS - 1:
-                pages.figure(findings_figure(patient, [own]))
-            pages.table(patient_tables.region_grid(own))
+                pages.figure(findings_figure(patient, [structure]))
+            pages.table(patient_tables.region_grid(structure))
     title = patient.name or "Homolog report"
     return pages.finish(title, patient.verdict, patient_wording.methods(patient), patient_wording.JUDGED)

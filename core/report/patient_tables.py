@@ -7,7 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from homolog.core.analysis.change.volumes import LEVEL, Interval
-from homolog.core.analysis.patient.result import Patient, StructureResult, is_finding
+from homolog.core.analysis.measuring.result import StructureResult, is_finding
+from homolog.core.analysis.patient.result import Patient
 from homolog.core.report.patient_wording import centile_text, limits_text
 from homolog.core.report.wording import Cell, Grid, Worded
 
@@ -50,15 +51,15 @@ def _change_cells(structure: StructureResult, *, brief: bool) -> dict[str, Worde
 
 
 def _norms_cells(structure: StructureResult) -> dict[str, Worded]:
-    standing = structure.standing
-    falls_short = structure.lopsided or (standing is not None and is_finding(standing.asymmetry_p))
+    score = structure.normative
+    falls_short = structure.asymmetric or (score is not None and is_finding(score.asymmetry_p))
     against_twin = structure.asymmetry.percent if structure.asymmetry else None
     furthest = None
-    if standing is not None and structure.norms_map is not None and is_finding(standing.shape_p):
+    if score is not None and structure.norms_map is not None and is_finding(score.shape_p):
         furthest = float(max(np.nan_to_num(structure.norms_map.means), key=abs))
     return {
         "vs other (%)": _cell(against_twin, "{:+z.0f}".format, falls_short),
-        "centile": _cell(standing.centile, centile_text, is_finding(standing.volume_p)) if standing else NOTHING,
+        "centile": _cell(score.centile, centile_text, is_finding(score.volume_p)) if score else NOTHING,
         "surface (SD)": _cell(furthest, "{:+z.1f}".format, found=True),
     }
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from homolog.core.analysis.change.volumes import Interval, VolumeChange
-from homolog.core.analysis.patient.asymmetry import MARKED_SHORTFALL
-from homolog.core.analysis.patient.result import Patient, StructureResult, SurfaceMap, is_finding
+from homolog.core.analysis.measuring.asymmetry import MARKED_SHORTFALL
+from homolog.core.analysis.measuring.result import StructureResult, SurfaceMap, is_finding
+from homolog.core.analysis.patient.result import Patient
 from homolog.core.anatomy.dates import interval_words
 from homolog.core.errors import listed
 from homolog.core.geometry.repair import counted
@@ -97,22 +98,22 @@ def _change_clause(patient: Patient, structure: StructureResult) -> str:
     return f"has moved {moved}. Its volume's change of {_with_limits(change.percent, 0)} % is no finding."
 
 
-def _standing_clauses(structure: StructureResult) -> Iterator[str]:
-    standing = structure.standing
+def _normative_clauses(structure: StructureResult) -> Iterator[str]:
+    score = structure.normative
     asymmetry = structure.asymmetry
     against_twin = f"{size_words(asymmetry.percent)} than the {structure.deep.twin.side}" if asymmetry else ""
-    if structure.lopsided:
+    if structure.asymmetric:
         places = "" if structure.changed else _places(structure, structure.asymmetry_map, -1)
         yield f"is {against_twin}.{places}"
-    if standing is None or not structure.unusual:
+    if score is None or not structure.unusual:
         return
     ways = []
-    if is_finding(standing.volume_p):
-        size = "small" if standing.centile < 50 else "large"
-        ways.append(f"it is {size} ({structure.volumes[-1]:.2f} ml, centile {centile_text(standing.centile)})")
-    if is_finding(standing.asymmetry_p):
+    if is_finding(score.volume_p):
+        size = "small" if score.centile < 50 else "large"
+        ways.append(f"it is {size} ({structure.volumes[-1]:.2f} ml, centile {centile_text(score.centile)})")
+    if is_finding(score.asymmetry_p):
         ways.append(f"it is {against_twin}")
-    if is_finding(standing.shape_p):
+    if is_finding(score.shape_p):
         ways.append("its surface lies far from theirs")
     sign = float(max(np.nan_to_num(structure.norms_map.means), key=abs)) if structure.norms_map else 0
     places = "" if structure.changed else _places(structure, structure.norms_map, sign, "SD")
@@ -127,7 +128,7 @@ def _structure_statement(patient: Patient, structure: StructureResult) -> _State
         though = f"it held {earlier[-1]:.2f} ml before" if earlier else "the other side is there"
         full = f"The {name} is missing, though {though}. It has gone, or the labelling has failed: look at the scan."
         return _Statement(f"{name} missing", full, of_change=False)
-    clauses = list(filter(None, [_change_clause(patient, structure), *_standing_clauses(structure)]))
+    clauses = list(filter(None, [_change_clause(patient, structure), *_normative_clauses(structure)]))
     if not clauses:
         return None
     if structure.changed and structure.change is not None:
@@ -199,15 +200,15 @@ def _negative_results(patient: Patient) -> Iterator[str]:
             yield f"A finding takes a loss of {least}."
         if not judged:
             yield "Change could not be held against noise."
-    if held := [structure for structure in structures if structure.standing is not None]:
+    if held := [structure for structure in structures if structure.normative is not None]:
         if usual := [structure for structure in held if not structure.unusual]:
             yield f"Within the norms: {len(usual)} of the {counted(len(held), 'structure')} that they cover."
-            if least := _least_found([(one, one.standing.least_shortfall) for one in usual if one.standing]):
+            if least := _least_found([(one, one.normative.least_shortfall) for one in usual if one.normative]):
                 yield f"To fall outside them by volume alone takes a shortfall of {least}."
-    elif any(structure.lopsided and not structure.changed and not structure.lacks for structure in structures):
+    elif any(structure.asymmetric and not structure.changed and not structure.lacks for structure in structures):
         yield "Without norms, it is not known which side is at fault."
     elif patient.visits == 1 and _compares_sides(patient):
-        if not any(structure.lopsided for structure in structures):
+        if not any(structure.asymmetric for structure in structures):
             yield "Where both sides were measured, neither is markedly smaller."
             if least := _least_found([(one, one.asymmetry.least_shortfall) for one in structures if one.asymmetry]):
                 yield f"A finding takes a shortfall of {least}."
@@ -266,7 +267,7 @@ def headline(patient: Patient) -> str:
         if all(structure.changed is None for structure in structures):
             return "Change could not be judged"
         return f"No change beyond noise {_span(patient)}{gaps}"
-    if covered := sum(structure.standing is not None for structure in structures):
+    if covered := sum(structure.normative is not None for structure in structures):
         return f"Within the norms in {counted(covered, 'structure')}{gaps}"
     if _compares_sides(patient):
         return f"Only the sides were compared: no marked asymmetry{gaps}"
@@ -284,10 +285,10 @@ def structure_line(structure: StructureResult) -> str:
     if structure.asymmetry is not None and structure.asymmetry.index:
         smaller = "left" if structure.asymmetry.index < 0 else "right"
         parts.append(f"Asymmetry index {structure.asymmetry.index:+z.0f}: the {smaller} is smaller.")
-    if (standing := structure.standing) is not None:
-        parts.append(f"Centile of volume {centile_text(standing.centile)}.")
-        if standing.asymmetry_centile is not None:
-            parts.append(f"Centile against the other side {centile_text(standing.asymmetry_centile)}.")
+    if (score := structure.normative) is not None:
+        parts.append(f"Centile of volume {centile_text(score.centile)}.")
+        if score.asymmetry_centile is not None:
+            parts.append(f"Centile against the other side {centile_text(score.asymmetry_centile)}.")
     return f"{structure.deep.title}: {' '.join([*parts, structure.reason])}".strip()
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from homolog.core.anatomy.labelling import FEWEST_VOXELS
 from homolog.core.anatomy.shape import Shape
-from homolog.core.anatomy.visit import FEWEST_VOXELS
 from homolog.core.errors import InputError
 from homolog.core.geometry.isosurface import enclosed_voxels, mask_surface
 from homolog.core.geometry.surface import Surface, dots

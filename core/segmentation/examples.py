@@ -10,7 +10,8 @@ import numpy as np
 
 from homolog.core.analysis.study.columns import twin_spellings
 from homolog.core.analysis.study.subjects import FILE_HEADINGS, listed_files, refuse
-from homolog.core.anatomy.visit import Label, Visit
+from homolog.core.anatomy.labelling import Label, Labelling
+from homolog.core.anatomy.visit import Visit
 from homolog.core.errors import InputError
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.folders import declared_scheme
@@ -56,9 +57,8 @@ def read_examples(table: Path, label: Label | None, progress: Progress) -> list[
 
 def _example(person: str, scan_path: Path, label_path: Path, label: Label | None) -> Example:
     scan = read_volume(scan_path)
-    opened = with_scheme(
-        Visit.of_labels(label_path, read_layers(label_path, labels=True, image=scan)), declared_scheme(label_path)
-    )
+    visit = Visit.of(Labelling.of(label_path, read_layers(label_path, labels=True, image=scan)))
+    opened = with_scheme(visit, declared_scheme(label_path)).labelling
     chosen = opened.choose(label)
     volume = opened.layers[chosen[0].layer]
     if not (scan.oriented and volume.oriented):

@@ -11,7 +11,7 @@ import torch
 from monai.losses import DiceCELoss
 from scipy.spatial.transform import Rotation
 
-from homolog.core.anatomy.visit import Label
+from homolog.core.anatomy.labelling import Label
 from homolog.core.errors import Cancelled, InputError
 from homolog.core.progress import Progress
 from homolog.core.segmentation.boxes import Box, find_box, standardised, usual_look

@@ -9,18 +9,18 @@ from typing import Any
 from psygnal import Signal
 
 from homolog.core.project.project import Project
-from homolog.core.project.siblings import following
-from homolog.core.project.workbook import Slot, Workbook
+from homolog.core.project.workbook import Slot, Workbook, visits_in
 
 MOST_EDITS = 50
 
 
 @dataclass
 class _Step:
-    """What an edit was called, and the part as it was on its other side."""
+    """What an edit was called, and the part as it was on its other side. It changed the visits of these ids."""
 
     text: str
     part: Any
+    visit_ids: set[str]
 
 
 class Document:
@@ -67,20 +67,14 @@ class Document:
     def edit(self, slot: Slot, text: str, part: Any, gesture: object = None) -> None:
         """Edits of one `gesture`, such as a drag or a typed word, are undone together."""
         if gesture is None or gesture != self._gesture or not self._undoable[slot]:
-            self._undoable[slot].append(_Step(text, self.workbook.part(slot)))
+            self._undoable[slot].append(_Step(text, self.workbook.part(slot), set()))
+        known = self.workbook.visits
+        self._undoable[slot][-1].visit_ids |= {
+            visit.id for visit in visits_in(part) if known.get(visit.id) is not visit
+        }
         self._redoable[slot].clear()
         self._gesture = gesture
         self._disposable = False
-        self._change(slot, part)
-
-    def _change(self, slot: Slot, part: Any) -> None:
-        """Other structures follow a new name or date. So do their histories, or an undo there would lose it."""
-        before = self.workbook.part(slot)
-        for other, sibling in enumerate(self.workbook.matches):
-            if isinstance(slot, int) and other != slot:
-                self.workbook = self.workbook.with_part(other, following(sibling, before, part))
-                for step in (*self._undoable[other], *self._redoable[other]):
-                    step.part = following(step.part, before, part)
         self.put(slot, part)
 
     def next_undo(self, slot: Slot) -> str:
@@ -98,6 +92,9 @@ class Document:
     def _step(self, slot: Slot, source: deque[_Step], target: deque[_Step]) -> None:
         step = source.pop()
         now = self.workbook.part(slot)
-        target.append(_Step(step.text, now))
+        target.append(_Step(step.text, now, step.visit_ids))
         self._gesture = None
-        self._change(slot, now.as_before(step.part) if isinstance(now, Project) else step.part)
+        part = now.as_before(step.part) if isinstance(now, Project) else step.part
+        # What other pages have since changed of its visits stays.
+        current = {name: visit for name, visit in self.workbook.visits.items() if name not in step.visit_ids}
+        self.put(slot, part.with_visits(current) if visits_in(part) else part)

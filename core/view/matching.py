@@ -158,7 +158,7 @@ class MatchView(Viewing):
 
     @property
     def scans(self) -> dict[int, Scan]:
-        key = [shape.scan for shape in self.project.shapes], self.project.origins
+        key = [shape.scan for shape in self.project.shapes], self.project.visits
         return self._latest["scans"].of(key, partial(scans_of, self.project))
 
     @property

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from homolog.core.analysis.patient.result import Patient, StructureResult
+from homolog.core.analysis.measuring.result import StructureResult
+from homolog.core.analysis.patient.result import Patient
 from homolog.core.anatomy.deep import EVERY_DEEP, Deep
 from homolog.core.anatomy.scans import Scan
 from homolog.core.geometry.surface import lengths
@@ -48,7 +49,7 @@ class PatientView(Viewing):
     @property
     def chosen(self) -> StructureResult | None:
         structures = self.patient.structures if self.patient else ()
-        return next((own for own in structures if own.deep == self.deep), None)
+        return next((structure for structure in structures if structure.deep == self.deep), None)
 
     @property
     def _pictured(self) -> StructureResult | None:
@@ -90,14 +91,14 @@ class PatientView(Viewing):
         return self.work.name
 
     def readout(self) -> str:
-        if (own := self.chosen) is None:
+        if (structure := self.chosen) is None:
             return "Click a structure, here or in the table." * (self.patient is not None)
-        if own.shape is None or own.regions is None or not self.scene.scans:
-            return patient_wording.structure_line(own)
-        distances = lengths(own.shape.surface.vertices - self.scene.scans[0].point)
+        if structure.shape is None or structure.regions is None or not self.scene.scans:
+            return patient_wording.structure_line(structure)
+        distances = lengths(structure.shape.surface.vertices - self.scene.scans[0].point)
         if distances.min() > NEAR:
             return ""
-        return patient_wording.point_line(own, self.mode, int(distances.argmin()))
+        return patient_wording.point_line(structure, self.mode, int(distances.argmin()))
 
     def table(self) -> tuple[Grid, list[Deep]]:
         """As the user has sorted it, with the structure of each row. What is not known comes last."""
@@ -130,7 +131,7 @@ class PatientView(Viewing):
             self.turn_to(patient_views.structure_at(self.patient, vertex).deep)
 
     def _whole_scan(self) -> Scan | None:
-        volume = self.work.visits[-1].origin.scan if self.work.visits and not self.work.stale else None
+        volume = self.work.visits[-1].scan if self.work.visits and not self.work.stale else None
         return self._latest["scan"].of(volume, lambda: Scan(volume.voxels, volume.affine)) if volume else None
 
     def _scene(self) -> Scene:
@@ -139,17 +140,17 @@ class PatientView(Viewing):
             return Scene()
         # Typing a comment gives a new patient with the same structures.
         key = patient.structures, patient.scan, self.mode
-        if (own := self._pictured) is None:
+        if (structure := self._pictured) is None:
             return self._latest["brain"].of(key, partial(patient_views.brain_scene, patient, self.mode)) or Scene()
         scan = self._whole_scan() if patient.scan else None
-        making = partial(patient_views.structure_scene, patient, own, self.mode, scan)
-        scene = self._latest["structure"].of((key, own, scan), making)
+        making = partial(patient_views.structure_scene, patient, structure, self.mode, scan)
+        scene = self._latest["structure"].of((key, structure, scan), making)
         return replace(scene, scans=tuple(replace(it, point=self.points.get(0, it.point)) for it in scene.scans))
 
     def saved_state(self) -> dict[str, Any]:
         return super().saved_state() | {"structure": self.deep and self.deep.name, "mode": self.wanted}
 
     def restore_state(self, saved: dict[str, Any]) -> None:
-        self.deep = next((own for own in EVERY_DEEP if own.name == saved.get("structure")), None)
+        self.deep = next((structure for structure in EVERY_DEEP if structure.name == saved.get("structure")), None)
         self.wanted = saved.get("mode", "")
         super().restore_state(saved)

@@ -65,9 +65,12 @@ def _inputs(project: Project) -> Node:
 def _visits(workbook: Workbook) -> Node:
     rows = (
         Node(
-            own.name, ", ".join(filter(None, [own.date, "scan" * bool(own.origin.scan)])), "visit", ("patient", number)
+            visit.name,
+            ", ".join(filter(None, [visit.date, "scan" if visit.scan else ""])),
+            "visit",
+            ("patient", number),
         )
-        for number, own in enumerate(workbook.patient.visits, 1)
+        for number, visit in enumerate(workbook.patient.visits, 1)
     )
     return Node(workbook.patient.name or "Patient", children=tuple(rows))
 

@@ -14,8 +14,8 @@ OUTLINES = {"all": "All outlines", "own": "Outline in 3D colours", "none": "No o
 def scans_of(project: Project) -> dict[int, Scan]:
     """The whole scan while it is at hand, and else the part that the shape keeps."""
     return {
-        index: Scan(origin.scan.voxels, origin.scan.affine) if origin.scan else shape.scan
-        for index, (shape, origin) in enumerate(zip(project.shapes, project.origins, strict=False))
+        index: Scan(visit.scan.voxels, visit.scan.affine) if visit.scan else shape.scan
+        for index, (shape, visit) in enumerate(zip(project.shapes, project.visits, strict=False))
         if shape.scan is not None
     }
 

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from homolog.core.analysis.patient.result import Patient, StructureResult
+from homolog.core.analysis.measuring.result import StructureResult
+from homolog.core.analysis.patient.result import Patient
 from homolog.core.viz import patient_views
 from homolog.core.viz.figure import WIDTH
 from homolog.core.viz.figure_parts import KEY, TEXT, draw_slice
@@ -26,17 +27,17 @@ def findings_figure(patient: Patient, shown: list[StructureResult]) -> Figure:
     chart, *panels = figure.subplots(1, PANELS, width_ratios=[1.25] + [1] * (PANELS - 1))
     if patient.visits > 1:
         _draw_trends(chart, patient, shown)
-    elif shown[0].standing is not None:
+    elif shown[0].normative is not None:
         _draw_centiles(chart, shown[0])
     else:
         _draw_sides(chart, patient)
     chart.tick_params(labelsize=6)
     chart.spines[["top", "right"]].set_visible(False)
     planes = [CORONAL] * len(shown) if len(shown) > 1 else list(PLANES)
-    for axes, own, plane in zip(panels, shown * (len(planes) // len(shown)), planes, strict=False):
-        layer = patient_views.scan_layer(patient, own, patient_views.usual_mode(patient, own))
+    for axes, structure, plane in zip(panels, shown * (len(planes) // len(shown)), planes, strict=False):
+        layer = patient_views.scan_layer(patient, structure, patient_views.usual_mode(patient, structure))
         draw_slice(axes, layer, Slicing().around(layer, FIELD), plane, with_scale=True)
-        axes.set_title(f"{own.deep.title}\n{layer.shape.name}, {plane.name.lower()}", **TEXT)
+        axes.set_title(f"{structure.deep.title}\n{layer.shape.name}, {plane.name.lower()}", **TEXT)
         handles = [Line2D([], [], color=outline.colours / 255) for outline in layer.outlines]
         names = [outline.name for outline in layer.outlines]
         key = axes.legend(handles, names, loc="upper center", bbox_to_anchor=(0.5, -0.02), **KEY | {"fontsize": 6})
@@ -48,31 +49,31 @@ def findings_figure(patient: Patient, shown: list[StructureResult]) -> Figure:
 
 
 def _draw_trends(axes: Axes, patient: Patient, shown: list[StructureResult]) -> None:
-    for number, own in enumerate(shown):
-        times, volumes, reach = patient_views.trend(patient, own)
+    for number, structure in enumerate(shown):
+        times, volumes, reach = patient_views.trend(patient, structure)
         first = volumes[np.isfinite(volumes)][0] / 100
         style = {"marker": "os^"[number], "markersize": 3, "capsize": 2, "linewidth": 1, "color": ink(number + 2) / 255}
-        axes.errorbar(times, volumes / first, reach / first, label=own.deep.title, **style)
+        axes.errorbar(times, volumes / first, reach / first, label=structure.deep.title, **style)
     axes.set_xlabel("Years since the first visit" if patient.years else "Visit", **TEXT)
     axes.set_ylabel("Volume (% of the first)", **TEXT)
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), **KEY | {"fontsize": 6})
 
 
-def _draw_centiles(axes: Axes, own: StructureResult) -> None:
-    places, (low, middle, high), place = patient_views.centile_chart(own)
+def _draw_centiles(axes: Axes, structure: StructureResult) -> None:
+    places, (low, middle, high), place = patient_views.centile_chart(structure)
     axes.fill_between(places, low, high, color="0.87")
     axes.plot(places, middle, color="0.5", linewidth=1)
-    axes.plot(place, own.volumes[-1], "o", color=ink(0) / 255, markeredgecolor="black")
-    axes.set_title(f"{own.deep.title}\nCentiles 5, 50 and 95 of the norms", **TEXT)
+    axes.plot(place, structure.volumes[-1], "o", color=ink(0) / 255, markeredgecolor="black")
+    axes.set_title(f"{structure.deep.title}\nCentiles 5, 50 and 95 of the norms", **TEXT)
     axes.set_ylabel("Volume (ml)", **TEXT)
-    if own.standing is not None and np.isfinite(own.standing.age):
+    if structure.normative is not None and np.isfinite(structure.normative.age):
         axes.set_xlabel("Age", **TEXT)
     else:
         axes.set_xticks([])
 
 
 def _draw_sides(axes: Axes, patient: Patient) -> None:
-    pairs = {own.deep.kind: own.asymmetry.index for own in patient.structures if own.asymmetry}
+    pairs = {structure.deep.kind: structure.asymmetry.index for structure in patient.structures if structure.asymmetry}
     axes.barh(list(pairs), list(pairs.values()), color="0.5")
     reach = 1.1 * max([30, *map(abs, pairs.values())])
     axes.set_xlim(-reach, reach)

@@ -43,7 +43,7 @@ def test_contours_ask_for_their_series_and_take_it_as_their_scan(user, tmp_path)
 
 def renumbered(path, numbers, person="9861"):
     """A donor's deep structures under other numbers."""
-    volume = donor(person).layers[0]
+    volume = donor(person).labelling.volume
     table = np.zeros(256, np.int16)
     table[list(numbers)] = list(numbers.values())
     return write_nifti(path, table[volume.voxels], volume.affine)
@@ -150,7 +150,7 @@ def test_masks_of_one_structure_in_different_folders_are_still_one_patient(user,
     def dated(dialog):
         list(map(QLineEdit.setText, dialog.fields, ("70", "74", "72")))
 
-    visits = [origin.visit("").layers[0] for origin in patient.origins]
+    visits = [visit.labelling.volume for visit in patient.visits]
     masks = [((own.voxels == 40).astype(np.uint8), own.affine) for own in visits]
     paths = [write_nifti(tmp_path / f"{number}.nii", *mask) for number, mask in enumerate(masks)]
     user.paths += [paths[:1], paths[2:]]

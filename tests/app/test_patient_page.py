@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from brains import head, image, relabelled, scheme, written
 from pypdf import PdfReader
@@ -11,7 +12,8 @@ from homolog.app.cli import main
 from homolog.core import examine_patient, load_subject, open_project
 from homolog.core.analysis.study.norms import offer_of
 from homolog.core.examples.simulation import simulated_scan
-from homolog.core.project.patient_work import PatientVisit, PatientWork
+from homolog.core.project.file import open_workbook
+from homolog.core.project.patient_work import PatientWork
 from homolog.core.project.workbook import Workbook
 from homolog.widgets.patient_dialogs import NormsDialog
 
@@ -21,7 +23,7 @@ DATES = "2020-03-17", "2022-03-17"
 @pytest.fixture(scope="module")
 def work(brain_files, brain_scheme):
     subject = load_subject(brain_files, DATES, scheme=brain_scheme)
-    return PatientWork(tuple(map(PatientVisit.of, subject.visits))).with_result(examine_patient(subject))
+    return PatientWork.of(examine_patient(subject))
 
 
 @pytest.fixture
@@ -89,10 +91,10 @@ def test_a_run_of_a_reopened_patient_asks_before_it_drops_the_centiles(user, pag
     user.does("Norms", norms_file)
     user.does("Save", saved := tmp_path / "roe.homolog")
     user.does("Open project", saved)
-    centile = page.view.patient["left hippocampus"].standing.centile
+    centile = page.view.patient["left hippocampus"].normative.centile
     user.will("Open the norms…", lambda dialog: None)
     user.does("Run", norms_file)
-    assert page.view.work.norms and page.view.patient["left hippocampus"].standing.centile == centile
+    assert page.view.work.norms and page.view.patient["left hippocampus"].normative.centile == centile
 
 
 def test_norms_that_are_refused_do_not_stay_attached(user, page, norms_file):
@@ -143,6 +145,29 @@ def test_a_structure_goes_to_the_matching_page_with_the_same_volumes(user, page)
     page.view.turn_to(page.view.patient.findings[0].deep)
     user.does("Match this structure")
     assert user.view.result.change.figures[1].percent.value == pytest.approx(page.view.chosen.change.percent.value)
+
+
+def test_a_patient_that_the_command_saved_runs_again_in_the_window(user, brain_files, brain_scheme, tmp_path):
+    dates = [word for date in DATES for word in ("--visit", date)]
+    saved = tmp_path / "roe.homolog"
+    assert main(["patient", *map(str, brain_files), *dates, "--scheme", str(brain_scheme), "--save", str(saved)]) == 0
+    user.does("Open project", saved)
+    before = user.window.patient.view.patient
+    user.does("Run")
+    assert user.window.patient.view.patient is not before
+    pd.testing.assert_frame_equal(user.window.patient.view.patient.to_frame(), before.to_frame())
+
+
+@pytest.mark.parametrize("answer", ["The study alone", "Everything"])
+def test_a_study_is_saved_beside_a_patient_only_on_request(user, work, norms_file, answer, tmp_path):
+    user.opens(replace(Workbook.of(open_project(norms_file)), patient=work.named("Roe")))
+    user.will(answer)
+    user.does("Save as", saved := tmp_path / "norms.homolog")
+    workbook = open_workbook(saved)
+    assert workbook.study.cohort and (workbook.patient.name == "Roe") == bool(workbook.visits) == (
+        answer == "Everything"
+    )
+    assert (user.window.file.path == saved) == (answer == "Everything")
 
 
 def test_the_command_prints_the_findings_and_writes_what_the_other_commands_take(

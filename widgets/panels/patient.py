@@ -8,7 +8,8 @@ from PyQt6.QtCore import QSignalBlocker
 from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import QPlainTextEdit
 
-from homolog.core.analysis.patient.result import Patient, StructureResult
+from homolog.core.analysis.measuring.result import StructureResult
+from homolog.core.analysis.patient.result import Patient
 from homolog.core.anatomy.deep import Deep
 from homolog.core.report import patient_tables, patient_wording
 from homolog.core.view.patient import PatientView
@@ -77,31 +78,31 @@ class StructuresPanel(Follower):
     def refresh(self) -> None:
         view = self._view
         patient = view.patient
-        own = view.chosen
+        structure = view.chosen
         self._filled.of((patient and patient.structures, view.order), self._fill)
         with QSignalBlocker(self.table):
-            self.table.setCurrentCell(self._rows.index(own.deep) if own else -1, 0)
-        self.figures.setText(patient_wording.structure_line(own) if own else "")
-        self.figures.setVisible(own is not None)
+            self.table.setCurrentCell(self._rows.index(structure.deep) if structure else -1, 0)
+        self.figures.setText(patient_wording.structure_line(structure) if structure else "")
+        self.figures.setVisible(structure is not None)
         self.basis.setText(patient_tables.key_line(patient, brackets=False) if patient else "")
-        self.basis.setVisible(own is None)
-        self.trend.setVisible(bool(own and own.change))
-        self.centiles.setVisible(bool(own and own.standing))
-        if patient is not None and own is not None:
-            self._charted.of(own, lambda: self._chart(patient, own))
+        self.basis.setVisible(structure is None)
+        self.trend.setVisible(bool(structure and structure.change))
+        self.centiles.setVisible(bool(structure and structure.normative))
+        if patient is not None and structure is not None:
+            self._charted.of(structure, lambda: self._chart(patient, structure))
 
     def _fill(self) -> None:
         view = self._view
         grid, self._rows = view.table() if view.patient else (None, [])
         self.table.fill(grid)
         self.table.show_order(*view.order)
-        found = [own.deep for own in view.patient.findings] if view.patient else []
+        found = [structure.deep for structure in view.patient.findings] if view.patient else []
         self.table.embolden([place for place, deep in enumerate(self._rows) if deep in found])
 
-    def _chart(self, patient: Patient, own: StructureResult) -> None:
+    def _chart(self, patient: Patient, structure: StructureResult) -> None:
         ink = self.palette().highlight().color()
         marker = {"symbol": "o", "symbolSize": 7, "symbolBrush": ink, "antialias": True}
-        times, volumes, (down, up) = patient_views.trend(patient, own)
+        times, volumes, (down, up) = patient_views.trend(patient, structure)
         known = np.isfinite(volumes)
         self.trend.clear()
         self.trend.setLabel("bottom", "Years since the first visit" if patient.years else "Visit")
@@ -109,15 +110,15 @@ class StructuresPanel(Follower):
             pg.ErrorBarItem(x=times[known], y=volumes[known], top=up[known], bottom=down[known], pen=ink)
         )
         self.trend.plot(times[known], volumes[known], pen=ink, **marker)
-        if own.standing is not None:
-            ages, band, age = patient_views.centile_chart(own)
-            aged = bool(np.isfinite(own.standing.age))
+        if structure.normative is not None:
+            ages, band, age = patient_views.centile_chart(structure)
+            aged = bool(np.isfinite(structure.normative.age))
             self.centiles.clear()
             self.centiles.setLabel("bottom", "Centiles 5, 50, 95" + " by age" * aged)
             self.centiles.getAxis("bottom").setStyle(showValues=aged)
             low, _, high = (self.centiles.plot(ages, line, pen="gray", antialias=True) for line in band)
             self.centiles.addItem(pg.FillBetweenItem(low, high, brush=QColor(128, 128, 128, 50)))
-            self.centiles.plot([age], [own.volumes[-1]], **marker)
+            self.centiles.plot([age], [structure.volumes[-1]], **marker)
 
 
 class PlacesPanel(Follower):
@@ -131,10 +132,16 @@ class PlacesPanel(Follower):
         explained(self, "patient")
 
     def refresh(self) -> None:
-        own = self._view.chosen
-        text = f"{own.deep.title}: each region's mean, outward positive." if own else "Click a structure first."
+        structure = self._view.chosen
+        text = (
+            f"{structure.deep.title}: each region's mean, outward positive."
+            if structure
+            else "Click a structure first."
+        )
         self.caption.setText(text)
-        self._filled.of(own, lambda: self.table.fill(patient_tables.region_grid(own) if own else None))
+        self._filled.of(
+            structure, lambda: self.table.fill(patient_tables.region_grid(structure) if structure else None)
+        )
 
 
 class CommentPanel(Follower):

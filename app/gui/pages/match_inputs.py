@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,15 +16,10 @@ from homolog.app.gui.tasks import Steps
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.matching import run
 from homolog.core.analysis.matching.inputs import visit_years
-from homolog.core.anatomy.cropping import scan_around
-from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Shape
-from homolog.core.errors import InputError
-from homolog.core.geometry.volume import Volume
 from homolog.core.io import load
 from homolog.core.io.tables import with_landmarks
 from homolog.core.project.project import Project
-from homolog.core.project.siblings import with_scans_of
 from homolog.core.project.structures import offers, slot_of, switched
 from homolog.core.view.matching import MatchView
 from homolog.widgets import dialogs
@@ -89,14 +83,14 @@ class MatchInputs:
         """To another match, which gets the scans that were added since it was last on show."""
         document = self._shell.document
 
-        def steps(project: Project, sibling: Project) -> Steps:
-            scanned = yield lambda: ready_project(with_scans_of(sibling, project))
+        def steps(project: Project) -> Steps:
+            scanned = yield lambda: ready_project(project.with_scans())
             now = document.workbook.matches[slot]
-            if scanned is not sibling and now.views == sibling.views:
-                document.put(slot, replace(now, views=scanned.views, origins=scanned.origins).with_result(now.result))
+            if scanned is not project and now.inputs == project.inputs:
+                document.put(slot, replace(now, views=scanned.views).with_result(now.result))
 
-        if any(origin.scan for origin in self._view.project.origins):
-            self._shell.tasks.start(steps(self._view.project, document.workbook.matches[slot]))
+        if any(visit.scan for visit in document.workbook.matches[slot].visits):
+            self._shell.tasks.start(steps(document.workbook.matches[slot]))
         document.show("match", slot)
 
     def _attach(
@@ -115,25 +109,18 @@ class MatchInputs:
             self._shell.tasks.start(steps(path, self._view.slot))
 
     def add_scan(self) -> None:
-        """It goes to the other side of the same label map too, if it holds that."""
-        inputs = self._view.project.inputs
-        layers = inputs[self._view.chosen][1].layers
-        twins = [view for view, origin in inputs if layers and origin.layers == layers and isinstance(view, Shape)]
+        """It is the visit's, and so goes to its other structures too."""
+        project = self._view.project
+        chosen = self._view.chosen
 
-        def read(shape: Shape, path: Path) -> tuple[Volume, dict[Shape, Scan]]:
-            volume = load.read_volume(path)
-            parts = {shape: scan_around(shape, volume, path)}
-            for twin in set(twins) - {shape}:
-                with suppress(InputError):
-                    parts[twin] = scan_around(twin, volume, path)
-            return volume, parts
+        def read(_: Shape, path: Path) -> Project:
+            return project.with_scan(chosen, load.read_volume(path))
 
-        def put(project: Project, index: int, found: tuple[Volume, dict[Shape, Scan]]) -> Project:
-            volume, parts = found
+        def put(now: Project, index: int, scanned: Project) -> Project:
             self._view.first_scan = index
-            for place, shape in enumerate(project.shapes):
-                project = project.with_scan(place, volume, parts[shape]) if shape in parts else project
-            return project
+            if now.inputs != project.inputs:
+                return now.with_visits({scanned.visits[chosen].id: scanned.visits[chosen]}).with_scans()
+            return replace(now, views=scanned.views, visits=scanned.visits).with_result(now.result)
 
         self._attach("scan", read, put)
 
@@ -152,8 +139,8 @@ class MatchInputs:
 
     def edit_dates(self) -> bool:
         dialog = dialogs.VisitsDialog(self._view.project.shapes, self._shell.parent)
-        if accepted := bool(dialog.exec()):
-            self._view.edit("set dates", self._view.project.with_times(dialog.times, dialog.immature))
+        if (accepted := bool(dialog.exec())) and dialog.edited:
+            self._view.edit("set dates", self._view.project.with_dates(dialog.dates))
         return accepted
 
     def edit_noise(self) -> None:

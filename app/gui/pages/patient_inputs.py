@@ -10,7 +10,7 @@ from homolog.app.gui.pages.rescans import chosen_rescans
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
 from homolog.core.analysis.change.repeatability import Repeatability
-from homolog.core.analysis.patient.rescans import brain_repeatability
+from homolog.core.analysis.measuring.rescans import brain_repeatability
 from homolog.core.analysis.patient.scan import with_scan
 from homolog.core.analysis.study.norms import offer_of
 from homolog.core.anatomy.deep import deep_labels
@@ -21,7 +21,8 @@ from homolog.core.io.options import ReadOptions
 from homolog.core.io.registry import reader_for
 from homolog.core.progress import Progress
 from homolog.core.project.file import open_norms
-from homolog.core.project.patient_work import PatientVisit, PatientWork
+from homolog.core.project.packing import packed_visit
+from homolog.core.project.patient_work import PatientWork
 from homolog.core.view.patient import PatientView
 from homolog.widgets.dialogs import ask
 from homolog.widgets.patient_dialogs import NormsDialog, NumberingDialog, PatientDialog
@@ -63,7 +64,7 @@ class PatientInputs:
         def steps() -> Steps:
             if (visits := (yield from self.brains(paths))) is None:
                 raise InputError(paths[0] if len(paths) == 1 else "One of the files", *NO_BRAIN)
-            packed = yield lambda: list(map(PatientVisit.of, visits))
+            packed = yield lambda: list(map(packed_visit, visits))
             self.ask_visits([*self._view.work.visits, *packed])
 
         if paths:
@@ -75,10 +76,10 @@ class PatientInputs:
     def edit_visits(self) -> None:
         self.ask_visits(self._view.work.visits)
 
-    def ask_visits(self, visits: Sequence[PatientVisit]) -> None:
+    def ask_visits(self, visits: Sequence[Visit]) -> None:
         dialog = PatientDialog(self._view.work.name, visits, self._shell.parent)
         if dialog.exec():
-            self._change("change the visits", self._view.work.with_visits(dialog.visits).named(dialog.name.text()))
+            self._change("change the visits", self._view.work.with_dated(dialog.visits).named(dialog.name.text()))
 
     def _change(self, text: str, work: PatientWork) -> None:
         needs_run = not work.rests_as(self._view.work)
@@ -140,4 +141,4 @@ class PatientInputs:
 
 
 def _is_named(visit: Visit) -> bool:
-    return bool(deep_labels(visit)) and not visit.doubt_of_names
+    return bool(deep_labels(visit.labelling)) and not visit.labelling.doubt_of_names

@@ -16,11 +16,11 @@ from homolog.app.gui.readying import ready_segmenting
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
 from homolog.core.analysis.study.result import Cohort
+from homolog.core.anatomy.visit import Visit
 from homolog.core.io.atomic import file_name
 from homolog.core.io.load import read_volume
 from homolog.core.progress import Progress
 from homolog.core.project.file import saved
-from homolog.core.project.origins import Origin
 from homolog.core.project.workbook import SegmentWork, Slot
 from homolog.core.report.segmentation_export import export_segmentation
 from homolog.core.segmentation import extra
@@ -204,7 +204,9 @@ class SegmentPage(Page):
         if work.found is not None:
             shape = replace(work.found.shape, scan=work.around, sources=work.found.shape.sources + work.sources)
             slot = document.workbook.shown
-            document.edit(slot, "add input", document.workbook.matches[slot].adding([shape], [Origin(scan=work.scan)]))
+            document.edit(
+                slot, "add input", document.workbook.matches[slot].adding([shape], [Visit(shape.name, scan=work.scan)])
+            )
             document.show("match")
 
     def _export(self, ending: str) -> None:

@@ -23,10 +23,10 @@ from homolog.core.analysis.matching.run import (
     with_more_samples,
 )
 from homolog.core.analysis.matching.settings import DEFAULT_NOISE, Settings
+from homolog.core.anatomy.labelling import Label
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.table import Table
-from homolog.core.anatomy.visit import Label
 from homolog.core.clustering.result import Clustering
 from homolog.core.clustering.settings import ClusteringSettings
 from homolog.core.errors import InputError, expect

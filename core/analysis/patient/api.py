@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from homolog.core.analysis.change.repeatability import Repeatability
-from homolog.core.analysis.patient.rescans import repeatability_of
+from homolog.core.analysis.measuring.rescans import repeatability_of
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.patient.run import examine
 from homolog.core.analysis.study.brains import BrainCohort
+from homolog.core.anatomy.labelling import Label
 from homolog.core.anatomy.subject import Subject
-from homolog.core.anatomy.visit import Label
 from homolog.core.errors import InputError, expect
 from homolog.core.io.load import load_subject, read_volume
 from homolog.core.progress import Progress, Reporter

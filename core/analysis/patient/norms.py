@@ -8,9 +8,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from homolog.core.analysis.change.volumes import LEVEL
-from homolog.core.analysis.patient.brain import Brain
-from homolog.core.analysis.patient.maps import Charted
-from homolog.core.analysis.patient.result import Standing, SurfaceMap
+from homolog.core.analysis.measuring.brain import Brain
+from homolog.core.analysis.measuring.measure import Measurement
+from homolog.core.analysis.measuring.result import NormativeScore, StructureResult
 from homolog.core.analysis.quality.shapes import fit_checks
 from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study.brains import BrainCohort
@@ -23,8 +23,6 @@ from homolog.core.anatomy.deep import Deep
 from homolog.core.anatomy.head_size import head_millilitres
 from homolog.core.anatomy.visit import Visit
 from homolog.core.errors import InputError, listed
-from homolog.core.geometry.surface import Surface
-from homolog.core.geometry.transform import Similarity
 from homolog.core.stats.norms import Caution, Prediction
 
 FEWEST_PEOPLE = 8
@@ -76,13 +74,13 @@ class BrainNorms:
     def corrected(self, p: float) -> float:
         return min(self.tests * p, 1.0)
 
-    def standing(self, brain: Brain, deep: Deep) -> Standing | None:
+    def score(self, brain: Brain, deep: Deep) -> NormativeScore | None:
         if (norms := self.structures.get(deep)) is None:
             return None
-        log_volume = np.log(brain.courses[deep].volumes[-1])
+        log_volume = np.log(brain.series[deep].volumes[-1])
         predicted = norms.predicted(np.log(norms.volumes))
         least = predicted.with_caution(VOLUME_CAUTION).quantile(LEVEL / self.tests / 2) - predicted.mean
-        standing = Standing(
+        score = NormativeScore(
             len(norms.rows),
             100 * predicted.share_below(log_volume),
             self.corrected(volume_p(predicted, log_volume)),
@@ -90,41 +88,45 @@ class BrainNorms:
             least_shortfall=float(-100 * np.expm1(least)),
         )
         if (twin := self.structures.get(deep.twin)) is None:
-            return standing
+            return score
         twin_volumes = dict(zip(twin.ids, twin.volumes, strict=True))
         paired = norms.only(np.array([name in twin_volumes for name in norms.ids]))
         if len(paired.rows) < FEWEST_PEOPLE + len(paired.covariates):
-            return standing
+            return score
         predicted = paired.predicted(np.log(paired.volumes / [twin_volumes[name] for name in paired.ids]))
-        log_ratio = log_volume - np.log(brain.courses[deep.twin].volumes[-1])
+        log_ratio = log_volume - np.log(brain.series[deep.twin].volumes[-1])
         return replace(
-            standing,
+            score,
             asymmetry_centile=100 * predicted.share_below(log_ratio),
             asymmetry_p=self.corrected(shortfall_p(predicted, log_ratio)),
         )
 
-    def shape_map(
-        self, deep: Deep, charted: Charted, upright: Similarity | None
-    ) -> tuple[SurfaceMap | None, float | None, tuple[Check, ...]]:
-        """The departure in SD on the patient's own surface, its p, and what is wrong with the match."""
-        norms = self.structures[deep]
-        subject = Loaded.of(charted.shape, "it", pose=upright)
+    def with_shape_map(self, result: StructureResult, measured: Measurement) -> StructureResult:
+        """With the departure in SD on the patient's own surface, and its p. A remnant has none."""
+        parcellated = measured.parcellated(result.deep)
+        if (score := result.normative) is None or parcellated is None or parcellated.remnant is not None:
+            return result
+        norms = self.structures[result.deep]
+        subject = Loaded.of(parcellated.shape, "it", pose=measured.brain.upright)
         try:
-            match = match_to_cohort(norms.cohort, subject)
+            key = "norms", parcellated.shape, norms.cohort.template.key
+            match = measured.reuse.get(key, lambda: match_to_cohort(norms.cohort, subject))
         except InputError as error:
-            return None, None, (Check("norms_match", 1, (0, 0), f"Against the norms, {error.cause}."),)
+            return result.with_checks([Check("norms_match", 1, (0, 0), f"Against the norms, {error.cause}.")])
         checks = fit_checks(match.quality, "Its surface", "the norms' mean", to_mean=True, confirmed=True)
-        failed = tuple(check for check in checks if check.level != "good")
+        failed = [check for check in checks if check.level != "good"]
+        result = result.with_checks(failed)
         if any(check.level == "unreliable" for check in failed):
-            return None, None, failed
+            return result
         heights, z, oddness = norms.departures(match.points, keep_size=True)
-        surface = charted.shape.surface
+        surface = parcellated.shape.surface
         closest = KDTree(match.points).query(subject.scanned.vertices)[1]
         heights, z = (surface.smooth(values[closest], 2) for values in (heights, z))
-        expected = Surface(
-            surface.vertices - heights[:, None] * surface.smooth(surface.vertex_normals, 4), surface.faces
+        expected = surface.with_vertices(
+            surface.vertices - heights[:, None] * surface.smooth(surface.vertex_normals, 4)
         )
-        return charted.surface_map(z, expected), self.corrected(shape_p(oddness)), failed
+        score = replace(score, shape_p=self.corrected(shape_p(oddness)))
+        return replace(result, norms_map=parcellated.surface_map(z, expected), normative=score)
 
 
 def fitting_norms(saved: BrainCohort, brain: Brain, last: Visit, given: Values, against: str | None) -> BrainNorms:
@@ -135,7 +137,7 @@ def fitting_norms(saved: BrainCohort, brain: Brain, last: Visit, given: Values, 
     offered = {
         structure.deep: Norms.of(structure.cohort, controls, values)
         for structure in saved.structures
-        if brain.courses[structure.deep].shapes[-1] is not None
+        if brain.series[structure.deep].last is not None
     }
     columns = [column.name for column in adjusted_for(saved.fullest)]
     unused = [name for name, value in given.items() if not any(value_of(column, {name: value}) for column in columns)]
@@ -163,23 +165,25 @@ def _with_known_values(given: Values, saved: BrainCohort, last: Visit) -> Values
     values = dict(given)
     if last.age is not None and not value_of(AGE, given):
         values[AGE] = last.age
-    if measures_head(saved.fullest) and np.isfinite(size := head_millilitres(last.layers[0])):
+    if measures_head(saved.fullest) and np.isfinite(size := head_millilitres(last.labelling)):
         values[MEASURED_HEAD] = size
     return values
 
 
 def _check_kinship(saved: BrainCohort, brain: Brain) -> None:
-    shared = [own for own in saved.structures if brain.courses[own.deep].label is not None]
+    shared = [structure for structure in saved.structures if brain.series[structure.deep].label is not None]
     if not shared:
         raise InputError("norms", "the patient's labels have none of their structures", "Give other norms")
-    for own in shared:
-        if (label := brain.courses[own.deep].label) != own.label:
-            cause = f"they have another numbering: the {own.deep.name} is {own.label} there and {label} here"
+    for structure in shared:
+        if (label := brain.series[structure.deep].label) != structure.label:
+            cause = (
+                f"they have another numbering: the {structure.deep.name} is {structure.label} there and {label} here"
+            )
             raise InputError("norms", cause, "Give norms that were labelled by the same method as the patient")
 
 
 def _chart(norms: Norms) -> tuple[float, np.ndarray, np.ndarray]:
-    """The patient's age, and the ages and the band of `Standing`."""
+    """The patient's age, and the ages and the band of `NormativeScore`."""
     model = norms.model
     age = np.nan
     ages = np.array([age])

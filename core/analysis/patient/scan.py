@@ -18,7 +18,7 @@ from homolog.core.geometry.volume import Volume
 
 
 def with_scan(patient: Patient, volume: Volume) -> Patient:
-    surfaces = [own.shape.surface for own in patient.structures if own.shape is not None]
+    surfaces = [structure.shape.surface for structure in patient.structures if structure.shape is not None]
     if not surfaces:
         raise InputError(volume.name, "the last visit has no structure to show on it", "Leave the scan out")
     scan = scan_around(Shape("the last visit", joined(surfaces)), volume, volume.name, DEEP_MARGIN)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from homolog.core.analysis.measuring.measure import measure
 from homolog.core.analysis.study.brains import AGE, StructureKey
 from homolog.core.analysis.study.gathering import Matching
 from homolog.core.analysis.study.loading import Loaded, check_subjects, is_common_fault, too_few
@@ -16,9 +17,9 @@ from homolog.core.analysis.study.members import Members
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, Subjects
 from homolog.core.analysis.study.template_matches import Scanned, estimate_template
-from homolog.core.anatomy.deep import Deep, deep_named, required_labels
+from homolog.core.anatomy.deep import Deep, UnknownNumbering, deep_named
 from homolog.core.anatomy.head_size import head_millilitres
-from homolog.core.anatomy.upright import upright_pose
+from homolog.core.anatomy.subject import Subject
 from homolog.core.errors import InputError
 from homolog.core.io.load import read_visit
 from homolog.core.io.options import ReadOptions
@@ -99,30 +100,25 @@ def _read(subjects: Subjects, row: int, wanted: Sequence[Deep]) -> _Read:
     options = subjects.options[row]
     try:
         visit = read_visit(subjects.files[row], ReadOptions(scheme=options.get("scheme"), image=options.get("image")))
-        labels = required_labels(visit)
+        brain = measure(Subject((visit,)), Progress(threads=1), structures=wanted).brain
     except InputError as error:
         if is_common_fault(error, options):
             raise
-        unnamed = "`scheme`" in error.remedy and "scheme" not in options
-        return _Read(dict.fromkeys(wanted, error.cause + ", so its numbering must be given" * unnamed), {})
-    pose = upright_pose(visit)
-    head = visit.head
+        lacks_scheme = isinstance(error, UnknownNumbering) and "scheme" not in options
+        advice = ", so its numbering must be given" if lacks_scheme else ""
+        return _Read(dict.fromkeys(wanted, error.cause + advice), {})
+    head = visit.labelling.head
 
     def structure(deep: Deep) -> Loaded | str:
-        if obstacle := visit.obstacle_to(deep.kind, deep.side):
-            return obstacle
-        if deep not in labels:
-            return f"it has no {deep.name}"
-        try:
-            shape = visit.shape_of(labels[deep])
-        except InputError as error:
-            return error.cause
+        (delineation,) = brain.series[deep].visits
+        if (shape := delineation.shape) is None:
+            return delineation.obstacle
         # What lies where it is named matters more than the name, as in a table whose numbers have slipped by one.
-        side = shape.side_in_head or shape.side
-        return replace(Loaded.of(shape, subjects.ids[row], pose=pose), head=head, side=side)
+        return replace(Loaded.of(shape, subjects.ids[row], pose=brain.upright), head=head, side=shape.known_side)
 
     structures = {deep: structure(deep) for deep in wanted}
     # One structure on the wrong side shows that none of that file's names can be trusted.
     if astray := [deep for deep, own in structures.items() if isinstance(own, Loaded) and own.side != deep.side]:
         return _Read(dict.fromkeys(wanted, f"its {astray[0].name} lies on the {astray[0].twin.side}"), {})
-    return _Read(structures, {deep: own[0].label for deep, own in labels.items()}, head_millilitres(visit.layers[0]))
+    labels = {deep: series.label for deep, series in brain.series.items() if series.label is not None}
+    return _Read(structures, labels, head_millilitres(visit.labelling))

@@ -40,7 +40,7 @@ def inspected(table: Path, study: Study, name: str, *, only_with_scan: bool) -> 
     shapes = {}
     if study.structures:
         visit = read_visit(subjects.files[row], ReadOptions(scheme=options.get("scheme"), image=options.get("image")))
-        labels = deep_labels(visit)
+        labels = deep_labels(visit.labelling)
         for deep in deep_named(study.structures):
             with suppress(InputError, KeyError):
                 shapes[deep.title] = visit.shape_of(labels[deep])

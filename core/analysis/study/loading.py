@@ -117,10 +117,10 @@ def head_sizes(subjects: Subjects, progress: Progress) -> list[float]:
 
     def one(row: int) -> float:
         try:
-            layers = read_visit(subjects.files[row], ReadOptions(image=subjects.options[row].get("image"))).layers
+            labelling = read_visit(subjects.files[row], ReadOptions(image=subjects.options[row].get("image"))).labelling
         except InputError:
             return np.nan
-        return head_millilitres(layers[0]) if layers else np.nan
+        return head_millilitres(labelling) if labelling.layers else np.nan
 
     return progress.map(one, range(len(subjects.ids)), "Measuring the heads")
 
@@ -130,7 +130,7 @@ def first_visit(table: Path, study: Study) -> tuple[Visit, str | Path | None]:
     subjects = read_subjects(table, study)
     path, options = subjects.files[0], subjects.options[0]
     visit = read_visit(path, ReadOptions(image=options.get("image")))
-    if not visit.layers:
+    if not visit.labelling.layers:
         raise InputError(path, "it is no label volume", "Leave the label empty")
     return visit, options.get("scheme") or known_scheme(visit, path)
 

@@ -15,8 +15,8 @@ from homolog.core import InputError, export_cohort, open_project, save, study_co
 from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study import brain_matching, template_matches
 from homolog.core.anatomy.head_size import head_millilitres
+from homolog.core.anatomy.labelling import Labelling
 from homolog.core.anatomy.upright import upright_pose
-from homolog.core.anatomy.visit import Visit
 from homolog.core.geometry.transform import Similarity
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.sample import donor
@@ -129,18 +129,20 @@ def test_head_size_is_refused_where_the_labels_cover_no_head(brain_table):
 def test_head_size_is_the_hull_of_a_whole_brain_with_or_without_its_hollows():
     radii = np.linalg.norm(np.indices((80, 80, 80)) - 39.5, axis=0)
     for voxels in (radii < 35, (radii < 35) & (radii > 25)):
-        measured = head_millilitres(Volume(voxels.astype(np.uint8), np.diag([2.0, 2, 2, 1])))
+        measured = head_millilitres(Labelling((Volume(voxels.astype(np.uint8), np.diag([2.0, 2, 2, 1])),)))
         assert measured == pytest.approx(4 / 3 * np.pi * 7**3, rel=0.03)
-    assert np.isnan(head_millilitres(Volume((radii < 35)[:, :, 25:].astype(np.uint8), np.diag([2.0, 2, 2, 1]))))
+    assert np.isnan(
+        head_millilitres(Labelling((Volume((radii < 35)[:, :, 25:].astype(np.uint8), np.diag([2.0, 2, 2, 1])),)))
+    )
 
 
 def test_a_tilted_head_is_set_upright():
     visit, tilt = donor("10021"), Similarity(Rotation.from_rotvec([0.9, 0.2, 0]).as_matrix())
     affine = np.eye(4)
     affine[:3, :3] = tilt.rotation
-    layer = visit.layers[0]
-    tilted = Visit("", (Volume(layer.voxels, affine @ layer.affine, names=layer.names),), names=visit.names)
-    assert upright_pose(tilted).after(tilt).degrees_from(upright_pose(visit)) < 0.1
+    layer = visit.labelling.volume
+    tilted = Labelling((Volume(layer.voxels, affine @ layer.affine),), visit.labelling.names)
+    assert upright_pose(tilted).after(tilt).degrees_from(upright_pose(visit.labelling)) < 0.1
 
 
 def test_the_command_draws_the_figure_with_lateral_and_medial_views(brain_study, tmp_path):

@@ -65,7 +65,7 @@ def test_a_subject_is_scored_against_the_controls_in_real_millimetres(atrophy):
     t = (np.log(patient.surface.volume) - logs.mean()) / logs.std(ddof=1) / np.sqrt(1 + 1 / 8)
     assert score_subject(cohort, patient, against="AD").size_centile == pytest.approx(100 * stats.t.cdf(t, 7), abs=0.1)
     assert score_subject(cohort, patient, against="all").people == 16
-    with pytest.raises(InputError, match="control, AD, all"):
+    with pytest.raises(InputError, match="all, control, AD"):
         score_subject(cohort, patient, against="MCI")
 
 

@@ -98,7 +98,7 @@ def test_a_named_group_is_named_and_still_adjusted_for_the_age_of_the_visit(stud
     error = spread * np.sqrt(1 + 1 / 9 + (65 - ages.mean()) ** 2 / (9 * ages.var()))
     found = patient["left hippocampus"]
     t = (np.log(found.volumes[0]) - line.intercept - line.slope * 65) / error
-    assert found.standing.centile == pytest.approx(100 * stats.t.cdf(t, 7)) and not failed(patient.checks)
+    assert found.normative.centile == pytest.approx(100 * stats.t.cdf(t, 7)) and not failed(patient.checks)
     assert patient.norms == 'the group "CU" of "dx" (9 people), adjusted for Age'
     assert failed(examined(study, brain_scheme, dates=["20"]).checks) == {"outside_range"}
 
@@ -109,7 +109,7 @@ def test_a_score_and_a_patient_leave_out_the_same_unsound_control(study, brain_s
     patient = examined(spoilt, brain_scheme, values={"age": 65})
     score = score_subject(spoilt["left hippocampus"], load(image(control(20)), 40, scheme=brain_scheme), {"age": 65})
     assert score.people == 9 and score.norms == patient.norms
-    assert score.size_centile == pytest.approx(patient["left hippocampus"].standing.centile)
+    assert score.size_centile == pytest.approx(patient["left hippocampus"].normative.centile)
 
 
 def test_a_study_s_warning_follows_its_norms_without_its_people(study, brain_scheme):

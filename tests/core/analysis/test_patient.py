@@ -12,10 +12,14 @@ from scipy import stats
 from homolog.core import InputError, Repeatability, examine_patient, export_patient, load_subject, open_project, save
 from homolog.core import repeatability as estimate
 from homolog.core.analysis.change.volumes import volume_change
+from homolog.core.analysis.measuring.reuse import Reuse
 from homolog.core.analysis.patient.run import examine
 from homolog.core.anatomy.deep import deep_named
+from homolog.core.anatomy.labelling import Labelling
+from homolog.core.anatomy.subject import Subject
 from homolog.core.io.sample import donor
 from homolog.core.progress import Progress
+from homolog.core.registration.pair import Pair
 from homolog.core.report import patient_wording
 
 DATES = "2020-03-17", "2022-03-17"
@@ -104,7 +108,7 @@ def test_swapped_sides_give_no_volumes(tmp_path):
 
 
 def test_two_people_given_as_visits_have_no_change(brain_scheme):
-    patient = volumes_only([donor(own).layers[0] for own in ("10021", "9861")], brain_scheme)
+    patient = volumes_only([donor(own).labelling.volume for own in ("10021", "9861")], brain_scheme)
     assert "two people" in patient.verdict.reason and patient.to_frame().changed.isna().all()
     assert np.isnan(patient["left putamen"].change.percent.low)
 
@@ -123,8 +127,8 @@ def test_a_centile_is_that_of_a_prediction_by_statsmodels(norms, brain_scheme):
     prediction = smf.ols("log ~ age", table).fit().get_prediction(pd.DataFrame({"age": [75]}))
     found = patient["left hippocampus"]
     t = (np.log(found.volumes[0]) - prediction.predicted_mean[0]) / prediction.se_obs[0]
-    assert found.standing.centile == pytest.approx(100 * stats.t.cdf(t, 8))
-    band = [np.interp(75, found.standing.ages, line) for line in found.standing.band[::2]]
+    assert found.normative.centile == pytest.approx(100 * stats.t.cdf(t, 8))
+    band = [np.interp(75, found.normative.ages, line) for line in found.normative.band[::2]]
     assert band == pytest.approx(np.exp(prediction.conf_int(obs=True, alpha=0.1)[0]), rel=0.002)
     assert patient["left putamen"].unusual is None and "adjusted for Age" in patient.norms
 
@@ -133,7 +137,7 @@ def test_against_norms_only_the_wasted_side_is_unusual_and_lies_inward(norms, br
     ill = relabelled(7, {40: 0.7, 81: 0.1, 37: 0.1}, noise=0.2)
     patient = examine_patient([image(ill)], scheme=brain_scheme, norms=norms, values={"AGE": "65"})
     found = patient["left hippocampus"]
-    assert patient.findings == [found] and found.standing.asymmetry_centile < 1 and found.standing.shape_p < 0.05
+    assert patient.findings == [found] and found.normative.asymmetry_centile < 1 and found.normative.shape_p < 0.05
     assert np.median(found.norms_map.values) < -1 and found.norms_map.other.volume > found.shape.surface.volume
 
 
@@ -147,6 +151,33 @@ def test_norms_of_another_numbering_are_refused(norms, tmp_path):
     other = replace(head(), voxels=np.where(head().voxels == 40, 17, head().voxels).astype(np.int16))
     with pytest.raises(InputError, match="left hippocampus is 40 there and 17 here"):
         volumes_only([other], scheme(tmp_path, {17: NAMES[40]}), norms)
+
+
+def test_an_edit_to_one_structure_of_one_visit_runs_only_that_one_again(norms, brain_scheme, monkeypatch):
+    subject = load_subject([image(relabelled(seed)) for seed in (0, 1)], ["64", "65"], scheme=brain_scheme)
+    reuse = Reuse()
+    *_, before = examine(subject, Repeatability(), norms, {}, Progress(), reuse=reuse)
+    first, last = subject.visits
+    erased = first.shape(40).mask.voxels[:150]
+    edited = Subject((replace(first, labelling=first.labelling.edited(erased, 0)), last))
+
+    computed = []
+
+    def noted(work):
+        def noting(*arguments, **keywords):
+            computed.append(work.__name__)
+            return work(*arguments, **keywords)
+
+        return noting
+
+    monkeypatch.setattr(Labelling, "shape_of", noted(Labelling.shape_of))
+    monkeypatch.setattr(Pair, "__init__", noted(Pair.__init__))
+    *_, after = examine(edited, Repeatability(), norms, {}, Progress(), reuse=reuse)
+    assert computed == ["shape_of", "__init__"]
+    assert after["left hippocampus"].volumes[0] == pytest.approx(before["left hippocampus"].volumes[0] - 0.15)
+    *_, afresh = examine(edited, Repeatability(), norms, {}, Progress())
+    pd.testing.assert_frame_equal(after.to_frame(), afresh.to_frame())
+    assert after.region_records() != before.region_records()
 
 
 def test_an_export_holds_intervals_and_no_date_name_or_comment(wasted, tmp_path):

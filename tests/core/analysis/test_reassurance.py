@@ -9,7 +9,7 @@ from brains import NAMES, head, image, relabelled, scheme, without
 
 from homolog.core import InputError, Repeatability, examine_patient, load_subject, match
 from homolog.core.analysis.change.volumes import noise_of_both_sides, volume_change
-from homolog.core.analysis.patient.result import SurfaceMap
+from homolog.core.analysis.measuring.result import SurfaceMap
 from homolog.core.analysis.patient.run import examine
 from homolog.core.anatomy.dates import visit_ages, visit_times
 from homolog.core.progress import Progress

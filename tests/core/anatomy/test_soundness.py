@@ -10,6 +10,7 @@ from homolog.core import load_subject
 from homolog.core.analysis.quality.shapes import shape_checks
 from homolog.core.anatomy.deep import deep_labels
 from homolog.core.anatomy.head_size import head_millilitres
+from homolog.core.anatomy.labelling import Labelling
 from homolog.core.io.sample import donor
 
 THALAMUS, CAUDATE, PUTAMEN, PALLIDUM, HIPPOCAMPUS = 35, 36, 37, 38, 40
@@ -26,6 +27,10 @@ def visit_of(voxels):
     return load_subject([image(replace(head(), voxels=voxels))], scheme="sample").visits[0]
 
 
+def renamed(visit, names):
+    return replace(visit, labelling=replace(visit.labelling, names=names))
+
+
 def faults(visit, label):
     return {check.code for check in shape_checks(visit.shape(label), "it") if check.level != "good"}
 
@@ -37,7 +42,7 @@ def heights(direction):
 @pytest.mark.parametrize("name", ["10021", "9861", "12876"])
 def test_sound_labels_pass(name):
     visit = donor(name)
-    assert not any(faults(visit, labels[0].label) for labels in deep_labels(visit).values())
+    assert not any(faults(visit, labels[0].label) for labels in deep_labels(visit.labelling).values())
 
 
 def test_a_far_piece_is_a_fault_but_a_speck_and_a_split_ventricle_are_not():
@@ -49,7 +54,7 @@ def test_a_far_piece_is_a_fault_but_a_speck_and_a_split_ventricle_are_not():
     visit = visit_of(voxels)
     assert faults(visit, CAUDATE) == {"stray_piece"}
     assert visit.shape(CAUDATE).soundness.stray == pytest.approx(7**3 / (voxels == CAUDATE).sum())
-    assert not faults(replace(visit, names={CAUDATE: "Left inferior horn"}), CAUDATE)
+    assert not faults(renamed(visit, {CAUDATE: "Left inferior horn"}), CAUDATE)
 
 
 @pytest.mark.parametrize(("label", "code"), [(THALAMUS, "both_sides"), (HIPPOCAMPUS, "stray_piece")])
@@ -60,9 +65,12 @@ def test_sides_under_one_number_are_a_fault_unless_they_are_joined_on_purpose(la
 
 def test_names_that_are_off_by_one_or_swapped_are_misplaced():
     visit = visit_of(brain())
-    slipped = replace(visit, names={label + 1: name for label, name in visit.names.items()})
-    assert all("misplaced" in faults(slipped, labels[0].label) for labels in deep_labels(slipped).values())
-    swapped = replace(visit, names=visit.names | {PUTAMEN: visit.names[PALLIDUM], PALLIDUM: visit.names[PUTAMEN]})
+    slipped = renamed(visit, {label + 1: name for label, name in visit.labelling.names.items()})
+    assert all("misplaced" in faults(slipped, labels[0].label) for labels in deep_labels(slipped.labelling).values())
+    swapped = renamed(
+        visit,
+        visit.labelling.names | {PUTAMEN: visit.labelling.names[PALLIDUM], PALLIDUM: visit.labelling.names[PUTAMEN]},
+    )
     assert "misplaced" in faults(swapped, PALLIDUM) and not faults(swapped, HIPPOCAMPUS)
 
 
@@ -86,7 +94,7 @@ def test_labels_that_were_resampled_linearly_are_blended(shift):
 
 
 def test_head_size_leaves_out_the_skull_and_the_scalp():
-    whole = donor("10021").layers[0]
+    whole = donor("10021").labelling.volume
     bare = whole.placed(np.pad(whole.voxels[::2, ::2, ::2], 12).astype(np.int16), np.zeros(3))
     bare = replace(bare, affine=bare.affine @ np.diag([2, 2, 2, 1]))
     depths = ndimage.distance_transform_edt(
@@ -94,5 +102,5 @@ def test_head_size_leaves_out_the_skull_and_the_scalp():
     )
     covers = np.select([depths == 0, depths < 4, depths < 8], [0, 515, 511])
     covered = replace(bare, voxels=np.where(bare.voxels, bare.voxels, covers).astype(np.int16))
-    assert 1000 < head_millilitres(bare) < 2000
-    assert head_millilitres(covered) == pytest.approx(head_millilitres(bare), rel=0.01)
+    assert 1000 < head_millilitres(Labelling((bare,))) < 2000
+    assert head_millilitres(Labelling((covered,))) == pytest.approx(head_millilitres(Labelling((bare,))), rel=0.01)

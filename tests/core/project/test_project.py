@@ -170,7 +170,7 @@ def test_what_makes_a_result_out_of_date(trio):
         project.with_reference(1),
         project.without(2),
         project.with_landmark(0, 5),
-        project.with_times([0, 1, 2]),
+        project.with_dates(["0", "1", "2"]),
     ]
     assert all(
         edited.out_of_date and not edited.as_before(project).with_settings(project.settings).out_of_date

@@ -10,6 +10,7 @@ from released import READERS, SAMPLES, VALUES, coarsen, sample, values_in
 
 from homolog.app.cli import main
 from homolog.core import Repeatability, examine_patient, open_project, save, study_cohort
+from homolog.core.anatomy.subject import Subject
 from homolog.core.project.file import open_workbook
 
 RESULTS = [name for name in READERS if name != "template"]
@@ -66,7 +67,7 @@ def test_a_patient_keeps_its_findings_and_its_visits():
         assert patient["left hippocampus"].changed and patient["left hippocampus"].unusual
         assert not patient["right hippocampus"].changed
         assert patient.years == pytest.approx((0, 2), abs=0.01)
-    again = examine_patient(work.subject())
+    again = examine_patient(Subject(work.visits))
     assert again["left hippocampus"].volumes == pytest.approx(work.result["left hippocampus"].volumes)
 
 

@@ -1,3 +1,4 @@
+import re
 from dataclasses import fields
 from pathlib import Path
 
@@ -39,9 +40,10 @@ def layout(path):
 
 def test_the_schema_leaves_out_only_what_could_give_someone_away():
     private = {
-        "Origin": {"scan"},
-        "Volume": {"frame_of_reference", "unusable", "of_segments"},
-        "PatientWork": {"norms"},
+        "Visit": {"scan", "mesh"},
+        "Labelling": {"origin"},
+        "Volume": {"frame_of_reference"},
+        "PatientWork": {"norms", "reuse"},
         "StudyWork": {"table", "ran"},
         "SegmentWork": {"scan", "prior", "captions"},
     }
@@ -61,7 +63,8 @@ def test_saving_again_keeps_every_name_unit_and_frame(name, tmp_path):
 def test_the_windows_workbook_keeps_its_layout_and_its_other_structures(tmp_path):
     sample = SAMPLES / "version2-workbook.homolog"
     save(workbook := open_workbook(sample), tmp_path / "again.homolog")
-    assert layout(tmp_path / "again.homolog") >= layout(sample)
+    moved = {(re.sub(r"\borigins\b", "visits/labelling", name), *rest) for name, *rest in layout(sample)}
+    assert layout(tmp_path / "again.homolog") >= moved
     assert len(offers(workbook.matches[0])) == 14 and workbook.study.study.group == "group"
     assert workbook.segmenting.found.shape.millilitres == pytest.approx(3.9, abs=0.3)
 

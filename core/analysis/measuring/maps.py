@@ -9,8 +9,9 @@ import numpy as np
 from homolog.core.analysis.change.figures import LEAST_MATCHED, smallness
 from homolog.core.analysis.change.movement import Movement, movement_from
 from homolog.core.analysis.change.repeatability import Repeatability
-from homolog.core.analysis.patient.remnants import Remnant, offsets
-from homolog.core.analysis.patient.result import SurfaceMap
+from homolog.core.analysis.measuring.brain import as_sentence
+from homolog.core.analysis.measuring.remnants import Remnant, offsets
+from homolog.core.analysis.measuring.result import SurfaceMap
 from homolog.core.analysis.quality.shapes import fit_checks
 from homolog.core.analysis.quality.verdict import Check
 from homolog.core.anatomy.heads import HeadFit
@@ -31,7 +32,7 @@ SLACK = 2.5
 SLIT = "occipital horn"
 
 
-class Charted:
+class Parcellated:
     """A shape with its named regions, made ready once for all that it is matched to."""
 
     def __init__(self, shape: Shape, remnant: Remnant | None = None) -> None:
@@ -71,15 +72,15 @@ class Matched:
     def usable(self) -> bool:
         return all(check.level != "unreliable" for check in self.checks)
 
-    def surface_map(self, charted: Charted, index: int, moved: Movement, other: Shape) -> SurfaceMap:
+    def surface_map(self, parcellated: Parcellated, index: int, moved: Movement, other: Shape) -> SurfaceMap:
         """A surface leaves out stray islands, such as a detached horn. The voxels show that it has not moved."""
         mapping = self.correspondence.between(index, 1 - index)
-        shape = charted.shape
+        shape = parcellated.shape
         back = moved.pose.inverse()
         outside = other.mask.distances(moved.pose(shape.surface.vertices)) if other.mask else np.inf
         inside = shape.mask.distances(back(mapping.positions)) if shape.mask else np.inf
         sound = (mapping.probability >= 0.5) & (np.abs(moved.change) < np.maximum(outside, inside) + SLACK)
-        return charted.surface_map(np.where(sound, moved.change, np.nan), back.move(other.surface))
+        return parcellated.surface_map(np.where(sound, moved.change, np.nan), back.move(other.surface))
 
 
 def prepared(shape: Shape, *, mirrored: bool = False) -> Prepared:
@@ -91,34 +92,44 @@ def _matched(fixed: Prepared, moving: Prepared, turn: Similarity | None, other: 
     pair = Pair(moving, fixed, True, None, progress, whole_only=True, sided=True, known_turn=turn, effort=BRIEF)
     registration = pair.register(np.random.default_rng(0))
     checks = fit_checks(registration.quality, "its surface", other, to_mean=False, confirmed=turn is not None)
-    failed = (replace(own, reason=own.reason[0].upper() + own.reason[1:]) for own in checks if own.level != "good")
+    failed = (as_sentence(check) for check in checks if check.level != "good")
     return Matched(Correspondence((fixed.world, moving.world), fixed.world, (None, registration)), tuple(failed))
 
 
-def match_visits(first: Shape, last: Charted, heads: HeadFit | None, progress: Progress) -> tuple[Matched, Movement]:
+def match_visits(
+    first: Shape, last: Parcellated, heads: HeadFit | None, progress: Progress
+) -> tuple[Matched, Movement]:
     turn = Similarity(heads.pose.rotation) if heads is not None and heads.one_numbering else None
     matched = _matched(prepared(first), last.prepared, turn, "that of visit 1", progress)
     return matched, movement_from(matched.correspondence, 0, 1, heads)
 
 
-def tested(found: SurfaceMap, charted: Charted, noise: Repeatability, tests: float) -> SurfaceMap:
+def change_map(
+    first: Shape, last: Parcellated, heads: HeadFit | None, progress: Progress
+) -> tuple[SurfaceMap | None, tuple[Check, ...]]:
+    """There is none of an unreliable match."""
+    matched, moved = match_visits(first, last, heads, progress)
+    return matched.surface_map(last, 1, moved, first) if matched.usable else None, matched.checks
+
+
+def tested(found: SurfaceMap, parcellated: Parcellated, noise: Repeatability, tests: float) -> SurfaceMap:
     """Each region's mean movement held against noise, with p multiplied by `tests` and by the number of regions."""
-    p = noise.region_p(found.means / smallness(charted.areas, charted.areas.mean()))
-    p[np.array(charted.names) == SLIT] = np.nan
+    p = noise.region_p(found.means / smallness(parcellated.areas, parcellated.areas.mean()))
+    p[np.array(parcellated.names) == SLIT] = np.nan
     return replace(found, region_p=np.minimum(tests * len(p) * np.nan_to_num(p, nan=1), 1))
 
 
 def asymmetry_maps(
-    left: Charted, right: Charted, reflection: Similarity | None, progress: Progress
+    left: Parcellated, right: Parcellated, reflection: Similarity | None, progress: Progress
 ) -> tuple[list[SurfaceMap | None], tuple[Check, ...]]:
     """For each side, how far it lies outward of the other's mirror image. `reflection` is the head's."""
     if reflection is not None and (left.remnant or right.remnant):
         pairs = (left, right), (right, left)
-        return [own.map_by_place(reflection.move(twin.shape.surface)) for own, twin in pairs], ()
+        return [side.map_by_place(reflection.move(twin.shape.surface)) for side, twin in pairs], ()
     turn = reflection and Similarity(reflection.rotation).after(MIRROR)
     matched = _matched(left.prepared, prepared(right.shape, mirrored=True), turn, "the other side's", progress)
     maps: list[SurfaceMap | None] = []
-    for index, (own, twin) in enumerate(((left, right), (right, left))):
+    for index, (side, twin) in enumerate(((left, right), (right, left))):
         moved = movement_from(matched.correspondence, 1 - index, index, None)
-        maps.append(matched.surface_map(own, index, moved, twin.shape) if matched.usable else None)
+        maps.append(matched.surface_map(side, index, moved, twin.shape) if matched.usable else None)
     return maps, matched.checks

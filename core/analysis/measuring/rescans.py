@@ -15,8 +15,9 @@ from homolog.core.analysis.change.rescans import estimate_repeatability
 from homolog.core.analysis.change.result import change_of
 from homolog.core.analysis.matching.inputs import check_rescan
 from homolog.core.analysis.matching.run import rescan_repeatability
-from homolog.core.analysis.patient.brain import Brain, read_brain
-from homolog.core.analysis.patient.maps import Charted, match_visits
+from homolog.core.analysis.measuring.brain import Brain
+from homolog.core.analysis.measuring.maps import Parcellated, match_visits
+from homolog.core.analysis.measuring.measure import measure
 from homolog.core.anatomy.deep import Deep, deep_labels
 from homolog.core.anatomy.layout import lay_out
 from homolog.core.anatomy.shape import Shape
@@ -42,7 +43,7 @@ def repeatability_of(scans: Sequence[Any], readings: Sequence[dict[str, Any]], p
     pairs = list(zip(scans, readings, strict=True))
     if not any(isinstance(scan, Shape | Table) or "label" in reading for scan, reading in pairs):
         visits = [read_visit(scan, ReadOptions(**reading)) for scan, reading in pairs]
-        if visits and all(len(deep_labels(visit)) > 1 for visit in visits):
+        if visits and all(len(deep_labels(visit.labelling)) > 1 for visit in visits):
             return brain_repeatability(visits, progress)
     views = [scan if isinstance(scan, Shape | Table) else load(scan, **reading) for scan, reading in pairs]
     return rescan_repeatability(views, progress)
@@ -58,25 +59,25 @@ def brain_repeatability(visits: Sequence[Visit], progress: Progress) -> Repeatab
 
 
 def rescans_of(scan: Visit, rescan: Visit, progress: Progress) -> dict[Deep, Rescan]:
-    names = f"{scan.origin} and {rescan.origin}"
-    brain = read_brain(Subject((replace(scan, time=None), replace(rescan, time=None))), progress.inner())
+    names = f"{scan.labelling.origin} and {rescan.labelling.origin}"
+    brain = measure(Subject.of([scan, rescan]), progress.inner()).brain
     if not brain.like_rescans:
         cause = next(check.reason for check in brain.checks if check.level != "good")
         raise InputError(names, cause[0].lower() + cause[1:].rstrip("."), "Give two scans of each person")
     with one_blas_thread():
-        found = progress.map(lambda deep: _rescan(brain, deep, names, progress.inner()), brain.courses, "Matching")
-    return {deep: own for deep, own in zip(brain.courses, found, strict=True) if own is not None}
+        rescans = progress.map(lambda deep: _rescan(brain, deep, names, progress.inner()), brain.series, "Matching")
+    return {deep: rescan for deep, rescan in zip(brain.series, rescans, strict=True) if rescan is not None}
 
 
 def _rescan(brain: Brain, deep: Deep, names: str, progress: Progress) -> Rescan | None:
-    if (ends := brain.courses[deep].ends) is None:
+    if (ends := brain.series[deep].ends) is None:
         return None
     first, last = ends
     try:
         check_rescan(replace(first, head=None), last)
     except InputError as error:
         raise InputError(names, f"for the {deep.name} {error.cause}", error.remedy) from None
-    matched, moved = match_visits(first, Charted(last), brain.heads, progress)
+    matched, moved = match_visits(first, Parcellated(last), brain.heads, progress)
     if not matched.usable:
         return None
     still = Movement(np.zeros(len(first.surface.vertices)), Similarity(), False)
@@ -90,8 +91,8 @@ def pooled(people: Sequence[dict[Deep, Rescan]]) -> Repeatability:
     noises = {}
     sizes = {}
     for kind in dict.fromkeys(deep.kind for person in people for deep in person):
-        by_person = [[own for deep, own in person.items() if deep.kind == kind] for person in people]
-        rescans = [own for person in by_person for own in person]
+        by_person = [[rescan for deep, rescan in person.items() if deep.kind == kind] for person in people]
+        rescans = [rescan for person in by_person for rescan in person]
         pairs = sum(map(bool, by_person))
         source = f"estimated from {pairs} of the user's rescans"
         noises[kind] = replace(estimate_repeatability(rescans), pairs=pairs, source=source)

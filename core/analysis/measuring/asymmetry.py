@@ -6,7 +6,7 @@ import numpy as np
 
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.change.volumes import LEVEL
-from homolog.core.analysis.patient.result import Asymmetry
+from homolog.core.analysis.measuring.result import Asymmetry
 from homolog.core.anatomy.deep import KINDS, Deep
 
 # Healthy sides differ by more than noise, so an asymmetry is marked only from this shortfall on.

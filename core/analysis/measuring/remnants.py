@@ -23,11 +23,16 @@ GONE = 0.7
 
 @dataclass(frozen=True, eq=False)
 class Remnant:
-    """The `regions` (vertices,) and their `names` as the fuller shape has them, and the parts that it `lacks`."""
+    """The `regions` (vertices,) and their `names` as the fuller shape has them, and the parts that it `lacks`.
+
+    `laid` is the surface of that `fuller` shape, in the remnant's world.
+    """
 
     regions: np.ndarray
     names: tuple[str, ...]
     lacks: tuple[str, ...]
+    fuller: Shape
+    laid: Surface
 
 
 def remnant_of(shape: Shape, fuller: Shape, laid: Surface) -> Remnant | None:
@@ -47,7 +52,7 @@ def remnant_of(shape: Shape, fuller: Shape, laid: Surface) -> Remnant | None:
     layout = lay_out(fuller)
     lacks = _lost_stretches(layout, lost, laid.vertex_areas)
     kept, regions = np.unique(layout.regions[closest], return_inverse=True)
-    return Remnant(regions, tuple(layout.key.names[region] for region in kept), lacks)
+    return Remnant(regions, tuple(layout.key.names[region] for region in kept), lacks, fuller, laid)
 
 
 def _lost_stretches(layout: Layout, lost: np.ndarray, areas: np.ndarray) -> tuple[str, ...]:

@@ -1,0 +1,1 @@
+"""One subject, measured: volumes, surfaces, matches and change. A patient and a study both begin here."""

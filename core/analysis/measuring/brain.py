@@ -1,0 +1,192 @@
+"""A subject's structures at every visit, with their checks, and with the heads laid on each other once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from homolog.core.analysis.measuring.reuse import Reuse
+from homolog.core.analysis.quality.shapes import shape_checks
+from homolog.core.analysis.quality.verdict import Check
+from homolog.core.analysis.quality.visits import head_checks, may_grow, repeat_check
+from homolog.core.anatomy.dates import is_immature
+from homolog.core.anatomy.deep import EVERY_DEEP, Deep, deep_names, required_labels
+from homolog.core.anatomy.heads import HeadFit, fit_heads, head_reflection
+from homolog.core.anatomy.labelling import FEWEST_VOXELS, Labelling, Structure
+from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.subject import Subject
+from homolog.core.anatomy.upright import upright_pose
+from homolog.core.anatomy.visit import Visit
+from homolog.core.errors import InputError
+from homolog.core.geometry.transform import Similarity
+from homolog.core.progress import Progress
+
+MOST_VISITS = 50
+# With this many of the sixteen, a labelling was meant to have them all.
+FEWEST_OF_WHOLE_BRAIN = 9
+Labels = dict[Deep, list[Structure]]
+
+
+@dataclass(frozen=True, eq=False)
+class Delineation:
+    """One structure at one visit: its `shape` as it is labelled, or else the `obstacle` to having one.
+
+    It is `labelled` if the visit has it at all, and `faults` are the checks that it fails.
+    """
+
+    label: int | None
+    labelled: bool
+    shape: Shape | None
+    obstacle: str
+    faults: tuple[Check, ...]
+
+    @property
+    def sound_shape(self) -> Shape | None:
+        return None if self.faults else self.shape
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One structure over the visits."""
+
+    deep: Deep
+    visits: tuple[Delineation, ...]
+
+    @property
+    def label(self) -> int | None:
+        """At the last visit that has one."""
+        return next((visit.label for visit in reversed(self.visits) if visit.label is not None), None)
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        if self.label is None:
+            return (Check("absent", 1, (0, None), "It is not labelled."),)
+        return tuple(check for visit in self.visits for check in visit.faults)
+
+    @property
+    def last(self) -> Shape | None:
+        return self.visits[-1].sound_shape
+
+    @property
+    def volumes(self) -> np.ndarray:
+        """NaN where it would not be sound."""
+        return np.array([shape.millilitres if (shape := visit.sound_shape) else np.nan for visit in self.visits])
+
+    @property
+    def ends(self) -> tuple[Shape, Shape] | None:
+        """The first and the last, if change can be measured between them."""
+        first = self.visits[0].sound_shape
+        return (first, self.last) if len(self.visits) > 1 and first and self.last else None
+
+
+@dataclass(frozen=True, eq=False)
+class Brain:
+    """`heads` lays the last visit on the first, `reflection` on its own mirror image, and `upright` as norms lie.
+
+    If any of the `checks` fails, change cannot be held against rescans. `expected` are the structures that the last
+    labelling should have.
+    """
+
+    series: dict[Deep, Series]
+    years: tuple[float, ...]
+    heads: HeadFit | None
+    reflection: Similarity | None
+    upright: Similarity | None
+    checks: tuple[Check, ...]
+    expected: frozenset[Deep]
+
+    def is_missing(self, deep: Deep) -> bool:
+        """Whether the last visit lacks a structure that has been there, or whose twin is."""
+        visits = self.series[deep].visits
+        twin = self.series[deep.twin].visits[-1]
+        # A doubtful twin may have taken its voxels.
+        if visits[-1].labelled or (twin.labelled and twin.faults):
+            return False
+        return any(visit.labelled for visit in visits) or (twin.labelled and deep in self.expected)
+
+    @property
+    def like_rescans(self) -> bool:
+        return all(check.level == "good" for check in self.checks)
+
+
+def read_brain(subject: Subject, structures: Sequence[Deep], reuse: Reuse, progress: Progress) -> Brain:
+    visits = subject.visits
+    if len(visits) > MOST_VISITS:
+        raise InputError("visits", f"there are {len(visits)}", f"Give at most {MOST_VISITS}, all of one person")
+    years = tuple(visit.time for visit in visits if visit.time is not None)
+    if years and len({visit.subject_id for visit in visits}) > 1:
+        raise InputError("visits", "some have been dated anew without the others", "Give each its date or age again")
+    if len(set(years)) < len(years):
+        raise InputError("visits", "two have the same date", "Give each a different date or age, or none")
+    labellings = [visit.labelling for visit in visits]
+    labels = list(map(required_labels, labellings))
+
+    def series_of(deep: Deep) -> Series:
+        # A file's name may hold a date or a patient's name, and these words go into exports.
+        delineations = (
+            _delineation(deep, labelling, labels[index].get(deep, []), f"visit {index + 1}", reuse)
+            for index, labelling in enumerate(labellings)
+        )
+        return Series(deep, tuple(delineations))
+
+    last = labellings[-1]
+    heads = [fit_heads(labelling.head, labellings[0].head) for labelling in labellings[1:]]
+    return Brain(
+        series={series.deep: series for series in progress.map(series_of, structures, "Measuring the volumes")},
+        years=years,
+        heads=heads[-1] if heads else None,
+        reflection=head_reflection(last.head) if last.volume.oriented else None,
+        upright=upright_pose(last),
+        checks=tuple(_visit_checks(visits, labels, heads)),
+        expected=frozenset(EVERY_DEEP) if len(labels[-1]) >= FEWEST_OF_WHOLE_BRAIN else deep_names(last),
+    )
+
+
+def _delineation(deep: Deep, labelling: Labelling, labels: list[Structure], name: str, reuse: Reuse) -> Delineation:
+    label = next((structure.label for structure in (*labels, *filter(deep.is_name_of, labelling.refused))), None)
+
+    def without_shape(code: str, obstacle: str, reason: str, *, labelled: bool) -> Delineation:
+        return Delineation(label, labelled, None, obstacle, (Check(code, 1, (0, None), reason),))
+
+    def with_shape() -> Delineation:
+        shape = replace(labelling.shape_of(labels), name=name)
+        faults = [check for check in shape_checks(shape, f"its label at {name}") if check.level != "good"]
+        return Delineation(label, True, shape, "", tuple(map(as_sentence, faults)))
+
+    if obstacle := labelling.obstacle_to(deep.kind, deep.side):
+        return without_shape("segment", obstacle, f"At {name} {obstacle}.", labelled=True)
+    if not labels:
+        return without_shape("absent", f"it has no {deep.name}", f"It is absent at {name}.", labelled=False)
+    try:
+        return reuse.get((name, labelling.content_of(labels)), with_shape)
+    except InputError as error:
+        labelled = sum(structure.voxels for structure in labels) >= FEWEST_VOXELS
+        return without_shape("absent", error.cause, f"At {name} {error.cause}.", labelled=labelled)
+
+
+def as_sentence(check: Check) -> Check:
+    """Of a check whose reason may begin with "its"."""
+    return replace(check, reason=check.reason[0].upper() + check.reason[1:])
+
+
+def _visit_checks(visits: Sequence[Visit], labels: list[Labels], heads: list[HeadFit | None]) -> Iterator[Check]:
+    first_with: dict[tuple[int, ...], int] = {}
+    for number, visit in enumerate(visits, 1):
+        # The counts stay the same however a copy is stored, turned or numbered.
+        earlier = first_with.setdefault(tuple(sorted(label.voxels for label in visit.structures)), number)
+        if number > 1:
+            yield repeat_check(f"Visit {number}", f"visit {earlier}", repeated=earlier != number)
+    placement = visits[0].labelling.unedited.placement
+    growing = may_grow(is_immature(visits[0].age), placement.brain_size if placement else None)
+    first, *later = (
+        {deep: visit.labelling.identity(largest) for deep, (largest, *_) in found.items()}
+        for visit, found in zip(visits, labels, strict=True)
+    )
+    for number, (identities, fit) in enumerate(zip(later, heads, strict=True), 2):
+        renumbered = any(identities[deep] != first[deep] for deep in identities.keys() & first.keys())
+        reason = f"Visits 1 and {number} are numbered differently, and two methods differ by far more than rescans."
+        yield Check("numbering", float(renumbered), (0, 0), reason)
+        if fit is not None and not renumbered:
+            yield from head_checks(f"Visit {number}", "visit 1", fit, growing=growing)

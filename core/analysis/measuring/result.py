@@ -1,0 +1,174 @@
+"""What is measured of one structure. Every p here is corrected over the brain, and is None where nothing was tested."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from homolog.core.analysis.change.volumes import LEVEL, VolumeChange
+from homolog.core.analysis.quality.verdict import Check
+from homolog.core.anatomy.deep import Deep
+from homolog.core.anatomy.shape import Shape
+from homolog.core.errors import InputError
+from homolog.core.geometry.surface import Surface
+from homolog.core.results import Result
+
+if TYPE_CHECKING:
+    import pyvista as pv
+
+# Of a region's mean over that of all regions: what two in three exceed if a difference is diffuse, and none does.
+LEAST_DIFFUSE_SHARE = 0.4
+MOST_DIFFUSE_SHARE = 3.5
+
+
+def is_finding(*p_values: float | None) -> bool | None:
+    tested = [p for p in p_values if p is not None]
+    return min(tested) < LEVEL if tested else None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SurfaceMap(Result):
+    """`values` (vertices,) on the last visit's surface, outward positive, and their mean in each named region.
+
+    Both are NaN where there is no counterpart. `other` is the surface that they are measured from, laid in the last
+    visit's world. `region_p` may test the means.
+    """
+
+    values: np.ndarray
+    means: np.ndarray
+    other: Surface
+    region_p: np.ndarray | None = None
+    # Otherwise one of the two is a remnant, and the values are to the closest place.
+    matched: bool = True
+
+    @property
+    def p(self) -> float | None:
+        return None if self.region_p is None else float(self.region_p.min())
+
+    def is_diffuse(self, sign: float) -> bool:
+        """Whether most regions share in a difference of this direction, and none has far more than its share."""
+        sizes = np.sign(sign) * self.means[np.isfinite(self.means)]
+        if not len(sizes) or sizes.mean() <= 0:
+            return False
+        shares = sizes / sizes.mean()
+        return bool(np.quantile(shares, 1 / 3) > LEAST_DIFFUSE_SHARE and shares.max() < MOST_DIFFUSE_SHARE)
+
+
+@dataclass(frozen=True)
+class Asymmetry:
+    """`index` is 200 (left - right) / (left + right). This side is `percent` larger than the other.
+
+    It is `marked` if it is the smaller by far more than labelling explains, which takes `least_shortfall` %.
+    """
+
+    index: float
+    percent: float
+    marked: bool
+    least_shortfall: float | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NormativeScore(Result):
+    """Among the `people` of the norms. A low `asymmetry_centile` is a shortfall against the other side.
+
+    `band` (3, ages) has the 5th, 50th and 95th centile in ml at `ages`, for someone who is otherwise like the patient.
+    Without an age there is one column, and `age` is NaN. A volume `least_shortfall` % under the expected one would
+    just have been a finding.
+    """
+
+    people: int
+    centile: float
+    volume_p: float
+    age: float
+    ages: np.ndarray
+    band: np.ndarray
+    asymmetry_centile: float | None = None
+    asymmetry_p: float | None = None
+    shape_p: float | None = None
+    least_shortfall: float | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StructureResult(Result):
+    """`volumes` are in ml at each visit, and NaN where the structure is absent, cut or misnamed.
+
+    `shape` is the last visit's, and `regions` gives each of its vertices an index into `region_names`.
+    The maps are of the change since the first visit and of the difference from the other side in mm, and of the
+    departure from the norms in SD. `checks` say why anything is missing. A remnant `lacks` some parts.
+    It is `missing` if the last visit lacks it, though it has been there or its twin is. `both_sides` is the change of
+    the sum with its twin, where the two have gone the same way.
+    """
+
+    deep: Deep
+    label: int | None
+    volumes: tuple[float, ...]
+    checks: tuple[Check, ...]
+    shape: Shape | None = None
+    regions: np.ndarray | None = None
+    region_names: tuple[str, ...] = ()
+    lacks: tuple[str, ...] = ()
+    change: VolumeChange | None = None
+    asymmetry: Asymmetry | None = None
+    normative: NormativeScore | None = None
+    change_map: SurfaceMap | None = None
+    asymmetry_map: SurfaceMap | None = None
+    norms_map: SurfaceMap | None = None
+    missing: bool = False
+    both_sides: VolumeChange | None = None
+
+    def with_checks(self, checks: Iterable[Check]) -> StructureResult:
+        return replace(self, checks=(*self.checks, *checks))
+
+    @property
+    def changed(self) -> bool | None:
+        return is_finding(self.change.p if self.change else None, self.change_map.p if self.change_map else None)
+
+    @property
+    def changed_with_twin(self) -> bool:
+        return self.both_sides is not None and self.both_sides.significant
+
+    @property
+    def possible_change(self) -> bool | None:
+        """Whether it has changed, or its volume or the sum with its twin is beyond its own limits."""
+        if self.changed is None:
+            return None
+        return self.changed or any(change.beyond_limits for change in (self.change, self.both_sides) if change)
+
+    @property
+    def unusual(self) -> bool | None:
+        score = self.normative
+        return None if score is None else is_finding(score.volume_p, score.asymmetry_p, score.shape_p)
+
+    @property
+    def asymmetric(self) -> bool:
+        """Markedly smaller than the other side, where no norms judge that."""
+        judged = self.normative is not None and self.normative.asymmetry_p is not None
+        return self.asymmetry is not None and self.asymmetry.marked and not judged
+
+    @property
+    def has_finding(self) -> bool:
+        return bool(self.missing or self.changed or self.changed_with_twin or self.unusual or self.asymmetric)
+
+    @property
+    def reason(self) -> str:
+        return " ".join(dict.fromkeys(check.reason for check in self.checks if check.level != "good"))
+
+    @property
+    def maps(self) -> dict[str, SurfaceMap]:
+        found = {"change": self.change_map, "asymmetry": self.asymmetry_map, "z": self.norms_map}
+        return {name: surface for name, surface in found.items() if surface is not None}
+
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        """For each vertex of the last visit's surface, its `region` from 1 and the maps."""
+        regions = {} if self.regions is None else {"region": self.regions + 1}
+        return regions | {name: surface.values for name, surface in self.maps.items()}
+
+    def to_pyvista(self) -> pv.PolyData:
+        """The last visit's surface in RAS, with its `arrays` as point data."""
+        if self.shape is None:
+            raise InputError(self.deep.title, f"it has no surface ({self.reason.rstrip('.')})", "Take another")
+        return self.shape.surface.to_pyvista(self.arrays)
