@@ -123,22 +123,21 @@ def _nifti_volume(path: Path, voxels: np.ndarray, image: Any) -> Volume:
     sform, sform_code = header.get_sform(coded=True)
     qform, qform_code = header.get_qform(coded=True)
     world: World = nib.nifti1.xform_codes.label[int(sform_code or qform_code)]
-    two_sizes = sform is not None and not _has_stated_size(sform, header)
-    if two_sizes and not (world in TEMPLATES and nib.nifti1.xform_codes.label[int(qform_code)] == "scanner"):
-        sizes = (" × ".join(f"{side:.3g}" for side in sides) for sides in (voxel_sizes(sform), header.get_zooms()[:3]))
-        cause = "its header gives two sizes for a voxel, {} by the sform and {} by pixdim and the qform".format(*sizes)
-        raise InputError(path, cause, "Copy the right form over the other, as FSL's fslorient does")
     oriented = world != "unknown" and header["descrip"].item() != UNKNOWN_SIDES
     notes: tuple[str, ...] = () if oriented else (NO_ORIENTATION,)
-    if sform is not None and qform is not None and not np.allclose(sform, qform, atol=0.01):
-        if np.linalg.det(sform) * np.linalg.det(qform) < 0:
-            oriented = False
-            notes = (MIRROR_FORMS,)
-        elif not two_sizes:
-            notes += ("The sform and the qform disagree. The sform is used.",)
-    if two_sizes:
-        affine, world = qform, "scanner"
-        notes = (SCALED_TO_TEMPLATE,) if oriented else (SCALED_TO_TEMPLATE, NO_ORIENTATION)
+    disagree = sform is not None and qform is not None and not np.allclose(sform, qform, atol=0.01)
+    mirrored = disagree and np.linalg.det(sform) * np.linalg.det(qform) < 0
+    if sform is not None and not _has_stated_size(sform, header):
+        if mirrored or world not in TEMPLATES or header.get_value_label("qform_code") != "scanner":
+            raise _two_sizes(path, sform, header)
+        affine = qform
+        world = "scanner"
+        notes += (SCALED_TO_TEMPLATE,)
+    elif mirrored:
+        oriented = False
+        notes = (MIRROR_FORMS,)
+    elif disagree:
+        notes += ("The sform and the qform disagree. The sform is used.",)
     affine[:3] *= HEADER_UNITS.get(header.get_xyzt_units()[0], 1.0)
     return Volume(voxels, affine, oriented, notes, _label_table(header), world)
 
@@ -153,6 +152,13 @@ def _has_stated_size(sform: np.ndarray, header: Any) -> bool:
     volumes = np.array([abs(np.linalg.det(sform)), voxel_sizes(sform).prod()])
     # A sform without any size is refused as damaged.
     return bool(never_set or not volumes[0] > 0 or np.isclose(volumes, stated.prod(), SAME_VOLUME, 0).any())
+
+
+def _two_sizes(path: Path, sform: np.ndarray, header: Any) -> InputError:
+    by_sform = " × ".join(f"{side:.3g}" for side in voxel_sizes(sform))
+    by_pixdim = " × ".join(f"{side:.3g}" for side in header.get_zooms()[:3])
+    cause = f"its header gives two sizes for a voxel, {by_sform} by the sform and {by_pixdim} by pixdim and the qform"
+    return InputError(path, cause, "Copy the right form over the other, as FSL's fslorient does")
 
 
 def _label_table(header: Any) -> dict[int, str]:

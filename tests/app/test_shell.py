@@ -208,8 +208,8 @@ def test_closing_frees_the_vtk_objects(user, everything):
     del watched, own, render_window
     assert alive() > before
     assert user.window.close()
-    user.until(lambda: len(deleted) == count)
-    assert alive() == before
+    user.waits()
+    assert alive() == before and len(deleted) == count
 
 
 def test_the_sample_of_format_version_1_opens_with_its_views(user):

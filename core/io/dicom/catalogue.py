@@ -153,25 +153,26 @@ def images_of(segmentation: Series, known: list[Series]) -> Series | None:
 
 def _whole(series: Series) -> Series:
     """With its other slices from the folders around, as archives and discs split a series by its number of files."""
-    first = series.files[0]
-    key = _series_key(first, series.header)
-    examination = _examination(series.header)
-    files, headers = list(series.files), list(series.headers)
-    places = set(map(_first_place, headers))
-    home = first.absolute().parent
-    for folder in (home.parent, *_neighbours(home)) if examination[0] else ():
+    key = _series_key(series.files[0], series.header)
+    whole = Series(list(series.files), list(series.headers))
+    places = set(map(_first_place, series.headers))
+    for path, header in _same_series_around(series.files[0].absolute().parent, series.header):
+        if _series_key(path, header) == key and (place := _first_place(header)) not in places:
+            places.add(place)
+            whole.files.append(path)
+            whole.headers.append(header)
+    return whole
+
+
+def _same_series_around(home: Path, header: Any) -> Iterator[tuple[Path, Any]]:
+    if not (uid := header.get("SeriesInstanceUID")):
+        return
+    for folder in (home.parent, *_neighbours(home)):
         with suppress(OSError):
-            paths = sorted(path for path in islice(folder.iterdir(), MOST_FILES) if not path.name.startswith("."))
+            paths = sorted(islice(folder.iterdir(), MOST_FILES))
             # Its first image tells whether a folder is of this examination.
-            if not all(_examination(header) == examination for _, header in islice(_readable(paths), 1)):
-                continue
-            for path, header in _readable(paths):
-                same_uid = header.get("SeriesInstanceUID") == series.header.get("SeriesInstanceUID")
-                if same_uid and _series_key(path, header) == key and _first_place(header) not in places:
-                    places.add(_first_place(header))
-                    files.append(path)
-                    headers.append(header)
-    return Series(files, headers)
+            if any(_examination(first) == _examination(header) for _, first in islice(_readable(paths), 1)):
+                yield from ((path, other) for path, other in _readable(paths) if other.get("SeriesInstanceUID") == uid)
 
 
 def _examination(header: Any) -> tuple[object, object]:

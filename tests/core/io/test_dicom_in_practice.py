@@ -104,10 +104,10 @@ def test_two_segments_of_one_name_get_a_question_unless_one_is_empty(tmp_path):
     path = contoured(tmp_path, {"a": [LONG], "b": [WIDE], "c": []})
     with pytest.raises(Question, match="4 Hippocampus_L, 5 Hippocampus_L"):
         load(renamed(path, "Hippocampus_L", "Hippocampus_L", "c"), "left hippocampus")
-    assert "4, 5" in load_subject([path]).visits[0].obstacle_to("hippocampus", "left")
+    assert "4, 5" in load_subject([path]).visits[0].labelling.obstacle_to("hippocampus", "left")
     assert_voxels(load(path, 5), AXIAL, box(*WIDE))
     assert_voxels(load(renamed(path, "Hippocampus_L", "b", "Hippocampus_L"), "Hippocampus_L"), AXIAL, box(*LONG))
-    assert not load_subject([path]).visits[0].obstacle_to("hippocampus", "left")
+    assert not load_subject([path]).visits[0].labelling.obstacle_to("hippocampus", "left")
 
 
 def test_a_segment_that_lacks_one_slice_says_so_wherever_it_is_missed(tmp_path, capsys):
@@ -116,7 +116,7 @@ def test_a_segment_that_lacks_one_slice_says_so_wherever_it_is_missed(tmp_path, 
     path = contoured(tmp_path, {"Hippocampus_L": gapped, "lesions": two_lesions})
     with pytest.raises(InputError, match="skips 1 of"):
         load(path, "left hippocampus")
-    assert "skips 1 of" in load_subject([path]).visits[0].obstacle_to("hippocampus", "left")
+    assert "skips 1 of" in load_subject([path]).visits[0].labelling.obstacle_to("hippocampus", "left")
     assert main(["info", str(path), "--json"]) == 0
     about = json.loads(capsys.readouterr().out)
     assert [row["voxels"] for row in about["labels"]] == [150] and "Hippocampus_L skips" in about["notes"][0]
