@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from pypdf import PdfReader
 from PyQt6.QtCore import QPointF, Qt
+from shapes import bean, write_study
 
 from homolog.core import open_project
 from homolog.core.analysis.study import template_matches
@@ -161,3 +162,26 @@ def test_a_modes_slider_tells_its_share_of_the_variance(page, cohort):
     page.choices.kind.choose("modes")
     variances = np.linalg.svd((cohort.displacements - cohort.displacements.mean(0)).reshape(10, -1), False)[1] ** 2
     assert page.view.mode_titles[0] == f"Mode 1 ({variances[0] / variances.sum():.0%}): +0.0 SD"
+
+
+def test_a_confounder_is_marked_as_a_consequence_and_a_person_excluded(user, tmp_path):
+    people = np.repeat(range(16), 2)
+    memory = np.random.default_rng(0).normal(size=16) - 3 * (people[::2] % 2)
+    shapes = [bean(int(person), 2, 0.01) for person in people]
+    scales = 1 + 0.02 * memory[people] + 0.001 * np.arange(32)
+    shapes = [shape.with_vertices(shape.vertices * scale) for shape, scale in zip(shapes, scales, strict=True)]
+    table = write_study(tmp_path, shapes, who=[f"p{n}" for n in people], dx=people % 2, memory=memory[people])
+    table.write_text("\n".join(line.split(",", 1)[1] for line in table.read_text().splitlines()))
+    user.does("Study")
+    user.does("Add files", table)
+    form = user.window.study.form
+    form.fields["group"].choose("dx")
+    form.fields["person"].choose("who")
+    form.fields["corresponded"].setChecked(True)
+    form.fields["exclude"].setText("p3")
+    user.does("Run")
+    assert '"memory"' in user.banner.reason.text() and form.fields["exclude"].text() == "p3_1, p3_2"
+    (item,) = form.fields["consequence"].findItems("memory", Qt.MatchFlag.MatchExactly)
+    item.setCheckState(Qt.CheckState.Checked)
+    user.does("Run")
+    assert '"memory"' not in user.banner.reason.text() and user.banner.look != "stale"
