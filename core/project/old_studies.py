@@ -62,7 +62,9 @@ def with_rates_checked(cohort: Cohort) -> Cohort:
         return cohort
     if any(check.code == code for check in cohort.study_checks):
         return cohort
-    if not (idle := rate_covariates(variables.only(np.arange(len(cohort.ids))), {})):
+    # One of two compared sides keeps the numbers of people who lack it.
+    idle = rate_covariates(variables.only(np.arange(len(cohort.ids))), {})
+    if not idle:
         return cohort
     names = listed(list(map(" × ".join, idle)))
     reason = f"An earlier Homolog did not adjust these rates for {names}. Run the study again."

@@ -178,22 +178,24 @@ class Variables:
 
     def on_rate(self, columns: np.ndarray) -> np.ndarray:
         """Each person's mean of the `columns` (subjects, k), times what changes within people in the tested term."""
-        people = self.people(len(columns))
-        means = _centred(group_means(columns, people)[people])
+        means = _centred(self._person_means(columns))
         changes = [_centred(variable.columns()) for variable in self.changing]
         return np.hstack([_product([means, *part]) for part in _subsets(changes)])
 
     def varies_between(self, names: Sequence[str]) -> bool:
         """Whether people differ in their means of a term."""
         columns = self.columns(names)
-        people = np.unique(self.people(len(columns)), return_inverse=True)[1]
-        return _varies(_centred(group_means(columns, people)), columns)
+        return _varies(_centred(self._person_means(columns)), columns)
 
     def varies_within(self, names: Sequence[str]) -> bool:
         """Whether a term changes within anyone."""
         columns = self.columns(names)
+        return _varies(columns - self._person_means(columns), columns)
+
+    def _person_means(self, columns: np.ndarray) -> np.ndarray:
+        """On each of that person's rows."""
         people = np.unique(self.people(len(columns)), return_inverse=True)[1]
-        return _varies(_rows(columns, people, np.arange(len(columns))), columns)
+        return group_means(columns, people)[people]
 
 
 def _varies(departures: np.ndarray, columns: np.ndarray) -> bool:

@@ -36,8 +36,10 @@ class Tested:
     @property
     def significant(self) -> bool:
         finding = self.finding
-        alone = finding.volume is None or finding.volume.p_corrected is None
-        return min(finding.least_p, *([finding.p_value, finding.size_p or 1.0] if alone else [1.0])) < LEVEL
+        if finding.volume is not None and finding.volume.p_corrected is not None:
+            # Among several structures, only what is corrected for all of them is reported.
+            return finding.least_p < LEVEL
+        return min(finding.least_p, finding.p_value, finding.size_p or 1.0) < LEVEL
 
 
 @dataclass(frozen=True, eq=False)

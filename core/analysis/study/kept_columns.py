@@ -24,12 +24,10 @@ FEWEST_SHARING = 3
 PATH = re.compile(r"\\|^[/~]|^\.+/|/[^/\s]*[^\W\d][^/\s]*/|\.(nii|gz|mg[hz]|nrrd|mh[ad]|dcm|vt[kp]|ply|stl|obj|gii)$")
 MONTHS = "january february march april may june july august september october november december"
 MONTH = "(" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS.split()) + ")"
-# Day, month and year in some order, a month with its year, or a month's name beside a number.
-DATE = re.compile(
-    rf"(\d{{4}}\W+\d\d?\W+\d\d?|\d\d?\W+\d\d?\W+\d\d(\d\d)?|(19|20)\d\d[01]\d[0-3]\d|\d+\W*{MONTH}\W*\d*)([T ].*)?"
-    rf"|\d\d?[-/.](19|20)\d\d|(19|20)\d\d[-/]\d\d?|{MONTH}\W*\d.*",
-    re.IGNORECASE,
-)
+DAY = rf"\d{{4}}\W+\d\d?\W+\d\d?|\d\d?\W+\d\d?\W+\d\d(\d\d)?|(19|20)\d\d[01]\d[0-3]\d|\d+\W*{MONTH}\W*\d*"
+MONTH_OF_YEAR = rf"\d\d?[-/.](19|20)\d\d|(19|20)\d\d[-/]\d\d?|{MONTH}\W*\d.*"
+# Whatever looks like one, also if it cannot be read. A day may name a BIDS session, and may have its time.
+DATE = re.compile(rf"(ses-)?({DAY})([T ].*)?|{MONTH_OF_YEAR}", re.IGNORECASE)
 DATE_FORMS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 INTERVAL = " (years since the person's first date)"
 # By its digits alone, a whole number this large may as well be a record's, a year or a spreadsheet's date.

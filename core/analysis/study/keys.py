@@ -18,6 +18,7 @@ PERSON_HEADINGS = (
 )
 FILE_HEADINGS = ("file", "filename", "path")
 VISIT_HEADING = re.compile(r"(ses|session|visit|vis|timepoint|tp|wave)(id|code|name|label|no|number)?\d?")
+MAY_BE_DATE = re.compile(r"\d{4}|\d\W\w+\W\d")
 # Of the ids that are made of a person and a visit.
 JOINED_ID = "person and visit"
 
@@ -36,12 +37,12 @@ def keyed(sheet: Sheet, person: str | None) -> Sheet:
     if len(set(people)) == len(people):
         return sheet
     visits = next((name for name in sheet.headings if VISIT_HEADING.fullmatch(heading_key(name))), None)
-    if visits is not None:
-        labels = sheet.text(visits)
-    elif person is not None and sheet.heading(person) == key:
-        labels = _counted(people)
-    else:
+    if visits is None and (person is None or sheet.heading(person) != key):
         return sheet
+    labels = sheet.text(visits) if visits else []
+    # Ids go into every result, where no date belongs.
+    if not labels or any(map(MAY_BE_DATE.search, labels)):
+        labels = _counted(people)
     ids = [name and f"{name}_{label}" for name, label in zip(people, labels, strict=True)]
     return replace(sheet.with_column(JOINED_ID, ids), found=[JOINED_ID, key])
 

@@ -85,7 +85,8 @@ def obstacle_to_asking(result: Finished, study: Study) -> str:
     if wants(result.sheet, study, HEAD_SIZE):
         return "it keeps no head sizes"
     named = [name for name in study.modelled if heading_key(name) != SIDE or not study.structures]
-    for name in (*named, *study.consequence, *filter(None, [study.person])):
+    marked = [name for name in study.consequence if name not in result.study.consequence]
+    for name in (*named, *marked, *filter(None, [study.person])):
         if not has_column(result.sheet, name):
             return f'it keeps no column "{name}", but only {listed(result.sheet.headings, 20)}'
     if back := [name for name in result.study.exclude if name not in study.exclude]:

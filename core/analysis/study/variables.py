@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from homolog.core.analysis.study.columns import BLANKS, read_variable, stray_spellings, twin_spellings
-from homolog.core.analysis.study.formula import Factor
+from homolog.core.analysis.study.formula import Term
 from homolog.core.analysis.study.keys import PERSON_HEADINGS, person_heading
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.transforms import transformed
@@ -68,17 +69,20 @@ def read_variables(sheet: Sheet, study: Study, problems: list[str]) -> Variables
     return variables
 
 
+def _heading(sheet: Sheet, name: str) -> str:
+    return sheet.heading(name) or name
+
+
+def _names(sheet: Sheet, term: Term) -> tuple[str, ...]:
+    """Of its variables: a column's is its heading, however the formula spells it."""
+    return tuple(factor.name if factor.expression else _heading(sheet, factor.name) for factor in term)
+
+
 def _variables(sheet: Sheet, study: Study, problems: list[str], usual_references: list[str]) -> Variables:
-    def heading(name: str) -> str:
-        return sheet.heading(name) or name
-
-    def name_of(factor: Factor) -> str:
-        return factor.name if factor.expression else heading(factor.name)
-
-    term = list(map(name_of, study.tested_term))
-    factors = [factor for written in study.terms for factor in written]
-    categories = (*study.categorical, study.group, *(factor.name for factor in factors if factor.as_categories))
-    is_factor = {heading(name): True for name in categories if name}
+    heading = partial(_heading, sheet)
+    term = list(_names(sheet, study.tested_term))
+    declared = (factor.name for product in study.terms for factor in product if factor.as_categories)
+    is_factor = {heading(name): True for name in (*study.categorical, study.group, *declared) if name}
     is_factor |= {heading(study.predictor): False} if study.predictor else {}
     before = len(problems)
     read = {
@@ -98,26 +102,32 @@ def _variables(sheet: Sheet, study: Study, problems: list[str], usual_references
         term.sort(key=lambda other: other != name)
         references.insert(0, reference)
     found |= {variable.name: _reference_first(variable, references) for variable in groups}
+    return replace(_model(sheet, study, found, term, person), level=level)
 
-    sources = {name: [name] for name in found}
+
+def _model(
+    sheet: Sheet, study: Study, columns: dict[str, Variable], term: list[str], person: Variable | None
+) -> Variables:
+    """The study's terms, made of its `columns`, with `term` as the tested one."""
+    heading = partial(_heading, sheet)
+    sources = {name: [name] for name in columns}
     functions = {}
-    for factor in factors:
+    for factor in dict.fromkeys(factor for product in study.terms for factor in product):
         if factor.expression is not None:
-            columns = {key: found[heading(name)] for key, name in factor.columns.items()}
-            functions[factor.name] = transformed(factor.name, factor.expression, columns)
-            sources[factor.name] = [column.name for column in columns.values()]
-    written = list(dict.fromkeys(tuple(map(name_of, factors)) for factors in study.terms))
+            arguments = {key: columns[heading(name)] for key, name in factor.columns.items()}
+            functions[factor.name] = transformed(factor.name, factor.expression, arguments)
+            sources[factor.name] = [column.name for column in arguments.values()]
+    written = list(dict.fromkeys(_names(sheet, product) for product in study.terms))
     main_effects = {names[0] for names in written if len(names) == 1} | set(map(heading, study.covariates))
     # A column that is only said to hold categories is a covariate.
-    main_effects |= found.keys() - set(map(heading, study.in_terms))
-    tested = found.pop(sources[term[0]][0])
+    main_effects |= columns.keys() - set(map(heading, study.in_terms))
+    tested = columns[sources[term[0]][0]]
     variables = Variables(
         tested,
-        tuple(found.values()),
+        tuple(column for column in columns.values() if column is not tested),
         person,
         by=tuple(term[1:]),
         interactions=tuple(names for names in written if len(names) > 1 and set(names) != set(term)),
-        level=level,
         transformed=tuple(functions.values()),
         tested_as=term[0] if term[0] in functions else None,
         without_main_effect=tuple(name for name in sources if name not in main_effects),

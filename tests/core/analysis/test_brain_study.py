@@ -94,6 +94,20 @@ def test_group_by_side_tests_each_persons_asymmetry(brain_study, brain_table, no
     assert tested.cohort.significant[0].effect < 0 and tested.cohort.significant[0].place.startswith("head")
 
 
+def test_an_unreliable_match_leaves_one_structures_map_and_its_pair(brain_study, tmp_path, no_matching):
+    left, right = brain_study.structures
+    checks = ((Check("strain", 1, (0, 0), "Poor."),), *left.cohort.checks[1:])
+    faulty = replace(brain_study, structures=(replace(left, cohort=replace(left.cohort, checks=checks)), right))
+    found = study_cohort(faulty)
+    rows = found.to_frame()
+    assert (list(rows["subjects_in_maps"]), list(rows["subjects_in_volumes"])) == ([11, 12], [12, 12])
+    assert rows["volume_t"][0] == pytest.approx(brain_study.to_frame()["volume_t"][0])
+    assert [(loss.group, loss.maps, loss.volumes) for loss in found.losses] == [("control", 3, 2), ("patient", 0, 0)]
+    by_side = study_cohort(faulty, formula="group * side", covariates="age")
+    assert by_side.fullest.finding.units == 11 and by_side.fullest.variables.rate_covariates == (("age",),)
+    export_cohort(by_side, tmp_path)
+
+
 def test_the_export_has_tidy_tables_whose_columns_do_not_depend_on_the_question(brain_study, tmp_path):
     export_cohort(brain_study, tmp_path / "a")
     export_cohort(study_cohort(brain_study, predictor="age"), tmp_path / "b")

@@ -17,6 +17,8 @@ from homolog.core.analysis.quality.verdict import Check, Verdict
 from homolog.core.analysis.study import template_matches
 from homolog.core.analysis.study.kept_columns import INTERVAL, only_variables
 from homolog.core.analysis.study.run import is_current
+from homolog.core.analysis.study.settings import Study
+from homolog.core.analysis.study.subjects import read_subjects
 from homolog.core.geometry.diffusion import diffused
 from homolog.core.geometry.surface import Surface
 from homolog.core.io.atomic import cache_folder
@@ -105,6 +107,13 @@ def test_rows_keyed_by_person_and_visit_are_counted_as_people(visits, tmp_path):
     assert abs(adjusted.finding.size_percent) < 0.3 < -cohort.finding.size_percent
     assert "control: 8 people, patient: 8 people" in cohort_wording.question(adjusted)
     assert "cancels: site" in cohort_wording.question(study_cohort(adjusted, predictor="years"))
+
+
+def test_visits_that_are_dates_stay_out_of_the_ids(visits):
+    frame = pd.read_csv(visits)
+    frame = frame.assign(session_id=[f"ses-202{year}0304" for year in frame["years"]], file=str(visits))
+    sheet = read_subjects(frame, Study()).kept_sheet(Study())
+    assert sheet.ids[:2] == ["p0_1", "p0_2"] and "0304" not in repr(sheet)
 
 
 def test_a_saved_rate_that_was_not_adjusted_says_so(visits, tmp_path):
@@ -237,7 +246,7 @@ def kept(frame):
 
 
 def test_only_measurements_shared_categories_and_intervals_are_kept():
-    columns = {heading: np.take(cells, PEOPLE) for heading, cells in PRIVATE.items() if heading != "compact"}
+    columns = {heading: np.take(PRIVATE[heading], PEOPLE) for heading in ("Patient Name", "MRN", "dob")}
     columns |= {
         "dx": np.take(["CU"] * 4 + ["AD"] * 3 + ["Roe's disease"], PEOPLE),
         "age": 60 + PEOPLE,
