@@ -11,6 +11,9 @@ from homolog.core.viz.cameras import cameras, standard_views
 from homolog.core.viz.figure import scene_figure
 from homolog.core.viz.patient_figures import PANELS, findings_figure
 
+# With more columns, the table needs a smaller type to fit the page.
+ROOMY_COLUMNS = 7
+
 
 def patient_report(patient: Patient) -> tuple[str, dict[str, bytes]]:
     if not patient.finished:
@@ -21,7 +24,8 @@ def patient_report(patient: Patient) -> tuple[str, dict[str, bytes]]:
     pages.heading("Findings")
     pages.lines(*patient_wording.finding_lines(patient, most=PANELS - 1))
     bold = [number for number, structure in enumerate(patient.structures) if structure.has_finding]
-    pages.table(patient_tables.structure_grid(patient), bold)
+    grid = patient_tables.structure_grid(patient)
+    pages.table(grid, bold, points=8 if len(grid.headings) <= ROOMY_COLUMNS else 7)
     pages.small_print(patient_tables.key_line(patient))
     if shown := patient_views.most_notable(patient)[: PANELS - 1]:
         pages.figure(findings_figure(patient, shown))

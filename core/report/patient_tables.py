@@ -25,11 +25,12 @@ def _change_cells(structure: StructureResult, *, brief: bool) -> dict[str, Worde
     change = structure.change
     earned = change.evidence if change and change.significant else None
 
-    def interval(figure: Interval | None, digits: int, *, found: bool) -> Worded:
+    def interval(figure: Interval | None, digits: int, *, found: bool, with_limits: bool = not brief) -> Worded:
         if figure is None:
             return NOTHING
-        limits = "" if brief else limits_text(figure, digits)
-        return _cell(figure.value, lambda value: f"{value:+z.{digits}f}{limits}", found, figure.excludes_zero)
+        limits = limits_text(figure, digits) if with_limits else ""
+        possible = figure.excludes_zero and earned is None
+        return _cell(figure.value, lambda value: f"{value:+z.{digits}f}{limits}", found, possible)
 
     # A figure that is seldom of interest is shown where it has earned a mark.
     excursion = change.excursion.percent if change and change.excursion else None
@@ -44,8 +45,10 @@ def _change_cells(structure: StructureResult, *, brief: bool) -> dict[str, Worde
         "change (ml)": _cell(change.millilitres.value if change and not brief else None, "{:+z.2f}".format),
         "change (%)": interval(change.percent if change else None, 0, found=earned == "ends"),
         "a year (%)": interval(rate, 1, found=earned == "trend"),
-        "between (%)": interval(excursion if shows_excursion else None, 0, found=earned == "excursion"),
-        "both (%)": interval(both if shows_both else None, 0, found=structure.changed_with_twin),
+        "between (%)": interval(
+            excursion if shows_excursion else None, 0, found=earned == "excursion", with_limits=False
+        ),
+        "both (%)": interval(both if shows_both else None, 0, found=structure.changed_with_twin, with_limits=False),
         "a region (mm)": _cell(moved, "{:+z.1f}".format, found=True),
     }
 

@@ -66,11 +66,11 @@ def usual_mode(patient: Patient, chosen: StructureResult | None) -> str:
 
 
 def most_notable(patient: Patient) -> list[StructureResult]:
-    """The findings that can be drawn, or the possible changes, or else the hippocampi, as readers look there."""
-    for candidates in (patient.findings, patient.possible_changes):
-        if notable := [structure for structure in candidates if structure.shape]:
-            return notable
-    return sorted(drawn(patient), key=lambda structure: structure.deep.kind != "hippocampus")[:2]
+    """The findings and possible changes that can be drawn, or else the hippocampi, as readers look there first."""
+    notable = [
+        structure for structure in dict.fromkeys([*patient.findings, *patient.possible_changes]) if structure.shape
+    ]
+    return notable or sorted(drawn(patient), key=lambda structure: structure.deep.kind != "hippocampus")[:2]
 
 
 def drawn(patient: Patient) -> list[StructureResult]:
