@@ -34,10 +34,11 @@ LEAST_CONTACT = 0.1
 LEAST_LONE_CONTACT = 0.25
 
 
-def plane_contact(labels: np.ndarray, inside: np.ndarray, steps: np.ndarray) -> float:
+def plane_contact(labels: np.ndarray, inside: np.ndarray, steps: np.ndarray, *, may_end_flat: bool) -> float:
     """The area of the largest cut over the volume to the power 2/3, or 0.
 
     `labels` is a box round the structure, whose mask is `inside`. The columns of `steps` are a voxel's edges in mm.
+    One that `may_end_flat` is cut only if its neighbours are too.
     """
     border = ndimage.binary_dilation(inside) & ~inside
     is_bare = labels[border] == 0
@@ -60,7 +61,7 @@ def plane_contact(labels: np.ndarray, inside: np.ndarray, steps: np.ndarray) -> 
         is_beyond = border_centres @ normal > end
         if contact < max(LEAST_CONTACT, largest) or not is_beyond.any() or is_bare[is_beyond].mean() < BARE_FACE:
             continue
-        is_embedded = 1 - is_bare[border_centres @ normal < end - thickness].mean() > EMBEDDED
+        is_embedded = not may_end_flat and 1 - is_bare[border_centres @ normal < end - thickness].mean() > EMBEDDED
         ends_alone = is_embedded and contact > LEAST_LONE_CONTACT and _is_abrupt(layers, deeper)
 
         all_layers = np.floor((end - labelled @ normal.astype(np.float32)) / thickness)

@@ -19,6 +19,8 @@ FURTHEST_PIECE = 3.0
 FURTHEST_PIECE_OF_CAVITY = {"ventricle": 25.0, "inferior horn": 40.0}
 # On thick slices a thin tail may skip a voxel.
 FURTHEST_PIECE_IN_VOXELS = 2.5
+# Its front is often ended on a slice, against fluid that has no label.
+ENDING_FLAT = ("amygdala",)
 # In mm: how much of the label map round a structure is looked at.
 NEIGHBOURHOOD = 15.0
 
@@ -69,7 +71,7 @@ def soundness_of(
         blended=blended,
         stray=stray_share(voxels, volume.affine, furthest),
         crossing=crossing_share(volume.to_world(voxels), head) if volume.oriented else 0.0,
-        plane_contact=plane_contact(labels, inside, volume.affine[:3, :3]),
+        plane_contact=plane_contact(labels, inside, volume.affine[:3, :3], may_end_flat=kind in ENDING_FLAT),
         misplacement=placement.misplacements.get((kind, side), 0.0) if placement else 0.0,
         brain_size=brain_size,
     )
