@@ -1,18 +1,24 @@
-"""Four results through the public API. `python tests/golden.py` freezes them, after an intended change."""
+"""Six results through the public API. `python tests/golden.py` freezes them, after an intended change."""
 
+import hashlib
+import platform
 import tempfile
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 
+import brains
 import numpy as np
+import scipy
+from llvmlite import binding
+from released import brain_values, coarsen, cohort_values, patient_values, sample, thinned
 from shapes import DENT, bean, bent, dented, named, posed, puppet, turned, write_study
+from threadpoolctl import threadpool_limits
 
-from homolog.core import match, study_cohort
+from homolog.core import examine_patient, match, open_project, study_cohort
 
 FILE = Path(__file__).parent / "samples/golden.npz"
 QUICK = {"chains": 2, "samples": 3}
-# Enough of each array to notice any change.
-KEPT_ROWS = 200
 
 
 def pair():
@@ -36,20 +42,53 @@ def cohort():
         return study_cohort(table, group="group", clusters=2, permutations=199, cache=folder)
 
 
-CASES = {case.__name__: case for case in (pair, visits, bent_pair, cohort)}
+def patient():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        volumes = brains.relabelled(0), brains.relabelled(1, {40: 0.8})
+        files = [coarsen(brains.written(folder / f"{number}.nii", volume)) for number, volume in enumerate(volumes)]
+        norms = open_project(sample("norms"))
+        return examine_patient(files, [60, 62], scheme=brains.scheme(folder), norms=norms, values={"age": 62})
 
 
-def outputs(result):
-    if hasattr(result, "finding"):
-        finding = result.finding
-        arrays = {"match": result.points[3], "effect": finding.effect, "p_corrected": finding.p_corrected}
-        arrays |= {"scores": result.scores[:, 0], "tests": np.array([finding.p_value, finding.size_p])}
-    else:
-        arrays = dict(result.arrays(len(result.views) - 1))
-    thinned = {name: values[:: max(len(values) // KEPT_ROWS, 1)] for name, values in arrays.items()}
-    return thinned | {"verdict": np.array(result.verdict.level)}
+def whole_brains():
+    with tempfile.TemporaryDirectory() as folder:
+        table = brains.study_table(Path(folder))
+        for path in Path(folder).glob("s*.nii"):
+            coarsen(path)
+        options = {"structures": "hippocampus", "scheme": "sample", "permutations": 199}
+        return study_cohort(table, group="group", cache=folder, **options)
+
+
+def match_values(result):
+    return thinned(result.arrays(len(result.views) - 1), "last")
+
+
+CASES = {
+    "pair": (pair, match_values),
+    "visits": (visits, match_values),
+    "bent_pair": (bent_pair, match_values),
+    "cohort": (cohort, cohort_values),
+    "patient": (patient, patient_values),
+    "whole_brains": (whole_brains, brain_values),
+}
+
+
+def outputs(case):
+    make, values_of = CASES[case]
+    result = make()
+    return values_of(result) | {"verdict": np.array(result.verdict.level)}
+
+
+def arithmetic():
+    """A digest of all that decides how this machine rounds, and of nothing in Homolog."""
+    values = np.random.default_rng(0).normal(size=(200, 200))
+    with threadpool_limits(1):
+        sums = np.exp(values), np.linalg.eigh(values @ values.T)[1], scipy.linalg.solve(values, values.T)
+    makers = [platform.system(), binding.get_host_cpu_name(), *map(version, ("numpy", "scipy", "numba", "vtk"))]
+    return hashlib.sha256(str(makers).encode() + np.array(sums).tobytes()).hexdigest()
 
 
 if __name__ == "__main__":
-    frozen = {f"{case}/{name}": values for case, make in CASES.items() for name, values in outputs(make()).items()}
-    np.savez_compressed(FILE, **frozen)
+    frozen = {f"{case}/{name}": values for case in CASES for name, values in outputs(case).items()}
+    np.savez_compressed(FILE, arithmetic=arithmetic(), **frozen)
