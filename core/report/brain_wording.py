@@ -109,7 +109,7 @@ def structure_grid(brains: BrainCohort, *, intervals: bool = True) -> Grid:
 
 def _people_in_maps(brains: BrainCohort, structure: StructureCohort) -> int:
     cohort = structure.cohort
-    mapped = brains.paired(structure) or set(cohort.ids) - set(cohort.out_of_maps)
+    mapped = brains.paired(structure) or cohort.ids_in_maps
     return len({person for name, person in cohort.person_of.items() if name in mapped})
 
 

@@ -147,9 +147,7 @@ class BrainCohort(Result):
     def paired(self, own: StructureCohort) -> set[str] | None:
         """In a study `by_side`, the subjects who also have the structure's twin. Only they show an asymmetry."""
         twins = [other.cohort for other in self.structures if other.deep == own.deep.twin]
-        if not (self.by_side and twins):
-            return None
-        return (set(own.cohort.ids) & set(twins[0].ids)) - {*own.cohort.out_of_maps, *twins[0].out_of_maps}
+        return set(own.cohort.ids_in_maps & twins[0].ids_in_maps) if self.by_side and twins else None
 
     @property
     def findings(self) -> list[StructureCohort]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import asdict, fields
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -66,13 +65,11 @@ def subject_records(cohort: Cohort) -> list[Record]:
     ]
     absent = cohort.left_out.items()
     records += [{"id": name, "verdict": "left out", **blank, "cluster": None, "reason": why} for name, why in absent]
-    mapped = set(compress(cohort.ids, cohort.in_maps))
-    sized = set(compress(cohort.ids, cohort.in_volumes))
     for record in records:
         name = str(record["id"])
         record["head_size_ml"] = float(sizes.get(name) or "nan")
-        record["in_maps"] = str(name in mapped).lower()
-        record["in_volumes"] = str(name in sized).lower()
+        record["in_maps"] = str(name in cohort.ids_in_maps).lower()
+        record["in_volumes"] = str(name in cohort.ids_in_volumes).lower()
     return records
 
 

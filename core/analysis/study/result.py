@@ -61,13 +61,21 @@ class Cohort(Members):
         tested = f", {self.contrast}: p = {self.finding.p_value:.4f}" if self.finding else ""
         return f"<Cohort of {len(self.ids)} subjects: {self.verdict.level}{tested}>"
 
-    @property
+    @cached_property
     def in_maps(self) -> np.ndarray:
-        return np.array([name not in self.out_of_maps for name in self.ids])
+        return frozen(np.array([name not in self.out_of_maps for name in self.ids]))
 
     @property
     def in_volumes(self) -> np.ndarray:
         return self.in_maps | self.sound_volumes
+
+    @cached_property
+    def ids_in_maps(self) -> frozenset[str]:
+        return frozenset(compress(self.ids, self.in_maps))
+
+    @cached_property
+    def ids_in_volumes(self) -> frozenset[str]:
+        return frozenset(compress(self.ids, self.in_volumes))
 
     @property
     def person_of(self) -> dict[str, str]:
@@ -86,9 +94,10 @@ class Cohort(Members):
         for name, *cells in zip(self.sheet.ids, *columns, strict=True):
             if self.left_out.get(name) != EXCLUDED:
                 groups.setdefault(" ".join(map(level_of, cells)) or "in all", set()).add(name)
-        mapped = set(compress(self.ids, self.in_maps))
-        sized = set(compress(self.ids, self.in_volumes))
-        return [Loss(group, len(ids), len(ids - mapped), len(ids - sized)) for group, ids in sorted(groups.items())]
+        return [
+            Loss(group, len(ids), len(ids - self.ids_in_maps), len(ids - self.ids_in_volumes))
+            for group, ids in sorted(groups.items())
+        ]
 
     @cached_property
     def displacements(self) -> np.ndarray:
