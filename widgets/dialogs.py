@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -26,7 +26,6 @@ from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
 from homolog.core.errors import InputError, Question
 from homolog.core.geometry.frames import MILLIMETRES_PER
-from homolog.core.stats.design import Variable
 from homolog.widgets.parts import Choice, DecimalBox, button, column, label, row
 
 JOURNAL_WIDTHS = {180: "Two columns, 180 mm", 120: "One and a half, 120 mm", 85: "One column, 85 mm"}
@@ -219,24 +218,3 @@ class FigureDialog(Dialog):
         QSettings().setValue("figure/ticked", self.ticked)
         QSettings().setValue("figure/width", self.width_in_millimetres.currentText())
         QSettings().setValue("figure/kind", self.kind.currentText())
-
-
-class ScoreDialog(Dialog):
-    """A new subject's values of what the norms are adjusted for, and the group that is the norm."""
-
-    def __init__(self, name: str, variables: Sequence[Variable], groups: Sequence[str], parent: QWidget) -> None:
-        super().__init__("Score a subject", parent)
-        self.asks = bool(variables or groups)
-        self.fields = {own.name: QLineEdit() for own in variables}
-        self.against = Choice({group: group for group in groups})
-        form = QFormLayout()
-        for own in variables:
-            self.fields[own.name].setPlaceholderText(", ".join(own.levels))
-            form.addRow(label(own.name, wrap=False), self.fields[own.name])
-        if groups:
-            form.addRow("Against the group", self.against)
-        self.fill(label(f"How unusual is {name}?"), form)
-
-    @property
-    def values(self) -> dict[str, str]:
-        return {name: field.text() for name, field in self.fields.items()}

@@ -132,6 +132,7 @@ COHORT = CohortGroup(
     classification=DISCRIMINATION.of("discrimination"),
     side=VALUE,
     mirrored=ARRAY,
+    head_sizes=ARRAY,
     to_itk=Array("mm", "world of the shape to where ITK finds its file"),
     sources=SOURCES,
     subject_sources=Json(Items(SOURCES.inner)),

@@ -5,7 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from homolog.core.analysis.study.brains import BrainCohort, StructureCohort
-from homolog.core.analysis.study.normative import adjusted_for, norm_rows
+from homolog.core.analysis.study.controls import choose_controls
+from homolog.core.analysis.study.norms import adjusted_for
+from homolog.core.errors import Question
 from homolog.core.geometry.repair import counted
 from homolog.core.report import cohort_wording
 from homolog.core.report.cohort_wording import p_cell, p_text
@@ -53,12 +55,19 @@ def finding_text(brains: BrainCohort, own: StructureCohort) -> str:
     return f"{title(brains, own)}. {' '.join(parts)}"
 
 
+def _as_norms(brains: BrainCohort) -> str:
+    try:
+        controls = choose_controls(brains.fullest, None)
+    except Question as doubt:
+        return f"As norms, it needs its controls to be named: {doubt.cause}."
+    covariates = ", ".join(column.name for column in adjusted_for(brains.fullest, controls)) or "nothing"
+    return f"As norms, {controls.words} is used, adjusted for {covariates}."
+
+
 def question(brains: BrainCohort) -> str:
     first = brains.fullest
     if not brains.tested:
-        covariates = ", ".join(own.name for own in adjusted_for(first)) or "nothing"
-        group = norm_rows(first, None)[0]
-        return f"As norms, {f'the group {group} is' if group else 'everyone is'} used, adjusted for {covariates}."
+        return _as_norms(brains)
     tests = counted(len(brains.tested), "pair" if brains.by_side else "structure")
     family = f"Corrected family-wise over the volumes and maps of {tests}."
     return f"{cohort_wording.question(first, brains.paired(brains.typical))} {family} Effects are {first.contrast}."

@@ -10,7 +10,8 @@ from homolog.app.gui.readying import ready_study
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
 from homolog.app.study_log import study_log
-from homolog.core.analysis.study.normative import adjusted_for, norm_groups, score_subject
+from homolog.core.analysis.study.normative import score_subject
+from homolog.core.analysis.study.norms import offer_of
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.run import Finished
 from homolog.core.anatomy.shape import Shape
@@ -19,7 +20,8 @@ from homolog.core.io.load import load
 from homolog.core.progress import Progress
 from homolog.core.project.workbook import StudyWork
 from homolog.core.view.study import StudyView
-from homolog.widgets.dialogs import ScoreDialog, ask_mirror
+from homolog.widgets.dialogs import ask_mirror
+from homolog.widgets.patient_dialogs import NormsDialog
 
 
 def _answered(work: StudyWork, progress: Progress) -> Finished:
@@ -72,10 +74,10 @@ class StudyRuns:
             reading = (self._view.work.ran or cohort.study).common_reading
             if not isinstance(shape := (yield partial(load, path, **reading)), Shape):
                 raise InputError(path, "it is a table", "Give a label volume or a mesh")
-            dialog = ScoreDialog(shape.name, adjusted_for(cohort), norm_groups(cohort), self._shell.parent)
+            dialog = NormsDialog(shape.name, (yield partial(offer_of, cohort)), {}, None, self._shell.parent)
             if dialog.asks and not dialog.exec():
                 return
-            scoring = partial(score_subject, cohort, shape, dialog.values, against=dialog.against.value)
+            scoring = partial(score_subject, cohort, shape, dialog.values, against=dialog.against)
             try:
                 found = yield scoring
             except Question as question:

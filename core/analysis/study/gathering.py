@@ -63,6 +63,8 @@ class Matching:
         ]
         side = usual_side(loaded)
         anchor, heads = checks.head_fits(subjects, self.fit_heads)
+        # A typical head of unnamed labels is taken for an adult's.
+        anchor_size = subjects[anchor].brain_size or 1.0
         alike = [
             *repeats.near_copies(space.mean, space.normal_displacements(space.displacements(points))),
             *repeats.same_heads([own.head for own in subjects], heads, self.fit_heads),
@@ -87,5 +89,6 @@ class Matching:
             structure=common_title([own.structure for own in subjects]),
             to_itk=np.array([own.to_itk for own in subjects]),
             sources=tuple(dict.fromkeys([*sources, *(source for own in loaded for source in own.sources)])),
+            head_sizes=anchor_size * np.array([fit.size if fit and fit.one_numbering else np.nan for fit in heads]),
             subject_sources=tuple(subject.sources for subject in subjects),
         )

@@ -50,6 +50,7 @@ class Loaded:
     sources: tuple[Source, ...]
     structure: str
     pose: Similarity
+    brain_size: float | None
     mirrored: bool = False
 
     @classmethod
@@ -72,6 +73,7 @@ class Loaded:
             sources=shape.sources,
             structure=shape.structure,
             pose=pose or Similarity(),
+            brain_size=shape.soundness.brain_size if shape.soundness else None,
         )
 
     def mirror_image(self) -> Loaded:

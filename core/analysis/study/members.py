@@ -18,7 +18,19 @@ from homolog.core.results import Result
 from homolog.core.sources import Source
 
 EXCLUDED = "excluded on request"
-BY_SUBJECT = ("ids", "notes", "points", "drawn", "radii", "volumes", "checks", "mirrored", "to_itk", "subject_sources")
+BY_SUBJECT = (
+    "ids",
+    "notes",
+    "points",
+    "drawn",
+    "radii",
+    "volumes",
+    "checks",
+    "mirrored",
+    "to_itk",
+    "subject_sources",
+    "head_sizes",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +43,7 @@ class Members(Result):
     scans of one person. The subjects that are `mirrored` were reflected onto the cohort's `side`. `structure` is what
     all their files call it, if they agree. `to_itk` (subjects, 3, 4) and `sources` are those of the subjects' shapes.
     `subject_sources` says whose each is. A `borrowed` template is another study's. Format 1 kept no `sheet`, `drawn` or
-    `to_itk`, and format 2 no `subject_sources`.
+    `to_itk`, and format 2 no `subject_sources` or `head_sizes`. Those are volumes over a usual adult's, or NaN.
     """
 
     sheet: Sheet | None
@@ -52,6 +64,7 @@ class Members(Result):
     to_itk: np.ndarray | None
     sources: tuple[Source, ...]
     subject_sources: tuple[tuple[Source, ...], ...] | None
+    head_sizes: np.ndarray | None
 
     @property
     def one_sided_points(self) -> np.ndarray:

@@ -12,6 +12,7 @@ from homolog.core.analysis.study.losses import can_spare, log_losses
 from homolog.core.analysis.study.members import Members
 from homolog.core.analysis.study.result import Cohort, with_summary_checks
 from homolog.core.analysis.study.settings import Study
+from homolog.core.analysis.study.spaces import space_checks
 from homolog.core.errors import InputError
 from homolog.core.progress import Progress
 from homolog.core.stats.design import Variables
@@ -54,7 +55,7 @@ def modelled(members: Members, study: Study, variables: Variables, progress: Pro
         study_checks=(*study_checks(list(members.ids), members.checks, variables), repeats_check(members, variables)),
         out_of_maps=out_of_maps,
     )
-    return with_summary_checks(cohort)
+    return with_summary_checks(replace(cohort, study_checks=(*space_checks(cohort), *cohort.study_checks)))
 
 
 def _clusters(space: ShapeSpace, points: np.ndarray, count: int, rng: np.random.Generator) -> Clusters:

@@ -11,10 +11,9 @@ import numpy as np
 from homolog.core.analysis.quality.verdict import Verdict
 from homolog.core.analysis.study import template_matches
 from homolog.core.analysis.study.checks import subject_checks
-from homolog.core.analysis.study.controls import Controls, choose_controls
+from homolog.core.analysis.study.controls import choose_controls
 from homolog.core.analysis.study.loading import Loaded
-from homolog.core.analysis.study.norms import Norms, model_adjustments, offer_of, value_of
-from homolog.core.analysis.study.norms import adjusted_for as adjusted_for
+from homolog.core.analysis.study.norms import Norms, model_adjustments, value_of
 from homolog.core.analysis.study.result import GOOD_SUBJECT, Cohort
 from homolog.core.anatomy.shape import Shape
 from homolog.core.errors import InputError, Question, expect
@@ -143,11 +142,3 @@ def _volume_centile(norms: Norms, millilitres: float) -> float | None:
     if np.isnan(millilitres) or len(closed.rows) < closed.model.shape[1] + 2:
         return None
     return 100 * closed.predicted(np.log(closed.volumes)).share_below(np.log(millilitres))
-
-
-def norm_groups(cohort: Cohort) -> list[str]:
-    return [controls.choice for controls in offer_of(cohort).controls]
-
-
-def norm_rows(cohort: Cohort, against: str | None) -> tuple[str | None, None]:
-    return (offer_of(cohort).usual or Controls()).group, None

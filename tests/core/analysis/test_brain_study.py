@@ -3,6 +3,7 @@ import shutil
 from dataclasses import replace
 
 import brains
+import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
@@ -138,6 +139,21 @@ def test_another_site_shares_the_vertices_of_an_exported_template(brain_study, b
 def test_head_size_is_refused_where_the_labels_cover_no_head(brain_table):
     with pytest.raises(InputError, match="no labels cover the brain of s0"):
         study_cohort(brain_table, structures="hippocampus", scheme="sample", group="group", covariates=["head_size"])
+
+
+def test_a_group_whose_heads_are_a_third_larger_is_in_another_space_unless_the_others_are_children(brain_table):
+    people = pd.read_csv(brain_table).iloc[:8]
+    images = [nib.load(brain_table.with_name(file)) for file in people["file"]]
+    larger = np.diag([1.1, 1.1, 1.1, 1])
+    people["file"] = [
+        nib.Nifti1Image(image.dataobj, larger @ image.affine) if group == "patient" else image
+        for image, group in zip(images, people["group"], strict=True)
+    ]
+    options = {"structures": "left amygdala", "scheme": "sample", "group": "group", "permutations": 99}
+    for ages, doubted in ((people["age"], True), ([2, 6] * 4, False)):
+        study = study_cohort(people[["id", "file", "group"]].assign(age=ages), **options)
+        failed = [check for check in study.study_checks if check.code == "head_size" and check.level != "good"]
+        assert [check.value for check in failed] == ([pytest.approx(1.33, abs=0.1)] if doubted else [])
 
 
 def test_head_size_is_the_hull_of_a_whole_brain_with_or_without_its_hollows():
