@@ -7,7 +7,7 @@ import traceback
 from datetime import datetime
 from importlib.metadata import version
 
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.io.atomic import cache_folder, write_file
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 
 from homolog.app import system
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.io.atomic import cache_folder, check_targets
-from homolog.core.segmentation.extra import HOW_TO_INSTALL, has_networks
+from homolog.core.labelling.extra import HOW_TO_INSTALL, has_networks
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.io.atomic import cache_folder, write_file
 
 

@@ -15,11 +15,11 @@ from scipy.spatial import KDTree
 
 from homolog.core import Shape, load
 from homolog.core.analysis.quality.match import match_checks
-from homolog.core.analysis.quality.verdict import Verdict
+from homolog.core.base.progress import Progress
+from homolog.core.base.verdict import Verdict
 from homolog.core.geometry.surface import lengths
 from homolog.core.io.load import read_visit
 from homolog.core.io.options import ReadOptions
-from homolog.core.progress import Progress
 from homolog.core.registration.articulated.maps import articulated_maps
 from homolog.core.registration.articulated.search import articulated_hypotheses
 from homolog.core.registration.prepared import Prepared

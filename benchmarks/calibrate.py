@@ -15,10 +15,10 @@ from scipy.special import logsumexp
 from truths import Case, Maker, makers
 
 from homolog.core import Shape
+from homolog.core.base.progress import Progress
 from homolog.core.geometry.transform import Similarity
 from homolog.core.io.load import read_visit
 from homolog.core.io.options import ReadOptions
-from homolog.core.progress import Progress
 from homolog.core.registration.calibration import POSE_WEIGHTS, RADIUS_WEIGHTS
 from homolog.core.registration.pair import Pair
 from homolog.core.registration.pose import PoseSearch

@@ -19,7 +19,7 @@ import nibabel as nib
 import numpy as np
 
 from homolog.core import Match, Shape, match
-from homolog.core.progress import Progress, usable_cores
+from homolog.core.base.progress import Progress, usable_cores
 
 OASIS = {"ventricle": 52, "thalamus": 60, "putamen": 58, "caudate": 37, "hippocampus": 48}
 # Left and right.

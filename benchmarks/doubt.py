@@ -10,7 +10,7 @@ from common import OASIS, brain_pairs, in_processes, oasis_people, print_table, 
 
 from homolog.core import Shape, load
 from homolog.core.analysis.quality.match import match_checks
-from homolog.core.analysis.quality.verdict import LEVELS, Verdict
+from homolog.core.base.verdict import LEVELS, Verdict
 from homolog.core.geometry.surface import lengths
 from homolog.core.io.load import read_visit
 from homolog.core.io.options import ReadOptions

@@ -22,8 +22,8 @@ from scipy.spatial import KDTree
 from homolog.core import load
 from homolog.core.analysis.matching.run import register_shapes
 from homolog.core.analysis.quality.match import match_checks
-from homolog.core.analysis.quality.verdict import Verdict
-from homolog.core.progress import Progress
+from homolog.core.base.progress import Progress
+from homolog.core.base.verdict import Verdict
 from homolog.core.registration.settings import RegistrationSettings
 
 SETS = ("tosca_r", "faust_r")

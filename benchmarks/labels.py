@@ -16,7 +16,7 @@ from homolog.core import load_subject
 from homolog.core.analysis.quality.shapes import shape_checks
 from homolog.core.anatomy.deep import deep_labels
 from homolog.core.anatomy.visit import Visit
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 
 # A structure whose volume is off by more than this share must be doubted.
 WRONG = 0.05

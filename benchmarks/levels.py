@@ -18,10 +18,10 @@ from homolog.core.analysis.study.confounders import Tested, confounder_checks
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.transforms import transformed
 from homolog.core.analysis.study.variables import rate_covariates
+from homolog.core.base.progress import Progress
 from homolog.core.geometry.simplify import decimated
 from homolog.core.geometry.surface import Surface, lengths
 from homolog.core.io.sheets import Sheet
-from homolog.core.progress import Progress
 from homolog.core.stats.design import Variable, Variables, is_within
 from homolog.core.stats.effects import LEVEL, EffectTest
 from homolog.core.stats.inference import Observed, find_effects

@@ -17,7 +17,7 @@ from homolog.core.analysis.measuring.measure import LEVEL_SHARES
 from homolog.core.analysis.measuring.rescans import pooled, rescans_of
 from homolog.core.analysis.patient.run import examine
 from homolog.core.anatomy.deep import KINDS, Deep
-from homolog.core.progress import Progress
+from homolog.core.base.progress import Progress
 
 
 def _left_out(shared: Path, pair: tuple[str, str], noise: Repeatability) -> list[int]:

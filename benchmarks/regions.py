@@ -12,9 +12,9 @@ from scipy.spatial import KDTree
 
 from homolog.core import load, match
 from homolog.core.anatomy.layout import EXTRA_PART, lay_out
+from homolog.core.base.progress import Progress
 from homolog.core.clustering.diagnostics import r_hat
 from homolog.core.geometry.surface import Surface
-from homolog.core.progress import Progress
 
 PEOPLE = 10
 

@@ -12,13 +12,13 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from homolog.core import InputError, study_cohort
+from homolog.core.analysis.segmenting import segment
+from homolog.core.base.progress import Progress
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.load import read_volume
 from homolog.core.io.nifti_writer import labelled, write_volume
-from homolog.core.progress import Progress
-from homolog.core.segmentation.extra import STEPS
-from homolog.core.segmentation.refine import segment
-from homolog.core.segmentation.training import train
+from homolog.core.labelling.extra import STEPS
+from homolog.core.labelling.training import train
 
 Case = tuple[Path, Volume]
 

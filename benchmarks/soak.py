@@ -22,8 +22,8 @@ from homolog.app.gui.window import MainWindow
 from homolog.core import match, sample, save, segment
 from homolog.core.analysis.study.run import run_study
 from homolog.core.anatomy.deep import EVERY_DEEP
+from homolog.core.base.progress import Progress
 from homolog.core.examples import cases
-from homolog.core.progress import Progress
 from homolog.core.project.workbook import Workbook
 from homolog.core.viz.arrangements import ARRANGEMENTS
 from homolog.core.viz.match_scans import OUTLINES

@@ -15,9 +15,9 @@ from scipy.spatial import KDTree
 
 from homolog.core import BrainCohort, Cohort, load, study_cohort
 from homolog.core.analysis.study.settings import Study
+from homolog.core.base.progress import Progress
 from homolog.core.geometry.diffusion import diffused
 from homolog.core.geometry.surface import Surface, lengths
-from homolog.core.progress import Progress
 from homolog.core.report import brain_wording, cohort_wording
 from homolog.core.stats.design import Variables
 from homolog.core.stats.effects import LEVEL

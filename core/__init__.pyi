@@ -10,6 +10,7 @@ from .analysis.matching.result import Match as Match
 from .analysis.patient.api import examine_patient as examine_patient
 from .analysis.patient.api import repeatability as repeatability
 from .analysis.patient.result import Patient as Patient
+from .analysis.segmenting import segment as segment
 from .analysis.study.api import study_cohort as study_cohort
 from .analysis.study.brains import BrainCohort as BrainCohort
 from .analysis.study.normative import Score as Score
@@ -20,11 +21,13 @@ from .anatomy.shape import Shape as Shape
 from .anatomy.subject import Subject as Subject
 from .anatomy.table import Table as Table
 from .anatomy.visit import Visit as Visit
+from .base.errors import InputError as InputError
+from .base.versions import __version__ as __version__
 from .clustering.result import Clustering as Clustering
-from .errors import InputError as InputError
 from .io.load import load as load
 from .io.load import load_subject as load_subject
 from .io.sample import sample as sample
+from .labelling.refine import Segmentation as Segmentation
 from .project.file import open_project as open_project
 from .project.file import save as save
 from .registration.correspondence import Correspondence as Correspondence
@@ -32,7 +35,4 @@ from .report.cohort_export import export_cohort as export_cohort
 from .report.match_export import export as export
 from .report.patient_export import export_patient as export_patient
 from .report.segmentation_export import export_segmentation as export_segmentation
-from .segmentation.refine import Segmentation as Segmentation
-from .segmentation.refine import segment as segment
-from .versions import __version__ as __version__
 from .viz.plot import plot as plot

@@ -11,10 +11,10 @@ from shapes import DENT, bean, bent, dented, named, polydata, turned
 
 from homolog.app.cli import main
 from homolog.core import match, study_cohort
-from homolog.core.progress import Progress
-from homolog.core.segmentation.extra import has_networks
+from homolog.core.base.progress import Progress
+from homolog.core.labelling.extra import has_networks
 
-collect_ignore = [] if has_networks() else ["core/segmentation/test_network.py"]
+collect_ignore = [] if has_networks() else ["core/labelling/test_network.py"]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=25)
 settings.load_profile("seeded")
@@ -58,7 +58,7 @@ def cohort(study_table):
 @pytest.fixture(scope="session")
 def network_file(tmp_path_factory):
     pytest.importorskip("monai")
-    from homolog.core.segmentation.training import train
+    from homolog.core.labelling.training import train
 
     table = training_table(tmp_path_factory.mktemp("scans"))
     train(table, table.with_name("network.pt"), None, 120, 0, Progress(), width=4)

@@ -11,7 +11,7 @@ from scans import AFFINE, map_of, scan_of
 from shapes import write_nifti
 
 from homolog.app.cli import main
-from homolog.core.segmentation.extra import has_networks
+from homolog.core.labelling.extra import has_networks
 
 ROOT = Path(__file__).parents[1]
 PAGES = [

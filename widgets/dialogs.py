@@ -24,7 +24,7 @@ from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.anatomy.dates import interval_text, visit_times
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
-from homolog.core.errors import InputError, Question
+from homolog.core.base.errors import InputError, Question
 from homolog.core.geometry.frames import MILLIMETRES_PER
 from homolog.widgets.parts import Choice, DecimalBox, button, column, label, row
 

@@ -27,7 +27,7 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
-from homolog.core.options import Option
+from homolog.core.base.options import Option
 from homolog.widgets.theme import icon
 
 Part = QWidget | QLayout | None

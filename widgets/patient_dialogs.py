@@ -13,7 +13,7 @@ from homolog.core.analysis.study.norms import Offer
 from homolog.core.anatomy.dates import visit_times
 from homolog.core.anatomy.deep import deep_labels
 from homolog.core.anatomy.visit import Visit
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.io.load import with_scheme
 from homolog.widgets.dialogs import Dialog
 from homolog.widgets.parts import Choice, button, label

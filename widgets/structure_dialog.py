@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QAbstractItemView, QCheckBox, QFileDialog, QLineEdit
 
 from homolog.core.anatomy.labelling import Structure
 from homolog.core.anatomy.visit import Visit
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.io.label_tables import SCHEMES
 from homolog.core.io.load import with_scheme
 from homolog.core.report.wording import Exact, Grid

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from homolog.app.cli.console import say
 from homolog.app.cli.startup import tune_process
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 
 # These warn about things that Homolog checks itself, and pydicom's words may name a patient.
 READER_MODULES = r"(nibabel|nrrd|openpyxl|pydicom|trimesh)\b"

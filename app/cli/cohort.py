@@ -14,12 +14,12 @@ from homolog.app.cli.console import progress_bar, say
 from homolog.app.cli.flags import Reading, Studying
 from homolog.app.cli.options import Flag, Names
 from homolog.core.analysis.study.settings import Study
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 
 if TYPE_CHECKING:
     from homolog.core.analysis.study.run import Finished
-    from homolog.core.progress import Progress
-    from homolog.core.sources import Source
+    from homolog.core.base.progress import Progress
+    from homolog.core.base.sources import Source
 
 FIGURES = (".png", ".pdf", ".svg")
 KeepSize = Annotated[bool, Parameter(negative="--size-free")]
@@ -170,7 +170,7 @@ def score(
     value
         One of the subject's covariates, as in age=71. May be repeated.
     against
-        The group that gives the norms, or "all". By default the cohort's reference group.
+        The controls: a group, COLUMN=GROUP, or "all". It is asked for unless they are certain.
     keep_size
         Measure in real millimetres, or take size out.
     mirror

@@ -13,7 +13,7 @@ from homolog.app.cli.console import print_figures, print_info, print_result, pro
 from homolog.app.cli.flags import Modelling, Reading, each, load_files, readings_of, settings_of
 from homolog.app.cli.options import Flag, Knowledge, Output, write_pdf
 from homolog.app.cli.startup import hidden, import_nibabel_alone
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 
 if TYPE_CHECKING:
     from homolog.core.analysis.matching.result import Match
@@ -82,7 +82,7 @@ def match(
     true_map
         For each input but the first, a table with each vertex's true vertex on the reference, or -1.
     """
-    from homolog.core.rehearsal import regions, rehearsing
+    from homolog.core.examples.rehearsal import regions, rehearsing
 
     with rehearsing(regions):
         import_nibabel_alone()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from homolog.core.progress import Progress
+from homolog.core.base.progress import Progress
 
 if TYPE_CHECKING:
     from homolog.core.analysis.matching.result import Match
@@ -36,7 +36,7 @@ def _bar() -> Iterator[Callable[[str, float], None]]:
     from rich import progress as parts
     from rich.console import Console
 
-    from homolog.core.compiled import stage_name
+    from homolog.core.base.compiled import stage_name
 
     columns = (
         parts.TextColumn("{task.description}"),

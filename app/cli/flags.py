@@ -12,9 +12,9 @@ from cyclopts import Parameter
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.matching.settings import DEFAULT_NOISE, Settings
 from homolog.core.analysis.study.settings import Study
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.base.options import options_of
 from homolog.core.io.options import ReadOptions
-from homolog.core.options import options_of
 
 # Where a flag is not simply the option's name.
 NAMES = {"covariates": "--covariate", "values": "--value"}

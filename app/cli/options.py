@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from homolog.app.cli.flags import each
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 
 if TYPE_CHECKING:
     from homolog.core.analysis.matching.result import Match

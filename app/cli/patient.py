@@ -6,7 +6,7 @@ from pathlib import Path
 
 from homolog.app.cli.console import print_grid, progress_bar, say
 from homolog.app.cli.options import Flag, Names, write_pdf
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 
 
 def patient(

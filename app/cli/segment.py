@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from homolog.app.cli.console import progress_bar, say
 from homolog.app.cli.options import Flag
 from homolog.core.io.atomic import check_targets
-from homolog.core.segmentation.extra import STEPS, require_networks
+from homolog.core.labelling.extra import STEPS, require_networks
 
 if TYPE_CHECKING:
     from homolog.core.geometry.volume import Volume
@@ -39,11 +39,11 @@ def segment(
     surface
         A VTP file for the surface, in correspondence with the cohort, and its map of doubt.
     """
+    from homolog.core.analysis import segmenting
     from homolog.core.analysis.study.result import Cohort
     from homolog.core.io.atomic import check_ending
     from homolog.core.project.file import saved
     from homolog.core.report.segmentation_export import export_segmentation
-    from homolog.core.segmentation import refine
 
     check_ending(out, ".nii.gz", ".nii")
     if surface:
@@ -51,7 +51,7 @@ def segment(
     cohort = saved(prior, Cohort)
     check_targets(filter(None, [out, surface]), overwrite=overwrite, inputs=[file], sources=cohort.sources)
     with progress_bar() as progress:
-        found = refine.segment(
+        found = segmenting.segment(
             _predicted(file, network) if network else file, cohort, name=file.name, progress=progress
         )
         for path in filter(None, [out, surface]):
@@ -75,7 +75,7 @@ def train(
         The structure of each label volume.
     """
     require_networks()
-    from homolog.core.segmentation import training
+    from homolog.core.labelling import training
 
     check_targets([out], overwrite=overwrite, inputs=[table])
     with progress_bar() as progress:
@@ -96,6 +96,6 @@ def predict(scan: Path, /, *, network: Path, out: Path, overwrite: Flag = False)
 def _predicted(scan: Path, network: Path) -> Volume:
     require_networks()
     from homolog.core.io.load import read_volume
-    from homolog.core.segmentation.network import read_network
+    from homolog.core.labelling.network import read_network
 
     return read_network(network)[0].probabilities(read_volume(scan), scan.name)

@@ -9,8 +9,8 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QCursor
 from PyQt6.QtWidgets import QApplication, QMessageBox, QWidget
 
+from homolog.core.base.versions import VERSION
 from homolog.core.report.wording import RESEARCH_USE
-from homolog.core.versions import VERSION
 
 CREDITS = """Free software under the GPL, version 3.
 

@@ -19,7 +19,7 @@ from homolog.app.gui.tasks import Steps
 from homolog.core.analysis.matching.settings import Settings
 from homolog.core.analysis.study.run import run_study
 from homolog.core.anatomy.table import Table
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.examples import cases
 from homolog.core.io.sample import STRUCTURES
 from homolog.core.project.packing import packed_visit

@@ -61,7 +61,7 @@ def launch(opened: Callable[[MainWindow], None], screenshot: Path | None = None)
     doctor.opengl().require()
 
     from homolog.app.gui.window import MainWindow
-    from homolog.core.rehearsal import everything, regions, rehearsing
+    from homolog.core.examples.rehearsal import everything, regions, rehearsing
     from homolog.widgets.theme import THEMES, apply_style, apply_theme
 
     def unexpected(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:

@@ -13,7 +13,7 @@ from homolog.app.gui.tasks import Steps
 from homolog.core.anatomy.labelling import Structure
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.visit import Visit
-from homolog.core.errors import Cancelled, InputError, Question
+from homolog.core.base.errors import Cancelled, InputError, Question
 from homolog.core.io import load
 from homolog.core.io.folders import folder_files
 from homolog.core.io.options import ReadOptions

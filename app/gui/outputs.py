@@ -12,7 +12,7 @@ from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.result import Cohort
-from homolog.core.errors import Question
+from homolog.core.base.errors import Question
 from homolog.core.io.atomic import check_targets, write_file
 from homolog.core.view.viewing import Viewing
 from homolog.widgets.dialogs import FigureDialog, ask

@@ -15,7 +15,7 @@ from homolog.app.gui.outputs import write_one
 from homolog.app.gui.readying import ready_workbook
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.project import checkpoint
 from homolog.core.project.file import open_workbook, save
 from homolog.core.project.workbook import Workbook

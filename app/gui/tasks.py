@@ -11,9 +11,9 @@ from typing import Any
 
 from PyQt6.QtCore import QObject, QThread, QTimer, pyqtSignal
 
-from homolog.core import compiled
-from homolog.core.errors import Cancelled, InputError
-from homolog.core.progress import Progress
+from homolog.core.base import compiled
+from homolog.core.base.errors import Cancelled, InputError
+from homolog.core.base.progress import Progress
 from homolog.core.project.workbook import Slot
 
 POLL_MILLISECONDS = 100

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Shape
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.volume import Volume
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from homolog.core.anatomy.labelling import Labelling, Structure
 from homolog.core.anatomy.names import Side, recognised, side_of, structure_words
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 
 KINDS = ("ventricle", "thalamus", "caudate", "putamen", "pallidum", "hippocampus", "amygdala", "accumbens")
 PLURALS = dict(

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from homolog.core.anatomy.names import Side
+from homolog.core.base.results import Result
 from homolog.core.geometry.surface import Surface, lengths
 from homolog.core.geometry.transform import MIRROR, Similarity, kabsch, robust_kabsch
-from homolog.core.results import Result
 
 FEWEST_LABELS = 8
 # The labels' centroids must spread this far, as an RMS in mm, to count as a head and not one neighbourhood.

@@ -15,14 +15,14 @@ from homolog.core.anatomy.names import Side, names_meant, recognised, side_of, s
 from homolog.core.anatomy.plausibility import Named, Placement, absurd_volume, placement_of
 from homolog.core.anatomy.shape import Mask, Shape
 from homolog.core.anatomy.soundness import soundness_of
-from homolog.core.caching import cached_property
-from homolog.core.errors import InputError, Question, listed
+from homolog.core.base.caching import cached_property
+from homolog.core.base.errors import InputError, Question, listed
+from homolog.core.base.limits import check_vertex_count
+from homolog.core.base.results import Result
+from homolog.core.base.sources import Source
 from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.repair import repair_mask, topology_notes
 from homolog.core.geometry.volume import EMPTY, REDRAW, Volume
-from homolog.core.limits import check_vertex_count
-from homolog.core.results import Result
-from homolog.core.sources import Source
 
 Label = int | str | Sequence[int]
 FEWEST_VOXELS = 8

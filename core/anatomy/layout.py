@@ -12,9 +12,9 @@ from homolog.core.anatomy.names import recognised
 from homolog.core.anatomy.plans import THIRDS, Plan, plan_for
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.unrolling import Unrolled, covariance_of, unrolled
+from homolog.core.base.results import Result
 from homolog.core.geometry.surface import Surface, lengths
 from homolog.core.geometry.transform import MIRROR, Similarity
-from homolog.core.results import Result
 
 # The chart that the regions tile, as half its width and half its height in the latent space's units.
 CHART = np.array([3.3, 2.6])

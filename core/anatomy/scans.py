@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import map_coordinates
 
+from homolog.core.base.results import Result
 from homolog.core.geometry.surface import Surface, dots, unit
-from homolog.core.results import Result
 
 SAMPLES = 1500
 

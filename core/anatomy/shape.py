@@ -12,14 +12,14 @@ from homolog.core.anatomy.heads import Head, side_in_head
 from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.scans import Scan, edge_fit
 from homolog.core.anatomy.soundness import Soundness
-from homolog.core.caching import cached_property
+from homolog.core.base.caching import cached_property
+from homolog.core.base.results import Result
+from homolog.core.base.sources import Source
 from homolog.core.geometry.enclosure import enclosed_volume
 from homolog.core.geometry.frames import LPS_TO_RAS, Frame, Space
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import Similarity
 from homolog.core.geometry.volume import FROM_LPS, World
-from homolog.core.results import Result
-from homolog.core.sources import Source
 
 if TYPE_CHECKING:
     import pyvista as pv

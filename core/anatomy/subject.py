@@ -10,9 +10,9 @@ from homolog.core.anatomy.dates import visit_ages, visit_times
 from homolog.core.anatomy.labelling import Label
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.visit import Visit, new_id
-from homolog.core.errors import InputError
-from homolog.core.results import Result
-from homolog.core.sources import Source
+from homolog.core.base.errors import InputError
+from homolog.core.base.results import Result
+from homolog.core.base.sources import Source
 
 if TYPE_CHECKING:
     import pandas as pd

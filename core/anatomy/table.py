@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.core.results import Result
-from homolog.core.sources import Source
+from homolog.core.base.results import Result
+from homolog.core.base.sources import Source
 
 
 @dataclass(frozen=True, eq=False, repr=False)

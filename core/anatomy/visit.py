@@ -12,8 +12,8 @@ from homolog.core.anatomy.dates import is_immature
 from homolog.core.anatomy.labelling import Label, Labelling, Structure
 from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.shape import Shape
+from homolog.core.base.results import Result
 from homolog.core.geometry.volume import Volume
-from homolog.core.results import Result
 
 
 def new_id() -> str:

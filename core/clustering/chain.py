@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from homolog.core.caching import cached_property
+from homolog.core.base.caching import cached_property
+from homolog.core.base.results import Result
 from homolog.core.clustering.state import Sampler, State
-from homolog.core.results import Result
 
 THINNING = 2
 TRACES = ("log likelihood", "regions", "acceptance")

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from homolog.core.base.compiled import kernel
 from homolog.core.clustering.kernels import REACH
-from homolog.core.compiled import kernel
 
 MOST_ROWS = 1200
 NEIGHBOURS = 10

@@ -11,8 +11,8 @@ from scipy.special import softmax
 
 from homolog.core.anatomy.layout import CHART, EXTRA_PART, RegionKey, lay_out, pieces_of
 from homolog.core.anatomy.shape import Shape
+from homolog.core.base.results import Result
 from homolog.core.registration.correspondence import Correspondence
-from homolog.core.results import Result
 
 # How far a region's prior reaches beyond its border, in units of the template's spread.
 SOFTNESS = 0.06

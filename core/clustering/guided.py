@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.core.caching import cached_property
+from homolog.core.base.caching import cached_property
+from homolog.core.base.compiled import kernel
 from homolog.core.clustering.guide import in_dimensions
 from homolog.core.clustering.kernels import REACH, jumps
 from homolog.core.clustering.maps import Maps, ViewMap
@@ -15,7 +16,6 @@ from homolog.core.clustering.partition import Partition
 from homolog.core.clustering.problem import Problem
 from homolog.core.clustering.state import Record, State
 from homolog.core.clustering.warped import by_view, move_all_points, tied_maps
-from homolog.core.compiled import kernel
 
 # A region's standard deviation over the size of its cell: that of points which fill the cell evenly.
 FILL = 0.29

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaln, gammaln
 
-from homolog.core.caching import cached_property
+from homolog.core.base.caching import cached_property
+from homolog.core.base.compiled import inner, kernel
 from homolog.core.clustering.alignment import aligned_scores, principal_scores
 from homolog.core.clustering.partition import Partition
 from homolog.core.clustering.start import k_means
 from homolog.core.clustering.state import Record, State
-from homolog.core.compiled import inner, kernel
 
 FREQUENCIES = 500
 FOURIER_AXES = 100

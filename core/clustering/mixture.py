@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln
 
+from homolog.core.base.compiled import inner, kernel
 from homolog.core.clustering.partition import Partition
-from homolog.core.compiled import inner, kernel
 
 
 @dataclass(frozen=True)

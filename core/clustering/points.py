@@ -9,14 +9,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
+from homolog.core.base.compiled import kernel
+from homolog.core.base.results import Result
 from homolog.core.clustering.chain import Sample
 from homolog.core.clustering.guide import Guide
 from homolog.core.clustering.models import MODELS
 from homolog.core.clustering.problem import Problem
 from homolog.core.clustering.settings import ClusteringSettings
 from homolog.core.clustering.state import Sampler
-from homolog.core.compiled import kernel
-from homolog.core.results import Result
 
 SMALLEST_REGION = 0.006
 # The samples of a guided model take this many posterior draws of the warp in turn.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.core.caching import cached_property
+from homolog.core.base.caching import cached_property
 from homolog.core.clustering.alignment import aligned_scores
 from homolog.core.clustering.embedding import neighbour_embedding
 from homolog.core.clustering.partition import Partition

@@ -9,15 +9,15 @@ from functools import cached_property, partial
 import numpy as np
 
 from homolog.core.anatomy.layout import RegionKey
+from homolog.core.base.errors import expect_index
+from homolog.core.base.progress import Progress
+from homolog.core.base.results import Result
+from homolog.core.base.threads import one_blas_thread
 from homolog.core.clustering.chain import THINNING, TRACES, Chain, Sample
 from homolog.core.clustering.diagnostics import effective_size, r_hat
 from homolog.core.clustering.models import MODELS
 from homolog.core.clustering.points import RegionMap, RegionModel
 from homolog.core.clustering.settings import ClusteringSettings
-from homolog.core.errors import expect_index
-from homolog.core.progress import Progress
-from homolog.core.results import Result
-from homolog.core.threads import one_blas_thread
 
 # Chains run in blocks of about this many points times sweeps. A run can be shown, saved or stopped between blocks.
 BLOCK = 16_000

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from homolog.core.base.options import Seeded, option
 from homolog.core.clustering.models import MODELS
-from homolog.core.options import Seeded, option
 
 DESCRIPTORS = {"sihks": "SI-HKS", "hks": "HKS", "lbo": "Laplace-Beltrami", "features": "The shapes' own features"}
 

@@ -9,9 +9,9 @@ from math import lgamma
 
 import numpy as np
 
+from homolog.core.base.compiled import inner, kernel
 from homolog.core.clustering.mixture import MixturePrior
 from homolog.core.clustering.partition import Partition
-from homolog.core.compiled import inner, kernel
 
 
 def split_or_merge(latent: np.ndarray, partition: Partition, prior: MixturePrior, rng: np.random.Generator) -> None:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from homolog.core.compiled import REORDERED, inner, kernel
+from homolog.core.base.compiled import REORDERED, inner, kernel
 
 
 @kernel(fastmath=REORDERED)

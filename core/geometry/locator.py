@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.spatial import KDTree
 
-from homolog.core.compiled import kernel
+from homolog.core.base.compiled import kernel
 from homolog.core.geometry.surface import Surface, SurfacePoints, unit
 
 CANDIDATES = 8

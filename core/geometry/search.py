@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.sparse import csr_array
 
-from homolog.core.compiled import inner, kernel
+from homolog.core.base.compiled import inner, kernel
 
 
 def nearest(queries: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from homolog.core.caching import cached_property
-from homolog.core.results import Result, frozen
+from homolog.core.base.caching import cached_property
+from homolog.core.base.results import Result, frozen
 
 if TYPE_CHECKING:
     import pyvista as pv

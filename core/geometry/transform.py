@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from homolog.core.base.results import Result
 from homolog.core.geometry.surface import Surface, lengths
-from homolog.core.results import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from homolog.core.caching import cached_property
-from homolog.core.results import Result
-from homolog.core.sources import Source
+from homolog.core.base.caching import cached_property
+from homolog.core.base.results import Result
+from homolog.core.base.sources import Source
 
 # Labels that were stored with a slope come back this close to whole numbers.
 ROUNDING = 0.02

@@ -10,9 +10,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from homolog.core.errors import InputError, Question, expect
+from homolog.core.base.errors import InputError, Question, expect
+from homolog.core.base.sources import Source, content_digest
 from homolog.core.io.guard import extension
-from homolog.core.sources import Source, content_digest
 
 
 def cache_folder() -> Path:

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from homolog.core.anatomy.names import recognised, side_of, structure_words
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.base.limits import MOST_MESH_BYTES, check_vertex_count
 from homolog.core.geometry.frames import TKRAS_AXES, Frame
 from homolog.core.geometry.transform import Similarity
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.guard import damaged, existing_file, extension, first_bytes, reading
 from homolog.core.io.mesh import MeshFile
 from homolog.core.io.registry import reader
-from homolog.core.limits import MOST_MESH_BYTES, check_vertex_count
 
 TRIANGLE_MAGIC = b"\xff\xff\xfe"
 FREESURFER_MAGIC = (TRIANGLE_MAGIC, b"\xff\xff\xff", b"\xff\xff\xfd")

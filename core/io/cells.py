@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.base.limits import MOST_TABLE_BYTES
 from homolog.core.io.guard import existing_file, extension, reading
-from homolog.core.limits import MOST_TABLE_BYTES
 
 MOST_CELLS = 20_000_000
 # A line that no table has. It goes last, where a quote that is never closed swallows it.

@@ -12,9 +12,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from homolog.core.errors import InputError, Question, listed
+from homolog.core.base.errors import InputError, Question, listed
+from homolog.core.base.sources import Source, content_digest, name_digest
 from homolog.core.io.atomic import check_apart, check_targets, file_name, unwritable, write_file
-from homolog.core.sources import Source, content_digest, name_digest
 
 SUMMARY = "summary.json"
 # Stands in for the summary while the files change places.

@@ -6,7 +6,7 @@ import re
 from itertools import islice
 from pathlib import Path
 
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.io.dicom.catalogue import holds_dicom, series_in
 from homolog.core.io.guard import extension
 from homolog.core.io.registry import READERS

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from homolog.core.errors import InputError
-from homolog.core.limits import MOST_VOXELS
+from homolog.core.base.errors import InputError
+from homolog.core.base.limits import MOST_VOXELS
 
 # No deflate stream unpacks to more than this many times its size.
 BEST_COMPRESSION = 1040

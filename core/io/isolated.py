@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.io.guard import damaged
 
 # A reader gets this many seconds, and as many again for each 50 MB. On a busy machine even its start is slow.

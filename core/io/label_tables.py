@@ -6,7 +6,7 @@ import re
 from importlib.resources import as_file, files
 from pathlib import Path
 
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.io.cells import read_text
 from homolog.core.io.guard import extension
 from homolog.core.io.sheets import read_sheet

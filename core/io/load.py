@@ -18,7 +18,9 @@ from homolog.core.anatomy.shape import UNMARKED, Shape, StoredMesh
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.table import Table
 from homolog.core.anatomy.visit import Visit
-from homolog.core.errors import InputError, Question
+from homolog.core.base.errors import InputError, Question
+from homolog.core.base.options import documenting
+from homolog.core.base.sources import Source, sources_of
 from homolog.core.geometry.frames import MILLIMETRES_PER, Space, Units
 from homolog.core.geometry.repair import repair_mesh, topology_notes
 from homolog.core.geometry.surface import Surface
@@ -34,8 +36,6 @@ from homolog.core.io.registry import reader_for, stem
 from homolog.core.io.sheets import sheet_of_frame
 from homolog.core.io.tables import table_of
 from homolog.core.io.volume_files import checked_layers, read_dicom, read_layers
-from homolog.core.options import documenting
-from homolog.core.sources import Source, sources_of
 
 
 def mesh_shape(path: Path, mesh: MeshFile) -> Shape:

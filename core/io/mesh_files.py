@@ -11,13 +11,13 @@ from typing import cast
 
 import numpy as np
 
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.base.limits import MOST_MESH_BYTES, check_vertex_count
 from homolog.core.geometry.frames import LPS_TO_RAS, Space
 from homolog.core.io.guard import damaged, existing_file, extension, first_bytes, reading
 from homolog.core.io.isolated import read_isolated
 from homolog.core.io.mesh import MeshFile
 from homolog.core.io.registry import reader, reader_for
-from homolog.core.limits import MOST_MESH_BYTES, check_vertex_count
 
 # A line of coordinates, as a program writes it that follows a German or French locale.
 DECIMAL_COMMAS = re.compile(

@@ -11,7 +11,7 @@ import nibabel as nib
 import numpy as np
 from nibabel.affines import voxel_sizes
 
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.geometry.volume import NO_ORIENTATION, UNKNOWN_SIDES, Volume, World
 from homolog.core.io.guard import (
     HEADER_UNITS,

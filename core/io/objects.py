@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from homolog.core.anatomy.shape import Shape
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.geometry.frames import Space
 from homolog.core.io.mesh import MeshFile
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from homolog.core.options import Options, option
+from homolog.core.base.options import Options, option
 
 
 @dataclass(frozen=True, kw_only=True)

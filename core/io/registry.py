@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from homolog.core.errors import InputError, Question
+from homolog.core.base.errors import InputError, Question
 from homolog.core.io.guard import existing_file, extension
 
 Kind = Literal["volume", "mesh", "table"]

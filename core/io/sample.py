@@ -6,7 +6,7 @@ from importlib.resources import as_file, files
 
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.visit import Visit
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.io.load import read_visit
 from homolog.core.io.options import ReadOptions
 

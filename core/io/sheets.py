@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from homolog.core.errors import InputError, listed
+from homolog.core.base.errors import InputError, listed
 from homolog.core.io.cells import Cells, Row, read_cells
 
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)

@@ -12,13 +12,13 @@ import numpy as np
 
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.base.sources import sources_of
 from homolog.core.geometry.frames import LPS_TO_RAS
 from homolog.core.io.cells import read_text
 from homolog.core.io.guard import extension, reading
 from homolog.core.io.registry import reader
 from homolog.core.io.sheets import Sheet, heading_key, is_number, read_sheet
-from homolog.core.sources import sources_of
 
 MOST_ROWS = 20_000
 FEWEST_ROWS = 8

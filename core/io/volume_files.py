@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from homolog.core.base.sources import Source, sources_of
 from homolog.core.geometry.volume import FROM_LPS, NO_ORIENTATION, Volume, World
 from homolog.core.io.dicom.catalogue import holds_dicom, is_dicom
 from homolog.core.io.guard import (
@@ -21,7 +22,6 @@ from homolog.core.io.guard import (
     reading,
 )
 from homolog.core.io.registry import reader, reader_for, stem
-from homolog.core.sources import Source, sources_of
 
 
 def read_layers(path: Path, *, labels: bool, image: Volume | None = None) -> list[Volume]:

@@ -11,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from homolog.core.base.results import Deferred
 from homolog.core.project.store import Dataset
-from homolog.core.results import Deferred
 
 # By the identity of a value or a tree: itself, to keep that identity taken, and what it became.
 Memo = dict[int, tuple[Any, Any]]

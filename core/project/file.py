@@ -14,7 +14,8 @@ from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.run import templates_of
 from homolog.core.analysis.study.templates import Templates
-from homolog.core.errors import InputError, as_path, expect
+from homolog.core.base.errors import InputError, as_path, expect
+from homolog.core.base.versions import VERSION
 from homolog.core.io.atomic import check_targets, write_file
 from homolog.core.io.guard import damaged, existing_file, reading
 from homolog.core.project.format2 import with_shared_visits
@@ -23,7 +24,6 @@ from homolog.core.project.project import Project
 from homolog.core.project.schema import FILE
 from homolog.core.project.store import OpenFile, tree_bytes
 from homolog.core.project.workbook import Workbook
-from homolog.core.versions import VERSION
 
 Saved = TypeVar("Saved", Match, Cohort)
 FORMAT_VERSION = 3

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from homolog.core.base.sources import name_digest
 from homolog.core.project.store import Tree
-from homolog.core.sources import name_digest
 
 # For each kind of record, the fields whose names changed.
 RENAMED = {

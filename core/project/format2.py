@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from homolog.core.anatomy.dates import visit_ages, visit_times
 from homolog.core.anatomy.visit import new_id
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.project.store import Tree
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from homolog.core.analysis.change.movement import movements
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.quality.shapes import fit_checks
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study.result import Cohort, with_summary_checks
 from homolog.core.anatomy.cropping import with_scan_cropped
 from homolog.core.anatomy.shape import Shape
+from homolog.core.base.verdict import Check
 from homolog.core.geometry.enclosure import enclosed_volume
 from homolog.core.geometry.surface import Surface
 from homolog.core.io.guard import before_any_path

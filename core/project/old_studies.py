@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study.kept_columns import only_variables
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.variables import rate_covariates
-from homolog.core.errors import listed
+from homolog.core.base.errors import listed
+from homolog.core.base.verdict import Check
 
 # A name, in backticks if it holds an operator.
 NAME = r"\s*(?:`([^`]+)`|([^`+*:~]*[^`+*:~\s]))\s*"

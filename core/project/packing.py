@@ -10,8 +10,8 @@ from scipy import ndimage
 
 from homolog.core.anatomy.labelling import Labelling
 from homolog.core.anatomy.visit import Visit
+from homolog.core.base.results import Deferred, Result
 from homolog.core.geometry.volume import Census, Volume
-from homolog.core.results import Deferred, Result
 
 # A label wider than this from left to right, in mm, may be the skin or the skull and show a face. It is not kept.
 WIDEST = 110.0

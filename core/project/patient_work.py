@@ -14,10 +14,10 @@ from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.anatomy.deep import Deep, deep_labels
 from homolog.core.anatomy.subject import Subject, dated_together
 from homolog.core.anatomy.visit import Visit
+from homolog.core.base.progress import Progress
+from homolog.core.base.sources import Source
 from homolog.core.geometry.volume import Volume
-from homolog.core.progress import Progress
 from homolog.core.project.project import Input, Project
-from homolog.core.sources import Source
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,10 +18,10 @@ from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.subject import dated_together
 from homolog.core.anatomy.table import Table
 from homolog.core.anatomy.visit import Visit, new_id
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.base.versions import VERSION
 from homolog.core.geometry.volume import Volume
 from homolog.core.registration.correspondence import Correspondence
-from homolog.core.versions import VERSION
 
 # Fields of a shape that a result can take on without a new run.
 COSMETIC = {"name", "scan", "arrays", "sources"}

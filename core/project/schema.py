@@ -22,7 +22,6 @@ from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.settings import Settings
 from homolog.core.analysis.measuring.result import Asymmetry, NormativeScore, StructureResult, SurfaceMap
 from homolog.core.analysis.patient.result import Patient
-from homolog.core.analysis.quality.verdict import Verdict
 from homolog.core.anatomy.heads import Head
 from homolog.core.anatomy.labelling import Edit, Labelling
 from homolog.core.anatomy.layout import RegionKey
@@ -31,6 +30,7 @@ from homolog.core.anatomy.soundness import Soundness
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.table import Table
 from homolog.core.anatomy.visit import Visit
+from homolog.core.base.verdict import Verdict
 from homolog.core.clustering.chain import Chain, Sample
 from homolog.core.clustering.guide import Guide
 from homolog.core.clustering.partition import Partition
@@ -39,6 +39,7 @@ from homolog.core.clustering.result import Clustering
 from homolog.core.clustering.state import State
 from homolog.core.geometry.frames import Frame
 from homolog.core.geometry.volume import Census, Volume
+from homolog.core.labelling.refine import Segmentation
 from homolog.core.project.codecs import Array, Group, Items, Json, Keyed, Memo, OnDemand, OneOf, Sparse, Wrapped
 from homolog.core.project.packing import PackedLabels, packed, packing_of
 from homolog.core.project.patient_work import PatientWork
@@ -65,7 +66,6 @@ from homolog.core.project.schema_study import BRAIN_COHORT, COHORT, STUDY, TEMPL
 from homolog.core.project.workbook import SegmentWork, StudyWork, Workbook
 from homolog.core.registration.correspondence import Correspondence
 from homolog.core.registration.maps import CorrespondenceMap, FitQuality, PairwiseRegistration, PoseHypothesis
-from homolog.core.segmentation.refine import Segmentation
 
 # Inputs
 SHAPE = Group(

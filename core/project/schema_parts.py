@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.anatomy.deep import Deep
 from homolog.core.anatomy.scans import Scan
+from homolog.core.base.sources import Source
+from homolog.core.base.verdict import Check
 from homolog.core.geometry.surface import Surface, SurfacePoints
 from homolog.core.geometry.transform import Similarity
 from homolog.core.project.codecs import Array, Codec, Group, Items, Json, OnDemand
-from homolog.core.sources import Source
 
 VALUE = Codec()
 VALUES = Json(Items(VALUE))

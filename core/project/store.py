@@ -16,8 +16,8 @@ from typing import IO, Any
 import h5py
 import numpy as np
 
+from homolog.core.base.results import Deferred
 from homolog.core.io.guard import in_temporary_folder
-from homolog.core.results import Deferred
 
 # The file starts with a block that HDF5 leaves alone, which holds the SHA-256 of all that follows.
 SEAL_BYTES = 512

@@ -16,14 +16,14 @@ from homolog.core.analysis.study.templates import Templates
 from homolog.core.anatomy.cropping import scan_around
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.visit import Visit
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.base.progress import Progress
+from homolog.core.base.sources import Source
 from homolog.core.geometry.volume import Volume
-from homolog.core.progress import Progress
+from homolog.core.labelling.evidence import map_shape
+from homolog.core.labelling.refine import Segmentation
 from homolog.core.project.patient_work import PatientWork
 from homolog.core.project.project import Project
-from homolog.core.segmentation.evidence import map_shape
-from homolog.core.segmentation.refine import Segmentation
-from homolog.core.sources import Source
 
 # A part of a workbook: the number of one of its matches, or the name of another field.
 Slot = int | Literal["patient", "study", "segmenting"]

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from homolog.core.caching import cached_property
-from homolog.core.errors import expect_index
+from homolog.core.base.caching import cached_property
+from homolog.core.base.errors import expect_index
+from homolog.core.base.progress import Progress
+from homolog.core.base.results import Result
 from homolog.core.geometry.locator import Locator
 from homolog.core.geometry.surface import Surface, SurfacePoints, unit
 from homolog.core.geometry.transform import Similarity
-from homolog.core.progress import Progress
 from homolog.core.registration.cloud import NORMAL_WEIGHT
 from homolog.core.registration.maps import CorrespondenceMap, PairwiseRegistration
 from homolog.core.registration.template import Member, NoMean, mean_template
-from homolog.core.results import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import expit
 
-from homolog.core.caching import cached_property
+from homolog.core.base.caching import cached_property
 from homolog.core.geometry.locator import Locator
 from homolog.core.geometry.surface import Surface, lengths, unit
 from homolog.core.registration.calibration import RADIUS_WEIGHTS

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from homolog.core.base.results import Result
 from homolog.core.geometry.surface import SurfacePoints
 from homolog.core.geometry.transform import Similarity
-from homolog.core.results import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)

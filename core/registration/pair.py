@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from homolog.core.base.progress import Progress
 from homolog.core.geometry.surface import lengths
 from homolog.core.geometry.transform import Similarity, kabsch
-from homolog.core.progress import Progress
 from homolog.core.registration.articulated.maps import articulated_maps
 from homolog.core.registration.articulated.route import Bending
 from homolog.core.registration.articulated.search import ArticulatedHypothesis

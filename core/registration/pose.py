@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from homolog.core.caching import cached_property
+from homolog.core.base.caching import cached_property
+from homolog.core.base.progress import Progress
 from homolog.core.geometry.transform import Similarity, kabsch
-from homolog.core.progress import Progress
 from homolog.core.registration.calibration import POSE_WEIGHTS
 from homolog.core.registration.energy import LandmarkPairs
 from homolog.core.registration.gp_warp import QUICK, TOKEN, Effort, WarpFit, fit_warp

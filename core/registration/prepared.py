@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.spatial import KDTree
 
-from homolog.core.caching import cached_property
+from homolog.core.base.caching import cached_property
 from homolog.core.geometry.locator import Locator
 from homolog.core.geometry.search import farthest_points
 from homolog.core.geometry.surface import Surface, SurfacePoints, dots, unit

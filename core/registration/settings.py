@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from homolog.core.options import Seeded, option
+from homolog.core.base.options import Seeded, option
 
 ROUTES = {"auto": "Automatic", "smooth": "Smooth", "articulated": "Bent"}
 

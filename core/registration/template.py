@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from homolog.core.base.progress import Progress
 from homolog.core.geometry.locator import Locator
 from homolog.core.geometry.surface import Surface, SurfacePoints, dots
 from homolog.core.geometry.transform import Similarity
-from homolog.core.progress import Progress
 from homolog.core.registration.cloud import NORMAL_WEIGHT, Cloud, interpolation_matrix
 from homolog.core.registration.energy import LandmarkPairs
 from homolog.core.registration.gp_warp import BRIEF, FULL

@@ -7,7 +7,7 @@ import numpy as np
 from homolog.core.analysis.study.brains import BrainCohort, StructureCohort
 from homolog.core.analysis.study.controls import choose_controls
 from homolog.core.analysis.study.norms import adjusted_for
-from homolog.core.errors import Question
+from homolog.core.base.errors import Question
 from homolog.core.geometry.repair import counted
 from homolog.core.report import cohort_wording
 from homolog.core.report.cohort_wording import p_cell, p_text

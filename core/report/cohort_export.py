@@ -12,7 +12,7 @@ from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.normative import Score
 from homolog.core.analysis.study.records import cluster_records
 from homolog.core.analysis.study.result import Cohort
-from homolog.core.errors import as_path, expect
+from homolog.core.base.errors import as_path, expect
 from homolog.core.io.export_folder import check_export, write_export
 from homolog.core.io.vtk_writer import vtk_file
 from homolog.core.report import cohort_wording, study_files, study_methods

@@ -11,7 +11,7 @@ from homolog.core.analysis.study.normative import Score
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.significant import SignificantCluster
-from homolog.core.errors import listed
+from homolog.core.base.errors import listed
 from homolog.core.report.wording import Cell, Grid, Worded, quality_line
 from homolog.core.stats.design import Variable, Variables
 from homolog.core.stats.effects import LEVEL, EffectTest, SignificantShares, VolumeEffect

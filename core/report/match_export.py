@@ -9,13 +9,13 @@ from homolog.core.analysis.matching.inputs import with_distinct_names
 from homolog.core.analysis.matching.result import Match
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
-from homolog.core.errors import InputError, as_path, expect
+from homolog.core.base.errors import InputError, as_path, expect
+from homolog.core.base.sources import Source
 from homolog.core.io.atomic import file_name
 from homolog.core.io.export_folder import check_export, write_export
 from homolog.core.report import tables
 from homolog.core.report.meshes import ShapeFiles
 from homolog.core.report.wording import parts_grid, region_grid
-from homolog.core.sources import Source
 from homolog.core.viz.colouring import colouring
 
 # For each format, the endings of a shape's files and what makes them.

@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from homolog.core.analysis.matching.explore import carry
 from homolog.core.analysis.matching.result import Match
 from homolog.core.anatomy.shape import Shape
-from homolog.core.caching import cached_property
+from homolog.core.base.caching import cached_property
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import Similarity
 from homolog.core.io.vtk_writer import vtk_file

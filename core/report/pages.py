@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from homolog.core.analysis.matching.explore import volume_series
 from homolog.core.analysis.matching.result import Match
-from homolog.core.analysis.quality.verdict import Verdict
+from homolog.core.base.verdict import Verdict
 from homolog.core.report import wording
 from homolog.core.report.wording import Grid
 from homolog.core.viz.cameras import standard_views

@@ -8,7 +8,7 @@ from pathlib import Path
 from homolog.core.analysis.measuring.result import StructureResult
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.anatomy.deep import Deep
-from homolog.core.errors import InputError, as_path, expect
+from homolog.core.base.errors import InputError, as_path, expect
 from homolog.core.io.export_folder import check_export, write_export
 from homolog.core.io.vtk_writer import vtk_file
 from homolog.core.report import patient_wording

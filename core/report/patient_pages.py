@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from homolog.core.analysis.patient.result import Patient
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.report import patient_tables, patient_wording
 from homolog.core.report.pages import Pages
 from homolog.core.viz import patient_views

@@ -12,7 +12,7 @@ from homolog.core.analysis.measuring.asymmetry import MARKED_SHORTFALL
 from homolog.core.analysis.measuring.result import StructureResult, SurfaceMap, is_finding
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.anatomy.dates import interval_words
-from homolog.core.errors import listed
+from homolog.core.base.errors import listed
 from homolog.core.geometry.repair import counted
 from homolog.core.report.wording import size_words
 

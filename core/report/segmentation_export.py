@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from homolog.core.errors import as_path, expect
+from homolog.core.base.errors import as_path, expect
 from homolog.core.io.atomic import check_ending, check_targets, write_file
 from homolog.core.io.guard import extension
 from homolog.core.io.nifti_writer import labelled, write_volume
 from homolog.core.io.vtk_writer import vtk_file
-from homolog.core.segmentation.refine import Segmentation
+from homolog.core.labelling.refine import Segmentation
 
 
 def export_segmentation(found: Segmentation, path: str | Path, *, overwrite: bool = False) -> None:

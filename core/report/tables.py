@@ -13,7 +13,7 @@ import numpy as np
 from homolog.core.analysis.change.figures import Estimate
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.scores import label_scores
-from homolog.core.analysis.quality.verdict import Check
+from homolog.core.base.verdict import Check
 from homolog.core.registration.maps import PoseHypothesis
 from homolog.core.report import wording
 from homolog.core.report.wording import Cell, Exact, Grid, Worded

@@ -14,10 +14,10 @@ from homolog.core.analysis.change.volumes import Interval
 from homolog.core.analysis.matching.explore import Spot
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.settings import Settings
-from homolog.core.analysis.quality.verdict import Verdict
 from homolog.core.anatomy.dates import interval_words
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
+from homolog.core.base.verdict import Verdict
 from homolog.core.clustering.models import MODELS
 from homolog.core.clustering.result import MIXED_R_HAT
 from homolog.core.clustering.settings import DESCRIPTORS

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.core.results import Result
+from homolog.core.base.results import Result
 from homolog.core.stats.resampling import p_value
 
 FOLDS = 5

@@ -9,9 +9,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from homolog.core.caching import cached_property
-from homolog.core.errors import InputError
-from homolog.core.results import Result
+from homolog.core.base.caching import cached_property
+from homolog.core.base.errors import InputError
+from homolog.core.base.results import Result
 
 # With less of its variance left after the covariates, an effect cannot be told from theirs.
 LEAST_INDEPENDENT = 0.05

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.core.results import Result
+from homolog.core.base.results import Result
 
 LEVEL = 0.05
 STATISTIC = "Cubic mean of F"

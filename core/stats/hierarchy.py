@@ -12,13 +12,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from homolog.core.compiled import inner, kernel
+from homolog.core.base.compiled import inner, kernel
+from homolog.core.base.progress import Progress
+from homolog.core.base.results import Result
 from homolog.core.geometry.search import farthest_points
 from homolog.core.geometry.spectrum import laplace_spectrum
 from homolog.core.geometry.surface import Surface, dots, unit
-from homolog.core.progress import Progress
 from homolog.core.registration.cloud import NORMAL_WEIGHT
-from homolog.core.results import Result
 from homolog.core.stats import kendall
 from homolog.core.stats.defects import without_defects
 from homolog.core.stats.shape_space import Modes, ShapeSpace

@@ -8,10 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.base.progress import Progress
 from homolog.core.geometry.diffusion import diffused
 from homolog.core.geometry.surface import Surface
-from homolog.core.progress import Progress
 from homolog.core.stats.design import Design, Variables, comparison, other_design
 from homolog.core.stats.effects import LEVEL, STATISTIC, EffectTest, OtherComparison, VolumeEffect, strongest
 from homolog.core.stats.family import Family

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
+from homolog.core.base.results import Result
 from homolog.core.clustering.start import k_means
-from homolog.core.results import Result
 from homolog.core.stats import kendall
 
 MOST_AXES = 6

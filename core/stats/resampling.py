@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.core.progress import Progress
+from homolog.core.base.progress import Progress
 from homolog.core.stats.design import Design, group_sums
 
 # Resamples are worked through in batches of about this many numbers, which stay in the processor's cache.

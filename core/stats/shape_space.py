@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.core.caching import cached_property
+from homolog.core.base.caching import cached_property
+from homolog.core.base.results import Result
 from homolog.core.geometry.surface import Surface, dots, unit
-from homolog.core.results import Result
 from homolog.core.stats import kendall
 
 MOST_MODES = 50

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from homolog.core.compiled import kernel
+from homolog.core.base.compiled import kernel
 from homolog.core.geometry.surface import Surface
 
 # Heights below this add little to any peak's score, and are two thirds of a map of noise and of the work.

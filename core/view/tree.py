@@ -11,6 +11,7 @@ from homolog.core.project.project import Project
 from homolog.core.project.structures import offers, structure_title
 from homolog.core.project.workbook import Workbook
 from homolog.core.report import wording
+from homolog.core.report.cohort_wording import head_count
 
 # What a click on a row asks for: a kind of thing, and which of them.
 Target = tuple[str, int]
@@ -123,7 +124,7 @@ def _results(workbook: Workbook) -> Node:
         detail = "out of date" if workbook.patient.stale else detail
         rows.append(Node("Whole brain", detail, "structure", ("patient", 0), current=workbook.page == "patient"))
     if (cohort := workbook.study.cohort) is not None:
-        detail = "out of date" if workbook.study.out_of_date else f"{len(cohort.ids)} subjects"
+        detail = "out of date" if workbook.study.out_of_date else head_count(cohort.person_of)
         of = cohort.structure if isinstance(cohort, Cohort) else counted(len(cohort.structures), "structure")
         detail = ", ".join(filter(None, [of, detail]))
         rows.append(Node("Study", detail, "study", ("study", 0), current=workbook.page == "study"))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from homolog.core.anatomy.shape import Shape
-from homolog.core.caching import cached_property
+from homolog.core.base.caching import cached_property
 from homolog.core.geometry.surface import unit
 from homolog.core.geometry.transform import Similarity
 

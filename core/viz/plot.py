@@ -15,10 +15,10 @@ from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.normative import Score
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.shape import Shape
+from homolog.core.base.errors import InputError, expect
 from homolog.core.clustering.result import Clustering
-from homolog.core.errors import InputError, expect
+from homolog.core.labelling.refine import Segmentation
 from homolog.core.registration.correspondence import Correspondence
-from homolog.core.segmentation.refine import Segmentation
 from homolog.core.viz.brain_figure import brain_figure
 from homolog.core.viz.cameras import standard_views
 from homolog.core.viz.cohort_views import map_picture, maps, score_picture

@@ -11,8 +11,8 @@ from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.volume import Volume
+from homolog.core.labelling.evidence import map_shape
 from homolog.core.project.workbook import SegmentWork
-from homolog.core.segmentation.evidence import map_shape
 from homolog.core.viz.arrangements import side_by_side
 from homolog.core.viz.colouring import Colouring, round_top, scaled
 from homolog.core.viz.layers import Outline, ScanLayer, Scene

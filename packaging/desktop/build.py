@@ -47,7 +47,7 @@ def main(target: Path) -> None:
         freeze = ["-m", "PyInstaller", "--noconfirm", "--log-level", "WARN", "--distpath", str(target.resolve())]
         subprocess.run([sys.executable, *freeze, str(HERE / "homolog.spec")], cwd=scratch, check=True)
     bundle = target / "Homolog"
-    rehearsal = ["-P", "-m", "homolog.core.rehearsal", "regions", "everything"]
+    rehearsal = ["-P", "-m", "homolog.core.examples.rehearsal", "regions", "everything"]
     subprocess.run([bundle / "homolog", *rehearsal], check=True)
     gather_licences(bundle)
     if sys.platform == "linux":

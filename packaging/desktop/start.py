@@ -5,7 +5,7 @@ import platform
 import runpy
 import sys
 
-CHILDREN = ("homolog.core.io.isolated", "homolog.core.rehearsal")
+CHILDREN = ("homolog.core.io.isolated", "homolog.core.examples.rehearsal")
 
 
 def use_shipped_kernels() -> None:

@@ -98,7 +98,7 @@ def test_a_study_gives_a_figure_a_report_and_an_export(user, page, tmp_path):
 
 
 def test_a_new_subject_is_scored(user, page, study_table):
-    user.will(lambda dialog: dialog.against.choose("group=control"))
+    user.will(lambda dialog: dialog.controls.choose("group=control"))
     user.does("Score a subject", study_table.with_name("3.ply"))
     assert "more unusual than" in user.window.workspace.readout.text()
 

@@ -18,10 +18,10 @@ import homolog.core as hl
 from homolog.core.analysis.matching import run
 from homolog.core.analysis.matching.settings import Settings
 from homolog.core.analysis.study.settings import Study
+from homolog.core.base.options import options_of
 from homolog.core.clustering.settings import ClusteringSettings
 from homolog.core.io.options import ReadOptions
 from homolog.core.io.sheets import sheet_of_frame
-from homolog.core.options import options_of
 from homolog.core.registration.settings import RegistrationSettings
 
 FUNCTIONS = [name for name in hl.__all__ if inspect.isfunction(getattr(hl, name))]

@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-from homolog.core import rehearsal
+from homolog.core.examples import rehearsal
 
 MATCH = """
 from numba.core import event
@@ -13,7 +13,7 @@ print(*{own.data["dispatcher"].py_func.__module__ for _, own in recorder.buffer}
 """
 REHEARSE = """
 import subprocess
-from homolog.core.rehearsal import regions, rehearsing
+from homolog.core.examples.rehearsal import regions, rehearsing
 subprocess.Popen = None
 with rehearsing(regions):
     pass
@@ -25,7 +25,7 @@ def test_once_rehearsed_a_match_compiles_none_of_the_sampler_and_no_child_is_sta
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
         return subprocess.run([sys.executable, *words], env=environment, check=True, capture_output=True, text=True)
 
-    python("-m", "homolog.core.rehearsal", "regions")
+    python("-m", "homolog.core.examples.rehearsal", "regions")
     compiled = python("-c", MATCH).stdout
     assert "homolog.core.geometry" in compiled and "homolog.core.clustering" not in compiled
     python("-c", REHEARSE)

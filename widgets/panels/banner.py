@@ -7,7 +7,7 @@ from textwrap import shorten
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QLabel, QWidget
 
-from homolog.core.analysis.quality.verdict import LEVELS
+from homolog.core.base.verdict import LEVELS
 from homolog.core.view.viewing import Headline
 from homolog.widgets.parts import column, explained, heading, label, row, tip
 

@@ -10,7 +10,7 @@ from PyQt6.QtCore import QSignalBlocker
 from PyQt6.QtWidgets import QCheckBox, QFormLayout
 
 from homolog.core.analysis.matching.settings import Settings
-from homolog.core.options import options_of
+from homolog.core.base.options import options_of
 from homolog.core.view.matching import MatchView
 from homolog.widgets.panels.chains import ChainsPanel
 from homolog.widgets.panels.validation import ValidationPanel

@@ -18,8 +18,8 @@ from PyQt6.QtWidgets import (
 )
 
 from homolog.core.analysis.study.settings import MOST_CLUSTERS, Study
+from homolog.core.base.options import Option, options_of
 from homolog.core.io.options import ReadOptions
-from homolog.core.options import Option, options_of
 from homolog.widgets.parts import Choice, Folded, button, explained, holding, number_box, row, tip
 
 CHOICES: dict[str, dict[Any, str]] = {

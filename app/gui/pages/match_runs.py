@@ -15,8 +15,8 @@ from homolog.core.analysis.matching.inputs import check_inputs
 from homolog.core.analysis.matching.labels import RegionLabels
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.settings import Settings
-from homolog.core.errors import InputError, Question
-from homolog.core.progress import Progress
+from homolog.core.base.errors import InputError, Question
+from homolog.core.base.progress import Progress
 from homolog.core.project.structures import structure_title
 from homolog.core.view.matching import MatchView
 from homolog.widgets import dialogs

@@ -17,7 +17,7 @@ from homolog.app.gui.readying import ready_patient, ready_project
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
 from homolog.core.analysis.patient.result import Patient
-from homolog.core.progress import Progress
+from homolog.core.base.progress import Progress
 from homolog.core.project.workbook import Slot
 from homolog.core.report.patient_export import export_patient
 from homolog.core.report.patient_wording import headline

@@ -15,11 +15,11 @@ from homolog.core.analysis.patient.scan import with_scan
 from homolog.core.analysis.study.norms import offer_of
 from homolog.core.anatomy.deep import deep_labels
 from homolog.core.anatomy.visit import Visit
-from homolog.core.errors import Cancelled, InputError
+from homolog.core.base.errors import Cancelled, InputError
+from homolog.core.base.progress import Progress
 from homolog.core.io import load
 from homolog.core.io.options import ReadOptions
 from homolog.core.io.registry import reader_for
-from homolog.core.progress import Progress
 from homolog.core.project.file import open_norms
 from homolog.core.project.packing import packed_visit
 from homolog.core.project.patient_work import PatientWork

@@ -15,17 +15,17 @@ from homolog.app.gui.pages.page import Page
 from homolog.app.gui.readying import ready_segmenting
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
+from homolog.core.analysis.segmenting import segment
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.visit import Visit
+from homolog.core.base.progress import Progress
 from homolog.core.io.atomic import file_name
 from homolog.core.io.load import read_volume
-from homolog.core.progress import Progress
+from homolog.core.labelling import extra
+from homolog.core.labelling.evidence import checked, looks_like_map, read_probabilities
 from homolog.core.project.file import saved
 from homolog.core.project.workbook import SegmentWork, Slot
 from homolog.core.report.segmentation_export import export_segmentation
-from homolog.core.segmentation import extra
-from homolog.core.segmentation.evidence import checked, looks_like_map, read_probabilities
-from homolog.core.segmentation.refine import segment
 from homolog.core.view.segmenting import SegmentView
 from homolog.widgets.dialogs import ask
 from homolog.widgets.panels.start import Prompt
@@ -142,7 +142,7 @@ class SegmentPage(Page):
     def _run_network(self) -> None:
         def make(path: Path, work: SegmentWork, _: Progress) -> SegmentWork:
             extra.require_networks()
-            from homolog.core.segmentation.network import read_network
+            from homolog.core.labelling.network import read_network
 
             assert work.scan is not None
             return work.with_map(
@@ -175,7 +175,7 @@ class SegmentPage(Page):
 
     def _train(self) -> None:
         def work(table: Path, out: Path, structure: str, count: int, progress: Progress) -> float:
-            from homolog.core.segmentation.training import train
+            from homolog.core.labelling.training import train
 
             return train(table, out, structure or None, count, 0, progress).dice
 

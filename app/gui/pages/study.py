@@ -17,14 +17,15 @@ from homolog.app.gui.pages.study_results import StudyResults
 from homolog.app.gui.pages.study_runs import StudyRuns
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
-from homolog.core.analysis.study.keys import FILE_HEADINGS, JOINED_ID
+from homolog.core.analysis.study.keys import JOINED_ID
 from homolog.core.analysis.study.loading import first_visit
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.run import Finished
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import subject_sheet
 from homolog.core.analysis.study.variables import HEAD_SIZE
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.io.listings import FILE_HEADINGS
 from homolog.core.io.sheets import heading_key
 from homolog.core.project.file import open_templates
 from homolog.core.project.workbook import Slot, StudyWork

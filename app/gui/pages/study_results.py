@@ -11,7 +11,7 @@ from homolog.app.gui.tasks import Steps
 from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.inspection import inspected
 from homolog.core.analysis.study.result import Cohort
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.view.study import StudyView
 from homolog.core.viz import cohort_views
 from homolog.widgets.panels.brains import BrainPanels

@@ -15,9 +15,9 @@ from homolog.core.analysis.study.norms import offer_of
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.run import Finished
 from homolog.core.anatomy.shape import Shape
-from homolog.core.errors import InputError, Question
+from homolog.core.base.errors import InputError, Question
+from homolog.core.base.progress import Progress
 from homolog.core.io.load import load
-from homolog.core.progress import Progress
 from homolog.core.project.workbook import StudyWork
 from homolog.core.view.study import StudyView
 from homolog.widgets.dialogs import ask_mirror

@@ -11,9 +11,9 @@ from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.change.volumes import Interval
 from homolog.core.anatomy.heads import fit_heads
 from homolog.core.anatomy.shape import Shape
+from homolog.core.base.results import Result
 from homolog.core.geometry.surface import Surface
 from homolog.core.registration.correspondence import Correspondence, Matches
-from homolog.core.results import Result
 
 # A region has figures if at least this share of it has a counterpart.
 LEAST_MATCHED = 0.5

@@ -9,10 +9,10 @@ import numpy as np
 
 from homolog.core.anatomy.heads import HeadFit, fit_heads
 from homolog.core.anatomy.shape import Shape
+from homolog.core.base.results import Result
 from homolog.core.geometry.surface import dots, lengths, unit
 from homolog.core.geometry.transform import Similarity, robust_kabsch
 from homolog.core.registration.correspondence import Correspondence
-from homolog.core.results import Result
 
 # The gap in mm between the head's alignment and the structure's own, up to which the head's is taken.
 STRUCTURE_AGREES = 4.0

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from homolog.core.anatomy.names import recognised
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.io.cells import read_text
 from homolog.core.io.guard import reading
 from homolog.core.io.sheets import is_number

@@ -8,7 +8,7 @@ import numpy as np
 
 from homolog.core.analysis.change.figures import ShapeChange
 from homolog.core.analysis.change.repeatability import Repeatability
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 
 
 def estimate_repeatability(rescans: Iterable[tuple[np.ndarray, ShapeChange]]) -> Repeatability:

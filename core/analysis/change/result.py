@@ -20,8 +20,8 @@ from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.change.volumes import VolumeChange, volume_change
 from homolog.core.anatomy.dates import SHORTEST_FOR_RATE
 from homolog.core.anatomy.shape import Shape
+from homolog.core.base.results import Result
 from homolog.core.registration.correspondence import Correspondence
-from homolog.core.results import Result
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -27,14 +27,14 @@ from homolog.core.anatomy.labelling import Label
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.table import Table
+from homolog.core.base.errors import InputError, expect
+from homolog.core.base.options import documenting
+from homolog.core.base.progress import Progress, Reporter
 from homolog.core.clustering.result import Clustering
 from homolog.core.clustering.settings import ClusteringSettings
-from homolog.core.errors import InputError, expect
 from homolog.core.geometry.descriptors import describe
 from homolog.core.io.load import load, paired_by_name
 from homolog.core.io.objects import is_frame
-from homolog.core.options import documenting
-from homolog.core.progress import Progress, Reporter
 from homolog.core.registration.correspondence import Correspondence
 from homolog.core.registration.settings import RegistrationSettings
 

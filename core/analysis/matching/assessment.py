@@ -18,12 +18,12 @@ from homolog.core.analysis.quality.match import (
     regions_check,
     table_checks,
 )
-from homolog.core.analysis.quality.verdict import Check, Verdict
 from homolog.core.anatomy.shape import Shape
+from homolog.core.base.results import Result
+from homolog.core.base.verdict import Check, Verdict
+from homolog.core.base.versions import VERSION
 from homolog.core.clustering.result import Clustering
 from homolog.core.registration.correspondence import Correspondence
-from homolog.core.results import Result
-from homolog.core.versions import VERSION
 
 
 @dataclass(frozen=True, eq=False, repr=False)

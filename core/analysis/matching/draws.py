@@ -9,9 +9,9 @@ import numpy as np
 
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
+from homolog.core.base.errors import InputError
 from homolog.core.clustering.chain import THINNING, TRACES
 from homolog.core.clustering.result import Clustering
-from homolog.core.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd

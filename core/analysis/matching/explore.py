@@ -10,10 +10,10 @@ from scipy.spatial import KDTree
 
 from homolog.core.analysis.matching.inputs import data_of
 from homolog.core.analysis.matching.result import Match
+from homolog.core.base.errors import InputError
 from homolog.core.clustering.chain import Sample
 from homolog.core.clustering.indices import partition_indices
 from homolog.core.clustering.points import WARP_DRAWS
-from homolog.core.errors import InputError
 from homolog.core.geometry.surface import lengths
 from homolog.core.registration.uncertainty import DRAWS
 

@@ -11,7 +11,7 @@ import numpy as np
 from homolog.core.analysis.change.figures import why_no_rescan
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
-from homolog.core.errors import InputError, Question
+from homolog.core.base.errors import InputError, Question
 from homolog.core.io.atomic import file_name
 from homolog.core.registration.settings import RegistrationSettings
 

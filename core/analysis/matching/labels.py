@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from homolog.core.results import Result
+from homolog.core.base.results import Result
 
 
 @dataclass(frozen=True)

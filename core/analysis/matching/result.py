@@ -16,18 +16,18 @@ from homolog.core.analysis.matching.labels import RegionLabels
 from homolog.core.analysis.matching.regions import part_volumes, region_differences
 from homolog.core.analysis.matching.settings import Settings
 from homolog.core.analysis.quality.match import region_agreement
-from homolog.core.analysis.quality.verdict import Check, Verdict
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
-from homolog.core.caching import cached_property
+from homolog.core.base.caching import cached_property
+from homolog.core.base.errors import InputError, expect_index, listed
+from homolog.core.base.results import Result
+from homolog.core.base.verdict import Check, Verdict
+from homolog.core.base.versions import VERSION
 from homolog.core.clustering.chain import Sample
 from homolog.core.clustering.models import MODELS
 from homolog.core.clustering.points import RegionMap
 from homolog.core.clustering.result import Clustering
-from homolog.core.errors import InputError, expect_index, listed
 from homolog.core.registration.correspondence import Correspondence
-from homolog.core.results import Result
-from homolog.core.versions import VERSION
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -24,18 +24,18 @@ from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.settings import Settings
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
+from homolog.core.base.errors import InputError
+from homolog.core.base.progress import Item, Progress
+from homolog.core.base.threads import one_blas_thread
 from homolog.core.clustering.features import ALL_POINTS, surface_model, table_model
 from homolog.core.clustering.models import MODELS
 from homolog.core.clustering.result import Clustering
 from homolog.core.clustering.settings import ClusteringSettings
-from homolog.core.errors import InputError
 from homolog.core.geometry.descriptors import describe, standardised_features
-from homolog.core.progress import Item, Progress
 from homolog.core.registration.correspondence import Correspondence, register_members
 from homolog.core.registration.prepared import Prepared
 from homolog.core.registration.settings import RegistrationSettings
 from homolog.core.registration.template import Member
-from homolog.core.threads import one_blas_thread
 
 REGISTRATION_SHARE = 0.5
 Descriptors = dict[str, np.ndarray]

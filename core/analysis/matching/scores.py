@@ -10,9 +10,9 @@ import numpy as np
 from homolog.core.analysis.matching.result import Match
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
+from homolog.core.base.errors import InputError
 from homolog.core.clustering.indices import partition_indices
 from homolog.core.clustering.points import RegionModel
-from homolog.core.errors import InputError
 from homolog.core.geometry.geodesics import geodesic_distances
 from homolog.core.io.sheets import read_sheet
 

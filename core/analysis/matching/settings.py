@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.base.options import option, options_of
 from homolog.core.clustering.settings import ClusteringSettings
-from homolog.core.options import option, options_of
 from homolog.core.registration.settings import RegistrationSettings
 
 DEFAULT_NOISE = Repeatability()

@@ -9,7 +9,6 @@ import numpy as np
 
 from homolog.core.analysis.measuring.reuse import Reuse
 from homolog.core.analysis.quality.shapes import shape_checks
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.quality.visits import head_checks, may_grow, repeat_check
 from homolog.core.anatomy.dates import is_immature
 from homolog.core.anatomy.deep import EVERY_DEEP, Deep, deep_names, required_labels
@@ -19,9 +18,10 @@ from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.upright import upright_pose
 from homolog.core.anatomy.visit import Visit
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.base.progress import Progress
+from homolog.core.base.verdict import Check
 from homolog.core.geometry.transform import Similarity
-from homolog.core.progress import Progress
 
 MOST_VISITS = 50
 # With this many of the sixteen, a labelling was meant to have them all.

@@ -13,14 +13,14 @@ from homolog.core.analysis.measuring.brain import as_sentence
 from homolog.core.analysis.measuring.remnants import Remnant, offsets
 from homolog.core.analysis.measuring.result import SurfaceMap
 from homolog.core.analysis.quality.shapes import fit_checks
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.anatomy.heads import HeadFit
 from homolog.core.anatomy.layout import lay_out
 from homolog.core.anatomy.shape import Shape
-from homolog.core.caching import cached_property
+from homolog.core.base.caching import cached_property
+from homolog.core.base.progress import Progress
+from homolog.core.base.verdict import Check
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import MIRROR, Similarity
-from homolog.core.progress import Progress
 from homolog.core.registration.correspondence import Correspondence
 from homolog.core.registration.gp_warp import BRIEF
 from homolog.core.registration.pair import Pair

@@ -17,13 +17,13 @@ from homolog.core.analysis.measuring.maps import Parcellated
 from homolog.core.analysis.measuring.remnants import remnant_of
 from homolog.core.analysis.measuring.result import StructureResult
 from homolog.core.analysis.measuring.reuse import Reuse
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.anatomy.deep import EVERY_DEEP, SIDES, Deep
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.subject import Subject
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.base.progress import Progress
+from homolog.core.base.verdict import Check
 from homolog.core.geometry.surface import Surface
-from homolog.core.progress import Progress
 
 # How the 5% of false findings of change is shared among the volumes, the sums of both sides, and the surfaces.
 LEVEL_SHARES = {"volume": 0.5, "both sides": 0.25, "surface": 0.25}

@@ -24,12 +24,12 @@ from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.table import Table
 from homolog.core.anatomy.visit import Visit
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.base.progress import Progress
+from homolog.core.base.threads import one_blas_thread
 from homolog.core.geometry.transform import Similarity
 from homolog.core.io.load import load, read_visit
 from homolog.core.io.options import ReadOptions
-from homolog.core.progress import Progress
-from homolog.core.threads import one_blas_thread
 
 # One structure's movement at each vertex, and its figures.
 Rescan = tuple[np.ndarray, ShapeChange]

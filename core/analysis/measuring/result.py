@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from homolog.core.analysis.change.volumes import LEVEL, VolumeChange
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.anatomy.deep import Deep
 from homolog.core.anatomy.shape import Shape
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.base.results import Result
+from homolog.core.base.verdict import Check
 from homolog.core.geometry.surface import Surface
-from homolog.core.results import Result
 
 if TYPE_CHECKING:
     import pyvista as pv

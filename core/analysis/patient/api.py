@@ -14,9 +14,9 @@ from homolog.core.analysis.patient.run import examine
 from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.anatomy.labelling import Label
 from homolog.core.anatomy.subject import Subject
-from homolog.core.errors import InputError, expect
+from homolog.core.base.errors import InputError, expect
+from homolog.core.base.progress import Progress, Reporter
 from homolog.core.io.load import load_subject, read_volume
-from homolog.core.progress import Progress, Reporter
 
 
 def examine_patient(

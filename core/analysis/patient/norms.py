@@ -12,7 +12,6 @@ from homolog.core.analysis.measuring.brain import Brain
 from homolog.core.analysis.measuring.measure import Measurement
 from homolog.core.analysis.measuring.result import NormativeScore, StructureResult
 from homolog.core.analysis.quality.shapes import fit_checks
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.controls import AGE, choose_controls, role_of
 from homolog.core.analysis.study.loading import Loaded
@@ -22,7 +21,8 @@ from homolog.core.analysis.study.variables import MEASURED_HEAD
 from homolog.core.anatomy.deep import Deep
 from homolog.core.anatomy.head_size import head_millilitres
 from homolog.core.anatomy.visit import Visit
-from homolog.core.errors import InputError, listed
+from homolog.core.base.errors import InputError, listed
+from homolog.core.base.verdict import Check
 from homolog.core.stats.norms import Caution, Prediction
 
 FEWEST_PEOPLE = 8

@@ -11,15 +11,15 @@ import numpy as np
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.change.volumes import Interval
 from homolog.core.analysis.measuring.result import StructureResult
-from homolog.core.analysis.quality.verdict import Check, Verdict
 from homolog.core.anatomy.deep import deep_named
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.subject import Subject
-from homolog.core.caching import cached_property
-from homolog.core.errors import InputError
-from homolog.core.results import Result
-from homolog.core.sources import Source
-from homolog.core.versions import VERSION
+from homolog.core.base.caching import cached_property
+from homolog.core.base.errors import InputError
+from homolog.core.base.results import Result
+from homolog.core.base.sources import Source
+from homolog.core.base.verdict import Check, Verdict
+from homolog.core.base.versions import VERSION
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -16,9 +16,9 @@ from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.norms import Values
 from homolog.core.anatomy.deep import EVERY_DEEP, KINDS, SIDES, Deep
 from homolog.core.anatomy.subject import Subject
-from homolog.core.errors import InputError
-from homolog.core.progress import Progress
-from homolog.core.threads import one_blas_thread
+from homolog.core.base.errors import InputError
+from homolog.core.base.progress import Progress
+from homolog.core.base.threads import one_blas_thread
 
 VOLUMES_SHARE = 0.15
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.quality.shapes import LEAST_SCAN_FIT
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.anatomy.cropping import DEEP_MARGIN, scan_around
 from homolog.core.anatomy.scans import edge_fit
 from homolog.core.anatomy.shape import Shape
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.base.verdict import Check
 from homolog.core.geometry.surface import joined
 from homolog.core.geometry.volume import Volume
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from homolog.core.analysis.change.movement import baseline_of
 from homolog.core.analysis.quality.shapes import UNSOUND_LABEL, fit_checks, shape_checks, sides_check, size_check
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.quality.visits import head_checks, is_same_labelling, may_grow, repeat_check
 from homolog.core.anatomy.heads import fit_heads
 from homolog.core.anatomy.shape import Shape
+from homolog.core.base.verdict import Check
 from homolog.core.clustering.chain import Chain
 from homolog.core.clustering.indices import partition_indices
 from homolog.core.clustering.points import RegionMap

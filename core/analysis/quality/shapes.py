@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.anatomy.names import recognised
 from homolog.core.anatomy.plausibility import absurd_volume
 from homolog.core.anatomy.shape import CUT_SHARE, Shape
 from homolog.core.anatomy.soundness import FURTHEST_PIECE_OF_CAVITY, Soundness
+from homolog.core.base.verdict import Check
 from homolog.core.registration.maps import FitQuality
 from homolog.core.registration.pair import MIRRORED
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.anatomy.heads import ONE_PERSON, HeadFit
 from homolog.core.anatomy.shape import Shape
+from homolog.core.base.verdict import Check
 
 # The ratio of two heads' volumes at which "check" and "unreliable" begin. Real rescans differ by up to 2.4%, a
 # scanner that has drifted by 2% in scale gives 6%, and MNI space is a third larger than the usual head.

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study.brains import BrainCohort, StructureCohort, StructureKey
 from homolog.core.analysis.study.confounders import Tested, confounder_checks
 from homolog.core.analysis.study.discrimination import discrimination
@@ -16,13 +15,14 @@ from homolog.core.analysis.study.members import Members
 from homolog.core.analysis.study.modelling import modelled
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.settings import Study
-from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, refuse
+from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS
 from homolog.core.analysis.study.variables import both_sides, compares_sides, read_variables
 from homolog.core.anatomy.deep import Deep
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError, refuse
+from homolog.core.base.progress import Progress
+from homolog.core.base.verdict import Check
 from homolog.core.geometry.transform import MIRROR
 from homolog.core.io.sheets import Sheet
-from homolog.core.progress import Progress
 from homolog.core.stats.design import Variables, comparison, is_within
 from homolog.core.stats.distributions import distribution_p
 from homolog.core.stats.inference import Observed, Volumes, find_effects

@@ -11,9 +11,9 @@ from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.run import ask, run_study, templates_of
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.templates import Templates
-from homolog.core.errors import InputError, as_path, expect
-from homolog.core.options import documenting, options_of
-from homolog.core.progress import Progress, Reporter
+from homolog.core.base.errors import InputError, as_path, expect
+from homolog.core.base.options import documenting, options_of
+from homolog.core.base.progress import Progress, Reporter
 
 # An option that is left out has its default in `Study`, or stays as a finished study has it.
 NOT_GIVEN: Any = ...

@@ -20,11 +20,11 @@ from homolog.core.analysis.study.template_matches import Scanned, estimate_templ
 from homolog.core.anatomy.deep import Deep, UnknownNumbering, deep_named
 from homolog.core.anatomy.head_size import head_millilitres
 from homolog.core.anatomy.subject import Subject
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.base.progress import Progress
+from homolog.core.base.sources import sources_of
 from homolog.core.io.load import read_visit
 from homolog.core.io.options import ReadOptions
-from homolog.core.progress import Progress
-from homolog.core.sources import sources_of
 
 # The columns that norms are adjusted for, unless the user names some.
 ADJUSTING = (AGE, ("sex", "gender"), ("icv", "etiv", "tiv", "head_size"))

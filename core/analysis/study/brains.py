@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from homolog.core.analysis.quality.verdict import LEVELS, Check, Verdict
 from homolog.core.analysis.study.discrimination import Discrimination
 from homolog.core.analysis.study.losses import Loss, losses_check, summed
 from homolog.core.analysis.study.members import EXCLUDED, Members
@@ -21,11 +20,12 @@ from homolog.core.analysis.study.records import (
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.settings import Study
 from homolog.core.anatomy.deep import Deep, deep_named
-from homolog.core.caching import cached_property
-from homolog.core.errors import InputError, listed
+from homolog.core.base.caching import cached_property
+from homolog.core.base.errors import InputError, listed
+from homolog.core.base.results import Result
+from homolog.core.base.sources import Source
+from homolog.core.base.verdict import LEVELS, Check, Verdict
 from homolog.core.io.sheets import Sheet
-from homolog.core.results import Result
-from homolog.core.sources import Source
 from homolog.core.stats.effects import LEVEL
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.io.atomic import write_file
 from homolog.core.registration.calibration import RECORD
 

@@ -11,7 +11,6 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from homolog.core.analysis.quality.shapes import fit_checks, sides_check, size_check
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study.loading import Loaded
 from homolog.core.analysis.study.members import Members
 from homolog.core.analysis.study.repeats import HeadFitter
@@ -19,7 +18,8 @@ from homolog.core.analysis.study.template_matches import Scanned
 from homolog.core.analysis.study.variables import person_column
 from homolog.core.anatomy.heads import HeadFit
 from homolog.core.anatomy.names import Side
-from homolog.core.errors import listed
+from homolog.core.base.errors import listed
+from homolog.core.base.verdict import Check
 from homolog.core.geometry.transform import Similarity, kabsch
 from homolog.core.registration.maps import SubjectMatch
 from homolog.core.stats.design import Variables

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import combinations
 
 import numpy as np
 
 from homolog.core.anatomy.dates import YEARS_PER
+from homolog.core.io.listings import level_of, twin_spellings
 from homolog.core.io.sheets import Sheet, is_number
 from homolog.core.stats.design import Variable
 
@@ -72,11 +73,6 @@ def read_variable(sheet: Sheet, name: str, categorical: bool | None, problems: l
     return Variable(heading, values, ())
 
 
-def level_of(cell: str) -> str:
-    """A spreadsheet may write one whole number as 1 and as 1.0."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell)
-
-
 def _in_order(levels: set[str]) -> list[str]:
     """Numbers by size, then words. Visits go by their time, and other words by their numbers: V2 before V10."""
     years = {level: _years(level) for level in levels}
@@ -120,15 +116,6 @@ def _missing_codes(values: np.ndarray) -> list[int]:
 
 def _coded_as_missing(line: int, heading: str, cell: str) -> str:
     return f'line {line}: "{heading}" holds {cell}, which looks like a code for a missing value'
-
-
-def twin_spellings(heading: str, names: Iterable[str]) -> Iterator[str]:
-    """Names that differ only in case, spacing or leading zeros may be one or two, which only the user knows."""
-    first_spelt: dict[str, str] = {}
-    for name in dict.fromkeys(names):
-        plain = re.sub(r"[\s_]|(?<![\d.,])0+(?=\d)", "", level_of(name).casefold())
-        if (twin := first_spelt.setdefault(plain, name)) != name:
-            yield f'"{heading}" has "{twin}" and "{name}", which look like one'
 
 
 def stray_spellings(groups: Variable) -> Iterator[str]:

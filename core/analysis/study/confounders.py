@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study.columns import blanks_in
 from homolog.core.analysis.study.settings import Study
-from homolog.core.errors import listed
+from homolog.core.base.errors import listed
+from homolog.core.base.verdict import Check
 from homolog.core.io.sheets import Sheet, heading_key, is_number
 from homolog.core.stats.confounding import Links, Outcomes, confounding
 from homolog.core.stats.design import Variables, comparison

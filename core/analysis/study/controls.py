@@ -11,7 +11,7 @@ from homolog.core.analysis.study.columns import BLANKS, read_variable
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.variables import reference_group
 from homolog.core.anatomy.names import name_words
-from homolog.core.errors import InputError, Question, listed
+from homolog.core.base.errors import InputError, Question, listed
 from homolog.core.io.sheets import heading_key
 from homolog.core.stats.design import Variable
 

@@ -8,9 +8,9 @@ from concurrent.futures import CancelledError
 from typing import Any, TypeVar
 
 from homolog.core.analysis.study.cache import code_digest
-from homolog.core.errors import InputError
-from homolog.core.progress import Progress
-from homolog.core.threads import one_blas_thread
+from homolog.core.base.errors import InputError
+from homolog.core.base.progress import Progress
+from homolog.core.base.threads import one_blas_thread
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")

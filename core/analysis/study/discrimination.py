@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.core.results import Result
+from homolog.core.base.results import Result
 from homolog.core.stats.classification import Classification, classify
 from homolog.core.stats.design import Variables, group_means
 from homolog.core.stats.inference import Observed

@@ -12,7 +12,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from homolog.core.analysis.study.transforms import FUNCTIONS
-from homolog.core.errors import InputError, Question, listed
+from homolog.core.base.errors import InputError, Question, listed
 from homolog.core.io.sheets import heading_key
 
 MOST_FACTORS = 3

@@ -17,11 +17,11 @@ from homolog.core.analysis.study.template_matches import Scanned
 from homolog.core.analysis.study.templates import Templates
 from homolog.core.anatomy.heads import fit_heads
 from homolog.core.anatomy.names import common_title
+from homolog.core.base.progress import Progress
+from homolog.core.base.sources import Source
 from homolog.core.geometry.surface import dots
 from homolog.core.io.sheets import Sheet
-from homolog.core.progress import Progress
 from homolog.core.registration.maps import SubjectMatch
-from homolog.core.sources import Source
 from homolog.core.stats import kendall
 from homolog.core.stats.shape_space import ShapeSpace
 

@@ -14,7 +14,7 @@ from homolog.core.anatomy.cropping import scan_around
 from homolog.core.anatomy.deep import deep_labels, deep_named
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Shape
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.io.load import load, read_visit, read_volume
 from homolog.core.io.options import ReadOptions
 

@@ -12,10 +12,10 @@ from datetime import datetime
 import numpy as np
 
 from homolog.core.analysis.study.columns import blanks_in
-from homolog.core.analysis.study.keys import FILE_HEADINGS
 from homolog.core.analysis.study.variables import person_column
 from homolog.core.anatomy.dates import YEARS_PER
 from homolog.core.anatomy.names import recognised
+from homolog.core.io.listings import FILE_HEADINGS
 from homolog.core.io.sheets import Sheet, heading_key, is_number
 
 # A category that fewer people share could point to one of them.

@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.io.listings import FILE_HEADINGS
 from homolog.core.io.sheets import Sheet, heading_key
 
 # The last two are those of FreeSurfer's qdec and asegstats2table.
@@ -16,7 +17,7 @@ PERSON_HEADINGS = (
     *(name + end for name in ("person", "participant", "subject", "patient") for end in ("", "_id")),
     "fsid-base",
 )
-FILE_HEADINGS = ("file", "filename", "path")
+
 VISIT_HEADING = re.compile(r"(ses|session|visit|vis|timepoint|tp|wave)(id|code|name|label|no|number)?\d?")
 MAY_BE_DATE = re.compile(r"\d{4}|\d\W\w+\W\d")
 # Of the ids that are made of a person and a visit.

@@ -12,21 +12,21 @@ import numpy as np
 
 from homolog.core.analysis.matching.inputs import OTHER_UNITS, is_sided
 from homolog.core.analysis.quality.shapes import shape_checks
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study.settings import Study
-from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, Subjects, read_subjects, refusal, refuse
+from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, Subjects, read_subjects
 from homolog.core.analysis.study.template_matches import Scanned
 from homolog.core.anatomy.head_size import head_millilitres
 from homolog.core.anatomy.heads import Head
 from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.visit import Visit
-from homolog.core.errors import InputError, Question, listed
+from homolog.core.base.errors import InputError, Question, listed, refusal, refuse
+from homolog.core.base.progress import Progress
+from homolog.core.base.sources import Source
+from homolog.core.base.verdict import Check
 from homolog.core.geometry.transform import Similarity
 from homolog.core.io.load import known_scheme, load, paired_by_name, read_visit
 from homolog.core.io.options import ReadOptions
-from homolog.core.progress import Progress
-from homolog.core.sources import Source
 
 _log = logging.getLogger("homolog.study")
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study.members import Members
 from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS
+from homolog.core.base.verdict import Check
 from homolog.core.stats.design import Variables
 
 # With a larger share of unreliable subjects, the cohort is unreliable.

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from homolog.core.analysis.quality.shapes import UNSOUND_LABEL
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study.template_matches import Scanned
 from homolog.core.anatomy.names import Side
+from homolog.core.base.results import Result
+from homolog.core.base.sources import Source
+from homolog.core.base.verdict import Check
 from homolog.core.geometry.transform import MIRROR
 from homolog.core.io.sheets import Sheet
-from homolog.core.results import Result
-from homolog.core.sources import Source
 
 EXCLUDED = "excluded on request"
 BY_SUBJECT = (

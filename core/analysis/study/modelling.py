@@ -13,8 +13,8 @@ from homolog.core.analysis.study.members import Members
 from homolog.core.analysis.study.result import Cohort, with_summary_checks
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.spaces import space_checks
-from homolog.core.errors import InputError
-from homolog.core.progress import Progress
+from homolog.core.base.errors import InputError
+from homolog.core.base.progress import Progress
 from homolog.core.stats.design import Variables
 from homolog.core.stats.distributions import principal_scores
 from homolog.core.stats.hierarchy import fit_hierarchy

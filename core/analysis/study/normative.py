@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from homolog.core.analysis.quality.verdict import Verdict
 from homolog.core.analysis.study import template_matches
 from homolog.core.analysis.study.checks import subject_checks
 from homolog.core.analysis.study.controls import choose_controls
@@ -16,12 +15,13 @@ from homolog.core.analysis.study.loading import Loaded
 from homolog.core.analysis.study.norms import Norms, model_adjustments, value_of
 from homolog.core.analysis.study.result import GOOD_SUBJECT, Cohort
 from homolog.core.anatomy.shape import Shape
-from homolog.core.errors import InputError, Question, expect
+from homolog.core.base.errors import InputError, Question, expect
+from homolog.core.base.progress import Progress
+from homolog.core.base.results import Result
+from homolog.core.base.threads import one_blas_thread
+from homolog.core.base.verdict import Verdict
 from homolog.core.geometry.surface import Surface
-from homolog.core.progress import Progress
 from homolog.core.registration.maps import SubjectMatch
-from homolog.core.results import Result
-from homolog.core.threads import one_blas_thread
 
 if TYPE_CHECKING:
     import pyvista as pv

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from homolog.core.analysis.quality.shapes import UNSOUND_LABEL
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study.controls import (
     SEX,
     Controls,
@@ -20,7 +19,8 @@ from homolog.core.analysis.study.controls import (
 )
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.variables import MEASURED_HEAD
-from homolog.core.errors import InputError, Question, listed
+from homolog.core.base.errors import InputError, Question, listed
+from homolog.core.base.verdict import Check
 from homolog.core.io.sheets import heading_key, is_number
 from homolog.core.stats.design import Variable
 from homolog.core.stats.norms import Prediction, held_out_residuals

@@ -8,24 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from homolog.core.analysis.quality.verdict import LEVELS, Check, Verdict
-from homolog.core.analysis.study.columns import level_of
 from homolog.core.analysis.study.discrimination import Discrimination
 from homolog.core.analysis.study.losses import MOST_UNRELIABLE, Loss, losses_check
 from homolog.core.analysis.study.members import EXCLUDED, Members
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.significant import SignificantCluster, significant_clusters
 from homolog.core.anatomy.shape import Shape
-from homolog.core.caching import cached_property
-from homolog.core.errors import listed
-from homolog.core.results import frozen
+from homolog.core.base.caching import cached_property
+from homolog.core.base.errors import listed
+from homolog.core.base.results import frozen
+from homolog.core.base.verdict import LEVELS, Check, Verdict
+from homolog.core.base.versions import VERSION
+from homolog.core.io.listings import level_of
 from homolog.core.stats.design import Variables
 from homolog.core.stats.effects import EffectTest
 from homolog.core.stats.hierarchy import Hierarchy
 from homolog.core.stats.measures import measured, smoothing_of
 from homolog.core.stats.mixture import Clusters
 from homolog.core.stats.shape_space import MOST_MODES, Modes, ShapeSpace
-from homolog.core.versions import VERSION
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -17,23 +17,16 @@ from homolog.core.analysis.study.loading import head_sizes, load_subjects, too_f
 from homolog.core.analysis.study.members import Members
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.settings import Study
-from homolog.core.analysis.study.subjects import (
-    Subjects,
-    has_column,
-    read_subjects,
-    refuse,
-    subject_files,
-    subject_sheet,
-)
+from homolog.core.analysis.study.subjects import Subjects, has_column, read_subjects, subject_files, subject_sheet
 from homolog.core.analysis.study.templates import Templates
 from homolog.core.analysis.study.variables import HEAD_SIZE, SIDE, wants
 from homolog.core.anatomy.names import common_title
-from homolog.core.errors import InputError, listed
+from homolog.core.base.errors import InputError, listed, refuse
+from homolog.core.base.progress import Progress
+from homolog.core.base.sources import Source, sources_of
+from homolog.core.base.threads import one_blas_thread
 from homolog.core.io.atomic import cache_folder
 from homolog.core.io.sheets import heading_key
-from homolog.core.progress import Progress
-from homolog.core.sources import Source, sources_of
-from homolog.core.threads import one_blas_thread
 
 Finished = Cohort | BrainCohort
 # The share of a run that reading and matching take.

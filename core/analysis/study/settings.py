@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from homolog.core.analysis.study.formula import Factor, Term, default_term, named_term, written_terms
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.base.options import Seeded, option, options_of
 from homolog.core.io.label_tables import SCHEMES
 from homolog.core.io.options import ReadOptions
 from homolog.core.io.sheets import heading_key
-from homolog.core.options import Seeded, option, options_of
 
 MOST_CLUSTERS = 12
 MEASURES = {"displacement": "Displacement", "area": "Local area", "thickness": "Thickness"}

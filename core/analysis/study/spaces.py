@@ -7,13 +7,13 @@ from itertools import compress
 
 import numpy as np
 
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.quality.visits import HEAD_SIZE_RATIO, may_grow
 from homolog.core.analysis.study.controls import AGE, role_of, usual_adjustments
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.dates import ADULT
 from homolog.core.anatomy.names import name_words
-from homolog.core.errors import listed
+from homolog.core.base.errors import listed
+from homolog.core.base.verdict import Check
 from homolog.core.stats.design import group_means
 
 # Of two groups' mean volumes. Men's heads are about an eighth larger than women's, and MNI space a third.

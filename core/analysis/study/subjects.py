@@ -10,17 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from homolog.core.analysis.study.columns import twin_spellings
 from homolog.core.analysis.study.kept_columns import only_variables
-from homolog.core.analysis.study.keys import FILE_HEADINGS, excluded_ids, keyed, person_heading, row_headings
+from homolog.core.analysis.study.keys import excluded_ids, keyed, person_heading, row_headings
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.variables import HEAD_SIZE, MEASURED_HEAD, read_variables, wants
-from homolog.core.errors import InputError, listed
-from homolog.core.io.dicom.catalogue import holds_dicom
+from homolog.core.base.errors import InputError, listed, refuse
+from homolog.core.base.options import options_of
+from homolog.core.io.listings import FILE_HEADINGS, filled_in, listed_files, twin_spellings
 from homolog.core.io.objects import is_frame
 from homolog.core.io.options import ReadOptions
 from homolog.core.io.sheets import Sheet, heading_key, read_sheet, sheet_of_frame
-from homolog.core.options import options_of
 
 FEWEST_SUBJECTS = 4
 MOST_SUBJECTS = 5000
@@ -75,16 +74,6 @@ class Subjects:
 def subject_sheet(path: Path, person: str | None = None) -> Sheet:
     """As it is written, which may be without ids."""
     return read_sheet(path, [row_headings(person)])
-
-
-def refusal(subject: object, problems: list[str]) -> InputError:
-    lines = "".join(f"\n  - {problem}" for problem in problems)
-    return InputError(subject, f"the work cannot start:{lines}", "Mend these and run again")
-
-
-def refuse(subject: object, problems: list[str]) -> None:
-    if problems:
-        raise refusal(subject, problems)
 
 
 def read_subjects(table: Any, study: Study) -> Subjects:
@@ -143,7 +132,7 @@ def _reading_options(sheet: Sheet, study: Study, problems: list[str]) -> list[di
     columns: dict[str, list[Any]] = {}
     for name in options_of(ReadOptions):
         given = getattr(study, name)
-        columns[name] = [None] * len(sheet.rows) if given is None else _filled_in(sheet, str(given))
+        columns[name] = [None] * len(sheet.rows) if given is None else filled_in(sheet, str(given))
     own = sheet.heading("label")
     modelled = filter(None, (study.person, *study.modelled))
     if own is not None and heading_key(own) not in map(heading_key, modelled):
@@ -167,30 +156,3 @@ def _reading_options(sheet: Sheet, study: Study, problems: list[str]) -> list[di
     columns["layer"] = [int(cell) if cell and cell.isdecimal() else None for cell in columns["layer"]]
     rows = zip(*columns.values(), strict=True)
     return [{name: value for name, value in zip(columns, row, strict=True) if value not in (None, "")} for row in rows]
-
-
-def _filled_in(sheet: Sheet, pattern: str) -> list[str]:
-    """For each row, `pattern` with its {columns} filled in."""
-    columns = {}
-    for name in re.findall(r"\{(.*?)\}", pattern):
-        if (heading := sheet.heading(name) or (sheet.found[0] if name == "id" else None)) is None:
-            raise InputError(sheet.path, f'it has no column "{name}"', "Check the pattern")
-        columns[name] = sheet.text(heading)
-    parts = re.split(r"\{(.*?)\}", pattern)
-    return [
-        "".join(columns[part][row] if place % 2 else part for place, part in enumerate(parts))
-        for row in range(len(sheet.rows))
-    ]
-
-
-def listed_files(sheet: Sheet, pattern: str, problems: list[str]) -> list[Path]:
-    """For each row, the file or DICOM folder of `pattern`, beside the table. Those missing are added to `problems`."""
-    files = []
-    for (line, _), name in zip(sheet.rows, _filled_in(sheet, pattern), strict=True):
-        # A table made on Windows names its folders with backslashes.
-        files.append(sheet.path.parent / name.replace("\\", "/"))
-        if not name:
-            problems.append(f"line {line} names no file")
-        elif not (files[-1].is_file() or holds_dicom(files[-1])):
-            problems.append(f'line {line}: there is no file "{name}"')
-    return files

@@ -11,16 +11,16 @@ import numpy as np
 
 from homolog.core.analysis.study.cache import Arrays, Cache, code_digest
 from homolog.core.analysis.study.dask_cluster import on_cluster
-from homolog.core.errors import Cancelled
+from homolog.core.base.errors import Cancelled
+from homolog.core.base.progress import Progress
+from homolog.core.base.results import Result
 from homolog.core.geometry.simplify import decimated
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import MIRROR
-from homolog.core.progress import Progress
 from homolog.core.registration.maps import FitQuality, SubjectMatch
 from homolog.core.registration.onto_template import template_on_subject
 from homolog.core.registration.prepared import Prepared
 from homolog.core.registration.template import Member, mean_template
-from homolog.core.results import Result
 from homolog.core.stats import kendall
 
 TEMPLATE_SUBJECTS = 12

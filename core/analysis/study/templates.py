@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from homolog.core.analysis.study.members import Members
 from homolog.core.analysis.study.template_matches import Scanned
 from homolog.core.anatomy.names import Side, recognised
-from homolog.core.errors import InputError, listed
-from homolog.core.results import Result
+from homolog.core.base.errors import InputError, listed
+from homolog.core.base.results import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)

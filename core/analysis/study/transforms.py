@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import qr
 
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.stats.design import Variable
 
 MOST_BASIS_COLUMNS = 12

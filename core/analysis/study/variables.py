@@ -9,12 +9,13 @@ from functools import partial
 
 import numpy as np
 
-from homolog.core.analysis.study.columns import BLANKS, read_variable, stray_spellings, twin_spellings
+from homolog.core.analysis.study.columns import BLANKS, read_variable, stray_spellings
 from homolog.core.analysis.study.formula import Term
 from homolog.core.analysis.study.keys import PERSON_HEADINGS, person_heading
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.transforms import transformed
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.io.listings import twin_spellings
 from homolog.core.io.sheets import Sheet, heading_key
 from homolog.core.stats.classification import FEWEST_IN_GROUP
 from homolog.core.stats.design import Variable, Variables, build_design, is_within

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from homolog.core.errors import InputError, Question, listed
+from homolog.core.base.errors import InputError, Question, listed
 from homolog.core.io.dicom.grid import frame_item
 from homolog.core.io.guard import damaged, extension, reading
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.geometry.volume import FROM_LPS, Volume
 from homolog.core.io.guard import check_voxel_count
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.io.dicom.catalogue import Series, read_dataset
 from homolog.core.io.dicom.grid import frame_item
 from homolog.core.io.guard import damaged, in_temporary_folder

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from homolog.core.anatomy.names import side_of
-from homolog.core.errors import InputError, listed
+from homolog.core.base.errors import InputError, listed
+from homolog.core.base.limits import MOST_VOXELS
 from homolog.core.geometry.volume import EMPTY, REDRAW, Volume
 from homolog.core.io.dicom.contours import Contour, are_traced, contours_of, enclosed
 from homolog.core.io.dicom.grid import OFF_GRID, Frames, Grid, frame_item, frames_of, own_grid
 from homolog.core.io.dicom.privacy import segment_name
-from homolog.core.limits import MOST_VOXELS
 
 # Contours are often stored to a tenth of a millimetre, so they may lie this share of a slice beside it.
 OFF_SLICE = 0.3

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from homolog.core.errors import Question
+from homolog.core.base.errors import Question
+from homolog.core.base.sources import sources_of
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.dicom.catalogue import Series, chosen_series, images_of, read_dataset
 from homolog.core.io.dicom.grid import Grid, frames_of, image_grid
@@ -15,7 +16,6 @@ from homolog.core.io.dicom.pixels import grey_frames
 from homolog.core.io.dicom.privacy import shape_name
 from homolog.core.io.dicom.segments import read_rtstruct, read_seg
 from homolog.core.io.guard import extension, reading
-from homolog.core.sources import sources_of
 
 
 def read_images(path: Path) -> Volume:

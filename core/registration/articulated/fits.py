@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from homolog.core.base.progress import Progress
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import Similarity
-from homolog.core.progress import Progress
 from homolog.core.registration.articulated.arap import (
     COARSE,
     NORMAL_WEIGHT,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from homolog.core.compiled import kernel
+from homolog.core.base.compiled import kernel
 from homolog.core.registration.articulated.graph import DeformationGraph
 from homolog.core.registration.articulated.skin import Skin
 

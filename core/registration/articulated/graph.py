@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from homolog.core.caching import cached_property
-from homolog.core.compiled import kernel
+from homolog.core.base.caching import cached_property
+from homolog.core.base.compiled import kernel
 from homolog.core.geometry.surface import Surface, lengths, unit
 from homolog.core.registration.articulated.paths import path_lengths
 from homolog.core.registration.articulated.struts import struts

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.core.compiled import kernel
+from homolog.core.base.compiled import kernel
+from homolog.core.base.progress import Progress
 from homolog.core.geometry.surface import lengths
-from homolog.core.progress import Progress
 from homolog.core.registration.articulated.geodesic_costs import GeodesicCosts, LandmarkNodes
 from homolog.core.registration.articulated.graph import DeformationGraph
 from homolog.core.registration.articulated.patches import Patches

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import expit, softmax
 
+from homolog.core.base.progress import Progress
 from homolog.core.geometry.locator import Locator
 from homolog.core.geometry.surface import Surface, lengths, unit
 from homolog.core.geometry.transform import Similarity
-from homolog.core.progress import Progress
 from homolog.core.registration.articulated.arap import FINE, NORMAL_WEIGHT, SETTLING, fit_arap
 from homolog.core.registration.articulated.fits import ArticulatedFit
 from homolog.core.registration.articulated.search import TEMPERATURE, ArticulatedHypothesis

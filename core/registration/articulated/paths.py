@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from homolog.core.compiled import kernel
+from homolog.core.base.compiled import kernel
 
 # The distance between pieces that no path joins.
 FAR = 10.0

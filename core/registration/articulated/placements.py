@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from homolog.core.compiled import inner, kernel
+from homolog.core.base.compiled import inner, kernel
 from homolog.core.registration.articulated.field import VOXEL
 from homolog.core.registration.articulated.skin import Skin
 

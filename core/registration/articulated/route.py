@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from homolog.core.caching import cached_property
-from homolog.core.errors import InputError
+from homolog.core.base.caching import cached_property
+from homolog.core.base.errors import InputError
 from homolog.core.registration.articulated.search import ArticulatedHypothesis, articulated_hypotheses
 from homolog.core.registration.gp_warp import WarpFit
 from homolog.core.registration.partial import unmatched_shares

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
+from homolog.core.base.progress import Progress
 from homolog.core.geometry.surface import Surface, lengths
-from homolog.core.progress import Progress
 from homolog.core.registration.articulated.fits import ArticulatedFit, ScaledShape, search_fits
 from homolog.core.registration.articulated.skin import BRITTLE, ELASTIC, Skin
 from homolog.core.registration.energy import LandmarkPairs

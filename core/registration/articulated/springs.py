@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.core.compiled import kernel
+from homolog.core.base.compiled import kernel
 from homolog.core.geometry.surface import lengths
 from homolog.core.registration.articulated.graph import DeformationGraph
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from homolog.core.compiled import kernel
+from homolog.core.base.compiled import kernel
 from homolog.core.registration.cloud import Cloud
 
 LONGEST = 0.35

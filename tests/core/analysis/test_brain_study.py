@@ -13,11 +13,11 @@ from scipy.spatial.transform import Rotation
 
 from homolog.app.cli import main
 from homolog.core import InputError, export_cohort, open_project, save, study_cohort
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study import brain_matching, template_matches
 from homolog.core.anatomy.head_size import head_millilitres
 from homolog.core.anatomy.labelling import Labelling
 from homolog.core.anatomy.upright import upright_pose
+from homolog.core.base.verdict import Check
 from homolog.core.geometry.transform import Similarity
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.sample import donor

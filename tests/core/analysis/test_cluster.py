@@ -10,9 +10,9 @@ from caches import without_cached
 
 from homolog.core import InputError, study_cohort
 from homolog.core.analysis.study import dask_cluster
-from homolog.core.errors import Cancelled
+from homolog.core.base.errors import Cancelled
+from homolog.core.base.progress import Progress
 from homolog.core.io.atomic import cache_folder
-from homolog.core.progress import Progress
 
 LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

@@ -13,12 +13,12 @@ from shapes import DENT, bean, dented, write_study
 
 from homolog.app.cli import main
 from homolog.core import InputError, export_cohort, open_project, save, study_cohort
-from homolog.core.analysis.quality.verdict import Check, Verdict
 from homolog.core.analysis.study import template_matches
 from homolog.core.analysis.study.kept_columns import INTERVAL, only_variables
 from homolog.core.analysis.study.run import is_current
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import read_subjects
+from homolog.core.base.verdict import Check, Verdict
 from homolog.core.geometry.diffusion import diffused
 from homolog.core.geometry.surface import Surface
 from homolog.core.io.atomic import cache_folder

@@ -6,9 +6,8 @@ from scipy import stats
 
 from homolog.core import InputError
 from homolog.core.analysis.study.settings import Study
-from homolog.core.analysis.study.subjects import refuse
 from homolog.core.analysis.study.variables import read_variables
-from homolog.core.errors import Question
+from homolog.core.base.errors import Question, refuse
 from homolog.core.io.sheets import sheet_of_frame
 from homolog.core.project.schema_study import STUDY
 from homolog.core.stats.design import is_within

@@ -9,7 +9,7 @@ from shapes import DENT, bean, dented, head, named, on_side, write_study
 
 from homolog.core import InputError, score_subject, study_cohort
 from homolog.core.analysis.study import loading
-from homolog.core.errors import Question
+from homolog.core.base.errors import Question
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import MIRROR, Similarity
 from homolog.core.report.cohort_wording import finding_lines, score_line

@@ -9,12 +9,12 @@ from scipy import stats
 from homolog.core import InputError, Repeatability, load, load_subject, open_project, score_subject
 from homolog.core.analysis.patient import norms as patient_norms
 from homolog.core.analysis.patient.run import examine
-from homolog.core.analysis.quality.verdict import Check
 from homolog.core.analysis.study.controls import Controls, choose_controls
 from homolog.core.analysis.study.norms import Norms, offer_of
 from homolog.core.analysis.study.variables import MEASURED_HEAD
-from homolog.core.errors import Question
-from homolog.core.progress import Progress
+from homolog.core.base.errors import Question
+from homolog.core.base.progress import Progress
+from homolog.core.base.verdict import Check
 from homolog.core.stats.design import Variable, Variables
 from homolog.core.stats.norms import Prediction
 

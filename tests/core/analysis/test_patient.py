@@ -17,8 +17,8 @@ from homolog.core.analysis.patient.run import examine
 from homolog.core.anatomy.deep import deep_named
 from homolog.core.anatomy.labelling import Labelling
 from homolog.core.anatomy.subject import Subject
+from homolog.core.base.progress import Progress
 from homolog.core.io.sample import donor
-from homolog.core.progress import Progress
 from homolog.core.registration.pair import Pair
 from homolog.core.report import patient_wording
 

@@ -8,9 +8,9 @@ from scans import AFFINE, WORLD, mask_of, scan_of
 from shapes import bean, bent, head, named, on_side, sphere, turned, write_nifti
 
 from homolog.core import load, match
-from homolog.core.analysis.quality.verdict import Check, Verdict
 from homolog.core.anatomy.scans import Scan
-from homolog.core.errors import Question
+from homolog.core.base.errors import Question
+from homolog.core.base.verdict import Check, Verdict
 from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.geometry.surface import Surface, lengths
 from homolog.core.geometry.transform import MIRROR, Similarity

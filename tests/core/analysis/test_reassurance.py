@@ -12,7 +12,7 @@ from homolog.core.analysis.change.volumes import noise_of_both_sides, volume_cha
 from homolog.core.analysis.measuring.result import SurfaceMap
 from homolog.core.analysis.patient.run import examine
 from homolog.core.anatomy.dates import visit_ages, visit_times
-from homolog.core.progress import Progress
+from homolog.core.base.progress import Progress
 from homolog.core.project.patient_work import PatientWork
 from homolog.core.report import patient_tables, patient_wording
 

@@ -12,11 +12,11 @@ from homolog.core.analysis.matching import explore, scores
 from homolog.core.analysis.matching.inputs import with_distinct_names
 from homolog.core.analysis.matching.run import run
 from homolog.core.analysis.matching.settings import Settings
+from homolog.core.base.errors import Cancelled, Question
+from homolog.core.base.progress import Progress
 from homolog.core.clustering.indices import partition_indices
 from homolog.core.clustering.models import MODELS
-from homolog.core.errors import Cancelled, Question
 from homolog.core.geometry.surface import Surface
-from homolog.core.progress import Progress
 
 
 def same_arrays(first, second):

@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 from shapes import polydata, write_nifti
 
 from homolog.core import InputError, export, load, match
-from homolog.core.errors import Question
+from homolog.core.base.errors import Question
 from homolog.core.io.folders import folder_files
 from homolog.core.io.guard import reading
 from homolog.core.io.label_tables import label_names

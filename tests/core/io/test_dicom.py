@@ -25,7 +25,7 @@ from pypdf import PdfReader
 
 from homolog.app.cli import main
 from homolog.core import InputError, export, load, load_subject, match, save, study_cohort
-from homolog.core.errors import Question
+from homolog.core.base.errors import Question
 from homolog.core.io.dicom.privacy import segment_name, shape_name
 from homolog.core.io.load import read_volume, with_scan
 from homolog.core.report.match_export import FORMATS

@@ -27,7 +27,7 @@ from pydicom.uid import JPEGLSLossless, RLELossless
 from homolog.app.cli import main
 from homolog.core import InputError, load, load_subject, register
 from homolog.core.anatomy.heads import fit_heads
-from homolog.core.errors import Question
+from homolog.core.base.errors import Question
 from homolog.core.io.load import paired_by_name, read_volume
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:highdicom")

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from shapes import polydata, write_nifti
 
 from homolog.core import InputError, load
-from homolog.core.errors import Question
+from homolog.core.base.errors import Question
 from homolog.core.geometry.isosurface import mask_surface
 from homolog.core.io.folders import folder_files
 from homolog.core.io.load import with_scan, with_values

@@ -18,7 +18,7 @@ from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.matching.labels import RegionStyle
 from homolog.core.analysis.matching.run import resume, run
 from homolog.core.anatomy.scans import Scan
-from homolog.core.progress import Progress
+from homolog.core.base.progress import Progress
 from homolog.core.project import checkpoint
 from homolog.core.project.file import FORMAT_VERSION
 from homolog.core.project.migration import with_scans_cropped

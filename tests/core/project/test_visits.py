@@ -7,12 +7,12 @@ from homolog.core import match
 from homolog.core.anatomy.deep import Deep
 from homolog.core.anatomy.labelling import Labelling
 from homolog.core.anatomy.plausibility import fits_brain
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
+from homolog.core.base.progress import Progress
 from homolog.core.examples import cases
 from homolog.core.geometry.transform import MIRROR
 from homolog.core.io.label_tables import label_names
 from homolog.core.io.sample import DONORS, STRUCTURES, donor
-from homolog.core.progress import Progress
 from homolog.core.project.file import open_workbook, save
 from homolog.core.project.packing import packed
 from homolog.core.project.structures import offers, switched

@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 from statsmodels.stats.outliers_influence import OLSInfluence
 
-from homolog.core.progress import Progress
+from homolog.core.base.progress import Progress
 from homolog.core.stats import hierarchy, kendall
 from homolog.core.stats.mixture import find_clusters
 from homolog.core.stats.norms import held_out_residuals

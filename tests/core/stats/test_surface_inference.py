@@ -9,9 +9,9 @@ from scipy.sparse.csgraph import connected_components
 from shapes import DENT, bean, dented
 from sklearn.metrics import roc_auc_score, roc_curve
 
+from homolog.core.base.progress import Progress
 from homolog.core.geometry.diffusion import diffused
 from homolog.core.geometry.surface import Surface, lengths
-from homolog.core.progress import Progress
 from homolog.core.stats.classification import classify
 from homolog.core.stats.defects import without_defects
 from homolog.core.stats.design import Variables, build_design

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 
 # The default length of a training, here so that it can be shown without PyTorch.
 STEPS = 1500

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from homolog.core.analysis.quality.verdict import Level, Verdict
-from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.shape import Mask, Shape
-from homolog.core.errors import InputError, expect
+from homolog.core.base.errors import InputError
+from homolog.core.base.progress import Progress
+from homolog.core.base.results import Result
+from homolog.core.base.threads import one_blas_thread
+from homolog.core.base.verdict import Level, Verdict
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import Similarity
 from homolog.core.geometry.volume import Volume
-from homolog.core.progress import Progress, Reporter
-from homolog.core.results import Result
-from homolog.core.segmentation.evidence import CONFIDENT, Evidence, checked, read_probabilities
-from homolog.core.segmentation.fit import HEADER_DEGREES, Fit, Fitter
-from homolog.core.threads import one_blas_thread
+from homolog.core.labelling.evidence import CONFIDENT, Evidence
+from homolog.core.labelling.fit import HEADER_DEGREES, Fit, Fitter
+from homolog.core.labelling.prior import ShapePrior
 
 if TYPE_CHECKING:
     import pyvista as pv
@@ -62,33 +62,8 @@ class Segmentation(Result):
         )
 
 
-def segment(
-    probabilities: Any, prior: Cohort, *, name: str = "segmentation", progress: Reporter = None
-) -> Segmentation:
-    """Fit a cohort's shape model to a map of one structure's probabilities, from any network.
-
-    Parameters
-    ----------
-    probabilities : path or nibabel image
-    prior : Cohort
-        Of the same structure and side.
-    name : str
-        The shape's name, where the map has no file to give it one.
-    progress : callable, optional
-        Called with the stage's name and the share of the work done, from any thread.
-
-    Returns
-    -------
-    Segmentation
-    """
-    expect("prior", prior, Cohort)
-    if isinstance(probabilities, Volume):
-        volume = checked(probabilities, name)
-    else:
-        volume = read_probabilities(probabilities)
-        name = volume.name
+def refined(volume: Volume, prior: ShapePrior, name: str, progress: Progress) -> Segmentation:
     evidence = Evidence(volume, prior.space.mean.size)
-    progress = Progress.of(progress)
     millilitres = len(evidence.blob) * volume.voxel_volume / 1000
     if not np.isfinite(prior.volumes).any():
         raise InputError(
@@ -101,7 +76,7 @@ def segment(
             name, f"it holds {millilitres:.1f} ml, and the cohort's shapes {low:.1f} to {high:.1f} ml", ANOTHER
         )
     with one_blas_thread():
-        fitter = Fitter(prior, evidence, volume.oriented and prior.template.in_scanner)
+        fitter = Fitter(prior, evidence, volume.oriented and prior.in_scanner)
         best, *others = fitter.posed(progress.between(0, 0.7))
         agreement = _agreement(evidence, fitter.surface(best))
         if agreement < AGREEMENT[1] or fitter.unusual(best) > UNUSUAL[1]:

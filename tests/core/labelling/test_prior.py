@@ -12,7 +12,7 @@ from homolog.core import InputError, save, segment
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.nifti_writer import labelled
-from homolog.core.segmentation.evidence import Evidence
+from homolog.core.labelling.evidence import Evidence
 
 NEW = bean(99, 3, 0.005)
 TRUTH = mask_of(NEW)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from homolog.core.errors import Cancelled, InputError
+from homolog.core.base.errors import Cancelled, InputError
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")

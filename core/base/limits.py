@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 
 MOST_VOXELS = 1280**3
 MOST_VERTICES = 5_000_000

@@ -10,13 +10,13 @@ from shapes import write_nifti
 
 from homolog.app.cli import main
 from homolog.core import InputError
-from homolog.core.errors import Cancelled
+from homolog.core.base.errors import Cancelled
+from homolog.core.base.progress import Progress
 from homolog.core.geometry.volume import Volume
-from homolog.core.progress import Progress
-from homolog.core.segmentation import extra
-from homolog.core.segmentation.examples import read_examples, split
-from homolog.core.segmentation.network import read_network
-from homolog.core.segmentation.training import train
+from homolog.core.labelling import extra
+from homolog.core.labelling.examples import read_examples, split
+from homolog.core.labelling.network import read_network
+from homolog.core.labelling.training import train
 
 
 def test_it_learns_and_finds_its_box_in_a_larger_scan_on_another_grid(network_file, tmp_path):

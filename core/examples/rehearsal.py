@@ -13,15 +13,16 @@ from pathlib import Path
 import numba
 import numpy as np
 
-from homolog.core import compiled
-from homolog.core.progress import Progress, usable_cores
-from homolog.core.versions import VERSION
+from homolog.core.base import compiled
+from homolog.core.base.progress import Progress, usable_cores
+from homolog.core.base.versions import VERSION
 
 
 def regions() -> None:
     """The kernels that are slowest to compile come first. A match that has caught up compiles the others meanwhile."""
     from scipy import sparse
 
+    from homolog.core.base.results import frozen
     from homolog.core.clustering.basis import latent_basis
     from homolog.core.clustering.chain import Sample
     from homolog.core.clustering.guided import GuidedMixture
@@ -31,7 +32,6 @@ def regions() -> None:
     from homolog.core.clustering.points import RegionModel
     from homolog.core.clustering.state import State
     from homolog.core.clustering.warped import move_all_points
-    from homolog.core.results import frozen
 
     rng = np.random.default_rng(0)
     basis = latent_basis(2, 1.0)

@@ -8,18 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from homolog.core.analysis.study.columns import twin_spellings
-from homolog.core.analysis.study.subjects import FILE_HEADINGS, listed_files, refuse
 from homolog.core.anatomy.labelling import Label, Labelling
 from homolog.core.anatomy.visit import Visit
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError, refuse
+from homolog.core.base.progress import Progress
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.folders import declared_scheme
+from homolog.core.io.listings import FILE_HEADINGS, listed_files, twin_spellings
 from homolog.core.io.load import read_volume, with_scheme
 from homolog.core.io.sheets import read_sheet
 from homolog.core.io.volume_files import read_layers
-from homolog.core.progress import Progress
-from homolog.core.segmentation.boxes import Box
+from homolog.core.labelling.boxes import Box
 
 HELD_OUT = 0.15
 FEWEST_PEOPLE = 3

@@ -12,11 +12,11 @@ from monai.losses import DiceCELoss
 from scipy.spatial.transform import Rotation
 
 from homolog.core.anatomy.labelling import Label
-from homolog.core.errors import Cancelled, InputError
-from homolog.core.progress import Progress
-from homolog.core.segmentation.boxes import Box, find_box, standardised, usual_look
-from homolog.core.segmentation.examples import Example, box_for, digest, read_examples, split
-from homolog.core.segmentation.network import Network, best_device, new_unet, read_network
+from homolog.core.base.errors import Cancelled, InputError
+from homolog.core.base.progress import Progress
+from homolog.core.labelling.boxes import Box, find_box, standardised, usual_look
+from homolog.core.labelling.examples import Example, box_for, digest, read_examples, split
+from homolog.core.labelling.network import Network, best_device, new_unet, read_network
 
 BATCH = 2
 LEARNING_RATE = 4e-3

@@ -12,11 +12,11 @@ import torch
 from monai.networks.nets import UNet
 from scipy import ndimage
 
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.atomic import write_file
 from homolog.core.io.guard import existing_file, reading
-from homolog.core.segmentation.boxes import Box, find_box, standardised
+from homolog.core.labelling.boxes import Box, find_box, standardised
 
 FORMAT = "homolog-unet"
 VERSION = 1

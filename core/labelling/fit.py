@@ -7,15 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from homolog.core.analysis.study.result import Cohort
+from homolog.core.base.progress import Progress
 from homolog.core.geometry.search import farthest_points
 from homolog.core.geometry.surface import Surface, dots, unit
 from homolog.core.geometry.transform import Similarity
-from homolog.core.progress import Progress
+from homolog.core.labelling.evidence import SUREST, Evidence
+from homolog.core.labelling.prior import ShapePrior
 from homolog.core.registration.cloud import Cloud, squared_distances
 from homolog.core.registration.icp import axis_rotations
-from homolog.core.segmentation.evidence import SUREST, Evidence
-from homolog.core.stats import kendall
 
 # Neighbouring voxels err together, so a cube of one grain counts as this share of an independent observation.
 TEMPERING = 0.15
@@ -42,15 +41,15 @@ class Fit:
 
 
 class Fitter:
-    def __init__(self, cohort: Cohort, evidence: Evidence, in_scanner: bool) -> None:
-        # The pose has a scale of its own, so the modes must have none.
-        self._space, self._modes = cohort.size_free_model
+    def __init__(self, prior: ShapePrior, evidence: Evidence, in_scanner: bool) -> None:
+        self._space = prior.space
+        self._modes = prior.modes
         self._evidence = evidence
         self.in_scanner = in_scanner
         self._beta = TEMPERING / evidence.grain**3
-        self._size_spread = max(float(np.log(kendall.preshape(cohort.points)[1]).std()), LEAST_SIZE_SPREAD)
-        mean = cohort.space.mean
-        normals = cohort.space.normals
+        self._size_spread = max(prior.size_spread, LEAST_SIZE_SPREAD)
+        mean = prior.space.mean
+        normals = prior.space.normals
         self._opposite, self._thickness = _opposites(Cloud(mean.vertices, normals))
         keys = np.c_[mean.vertices / evidence.grain, 2 * normals]
         squares = squared_distances(keys, keys[farthest_points(keys, max(count for _, _, count in BUMPS))])

@@ -9,7 +9,7 @@ from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from homolog.core.anatomy.labelling import FEWEST_VOXELS
 from homolog.core.anatomy.shape import Shape
-from homolog.core.errors import InputError
+from homolog.core.base.errors import InputError
 from homolog.core.geometry.isosurface import enclosed_voxels, mask_surface
 from homolog.core.geometry.surface import Surface, dots
 from homolog.core.geometry.volume import ROUNDING, Volume

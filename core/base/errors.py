@@ -62,3 +62,13 @@ def expect_index(name: str, index: object, count: int) -> None:
     """For an argument of the API, which may count from the end."""
     if not isinstance(index, Integral) or not -count <= int(index) < count:
         raise InputError(name, f"there is no number {index!r}", f"Choose from 0 to {count - 1}")
+
+
+def refusal(subject: object, problems: list[str]) -> InputError:
+    lines = "".join(f"\n  - {problem}" for problem in problems)
+    return InputError(subject, f"the work cannot start:{lines}", "Mend these and run again")
+
+
+def refuse(subject: object, problems: list[str]) -> None:
+    if problems:
+        raise refusal(subject, problems)

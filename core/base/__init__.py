@@ -1,0 +1,1 @@
+"""What every step needs: errors, checks, results, options, progress and compiled kernels."""
