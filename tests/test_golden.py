@@ -50,9 +50,13 @@ def test_the_golden_outputs_are_all_there_and_close(case, found, expected):
         assert np.nanmean(np.abs(found[name] - expected[name])) < tolerance, name
 
 
-def test_the_golden_outputs_are_the_same_to_the_last_bit(found, expected, frozen):
+def test_the_golden_outputs_are_unchanged_on_the_machine_that_froze_them(found, expected, frozen):
     """The machine decides whether this applies, and never the outputs."""
     if frozen["arithmetic"] != arithmetic():
         pytest.skip("this machine rounds otherwise than the one that froze them")
     for name, values in expected.items():
-        np.testing.assert_array_equal(found[name], values, err_msg=name)
+        if values.dtype.kind == "f":
+            # A kernel that was just compiled may differ in its last bit from one that comes from the cache.
+            np.testing.assert_allclose(found[name], values, rtol=1e-9, atol=1e-9, err_msg=name)
+        else:
+            np.testing.assert_array_equal(found[name], values, err_msg=name)

@@ -24,6 +24,8 @@ PATIENCE = 120
 MOST_WORK = 900
 # What the window puts off, such as a repaint or a deletion, takes a few turns of its loop, however long they last.
 TURNS = 6
+# In turns of the timer that answers dialogs, which take a minute or, on a busy machine, longer.
+MOST_UNANSWERED = 3000
 LEFT = Qt.MouseButton.LeftButton
 
 
@@ -40,6 +42,7 @@ class User:
         for name in ("getOpenFileName", "getSaveFileName"):
             monkeypatch.setattr(QFileDialog, name, lambda *_: (str(self.paths.pop(0)), ""))
         monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(self.paths.pop(0)))
+        self._unanswered = 0
         self._timer = QTimer(interval=20, timeout=self._answer)
         self._timer.start()
         self.open_window()
@@ -97,7 +100,13 @@ class User:
         self._answers += answers
 
     def _answer(self):
-        if (dialog := QApplication.activeModalWidget()) and self._answers:
+        dialog = QApplication.activeModalWidget()
+        self._unanswered = self._unanswered + 1 if dialog and not self._answers else 0
+        if self._unanswered > MOST_UNANSWERED:
+            # A dialog's own loop would hold the test for ever.
+            dialog.reject()
+            raise AssertionError(f"no answer was given for the dialog {dialog.windowTitle()!r}")
+        if dialog and self._answers:
             answer = self._answers.pop(0)
             if isinstance(answer, str):
                 next(button for button in dialog.buttons() if button.text().replace("&", "") == answer).click()
