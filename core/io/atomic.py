@@ -75,9 +75,12 @@ def check_targets(
             raise InputError(path, "it cannot be written there", "Choose another folder")
         if path.exists() and is_input(path):
             raise InputError(path, "this output would replace an input", "Choose another folder")
-        present += [path] * path.exists()
+        if path.exists():
+            present.append(path)
     if present and not overwrite:
-        cause = "it already exists" + f", as do {len(present) - 1} more of the outputs" * (len(present) > 1)
+        cause = "it already exists"
+        if len(present) > 1:
+            cause += f", as do {len(present) - 1} more of the outputs"
         raise Question(present[0], cause, "Choose another place, or replace with `overwrite=True`", "overwrite")
 
 

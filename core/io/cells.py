@@ -80,7 +80,7 @@ def _separated(text: str, separator: str) -> Cells:
     for cells in reader:
         later_lines = [part for cell in cells for part in cell.split("\n")[1:]]
         # A note may run over several lines. One whose lines are as wide as the table has taken in its rows.
-        width = max([2, *(len(own) for _, own in rows[:50])]) if later_lines else 0
+        width = max([2, *(len(earlier) for _, earlier in rows[:50])]) if later_lines else 0
         if any(part == END or part.count(separator) + 1 >= width for part in later_lines):
             swallowing.append(line)
         if any(plain := [_plain(cell) for cell in cells]) and plain != [END]:

@@ -29,14 +29,15 @@ def folder_files(folder: Path) -> list[Path]:
     named = [
         path for path in paths if FREESURFER.fullmatch(f"{path.parent.name}/{path.name}") or BIDS.fullmatch(path.name)
     ]
-    known = {ending for own in READERS if own.kind != "table" for ending in own.endings} - set(DATA_HALVES)
-    found = named or [path for path in paths if path.parent == folder and extension(path) in known]
+    known = {ending for reader in READERS if reader.kind != "table" for ending in reader.endings} - set(DATA_HALVES)
+    files = named or [path for path in paths if path.parent == folder and extension(path) in known]
     if not named and holds_dicom(folder):
-        series = series_in(folder)
-        found += [own.files[0] for own in [own for own in series if own.is_segmentation] or series]
-    if not found:
+        every = series_in(folder)
+        segmentations = [series for series in every if series.is_segmentation]
+        files += [series.files[0] for series in segmentations or every]
+    if not files:
         raise InputError(folder, "it holds no segmentation or surface", "Give a FreeSurfer, BIDS or DICOM folder")
-    return found
+    return files
 
 
 def declared_scheme(path: Path) -> str | Path | None:

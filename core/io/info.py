@@ -23,7 +23,10 @@ def inspect(path: Path, **options: Any) -> dict[str, Any]:
     if reader_for(path).kind == "volume" and options.get("label") is None:
         visit = read_visit(path, ReadOptions(**options))
         if len(visit.structures) > 1 or visit.labelling.faulty:
-            labels = [asdict(found) | {"structure": found.kind, "side": found.side} for found in visit.structures]
+            labels = [
+                asdict(structure) | {"structure": structure.kind, "side": structure.side}
+                for structure in visit.structures
+            ]
             return {"kind": "labels", "labels": labels, "notes": visit.labelling.refusals}
     view = load(path, **options)
     if isinstance(view, Table):
@@ -39,9 +42,9 @@ def inspect(path: Path, **options: Any) -> dict[str, Any]:
 
 def _about_shape(shape: Shape) -> dict[str, Any]:
     surface = shape.surface
-    own = shape.own_surface
-    about: dict[str, Any] = {"kind": "mesh", "vertices": len(own.vertices), "triangles": len(own.faces)}
-    points = own.vertices
+    as_stored = shape.own_surface
+    about: dict[str, Any] = {"kind": "mesh", "vertices": len(as_stored.vertices), "triangles": len(as_stored.faces)}
+    points = as_stored.vertices
     if shape.mask is not None:
         points = shape.mask.voxels @ shape.mask.affine[:3, :3].T + shape.mask.affine[:3, 3]
         about = {"kind": "structure", "structure": shape.structure, "voxels": len(points)}

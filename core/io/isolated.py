@@ -21,8 +21,8 @@ PATIENCE = 120
 def read_isolated(reader: str, path: Path, *more: Path) -> dict[str, np.ndarray]:
     """The paths go by standard input, since a series has too many for a command line."""
     command = [sys.executable, "-P", "-m", __name__, reader]
-    names = json.dumps([str(own.absolute()) for own in (path, *more)]).encode()
-    size = sum(own.stat().st_size for own in (path, *more))
+    names = json.dumps([str(file.absolute()) for file in (path, *more)]).encode()
+    size = sum(file.stat().st_size for file in (path, *more))
     try:
         done = subprocess.run(command, input=names, capture_output=True, timeout=PATIENCE * (1 + size / 5e7))
     except subprocess.TimeoutExpired as error:
@@ -77,30 +77,29 @@ def _vtk(kind: str, path: str) -> dict[str, Any]:
         mesh = skin.GetOutput()
     if not mesh.IsA("vtkPolyData") or not mesh.GetNumberOfPoints():
         return {}
-    found = {"vertices": vtk_to_numpy(mesh.GetPoints().GetData())}
+    arrays = {"vertices": vtk_to_numpy(mesh.GetPoints().GetData())}
     for name, cells in (("polygons", mesh.GetPolys()), ("strips", mesh.GetStrips())):
-        found[name], found[f"{name} starts"] = map(
-            vtk_to_numpy, (cells.GetConnectivityArray(), cells.GetOffsetsArray())
-        )
+        arrays[name] = vtk_to_numpy(cells.GetConnectivityArray())
+        arrays[f"{name} starts"] = vtk_to_numpy(cells.GetOffsetsArray())
     if (space := mesh.GetFieldData().GetAbstractArray("SPACE")) and space.IsA("vtkStringArray"):
-        found["space"] = np.array(space.GetValue(0))
+        arrays["space"] = np.array(space.GetValue(0))
     data = mesh.GetPointData()
     for array in map(data.GetArray, range(data.GetNumberOfArrays())):
         if array is not None and array.GetName() and array.GetNumberOfComponents() == 1:
-            found[f"array {array.GetName()}"] = vtk_to_numpy(array)
-    return found
+            arrays[f"array {array.GetName()}"] = vtk_to_numpy(array)
+    return arrays
 
 
 def main(reader: str) -> None:
     paths = json.load(sys.stdin)
     buffer = io.BytesIO()
     if reader == "dicom":
-        found = _dicom(paths)
+        arrays = _dicom(paths)
     elif reader == "metaimage":
-        found = _metaimage(paths[0])
+        arrays = _metaimage(paths[0])
     else:
-        found = _vtk(reader, paths[0])
-    np.savez(buffer, **found)
+        arrays = _vtk(reader, paths[0])
+    np.savez(buffer, **arrays)
     sys.stdout.buffer.write(buffer.getvalue())
 
 

@@ -84,11 +84,11 @@ def read_visit(source: Any, options: ReadOptions) -> Visit:
         visit = with_scheme(visit, options.scheme or known_scheme(visit))
     elif path is None:
         visit = _mesh_visit(Path("mesh"), checked_mesh(Path("mesh"), mesh_of(source)), options)
-    elif (found := reader_for(path)).kind == "volume":
-        image = read_volume(options.image) if options.image and found.read is read_dicom else None
+    elif (reader := reader_for(path)).kind == "volume":
+        image = read_volume(options.image) if options.image and reader.read is read_dicom else None
         visit = Visit.of(Labelling.of(path, read_layers(path, labels=True, image=image)))
         visit = with_scheme(visit, options.scheme or known_scheme(visit, path))
-    elif found.kind == "mesh":
+    elif reader.kind == "mesh":
         visit = _mesh_visit(path, _placed_mesh(path, options), options, sources_of(path))
     else:
         raise InputError(path, "it is a table", "Give a label volume or a mesh")
@@ -207,8 +207,8 @@ def load(
     view: Shape | Table
     if is_frame(file):
         view = table_of(sheet_of_frame(file, "table"))
-    elif isinstance(file, str | os.PathLike) and (found := reader_for(Path(file))).kind == "table":
-        view = found.read(Path(file))
+    elif isinstance(file, str | os.PathLike) and (reader := reader_for(Path(file))).kind == "table":
+        view = reader.read(Path(file))
     else:
         view = read_visit(file, options).shape(cast(Label | None, options.label), layer)
     if features is not None:
@@ -255,8 +255,8 @@ def load_subject(
     if len(images) not in (0, 1, len(visits)):
         raise InputError("images", f"there are {len(images)} for {len(visits)} visits", "Give one, or one for each")
     options = ReadOptions(scheme=scheme, space=space, side=side, units=units)
-    found = [
+    loaded = [
         replace(read_visit(source, replace(options, image=image)), scan=None if scan is None else read_volume(scan))
         for source, scan, image in zip(visits, cycle(list(scans) or [None]), cycle(list(images) or [None]))
     ]
-    return Subject.of(found, [str(date) for date in dates])
+    return Subject.of(loaded, [str(date) for date in dates])

@@ -68,14 +68,14 @@ def _fans(corners: np.ndarray, starts: np.ndarray, *, strips: bool = False) -> n
 
 @reader("mesh", ".vtk", ".vtp")
 def _read_vtk(path: Path) -> MeshFile:
-    found = read_isolated(extension(path), path)
-    if not found:
+    stored = read_isolated(extension(path), path)
+    if not stored:
         return MeshFile(np.zeros((0, 3)), np.zeros((0, 3)))
-    polygons = _fans(found["polygons"], found["polygons starts"])
-    faces = np.vstack([polygons, _fans(found["strips"], found["strips starts"], strips=True)])
-    arrays = {name.removeprefix("array "): values for name, values in found.items() if name.startswith("array ")}
-    space = str(found.get("space"))
-    return MeshFile(found["vertices"], faces, cast(Space, space) if space in ("RAS", "LPS") else None, arrays=arrays)
+    polygons = _fans(stored["polygons"], stored["polygons starts"])
+    faces = np.vstack([polygons, _fans(stored["strips"], stored["strips starts"], strips=True)])
+    arrays = {name.removeprefix("array "): values for name, values in stored.items() if name.startswith("array ")}
+    space = str(stored.get("space"))
+    return MeshFile(stored["vertices"], faces, cast(Space, space) if space in ("RAS", "LPS") else None, arrays=arrays)
 
 
 @reader("mesh", ".byu")

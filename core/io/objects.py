@@ -27,13 +27,15 @@ def mesh_of(source: Any) -> MeshFile:
         # Triangulating keeps the points and their order.
         faces = (source if source.is_all_triangles else source.triangulate()).regular_faces
         arrays = {
-            name: np.array(own) for name, own in source.point_data.items() if own.ndim == 1 and own.dtype.kind in "biuf"
+            name: np.array(values)
+            for name, values in source.point_data.items()
+            if values.ndim == 1 and values.dtype.kind in "biuf"
         }
         marks = [mark for mark in source.field_data.get("SPACE", ()) if mark in ("RAS", "LPS")]
         return MeshFile(
             np.array(source.points), np.array(faces), cast(Space, str(marks[0])) if marks else None, arrays=arrays
         )
-    if not isinstance(source, tuple | list) or len(source) != 2 or not all(_is_rows_of_three(own) for own in source):
+    if not isinstance(source, tuple | list) or len(source) != 2 or not all(_is_rows_of_three(part) for part in source):
         remedy = "Give a path, a nibabel volume, a PyVista PolyData, vertices (n, 3) with triangles (m, 3), or a frame"
         raise InputError("input", f"this {type(source).__name__} cannot be read", remedy)
     vertices, faces = map(np.array, source)

@@ -37,19 +37,19 @@ def reader(kind: Kind, *endings: str, recognises: Callable[[Path], bool] | None 
 
 
 def reader_by_ending(path: Path) -> Reader | None:
-    return next((own for own in READERS if extension(path) in own.endings), None)
+    return next((known for known in READERS if extension(path) in known.endings), None)
 
 
 def reader_for(path: Path) -> Reader:
-    by_content = (own for own in READERS if own.recognises is not None and own.recognises(path))
-    if (found := reader_by_ending(path) or next(by_content, None)) is not None:
-        return found
+    by_content = (known for known in READERS if known.recognises is not None and known.recognises(path))
+    if (chosen := reader_by_ending(path) or next(by_content, None)) is not None:
+        return chosen
     if path.is_dir():
         raise Question(
             path, "this is a folder", 'Name a file in it; "homolog info" lists those that can be matched', "file"
         )
     existing_file(path)
-    endings = ", ".join(ending for own in READERS for ending in own.endings)
+    endings = ", ".join(ending for known in READERS for ending in known.endings)
     raise InputError(path, "this is not a kind of file that Homolog reads", f"Give DICOM, or one of {endings}")
 
 

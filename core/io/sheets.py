@@ -57,7 +57,7 @@ class Sheet:
         return replace(self, rows=[self.rows[row] for row in rows])
 
     def with_column(self, heading: str, cells: Iterable[object]) -> Sheet:
-        rows = [(line, [*own, str(cell)]) for (line, own), cell in zip(self.rows, cells, strict=True)]
+        rows = [(line, [*row, str(cell)]) for (line, row), cell in zip(self.rows, cells, strict=True)]
         return replace(self, headings=[*self.headings, heading], rows=rows)
 
     def without_columns(self, headings: Sequence[str]) -> Sheet:
@@ -95,11 +95,11 @@ def read_sheet(path: Path, needs: Sequence[Sequence[str]] = ()) -> Sheet:
         raise InputError(path, "the table is empty", "Give a table with a row for each item")
     if tables[0].sheet:
         table = tables[0]
-        _refuse_twin_sheets(path, [own for own in tables if own.rows[0][1] == table.rows[0][1]])
+        _refuse_twin_sheets(path, [other for other in tables if other.rows[0][1] == table.rows[0][1]])
     else:
         # A column of text has spaces too, but not as many in each row.
-        tables = [own for own in tables if not own.by_spaces or len({len(cells) for _, cells in own.rows}) == 1]
-        table = max(tables, key=lambda own: sum(is_number(cell) for _, cells in own.rows[:200] for cell in cells))
+        tables = [split for split in tables if not split.by_spaces or len({len(cells) for _, cells in split.rows}) == 1]
+        table = max(tables, key=lambda split: sum(is_number(cell) for _, cells in split.rows[:200] for cell in cells))
     _refuse_open_quote(path, table)
     rows = table.rows
     width = Counter(sum(map(bool, cells)) for _, cells in rows).most_common(1)[0][0]
@@ -131,9 +131,9 @@ def _headed(path: Path, table: Cells, needs: Sequence[Sequence[str]]) -> tuple[i
     """The first row that has all the needed headings, and how it spells them."""
     # A row that starts with # is most likely a title.
     for index, (_, cells) in sorted(enumerate(table.rows[:50]), key=lambda row: row[1][1][0].startswith("# ")):
-        found = [Sheet(path, cells, [], []).heading(*spellings) for spellings in needs]
-        if all(found):
-            return index, [heading for heading in found if heading]
+        spelt = [Sheet(path, cells, [], []).heading(*spellings) for spellings in needs]
+        if all(spelt):
+            return index, [heading for heading in spelt if heading]
     return None
 
 
@@ -145,7 +145,7 @@ def _needed_sheet(path: Path, tables: list[Cells], needs: Sequence[Sequence[str]
     table, index, found = headed[0]
     headings = table.rows[index][1]
     if table.sheet:
-        _refuse_twin_sheets(path, [own for own, row, _ in headed if own.rows[row][1] == headings])
+        _refuse_twin_sheets(path, [other for other, row, _ in headed if other.rows[row][1] == headings])
     _refuse_open_quote(path, table)
     rows = table.rows[index + 1 :]
     for line, cells in rows if table.by_spaces else ():

@@ -29,12 +29,12 @@ def read_layers(path: Path, *, labels: bool, image: Volume | None = None) -> lis
 
     Of DICOM, it is the segmentation if `labels` are wanted and otherwise the scan, and `image` may give the grid.
     """
-    found = reader_for(path)
-    if found.read is read_dicom:
+    file_reader = reader_for(path)
+    if file_reader.read is read_dicom:
         layers = read_dicom(path, labels=labels, image=image)
     else:
         with reading(existing_file(path)):
-            layers = found.read(path)
+            layers = file_reader.read(path)
     return checked_layers(path, layers, (layers[0].sources or sources_of(path)) + (image.sources if image else ()))
 
 
@@ -104,13 +104,13 @@ def _read_nrrd(path: Path) -> list[Volume]:
 
 def _segments(header: dict[str, Any]) -> dict[int, dict[int, str]]:
     """Slicer's names by layer and label. Its older files have one layer for each segment."""
-    found: dict[int, dict[int, str]] = {}
+    names: dict[int, dict[int, str]] = {}
     for key, name in header.items():
         if segment := re.fullmatch(r"Segment(\d+)_Name", key):
             prefix = f"Segment{segment[1]}_"
             layer = int(header.get(prefix + "Layer") or segment[1])
-            found.setdefault(layer, {})[int(header.get(prefix + "LabelValue", 1))] = name
-    return found
+            names.setdefault(layer, {})[int(header.get(prefix + "LabelValue", 1))] = name
+    return names
 
 
 @reader("volume", ".mha", ".mhd")
@@ -124,7 +124,7 @@ def _read_metaimage(path: Path) -> list[Volume]:
     check_one_frame(path, (*shape, int(fields.get("ElementNumberOfChannels", 1))) if len(shape) > 2 else shape)
     data = path if source.upper() == "LOCAL" else path.parent / source
     check_stored_size(path, shape, 1, data, packed=fields.get("CompressedData", "").lower() == "true")
-    found = read_isolated("metaimage", path)
+    stored = read_isolated("metaimage", path)
     oriented = bool(fields.keys() & {"TransformMatrix", "Orientation", "Rotation"})
-    voxels = plain_voxels(path, found["voxels"].T.reshape(shape[:3]))
-    return [Volume(voxels, FROM_LPS @ found["affine"], oriented, () if oriented else (NO_ORIENTATION,))]
+    voxels = plain_voxels(path, stored["voxels"].T.reshape(shape[:3]))
+    return [Volume(voxels, FROM_LPS @ stored["affine"], oriented, () if oriented else (NO_ORIENTATION,))]

@@ -38,7 +38,7 @@ class Series:
     def describe(self) -> str:
         """For the user to choose by."""
         words = self.header.get("Modality"), self.header.get("SeriesNumber"), self.header.get("SeriesDescription")
-        slices = f", {len(self.files)} files" * (len(self.files) > 1)
+        slices = f", {len(self.files)} files" if len(self.files) > 1 else ""
         return " ".join(str(word) for word in words if word) + slices
 
 
@@ -77,7 +77,7 @@ def _catalogue(folder: Path, entries: Iterable[Path]) -> list[Series]:
     paths = sorted(islice(entries, MOST_FILES + 1))
     if len(paths) > MOST_FILES:
         raise InputError(folder, f"it holds more than {MOST_FILES:,} files", "Give the folder of one examination")
-    found: dict[object, Series] = {}
+    by_key: dict[object, Series] = {}
     seen = set()
     for path in filter(is_dicom, paths):
         header = read_dataset(path, pixels=False)
@@ -88,10 +88,10 @@ def _catalogue(folder: Path, entries: Iterable[Path]) -> list[Series]:
         # A file that was copied twice counts once.
         if key is not None and (key, instance, place) not in seen:
             seen.add((key, instance, place))
-            series = found.setdefault(key, Series([], []))
+            series = by_key.setdefault(key, Series([], []))
             series.files.append(path)
             series.headers.append(header)
-    return list(found.values())
+    return list(by_key.values())
 
 
 def _series_key(path: Path, header: Any) -> object:
@@ -117,7 +117,7 @@ def chosen_series(path: Path, *, segmentation: bool) -> tuple[Series, list[Serie
         offered = offered if segmentation else stacks or offered
     elif (header := read_dataset(path, pixels=False)).get("Modality") in SEGMENTATIONS:
         every = []
-        offered = [Series([path], [header])] * segmentation
+        offered = [Series([path], [header])] if segmentation else []
     elif segmentation:
         every = []
         offered = []
@@ -206,7 +206,7 @@ def _references(header: Any) -> tuple[set[str], set[str]]:
         frames.add(frame.get("FrameOfReferenceUID"))
         for study in frame.get("RTReferencedStudySequence", ()):
             series += study.get("RTReferencedSeriesSequence", ())
-    return set(filter(None, (own.get("SeriesInstanceUID") for own in series))), set(filter(None, frames))
+    return set(filter(None, (item.get("SeriesInstanceUID") for item in series))), set(filter(None, frames))
 
 
 def _folders_of_frames(home: Path, frames: set[str]) -> Iterator[Path]:
@@ -216,5 +216,6 @@ def _folders_of_frames(home: Path, frames: set[str]) -> Iterator[Path]:
         with suppress(InputError, OSError):
             files = filter(is_dicom, islice(folder.iterdir(), MOST_FILES if folder == home else 8))
             headers = (read_dataset(file, pixels=False) for file in files)
-            if any(own.get("FrameOfReferenceUID") in frames and own.Modality not in SEGMENTATIONS for own in headers):
+            in_frames = (header for header in headers if header.get("FrameOfReferenceUID") in frames)
+            if any(header.Modality not in SEGMENTATIONS for header in in_frames):
                 yield folder

@@ -22,13 +22,13 @@ class Contour:
 
 def contours_of(roi: Any) -> list[Contour]:
     """Without marked points. A contour that is stored twice counts once, as it would cancel itself."""
-    found = {}
+    by_points = {}
     for item in roi.get("ContourSequence", ()):
         points = _coordinates(item.get("ContourData")).reshape(-1, 3)
         closed = item.ContourGeometricType.startswith("CLOSED")
         if len(points) >= (1 if closed else 3):
-            found[points.tobytes()] = Contour(points, closed)
-    return list(found.values())
+            by_points[points.tobytes()] = Contour(points, closed)
+    return list(by_points.values())
 
 
 def _coordinates(data: Any) -> np.ndarray:

@@ -48,8 +48,8 @@ class Frames:
 
 def frame_item(header: Any, frame: int, group: str) -> Any:
     """What holds a frame's attributes of this functional group: its own item, the shared one, or a plain header."""
-    own = header.get("PerFrameFunctionalGroupsSequence", [])[frame : frame + 1]
-    holders = (*own, *header.get("SharedFunctionalGroupsSequence", ()))
+    per_frame = header.get("PerFrameFunctionalGroupsSequence", [])[frame : frame + 1]
+    holders = (*per_frame, *header.get("SharedFunctionalGroupsSequence", ()))
     return next((holder[group][0] for holder in holders if holder.get(group)), header)
 
 
@@ -128,8 +128,12 @@ class Grid:
         return np.abs(np.arange(self.shape[2])[:, None] - self.places.round(1)).argmin(1)
 
     @property
+    def has_gaps(self) -> bool:
+        return len(self.places) != self.shape[2]
+
+    @property
     def notes(self) -> tuple[str, ...]:
-        if len(self.places) == self.shape[2]:
+        if not self.has_gaps:
             return ()
         return (f"The series has gaps, so its {len(self.places)} slices were spread over {self.shape[2]}.",)
 

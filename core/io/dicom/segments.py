@@ -136,7 +136,7 @@ def _axes_as_drawn(contours: list[Contour], grid: Grid) -> list[int]:
     """The grid's axes, ending with that across the contours. A NIfTI file of a sagittal series may have it first."""
     extents = sum((np.ptp(grid.indices(contour.points), axis=0) for contour in contours), np.zeros(3))
     across = int(extents.argmin())
-    if grid.notes or extents[2] <= OFF_SLICE * len(contours):
+    if grid.has_gaps or extents[2] <= OFF_SLICE * len(contours):
         across = 2
     return [*(axis for axis in range(3) if axis != across), across]
 
@@ -170,7 +170,11 @@ def _layers(path: Path, grid: Grid, segments: dict[int, Segment]) -> list[Volume
         if fault := _fault(segment):
             unusable[number] = segment.name, fault
             continue
-        free = (own for own in layers if not any(own[0][place, rows].any() for place, rows in segment.pixels.items()))
+        free = (
+            (labels, names)
+            for labels, names in layers
+            if not any(labels[place, rows].any() for place, rows in segment.pixels.items())
+        )
         if (layer := next(free, None)) is None:
             if (len(layers) + 1) * np.prod(grid.shape) > MOST_VOXELS:
                 raise InputError(path, "its overlapping segments take over 1280³ voxels", "Export fewer of them")
