@@ -46,11 +46,11 @@ def is_immature(age: float | None) -> bool:
 
 def _age(text: str) -> float:
     subject = f'visit "{text}"'
-    found = AGE.fullmatch(text.strip().lower())
+    parts = AGE.fullmatch(text.strip().lower())
     # No age is written as 03.26, but a month of a year is.
-    if not found or re.match(r"0\d+[.,]", found[1]):
+    if not parts or re.match(r"0\d+[.,]", parts[1]):
         raise InputError(subject, "this is neither a date nor an age", "Write it like 2024-03-31, 71.5 or 25w")
-    years = float(found[1].replace(",", ".")) * YEARS_PER[found[2] or ""]
+    years = float(parts[1].replace(",", ".")) * YEARS_PER[parts[2] or ""]
     if years > OLDEST:
         remedy = "Give an age with its unit, like 840m or 25w, or a date like 2024-03-31"
         raise InputError(subject, f"it would be an age of {years:,.0f} years", remedy)

@@ -234,29 +234,29 @@ class Labelling(Result):
             words = _parts(label)
         chosen = []
         for word in words:
-            if not (found := self._called(word, known)):
+            if not (called := self._called(word, known)):
                 hint = (
                     "" if word.isdigit() or self.names or self.of_segments else ", or give the numbering with `scheme`"
                 )
                 raise InputError(self.origin, f"it has no label {word}", f"Choose from {listing}{hint}")
-            if fault := self.refused.get(found[0]):
-                raise InputError(self.origin, f"{found[0].title} {fault}", REDRAW)
-            chosen += found
+            if fault := self.refused.get(called[0]):
+                raise InputError(self.origin, f"{called[0].title} {fault}", REDRAW)
+            chosen += called
         return list(dict.fromkeys(chosen))
 
     def _called(self, word: str, known: list[Structure]) -> list[Structure]:
-        found = [structure for structure in known if str(structure.label) == word]
-        if len(found) > 1:
+        numbered = [structure for structure in known if str(structure.label) == word]
+        if len(numbered) > 1:
             raise Question(self.origin, "that label is in more than one layer", "Choose one with `layer`", "layer")
-        if found:
-            return found
+        if numbered:
+            return numbered
         names = names_meant(word, (structure.name for structure in known))
-        found = self._drawn([structure for structure in known if structure.name in names])
+        named = self._drawn([structure for structure in known if structure.name in names])
         # A table may give one name to two numbers, which are then joined. Two segments are two drawings.
-        if len({structure.name for structure in found}) > 1 or (self.of_segments and len(found) > 1):
-            cause = f"{word} may mean {listed(list(map(_numbered, found)))}"
+        if len({structure.name for structure in named}) > 1 or (self.of_segments and len(named) > 1):
+            cause = f"{word} may mean {listed(list(map(_numbered, named)))}"
             raise Question(self.origin, cause, "Choose one with `label`", "label")
-        return found
+        return named
 
     def by_name(self, label: Label | None) -> Label | None:
         """What another file of segments calls the ones that `label` numbers here."""

@@ -175,7 +175,9 @@ class Shape(Result):
         """This mesh, read anew with another convention for its file's coordinates."""
         if (space, millimetres_per_unit) == (self.space, self.millimetres_per_unit):
             return self
-        notes = tuple(note for note in self.notes if note != UNMARKED) + (UNMARKED,) * (space is None)
+        notes = tuple(note for note in self.notes if note != UNMARKED)
+        if space is None:
+            notes += (UNMARKED,)
         shape = replace(self, space=space, millimetres_per_unit=millimetres_per_unit, notes=notes, scan=None)
         move = shape.to_file.inverse().after(self.to_file)
         stored = self.stored and replace(self.stored, surface=move.move(self.stored.surface))

@@ -135,8 +135,8 @@ class Volume(Result):
         labels = self.census.labels
         places = np.zeros(self._slices().shape, np.min_scalar_type(len(labels)))
         for k, part in enumerate(self._slices()):
-            own = self._labels_of(part)
-            places[k][own != 0] = np.searchsorted(labels, own[own != 0]) + 1
+            in_slice = self._labels_of(part)
+            places[k][in_slice != 0] = np.searchsorted(labels, in_slice[in_slice != 0]) + 1
         return places.T
 
     def select(self, labels: list[int]) -> tuple[np.ndarray, np.ndarray]:
@@ -145,13 +145,13 @@ class Volume(Result):
         chosen = np.isin(self.census.labels, labels)
         left = self.census.counts[chosen].sum()
         middle = np.linalg.solve(self.affine, [*self.census.centroids[chosen].mean(0), 1])[2]
-        found = {}
+        masks = {}
         # From the structure's middle outward, until every voxel that the census counted has turned up.
         for k in np.argsort(np.abs(np.arange(len(slices)) - middle)):
             if left > 0:
-                found[k] = np.isin(self._labels_of(slices[k]), labels, kind="sort")
-                left -= np.count_nonzero(found[k])
-        mask = np.array([found[k] for k in sorted(found)])
+                masks[k] = np.isin(self._labels_of(slices[k]), labels, kind="sort")
+                left -= np.count_nonzero(masks[k])
+        mask = np.array([masks[k] for k in sorted(masks)])
         spans = [np.flatnonzero(mask.any(axis=others)) for others in ((0, 1), (0, 2), (1, 2))]
         box = tuple(slice(span[0], span[-1] + 1) for span in spans)
-        return mask.T[box].copy(), np.array([spans[0][0], spans[1][0], spans[2][0] + min(found)])
+        return mask.T[box].copy(), np.array([spans[0][0], spans[1][0], spans[2][0] + min(masks)])

@@ -57,14 +57,16 @@ class Group(Codec):
     def encode(self, value: Any, memo: Memo) -> Any:
         if id(value) not in memo:
             values = {name: getattr(value, part.attribute or name) for name, part in self.parts.items()}
-            tree = {name: self.parts[name].encode(own, memo) for name, own in values.items() if own is not None}
+            tree = {
+                name: self.parts[name].encode(member, memo) for name, member in values.items() if member is not None
+            }
             memo[id(value)] = value, tree
         return memo[id(value)][1]
 
     def decode(self, tree: Any, memo: Memo) -> Any:
         if id(tree) not in memo:
-            required = (own for own in fields(self.made_by) if own.default is own.default_factory is MISSING)
-            values: dict[str, Any] = {own.name: None for own in required}
+            required = (field for field in fields(self.made_by) if field.default is field.default_factory is MISSING)
+            values: dict[str, Any] = {field.name: None for field in required}
             for name, part in self.parts.items():
                 if tree.get(name) is not None:
                     values[part.attribute or name] = part.decode(tree[name], memo)
@@ -79,10 +81,10 @@ class Items(Codec):
         self.item = item
 
     def encode(self, value: Any, memo: Memo) -> Any:
-        return [None if own is None else self.item.encode(own, memo) for own in value]
+        return [None if entry is None else self.item.encode(entry, memo) for entry in value]
 
     def decode(self, tree: Any, memo: Memo) -> Any:
-        return tuple(None if own is None else self.item.decode(own, memo) for own in tree)
+        return tuple(None if entry is None else self.item.decode(entry, memo) for entry in tree)
 
 
 class Keyed(Codec):
@@ -92,7 +94,7 @@ class Keyed(Codec):
         self.item = item
 
     def encode(self, value: Any, memo: Memo) -> Any:
-        return [{"key": key, "value": self.item.encode(own, memo)} for key, own in value.items()]
+        return [{"key": key, "value": self.item.encode(entry, memo)} for key, entry in value.items()]
 
     def decode(self, tree: Any, memo: Memo) -> Any:
         keys = (tuple(entry["key"]) if isinstance(entry["key"], list) else entry["key"] for entry in tree)
@@ -138,13 +140,16 @@ class Json(Codec):
 
     def encode(self, value: Any, memo: Memo) -> Any:
         return json.dumps(
-            self.inner.encode(value, {}), default=lambda own: {"ndarray": own.tolist()} if own.ndim else own.item()
+            self.inner.encode(value, {}),
+            default=lambda array: {"ndarray": array.tolist()} if array.ndim else array.item(),
         )
 
     def decode(self, tree: Any, memo: Memo) -> Any:
         # A migration gives the values themselves.
         if isinstance(tree, str):
-            tree = json.loads(tree, object_hook=lambda own: np.array(own["ndarray"]) if "ndarray" in own else own)
+            tree = json.loads(
+                tree, object_hook=lambda record: np.array(record["ndarray"]) if "ndarray" in record else record
+            )
         return self.inner.decode(tree, {})
 
 
@@ -166,7 +171,7 @@ class Sparse(Codec):
 
     def encode(self, value: Any, memo: Memo) -> Any:
         arrays = {"data": value.data, "indices": value.indices, "indptr": value.indptr}
-        return {name: Dataset(own, {}) for name, own in arrays.items()} | {"columns": int(value.shape[1])}
+        return {name: Dataset(array, {}) for name, array in arrays.items()} | {"columns": int(value.shape[1])}
 
     def decode(self, tree: Any, memo: Memo) -> Any:
         data, indices, indptr = (Array().decode(tree[name], memo) for name in ("data", "indices", "indptr"))

@@ -83,8 +83,8 @@ class Project:
         """The result's, if a new run would only find it again, as after a change to the sampler's settings."""
         if self.result is None or not self._same_inputs or not self.settings.registers_as(self.result.settings):
             return None
-        found = self.result.correspondence
-        return found if found is not None and found.sites and self.result.computed_by == VERSION else None
+        kept = self.result.correspondence
+        return kept if kept is not None and kept.sites and self.result.computed_by == VERSION else None
 
     def adding(self, views: Sequence[Shape | Table], visits: Sequence[Visit] = ()) -> Project:
         return self.with_inputs([*self.inputs, *Project(tuple(views), visits=tuple(visits)).inputs])

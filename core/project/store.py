@@ -48,7 +48,8 @@ def tree_bytes(tree: Tree) -> bytes:
 def _write(group: h5py.Group, tree: Tree | list[Any], written: dict[int, h5py.Group]) -> None:
     if isinstance(tree, list):
         group.attrs["length"] = len(tree)
-    for name, value in tree.items() if isinstance(tree, dict) else ((str(row), own) for row, own in enumerate(tree)):
+        tree = {str(row): entry for row, entry in enumerate(tree)}
+    for name, value in tree.items():
         if isinstance(value, dict | list):
             if id(value) in written:
                 group[name] = written[id(value)]

@@ -48,18 +48,17 @@ def offers(project: Project) -> list[Offer]:
     numbered_alike = len({shape.head and shape.head.own for shape in project.shapes}) == 1
     keyed = []
     for shape, visit in zip(project.shapes, project.visits, strict=True):
-        found: dict[object, list[Structure]] = {}
+        by_key: dict[object, list[Structure]] = {}
         for structure in visit.structures:
             is_kept = structure.voxels >= FEWEST_VOXELS and structure.label not in visit.labelling.withheld
             if not is_kept or (both_sides and structure.side != shape.side):
                 continue
             if structure.name:
-                found.setdefault((unsided(structure.name), None if both_sides else structure.side), []).append(
-                    structure
-                )
+                side = None if both_sides else structure.side
+                by_key.setdefault((unsided(structure.name), side), []).append(structure)
             elif numbered_alike:
-                found.setdefault((structure.layer, structure.label), []).append(structure)
-        keyed.append({key: namesakes[0] for key, namesakes in found.items() if len(namesakes) == 1})
+                by_key.setdefault((structure.layer, structure.label), []).append(structure)
+        keyed.append({key: namesakes[0] for key, namesakes in by_key.items() if len(namesakes) == 1})
     offered = []
     for key, first in keyed[0].items():
         if all(key in of_input for of_input in keyed):

@@ -15,22 +15,22 @@ from homolog.core.report.wording import Cell, Grid, Worded
 NOTHING = Worded(np.nan, "–")
 
 
-def _cell(value: float | None, text: Callable[[float], str], found: object = False, possible: bool = False) -> Worded:
+def _cell(value: float | None, text: Callable[[float], str], starred: object = False, possible: bool = False) -> Worded:
     if value is None or np.isnan(value):
         return NOTHING
-    return Worded(value, text(value) + (" *" if found else " ?" if possible else ""))
+    return Worded(value, text(value) + (" *" if starred else " ?" if possible else ""))
 
 
 def _change_cells(structure: StructureResult, *, brief: bool) -> dict[str, Worded]:
     change = structure.change
     earned = change.evidence if change and change.significant else None
 
-    def interval(figure: Interval | None, digits: int, *, found: bool, with_limits: bool = not brief) -> Worded:
+    def interval(figure: Interval | None, digits: int, *, starred: bool, with_limits: bool = not brief) -> Worded:
         if figure is None:
             return NOTHING
         limits = limits_text(figure, digits) if with_limits else ""
         possible = figure.excludes_zero and earned is None
-        return _cell(figure.value, lambda value: f"{value:+z.{digits}f}{limits}", found, possible)
+        return _cell(figure.value, lambda value: f"{value:+z.{digits}f}{limits}", starred, possible)
 
     # A figure that is seldom of interest is shown where it has earned a mark.
     excursion = change.excursion.percent if change and change.excursion else None
@@ -38,18 +38,18 @@ def _change_cells(structure: StructureResult, *, brief: bool) -> dict[str, Worde
     both = structure.both_sides.percent if structure.both_sides else None
     shows_both = both is not None and both.excludes_zero
     moved = None
-    if (surface := structure.change_map) and surface.region_p is not None and is_finding(surface.p):
-        moved = float(surface.means[surface.region_p.argmin()])
+    if (surface_map := structure.change_map) and surface_map.region_p is not None and is_finding(surface_map.p):
+        moved = float(surface_map.means[surface_map.region_p.argmin()])
     rate = change.per_year if change and (not brief or earned == "trend") else None
     return {
         "change (ml)": _cell(change.millilitres.value if change and not brief else None, "{:+z.2f}".format),
-        "change (%)": interval(change.percent if change else None, 0, found=earned == "ends"),
-        "a year (%)": interval(rate, 1, found=earned == "trend"),
+        "change (%)": interval(change.percent if change else None, 0, starred=earned == "ends"),
+        "a year (%)": interval(rate, 1, starred=earned == "trend"),
         "between (%)": interval(
-            excursion if shows_excursion else None, 0, found=earned == "excursion", with_limits=False
+            excursion if shows_excursion else None, 0, starred=earned == "excursion", with_limits=False
         ),
-        "both (%)": interval(both if shows_both else None, 0, found=structure.changed_with_twin, with_limits=False),
-        "a region (mm)": _cell(moved, "{:+z.1f}".format, found=True),
+        "both (%)": interval(both if shows_both else None, 0, starred=structure.changed_with_twin, with_limits=False),
+        "a region (mm)": _cell(moved, "{:+z.1f}".format, starred=True),
     }
 
 
@@ -63,7 +63,7 @@ def _norms_cells(structure: StructureResult) -> dict[str, Worded]:
     return {
         "vs other (%)": _cell(against_twin, "{:+z.0f}".format, falls_short),
         "centile": _cell(score.centile, centile_text, is_finding(score.volume_p)) if score else NOTHING,
-        "surface (SD)": _cell(furthest, "{:+z.1f}".format, found=True),
+        "surface (SD)": _cell(furthest, "{:+z.1f}".format, starred=True),
     }
 
 
@@ -91,8 +91,8 @@ def region_grid(structure: StructureResult) -> Grid:
     for region, name in enumerate(structure.region_names):
         starred = p is not None and p[region] < LEVEL
         cells = [
-            _cell(surface.means[region], "{:+z.1f}".format, starred and kind == "change")
-            for kind, surface in structure.maps.items()
+            _cell(surface_map.means[region], "{:+z.1f}".format, starred and kind == "change")
+            for kind, surface_map in structure.maps.items()
         ]
         rows.append([name, *cells])
     return Grid(["region", *(titles[kind] for kind in structure.maps)], rows)

@@ -78,7 +78,7 @@ def _change_brief(change: VolumeChange) -> str:
 
 def _change_clause(patient: Patient, structure: StructureResult) -> str:
     change = structure.change
-    surface = structure.change_map
+    surface_map = structure.change_map
     if change is None or not structure.changed:
         return ""
     if change.significant and change.evidence == "excursion":
@@ -89,11 +89,11 @@ def _change_clause(patient: Patient, structure: StructureResult) -> str:
     if change.significant:
         volumes = f"from {structure.volumes[0]:.2f} to {structure.volumes[-1]:.2f} ml"
         rate = f", {change.per_year.value:+.1f}% a year" if change.per_year else ""
-        places = _places(structure, surface, change.percent.value)
+        places = _places(structure, surface_map, change.percent.value)
         return f"has become {size_words(change.percent.value)} {_span(patient)}, {volumes}{rate}.{places}"
-    assert surface is not None and surface.region_p is not None
-    region = int(surface.region_p.argmin())
-    mean = surface.means[region]
+    assert surface_map is not None and surface_map.region_p is not None
+    region = int(surface_map.region_p.argmin())
+    mean = surface_map.means[region]
     moved = f"{abs(mean):.1f} mm {'outward' if mean > 0 else 'inward'} at: {structure.region_names[region]}"
     return f"has moved {moved}. Its volume's change of {_with_limits(change.percent, 0)} % is no finding."
 
@@ -153,8 +153,10 @@ def _pair_statement(patient: Patient, structure: StructureResult) -> _Statement 
 
 
 def _statements(patient: Patient, structures: Sequence[StructureResult]) -> list[_Statement]:
-    found = (tell(patient, structure) for structure in structures for tell in (_pair_statement, _structure_statement))
-    return list(dict.fromkeys(filter(None, found)))
+    statements = (
+        tell(patient, structure) for structure in structures for tell in (_pair_statement, _structure_statement)
+    )
+    return list(dict.fromkeys(filter(None, statements)))
 
 
 def finding_text(patient: Patient, structure: StructureResult) -> str:
@@ -163,16 +165,16 @@ def finding_text(patient: Patient, structure: StructureResult) -> str:
 
 def _possible_changes(patient: Patient) -> list[str]:
     """What is beyond its own limits and no finding, the surest first. Two sides that go together are named as one."""
-    found: dict[str, float] = {}
+    sureness: dict[str, float] = {}
     for structure in patient.possible_changes:
         name, change = structure.deep.name, structure.change
         if structure.both_sides is not None and structure.both_sides.beyond_limits:
             name, change = f"both {structure.deep.plural}", structure.both_sides
         assert change is not None
-        found[f"{name} {_change_brief(change)}"] = abs(
+        sureness[f"{name} {_change_brief(change)}"] = abs(
             np.log1p(change.percent.value / 100) / np.log(change.scan_factor)
         )
-    return sorted(found, key=found.__getitem__, reverse=True)
+    return sorted(sureness, key=sureness.__getitem__, reverse=True)
 
 
 def _least_found(sizes: Sequence[tuple[StructureResult, float | None]]) -> str:
@@ -196,21 +198,24 @@ def _negative_results(patient: Patient) -> Iterator[str]:
             other = "other " if len(quiet) < len(judged) else ""
             yield f"Within noise {_span(patient)}: {counted(len(quiet), f'{other}structure')}."
         unproven = [structure for structure in judged if not (structure.changed or structure.changed_with_twin)]
-        if least := _least_found([(one, one.change.least_loss) for one in unproven if one.change]):
+        losses = [(structure, structure.change.least_loss) for structure in unproven if structure.change]
+        if least := _least_found(losses):
             yield f"A finding takes a loss of {least}."
         if not judged:
             yield "Change could not be held against noise."
     if held := [structure for structure in structures if structure.normative is not None]:
         if usual := [structure for structure in held if not structure.unusual]:
             yield f"Within the norms: {len(usual)} of the {counted(len(held), 'structure')} that they cover."
-            if least := _least_found([(one, one.normative.least_shortfall) for one in usual if one.normative]):
+            sizes = [(structure, structure.normative.least_shortfall) for structure in usual if structure.normative]
+            if least := _least_found(sizes):
                 yield f"To fall outside them by volume alone takes a shortfall of {least}."
     elif any(structure.asymmetric and not structure.changed and not structure.lacks for structure in structures):
         yield "Without norms, it is not known which side is at fault."
     elif patient.visits == 1 and _compares_sides(patient):
         if not any(structure.asymmetric for structure in structures):
             yield "Where both sides were measured, neither is markedly smaller."
-            if least := _least_found([(one, one.asymmetry.least_shortfall) for one in structures if one.asymmetry]):
+            sizes = [(side, side.asymmetry.least_shortfall) for side in structures if side.asymmetry]
+            if least := _least_found(sizes):
                 yield f"A finding takes a shortfall of {least}."
         yield "Without norms or a second visit, a loss on both sides cannot be seen."
     elif patient.visits == 1:

@@ -13,7 +13,6 @@ from homolog.core.analysis.change.repeatability import NOISE_LEVEL
 from homolog.core.analysis.change.volumes import Interval
 from homolog.core.analysis.matching.explore import Spot
 from homolog.core.analysis.matching.result import Match
-from homolog.core.analysis.matching.settings import Settings
 from homolog.core.anatomy.dates import interval_words
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
@@ -68,7 +67,8 @@ def cell_text(cell: Cell) -> str:
         return "–"
     if isinstance(cell, Estimate):
         scale = abs(cell.value) if cell.margin is None else cell.margin
-        return f"{cell:.{0 if scale >= 10 else 1 if scale >= 1 else 2}f}" + " *" * cell.starred
+        text = f"{cell:.{0 if scale >= 10 else 1 if scale >= 1 else 2}f}"
+        return f"{text} *" if cell.starred else text
     return f"{cell:.0f}" if abs(cell) >= 10 or isinstance(cell, int) else f"{cell:.2f}"
 
 
@@ -86,19 +86,14 @@ def describe(view: Shape | Table) -> str:
     volume = view.millilitres
     size = f"{len(view.own_surface.vertices):,} vertices" if volume is None else f"{volume:.3g} ml"
     side = view.side if view.side and view.side not in view.structure.lower() else ""
-    parts = view.structure, side, size, when(view)
-    return ", ".join(filter(None, [*parts, counted(len(view.landmarks), "landmark") * bool(view.landmarks)]))
+    landmarks = counted(len(view.landmarks), "landmark") if view.landmarks else ""
+    return ", ".join(filter(None, [view.structure, side, size, when(view), landmarks]))
 
 
 def when(shape: Shape) -> str:
     if shape.time is None:
         return ""
     return f"after {interval_words(shape.time)}" if shape.time else "first visit"
-
-
-def describe_settings(settings: Settings) -> str:
-    titles = f"{MODELS[settings.model].title}, {DESCRIPTORS[settings.descriptor]}"
-    return f"{titles}, detail {settings.detail:g}, seed {settings.seed}"
 
 
 def model_title(result: Match) -> str:
@@ -120,13 +115,13 @@ def verdict_lines(result: Match) -> list[str]:
 def describe_hypothesis(number: int, hypothesis: PoseHypothesis) -> str:
     how = "with a part missing" if hypothesis.partial else "as whole shapes"
     other = ", with the parts paired otherwise" if hypothesis.articulated else f", turned {hypothesis.degrees:.0f}°"
-    return (
-        f"{hypothesis.probability:.0%}: {'bent, ' * hypothesis.articulated}{how}{other if number else ', the best fit'}"
-    )
+    bent = "bent, " if hypothesis.articulated else ""
+    return f"{hypothesis.probability:.0%}: {bent}{how}{other if number else ', the best fit'}"
 
 
 def route_line(registration: PairwiseRegistration) -> str:
-    return f"Route: {registration.route}" + f", as {registration.route_reason}" * bool(registration.route_reason) + "."
+    reason = f", as {registration.route_reason}" if registration.route_reason else ""
+    return f"Route: {registration.route}{reason}."
 
 
 def describe_pick(result: Match, spots: dict[int, Spot]) -> str:
@@ -138,8 +133,8 @@ def describe_pick(result: Match, spots: dict[int, Spot]) -> str:
     if others:
         parts.append(pick_caption(result, spots, view))
     for index, other in others if len(others) > 1 else ():
-        found = f"within {other.radius:.1f} mm" if other.probability >= 0.5 else "no counterpart"
-        parts.append(f"{result.views[index].name}: {found}")
+        reach = f"within {other.radius:.1f} mm" if other.probability >= 0.5 else "no counterpart"
+        parts.append(f"{result.views[index].name}: {reach}")
     return "  ·  ".join(parts)
 
 
@@ -154,7 +149,8 @@ def pick_caption(result: Match, spots: dict[int, Spot], index: int) -> str:
     text = f"{result.change_word.capitalize()} {abs(change):.1f} mm {'outward' if change > 0 else 'inward'}"
     if not result.change.figures[moved].no_rescan and result.change.noise.probability(change) < NOISE_LEVEL:
         text += " (within noise)"
-    text += f" at {result.shapes[moved].name}" * (moved != index and len(spots) > 2)
+    if moved != index and len(spots) > 2:
+        text += f" at {result.shapes[moved].name}"
     return f"{text}, match radius {radius:.1f} mm"
 
 
@@ -165,8 +161,10 @@ def region_grid(result: Match) -> Grid:
         [region, result.region_name(region), probability, *sizes, *([differences[region]] if differences else [])]
         for region, (probability, sizes) in result.region_sizes().items()
     ]
-    areas = (f"{view.name} ({unit})" for view in result.views)
-    return Grid(["number", "name", "probability", *areas, *["difference (mm RMS)"] * bool(differences)], rows)
+    headings = ["number", "name", "probability", *(f"{view.name} ({unit})" for view in result.views)]
+    if differences:
+        headings.append("difference (mm RMS)")
+    return Grid(headings, rows)
 
 
 def ranked_grid(result: Match) -> Grid:
@@ -194,8 +192,15 @@ def change_grid(result: Match, index: int) -> Grid:
     """Per region of the baseline. With three visits or more, the rate is over all of them."""
     rates = result.change.region_rates
     rows: list[list[Cell]] = [
-        [region, result.region_name(region), own.area, own.area_change, own.swept, *filter(None, [rates.get(region)])]
-        for region, own in result.change.figures[index].regions.items()
+        [
+            region,
+            result.region_name(region),
+            change.area,
+            change.area_change,
+            change.swept,
+            *filter(None, [rates.get(region)]),
+        ]
+        for region, change in result.change.figures[index].regions.items()
     ]
     word = "difference" if result.change_word != "change" else "change"
     headings = ["number", "name", "area (mm²)", f"area {word} (mm²)", f"volume {word} (mm³)", "volume per year (mm³)"]
@@ -309,7 +314,7 @@ def methods(result: Match) -> str:
         )
     pooled = result.clustering.pooled
     chains = f"each of {settings.chains} chains" if pooled else f"chain {result.labels.chain + 1} of {settings.chains}"
-    prior = ", under a prior from geometric rules on the reference," * pooled
+    prior = ", under a prior from geometric rules on the reference," if pooled else ""
     descriptor = f" with {DESCRIPTORS[settings.descriptor]} descriptors" if result.shapes else ""
     return (
         f"Matching used Homolog {result.computed_by}. {warp if result.shapes else ''}Regions came from the model "

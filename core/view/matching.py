@@ -163,7 +163,9 @@ class MatchView(Viewing):
 
     @property
     def layouts(self) -> list[str]:
-        return super().layouts + ["pair"] * (len(self.scans) > 1 and self.rival is None)
+        if len(self.scans) > 1 and self.rival is None:
+            return [*super().layouts, "pair"]
+        return super().layouts
 
     def _scans(self) -> tuple[ScanLayer, ...]:
         if not (available := list(self.scans)):
@@ -179,7 +181,7 @@ class MatchView(Viewing):
         shape = self.project.shapes[index]
         outlines: tuple[Outline, ...] = ()
         if self.outlines == "all" and result is not None:
-            key = result.movements, [own.name for own in result.shapes]
+            key = result.movements, [compared.name for compared in result.shapes]
             outlines = self._latest["outlines", index].of(key, partial(all_outlines, result, index))
         elif self.outlines == "own" and result is not None:
             outlines = (Outline(shape.surface, self.colouring.colours[index]),)

@@ -92,7 +92,7 @@ class PatientView(Viewing):
 
     def readout(self) -> str:
         if (structure := self.chosen) is None:
-            return "Click a structure, here or in the table." * (self.patient is not None)
+            return "Click a structure, here or in the table." if self.patient is not None else ""
         if structure.shape is None or structure.regions is None or not self.scene.scans:
             return patient_wording.structure_line(structure)
         distances = lengths(structure.shape.surface.vertices - self.scene.scans[0].point)
@@ -145,7 +145,9 @@ class PatientView(Viewing):
         scan = self._whole_scan() if patient.scan else None
         making = partial(patient_views.structure_scene, patient, structure, self.mode, scan)
         scene = self._latest["structure"].of((key, structure, scan), making)
-        return replace(scene, scans=tuple(replace(it, point=self.points.get(0, it.point)) for it in scene.scans))
+        return replace(
+            scene, scans=tuple(replace(layer, point=self.points.get(0, layer.point)) for layer in scene.scans)
+        )
 
     def saved_state(self) -> dict[str, Any]:
         return super().saved_state() | {"structure": self.deep and self.deep.name, "mode": self.wanted}

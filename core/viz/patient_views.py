@@ -61,8 +61,8 @@ def usual_mode(patient: Patient, chosen: StructureResult | None) -> str:
     """The first that shows a finding."""
     structures = patient.structures if chosen is None else [chosen]
     offered = [mode for mode in ("change", "z", "asymmetry") if mode in modes(patient, chosen)]
-    found = (mode for mode in offered if any(_is_found(structure, mode) for structure in structures))
-    return next(found, offered[0] if offered else "")
+    with_finding = (mode for mode in offered if any(_is_found(structure, mode) for structure in structures))
+    return next(with_finding, offered[0] if offered else "")
 
 
 def most_notable(patient: Patient) -> list[StructureResult]:
@@ -101,11 +101,11 @@ def brain_scene(patient: Patient, mode: str) -> Scene | None:
         return None
     shapes = [structure.shape for structure in structures if structure.shape]
     measures = np.array([_measure(structure, mode) if mode else None for structure in structures], float)
-    found = np.array([bool(mode) and _is_found(structure, mode) for structure in structures])
+    vivid = np.array([bool(mode) and _is_found(structure, mode) for structure in structures])
     if mode == "change":
-        found |= [bool(structure.possible_change) for structure in structures]
+        vivid |= [bool(structure.possible_change) for structure in structures]
     graded = _graded_volumes(measures, mode)
-    colours = np.where(np.isnan(measures)[:, None], GREY, blend(graded.colours[0], PALE, FADING * ~found))
+    colours = np.where(np.isnan(measures)[:, None], GREY, blend(graded.colours[0], PALE, FADING * ~vivid))
     counts = [len(shape.surface.vertices) for shape in shapes]
     faded = "within noise" if mode == "change" else "no finding"
     legend = _with_fading(graded.legend, faded, unknown=bool(np.isnan(measures).any())) if mode else Legend("")
@@ -133,14 +133,22 @@ def peak(structure: StructureResult, mode: str) -> np.ndarray:
     """The point of the surface that lies furthest off, within the region that does so, the way that the volume went."""
     assert structure.shape is not None
     surface = structure.shape.surface
-    if (found := structure.maps.get(mode)) is None or structure.regions is None or np.isnan(found.means).all():
+    if (
+        (surface_map := structure.maps.get(mode)) is None
+        or structure.regions is None
+        or np.isnan(surface_map.means).all()
+    ):
         return surface.centre
-    region = int(np.nanargmax(np.abs(found.means)))
-    if found.region_p is not None and structure.change is not None and (structure.change.p or 1) > (found.p or 1):
-        region = int(found.region_p.argmin())
+    region = int(np.nanargmax(np.abs(surface_map.means)))
+    if (
+        surface_map.region_p is not None
+        and structure.change is not None
+        and (structure.change.p or 1) > (surface_map.p or 1)
+    ):
+        region = int(surface_map.region_p.argmin())
     elif _is_found(structure, mode) and (measure := _measure(structure, mode)):
-        region = int(np.nanargmax(np.sign(measure) * found.means))
-    sizes = np.sign(found.means[region]) * surface.smooth(np.nan_to_num(found.values), 3)
+        region = int(np.nanargmax(np.sign(measure) * surface_map.means))
+    sizes = np.sign(surface_map.means[region]) * surface.smooth(np.nan_to_num(surface_map.values), 3)
     return surface.vertices[np.where(structure.regions == region, sizes, -np.inf).argmax()]
 
 
@@ -149,26 +157,26 @@ def structure_scene(patient: Patient, structure: StructureResult, mode: str, sca
     assert structure.shape is not None
     shape = replace(structure.shape, name=structure.deep.title)
     colours = Colouring([np.tile(PLAIN, (len(shape.surface.vertices), 1))], Legend(""))
-    if (found := structure.maps.get(mode)) is not None:
-        colours = _graded_map(found, mode, has_finding=_is_found(structure, mode))
+    if (surface_map := structure.maps.get(mode)) is not None:
+        colours = _graded_map(surface_map, mode, has_finding=_is_found(structure, mode))
     colours = replace(colours, patches=None if structure.regions is None else [structure.regions.astype(int)])
-    if found is not None and structure.lacks and not found.matched and structure.shape.mask is not None:
+    if surface_map is not None and structure.lacks and not surface_map.matched and structure.shape.mask is not None:
         # What is gone cannot be shown on what is left.
-        shape = replace(shape, surface=found.other, name=OTHERS[mode])
-        gaps = structure.shape.mask.distances(found.other.vertices)
+        shape = replace(shape, surface=surface_map.other, name=OTHERS[mode])
+        gaps = structure.shape.mask.distances(surface_map.other.vertices)
         colours = scaled([gaps], "Distance to what is left (mm)", "Blues", 0, round_top([gaps], 1))
     return replace(side_by_side([shape]).coloured(colours), scans=(scan_layer(patient, structure, mode, scan),))
 
 
-def _graded_map(found: SurfaceMap, mode: str, *, has_finding: bool) -> Colouring:
+def _graded_map(surface_map: SurfaceMap, mode: str, *, has_finding: bool) -> Colouring:
     """With a finding the whole map is in full colour, as a change may be too diffuse for any one point to show."""
-    known = np.isfinite(found.values)
+    known = np.isfinite(surface_map.values)
     # A thin tip that has gone would set a scale on which the rest is white.
-    usual = np.quantile(np.abs(np.r_[found.values[known], 0]), [0.9])
+    usual = np.quantile(np.abs(np.r_[surface_map.values[known], 0]), [0.9])
     top = 4.0 if mode == "z" else round_top([usual], LEAST_MILLIMETRES if has_finding else LEAST_QUIET_MILLIMETRES)
     title = f"{MODES[mode]} ({'SD' if mode == 'z' else 'mm'})"
     note = "Blue lies inward, and red outward." + ("" if has_finding else " It is pale, as this gives no finding.")
-    graded = scaled([found.values], title, "RdBu_r", -top, top, note)
+    graded = scaled([surface_map.values], title, "RdBu_r", -top, top, note)
     colours, ramp = graded.colours[0], graded.legend.ramp
     assert ramp is not None
     if not has_finding:
@@ -183,8 +191,8 @@ def scan_layer(patient: Patient, structure: StructureResult, mode: str, scan: Sc
     # As in a match, the first visit has the first colour.
     ours, theirs = (ink(1), ink(0)) if mode == "change" else (ink(0), ink(1))
     outlines = [Outline(structure.shape.surface, ours, dates[-1] if mode == "change" else structure.deep.title)]
-    if (found := structure.maps.get(mode)) is not None:
-        outlines.insert(0, Outline(found.other, theirs, dates[0] if mode == "change" else OTHERS[mode]))
+    if (surface_map := structure.maps.get(mode)) is not None:
+        outlines.insert(0, Outline(surface_map.other, theirs, dates[0] if mode == "change" else OTHERS[mode]))
     kept = patient.scan or label_picture(patient)
     shape = replace(structure.shape, name="Scan" if patient.scan else "Labels", scan=kept)
     return ScanLayer(0, shape, scan or kept, tuple(outlines), peak(structure, mode))

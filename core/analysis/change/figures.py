@@ -21,7 +21,7 @@ LEAST_MATCHED = 0.5
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value, and the half-width of the interval that 95% of rescans stay within, where rescans are the yardstick.
+    """A value, and the half-width of the interval that 95% of rescans stay within, where rescan noise applies.
 
     One of many figures is starred only past its `limit`, which 95% of rescans stay within in all of them at once.
     """
@@ -69,7 +69,7 @@ class RegionChange:
 class ShapeChange(Result):
     """One shape against the baseline. Volumes are in ml, and None if either surface is open.
 
-    `no_rescan` is why rescans are no yardstick for it, or nothing. If they are, `inward` and `outward` are the shares
+    `no_rescan` is why it cannot be held against rescans, or nothing. If it can, `inward` and `outward` are the shares
     of its surface that have moved beyond noise, and `interval` has the 95% limits of the change in %.
     """
 
@@ -84,13 +84,13 @@ class ShapeChange(Result):
 
 
 def why_no_rescan(shape: Shape, baseline: Shape) -> str:
-    """Why the differences between rescans are no yardstick for these two, or nothing if they may be."""
+    """Why the difference between these two cannot be held against rescans, or nothing if it can."""
     heads = fit_heads(shape.head, baseline.head)
     if heads is not None and heads.two_people:
         return "the heads look like two people's"
-    for own in (shape, baseline):
-        if own.is_cut:
-            return f"{own.name} is cut off by the field of view"
+    for compared in (shape, baseline):
+        if compared.is_cut:
+            return f"{compared.name} is cut off by the field of view"
     return ""
 
 

@@ -35,7 +35,7 @@ def baseline_of(shapes: Sequence[Shape]) -> int:
 def movements(shapes: Sequence[Shape], correspondence: Correspondence) -> tuple[Movement, ...]:
     baseline = baseline_of(shapes)
     heads = (None if shape is shapes[baseline] else fit_heads(shape.head, shapes[baseline].head) for shape in shapes)
-    return tuple(movement_from(correspondence, baseline, index, own) for index, own in enumerate(heads))
+    return tuple(movement_from(correspondence, baseline, index, head_fit) for index, head_fit in enumerate(heads))
 
 
 def movement_from(correspondence: Correspondence, baseline: int, index: int, heads: HeadFit | None) -> Movement:

@@ -91,7 +91,9 @@ class Repeatability:
             if "structures" not in record:
                 return cls(**record | {"measured": True})
             return cls(
-                structures=tuple((kind, cls(**own, measured=True)) for kind, own in record["structures"].items())
+                structures=tuple(
+                    (kind, cls(**figures, measured=True)) for kind, figures in record["structures"].items()
+                )
             )
 
     def of_structure(self, name: str, millilitres: float | None) -> Repeatability:
@@ -102,9 +104,9 @@ class Repeatability:
             return dict(self.structures).get(recognised(name) or "") or Repeatability().of_structure(name, millilitres)
         noise = self
         usual = POOLED_MILLILITRES
-        if own := BY_STRUCTURE.get(structure := recognised(name) or ""):
+        if figures := BY_STRUCTURE.get(structure := recognised(name) or ""):
             is_default = replace(self, as_saved=False) == Repeatability()
-            ratio = 1.0 if is_default else self.surface / own["surface"]
+            ratio = 1.0 if is_default else self.surface / figures["surface"]
             recorded = _recorded()[structure]
             surface, depth, volume, area = (ratio * getattr(recorded, name) for name in SPREADS)
             source = f"the default for the {structure}, {DEFAULT_SOURCE}" if is_default else self.source
@@ -113,7 +115,7 @@ class Repeatability:
                 surface = round(recorded.region_margins(surface, 0)[0] / _t_quantile(np.inf, 0.975), 3)
             surface = self.surface if self.as_saved else surface
             noise = Repeatability(surface, depth, volume, area, recorded.pairs, source, borrowed=recorded.borrowed)
-            usual = own["millilitres"]
+            usual = figures["millilitres"]
         # A border drawn a little differently is a larger share of a smaller structure.
         growth = float(np.clip(usual / (millilitres or usual), 1, 100)) ** 0.5
         return replace(noise, volume=growth * noise.volume, region_area=growth**0.5 * noise.region_area, measured=True)
@@ -159,27 +161,28 @@ class Repeatability:
 
     def _record(self) -> dict[str, object]:
         if self.structures:
-            return {"structures": {kind: own._record() for kind, own in self.structures}}
-        return {
-            name: getattr(self, name) for name in (*SPREADS, "pairs", "source", *["borrowed"] * bool(self.borrowed))
-        }
+            return {"structures": {kind: noise._record() for kind, noise in self.structures}}
+        record = {name: getattr(self, name) for name in (*SPREADS, "pairs", "source")}
+        if self.borrowed:
+            record["borrowed"] = self.borrowed
+        return record
 
     def as_json(self) -> str:
         return json.dumps(self._record(), indent=2) + "\n"
 
     def describe(self) -> str:
         if self.structures:
-            return "; ".join(f"of the {kind} {own.describe()}" for kind, own in self.structures)
+            return "; ".join(f"of the {kind} {noise.describe()}" for kind, noise in self.structures)
         return f"{self.surface:.2f} mm RMS and {self.volume:.1%} in volume ({self.source})"
 
     def whose(self, kinds: Sequence[str]) -> str:
         """Where the noise of these structures comes from."""
-        own = dict(self.structures)
-        if not own:
+        by_kind = dict(self.structures)
+        if not by_kind:
             return self.source
-        lacking = [kind for kind in dict.fromkeys(kinds) if kind not in own]
-        source = max(own.values(), key=lambda noise: noise.pairs).source
-        return source + f", and the default for: {', '.join(lacking)}" * bool(lacking)
+        lacking = [kind for kind in dict.fromkeys(kinds) if kind not in by_kind]
+        source = max(by_kind.values(), key=lambda noise: noise.pairs).source
+        return f"{source}, and the default for: {', '.join(lacking)}" if lacking else source
 
 
 def moderated(noises: Mapping[str, Repeatability], millilitres: Mapping[str, float]) -> dict[str, Repeatability]:
@@ -189,24 +192,30 @@ def moderated(noises: Mapping[str, Repeatability], millilitres: Mapping[str, flo
     """
     if len(noises) < FEWEST_LENDERS:
         return dict(noises)
-    at_one_millilitre = np.exp(np.mean([np.log(own.volume**2 * millilitres[kind]) for kind, own in noises.items()]))
+    at_one_millilitre = np.exp(np.mean([np.log(noise.volume**2 * millilitres[kind]) for kind, noise in noises.items()]))
     # Few people tell little of the common level either, as all their structures were scanned together.
-    borrowed = min(BORROWED_PAIRS, 2 * max(own.pairs for own in noises.values()) - 1)
-    found = {}
-    for kind, own in noises.items():
-        variances = own.volume**2, at_one_millilitre / millilitres[kind]
-        volume = float(np.sqrt(np.average(variances, weights=(own.pairs, borrowed))))
-        found[kind] = replace(own, volume=round(volume, 4), borrowed=borrowed)
-    return found
+    borrowed = min(BORROWED_PAIRS, 2 * max(noise.pairs for noise in noises.values()) - 1)
+    drawn = {}
+    for kind, noise in noises.items():
+        variances = noise.volume**2, at_one_millilitre / millilitres[kind]
+        volume = float(np.sqrt(np.average(variances, weights=(noise.pairs, borrowed))))
+        drawn[kind] = replace(noise, volume=round(volume, 4), borrowed=borrowed)
+    return drawn
 
 
 @cache
 def _recorded() -> dict[str, Repeatability]:
     noises = {
-        kind: Repeatability(own["surface"], own["region_depth"], own["volume"], own["region_area"], int(own["pairs"]))
-        for kind, own in BY_STRUCTURE.items()
+        kind: Repeatability(
+            figures["surface"],
+            figures["region_depth"],
+            figures["volume"],
+            figures["region_area"],
+            int(figures["pairs"]),
+        )
+        for kind, figures in BY_STRUCTURE.items()
     }
-    return moderated(noises, {kind: own["millilitres"] for kind, own in BY_STRUCTURE.items()})
+    return moderated(noises, {kind: figures["millilitres"] for kind, figures in BY_STRUCTURE.items()})
 
 
 def _t_quantile(degrees_of_freedom: float, probability: float) -> float:

@@ -49,14 +49,14 @@ class Change(Result):
 
     @property
     def has_margins(self) -> bool:
-        """Whether rescans are a yardstick for any shape."""
-        return any(not own.no_rescan for index, own in enumerate(self.figures) if index != self.baseline)
+        """Whether any shape can be held against rescans."""
+        return any(not figures.no_rescan for index, figures in enumerate(self.figures) if index != self.baseline)
 
     @property
     def scan_margin(self) -> float:
         """The ml within which one scan's volume stays in 95% of labellings, or 0 where that means nothing."""
         change = self.figures[self.baseline].volume_change
-        if change is None or change.margin is None or any(own.no_rescan for own in self.figures):
+        if change is None or change.margin is None or any(figures.no_rescan for figures in self.figures):
             return 0.0
         return float(change.margin / np.sqrt(2))
 
@@ -68,16 +68,16 @@ class Change(Result):
             {
                 "shape": index,
                 "region": region,
-                "area": own.area,
-                "area_change": own.area_change.value,
-                "area_change_margin": own.area_change.margin,
-                "swept_volume": own.swept.value,
-                "swept_volume_margin": own.swept.margin,
-                "starred": own.area_change.starred or own.swept.starred,
+                "area": change.area,
+                "area_change": change.area_change.value,
+                "area_change_margin": change.area_change.margin,
+                "swept_volume": change.swept.value,
+                "swept_volume_margin": change.swept.margin,
+                "starred": change.area_change.starred or change.swept.starred,
             }
             for index, figures in enumerate(self.figures)
             if index != self.baseline
-            for region, own in figures.regions.items()
+            for region, change in figures.regions.items()
         ]
         return pd.DataFrame(rows)
 
@@ -106,15 +106,15 @@ def change_of(
 
     def figures_of(index: int) -> ShapeChange:
         no_rescan = why_no_rescan(shapes[index], first) or (obstacles[index] if obstacles else "")
-        yardstick = None if no_rescan else noise
+        rescan_noise = None if no_rescan else noise
         inward = outward = None
-        if yardstick is not None and reliable and index != baseline:
+        if rescan_noise is not None and reliable and index != baseline:
             inward, outward = _shares_beyond_noise(correspondence, index, baseline, moved[index], noise)
-        by_region = region_changes(correspondence, baseline, index, moved[index], regions, yardstick, stars)
+        by_region = region_changes(correspondence, baseline, index, moved[index], regions, rescan_noise, stars)
         volume = shapes[index].millilitres
         if not first.millilitres or not volume:
             return ShapeChange(volume, None, None, by_region, no_rescan, inward, outward)
-        interval = volume_change(np.array([first.millilitres, volume]), (), yardstick).percent
+        interval = volume_change(np.array([first.millilitres, volume]), (), rescan_noise).percent
         percent = Estimate.of_percent(interval)
         millilitres = percent.scaled(first.millilitres / 100)
         return ShapeChange(volume, millilitres, percent, by_region, no_rescan, inward, outward, interval)
@@ -124,12 +124,12 @@ def change_of(
     if len(times) >= FEWEST_VISITS_FOR_RATE and all(figure.volume for figure in figures):
         order = np.argsort(times)
         volumes = np.array([figure.volume for figure in figures])
-        yardstick = None if any(figure.no_rescan for figure in figures) else noise
-        series = volume_change(volumes[order], times[order].tolist(), yardstick)
+        rescan_noise = None if any(figure.no_rescan for figure in figures) else noise
+        series = volume_change(volumes[order], times[order].tolist(), rescan_noise)
     percent_rate = Estimate.of_percent(series.per_year) if series and series.per_year else None
     volume_rate = percent_rate and percent_rate.scaled((first.millilitres or 0) / 100)
     region_rates = {
-        region: yearly_rate(times, [own.regions[region].swept for own in figures])
+        region: yearly_rate(times, [figure.regions[region].swept for figure in figures])
         for region in (figures[baseline].regions if has_rates else ())
     }
     return Change(baseline, moved, figures, noise, volume_rate, percent_rate, region_rates, series)

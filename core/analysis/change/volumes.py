@@ -20,7 +20,7 @@ VENTRICLES_CORRELATION = 1.0
 
 @dataclass(frozen=True)
 class Interval:
-    """A value with its 95% limits, which are NaN where rescans are no yardstick."""
+    """A value with its 95% limits, which are NaN where it cannot be held against rescans."""
 
     value: float
     low: float

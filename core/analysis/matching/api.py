@@ -74,8 +74,8 @@ def _check_belongs(correspondence: Correspondence, views: Sequence[Shape | Table
 
 
 def _check_made_so(correspondence: Correspondence, settings: Settings) -> None:
-    registrations = [own for own in correspondence.registrations if own is not None]
-    other_route = any(settings.route not in ("auto", own.route) for own in registrations)
+    registrations = [registration for registration in correspondence.registrations if registration is not None]
+    other_route = any(settings.route not in ("auto", registration.route) for registration in registrations)
     mirrors = any(correspondence.pose(index).mirrors for index in range(len(correspondence.surfaces)))
     if other_route or settings.mirror not in (None, mirrors):
         raise InputError("correspondence", "it was made by another route or mirroring", "Give those to `register`")
@@ -84,10 +84,10 @@ def _check_made_so(correspondence: Correspondence, settings: Settings) -> None:
 def _check_clustered(clustering: Clustering, shapes: Sequence[Shape]) -> None:
     """A clustering keeps no surfaces, so they are known by their descriptors."""
     expect("clustering", clustering, Clustering)
-    kept = [own["hks"] for own in clustering.descriptors]
-    found = [describe(shape.surface)["hks"] for shape in shapes]
-    alike = (a.shape == b.shape and np.allclose(a, b, atol=0.01) for a, b in zip(kept, found, strict=True))
-    if len(kept) != len(found) or not all(alike):
+    kept = [descriptors["hks"] for descriptors in clustering.descriptors]
+    computed = [describe(shape.surface)["hks"] for shape in shapes]
+    alike = (a.shape == b.shape and np.allclose(a, b, atol=0.01) for a, b in zip(kept, computed, strict=True))
+    if len(kept) != len(computed) or not all(alike):
         raise InputError("clustering", "it is of other shapes, or of another order", "Cluster these")
 
 

@@ -56,12 +56,12 @@ def assess_shapes(
     if clustering is not None:
         regions = clustering.regions(chain)[baseline].regions
         chains = clustering.chains[: 1 if clustering.pooled else None]
-        sampled = [clustering.regions(number) for number, own in enumerate(chains) if own.kept]
+        sampled = [clustering.regions(number) for number, sampled_chain in enumerate(chains) if sampled_chain.kept]
         for index in range(1, len(shapes)):
-            agreements = [region_agreement(correspondence, own, index) for own in sampled]
+            agreements = [region_agreement(correspondence, region_maps, index) for region_maps in sampled]
             others[index - 1] += (regions_check(shapes[index].name, agreements),)
-    checks = tuple(dict.fromkeys(check for own in others for check in own)), *others
-    verdicts = tuple(Verdict.of(own, GOOD_MATCH) for own in checks)
+    checks = tuple(dict.fromkeys(check for of_shape in others for check in of_shape)), *others
+    verdicts = tuple(Verdict.of(of_shape, GOOD_MATCH) for of_shape in checks)
     reliable = verdicts[0].level != "unreliable"
     obstacles = [obstacle_to_rescans(shapes, index) for index in range(len(shapes))]
     change = change_of(shapes, correspondence, moved, regions, repeatability, reliable=reliable, obstacles=obstacles)

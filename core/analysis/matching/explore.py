@@ -87,7 +87,7 @@ def volume_series(result: Match) -> tuple[np.ndarray, np.ndarray, float]:
     if result.change.series is None and result.change.volume_rate is None:
         return np.zeros(0), np.zeros(0), 0.0
     order = np.argsort(result.times)
-    volumes = np.array([own.volume for own in result.change.figures])
+    volumes = np.array([figures.volume for figures in result.change.figures])
     return np.array(result.times)[order], volumes[order], result.change.scan_margin
 
 

@@ -97,7 +97,8 @@ def check_rescan(scan: Shape, rescan: Shape) -> None:
 
 def _same_form(first: Shape, second: Shape) -> bool:
     """Area and second moments survive a change of format, of pose and of the vertices' order."""
-    figures = [np.r_[own.surface.area, np.linalg.eigvalsh(np.cov(own.surface.vertices.T))] for own in (first, second)]
+    surfaces = first.surface, second.surface
+    figures = [np.r_[surface.area, np.linalg.eigvalsh(np.cov(surface.vertices.T))] for surface in surfaces]
     return np.allclose(figures[0], figures[1], rtol=1e-4)
 
 
@@ -118,7 +119,7 @@ def visit_years(views: Sequence[Shape | Table]) -> list[float]:
 
 def own_features(views: Sequence[Shape | Table]) -> list[np.ndarray]:
     features = [view.features for view in views if isinstance(view, Shape) and view.features is not None]
-    if len(features) < len(views) or len({own.shape[1] for own in features}) > 1:
+    if len(features) < len(views) or len({values.shape[1] for values in features}) > 1:
         cause = "not every input has features of its own, with the same number of columns"
         raise InputError(
             "descriptor", cause, "Load each shape with its features from Python, or choose another descriptor"

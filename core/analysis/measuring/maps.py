@@ -112,11 +112,11 @@ def change_map(
     return matched.surface_map(last, 1, moved, first) if matched.usable else None, matched.checks
 
 
-def tested(found: SurfaceMap, parcellated: Parcellated, noise: Repeatability, tests: float) -> SurfaceMap:
+def tested(surface_map: SurfaceMap, parcellated: Parcellated, noise: Repeatability, tests: float) -> SurfaceMap:
     """Each region's mean movement held against noise, with p multiplied by `tests` and by the number of regions."""
-    p = noise.region_p(found.means / smallness(parcellated.areas, parcellated.areas.mean()))
+    p = noise.region_p(surface_map.means / smallness(parcellated.areas, parcellated.areas.mean()))
     p[np.array(parcellated.names) == SLIT] = np.nan
-    return replace(found, region_p=np.minimum(tests * len(p) * np.nan_to_num(p, nan=1), 1))
+    return replace(surface_map, region_p=np.minimum(tests * len(p) * np.nan_to_num(p, nan=1), 1))
 
 
 def asymmetry_maps(

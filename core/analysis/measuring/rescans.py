@@ -65,8 +65,8 @@ def rescans_of(scan: Visit, rescan: Visit, progress: Progress) -> dict[Deep, Res
         cause = next(check.reason for check in brain.checks if check.level != "good")
         raise InputError(names, cause[0].lower() + cause[1:].rstrip("."), "Give two scans of each person")
     with one_blas_thread():
-        rescans = progress.map(lambda deep: _rescan(brain, deep, names, progress.inner()), brain.series, "Matching")
-    return {deep: rescan for deep, rescan in zip(brain.series, rescans, strict=True) if rescan is not None}
+        measured = progress.map(lambda deep: _rescan(brain, deep, names, progress.inner()), brain.series, "Matching")
+    return {deep: change for deep, change in zip(brain.series, measured, strict=True) if change is not None}
 
 
 def _rescan(brain: Brain, deep: Deep, names: str, progress: Progress) -> Rescan | None:

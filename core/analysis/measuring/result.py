@@ -158,14 +158,14 @@ class StructureResult(Result):
 
     @property
     def maps(self) -> dict[str, SurfaceMap]:
-        found = {"change": self.change_map, "asymmetry": self.asymmetry_map, "z": self.norms_map}
-        return {name: surface for name, surface in found.items() if surface is not None}
+        by_mode = {"change": self.change_map, "asymmetry": self.asymmetry_map, "z": self.norms_map}
+        return {name: surface_map for name, surface_map in by_mode.items() if surface_map is not None}
 
     @property
     def arrays(self) -> dict[str, np.ndarray]:
         """For each vertex of the last visit's surface, its `region` from 1 and the maps."""
         regions = {} if self.regions is None else {"region": self.regions + 1}
-        return regions | {name: surface.values for name, surface in self.maps.items()}
+        return regions | {name: surface_map.values for name, surface_map in self.maps.items()}
 
     def to_pyvista(self) -> pv.PolyData:
         """The last visit's surface in RAS, with its `arrays` as point data."""

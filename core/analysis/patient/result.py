@@ -56,8 +56,8 @@ class Patient(Result):
     values: dict[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        found = ", ".join(structure.deep.name for structure in self.findings)
-        return f"<Patient, {self.visits} visits{f': {found}' if found else ''}>"
+        names = ", ".join(structure.deep.name for structure in self.findings)
+        return f"<Patient, {self.visits} visits{f': {names}' if names else ''}>"
 
     def __getitem__(self, name: str) -> StructureResult:
         """A structure with its side, such as "left hippocampus"."""
@@ -159,7 +159,7 @@ def _record(structure: StructureResult) -> dict[str, Any]:
 def _region_records(structure: StructureResult) -> Iterable[dict[str, Any]]:
     change_p = structure.change_map.region_p if structure.change_map else None
     for region, name in enumerate(structure.region_names):
-        means = {kind: float(found.means[region]) for kind, found in structure.maps.items()}
+        means = {kind: float(surface_map.means[region]) for kind, surface_map in structure.maps.items()}
         yield {
             "structure": structure.deep.kind,
             "side": structure.deep.side,

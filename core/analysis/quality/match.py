@@ -40,10 +40,10 @@ def match_checks(shapes: Sequence[Shape], correspondence: Correspondence, index:
     yield from _visit_checks(shapes, 0 if index == baseline_of(shapes) else index)
 
     to_mean = correspondence.registrations[0] is not None
-    for own in (index, 0):
-        if (registration := correspondence.registrations[own]) is None:
+    for registered in (index, 0):
+        if (registration := correspondence.registrations[registered]) is None:
             continue
-        name = shapes[own].name
+        name = shapes[registered].name
         quality = registration.quality
         if registration.chosen:
             probability = registration.hypotheses[registration.chosen].probability
