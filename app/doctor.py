@@ -27,7 +27,8 @@ class Finding:
 
     def __str__(self) -> str:
         mark = ("FAULT" if self.needed else "absent") if self.remedy else "ok"
-        return f"{mark:<7}{self.subject}: {self.state}" + f"\n       {self.remedy}" * bool(self.remedy)
+        line = f"{mark:<7}{self.subject}: {self.state}"
+        return f"{line}\n       {self.remedy}" if self.remedy else line
 
 
 def libraries(*, for_window: bool) -> Finding:
@@ -74,10 +75,10 @@ def cache() -> Finding:
 
 def findings() -> Iterator[Finding]:
     # Each of these three can be asked only if the one before is well.
-    yield (found := libraries(for_window=True))
-    if not found.remedy:
-        yield (found := display())
-    if not found.remedy:
+    yield (finding := libraries(for_window=True))
+    if not finding.remedy:
+        yield (finding := display())
+    if not finding.remedy:
         from PyQt6.QtGui import QGuiApplication
 
         require_opengl()

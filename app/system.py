@@ -33,10 +33,11 @@ X_LIBRARIES = {
 
 
 def missing_libraries(*, for_window: bool = True) -> dict[str, str]:
+    if sys.platform != "linux":
+        return {}
+    needed = LIBRARIES | X_LIBRARIES if for_window else LIBRARIES
     missing = {}
-    for library, package in (
-        (LIBRARIES | (X_LIBRARIES if for_window else {})).items() if sys.platform == "linux" else ()
-    ):
+    for library, package in needed.items():
         try:
             ctypes.CDLL(library)
         except OSError:

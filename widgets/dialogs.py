@@ -71,6 +71,17 @@ class Dialog(QDialog):
     def fill(self, *parts: Any) -> None:
         self.setLayout(column(*parts, self.problem, self.buttons, margin=12))
 
+    def check(self) -> None:
+        """Raises an InputError if what was entered cannot be used."""
+
+    def accept(self) -> None:
+        try:
+            self.check()
+        except InputError as error:
+            self.problem.setText(str(error))
+        else:
+            super().accept()
+
     def exec(self) -> int:
         try:
             return super().exec()
@@ -150,14 +161,9 @@ class VisitsDialog(Dialog):
     def edited(self) -> bool:
         return [field.text().strip() for field in self.fields] != self._texts
 
-    def accept(self) -> None:
-        try:
-            if self.dates:
-                visit_times(self.dates)
-        except InputError as error:
-            self.problem.setText(str(error))
-        else:
-            super().accept()
+    def check(self) -> None:
+        if self.dates:
+            visit_times(self.dates)
 
 
 class RepeatabilityDialog(Dialog):

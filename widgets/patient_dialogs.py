@@ -43,18 +43,13 @@ class PatientDialog(Dialog):
         rows = zip(self._visits, self.ticks, self.fields, strict=True)
         return [replace(visit, date=field.text().strip()) for visit, tick, field in rows if tick.isChecked()]
 
-    def accept(self) -> None:
+    def check(self) -> None:
         """The order of files in a dialog is no order in time, so several visits must have dates."""
         dates = [visit.date for visit in self.visits]
-        try:
-            if len(dates) > 1 and not all(dates):
-                raise InputError("Visits", "their order is not known", "Give each a date or an age")
-            if any(dates) and len(set(visit_times(dates))) < len(dates):
-                raise InputError("Visits", "two have the same date", "Give each its own")
-        except InputError as error:
-            self.problem.setText(str(error))
-        else:
-            super().accept()
+        if len(dates) > 1 and not all(dates):
+            raise InputError("Visits", "their order is not known", "Give each a date or an age")
+        if any(dates) and len(set(visit_times(dates))) < len(dates):
+            raise InputError("Visits", "two have the same date", "Give each its own")
 
 
 class NumberingDialog(StructureDialog):

@@ -67,8 +67,8 @@ class StructureDialog(Dialog):
         """With `both_sides`, the left one comes first."""
         marked = [self._structures[place] for place in sorted({index.row() for index in self.table.selectedIndexes()})]
         if self._both_sides and len(marked) == 1:
-            marked += [own for own in self._structures if own.is_twin_of(marked[0])]
-        return sorted(marked, key=lambda own: own.side == "right") if self._both_sides else marked
+            marked += [structure for structure in self._structures if structure.is_twin_of(marked[0])]
+        return sorted(marked, key=lambda structure: structure.side == "right") if self._both_sides else marked
 
     def _take_first(self) -> None:
         """Enter in the search field takes what is left, if that is one structure or, for both sides, one pair."""
@@ -98,17 +98,19 @@ class StructureDialog(Dialog):
             self._doubt = ""
             self.problem.setText(str(error))
         # The deep structures come first, as most users come for one.
-        self._structures = sorted(named.structures, key=lambda own: (own.kind is None, own.kind or "", own.side or ""))
+        self._structures = sorted(
+            named.structures, key=lambda structure: (structure.kind is None, structure.kind or "", structure.side or "")
+        )
         self.scheme.display(scheme)
         columns = slice(0 if len(self._visit.labelling.layers) > 1 else 1, None)
         rows = [
-            [str(found.layer), str(found.label), found.name, Exact(found.millilitres, 2)][columns]
-            for found in self._structures
+            [str(structure.layer), str(structure.label), structure.name, Exact(structure.millilitres, 2)][columns]
+            for structure in self._structures
         ]
         self.table.fill(Grid(["layer", "label", "name", "volume (ml)"][columns], rows))  # type: ignore[arg-type]
         self.table.clearSelection()
         self._filter(self.search.text())
 
     def _filter(self, text: str) -> None:
-        for place, found in enumerate(self._structures):
-            self.table.setRowHidden(place, text.casefold() not in f"{found.label} {found.name}".casefold())
+        for place, structure in enumerate(self._structures):
+            self.table.setRowHidden(place, text.casefold() not in f"{structure.label} {structure.name}".casefold())

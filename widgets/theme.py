@@ -23,8 +23,10 @@ COLOURS = {
     (Role.Link,): ("#0072b2", "#62b4e8"),
     (Role.HighlightedText,): ("#ffffff", "#ffffff"),
 }
+# The places in each pair of COLOURS.
+LIGHT, DARK = 0, 1
 # Icons read these whenever they are drawn, and so follow the theme.
-_INKS = {role: QColor(COLOURS[roles][0]) for roles in COLOURS for role in roles}
+_INKS = {role: QColor(COLOURS[roles][LIGHT]) for roles in COLOURS for role in roles}
 
 
 def icon(name: str, role: QPalette.ColorRole = Role.Text) -> QIcon:
@@ -71,11 +73,12 @@ def apply_style() -> None:
 def apply_theme(theme: str) -> None:
     hints = QApplication.styleHints()
     dark = theme == "Dark" or (theme == "System" and hints is not None and hints.colorScheme() == Qt.ColorScheme.Dark)
-    palette = QPalette(QColor(COLOURS[Role.Window, Role.Button][dark]))
+    shade = DARK if dark else LIGHT
+    palette = QPalette(QColor(COLOURS[Role.Window, Role.Button][shade]))
     for roles, colours in COLOURS.items():
         for role in roles:
-            palette.setColor(role, QColor(colours[dark]))
-            _INKS[role].setRgba(QColor(colours[dark]).rgba())
+            palette.setColor(role, QColor(colours[shade]))
+            _INKS[role].setRgba(QColor(colours[shade]).rgba())
     for role in (Role.WindowText, Role.Text, Role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, role, palette.mid().color())
     QApplication.setPalette(palette)

@@ -54,7 +54,8 @@ def print_result(result: Match) -> None:
     from homolog.core.report import wording
 
     for index, view in enumerate(result.views):
-        say(f"{view.name}{' (reference)' * (not index)}: {wording.describe(view)}")
+        role = " (reference)" if index == 0 else ""
+        say(f"{view.name}{role}: {wording.describe(view)}")
         lines = list(view.notes)
         registration = result.correspondence and result.correspondence.registrations[index]
         if index and result.correspondence is not None:
@@ -97,7 +98,8 @@ def print_info(about: dict[str, Any]) -> None:
             layered = any(structure["layer"] for structure in value)
             for row in value:
                 sizes = f"{row['voxels']:>10,} voxels  {row['millilitres']:9.3f} ml"
-                say(f"  layer {row['layer']}" * layered + f"  {row['label']:>6}  {sizes}  {row['name']}")
+                layer = f"  layer {row['layer']}" if layered else ""
+                say(f"{layer}  {row['label']:>6}  {sizes}  {row['name']}")
         elif key in ("notes", "files"):
             for line in value:
                 say(f"  {line}")
@@ -108,6 +110,8 @@ def print_info(about: dict[str, Any]) -> None:
 def _plain(value: Any) -> str:
     if isinstance(value, list):
         return "  ".join(map(_plain, value))
-    if value is None or isinstance(value, bool):
-        return {None: "unknown", True: "yes", False: "no"}[value]
+    if value is None:
+        return "unknown"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     return f"{value:.6g}" if isinstance(value, float) else str(value)

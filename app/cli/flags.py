@@ -45,20 +45,24 @@ class Flags:
     def by_file(self, files: Sequence[Path]) -> list[dict[str, Any]]:
         """For flags that are given once for all files, or once for each."""
         columns = {name: each(name, values, len(files)) for name, values in self.given().items()}
-        return [{name: own[row] for name, own in columns.items() if own[row] is not None} for row in range(len(files))]
+        return [
+            {name: column[row] for name, column in columns.items() if column[row] is not None}
+            for row in range(len(files))
+        ]
 
 
 def _flags(settings: type, group: str, *, per_file: bool = False) -> Any:
     fields = []
-    for name, own in options_of(settings).items():
-        kind: Any = next((kind for kind in (str, bool, int, float) if kind in own.kinds), str)
-        if own.choices is not None:
-            kind = cast(Any, Literal)[(*own.choices, *["none"] * per_file)]
-        if per_file or get_origin(own.kinds[0]) is tuple:
+    for name, option in options_of(settings).items():
+        kind: Any = next((kind for kind in (str, bool, int, float) if kind in option.kinds), str)
+        if option.choices is not None:
+            choices = (*option.choices, "none") if per_file else tuple(option.choices)
+            kind = cast(Any, Literal)[choices]
+        if per_file or get_origin(option.kinds[0]) is tuple:
             kind = list[kind]
-        negative = flag(f"{name}=False") if kind is bool and own.default is not False else ()
-        default = f" Default {own.default}." if type(own.default) in (str, int, float) else ""
-        parameter = Parameter(name=flag(name), help=own.help + default, negative=negative, show_default=False)
+        negative = flag(f"{name}=False") if kind is bool and option.default is not False else ()
+        default = f" Default {option.default}." if type(option.default) in (str, int, float) else ""
+        parameter = Parameter(name=flag(name), help=option.help + default, negative=negative, show_default=False)
         fields.append((name, Annotated[kind | None, parameter], None))
     flags = make_dataclass(f"{settings.__name__}Flags", fields, bases=(Flags,))
     # Cyclopts does not look into a class that seems to be the standard library's.

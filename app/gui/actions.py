@@ -150,7 +150,8 @@ class Actions:
         action = self.actions[entry.name] = QAction(entry.title, self._window)
         action.triggered.connect(partial(self._run, entry.name))
         action.setShortcut(entry.keys)
-        action.setToolTip((entry.tip or entry.name) + f" ({entry.keys})" * bool(entry.keys))
+        tip = entry.tip or entry.name
+        action.setToolTip(f"{tip} ({entry.keys})" if entry.keys else tip)
         if entry.icon:
             action.setIcon(icon(entry.icon, Role.Link if entry.name == "Run" else Role.Text))
         return action
@@ -189,5 +190,6 @@ class Actions:
             if handler is not None and handler.title is not None:
                 action.setText(handler.title())
         for title, menu in self.menus.items():
-            if title != RECENT and (own := menu.menuAction()):
-                own.setVisible(any(action.isVisible() and not action.isSeparator() for action in menu.actions()))
+            if title != RECENT and (menu_action := menu.menuAction()):
+                entries = (action for action in menu.actions() if not action.isSeparator())
+                menu_action.setVisible(any(entry.isVisible() for entry in entries))

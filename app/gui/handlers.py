@@ -31,7 +31,7 @@ def theme_handlers() -> dict[str, Handler]:
 def page_handlers(page: Page, workspace: Workspace) -> dict[str, Handler]:
     document = page.shell.document
     viewing = page.viewing
-    own = page.handlers()
+    of_page = page.handlers()
 
     def has_scene() -> bool:
         return bool(viewing.scene.surfaces or viewing.scene.scans)
@@ -51,7 +51,7 @@ def page_handlers(page: Page, workspace: Workspace) -> dict[str, Handler]:
         )
 
     return (
-        own
+        of_page
         | {name: camera(number) for number, name in enumerate(CAMERAS)}
         | {
             "Undo": Handler(
@@ -64,7 +64,7 @@ def page_handlers(page: Page, workspace: Workspace) -> dict[str, Handler]:
                 lambda: document.next_redo(page.slot),
                 title=lambda: f"&Redo {document.next_redo(page.slot)}",
             ),
-            "Run": replace(own["Run"], enabled=lambda: not page.running and own["Run"].enabled()),
+            "Run": replace(of_page["Run"], enabled=lambda: not page.running and of_page["Run"].enabled()),
             "Cancel": Handler(lambda: page.shell.tasks.cancel(page.slot), lambda: page.running),
             "Save figure": Handler(save_figure, has_scene),
             "Fit views": Handler(viewing.reset_views),

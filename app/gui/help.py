@@ -24,12 +24,12 @@ def topics() -> dict[str, str]:
 
 def widgets_in_front() -> list[QWidget]:
     """The widget under the pointer, then the one with the focus, each followed by those around it."""
-    found = []
+    widgets = []
     for widget in (QApplication.widgetAt(QCursor.pos()), QApplication.focusWidget()):
         while widget is not None:
-            found.append(widget)
+            widgets.append(widget)
             widget = widget.parentWidget()
-    return found
+    return widgets
 
 
 def explain(parent: QWidget, otherwise: str) -> None:

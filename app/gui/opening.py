@@ -123,7 +123,7 @@ class Opening:
         # Names hold across numberings. Numbers are trusted only between volumes of which neither has names.
         named = {bool(structure.name) for structure in self._chosen}
         try:
-            found = [
+            counterparts = [
                 structure
                 for earlier in self._chosen
                 for structure in visit.labelling.choose(
@@ -132,7 +132,7 @@ class Opening:
             ]
         except InputError:
             return []
-        return found if {bool(structure.name) for structure in found} == named else []
+        return counterparts if {bool(structure.name) for structure in counterparts} == named else []
 
     def _with_image(self, read: Callable[..., Any], path: Path, image: Path | None) -> Steps:
         """Asks for the scan of a file that has no place without it."""

@@ -76,7 +76,7 @@ class Places:
 
     def note_study(self, work: StudyWork) -> None:
         """A project holds no path, so those of its study stay on this computer."""
-        paths = {name: str(own) for name in STUDY_PATHS if (own := getattr(work.study, name)) is not None}
+        paths = {name: str(path) for name in STUDY_PATHS if (path := getattr(work.study, name)) is not None}
         QSettings().setValue(f"studies/{work.key}", json.dumps([str(work.table), paths]))
 
     def with_paths(self, work: StudyWork) -> StudyWork:

@@ -61,7 +61,8 @@ class Task:
 
     def describe(self) -> str:
         left = (time.monotonic() - self.started) * (1 - self.share) / self.share if self.share > 0.08 else 0
-        return compiled.stage_name(self.stage) + f", about {left:.0f} s left" * (left >= 1)
+        stage = compiled.stage_name(self.stage)
+        return f"{stage}, about {left:.0f} s left" if left >= 1 else stage
 
 
 class Tasks(QObject):

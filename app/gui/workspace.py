@@ -52,9 +52,9 @@ class Workspace(QSplitter):
         middle = column(self.banner, *leads, self._controls, (self.scene, 1), *stand_ins, self.readout, *footers)
         middle.setSpacing(3)
         self.setChildrenCollapsible(False)
-        for number, widget in enumerate((self.tree, holding(middle), self.sides)):
+        for widget, stretch in ((self.tree, 0), (holding(middle), 4), (self.sides, 1)):
             self.addWidget(widget)
-            self.setStretchFactor(number, (0, 4, 1)[number])
+            self.setStretchFactor(self.indexOf(widget), stretch)
         self.setSizes([TREE, 736, SIDE])
         self._show_own_widgets()
 
@@ -89,9 +89,9 @@ class Workspace(QSplitter):
         stand_in = page.stand_in()
         for widget in self._stand_ins:
             widget.setVisible(widget is stand_in)
-        for own in self._pages:
-            own.lead.setVisible(own is page and own.lead.layout() is not None)
-            own.controls.setVisible(own is page)
-            own.footer.setVisible(own is page and not isinstance(stand_in, Prompt))
+        for candidate in self._pages:
+            candidate.lead.setVisible(candidate is page and candidate.lead.layout() is not None)
+            candidate.controls.setVisible(candidate is page)
+            candidate.footer.setVisible(candidate is page and not isinstance(stand_in, Prompt))
         self._controls.setVisible(stand_in is None)
         self.scene.setVisible(stand_in is None)

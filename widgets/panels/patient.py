@@ -96,8 +96,8 @@ class StructuresPanel(Follower):
         grid, self._rows = view.table() if view.patient else (None, [])
         self.table.fill(grid)
         self.table.show_order(*view.order)
-        found = [structure.deep for structure in view.patient.findings] if view.patient else []
-        self.table.embolden([place for place, deep in enumerate(self._rows) if deep in found])
+        with_finding = [structure.deep for structure in view.patient.findings] if view.patient else []
+        self.table.embolden([place for place, deep in enumerate(self._rows) if deep in with_finding])
 
     def _chart(self, patient: Patient, structure: StructureResult) -> None:
         ink = self.palette().highlight().color()
@@ -114,7 +114,7 @@ class StructuresPanel(Follower):
             ages, band, age = patient_views.centile_chart(structure)
             aged = bool(np.isfinite(structure.normative.age))
             self.centiles.clear()
-            self.centiles.setLabel("bottom", "Centiles 5, 50, 95" + " by age" * aged)
+            self.centiles.setLabel("bottom", "Centiles 5, 50, 95 by age" if aged else "Centiles 5, 50, 95")
             self.centiles.getAxis("bottom").setStyle(showValues=aged)
             low, _, high = (self.centiles.plot(ages, line, pen="gray", antialias=True) for line in band)
             self.centiles.addItem(pg.FillBetweenItem(low, high, brush=QColor(128, 128, 128, 50)))

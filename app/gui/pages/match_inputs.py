@@ -100,10 +100,10 @@ class MatchInputs:
         shape = self._view.project.shapes[self._view.chosen]
 
         def steps(path: Path, slot: int) -> Steps:
-            found = yield partial(read, shape, path)
+            attachment = yield partial(read, shape, path)
             project = self._shell.document.workbook.matches[slot]
             if shape in project.views:
-                self._shell.document.edit(slot, f"add {what}", put(project, project.views.index(shape), found))
+                self._shell.document.edit(slot, f"add {what}", put(project, project.views.index(shape), attachment))
 
         for path in self._shell.places.choose_files(f"The {what} of {shape.name}", one=True):
             self._shell.tasks.start(steps(path, self._view.slot))
@@ -160,9 +160,9 @@ class MatchInputs:
         def steps(paths: list[Path], slot: int) -> Steps:
             scans = [view for view, _ in (yield from Opening(self._shell).inputs(paths))]
             if len(scans) == len(paths):
-                found = yield from self._shell.tasks.long(slot, "Noise", partial(run.rescan_repeatability, scans))
-                self._set_noise(slot, found)
-                self._shell.say(f"Repeatability {found.describe()}")
+                noise = yield from self._shell.tasks.long(slot, "Noise", partial(run.rescan_repeatability, scans))
+                self._set_noise(slot, noise)
+                self._shell.say(f"Repeatability {noise.describe()}")
 
         if paths := chosen_rescans(self._shell):
             self._shell.tasks.start(steps(paths, self._view.slot))

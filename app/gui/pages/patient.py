@@ -153,9 +153,8 @@ class PatientPage(Page):
 
         def steps() -> Steps:
             assert self.view.deep is not None
-            project = yield partial(
-                lambda work, deep: ready_project(work.as_match(deep)), self.view.work, self.view.deep
-            )
+            making = partial(self.view.work.as_match, self.view.deep)
+            project = yield lambda: ready_project(making())
             document = self.shell.document
             matches = document.workbook.matches
             slot = len(matches) if matches[-1].views else len(matches) - 1
