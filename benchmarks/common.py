@@ -94,7 +94,7 @@ def seconds(*words: object) -> float:
 def cpd_seconds(shared: Path) -> float:
     """The peer's command on one pair of hippocampi."""
     with tempfile.TemporaryDirectory() as name:
-        masks = [Path(name, f"{own}.nii.gz") for own in ("reference", "other")]
+        masks = [Path(name, f"{role}.nii.gz") for role in ("reference", "other")]
         for image, mask in zip((nib.load(oasis(shared, scan)) for scan in RESCANS[1]), masks, strict=True):
             nib.save(nib.Nifti1Image((np.asanyarray(image.dataobj) == 48).astype(np.uint8), image.affine), mask)
         return seconds(shared / "scoreboard/peers.py", "cpd", "match", *masks, "--export", f"{name}/out")
@@ -120,11 +120,11 @@ class KnownPair(NamedTuple):
 
 
 def nonrigid_pairs(shared: Path) -> dict[str, list[KnownPair]]:
-    root, found = shared / "data/nonrigid", dict[str, list[KnownPair]]()
+    root, by_set = shared / "data/nonrigid", dict[str, list[KnownPair]]()
     for row in csv.DictReader((root / "pairs.tsv").read_text().splitlines(), delimiter="\t"):
         truth = None if row["truth"] == "identity" else root / row["truth"]
-        found.setdefault(row["set"], []).append(KnownPair(root / row["source"], root / row["target"], truth))
-    return found
+        by_set.setdefault(row["set"], []).append(KnownPair(root / row["source"], root / row["target"], truth))
+    return by_set
 
 
 def warp_only(shapes: list[Shape], **settings: Any) -> Match:

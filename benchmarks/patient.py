@@ -22,8 +22,8 @@ from homolog.core.base.progress import Progress
 
 def _left_out(shared: Path, pair: tuple[str, str], noise: Repeatability) -> list[int]:
     patient = examine_patient([oasis(shared, scan) for scan in pair], repeatability=noise, progress=Progress(threads=1))
-    intervals = [own.change.percent for own in patient.structures]
-    outside = sum(not own.low < 0 < own.high for own in intervals)
+    intervals = [structure.change.percent for structure in patient.structures]
+    outside = sum(not interval.low < 0 < interval.high for interval in intervals)
     findings = sum(bool(structure.changed or structure.changed_with_twin) for structure in patient.structures)
     return [findings, outside, len(patient.possible_changes)]
 
@@ -35,9 +35,9 @@ def _rescans(shared: Path, pair: tuple[str, str]) -> dict:
 def rescans(shared: Path, _: Path) -> None:
     """Each person against the noise of the other three, so that no rescan is judged by itself."""
     people = in_processes(_rescans, [(shared, pair) for pair in RESCANS])
-    noises = [pooled([other for other in people if other is not own]) for own in people]
-    found = in_processes(_left_out, [(shared, *own) for own in zip(RESCANS, noises, strict=True)])
-    rows = [[pair[0], *own] for pair, own in zip(RESCANS, found, strict=True)]
+    noises = [pooled([other for other in people if other is not person]) for person in people]
+    tallies = in_processes(_left_out, [(shared, *task) for task in zip(RESCANS, noises, strict=True)])
+    rows = [[pair[0], *counts] for pair, counts in zip(RESCANS, tallies, strict=True)]
     print_table(
         "Rescans, each left out", ["Person", "Findings", "Of 16 intervals, those that miss 0", "Possible"], rows
     )
@@ -66,15 +66,16 @@ def _volumes_only(file: Path, scheme: Path | None, norms: object = None) -> obje
 
 
 def _marked(file: Path, scheme: Path | None) -> list[str]:
-    return [f"{file.name}: {own.deep.name}" for own in _volumes_only(file, scheme).findings]
+    return [f"{file.name}: {structure.deep.name}" for structure in _volumes_only(file, scheme).findings]
 
 
 def sides(shared: Path, _: Path) -> None:
     """Asymmetries that are marked in people who have no known lesion."""
     files, scheme = hoa(shared)
     others = [*shared.glob("data/brain/oasis-manual-labels/labels/*"), *shared.glob("data/brain/freesurfer-aseg/*.gz")]
-    found = in_processes(_marked, [(file, scheme) for file in files] + [(file, None) for file in others])
-    print(f"{sum(map(bool, found))} of {len(found)} scans have a marked asymmetry: {[own for own in found if own]}")
+    marked = in_processes(_marked, [(file, scheme) for file in files] + [(file, None) for file in others])
+    asymmetric = [names for names in marked if names]
+    print(f"{len(asymmetric)} of {len(marked)} scans have a marked asymmetry: {asymmetric}")
 
 
 def diffuse(shared: Path, _: Path) -> None:

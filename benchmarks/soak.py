@@ -52,13 +52,13 @@ def check(window: MainWindow) -> None:
     assert window.patient.view.work is workbook.patient
     stale = {"study": workbook.study.cohort and workbook.study.cohort.study.seed != workbook.study.study.seed}
     if view.result is not None:
-        assert [own.surface for own in view.result.views] == [own.surface for own in view.project.views]
+        assert [shape.surface for shape in view.result.views] == [shape.surface for shape in view.project.views]
         stale["match"] = view.result.settings.detail != view.project.settings.detail
     assert not stale.get(workbook.page) or window.workspace.banner.look in ("stale", "running")
     if workbook.page in window.pages:
         assert window.workspace.scene.viewing is window.pages[workbook.page].viewing
         assert all(
-            len(own.colours) == len(own.surface.vertices) for own in window.workspace.scene.viewing.scene.surfaces
+            len(layer.colours) == len(layer.surface.vertices) for layer in window.workspace.scene.viewing.scene.surfaces
         )
 
 

@@ -48,7 +48,7 @@ def written(path, volume):
 
 
 def scheme(folder, names=NAMES):
-    (path := folder / "names.tsv").write_text("index\tname\n" + "".join(f"{n}\t{own}\n" for n, own in names.items()))
+    (path := folder / "names.tsv").write_text("index\tname\n" + "".join(f"{n}\t{name}\n" for n, name in names.items()))
     return path
 
 
@@ -84,7 +84,9 @@ def study_table(folder):
     rows = ["id,file,image,group,age,sex,site"]
     scan = written(folder / "scan.nii", simulated_scan(head(), np.random.default_rng(0)))
     for number in range(STUDIED + 1):
-        volume = relabelled(200 + number, {40: lambda own, ill=number % 2: 3 * ill * own.around(DENTED, 7)}, noise=0.2)
+        volume = relabelled(
+            200 + number, {40: lambda specimen, ill=number % 2: 3 * ill * specimen.around(DENTED, 7)}, noise=0.2
+        )
         volume = another_head(volume, np.random.default_rng(number))
         name = "swapped" if number == STUDIED else f"s{number}"
         if number == STUDIED:
@@ -92,7 +94,8 @@ def study_table(folder):
                 volume,
                 voxels=(volume.voxels + np.select([volume.voxels > 60, volume.voxels > 0], [-41, 41])).astype(np.int16),
             )
-        cells = name, written(folder / f"{name}.nii", volume).name, scan.name, ("control", "patient")[number % 2]
+        group = "patient" if number % 2 else "control"
+        cells = name, written(folder / f"{name}.nii", volume).name, scan.name, group
         rows.append(",".join([*cells, str(50 + 7 * number % 23), "FFMM"[number % 4], SITES[number % 3]]))
     (folder / "subjects.csv").write_text("\n".join(rows))
     return folder / "subjects.csv"

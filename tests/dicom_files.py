@@ -106,9 +106,9 @@ def write_rtstruct(path, images, affine, boxes):
         for number, name in enumerate(boxes, 4)
     ]
     dataset.ROIContourSequence = []
-    for number, own in enumerate(boxes.values(), 4):
+    for number, corner_pairs in enumerate(boxes.values(), 4):
         contours = [item(ContourGeometricType="POINT", ContourData=[0, 0, 0])]
-        for first, last in own:
+        for first, last in corner_pairs:
             (left, top), (right, bottom) = np.subtract(first[:2], 0.4), np.add(last[:2], 0.4)
             for k in range(first[2], last[2] + 1):
                 corners = [[left, top, k], [right, top, k], [right, bottom, k], [left, bottom, k]]
@@ -170,9 +170,9 @@ def box(first, last):
 
 
 def assert_voxels(shape, affine, mask):
-    found = shape.mask.voxels @ shape.mask.affine[:3, :3].T + shape.mask.affine[:3, 3]
-    assert len(found) == mask.sum()
-    assert KDTree(in_ras(affine, np.argwhere(mask))).query(found)[0].max() < 0.02
+    centres = shape.mask.voxels @ shape.mask.affine[:3, :3].T + shape.mask.affine[:3, 3]
+    assert len(centres) == mask.sum()
+    assert KDTree(in_ras(affine, np.argwhere(mask))).query(centres)[0].max() < 0.02
     assert shape.millilitres == pytest.approx(mask.sum() * abs(np.linalg.det(affine)) / 1000, rel=1e-3)
 
 

@@ -32,9 +32,9 @@ def dice(first, second):
 
 def scan_of(seed):
     """A grey bean beside a bright and a dark neighbour, with noise, and its mask."""
-    rng, own = np.random.default_rng(seed), bean(seed, 3, 0.005)
+    rng, surface = np.random.default_rng(seed), bean(seed, 3, 0.005)
     shift = rng.uniform(-2, 2, 3)
-    mask = mask_of(Surface(own.vertices + shift, own.faces))
+    mask = mask_of(Surface(surface.vertices + shift, surface.faces))
     greys = np.select(
         [mask, ball(np.add(shift, (0, -13, 0)), 8), ball(np.add(shift, (10, 6, 10)), 7)], [100, 160, 10], 50
     )

@@ -32,7 +32,7 @@ def test_every_example_runs(study_table, request, tmp_path, monkeypatch):
     write_nifti("scan.nii", scan, AFFINE)
     write_nifti("probability.nii.gz", map_of(mask), AFFINE)
     examples = [
-        found for page in PAGES for found in re.findall(r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.S)
+        block for page in PAGES for block in re.findall(r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.S)
     ]
     assert len(examples) >= 10
     for language, code in examples:

@@ -80,7 +80,9 @@ def test_one_bad_file_among_those_dropped_is_named_and_the_rest_load(user, meshe
 
 
 def test_one_choice_finds_the_structure_in_files_of_two_numberings(user, tmp_path):
-    paths = [renumbered(tmp_path / f"{own}.nii", numbers_of(own)) for own in ("freesurfer", "neuromorphometrics")]
+    paths = [
+        renumbered(tmp_path / f"{scheme}.nii", numbers_of(scheme)) for scheme in ("freesurfer", "neuromorphometrics")
+    ]
     user.will(choosing("left thalamus"))
     user.does("Add files", paths)
     assert [shape.head.own for shape in user.view.project.shapes] == [(10,), (60,)]
@@ -151,7 +153,7 @@ def test_masks_of_one_structure_in_different_folders_are_still_one_patient(user,
         list(map(QLineEdit.setText, dialog.fields, ("70", "74", "72")))
 
     visits = [visit.labelling.volume for visit in patient.visits]
-    masks = [((own.voxels == 40).astype(np.uint8), own.affine) for own in visits]
+    masks = [((volume.voxels == 40).astype(np.uint8), volume.affine) for volume in visits]
     paths = [write_nifti(tmp_path / f"{number}.nii", *mask) for number, mask in enumerate(masks)]
     user.paths += [paths[:1], paths[2:]]
     user.will(dated)
@@ -168,7 +170,7 @@ def test_a_numbering_that_the_user_prefers_holds_for_every_file_of_the_batch(use
         dialog.scheme.choose(None)
         choosing("17")(dialog)
 
-    paths = [renumbered(tmp_path / f"{own}.nii", numbers_of("freesurfer"), own) for own in ("9861", "12876")]
+    paths = [renumbered(tmp_path / f"{person}.nii", numbers_of("freesurfer"), person) for person in ("9861", "12876")]
     user.will(choose)
     user.does("Add files", paths)
     assert len(user.view.project.shapes) == 2 and len({shape.structure for shape in user.view.project.shapes}) == 1

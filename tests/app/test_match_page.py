@@ -246,7 +246,7 @@ def test_the_samplers_panels_are_folded_until_they_are_wanted(user, pair, tmp_pa
     user.opens(pair)
     user.page.show_tab("Settings")
     settings = user.page.settings
-    assert not any(own.isVisible() for own in (settings.numbers["chains"], settings.chains, settings.validation))
+    assert not any(widget.isVisible() for widget in (settings.numbers["chains"], settings.chains, settings.validation))
     for fold in settings.folds:
         fold.toggle.click()
     user.does("Continue")

@@ -42,8 +42,10 @@ def test_from_the_start_page_to_a_report_whose_first_page_stands_alone(user, tmp
     view = user.window.patient.view
     view.changed.connect(lambda: view.patient and states.append(view.patient.finished))
     visits = relabelled(1, {40: 0.8}), relabelled(0)
-    unknown = (replace(own, voxels=np.where(own.voxels, own.voxels + 300, 0).astype(np.int16)) for own in visits)
-    files = [written(tmp_path / f"{number}.nii", own) for number, own in enumerate(unknown)]
+    unknown = (
+        replace(volume, voxels=np.where(volume.voxels, volume.voxels + 300, 0).astype(np.int16)) for volume in visits
+    )
+    files = [written(tmp_path / f"{number}.nii", volume) for number, volume in enumerate(unknown)]
     user.paths += [files, scheme(tmp_path, {340: "Left hippocampus", 337: "Left putamen"})]
     user.will(lambda dialog: dialog.scheme.choose("…"), named)
     user.window.start.begin["patient"].click()

@@ -190,7 +190,7 @@ def test_closing_during_a_run_stops_the_worker(user, meshes):
 def test_closing_frees_the_vtk_objects(user, everything):
     def alive():
         gc.collect()
-        return sum(issubclass(type(own), vtkActor | vtkMapper | vtkRenderer) for own in gc.get_objects())
+        return sum(issubclass(type(instance), vtkActor | vtkMapper | vtkRenderer) for instance in gc.get_objects())
 
     before = alive()
     user.opens(everything)
@@ -200,12 +200,14 @@ def test_closing_frees_the_vtk_objects(user, everything):
     user.sees(user.scene.surfaces)
     # Python's wrappers can go while VTK's own objects stay, so those are watched too.
     render_window = user.scene.surfaces.GetRenderWindow()
-    watched = [own for renderer in render_window.GetRenderers() for own in (renderer, *renderer.GetActors())]
+    watched = [
+        vtk_object for renderer in render_window.GetRenderers() for vtk_object in (renderer, *renderer.GetActors())
+    ]
     deleted = []
-    for own in (*watched, render_window):
-        own.AddObserver("DeleteEvent", lambda *_: deleted.append(1))
+    for vtk_object in (*watched, render_window):
+        vtk_object.AddObserver("DeleteEvent", lambda *_: deleted.append(1))
     count = len(watched) + 1
-    del watched, own, render_window
+    del watched, vtk_object, render_window
     assert alive() > before
     assert user.window.close()
     user.waits()

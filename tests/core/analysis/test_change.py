@@ -102,7 +102,7 @@ def test_a_part_without_a_counterpart_enters_no_regions_figures():
 @pytest.mark.parametrize("people", [1, 2])
 def test_only_one_persons_scans_get_margins(people):
     heads = head(0, 17), head(people - 1, 17, noise=0.3)
-    shapes = [replace(shape, head=own) for shape, own in zip(named(BEAN, shrunk(0.5)), heads, strict=True)]
+    shapes = [replace(shape, head=its_head) for shape, its_head in zip(named(BEAN, shrunk(0.5)), heads, strict=True)]
     result = match(shapes, chains=1, samples=2)
     cells = [wording.cell_text(cell) for row in wording.change_grid(result, 1).rows for cell in row]
     text = " ".join([*wording.change_lines(result, 1), wording.noise_line(result), *cells])
@@ -124,10 +124,10 @@ def test_a_repeatability_file_of_the_first_release_opens_as_it_is(tmp_path):
 
 
 def test_repeatability_is_estimated_from_rescans():
-    found = repeatability(named(BEAN, shrunk(0.2), BEAN, shrunk(-0.2)))
-    assert (found.surface, found.region_depth) == pytest.approx((0.2, 0.2), abs=0.03)
-    assert found.volume == pytest.approx(0.2 * BEAN.area / BEAN.volume, rel=0.05)
-    assert found.pairs == 2
+    noise = repeatability(named(BEAN, shrunk(0.2), BEAN, shrunk(-0.2)))
+    assert (noise.surface, noise.region_depth) == pytest.approx((0.2, 0.2), abs=0.03)
+    assert noise.volume == pytest.approx(0.2 * BEAN.area / BEAN.volume, rel=0.05)
+    assert noise.pairs == 2
 
 
 def test_noise_of_the_stated_size_is_called_change_one_time_in_twenty():
@@ -137,7 +137,9 @@ def test_noise_of_the_stated_size_is_called_change_one_time_in_twenty():
 
 def test_a_rates_interval_covers_noise():
     times, scans = np.array([0, 1, 1.5, 4]), np.random.default_rng(0).normal(size=(4000, 4))
-    rates = [yearly_rate(times, [Estimate(value - own[0], 1.96 * np.sqrt(2)) for value in own]) for own in scans]
+    rates = [
+        yearly_rate(times, [Estimate(value - series[0], 1.96 * np.sqrt(2)) for value in series]) for series in scans
+    ]
     assert np.mean([rate.beyond_noise for rate in rates]) == pytest.approx(0.05, abs=0.012)
 
 

@@ -41,15 +41,15 @@ def volumes_only(volumes, names, norms=None, values=None):
 
 
 def test_a_wasted_hippocampus_is_the_one_finding_whatever_the_order_of_the_files(wasted):
-    before, after = ((relabelled(*own).voxels == 40).sum() for own in ((0,), (1, {40: 0.8})))
-    found = wasted["left hippocampus"]
-    assert wasted.findings == [found] and wasted.dates == DATES and wasted["left putamen"].changed is False
-    assert found.change.percent.value == pytest.approx(100 * (after / before - 1))
-    assert found.change.per_year.value == pytest.approx(100 * (np.sqrt(after / before) - 1), rel=0.01)
+    before, after = ((relabelled(*arguments).voxels == 40).sum() for arguments in ((0,), (1, {40: 0.8})))
+    hippocampus = wasted["left hippocampus"]
+    assert wasted.findings == [hippocampus] and wasted.dates == DATES and wasted["left putamen"].changed is False
+    assert hippocampus.change.percent.value == pytest.approx(100 * (after / before - 1))
+    assert hippocampus.change.per_year.value == pytest.approx(100 * (np.sqrt(after / before) - 1), rel=0.01)
     # A thinning moves the surface by the volume lost over the area.
-    area = (found.shape.surface.area + found.change_map.other.area) / 2
-    assert np.nanmedian(found.change_map.values) == pytest.approx(
-        1000 * found.change.millilitres.value / area, rel=0.25
+    area = (hippocampus.shape.surface.area + hippocampus.change_map.other.area) / 2
+    assert np.nanmedian(hippocampus.change_map.values) == pytest.approx(
+        1000 * hippocampus.change.millilitres.value / area, rel=0.25
     )
 
 
@@ -65,7 +65,7 @@ def test_the_asymmetry_names_the_smaller_side_and_its_map_lies_inward(wasted):
 
 def test_a_dent_is_found_in_its_region_though_the_volume_is_within_noise(brain_scheme):
     dented = relabelled(1, {37: lambda specimen: 3.5 * specimen.around((0, 1, 0), 4)})
-    visits = [image(without(without(own, 40), 81)) for own in (relabelled(0), dented)]
+    visits = [image(without(without(volume, 40), 81)) for volume in (relabelled(0), dented)]
     precise = replace(Repeatability(measured=True), region_depth=0.05, volume=0.1)
     patient = examine_patient(
         visits, scheme=brain_scheme, repeatability=Repeatability(structures=(("putamen", precise),))
@@ -82,9 +82,9 @@ def test_unchanged_brains_have_few_findings_and_intervals_that_hold(years):
     for _ in range(3000):
         noise = Repeatability(volume=0.1 * np.sqrt(rng.chisquare(6) / 6), pairs=6)
         changes.append(volume_change(np.exp(rng.normal(0, 0.1 / np.sqrt(2), len(years))), years, noise, 16))
-    assert np.mean([own.p < 0.05 for own in changes]) < 1.6 * 0.05 / 16
+    assert np.mean([change.p < 0.05 for change in changes]) < 1.6 * 0.05 / 16
     for name in ("percent", "per_year"):
-        held = [getattr(own, name).low < 0 < getattr(own, name).high for own in changes]
+        held = [getattr(change, name).low < 0 < getattr(change, name).high for change in changes]
         assert np.mean(held) == pytest.approx(0.95, abs=0.012)
 
 
@@ -108,7 +108,7 @@ def test_swapped_sides_give_no_volumes(tmp_path):
 
 
 def test_two_people_given_as_visits_have_no_change(brain_scheme):
-    patient = volumes_only([donor(own).labelling.volume for own in ("10021", "9861")], brain_scheme)
+    patient = volumes_only([donor(person).labelling.volume for person in ("10021", "9861")], brain_scheme)
     assert "two people" in patient.verdict.reason and patient.to_frame().changed.isna().all()
     assert np.isnan(patient["left putamen"].change.percent.low)
 
@@ -117,18 +117,18 @@ def test_what_is_left_of_a_resection_keeps_its_own_names(brain_scheme):
     def front(specimen):
         return 20.0 * (specimen.places[..., 1] > np.median(specimen.places[specimen.depth > 0, 1]) - 4)
 
-    found = examine_patient([image(relabelled(0, {40: front}))], scheme=brain_scheme)["left hippocampus"]
-    assert found.lacks == ("head",) and not any("head" in name for name in found.region_names)
+    hippocampus = examine_patient([image(relabelled(0, {40: front}))], scheme=brain_scheme)["left hippocampus"]
+    assert hippocampus.lacks == ("head",) and not any("head" in name for name in hippocampus.region_names)
 
 
 def test_a_centile_is_that_of_a_prediction_by_statsmodels(norms, brain_scheme):
     patient = volumes_only([control(20)], brain_scheme, norms, {"age": 75})
     table = pd.DataFrame({"age": 50 + 3 * np.arange(10), "log": np.log(norms["left hippocampus"].volumes)})
     prediction = smf.ols("log ~ age", table).fit().get_prediction(pd.DataFrame({"age": [75]}))
-    found = patient["left hippocampus"]
-    t = (np.log(found.volumes[0]) - prediction.predicted_mean[0]) / prediction.se_obs[0]
-    assert found.normative.centile == pytest.approx(100 * stats.t.cdf(t, 8))
-    band = [np.interp(75, found.normative.ages, line) for line in found.normative.band[::2]]
+    hippocampus = patient["left hippocampus"]
+    t = (np.log(hippocampus.volumes[0]) - prediction.predicted_mean[0]) / prediction.se_obs[0]
+    assert hippocampus.normative.centile == pytest.approx(100 * stats.t.cdf(t, 8))
+    band = [np.interp(75, hippocampus.normative.ages, line) for line in hippocampus.normative.band[::2]]
     assert band == pytest.approx(np.exp(prediction.conf_int(obs=True, alpha=0.1)[0]), rel=0.002)
     assert patient["left putamen"].unusual is None and "adjusted for Age" in patient.norms
 
@@ -136,9 +136,16 @@ def test_a_centile_is_that_of_a_prediction_by_statsmodels(norms, brain_scheme):
 def test_against_norms_only_the_wasted_side_is_unusual_and_lies_inward(norms, brain_scheme):
     ill = relabelled(7, {40: 0.7, 81: 0.1, 37: 0.1}, noise=0.2)
     patient = examine_patient([image(ill)], scheme=brain_scheme, norms=norms, values={"AGE": "65"})
-    found = patient["left hippocampus"]
-    assert patient.findings == [found] and found.normative.asymmetry_centile < 1 and found.normative.shape_p < 0.05
-    assert np.median(found.norms_map.values) < -1 and found.norms_map.other.volume > found.shape.surface.volume
+    hippocampus = patient["left hippocampus"]
+    assert (
+        patient.findings == [hippocampus]
+        and hippocampus.normative.asymmetry_centile < 1
+        and hippocampus.normative.shape_p < 0.05
+    )
+    assert (
+        np.median(hippocampus.norms_map.values) < -1
+        and hippocampus.norms_map.other.volume > hippocampus.shape.surface.volume
+    )
 
 
 def test_norms_that_miss_the_age_are_not_used_and_a_missing_age_is_told(norms, brain_scheme):
@@ -200,7 +207,7 @@ def test_noise_is_estimated_for_all_structures_at_once_and_the_result_says_whose
     scans = [without(relabelled(seed), 81) for seed in (2, 3)]
     (path := tmp_path / "noise.json").write_text(estimate(list(map(image, scans)), scheme=brain_scheme).as_json())
     noise = Repeatability.of(path)
-    counts = [(own.voxels == 37).sum() for own in scans]
+    counts = [(scan.voxels == 37).sum() for scan in scans]
     expected = max(abs(np.log(counts[1] / counts[0])), 0.001)
     assert noise.of_structure("Left putamen", 5).volume == pytest.approx(expected, abs=6e-4)
     assert (

@@ -33,11 +33,11 @@ def in_heads(sides, people, labels, **fields):
     heads = [
         head(person, label, noise=0.3 * row) for row, (person, label) in enumerate(zip(people, labels, strict=True))
     ]
-    return [replace(shape, head=own) for shape, own in zip(shapes, heads, strict=True)]
+    return [replace(shape, head=its_head) for shape, its_head in zip(shapes, heads, strict=True)]
 
 
 def volumes(folder, *masks):
-    return [load(write_nifti(folder / f"{row}.nii", own.astype("u1"), AFFINE)) for row, own in enumerate(masks)]
+    return [load(write_nifti(folder / f"{row}.nii", mask.astype("u1"), AFFINE)) for row, mask in enumerate(masks)]
 
 
 def test_a_verdict_tells_the_first_causes_and_the_gravest():
@@ -53,7 +53,7 @@ def test_two_people_are_no_visits(people):
     shapes = in_heads(("left", "left"), people, (17, 17))
     assert failed(quick(shapes)) == []
     visits = quick([replace(shape, time=year) for year, shape in enumerate(shapes)])
-    assert failed(visits) == ["two_people"] * people[1]
+    assert failed(visits) == ([] if people[0] == people[1] else ["two_people"])
 
 
 def test_opposite_sides_of_a_head_are_asked_about():

@@ -64,8 +64,8 @@ def test_the_sum_of_both_sides_holds_its_level():
     noise = Repeatability(volume=0.06, pairs=10_000)
     logs = rng.multivariate_normal([0, 0], 0.06**2 * np.array([[1, 0.7], [0.7, 1]]), 3000)
     of_sum = noise_of_both_sides([noise, noise], [3, 4], "hippocampus")
-    found = [volume_change(np.array([7, np.exp(pair) @ [3, 4]]), (), of_sum).significant for pair in logs]
-    assert np.mean(found) == pytest.approx(0.05, abs=0.012)
+    significant = [volume_change(np.array([7, np.exp(pair) @ [3, 4]]), (), of_sum).significant for pair in logs]
+    assert np.mean(significant) == pytest.approx(0.05, abs=0.012)
 
 
 @pytest.mark.parametrize("years", [(0, 2), (0, 1, 2)])

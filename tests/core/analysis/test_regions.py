@@ -20,12 +20,12 @@ def test_another_seed_keeps_the_regions_as_often_as_their_probability_says(peopl
     for mine, theirs in zip(people.regions, other.regions, strict=True):
         assert np.array_equal(np.unique(mine.regions), np.arange(17) + 1)
         assert np.mean(mine.regions == theirs.regions) > max(mine.probability.mean() - 0.03, 0.88)
-    places = [np.mean([own.latent for own in result.samples], axis=0)[:600] for result in (people, other)]
+    places = [np.mean([draw.latent for draw in result.samples], axis=0)[:600] for result in (people, other)]
     assert np.median(np.linalg.norm(places[0] - places[1], axis=1)) < 0.15
 
 
 def test_the_probability_is_the_share_of_all_chains_samples(people):
-    drawn = np.array([people.clustering.model.regions(own, 1, number) for number, own in enumerate(people.samples)])
+    drawn = np.array([people.clustering.model.regions(draw, 1, number) for number, draw in enumerate(people.samples)])
     assert len(drawn) == 160 and not people.clustering.unmixed
     assert (drawn == people.regions[1].regions).mean(0) == pytest.approx(people.regions[1].probability)
 

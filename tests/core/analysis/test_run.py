@@ -21,7 +21,7 @@ from homolog.core.geometry.surface import Surface
 
 def same_arrays(first, second):
     pairs = [(first.arrays(index), second.arrays(index)) for index in range(len(first.views))]
-    return all(np.array_equal(one[name], other[name]) for one, other in pairs for name in one)
+    return all(np.array_equal(arrays[name], others[name]) for arrays, others in pairs for name in arrays)
 
 
 def test_regions_are_the_same_on_matching_vertices(pair):
@@ -122,8 +122,8 @@ def test_namesakes_get_distinct_names():
 def test_indices_equal_scikit_learns():
     first = np.random.default_rng(0).integers(4, size=200)
     second = np.where(np.arange(200) % 3, first, 7)
-    rand, found = rand_score(first, second), partition_indices(first, second)
-    assert found == pytest.approx(
+    rand, indices = rand_score(first, second), partition_indices(first, second)
+    assert indices == pytest.approx(
         {"Rand": rand, "adjusted Rand": adjusted_rand_score(first, second), "Hubert": 2 * rand - 1, "Mirkin": 1 - rand}
     )
 

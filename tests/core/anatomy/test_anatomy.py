@@ -12,8 +12,8 @@ from homolog.core.geometry.transform import Similarity
 TILT = Similarity(Rotation.from_euler("xyz", (15, 10, -20), degrees=True).as_matrix(), np.array([80.0, -30, 12]))
 
 
-def tilted(own, pose=TILT):
-    return replace(own, centroids=pose(own.centroids))
+def tilted(upright, pose=TILT):
+    return replace(upright, centroids=pose(upright.centroids))
 
 
 @pytest.mark.parametrize("side", ["left", "right"])

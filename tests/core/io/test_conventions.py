@@ -48,7 +48,7 @@ def write_gifti(path, vertices, meta, system=None):
 def test_freesurfer_surfaces_follow_their_volumes_axes(tmp_path, grid):
     stored, header = freesurfer_surface(tmp_path / "lh.white", GRIDS[grid])
     vectors = dict(zip("XYZC", [*header["Mdc"], header["Pxyz_c"]], strict=True))
-    meta = {f"VolGeom{axis}_{to}": str(own[row]) for axis, own in vectors.items() for row, to in enumerate("RAS")}
+    meta = {f"VolGeom{axis}_{to}": str(vector[row]) for axis, vector in vectors.items() for row, to in enumerate("RAS")}
     for path in (tmp_path / "lh.white", write_gifti(tmp_path / "a.surf.gii", stored, meta)):
         shape = load(path)
         assert shape.surface.vertices == pytest.approx(MESH.vertices, abs=1e-3)

@@ -147,7 +147,10 @@ def test_a_segmentation_of_thicker_slices_keeps_its_own(tmp_path):
 @pytest.mark.parametrize(
     ("patient", "spelling"),
     [
-        *(("Müller^Hans", own) for own in ("MULLER", "Mu\u0308ller", "Mueller", "HansMüller", "12.03.1957", "12345")),
+        *(
+            ("Müller^Hans", spelling)
+            for spelling in ("MULLER", "Mu\u0308ller", "Mueller", "HansMüller", "12.03.1957", "12345")
+        ),
         *(("山田^太郎", "山田太郎"), ("Li^Bo", "LiBo"), ("Li^Bo", "li2"), ("Brain^Phantom", "phantom")),
     ],
 )
