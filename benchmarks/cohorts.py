@@ -13,7 +13,7 @@ from speed import HOMOLOG, compared, measured
 
 from homolog.core import Cohort, load, study_cohort
 from homolog.core.geometry.surface import Surface
-from homolog.core.report.cohort_wording import finding_lines
+from homolog.core.report.study_wording import finding_lines
 from homolog.core.stats import kendall
 from homolog.core.stats.shape_space import Modes
 
@@ -69,7 +69,7 @@ def recovery(shared: Path, scratch: Path) -> None:
     jobs = [(shared, scratch / f"{seed}-{faulty}", seed, faulty) for faulty in (0, 8, 15) for seed in (1, 2)]
     figures = np.reshape(in_processes(_recovered, jobs), (3, 2, -1)).mean(1)
     headings = [f"{name}, {figure}" for name in ("PCA", "hierarchy") for figure in ("difference", "cosine", "spread")]
-    rows = [[faulty, *own] for faulty, own in zip((0, 8, 15), figures.tolist(), strict=True)]
+    rows = [[faulty, *errors] for faulty, errors in zip((0, 8, 15), figures.tolist(), strict=True)]
     print_table("Of 30", ["faulty", *headings, "faulty found", "sound suspected"], rows)
 
 
@@ -114,10 +114,10 @@ def simulated_cohort(shared: Path, scratch: Path, seed: int, faulty: int) -> tup
     fields, groups = [cases.velocity_field(kind, base, rng) for kind in ("swell", "bend", "waves")], np.arange(30) % 2
     weights = np.c_[groups - 0.5, rng.normal(size=(30, 2)) * [0.5, 0.25]]
     grid, files, true = apply_affine(mask.affine, np.indices(depth.shape).reshape(3, -1).T), [], []
-    for number, own in enumerate(weights):
+    for number, loadings in enumerate(weights):
 
-        def velocity(x: np.ndarray, own: np.ndarray = own) -> np.ndarray:
-            return sum(weight * field(x) for weight, field in zip(own, fields, strict=True))
+        def velocity(x: np.ndarray, loadings: np.ndarray = loadings) -> np.ndarray:
+            return sum(weight * field(x) for weight, field in zip(loadings, fields, strict=True))
 
         origins = apply_affine(np.linalg.inv(mask.affine), cases.flow(grid, velocity, -1, 2))
         drawn = map_coordinates(depth, origins.T, order=1, cval=-9).reshape(depth.shape)
@@ -142,8 +142,8 @@ def studies(shared: Path, scratch: Path) -> None:
     for name in ("hippocampus", "caudate"):
         infants = dict(np.load(shared / f"data/brain/infant-autism-shapes/left_{name}.npz"))
         files = [
-            write_mesh(Surface(own, infants["faces"]), scratch / f"{row}.ply")
-            for row, own in enumerate(infants["vertices"])
+            write_mesh(Surface(vertices, infants["faces"]), scratch / f"{row}.ply")
+            for row, vertices in enumerate(infants["vertices"])
         ]
         show(
             f"Infants, {name}",

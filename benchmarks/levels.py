@@ -61,9 +61,9 @@ def fanning(pool: np.ndarray, rng: np.random.Generator) -> Drawn:
     return Variables(Variable("dose", dose, ())), (1 + dose[:, None]) * people(pool, 30, rng)
 
 
-def own_slopes(count: int, visits: tuple[int, int], pool: np.ndarray, rng: np.random.Generator) -> Drawn:
+def random_slopes(count: int, visits: tuple[int, int], pool: np.ndarray, rng: np.random.Generator) -> Drawn:
     who = np.repeat(np.arange(count), rng.integers(visits[0], visits[1] + 1, count))
-    years = np.concatenate([np.arange(own, dtype=float) for own in np.bincount(who)])
+    years = np.concatenate([np.arange(visits, dtype=float) for visits in np.bincount(who)])
     starts, slopes = people(pool, count, rng)[who], people(pool, count, rng)[who]
     values = starts + years[:, None] * slopes + 0.5 * people(pool, len(who), rng)
     return Variables(Variable("year", years, ()), (), factor("who", who)), values
@@ -79,7 +79,7 @@ def one_changes_group(pool: np.ndarray, rng: np.random.Generator) -> Drawn:
 
 def groups_over_time(sizes: tuple[int, int], spread: float, pool: np.ndarray, rng: np.random.Generator) -> Drawn:
     """The groups differ and everyone declines, but their mean slopes are the same."""
-    variables, values = own_slopes(sum(sizes), (2, 4), pool, rng)
+    variables, values = random_slopes(sum(sizes), (2, 4), pool, rng)
     years = variables.tested
     codes = (variables.person.values >= sizes[0]).astype(int)
     values = np.where(codes, spread, 1)[:, None] * values + np.outer(codes + years.values, pool[0])
@@ -144,8 +144,8 @@ DESIGNS: dict[str, Draw] = {
     "20, 12 and 6 with spreads 1, 1.5 and 2": partial(groups, (20, 12, 6), (1, 1.5, 2)),
     "a noisier group that follows age, three covariates": confounded,
     "a skewed predictor that the spread grows with": fanning,
-    "12 people with slopes of their own, 4 visits": partial(own_slopes, 12, (4, 4)),
-    "20 people with slopes of their own, 2 to 6 visits": partial(own_slopes, 20, (2, 6)),
+    "12 people with slopes of their own, 4 visits": partial(random_slopes, 12, (4, 4)),
+    "20 people with slopes of their own, 2 to 6 visits": partial(random_slopes, 20, (2, 6)),
     "1 to 4 visits, and one person changes group": one_changes_group,
     "group * time, 10 against 10": partial(groups_over_time, (10, 10), 1),
     "group * time, 18 against 6 with twice the spread": partial(groups_over_time, (18, 6), 2),
@@ -163,9 +163,9 @@ def finding(
     variables: Variables, values: np.ndarray, mean: Surface, volumes: np.ndarray, count: int, rng: np.random.Generator
 ) -> EffectTest:
     who = variables.people(len(values))
-    own = Observed(variables, who, values, mean, volumes)
+    observed = Observed(variables, who, values, mean, volumes)
     resamples = Resamples.draw(who.max() + 1, count, rng)
-    return find_effects([own], resamples, Progress(threads=1), within=is_within(variables))[0]
+    return find_effects([observed], resamples, Progress(threads=1), within=is_within(variables))[0]
 
 
 def rejections(draw: Draw, pool: np.ndarray, mean: Surface, dent: np.ndarray, repeats: int) -> list[float]:
@@ -201,7 +201,9 @@ def levels(shared: Path, scratch: Path) -> None:
         jobs[f"power: a dent of {depth} mm, 15 against 15"] = (DESIGNS["15 against 15"], *data, -depth * patch, DENTS)
     rates = in_processes(rejections, jobs.values())
     print_table(
-        "Share rejected at 0.05", ["design", *TESTS], [[name, *own] for name, own in zip(jobs, rates, strict=True)]
+        "Share rejected at 0.05",
+        ["design", *TESTS],
+        [[name, *shares] for name, shares in zip(jobs, rates, strict=True)],
     )
 
 

@@ -14,7 +14,7 @@ from common import hoa, oasis_people, print_table, run_parts
 from homolog.core import study_cohort
 from homolog.core.analysis.change.volumes import LEVEL
 from homolog.core.analysis.patient.norms import FEWEST_PEOPLE, TESTS_PER_STRUCTURE, shape_p, shortfall_p, volume_p
-from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.anatomy.deep import EVERY_DEEP, KINDS
 from homolog.core.stats.norms import Prediction, held_out_residuals
 
@@ -60,7 +60,7 @@ def volumes(shared: Path, _: Path) -> None:
     print_table(title, ["Controls", *map(str, CONTROLS)], rows)
 
 
-def _shape_p(cohort: Cohort, heights: np.ndarray, controls: list[str], person: str) -> float:
+def _shape_p(cohort: StructureCohort, heights: np.ndarray, controls: list[str], person: str) -> float:
     sound = {name: row for row, name in enumerate(cohort.ids) if cohort.verdicts[row].level != "unreliable"}
     if person not in sound:
         return 1.0
@@ -81,7 +81,7 @@ def surfaces(shared: Path, folder: Path) -> None:
     for title, (files, scheme) in collections.items():
         table = pd.DataFrame({"id": [file.name for file in files], "file": files})
         study = study_cohort(table, structures=[f"right {kind}" for kind in KINDS], scheme=scheme, cache=folder)
-        cohorts = [structure.cohort for structure in study.structures]
+        cohorts = study.structures
         heights = [cohort.space.normal_displacements(cohort.displacements) for cohort in cohorts]
         rows.append([f"{title}: {len(files)} people"])
         for count in CONTROLS:

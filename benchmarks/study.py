@@ -13,12 +13,12 @@ from common import cpd_seconds, hoa, in_processes, print_table, run_parts, secon
 from levels import factor
 from scipy.spatial import KDTree
 
-from homolog.core import BrainCohort, Cohort, load, study_cohort
+from homolog.core import Cohort, load, study_cohort
 from homolog.core.analysis.study.settings import Study
 from homolog.core.base.progress import Progress
 from homolog.core.geometry.diffusion import diffused
 from homolog.core.geometry.surface import Surface, lengths
-from homolog.core.report import brain_wording, cohort_wording
+from homolog.core.report import study_wording
 from homolog.core.stats.design import Variables
 from homolog.core.stats.effects import LEVEL
 from homolog.core.stats.inference import Observed, find_effects
@@ -37,7 +37,7 @@ def _people(shared: Path, scratch: Path, count: int = PEOPLE) -> tuple[Path, Pat
     return table(scratch, files[:count], group=np.arange(count) % 2), scheme
 
 
-def _matched(shared: Path, scratch: Path) -> BrainCohort:
+def _matched(shared: Path, scratch: Path) -> Cohort:
     subjects, scheme = _people(shared, scratch)
     return study_cohort(subjects, structures="all", scheme=scheme)
 
@@ -73,10 +73,10 @@ def scale(shared: Path, scratch: Path) -> None:
     print(f"{len(copies)} people: {many:.0f} s against {few:.0f} s: × {many / few:.1f}, in {gigabytes:.2f} GB.")
 
 
-def _observed(brains: BrainCohort) -> list[Observed]:
+def _observed(brains: Cohort) -> list[Observed]:
     return [
-        Observed(Variables(), np.arange(PEOPLE), own.cohort.measured(), own.cohort.space.mean, own.cohort.volumes)
-        for own in brains.structures
+        Observed(Variables(), np.arange(PEOPLE), structure.measured(), structure.space.mean, structure.volumes)
+        for structure in brains.structures
     ]
 
 
@@ -84,19 +84,17 @@ def _split(structures: list[Observed], seed: int, dent: tuple[float, float] | No
     """Whether a chance split has a finding: anywhere or, with a `dent`, on the map of the structure that got it."""
     rng = np.random.default_rng(seed)
     groups = rng.permutation(PEOPLE) % 2
-    structures = [replace(own, variables=Variables(factor("group", groups))) for own in structures]
+    structures = [replace(structure, variables=Variables(factor("group", groups))) for structure in structures]
     chosen = int(rng.integers(len(structures)))
     if dent is not None:
-        own = structures[chosen]
-        spot = rng.integers(len(own.mean.vertices))
-        reach = lengths(own.mean.vertices - own.mean.vertices[spot]) / dent[0]
-        lost = diffused(own.mean, dent[1] * np.exp(-(reach**2) / 2), Study.smoothing)
-        structures[chosen] = replace(own, values=own.values - np.outer(groups, lost))
+        structure = structures[chosen]
+        spot = rng.integers(len(structure.mean.vertices))
+        reach = lengths(structure.mean.vertices - structure.mean.vertices[spot]) / dent[0]
+        lost = diffused(structure.mean, dent[1] * np.exp(-(reach**2) / 2), Study.smoothing)
+        structures[chosen] = replace(structure, values=structure.values - np.outer(groups, lost))
     resamples = Resamples.draw(PEOPLE, 199, rng)
-    found = find_effects(
-        structures, resamples, Progress(threads=1), within=False, correction=correction, with_volumes=True
-    )
-    least = found[chosen].p_corrected.min() if dent else min(own.least_p for own in found)
+    found = find_effects(structures, resamples, Progress(threads=1), within=False, correction=correction)
+    least = found[chosen].p_corrected.min() if dent else min(structure.least_p for structure in found)
     return bool(least <= LEVEL + 1e-9)
 
 
@@ -114,7 +112,9 @@ def power(shared: Path, scratch: Path) -> None:
     structures = _observed(_matched(shared, scratch))
     jobs = [(structures, range(PLANTINGS), dent, way) for dent in DENTS.values() for way in ("tfce", "maximum")]
     shares = np.reshape(in_processes(_share, jobs), (-1, 2)).tolist()
-    print_table("Share found", ["", "TFCE", "maximum"], [[name, *own] for name, own in zip(DENTS, shares, strict=True)])
+    print_table(
+        "Share found", ["", "TFCE", "maximum"], [[name, *found] for name, found in zip(DENTS, shares, strict=True)]
+    )
 
 
 def enhancement(shared: Path, _: Path) -> None:
@@ -150,7 +150,7 @@ def fiducials(shared: Path, scratch: Path) -> None:
     def error(cohort: Cohort, numbers: tuple[int, ...]) -> float:
         errors = []
         for number in numbers:
-            gaps = lengths(cohort.points - np.array([own[number] for own in marks])[:, None])
+            gaps = lengths(cohort.points - np.array([mark[number] for mark in marks])[:, None])
             close = gaps.min(1) < 2
             landed = cohort.points[close][:, gaps.argmin(1)[close]]
             errors += lengths(landed - np.einsum("iix->ix", landed)[:, None])[~np.eye(close.sum(), dtype=bool)].tolist()
@@ -166,16 +166,16 @@ def fiducials(shared: Path, scratch: Path) -> None:
 
 def _epilepsy(shared: Path, scratch: Path) -> Path:
     source = dict(np.load(shared / "data/brain/epilepsy/left.npz"))
-    surfaces = (Surface(own, source["faces"]) for own in source["vertices"])
-    files = [write_mesh(own, scratch / f"{row}.ply") for row, own in enumerate(surfaces)]
+    surfaces = (Surface(vertices, source["faces"]) for vertices in source["vertices"])
+    files = [write_mesh(surface, scratch / f"{row}.ply") for row, surface in enumerate(surfaces)]
     return table(scratch, files, group=np.where(source["patient"], "patient", "control"))
 
 
 def epilepsy(shared: Path, scratch: Path) -> None:
     cohort = study_cohort(_epilepsy(shared, scratch), group="group", classify=True, smoothing=0)
-    print(*cohort_wording.finding_lines(cohort), cohort.verdict, sep="\n")
+    print(*study_wording.finding_lines(cohort), cohort.verdict, sep="\n")
     for measure in ("area", "thickness"):
-        print(cohort_wording.finding_lines(study_cohort(cohort, group="group", measure=measure))[2])
+        print(*study_wording.finding_lines(study_cohort(cohort, group="group", measure=measure)), sep="\n")
 
 
 def age(shared: Path, _: Path) -> None:
@@ -185,7 +185,7 @@ def age(shared: Path, _: Path) -> None:
     people["file"] = [folder / f"labels/{name}.nii.gz" for name in people["id"]]
     question = {"structures": "all", "predictor": "age", "covariates": ["sex", "head_size"]}
     first = study_cohort(people, **question)
-    print(*brain_wording.finding_lines(first), first.verdict, first.to_frame().round(4).to_string(), sep="\n")
+    print(*study_wording.finding_lines(first), first.verdict, first.to_frame().round(4).to_string(), sep="\n")
     half = study_cohort(people[::2], structures="all")
     for name, other in (
         ("seed", study_cohort(first, seed=1)),
@@ -194,16 +194,16 @@ def age(shared: Path, _: Path) -> None:
         print(f"Another {name}: {_agreement(first, other)}")
 
 
-def _agreement(first: BrainCohort, second: BrainCohort) -> str:
+def _agreement(first: Cohort, second: Cohort) -> str:
     """Vertices are paired by where they lie on the subjects."""
     correlations = []
     gaps = []
     for one, other in zip(first.structures, second.structures, strict=True):
-        places = [own.cohort.points[:5].transpose(1, 0, 2).reshape(-1, 15) for own in (one, other)]
+        places = [structure.points[:5].transpose(1, 0, 2).reshape(-1, 15) for structure in (one, other)]
         closest = KDTree(places[1]).query(places[0])[1]
-        correlations.append(np.corrcoef(one.cohort.maps["t"], other.cohort.maps["t"][closest])[0, 1])
+        correlations.append(np.corrcoef(one.maps["t"], other.maps["t"][closest])[0, 1])
         gaps += [abs(one.p - other.p)] if min(one.p, other.p) < 0.2 else []
-    found = [[own.deep.name for own in result.findings] for result in (first, second)]
+    found = [[structure.deep.name for structure in result.findings] for result in (first, second)]
     maps = f"t maps correlate at {np.median(correlations):.3f} (least {min(correlations):.3f})"
     return f"{maps}, p under 0.2 moves by up to {max(gaps, default=0):.4f}, and the findings are {found}."
 

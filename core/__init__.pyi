@@ -12,9 +12,9 @@ from .analysis.patient.api import repeatability as repeatability
 from .analysis.patient.result import Patient as Patient
 from .analysis.segmenting import segment as segment
 from .analysis.study.api import study_cohort as study_cohort
-from .analysis.study.brains import BrainCohort as BrainCohort
 from .analysis.study.normative import Score as Score
 from .analysis.study.normative import score_subject as score_subject
+from .analysis.study.result import BrainCohort as BrainCohort
 from .analysis.study.result import Cohort as Cohort
 from .anatomy.labelling import Structure as Structure
 from .anatomy.shape import Shape as Shape

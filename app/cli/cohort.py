@@ -17,7 +17,7 @@ from homolog.core.analysis.study.settings import Study
 from homolog.core.base.errors import InputError
 
 if TYPE_CHECKING:
-    from homolog.core.analysis.study.run import Finished
+    from homolog.core.analysis.study.result import Cohort
     from homolog.core.base.progress import Progress
     from homolog.core.base.sources import Source
 
@@ -56,12 +56,11 @@ def cohort(
         The address of a Dask scheduler to match on.
     """
     from homolog.app.study_log import study_log
-    from homolog.core.analysis.study.result import Cohort
     from homolog.core.io.atomic import check_targets, write_file
     from homolog.core.io.export_folder import check_export
     from homolog.core.project import file
-    from homolog.core.report import brain_wording, cohort_wording
     from homolog.core.report.cohort_export import export_cohort
+    from homolog.core.report.study_wording import finding_lines
     from homolog.core.report.wording import quality_line
 
     if figure and figure.suffix.lower() not in FIGURES:
@@ -89,8 +88,7 @@ def cohort(
             from homolog.core.viz.plot import plot
 
             write_file(figure, figure_bytes(plot(result), figure.suffix.lower()[1:], JOURNAL_DPI))
-    lines = cohort_wording.finding_lines(result) if isinstance(result, Cohort) else brain_wording.finding_lines(result)
-    for line in (*lines, quality_line(result.verdict)):
+    for line in (*finding_lines(result), quality_line(result.verdict)):
         say(line)
 
 
@@ -113,18 +111,18 @@ def _with_lists_read(given: dict[str, Any]) -> dict[str, Any]:
 class _Plan:
     """The `work` of a study, with the files that it reads and exports, so that they can be checked first."""
 
-    work: Callable[[Progress], Finished]
+    work: Callable[[Progress], Cohort]
     exported: list[str]
     inputs: list[Path]
     sources: tuple[Source, ...] = ()
 
 
 def _exported(study: Study, ids: Sequence[str]) -> list[str]:
-    from homolog.core.anatomy.deep import deep_named
-    from homolog.core.report.brain_export import brain_files
+    """As far as they are known before any file is read."""
+    from homolog.core.anatomy.deep import structures_named
     from homolog.core.report.cohort_export import cohort_files
 
-    return brain_files(dict.fromkeys(deep_named(study.structures), ids)) if study.structures else cohort_files(ids)
+    return cohort_files(dict.fromkeys(structures_named(study.structures) if study.structures else [None], ids))
 
 
 def _running(
@@ -155,6 +153,7 @@ def score(
     file: Path,
     /,
     *,
+    structure: str | None = None,
     reading: Reading | None = None,
     value: Names = (),
     against: str | None = None,
@@ -167,6 +166,8 @@ def score(
 
     Parameters
     ----------
+    structure
+        Which of the cohort's to score, if there are several and the file does not say.
     value
         One of the subject's covariates, as in age=71. May be repeated.
     against
@@ -178,22 +179,21 @@ def score(
     out
         A VTP file for the map of where the subject is unusual.
     """
-    from homolog.core.analysis.study.normative import score_subject
+    from homolog.core.analysis.study.normative import read_new_subject, score_subject, structure_of
     from homolog.core.analysis.study.result import Cohort
-    from homolog.core.anatomy.shape import Shape
     from homolog.core.io.atomic import check_targets, write_file
-    from homolog.core.io.load import load
     from homolog.core.project.file import saved
     from homolog.core.report.cohort_export import score_vtp
-    from homolog.core.report.cohort_wording import score_line
+    from homolog.core.report.structure_wording import score_line
 
     norms = saved(cohort, Cohort)
     check_targets(filter(None, [out]), overwrite=overwrite, inputs=[cohort, file], sources=norms.sources)
     options = norms.study.common_reading | (reading or Reading()).by_file([file])[0]
-    if not isinstance(shape := load(file, **options), Shape):
-        raise InputError(file, "it is a table", "Give a label volume or a mesh")
+    shape = read_new_subject(norms, file, structure, options)
     values = dict(pair.partition("=")[::2] for pair in value)
-    found = score_subject(norms, shape, values, against=against, keep_size=keep_size, mirror=mirror)
+    found = score_subject(
+        norms, shape, values, structure=structure, against=against, keep_size=keep_size, mirror=mirror
+    )
     if out:
-        write_file(out, score_vtp(norms, found))
+        write_file(out, score_vtp(structure_of(norms, shape, structure), found))
     say(score_line(shape.name, found))

@@ -225,8 +225,9 @@ def repeatability(*files: Path, save: Path, reading: Reading | None = None, over
     with progress_bar() as progress:
         found = repeatability_of(files, readings_of(files, reading), progress)
     write_file(save, found.as_json().encode())
-    for kind, own in found.structures or [("", found)]:
-        say(f"Repeatability{f' of the {kind}' * bool(kind)} {own.describe()}")
+    for kind, noise in found.structures or [("", found)]:
+        subject = f"Repeatability of the {kind}" if kind else "Repeatability"
+        say(f"{subject} {noise.describe()}")
 
 
 @app.command

@@ -16,7 +16,6 @@ from homolog.core.base.errors import InputError
 if TYPE_CHECKING:
     from homolog.core.analysis.matching.result import Match
     from homolog.core.analysis.patient.result import Patient
-    from homolog.core.analysis.study.brains import BrainCohort
     from homolog.core.analysis.study.result import Cohort
     from homolog.core.anatomy.shape import Shape
     from homolog.core.anatomy.table import Table
@@ -117,7 +116,7 @@ class Output:
         return result
 
 
-def write_pdf(result: Match | Cohort | BrainCohort | Patient, path: Path) -> None:
+def write_pdf(result: Match | Cohort | Patient, path: Path) -> None:
     from homolog.app.gui.launch import without_display
 
     with without_display():

@@ -37,7 +37,7 @@ def patient(
     scheme
         The numbering of the labels, if it is not recognised: a name or a colour table.
     norms
-        Your own controls, as "cohort --structures" saved them.
+        Your own controls, as any saved study of deep structures.
     against
         The controls among the norms: a group, COLUMN=GROUP, or "all". It is asked for unless they are certain.
     value
@@ -82,7 +82,7 @@ def patient(
             files,
             visit,
             scheme=scheme,
-            norms=file.open_norms(norms) if norms else None,
+            norms=file.open_study(norms) if norms else None,
             against=against,
             values=values,
             repeatability=repeatability,

@@ -20,6 +20,7 @@ def segment(
     *,
     prior: Path,
     out: Path,
+    structure: str | None = None,
     network: Path | None = None,
     surface: Path | None = None,
     overwrite: Flag = False,
@@ -34,6 +35,8 @@ def segment(
         A cohort, saved by "homolog cohort --save".
     out
         The mask to write, as .nii.gz or .nii.
+    structure
+        Which of the prior's it is, if there are several and the file's name does not say.
     network
         A file from "homolog train", to make the map with.
     surface
@@ -52,7 +55,11 @@ def segment(
     check_targets(filter(None, [out, surface]), overwrite=overwrite, inputs=[file], sources=cohort.sources)
     with progress_bar() as progress:
         found = segmenting.segment(
-            _predicted(file, network) if network else file, cohort, name=file.name, progress=progress
+            _predicted(file, network) if network else file,
+            cohort,
+            structure=structure,
+            name=file.name,
+            progress=progress,
         )
         for path in filter(None, [out, surface]):
             export_segmentation(found, path, overwrite=overwrite)

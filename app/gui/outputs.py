@@ -10,7 +10,6 @@ from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.patient.result import Patient
-from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.base.errors import Question
 from homolog.core.io.atomic import check_targets, write_file
@@ -54,7 +53,7 @@ def write_many(shell: Shell, write: Callable[..., list[Path]]) -> None:
         shell.tasks.start(steps(folder), lasting=True)
 
 
-def write_pdf(shell: Shell, name: str, result: Match | Cohort | BrainCohort | Patient) -> None:
+def write_pdf(shell: Shell, name: str, result: Match | Cohort | Patient) -> None:
     def write(path: Path) -> None:
         from homolog.app.gui.pdf import write_report
 
@@ -68,10 +67,12 @@ def write_figure(shell: Shell, viewing: Viewing) -> None:
     slicing = viewing.slicing
     title = viewing.subject_matter
     views = ({AS_TURNED: viewing.viewpoint.camera} if scene.surfaces else {}) | viewing.cameras
-    shown = [AS_TURNED] * (viewing.shown_layout in ("both", "surfaces")) + [SLICES] * (
-        viewing.shown_layout != "surfaces"
-    )
-    dialog = FigureDialog([*views, *[SLICES] * bool(scene.scans)], shown, shell.parent)
+    shown = []
+    if viewing.shown_layout in ("both", "surfaces"):
+        shown.append(AS_TURNED)
+    if viewing.shown_layout != "surfaces":
+        shown.append(SLICES)
+    dialog = FigureDialog([*views, SLICES] if scene.scans else list(views), shown, shell.parent)
     if not dialog.exec():
         return
     ticked = dialog.ticked
@@ -88,7 +89,7 @@ def write_figure(shell: Shell, viewing: Viewing) -> None:
     write_one(shell, f"figure.{kind}", write)
 
 
-def write_brain_figure(shell: Shell, brains: BrainCohort, name: str) -> None:
+def write_study_figure(shell: Shell, cohort: Cohort, name: str) -> None:
     """`name` is that of the map."""
     dialog = FigureDialog([EVERY_SIDE], [EVERY_SIDE], shell.parent)
     if not dialog.exec():
@@ -97,9 +98,9 @@ def write_brain_figure(shell: Shell, brains: BrainCohort, name: str) -> None:
     width = dialog.width_in_millimetres.value / MILLIMETRES_PER_INCH
 
     def write(path: Path) -> None:
-        from homolog.core.viz.brain_figure import brain_figure
         from homolog.core.viz.figure import JOURNAL_DPI, figure_bytes
+        from homolog.core.viz.study_figure import study_figure
 
-        write_file(path, figure_bytes(brain_figure(brains, name, width), kind, JOURNAL_DPI))
+        write_file(path, figure_bytes(study_figure(cohort, name, width), kind, JOURNAL_DPI))
 
     write_one(shell, f"figure.{kind}", write)

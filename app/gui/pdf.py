@@ -9,7 +9,6 @@ from PyQt6.QtGui import QImage, QPageLayout, QPageSize, QPdfWriter, QTextDocumen
 
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.patient.result import Patient
-from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.io.atomic import write_file
 from homolog.core.report.pages import match_report
@@ -20,7 +19,7 @@ from homolog.core.report.study_pages import study_report
 RESOLUTION = 96
 
 
-def write_report(result: Match | Cohort | BrainCohort | Patient, path: Path) -> None:
+def write_report(result: Match | Cohort | Patient, path: Path) -> None:
     if isinstance(result, Match):
         html, pictures = match_report(result)
     else:

@@ -7,7 +7,6 @@ from importlib import import_module
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.study.result import Cohort
-from homolog.core.analysis.study.run import Finished
 from homolog.core.project.project import Project
 from homolog.core.project.structures import offers
 from homolog.core.project.workbook import SegmentWork, Workbook
@@ -48,9 +47,9 @@ def ready_patient(patient: Patient) -> Patient:
     return patient
 
 
-def ready_study(result: Finished) -> Finished:
+def ready_study(result: Cohort) -> Cohort:
     load_3d()
-    for cohort in [result] if isinstance(result, Cohort) else [own.cohort for own in result.structures]:
+    for cohort in result.structures:
         _ = cohort.scores, cohort.maps, cohort.significant, cohort.cluster_modes, cohort.group_modes
     _ = result.verdict
     return result

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from homolog.core.anatomy.heads import Head
-from homolog.core.anatomy.names import Side, names_meant, recognised, side_of, structure_words, unsided
+from homolog.core.anatomy.names import Side, name_key, names_meant, recognised, side_of, structure_words, unsided
 from homolog.core.anatomy.plausibility import Named, Placement, absurd_volume, placement_of
 from homolog.core.anatomy.shape import Mask, Shape
 from homolog.core.anatomy.soundness import soundness_of
@@ -198,11 +198,10 @@ class Labelling(Result):
         faults = sorted(self.refused.items(), key=lambda refusal: refusal[1] == EMPTY)
         return [f"Segment {_numbered(segment)} {fault}." for segment, fault in faults]
 
-    def obstacle_to(self, kind: str, side: Side) -> str:
-        """Why the segment that is named as this deep structure cannot be measured, or nothing."""
-        named = [
-            segment for segment in (*self.structures, *self.refused) if (segment.kind, segment.side) == (kind, side)
-        ]
+    def obstacle_to(self, key: str, side: Side | None) -> str:
+        """Why the segment whose name has this `name_key` and side cannot be measured, or nothing."""
+        segments = *self.structures, *self.refused
+        named = [segment for segment in segments if (name_key(segment.name), segment.side) == (key, side)]
         meant = self._drawn(named) if self.of_segments else []
         if len(meant) > 1:
             return f"segments {listed([str(segment.label) for segment in meant])} are all named as it"

@@ -66,6 +66,12 @@ def unsided(name: str) -> str:
     return recognised(name) or " ".join(structure_words(name))
 
 
+@lru_cache(4096)
+def name_key(name: str) -> str:
+    """Like `unsided`, but also the same whatever the spaces and abbreviations."""
+    return recognised(name) or _spelling(name)
+
+
 def common_title(names: list[str]) -> str:
     """What some structures all are, with their side if they share one. Nothing, if they do not say or do not agree."""
     if not names or not all(names) or len(set(map(unsided, names))) > 1:
@@ -94,7 +100,8 @@ def names_meant(wanted: str, names: Iterable[str]) -> list[str]:
 
 def _spelling(name: str) -> str:
     """The same whatever the case, the punctuation and the place of the side."""
-    words = " ".join(structure_words(name))
+    # The L of "L1" gives no side, and tells it from "R1".
+    words = " ".join(structure_words(name) if side_of([name]) else name_words(name))
     for short, long in ABBREVIATIONS.items():
         words = re.sub(rf"\b{short}\b", long, words)
     return re.sub(r"(?<!\d) | (?!\d)", "", words) or name

@@ -72,8 +72,8 @@ def study(folder: Path | None = None) -> StudyWork:
     rng = np.random.default_rng(0)
     folder = folder or cache_folder() / "example"
     specimen = Specimen(donor(WHOLE_BRAIN).labelling.volume, HIPPOCAMPUS)
-    rows = ["id,file,group"]
-    for group, dent in (("simulated control", 0.0), ("simulated patient", 3.0)):
+    rows = ["id,file,simulated illness"]
+    for group, dent in (("control", 0.0), ("patient", 3.0)):
         for _ in range(GROUP_SIZE):
             name = f"simulated_{len(rows):02}"
             depth = specimen.depth - dent * specimen.around(HEAD, 7) + 0.25 * smooth_noise(specimen.depth.shape, 3, rng)
@@ -81,7 +81,7 @@ def study(folder: Path | None = None) -> StudyWork:
             write_file(folder / f"{name}.nii", nib.Nifti1Image(volume.voxels, volume.affine).to_bytes())
             rows.append(f"{name},{name}.nii,{group}")
     write_file(table := folder / "simulated_subjects.csv", "\n".join(rows).encode())
-    return StudyWork(Study(group="group", reference="simulated control", scheme="sample"), table=table)
+    return StudyWork(Study(group="simulated illness", scheme="sample"), table=table)
 
 
 def flawed_map() -> SegmentWork:

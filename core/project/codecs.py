@@ -29,6 +29,10 @@ class Codec:
         named.attribute = attribute
         return named
 
+    def holds(self, value: Any) -> bool:
+        """Whether it is the one for this value, among those of a `OneOf`."""
+        return True
+
     def encode(self, value: Any, memo: Memo) -> Any:
         return value.item() if isinstance(value, np.generic) else value
 
@@ -53,6 +57,9 @@ class Group(Codec):
     def __init__(self, made_by: Any, /, **parts: Codec) -> None:
         self.made_by = made_by
         self.parts = parts
+
+    def holds(self, value: Any) -> bool:
+        return isinstance(value, self.made_by)
 
     def encode(self, value: Any, memo: Memo) -> Any:
         if id(value) not in memo:
@@ -104,11 +111,11 @@ class Keyed(Codec):
 class OneOf(Codec):
     """One of several groups, told apart by the attribute `content`. Without it, it is the first."""
 
-    def __init__(self, **groups: Group) -> None:
+    def __init__(self, **groups: Codec) -> None:
         self.groups = groups
 
     def encode(self, value: Any, memo: Memo) -> Any:
-        content = next(name for name, group in self.groups.items() if isinstance(value, group.made_by))
+        content = next(name for name, group in self.groups.items() if group.holds(value))
         tree = self.groups[content].encode(value, memo)
         tree["content"] = content
         return tree

@@ -10,7 +10,6 @@ import numpy as np
 
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.patient.result import Patient
-from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.run import templates_of
 from homolog.core.analysis.study.templates import Templates
@@ -30,32 +29,30 @@ FORMAT_VERSION = 3
 LIBRARIES = ("numpy", "scipy", "numba")
 
 
-def save(
-    work: Workbook | Project | Match | Cohort | BrainCohort | Patient, path: str | Path, *, overwrite: bool = False
-) -> None:
+def save(work: Workbook | Project | Match | Cohort | Patient, path: str | Path, *, overwrite: bool = False) -> None:
     """Write a result as a project that opens without its source files. A failure leaves an older one whole.
 
     Parameters
     ----------
-    work : Match, Cohort, BrainCohort or Patient
+    work : Match, Cohort or Patient
     path : path
         By custom, it ends in .homolog.
     overwrite : bool
         Replace a file that exists. The work's own inputs are never replaced.
     """
-    expect("work", work, Match, Cohort, BrainCohort, Patient, Project, Workbook)
+    expect("work", work, Match, Cohort, Patient, Project, Workbook)
     work = Project.of(work) if isinstance(work, Match) else work
     check_targets([as_path("path", path)], overwrite=overwrite, sources=Workbook.of(work).sources)
     write_file(Path(path), project_bytes(work))
 
 
-def project_bytes(work: Workbook | Project | Cohort | BrainCohort | Patient | Templates) -> bytes:
+def project_bytes(work: Workbook | Project | Cohort | Patient | Templates) -> bytes:
     header = {"format": np.bytes_("homolog"), "version": FORMAT_VERSION, "written_by": np.bytes_(VERSION)}
     libraries = {"written_with": {name: version(name) for name in LIBRARIES}}
     return tree_bytes(header | libraries | FILE.encode(with_scans_cropped(work), {}))
 
 
-def open_project(path: str | Path) -> Project | Cohort | BrainCohort | Patient | Templates:
+def open_project(path: str | Path) -> Project | Cohort | Patient | Templates:
     """Open what `save` wrote, in this or an earlier version. Large arrays are read when they are first used.
 
     Parameters
@@ -64,7 +61,7 @@ def open_project(path: str | Path) -> Project | Cohort | BrainCohort | Patient |
 
     Returns
     -------
-    Cohort, BrainCohort, Patient, Templates, or a project whose `result` is the Match
+    Cohort, Patient, Templates, or a project whose `result` is the Match
     """
     work = _opened(path)
     return work if isinstance(work, Templates) else work.main_work
@@ -76,7 +73,7 @@ def open_workbook(path: str | Path) -> Workbook:
     return work
 
 
-def open_study(path: str | Path) -> Cohort | BrainCohort:
+def open_study(path: str | Path) -> Cohort:
     if (result := open_workbook(path).study.cohort) is None:
         raise InputError(path, "it holds no finished study", "Give one that was saved after its run")
     return result
@@ -84,12 +81,6 @@ def open_study(path: str | Path) -> Cohort | BrainCohort:
 
 def open_templates(path: str | Path) -> Templates:
     return work if isinstance(work := _opened(path), Templates) else templates_of(open_study(path))
-
-
-def open_norms(path: str | Path) -> BrainCohort:
-    if not isinstance(norms := open_workbook(path).study.cohort, BrainCohort):
-        raise InputError(path, "it holds no cohort of whole brains", "Save one with `structures`")
-    return norms
 
 
 def _opened(path: str | Path) -> Workbook | Templates:
@@ -110,7 +101,7 @@ def _opened(path: str | Path) -> Workbook | Templates:
         return work if isinstance(work, Templates) else Workbook.of(work)
 
 
-def saved_result(path: Path) -> Match | Cohort | BrainCohort | Patient:
+def saved_result(path: Path) -> Match | Cohort | Patient:
     work = open_workbook(path).main_work
     if (result := work.result if isinstance(work, Project) else work) is None:
         raise InputError(path, "the project has no result yet", "Open it and run the match")
@@ -122,5 +113,5 @@ def saved(path: Path, kind: type[Saved]) -> Saved:
     for result in (workbook.matches[workbook.shown].result, workbook.study.cohort):
         if isinstance(result, kind):
             return result
-    held = type(saved_result(path)).__name__.lower().replace("braincohort", "study of several structures")
+    held = type(saved_result(path)).__name__.lower()
     raise InputError(path, f"it holds a {held}", f"Give a saved {kind.__name__.lower()}")

@@ -51,7 +51,7 @@ MESH_ENDINGS = (".ply", ".vtp", ".vtk", ".obj", ".surf.gii")
 
 def upgraded(tree: Tree) -> Tree:
     """Every array is read now, since format 1 has a checksum on each and none on the whole."""
-    arrays = {int(name): own.load() for name, own in tree["arrays"].items()}
+    arrays = {int(name): array.load() for name, array in tree["arrays"].items()}
     records: list[Tree] = []
 
     def decoded(value: Any) -> Any:
@@ -98,10 +98,16 @@ def _rearranged(kind: str, parts: Tree) -> Tree:
             return {"measured": not parts["source"].startswith(("the default", "set by the user")), "as_saved": True}
         case "Chain":
             return {
-                "samples": {name: np.array([own[name] for own in parts["samples"]]) for name in ("latent", "regions")}
+                "samples": {
+                    name: np.array([sample[name] for sample in parts["samples"]]) for name in ("latent", "regions")
+                }
             }
         case "Match":
-            styles = {(chain, region): style for chain, own in parts["styles"].items() for region, style in own.items()}
+            styles = {
+                (chain, region): style
+                for chain, of_chain in parts["styles"].items()
+                for region, style in of_chain.items()
+            }
             descriptors = list(map(_keyed, parts["descriptors"]))
             return {
                 "clustering": {"points": parts["model"], "chains": parts["chains"], "descriptors": descriptors},

@@ -10,7 +10,8 @@ import numpy as np
 from homolog.core.analysis.change.movement import movements
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.quality.shapes import fit_checks
-from homolog.core.analysis.study.result import Cohort, with_summary_checks
+from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.structure import StructureCohort, with_summary_checks
 from homolog.core.anatomy.cropping import with_scan_cropped
 from homolog.core.anatomy.shape import Shape
 from homolog.core.base.verdict import Check
@@ -41,7 +42,7 @@ def from_format_1(stored: Tree) -> Project | Cohort:
     tree = upgraded(stored)
     work = FILE.decode(tree, {})
     if isinstance(work, Cohort):
-        return _corrected_cohort(work, tree["fits"])
+        return replace(work, structures=(_corrected_cohort(work.single, tree["fits"]),))
     return work if work.result is None else replace(work, result=_corrected_match(work.result))
 
 
@@ -64,28 +65,32 @@ def _corrected_match(result: Match) -> Match:
     if (correspondence := result.correspondence) is None:
         return result
     registrations = []
-    for own, surface in zip(correspondence.registrations, correspondence.surfaces, strict=True):
-        if own is not None:
-            weights = surface.vertex_areas * own.to_template.probability + 1e-12
-            astray = astray_share(own.to_template.radius / correspondence.template.size, weights)
-            ambiguity = 1 - own.hypotheses[0].probability
-            quality = replace(own.quality, pose_ambiguity=ambiguity, astray=astray * (own.route == "articulated"))
-            own = replace(own, quality=quality)
-        registrations.append(own)
+    for registration, surface in zip(correspondence.registrations, correspondence.surfaces, strict=True):
+        if registration is not None:
+            weights = surface.vertex_areas * registration.to_template.probability + 1e-12
+            astray = astray_share(registration.to_template.radius / correspondence.template.size, weights)
+            ambiguity = 1 - registration.hypotheses[0].probability
+            quality = replace(
+                registration.quality,
+                pose_ambiguity=ambiguity,
+                astray=astray if registration.route == "articulated" else 0.0,
+            )
+            registration = replace(registration, quality=quality)
+        registrations.append(registration)
     correspondence = replace(correspondence, registrations=tuple(registrations))
     # Change was measured from the reference, also where that was not the earliest visit.
     moved = result.movements if result.baseline == 0 else movements(result.shapes, correspondence)
     return replace(result, correspondence=correspondence, movements=moved)
 
 
-def _corrected_cohort(cohort: Cohort, fits: np.ndarray) -> Cohort:
+def _corrected_cohort(cohort: StructureCohort, fits: np.ndarray) -> StructureCohort:
     checks = []
     for name, (_, strain, ambiguity) in zip(cohort.ids, fits.tolist(), strict=True):
         quality = FitQuality(
             strain, disagreement=0, radius=0, missing=0, missing_on_template=0, pose_ambiguity=ambiguity
         )
-        own = fit_checks(quality, name, "the template", to_mean=True, confirmed=False)
-        checks.append(tuple(check for check in own if check.code in ("strain", "rival_pose")))
+        judged = fit_checks(quality, name, "the template", to_mean=True, confirmed=False)
+        checks.append(tuple(check for check in judged if check.code in ("strain", "rival_pose")))
     cohort = replace(
         cohort,
         study=cohort.study.without_paths,
@@ -103,7 +108,7 @@ def _corrected_cohort(cohort: Cohort, fits: np.ndarray) -> Cohort:
     return with_summary_checks(cohort)
 
 
-def _wound_outward(cohort: Cohort) -> Cohort:
+def _wound_outward(cohort: StructureCohort) -> StructureCohort:
     """Meshes that were wound inward flipped every sign."""
     mean = cohort.space.mean
     if not enclosed_volume(turned := Surface(mean.vertices, mean.faces[:, ::-1])):
@@ -115,7 +120,7 @@ def _wound_outward(cohort: Cohort) -> Cohort:
     return replace(cohort, space=ShapeSpace(turned, cohort.space.keep_size), template=template, finding=test)
 
 
-def _corrected_test(test: EffectTest, cohort: Cohort) -> EffectTest:
+def _corrected_test(test: EffectTest, cohort: StructureCohort) -> EffectTest:
     variables = cohort.variables
     assert variables.tested is not None
     people = variables.people(len(cohort.ids))

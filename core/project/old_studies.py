@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from homolog.core.analysis.study.kept_columns import only_variables
-from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.variables import rate_covariates
 from homolog.core.base.errors import listed
 from homolog.core.base.verdict import Check
@@ -45,7 +45,7 @@ def in_r_syntax(formula: str | None, test: str | None) -> tuple[str | None, str 
     return " + ".join(map(" * ".join, terms)), " + ".join(map(":".join, tested)) or test
 
 
-def with_only_variables(cohort: Cohort) -> Cohort:
+def with_only_variables(cohort: StructureCohort) -> StructureCohort:
     if cohort.sheet is None:
         return cohort
     variables = cohort.variables
@@ -54,7 +54,7 @@ def with_only_variables(cohort: Cohort) -> Cohort:
     return replace(cohort, sheet=only_variables(cohort.sheet, used, person))
 
 
-def with_rates_checked(cohort: Cohort) -> Cohort:
+def with_rates_checked(cohort: StructureCohort) -> StructureCohort:
     """Format 2 compared rates without the covariates that it named."""
     variables = cohort.variables
     code = "unadjusted_rate"

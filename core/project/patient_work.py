@@ -10,7 +10,7 @@ from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.measuring.reuse import Reuse
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.patient.run import examine
-from homolog.core.analysis.study.brains import BrainCohort
+from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.deep import Deep, deep_labels
 from homolog.core.anatomy.subject import Subject, dated_together
 from homolog.core.anatomy.visit import Visit
@@ -32,7 +32,7 @@ class PatientWork:
     name: str = ""
     comment: str = ""
     noise: Repeatability = field(default_factory=Repeatability)
-    norms: BrainCohort | None = None
+    norms: Cohort | None = None
     against: str | None = None
     values: dict[str, str] = field(default_factory=dict)
     result: Patient | None = None

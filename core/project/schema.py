@@ -153,7 +153,7 @@ class _Samples:
 
 SAMPLES = Wrapped(
     Group(_Samples, latent=ARRAY, regions=ARRAY),
-    lambda kept: _Samples(np.array([own.latent for own in kept]), np.array([own.regions for own in kept])),
+    lambda kept: _Samples(np.array([sample.latent for sample in kept]), np.array([sample.regions for sample in kept])),
     lambda stacked: tuple(map(Sample, stacked.latent, stacked.regions)),
 )
 STATE = Group(

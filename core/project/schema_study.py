@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from homolog.core.analysis.study.brains import BrainCohort, StructureCohort
 from homolog.core.analysis.study.discrimination import Discrimination
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.settings import Study
+from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.subjects import KEPT_TABLE
-from homolog.core.analysis.study.template_matches import Scanned
+from homolog.core.analysis.study.template_matches import BareSurface
 from homolog.core.analysis.study.templates import Template, Templates
 from homolog.core.io.sheets import Sheet
-from homolog.core.project.codecs import Array, Group, Items, Json, Keyed, Memo, OnDemand, Wrapped
+from homolog.core.project.codecs import Array, Codec, Group, Items, Json, Keyed, Memo, OnDemand, Wrapped
 from homolog.core.project.old_studies import in_r_syntax, with_only_variables, with_rates_checked
 from homolog.core.project.schema_parts import (
     ARRAY,
@@ -51,7 +51,8 @@ class CohortGroup(Group):
         return super().encode(with_only_variables(value), memo)
 
     def decode(self, tree: Any, memo: Memo) -> Any:
-        return with_rates_checked(super().decode(tree, memo))
+        # The first files of format 2 did not name their structure.
+        return with_rates_checked(super().decode({"structure": ""} | tree, memo))
 
 
 TERMS = Json(Items(Items(VALUE)))
@@ -81,8 +82,8 @@ STUDY = StudyGroup(
     drop_unreliable=VALUE,
     **dict.fromkeys(("exclude", "covariates", "categorical", "consequence", "structures"), VALUES),
 )
-SCANNED = Group(Scanned, vertices=POINTS, triangles=ARRAY.of("faces"), **values("in_scanner sided upright"))
-TEMPLATES = Group(Templates, structures=Items(Group(Template, surface=SCANNED, **values("structure side"))))
+BARE_SURFACE = Group(BareSurface, vertices=POINTS, triangles=ARRAY.of("faces"), **values("in_scanner sided upright"))
+TEMPLATES = Group(Templates, structures=Items(Group(Template, surface=BARE_SURFACE, **values("structure side"))))
 CLASSIFICATION = Group(Classification, scores=ARRAY, cases=ARRAY, **values("auc low high p"))
 DISCRIMINATION = Group(Discrimination, surface=CLASSIFICATION, volume=CLASSIFICATION)
 SHEET = Wrapped(
@@ -92,8 +93,8 @@ SHEET = Wrapped(
         KEPT_TABLE, kept["headings"], list(map(tuple, kept["rows"])), [kept["ids"], *kept.get("people", [])]
     ),
 )
-COHORT = CohortGroup(
-    Cohort,
+STRUCTURE_COHORT = CohortGroup(
+    StructureCohort,
     study=STUDY,
     table=SHEET.of("sheet"),
     ids=VALUES,
@@ -113,7 +114,7 @@ COHORT = CohortGroup(
     ),
     notes=VALUES,
     left_out=Json(Keyed(VALUE)),
-    template=SCANNED,
+    template=BARE_SURFACE,
     template_borrowed=VALUE.of("borrowed"),
     draws=OnDemand(MILLIMETRES).of("drawn"),
     points=OnDemand(POINTS),
@@ -129,7 +130,6 @@ COHORT = CohortGroup(
     clusters=Group(Clusters, memberships=ARRAY, bic=Json(Keyed(VALUE)).of("criteria")),
     subject_checks=Json(Items(CHECKS)).of("checks"),
     checks=Json(CHECKS).of("study_checks"),
-    classification=DISCRIMINATION.of("discrimination"),
     side=VALUE,
     mirrored=ARRAY,
     head_sizes=ARRAY,
@@ -139,11 +139,45 @@ COHORT = CohortGroup(
     out_of_maps=VALUES,
     computed_by=VALUE,
     structure=VALUE,
+    label=VALUE,
 )
+
+
+class FlatStudy(Codec):
+    """A study of a mesh, a mask or a label is stored as its one structure, where other programs have always read it."""
+
+    def holds(self, value: Any) -> bool:
+        return isinstance(value, Cohort) and not value.study.structures
+
+    def encode(self, value: Any, memo: Memo) -> Any:
+        told_apart = (
+            {"classification": DISCRIMINATION.encode(value.discrimination, memo)} if value.discrimination else {}
+        )
+        return STRUCTURE_COHORT.encode(value.single, memo) | told_apart
+
+    def decode(self, tree: Any, memo: Memo) -> Any:
+        told_apart = DISCRIMINATION.decode(tree["classification"], memo) if tree.get("classification") else None
+        return Cohort((STRUCTURE_COHORT.decode(tree, memo),), {}, told_apart)
+
+
+class NamedStructure(Codec):
+    """With its name and its number beside it."""
+
+    inner = STRUCTURE_COHORT
+
+    def encode(self, value: Any, memo: Memo) -> Any:
+        cohort = self.inner.encode(value, memo)
+        return {"structure": DEEP.encode(value.deep, memo), "label": cohort["label"], "cohort": cohort}
+
+    def decode(self, tree: Any, memo: Memo) -> Any:
+        return self.inner.decode(tree["cohort"] | {"label": tree["label"]}, memo)
+
+
+COHORT = FlatStudy()
 BRAIN_COHORT = Group(
-    BrainCohort,
-    structures=Items(Group(StructureCohort, structure=DEEP.of("deep"), label=VALUE, cohort=COHORT)),
-    left_out=Json(Keyed(VALUE)),
+    Cohort,
+    structures=Items(NamedStructure()),
+    left_out=Json(Keyed(VALUE)).of("structures_left_out"),
     classification=DISCRIMINATION.of("discrimination"),
     by_side=VALUE,
 )

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 from homolog.core.analysis.patient.result import Patient
-from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.run import ask, is_current, obstacle_to_asking, run_study, templates_of
 from homolog.core.analysis.study.settings import Study
@@ -38,7 +37,7 @@ class StudyWork:
     """
 
     study: Study = field(default_factory=Study)
-    cohort: Cohort | BrainCohort | None = None
+    cohort: Cohort | None = None
     table: Path | None = None
     ran: Study | None = None
     key: str = ""
@@ -49,15 +48,15 @@ class StudyWork:
         """Whether the cohort's templates are those that are now chosen."""
         assert self.cohort is not None
         if self.templates is None:
-            return not self.cohort.borrowed
-        used = {own.surface.key for own in templates_of(self.cohort).structures}
-        return used <= {own.surface.key for own in self.templates.structures}
+            return not self.cohort.most_complete.borrowed
+        used = {template.surface.key for template in templates_of(self.cohort).structures}
+        return used <= {template.surface.key for template in self.templates.structures}
 
     @property
     def can_run(self) -> bool:
         return self.table is not None or (self.cohort is not None and self.cohort.sheet is not None)
 
-    def answer(self, progress: Progress) -> Cohort | BrainCohort:
+    def answer(self, progress: Progress) -> Cohort:
         """From the matches that it has, if they will do, and else from the table."""
         earlier = self.cohort
         if self.table is None:
@@ -129,13 +128,12 @@ class Workbook:
     display: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, work: Workbook | Project | Cohort | BrainCohort | Patient) -> Workbook:
+    def of(cls, work: Workbook | Project | Cohort | Patient) -> Workbook:
         if isinstance(work, Patient):
             return cls(patient=PatientWork.of(work), page="patient")
-        if isinstance(work, Cohort | BrainCohort):
-            return cls(
-                study=StudyWork(work.study, work, templates=templates_of(work) if work.borrowed else None), page="study"
-            )
+        if isinstance(work, Cohort):
+            templates = templates_of(work) if work.most_complete.borrowed else None
+            return cls(study=StudyWork(work.study, work, templates=templates), page="study")
         return cls((work,)) if isinstance(work, Project) else work
 
     @property
@@ -156,7 +154,7 @@ class Workbook:
     def working_page(self) -> str:
         """The page on show if it has work on it, and else the first that has."""
         work = {
-            "match": any(own.views or own.result for own in self.matches),
+            "match": any(project.views or project.result for project in self.matches),
             "patient": self.patient.visits or self.patient.result,
             "study": self.study.key or self.study.cohort,
             "segmenting": self.segmenting.probabilities,
@@ -165,12 +163,12 @@ class Workbook:
 
     @property
     def sources(self) -> list[Source]:
-        found = [source for own in self.matches for view in own.views for source in view.sources]
+        found = [source for project in self.matches for view in project.views for source in view.sources]
         found += self.patient.sources
         return [*found, *(self.study.cohort.sources if self.study.cohort else ()), *self.segmenting.sources]
 
     @property
-    def main_work(self) -> Project | Cohort | BrainCohort | Patient:
+    def main_work(self) -> Project | Cohort | Patient:
         """For a program that expects one result: the one that was on show, and else the first that there is."""
         project = self.matches[self.shown]
         results = {

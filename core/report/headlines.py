@@ -1,16 +1,13 @@
-"""The one sentence that a result comes down to."""
+"""The one sentence that a match comes down to."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from homolog.core.analysis.matching.result import Match
-from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.dates import interval_words
 from homolog.core.geometry.repair import counted
-from homolog.core.report.cohort_wording import directions, head_count, percent_of
 from homolog.core.report.wording import limits_words, size_words
-from homolog.core.stats.effects import LEVEL, SignificantShares
 
 MOST_PLACES = 3
 
@@ -30,8 +27,8 @@ def match_finding(result: Match) -> str:
         shapes = result.shapes[last], result.shapes[result.baseline]
         sided = {shape.known_side for shape in shapes} == {"left", "right"}
         one, other = (f"the {shape.known_side}" if sided else shape.name for shape in shapes)
-        within_noise = percent.margin is not None and not percent.beyond_noise
-        return f"{one} is {size} than {other}" + ", within noise" * within_noise
+        noise = ", within noise" if percent.margin is not None and not percent.beyond_noise else ""
+        return f"{one} is {size} than {other}{noise}"
     span = interval_words(result.times[last] - result.times[result.baseline])
     if percent.margin is None:
         return f"{size} after {span}, which cannot be held against noise"
@@ -51,31 +48,7 @@ def match_finding(result: Match) -> str:
 def _starred(result: Match) -> list[str]:
     regions = result.change.figures[result.compared[-1]].regions
     return [
-        result.region_name(region) for region, own in regions.items() if own.swept.starred or own.area_change.starred
+        result.region_name(region)
+        for region, change in regions.items()
+        if change.swept.starred or change.area_change.starred
     ]
-
-
-def cohort_finding(cohort: Cohort) -> str:
-    found = _cohort_finding(cohort)
-    return f"{cohort.structure}: {found}" if cohort.structure else found[:1].upper() + found[1:]
-
-
-def _cohort_finding(cohort: Cohort) -> str:
-    finding = cohort.finding
-    tested = cohort.variables.tested
-    term = cohort.variables.term_name
-    if finding is None or tested is None:
-        return f"the mean shape of {head_count(cohort.person_of)}. Nothing was tested."
-    if cohort.verdict.level == "unreliable":
-        return "no finding, as the study is unreliable"
-    p = f"p\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{finding.p_value:.4f}"
-    if finding.p_value >= LEVEL:
-        return f"no significant effect of {term} on the surface as a whole ({p})"
-    shares = SignificantShares.of(finding, cohort.space.mean.vertex_areas)
-    ways = dict(zip(directions(cohort), (shares.inward, shares.outward), strict=True))
-    where = " and ".join(f"{percent_of(share)} of the surface {way}" for way, share in ways.items() if share > 0)
-    if not where:
-        return f"the surface differs with {term} ({p}), at no single place"
-    is_slope = len(cohort.variables.term) == 1 and cohort.variables.term[0].is_linear
-    contrast = f"with more {term}" if is_slope else cohort.contrast
-    return f"{contrast}, {where} (whole surface {p})"

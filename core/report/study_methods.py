@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import combinations
 
-from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.losses import losses_check
 from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.template_matches import TEMPLATE_SUBJECTS
 from homolog.core.analysis.study.variables import MEASURED_HEAD
 from homolog.core.registration.onto_template import KEPT_DRAWS
-from homolog.core.report.cohort_wording import question
+from homolog.core.report.structure_wording import question
 from homolog.core.stats import classification
-from homolog.core.stats.effects import LEVEL, STATISTIC, EffectTest
+from homolog.core.stats.effects import LEVEL, POWER, STATISTIC, EffectTest
 from homolog.core.stats.measures import KERNEL_WIDTH
 
 DEFINITIONS = {
@@ -47,41 +47,40 @@ REFERENCES = {
 }
 
 
-def methods(result: Cohort | BrainCohort) -> str:
+def methods(result: Cohort) -> str:
     return " ".join(paragraphs(result))
 
 
-def paragraphs(result: Cohort | BrainCohort) -> list[str]:
-    cohort = result if isinstance(result, Cohort) else result.fullest
+def paragraphs(result: Cohort) -> list[str]:
+    cohort = result.most_complete
     parts = [_matching(result, cohort), _testing(result, cohort), _further(result, cohort)]
     return list(filter(None, map(" ".join, parts)))
 
 
-def references(result: Cohort | BrainCohort) -> list[str]:
+def references(result: Cohort) -> list[str]:
     text = methods(result)
     return [entry for cited, entry in REFERENCES.items() if cited in text]
 
 
-def _matching(result: Cohort | BrainCohort, cohort: Cohort) -> Iterator[str]:
+def _matching(result: Cohort, cohort: StructureCohort) -> Iterator[str]:
     study = cohort.study
     yield f"The analysis used Homolog {cohort.computed_by} with seed {study.seed}."
-    counts = [len(cohort.space.base)]
-    template = "A template"
-    drawn_from = f"up to {TEMPLATE_SUBJECTS} subjects"
-    if isinstance(result, BrainCohort):
-        counts = sorted({len(own.cohort.space.base) for own in result.structures})
-        template = "For each structure, one template for both sides"
-        drawn_from = f"up to {TEMPLATE_SUBJECTS} surfaces"
-        studied = [own.deep for own in result.structures]
-        names = (f"left and right {own.name.split(' ', 1)[1]}" if own.twin in studied else own.name for own in studied)
-        yield f"The structures were the {', '.join(dict.fromkeys(names))}."
-        yield "Volumes are counts of voxels. Heads were set upright by their deep structures' centres."
-    vertices = f"{counts[0]:,}{f' to {counts[-1]:,}' * (len(counts) > 1)} vertices"
+    studied = [structure.deep for structure in result.structures]
+    paired = [deep for deep in studied if deep.side and deep.twin in studied]
+    if study.structures:
+        names = (f"left and right {deep.noun}" if deep in paired else deep.name for deep in studied)
+        yield f"It covered the {', '.join(dict.fromkeys(names))}. Volumes are counts of voxels."
+    if cohort.template.upright:
+        yield "Heads were set upright by their deep structures' centres."
+    counts = [len(structure.space.base) for structure in result.structures]
+    vertices = " to ".join(dict.fromkeys(f"{count:,}" for count in (min(counts), max(counts)))) + " vertices"
     if study.corresponded:
         yield f"The meshes' own correspondence of {vertices} was kept."
     else:
-        source = f"estimated from {drawn_from}, drawn without regard to their groups,"
-        yield f"{template} of {vertices} was {'taken from another study' if cohort.borrowed else source}"
+        template = "For each structure, a template" if result.several else "A template"
+        shared = ", one for both sides," if paired else ""
+        source = f"estimated from up to {TEMPLATE_SUBJECTS} surfaces, drawn without regard to their groups,"
+        yield f"{template} of {vertices}{shared} was {'taken from another study' if cohort.borrowed else source}"
         yield "and matched to every subject by a Gaussian-process warp (Lüthi et al., 2018)."
     if study.keep_size:
         yield "Shapes were aligned to their mean by rigid Procrustes fits (Gower, 1975), so that size was kept."
@@ -90,33 +89,34 @@ def _matching(result: Cohort | BrainCohort, cohort: Cohort) -> Iterator[str]:
         yield "without size."
 
 
-def _testing(result: Cohort | BrainCohort, cohort: Cohort) -> Iterator[str]:
+def _testing(result: Cohort, cohort: StructureCohort) -> Iterator[str]:
     if (finding := cohort.finding) is None:
         return
-    several = isinstance(result, BrainCohort)
-    yield question(cohort, result.paired(result.typical) if isinstance(result, BrainCohort) else None)
+    yield question(cohort, result.paired(cohort))
     yield DEFINITIONS[cohort.study.measure]
-    cohorts = [own.cohort for own in result.tested] if isinstance(result, BrainCohort) else [cohort]
-    widths = sorted(own.finding.smoothing for own in cohorts if own.finding)
+    widths = sorted(tested.finding.smoothing for tested in result.tested if tested.finding)
     if finding.smoothing:
         yield f"It was smoothed along the mean by heat diffusion, with a kernel of {_span(widths, KERNEL_WIDTH)} mm"
         yield f"full width at half maximum, whose variance is that of a Gaussian of {_span(widths, 1)} mm."
     yield from _model(cohort)
-    if any(own.out_of_maps for own in cohorts):
+    if any(tested.out_of_maps for tested in result.tested):
         yield "Unreliable matches were left out of the maps, and their volumes were kept where the label was sound."
-        yield losses_check(result.losses, "Surfaces" if several else "Subjects").reason
+        yield losses_check(result.losses, "Surfaces" if result.several else "Subjects").reason
     if finding.within_person and finding.statistic_name == STATISTIC:
         yield "Each person's mean was taken out, and their rows were weighted by 1 / (S + median S), where S is the sum"
         yield "of squares of the variable that changes within them, as in a model with random slopes."
-    yield from _statistic(finding, several=several)
+    yield from _statistic(finding, several=len(result.tested) > 1)
     maximum = "the maximum |t|, or F for several contrasts"
     if finding.correction == "tfce":
         maximum = "the maximum of the threshold-free cluster enhancement of t (Smith and Nichols, 2009), with E = 0.5, "
         maximum += "H = 2, extent as surface area and heights from 1"
     yield f"Maps were corrected family-wise by {maximum}."
-    if several:
-        yield "All structures shared the resamples, and all maps and volumes formed one family"
+    if finding.in_one_family:
+        yield "All tests shared the resamples, and all maps and volumes formed one family"
         yield "(Westfall and Young, 1993). Each test's maximum was scaled by its null's median and 99th centile."
+    if result.detectable_percents and not result.findings:
+        yield f"The effect on volume that could have been found is that of a nominal {POWER:.0%} power by Student's t,"
+        yield "at the observed standard error and with Bonferroni's correction."
     yield "The false discovery rate (Benjamini and Hochberg, 1995) is within one map."
     yield f"A cluster is a connected patch of one sign with a corrected p under {LEVEL}, and shows an effect somewhere"
     yield "in or beside it. Its peak is its vertex of greatest |t|."
@@ -131,7 +131,7 @@ def _span(widths: list[float], factor: float) -> str:
     return " to ".join(dict.fromkeys(f"{factor * width:.2g}" for width in (widths[0], widths[-1])))
 
 
-def _model(cohort: Cohort) -> Iterator[str]:
+def _model(cohort: StructureCohort) -> Iterator[str]:
     variables = cohort.variables
     if any(variable.name == MEASURED_HEAD for variable in variables.every):
         yield "Head size was the volume of the convex hull of the brain's labels."
@@ -159,10 +159,10 @@ def _statistic(finding: EffectTest, *, several: bool) -> Iterator[str]:
         yield "and the whole surface by the cubic mean of F,"
     signs = f"against {count} random signs of the null model's residuals (Wu, 1986)"
     permutations = " and as many permutations of them (Freedman and Lane, 1983), taking the larger p"
-    yield signs + permutations * (not finding.within_person) + "."
+    yield f"{signs}." if finding.within_person else f"{signs}{permutations}."
 
 
-def _further(result: Cohort | BrainCohort, cohort: Cohort) -> Iterator[str]:
+def _further(result: Cohort, cohort: StructureCohort) -> Iterator[str]:
     if result.discrimination is not None:
         yield f"People were classified by ridge regression in {classification.REPEATS} repeats of"
         yield f"{classification.FOLDS}-fold cross-validation. The covariates' effects and, by leaving one out, the"

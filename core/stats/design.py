@@ -138,12 +138,14 @@ class Variables:
     def effects(self) -> list[int]:
         """Those of the term's columns that are tested."""
         levels = product(*(variable.levels[1:] or variable.contrasts for variable in self.term))
-        return [column for column, own in enumerate(levels) if self.level is None or self.level == own[0]]
+        return [
+            column for column, combination in enumerate(levels) if self.level is None or self.level == combination[0]
+        ]
 
     @property
     def contrasts(self) -> list[str]:
         """What a positive value means, for each of the `effects`."""
-        every = [", ".join(own) for own in product(*(variable.contrasts for variable in self.term))]
+        every = [", ".join(parts) for parts in product(*(variable.contrasts for variable in self.term))]
         return [every[column] for column in self.effects] if self.tested else []
 
     def people(self, count: int) -> np.ndarray:
@@ -383,18 +385,18 @@ def comparison(variables: Variables, *, within: bool) -> Design:
             covariates = np.hstack([covariates, variables.on_rate(acting)])
             between_columns = acting.shape[1] + 1
     nuisance = span(scales * _rows(covariates / np.maximum(covariates.std(0), 1e-3), people, visits))
-    own = scales * _rows(columns, people, visits)
-    spanned = span((own - own.mean(0)) / np.abs(own).max())
+    tested_columns = scales * _rows(columns, people, visits)
+    spanned = span((tested_columns - tested_columns.mean(0)) / np.abs(tested_columns).max())
     overlap = nuisance.T @ spanned
     unexplained = 1 - np.linalg.eigvalsh(overlap.T @ overlap)
-    if spanned.shape[1] < own.shape[1] or unexplained.min() < LEAST_INDEPENDENT:
+    if spanned.shape[1] < tested_columns.shape[1] or unexplained.min() < LEAST_INDEPENDENT:
         others = [" × ".join(names) for names in variables.other_terms]
         names = ", ".join(f'"{name}"' for name in others + ([variables.person.name] if variables.person else []))
         raise InputError(subject, f"it is confounded with {names}", "Their effects cannot be told apart")
-    left = own - nuisance @ (nuisance.T @ own)
+    left = tested_columns - nuisance @ (nuisance.T @ tested_columns)
     strata = _strata(variables, people, visits)
     design = Design(people, visits, nuisance, np.linalg.qr(left)[0], np.linalg.pinv(left), strata, scales)
-    if min(design.degrees_of_freedom, design.unit_count - own.shape[1] - between_columns) < 2:
+    if min(design.degrees_of_freedom, design.unit_count - tested_columns.shape[1] - between_columns) < 2:
         raise InputError(subject, "there are too few subjects for so many terms", "Add subjects or drop covariates")
     if variables.by and np.bincount(strata[np.unique(design.units, return_index=True)[1]]).min() < 2:
         raise InputError(subject, "one of its groups has only one person", "Add people, or test the main effects")

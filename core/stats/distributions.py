@@ -45,9 +45,9 @@ def mahalanobis_statistic(scores: np.ndarray, first: np.ndarray) -> float:
     """
     ridge = RIDGE * scores.var(0, ddof=1).sum() / len(scores) + 1e-18
     total = 0.0
-    for own, other in ((scores[first], scores[~first]), (scores[~first], scores[first])):
-        centre = own.mean(0)
-        covariance = (own - centre).T @ (own - centre) / (len(own) - 1) + ridge * np.eye(len(centre))
+    for group, other in ((scores[first], scores[~first]), (scores[~first], scores[first])):
+        centre = group.mean(0)
+        covariance = (group - centre).T @ (group - centre) / (len(group) - 1) + ridge * np.eye(len(centre))
         whitened = solve_triangular(np.linalg.cholesky(covariance), (other - centre).T, lower=True, check_finite=False)
         total += (whitened**2).sum() / len(other)
     return total

@@ -9,6 +9,9 @@ import numpy as np
 from homolog.core.base.results import Result
 
 LEVEL = 0.05
+# Of an effect that a study could have found, by Student's t. The standard error is an estimate and the resamples are
+# stricter than t, so a small study finds such an effect about four times in five.
+POWER = 0.9
 STATISTIC = "Cubic mean of F"
 
 
@@ -16,7 +19,7 @@ STATISTIC = "Cubic mean of F"
 class VolumeEffect(Result):
     """The test of log volume, on the `subjects` that have one. `percents` has one for each row of `effects`.
 
-    `intervals` (rows, 2) are their 95% intervals. `p_corrected` is family-wise, in a study of several structures.
+    `intervals` (rows, 2) are their 95% intervals. `p_corrected` is family-wise, with all maps and volumes.
     """
 
     percents: np.ndarray
@@ -34,6 +37,17 @@ class VolumeEffect(Result):
     @property
     def percent(self) -> float:
         return float(self.percents[self.row])
+
+    def detectable_percent(self, people: int, tests: int) -> float | None:
+        """The effect that would be found with POWER among this many `tests`, as Bonferroni corrects them."""
+        # Saving and opening any project imports this module, and should not wait for scipy.stats.
+        from scipy import stats
+
+        if self.t is None or not self.t.all():
+            return None
+        error = np.max(np.log1p(self.percents / 100) / self.t)
+        law = stats.t(max(people - len(self.percents) - 1, 1))
+        return float(100 * np.expm1(error * (law.isf(LEVEL / 2 / tests / len(self.percents)) + law.ppf(POWER))))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,7 +106,7 @@ class EffectTest(Result):
     def maps_of(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         """At each vertex, the figures of one row of `effects`."""
         assert self.errors is not None and self.critical_t is not None
-        effect, errors = (np.take_along_axis(own, rows[None], 0)[0] for own in (self.effects, self.errors))
+        effect, errors = (np.take_along_axis(values, rows[None], 0)[0] for values in (self.effects, self.errors))
         margins = self.critical_t[rows] * errors
         scale = np.divide(self.cohens_d, self.effect, out=np.zeros(len(rows)), where=self.effect != 0)
         sizes = {"effect": effect, "cohens_d": scale * effect}
@@ -105,6 +119,11 @@ class EffectTest(Result):
     @property
     def size_p(self) -> float | None:
         return None if self.volume is None else self.volume.p
+
+    @property
+    def in_one_family(self) -> bool:
+        """Formats 1 and 2 judged a lone structure by its whole surface, and corrected its map without its volume."""
+        return self.volume is None or self.volume.p_corrected is not None
 
     @property
     def least_p(self) -> float:

@@ -22,7 +22,7 @@ class Family:
         """Of a member's own scores, or of others on its scale. It is the larger p of the ways of resampling."""
         scores = test.scores if scores is None else scores
         ways = zip(_scaled(test, scores[None]), self._nulls, strict=True)
-        return np.max([p_value(own, null) for own, null in ways], axis=0)
+        return np.max([p_value(scaled, null) for scaled, null in ways], axis=0)
 
 
 def _scaled(test: LinearTest, scores: np.ndarray) -> np.ndarray:

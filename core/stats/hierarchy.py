@@ -86,12 +86,12 @@ class Likelihood:
         )
         self.centre = start
         for _ in range(3):
-            own, theirs = np.zeros((2, 2 * len(rows)), np.int64)
-            residuals = np.zeros(len(own))
-            two_way_distance(self.centre, *self.fixed, own, theirs, residuals, np.zeros((len(rows), 3)))
-            slopes = dots(basis[:, own], self.normals[theirs])
-            self.curvature = slopes @ slopes.T / len(own)
-            self.pull = self.curvature @ self.centre - slopes @ residuals / len(own)
+            on_shape, on_surface = np.zeros((2, 2 * len(rows)), np.int64)
+            residuals = np.zeros(len(on_shape))
+            two_way_distance(self.centre, *self.fixed, on_shape, on_surface, residuals, np.zeros((len(rows), 3)))
+            slopes = dots(basis[:, on_shape], self.normals[on_surface])
+            self.curvature = slopes @ slopes.T / len(on_shape)
+            self.pull = self.curvature @ self.centre - slopes @ residuals / len(on_shape)
             # The matches hold the directions that the distance does not see.
             hold = 0.05 / len(space.base)
             self.centre = np.linalg.solve(self.curvature + hold * np.eye(len(start)), self.pull + hold * start)
@@ -124,8 +124,8 @@ def two_way_distance(
     places: np.ndarray,
     normals: np.ndarray,
     weight: float,
-    own: np.ndarray,
-    theirs: np.ndarray,
+    on_shape: np.ndarray,
+    on_surface: np.ndarray,
     residuals: np.ndarray,
     points: np.ndarray,
 ) -> float:
@@ -150,14 +150,14 @@ def two_way_distance(
             for x in range(3):
                 square += (points[j, x] - places[m, x]) ** 2 + (facing[j, x] - weight * normals[m, x]) ** 2
             if square < residuals[j]:
-                residuals[j], own[j], theirs[j] = square, j, m
+                residuals[j], on_shape[j], on_surface[j] = square, j, m
             if m < count and square < residuals[count + m]:
-                residuals[count + m], own[count + m], theirs[count + m] = square, j, m
+                residuals[count + m], on_shape[count + m], on_surface[count + m] = square, j, m
     total = 0.0
     for pair in range(2 * count):
         residuals[pair] = 0.0
         for x in range(3):
-            residuals[pair] += (points[own[pair], x] - places[theirs[pair], x]) * normals[theirs[pair], x]
+            residuals[pair] += (points[on_shape[pair], x] - places[on_surface[pair], x]) * normals[on_surface[pair], x]
         total += residuals[pair] ** 2
     return total / (2 * count)
 
@@ -227,7 +227,7 @@ def _capped(covariance: np.ndarray, roughness: np.ndarray) -> np.ndarray:
 def fit_hierarchy(
     space: ShapeSpace, points: np.ndarray, groups: np.ndarray, rng: np.random.Generator, progress: Progress
 ) -> Hierarchy:
-    """`groups` numbers each subject's from 0. The model has no size, but groups get theirs back if it is kept."""
+    """`groups` numbers each subject's from 0. The model has no size, but groups get on_surface back if it is kept."""
     points, faulty = without_defects(space, points)
     tangents = space.size_free.displacements(points)
     basis = smooth_basis(space, tangents)
@@ -246,12 +246,8 @@ def fit_hierarchy(
     means = np.array([states[groups == group].mean(0) for group in range(len(sizes))])
     for round_ in range(ROUNDS + 1):
         offsets = draws - means[groups, None]
-        scatters = (
-            np.array(
-                [np.tensordot(own := offsets[groups == group], own, ((0, 1), (0, 1))) for group in range(len(sizes))]
-            )
-            / draws.shape[1]
-        )
+        by_group = (offsets[groups == group] for group in range(len(sizes)))
+        scatters = np.array([np.tensordot(rows, rows, ((0, 1), (0, 1))) for rows in by_group]) / draws.shape[1]
         pooled = _capped(scatters.sum(0) / len(points), roughness)
         covariances = [
             _capped((scatter + PRIOR_SUBJECTS * pooled) / (size + PRIOR_SUBJECTS), roughness)

@@ -65,46 +65,46 @@ def find_effects(
     *,
     within: bool,
     correction: str = "tfce",
-    with_volumes: bool = False,
 ) -> list[EffectTest]:
-    """The family is all the structures' maps and, `with_volumes`, their volumes too."""
+    """All the structures' maps and volumes are one family. One structure alone also gets its `other` comparison."""
 
-    def scoring(own: Observed) -> Scoring:
-        return partial(enhanced, surface=own.mean) if correction == "tfce" else np.abs
+    def scoring(observed: Observed) -> Scoring:
+        return partial(enhanced, surface=observed.mean) if correction == "tfce" else np.abs
 
-    def tests_of(own: Observed) -> _Tests:
-        design = comparison(own.variables, within=within)
-        shared = resamples.of(design, own.people)
-        local = linear_test(design, own.values, own.mean.vertex_areas, shared, scoring(own), progress)
-        return _Tests(design, local, own.volume_test(resamples, within=within))
+    def tests_of(observed: Observed) -> _Tests:
+        design = comparison(observed.variables, within=within)
+        shared = resamples.of(design, observed.people)
+        local = linear_test(design, observed.values, observed.mean.vertex_areas, shared, scoring(observed), progress)
+        return _Tests(design, local, observed.volume_test(resamples, within=within))
 
     tests = progress.between(0, 0.9).map(tests_of, structures, "Testing")
-    volumes = [own.volume[1] for own in tests if own.volume and with_volumes]
-    family = Family([own.local for own in tests] + volumes)
+    family = Family([tested.local for tested in tests] + [tested.volume[1] for tested in tests if tested.volume])
 
-    def finding(own: Observed, tested: _Tests) -> EffectTest:
-        found = replace(_finding(own, tested, family, resamples), correction=correction)
-        if tested.volume and with_volumes:
+    def finding(observed: Observed, tested: _Tests) -> EffectTest:
+        found = replace(_finding(observed, tested, family, resamples), correction=correction)
+        if tested.volume:
             found = replace(found, volume=replace(tested.volume[0], p_corrected=float(family.p(tested.volume[1])[0])))
-        if own.drawn is not None and own.drawn.size:
-            drawn = diffused(own.mean, own.drawn, own.smoothing)
-            maps = np.array([t_map(tested.design, own.values + draw) for draw in drawn.swapaxes(0, 1)])
-            held = [family.p(tested.local, scores) < LEVEL for scores in scoring(own)(maps)]
+        if observed.drawn is not None and observed.drawn.size:
+            drawn = diffused(observed.mean, observed.drawn, observed.smoothing)
+            maps = np.array([t_map(tested.design, observed.values + draw) for draw in drawn.swapaxes(0, 1)])
+            held = [family.p(tested.local, scores) < LEVEL for scores in scoring(observed)(maps)]
             found = replace(found, holds=np.mean(held, axis=0))
-        return found if with_volumes else replace(found, other=_other_comparison(own, tested.design, resamples))
+        if len(structures) == 1:
+            found = replace(found, other=_other_comparison(observed, tested.design, resamples))
+        return found
 
     return progress.between(0.9, 1).map(lambda pair: finding(*pair), zip(structures, tests, strict=True), "Testing")
 
 
-def _finding(own: Observed, tests: _Tests, family: Family, resamples: Resamples) -> EffectTest:
+def _finding(observed: Observed, tests: _Tests, family: Family, resamples: Resamples) -> EffectTest:
     # Saving and opening any project imports this module, and should not wait for scipy.stats.
     from scipy.stats import false_discovery_control
 
     design = tests.design
     local = tests.local
     effect = strongest(local.slopes)
-    errors, critical_t = margins(design, own.values, resamples.of(design, own.people))
-    step = np.prod([variable.values.std(ddof=1) for variable in own.variables.term if variable.is_linear])
+    errors, critical_t = margins(design, observed.values, resamples.of(design, observed.people))
+    step = np.prod([variable.values.std(ddof=1) for variable in observed.variables.term if variable.is_linear])
     return EffectTest(
         statistic_name=STATISTIC,
         statistic=local.pooled,
@@ -122,15 +122,15 @@ def _finding(own: Observed, tests: _Tests, family: Family, resamples: Resamples)
         volume=tests.volume[0] if tests.volume else None,
         errors=errors,
         critical_t=critical_t,
-        smoothing=own.smoothing,
+        smoothing=observed.smoothing,
     )
 
 
-def _other_comparison(own: Observed, main: Design, resamples: Resamples) -> OtherComparison | None:
-    if (design := other_design(own.variables, main)) is None:
+def _other_comparison(observed: Observed, main: Design, resamples: Resamples) -> OtherComparison | None:
+    if (design := other_design(observed.variables, main)) is None:
         return None
-    test = linear_test(design, own.values, own.mean.vertex_areas, resamples.of(design, own.people))
-    volume = own.volume_test(resamples, within=design.within_person)
+    test = linear_test(design, observed.values, observed.mean.vertex_areas, resamples.of(design, observed.people))
+    volume = observed.volume_test(resamples, within=design.within_person)
     p = float(p_value(test.pooled, test.stricter_null))
     return OtherComparison(p, design.unit_count, volume[0] if volume else None)
 

@@ -37,11 +37,11 @@ def _unsmoothed(space: ShapeSpace, displacements: np.ndarray, measure: str) -> n
     mean = space.mean
     # The mean has by now worked out how its triangles join, and hands that on.
     mean_areas = mean.smooth(mean.vertex_areas, AREA_SMOOTHING)
-    surfaces = (mean.with_vertices(space.surface(own).vertices) for own in displacements)
+    surfaces = (mean.with_vertices(space.surface(displacement).vertices) for displacement in displacements)
     if measure == "area":
-        return np.log([mean.smooth(own.vertex_areas, AREA_SMOOTHING) / mean_areas for own in surfaces])
+        return np.log([mean.smooth(surface.vertex_areas, AREA_SMOOTHING) / mean_areas for surface in surfaces])
     rings = medial_rings(mean)
-    return np.array([KDTree(rings @ own.vertices).query(own.vertices)[0] for own in surfaces])
+    return np.array([KDTree(rings @ surface.vertices).query(surface.vertices)[0] for surface in surfaces])
 
 
 def medial_rings(surface: Surface) -> np.ndarray:

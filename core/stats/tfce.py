@@ -19,7 +19,7 @@ def enhanced(maps: np.ndarray, surface: Surface) -> np.ndarray:
     """
     edges = surface.edge_use
     highest_first = np.argsort(-np.abs(maps).astype(np.float32), axis=1)
-    starts, neighbours = (own.astype(np.uint32) for own in (edges.indptr, edges.indices))
+    starts, neighbours = (indices.astype(np.uint32) for indices in (edges.indptr, edges.indices))
     return _enhanced(np.ascontiguousarray(maps), highest_first, np.array(surface.vertex_areas), starts, neighbours)
 
 

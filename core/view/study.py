@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from homolog.core.analysis.study.brains import BrainCohort, inclusions_in
 from homolog.core.analysis.study.inspection import Inspected
 from homolog.core.analysis.study.normative import Score
 from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.anatomy.deep import Deep
 from homolog.core.geometry.surface import Surface
 from homolog.core.project.workbook import StudyWork
-from homolog.core.report import brain_wording
-from homolog.core.report.cohort_wording import score_line
-from homolog.core.report.headlines import cohort_finding
+from homolog.core.report import study_wording
+from homolog.core.report.structure_wording import score_line
 from homolog.core.view.document import Document
 from homolog.core.view.viewing import Headline, Viewing
 from homolog.core.viz import brain_views, cohort_views
@@ -54,19 +53,24 @@ class StudyView(Viewing):
         self._scored: tuple[Picture, str] | None = None
 
     @property
-    def result(self) -> Cohort | BrainCohort | None:
+    def result(self) -> Cohort | None:
         return self.work.cohort
 
     @property
-    def brains(self) -> BrainCohort | None:
-        return self.result if isinstance(self.result, BrainCohort) else None
+    def choices(self) -> dict[Deep | None, str]:
+        """What `deep` may be, if there is a choice."""
+        if self.result is None or not self.result.several:
+            return {}
+        return {
+            None: "All structures",
+            **{structure.deep: structure.deep.title for structure in self.result.structures},
+        }
 
     @property
-    def cohort(self) -> Cohort | None:
-        """That of the one structure on show."""
-        if isinstance(self.result, BrainCohort):
-            return next((own.cohort for own in self.result.structures if own.deep == self.deep), None)
-        return self.result
+    def structure(self) -> StructureCohort | None:
+        """The one on show, unless all are."""
+        structures = self.result.structures if self.result else ()
+        return next((shown for shown in structures if shown.deep == self.deep or len(structures) == 1), None)
 
     def _follow(self) -> None:
         work = self.document.workbook.study
@@ -74,7 +78,7 @@ class StudyView(Viewing):
             if work.cohort is not self.result:
                 self.subject = self.inspected = self._scored = None
             self.work = work
-            self.deep = self.deep if self.brains and self.cohort else None
+            self.deep = self.deep if self.deep in self.choices else None
             self.redraw()
             self.changed.emit()
 
@@ -82,7 +86,7 @@ class StudyView(Viewing):
         if self.work.out_of_date:
             return Headline("Study", "stale", "The study has changed since this result. Press Run.")
         if (result := self.result) is not None:
-            finding = cohort_finding(result) if isinstance(result, Cohort) else brain_wording.headline(result)
+            finding = study_wording.headline(result)
             return Headline(finding, result.verdict.level, result.verdict.reason)
         if self.work.table is not None:
             return Headline("Study", "ready", "Choose the structures and what to test, and press Run.")
@@ -90,38 +94,40 @@ class StudyView(Viewing):
 
     @property
     def subject_matter(self) -> str:
-        return self.cohort.structure if self.cohort else ""
+        return self.structure.structure if self.structure else ""
 
     def readout(self) -> str:
-        cohort = self.cohort
+        cohort = self.structure
         if self.kind == "single" and self._scored is not None:
             return self._scored[1]
+        if self.result is None:
+            return ""
         if self.kind == "single" and (name := self.subject) is not None:
             if cohort is None:
-                assert self.brains is not None
-                return f"{name}. {brain_wording.subject_text(self.brains, name) or 'Every structure fits well.'}"
+                return f"{name}: {study_wording.subject_text(self.result, name) or 'every structure fits well.'}"
             if name not in cohort.ids:
                 return f"{name} is left out: {cohort.left_out[name]}."
             return f"{name}: {cohort.verdicts[cohort.ids.index(name)]} {cohort.notes[cohort.ids.index(name)]}"
-        if self.brains is None:
-            return ""
-        tested = (own for own in self.brains.structures if own.cohort is cohort and own.cohort.finding)
-        return next((brain_wording.finding_text(self.brains, own) for own in tested), "")
+        has_finding = cohort is not None and cohort.finding is not None and self.result.verdict.level != "unreliable"
+        return study_wording.finding_text(self.result, cohort) if cohort and has_finding else ""
 
     @property
     def kinds(self) -> dict[str, str]:
-        single = {"single": "Chosen subject"} if self.subject or self._scored else {}
-        if (cohort := self.cohort) is None:
-            return brain_views.maps(self.brains) | single if self.brains else {}
-        kinds = cohort_views.maps(cohort) | {"modes": "Modes of variation"}
-        if len(cohort_views.family(cohort).parts) > 1:
-            kinds["morph"] = "Morph between means"
-        return kinds | single
+        if self.result is None:
+            return {}
+        kinds = cohort_views.maps(self.structure or self.result.most_complete)
+        if self.structure is not None:
+            kinds["modes"] = "Modes of variation"
+            if len(cohort_views.family(self.structure).parts) > 1:
+                kinds["morph"] = "Morph between means"
+        if self.subject or self._scored:
+            kinds["single"] = "Chosen subject"
+        return kinds
 
     @property
     def shows_all(self) -> bool:
-        """Whether a map of all structures is on show."""
-        return self.brains is not None and self.deep is None and self.kind != "single"
+        """Whether a map of several structures is on show."""
+        return self.result is not None and self.structure is None and self.kind != "single"
 
     @property
     def excludable(self) -> str | None:
@@ -132,9 +138,9 @@ class StudyView(Viewing):
     @property
     def mode_titles(self) -> list[str]:
         """For each slider that has a mode, its value and that mode's share of the variance."""
-        if self.cohort is None:
+        if self.structure is None:
             return []
-        modes = cohort_views.family(self.cohort).modes[self.whose]
+        modes = cohort_views.family(self.structure).modes[self.whose]
         shares = modes.spreads**2 / modes.total_variance
         pairs = enumerate(zip(self.scores, shares, strict=False), 1)
         return [f"Mode {number} ({share:.0%}): {score:+.1f} SD" for number, (score, share) in pairs]
@@ -142,17 +148,17 @@ class StudyView(Viewing):
     def turn_to(self, deep: Deep | None, vertex: int | None = None) -> None:
         """It is seen from the side of the `vertex`, or else of its largest cluster."""
         self.deep = deep
-        if (cohort := self.cohort) is not None and cohort.significant:
+        if (cohort := self.structure) is not None and cohort.significant:
             normal = cohort.space.normals[cohort.significant[0].vertex if vertex is None else vertex]
-            camera = max(cameras(cohort.mean_shape).values(), key=lambda own: float(own.eye @ normal))
+            camera = max(cameras(cohort.mean_shape).values(), key=lambda view: float(view.eye @ normal))
             self.viewpoint = Viewpoint(camera, camera)
         self.set(kind="" if self.kind == "single" else self.kind, points={})
 
     def click_surface(self, layer: int, vertex: int) -> None:
-        if self.shows_all and self.brains is not None:
-            self.turn_to(brain_views.structure_at(self.brains, vertex).deep)
-        elif self.cohort is not None and self.scene.scans and self.subject in self.cohort.ids:
-            self.set(points={0: self.cohort.points[self.cohort.ids.index(self.subject), vertex]})
+        if self.shows_all and self.result is not None:
+            self.turn_to(brain_views.structure_at(self.result, vertex).deep)
+        elif self.structure is not None and self.scene.scans and self.subject in self.structure.ids:
+            self.set(points={0: self.structure.points[self.structure.ids.index(self.subject), vertex]})
         else:
             super().click_surface(layer, vertex)
 
@@ -161,8 +167,8 @@ class StudyView(Viewing):
         self.set(kind="single", subject=name, inspected=inspected, points={}, _scored=None)
 
     def show_score(self, name: str, score: Score) -> None:
-        assert self.cohort is not None
-        mean = cohort_views.cohort_shape(self.cohort, f"{name}, on the mean shape", score.mean)
+        assert self.structure is not None
+        mean = cohort_views.cohort_shape(self.structure, f"{name}, on the mean shape", score.mean)
         scored = cohort_views.score_picture(mean, score), score_line(name, score)
         self.set(kind="single", subject=None, inspected=None, _scored=scored)
 
@@ -170,8 +176,8 @@ class StudyView(Viewing):
         if self.result is None:
             return self._pictured.of(None, Scene)
         self.kind = self.kind if self.kind in self.kinds else next(iter(self.kinds))
-        if self.cohort is not None:
-            modes = cohort_views.family(self.cohort).modes
+        if self.structure is not None:
+            modes = cohort_views.family(self.structure).modes
             self.whose = self.whose if self.whose in modes else next(iter(modes))
         shown = self.result, self.deep, self.kind, self.subject, self.inspected, self._scored
         scene = self._pictured.of((*shown, self.whose, self.scores, self.morph, self.gain), self._drawn)
@@ -180,29 +186,28 @@ class StudyView(Viewing):
         return replace(scene, scans=(replace(scene.scans[0], point=self.points[0]),))
 
     def _drawn(self) -> Scene:
-        cohort = self.cohort
+        assert self.result is not None
+        cohort = self.structure
         if self.kind != "single" or (name := self.subject) is None:
-            if cohort is not None:
-                return self._framed(cohort)
-            assert self.brains is not None
-            return brain_views.brain_scene(self.brains, self.kind)
-        cohorts = [own.cohort for own in self.brains.structures] if self.brains else [cohort] if cohort else []
-        matched = cohort is not None and name in cohort.ids
-        scene = self._framed(cohort) if cohort and matched else brain_views.subject_scene(cohorts, name, self.inspected)
+            return self._framed(cohort) if cohort else brain_views.brain_scene(self.result, self.kind)
+        if cohort is not None and name in cohort.ids:
+            scene = self._framed(cohort)
+        else:
+            scene = brain_views.subject_scene(self.result.structures, name, self.inspected)
         if self.inspected is None:
             return scene
         # Of all structures, the slices go through the worst.
-        title = cohort.structure if cohort else max(cohorts, key=lambda own: inclusions_in(own)[name].gravity).structure
-        return replace(scene, scans=brain_views.scan_layers(self.inspected, title))
+        cut = cohort or max(self.result.structures, key=lambda structure: structure.inclusions[name].gravity)
+        return replace(scene, scans=brain_views.scan_layers(self.inspected, cut.structure))
 
-    def _framed(self, cohort: Cohort) -> Scene:
+    def _framed(self, cohort: StructureCohort) -> Scene:
         """All pictures have the mean shape's scale, so that a change of size can be seen."""
         shape, colours = self._picture(cohort)
         mean = cohort.space.mean
         framed = Surface(ROOM * (mean.vertices - mean.centre), mean.faces)
         return replace(side_by_side([shape]).coloured(colours), framed=(framed,))
 
-    def _picture(self, cohort: Cohort) -> Picture:
+    def _picture(self, cohort: StructureCohort) -> Picture:
         family = cohort_views.family(cohort)
         if self.kind == "single":
             return (

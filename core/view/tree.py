@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from homolog.core.analysis.study.brains import BrainCohort
-from homolog.core.analysis.study.result import Cohort
 from homolog.core.geometry.repair import counted
 from homolog.core.project.project import Project
 from homolog.core.project.structures import offers, structure_title
 from homolog.core.project.workbook import Workbook
 from homolog.core.report import wording
-from homolog.core.report.cohort_wording import head_count
+from homolog.core.report.structure_wording import head_count
+from homolog.core.report.study_wording import scope
 
 # What a click on a row asks for: a kind of thing, and which of them.
 Target = tuple[str, int]
@@ -56,9 +55,13 @@ def _inputs(project: Project) -> Node:
         title, kind = ("Shapes", "structure") if shapes else ("Tables", "table")
     rows = []
     for index, view in enumerate(project.views):
-        scan = getattr(view, "scan", None) is not None
-        parts = [wording.describe(view), "scan" * scan, "reference" * (index == 0 and len(project.views) > 1)]
-        parts.append(counted(len(view.notes), "note") * bool(view.notes))
+        parts = [wording.describe(view)]
+        if getattr(view, "scan", None) is not None:
+            parts.append("scan")
+        if index == 0 and len(project.views) > 1:
+            parts.append("reference")
+        if view.notes:
+            parts.append(counted(len(view.notes), "note"))
         rows.append(Node(view.name, ", ".join(filter(None, parts)), kind, ("input", index), notes=view.notes))
     return Node(title, children=tuple(rows))
 
@@ -99,16 +102,15 @@ def _structures(project: Project) -> Node:
 
 def _subjects(workbook: Workbook) -> Node:
     cohort = workbook.study.cohort
-    levels = {}
-    if isinstance(cohort, BrainCohort):
-        levels = {name: max(cohort.inclusions[name], key=lambda own: own.gravity).state for name in cohort.ids}
-    elif cohort is not None:
-        levels = {name: verdict.level for name, verdict in zip(cohort.ids, cohort.verdicts, strict=True)}
+    inclusions = {name: cohort.inclusions[name] for name in cohort.ids} if cohort else {}
+    levels = {name: max(row, key=lambda inclusion: inclusion.gravity).state for name, row in inclusions.items()}
     rows = (
         Node(name, "" if level == "good" else level, "person", ("subject", row))
         for row, (name, level) in enumerate(levels.items())
     )
-    return Node("People in the study", children=tuple(rows), folded=any(own.views for own in workbook.matches))
+    repeated = cohort is not None and len(set(cohort.person_of.values())) < len(cohort.ids)
+    title = "Scans in the study" if repeated else "People in the study"
+    return Node(title, children=tuple(rows), folded=any(project.views for project in workbook.matches))
 
 
 def _results(workbook: Workbook) -> Node:
@@ -125,8 +127,8 @@ def _results(workbook: Workbook) -> Node:
         rows.append(Node("Whole brain", detail, "structure", ("patient", 0), current=workbook.page == "patient"))
     if (cohort := workbook.study.cohort) is not None:
         detail = "out of date" if workbook.study.out_of_date else head_count(cohort.person_of)
-        of = cohort.structure if isinstance(cohort, Cohort) else counted(len(cohort.structures), "structure")
-        detail = ", ".join(filter(None, [of, detail]))
+        if cohort.several or cohort.single.structure:
+            detail = f"{scope(cohort)}, {detail}"
         rows.append(Node("Study", detail, "study", ("study", 0), current=workbook.page == "study"))
     if workbook.segmenting.found is not None:
         shown = workbook.page == "segmenting"

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from homolog.core.analysis.study.brains import BrainCohort, StructureCohort
 from homolog.core.analysis.study.inspection import Inspected
 from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.anatomy.deep import SIDES
 from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.surface import Surface, joined
@@ -29,20 +30,33 @@ APART = {
     "hippocampus": (24, -36, -26),
     "amygdala": (24, -4, -32),
     "accumbens": (3, 18, -28),
+    "temporal horn": (30, -42, -46),
+    "third ventricle": (0, 8, -16),
+    "brainstem": (0, 24, -66),
 }
+OUTWARD = 0.8
+ROW_START = 60.0
+ROW_GAP = 8.0
 # The colours of one subject's structures, by the state of each match.
 STATES = {"good": PLAIN, "check": ink(0), "unreliable": np.array([213, 60, 40], np.uint8)}
 LABELLED = {"left": ("Labelled left", ink(1)), "right": ("Labelled right", ink(2)), None: ("Labelled", ink(1))}
 
 
-def spread_out(own: StructureCohort) -> Surface:
-    mean = own.cohort.space.mean
-    shift = np.multiply(APART[own.deep.kind], [-1 if own.deep.side == "left" else 1, 1, 1])
-    return mean.with_vertices(mean.vertices + own.cohort.place + shift)
-
-
-def maps(brains: BrainCohort) -> dict[str, str]:
-    return cohort_views.maps(brains.fullest)
+def spread_out(cohort: Cohort) -> list[Surface]:
+    """Any other structure moves straight outward or, if its place in the head is not known, goes in a row."""
+    surfaces = []
+    row_end = ROW_START
+    for structure in cohort.structures:
+        mean = structure.space.mean
+        if structure.deep.kind in APART:
+            shift = np.multiply(APART[structure.deep.kind], [-1 if structure.side == "left" else 1, 1, 1])
+        elif structure.template.upright:
+            shift = OUTWARD * structure.place
+        else:
+            shift = np.array([0, row_end - mean.vertices[:, 1].min(), 0])
+            row_end += np.ptp(mean.vertices[:, 1]) + ROW_GAP
+        surfaces.append(mean.with_vertices(mean.vertices + structure.place + shift))
+    return surfaces
 
 
 def _together(surfaces: list[Surface], colours: Colouring, name: str, space: bool) -> Scene:
@@ -54,43 +68,42 @@ def _together(surfaces: list[Surface], colours: Colouring, name: str, space: boo
     return scene.coloured(Colouring([np.vstack(colours.colours)], colours.legend, patches))
 
 
-def map_colours(brains: BrainCohort, name: str) -> Colouring:
+def map_colours(cohort: Cohort, name: str) -> Colouring:
     """On one scale for all."""
-    colours = cohort_views.map_colouring([own.cohort for own in brains.structures], name)
+    colours = cohort_views.map_colouring(cohort.structures, name)
     note = f"{colours.legend.note} The structures are moved apart.".strip()
     return replace(colours, legend=replace(colours.legend, note=note))
 
 
-def brain_scene(brains: BrainCohort, name: str) -> Scene:
-    surfaces = list(map(spread_out, brains.structures))
-    return _together(surfaces, map_colours(brains, name), "", brains.fullest.template.in_scanner)
+def brain_scene(cohort: Cohort, name: str) -> Scene:
+    return _together(spread_out(cohort), map_colours(cohort, name), "", cohort.most_complete.template.in_scanner)
 
 
-def structure_at(brains: BrainCohort, vertex: int) -> StructureCohort:
+def structure_at(cohort: Cohort, vertex: int) -> StructureCohort:
     """Of a vertex of `brain_scene`."""
-    ends = np.cumsum([len(own.cohort.space.base) for own in brains.structures])
-    return brains.structures[int(np.searchsorted(ends, vertex, side="right"))]
+    ends = np.cumsum([len(structure.space.base) for structure in cohort.structures])
+    return cohort.structures[int(np.searchsorted(ends, vertex, side="right"))]
 
 
-def matched_surface(cohort: Cohort, name: str) -> Surface:
+def matched_surface(cohort: StructureCohort, name: str) -> Surface:
     """The template as it was laid on a subject, in that subject's world."""
     row = cohort.ids.index(name)
     return Surface(cohort.points[row], cohort.template.faces[:, :: -1 if cohort.mirrored[row] else 1])
 
 
-def subject_scene(cohorts: list[Cohort], name: str, inspected: Inspected | None) -> Scene:
+def subject_scene(cohorts: Sequence[StructureCohort], name: str, inspected: Inspected | None) -> Scene:
     """All of one subject's structures, each in the colour of its match's verdict. One that has none is as labelled."""
-    having = [own for own in cohorts if name in own.ids]
-    surfaces = [matched_surface(own, name) for own in having]
-    inks = [STATES[own.verdicts[own.ids.index(name)].level] for own in having]
+    having = [cohort for cohort in cohorts if name in cohort.ids]
+    surfaces = [matched_surface(cohort, name) for cohort in having]
+    inks = [STATES[cohort.verdicts[cohort.ids.index(name)].level] for cohort in having]
     legend = Legend("Match quality", swatches=tuple(STATES.items()))
     if not having and inspected is not None:
-        surfaces = [own.surface for own in inspected.shapes.values()]
-        inks = [LABELLED[own.side][1] for own in inspected.shapes.values()]
-        legend = Legend("Not in the study", swatches=tuple(LABELLED[own] for own in SIDES))
+        surfaces = [shape.surface for shape in inspected.shapes.values()]
+        inks = [LABELLED[shape.side][1] for shape in inspected.shapes.values()]
+        legend = Legend("Not in the study", swatches=tuple(LABELLED[side] for side in SIDES))
     if not surfaces:
         return Scene()
-    colours = [np.tile(colour, (len(own.vertices), 1)) for own, colour in zip(surfaces, inks, strict=True)]
+    colours = [np.tile(colour, (len(surface.vertices), 1)) for surface, colour in zip(surfaces, inks, strict=True)]
     return _together(surfaces, Colouring(colours, legend), name, cohorts[0].template.in_scanner)
 
 
@@ -100,8 +113,8 @@ def scan_layers(inspected: Inspected, title: str) -> tuple[ScanLayer, ...]:
         return ()
     shown = inspected.shapes.get(title) or next(iter(inspected.shapes.values()))
     outlines = tuple(
-        Outline(own.surface, ink(0), name) if own is shown else Outline(own.surface, *LABELLED[own.side][::-1])
-        for name, own in inspected.shapes.items()
+        Outline(shape.surface, ink(0), name) if shape is shown else Outline(shape.surface, *LABELLED[shape.side][::-1])
+        for name, shape in inspected.shapes.items()
     )
     # A curved structure's centre may lie outside it.
     vertices = shown.surface.vertices

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from homolog.core.analysis.study.normative import Score
-from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.surface import Surface
 from homolog.core.stats.effects import LEVEL
@@ -29,7 +30,7 @@ MORE = {"displacement": "outward", "area": "expanded", "thickness": "thicker"}
 Picture = tuple[Shape, Colouring]
 
 
-def cohort_shape(cohort: Cohort, name: str, surface: Surface) -> Shape:
+def cohort_shape(cohort: StructureCohort, name: str, surface: Surface) -> Shape:
     return replace(cohort.mean_shape, name=name, surface=surface)
 
 
@@ -37,7 +38,7 @@ def _diverging(values: np.ndarray, title: str, top: float, note: str = "") -> Co
     return scaled([values], title, "RdBu_r", -top, top, note)
 
 
-def maps(cohort: Cohort) -> dict[str, str]:
+def maps(cohort: StructureCohort) -> dict[str, str]:
     found = {"spread": "Variation between subjects"}
     if cohort.finding is not None:
         holds = {"holds": "Holds across draws"} if cohort.finding.holds is not None else {}
@@ -47,54 +48,60 @@ def maps(cohort: Cohort) -> dict[str, str]:
     return found
 
 
-def map_picture(cohort: Cohort, name: str) -> Picture:
+def map_picture(cohort: StructureCohort, name: str) -> Picture:
     return cohort.mean_shape, map_colouring([cohort], name)
 
 
-def map_colouring(cohorts: list[Cohort], name: str) -> Colouring:
+def map_colouring(cohorts: Sequence[StructureCohort], name: str) -> Colouring:
     """Of structures of one study, on one scale. One that was not tested is grey."""
-    tested = [own for own in cohorts if name in own.maps]
-    values = [own.maps[name] for own in tested]
+    tested = [cohort for cohort in cohorts if name in cohort.maps]
+    values = [cohort.maps[name] for cohort in tested]
     if name == "spread":
         return scaled(values, "SD along the normal (mm)", "viridis", 0, round_top(values, 1e-6))
     first = tested[0]
-    significant = [own.maps["p_fdr" if name == "p_fdr" else "p_corrected"] < LEVEL for own in tested]
-    note = "Nowhere significant."
+    sound = [cohort.verdict.level != "unreliable" for cohort in tested]
+    p_maps = (cohort.maps["p_fdr" if name == "p_fdr" else "p_corrected"] for cohort in tested)
+    significant = [(p < LEVEL) & is_sound for p, is_sound in zip(p_maps, sound, strict=True)]
+    notes = []
     if any(map(np.any, significant)):
-        note = f"Outlined: p < {LEVEL}, {'FDR' if name == 'p_fdr' else 'family-wise'}."
-        note += " The test is of all groups at once." * bool(first.group_effects)
-    if any(own.verdict.level == "unreliable" for own in tested):
-        significant = [
-            where & (own.verdict.level != "unreliable") for own, where in zip(tested, significant, strict=True)
-        ]
-        note = f"{note * any(map(np.any, significant))} Where the study is unreliable, nothing is marked.".strip()
+        notes.append(f"Outlined: p < {LEVEL}, {'FDR' if name == 'p_fdr' else 'family-wise'}.")
+        if first.group_effects:
+            notes.append("The test is of all groups at once.")
+    if not all(sound):
+        notes.append("Where the study is unreliable, nothing is marked.")
+    note = " ".join(notes) or "Nowhere significant."
     if name == "holds":
         graded = scaled(values, "Share of posterior draws that are significant", "cividis", 0, 1, note)
     elif name.startswith("p_"):
-        graded = scaled([-np.log10(own) for own in values], f"−log10 {maps(first)[name]}", "YlOrBr", 0, 3, note)
+        graded = scaled([-np.log10(p) for p in values], f"−log10 {maps(first)[name]}", "YlOrBr", 0, 3, note)
     else:
         graded = _signed(values, significant, _effect_title(first, name), f"Red is {MORE[first.study.measure]}. {note}")
     painted = dict(zip(tested, zip(graded.colours, significant, strict=True), strict=True))
-    counts = (len(own.space.base) for own in cohorts)
-    every = [painted.get(own, (np.tile(GREY, (n, 1)), np.zeros(n))) for own, n in zip(cohorts, counts, strict=True)]
-    legend = replace(graded.legend, swatches=(("not tested", GREY),) * (len(tested) < len(cohorts)))
+    legend = replace(graded.legend, swatches=())
+    for cohort in cohorts:
+        if cohort not in painted:
+            count = len(cohort.space.base)
+            painted[cohort] = np.tile(GREY, (count, 1)), np.zeros(count, bool)
+            legend = replace(legend, swatches=(("not tested", GREY),))
+    every = [painted[cohort] for cohort in cohorts]
     return Colouring([colours for colours, _ in every], legend, [patch.astype(int) for _, patch in every])
 
 
 def _signed(values: list[np.ndarray], significant: list[np.ndarray], title: str, note: str) -> Colouring:
     """The scale is that of what is significant, if anything is: a ventricle's noise would leave the rest white."""
-    found = [own[where] for own, where in zip(values, significant, strict=True) if where.any()]
+    found = [effect[where] for effect, where in zip(values, significant, strict=True) if where.any()]
     top = round_top(found or values, 1e-6)
     graded = scaled(values, title, "RdBu_r", -top, top, note)
     ramp = graded.legend.ramp
     assert ramp is not None
     legend = replace(graded.legend, faded=("not significant", blend(ramp, PALE, np.full(len(ramp), FADING))))
     return Colouring(
-        [blend(own, PALE, FADING * ~where) for own, where in zip(graded.colours, significant, strict=True)], legend
+        [blend(colours, PALE, FADING * ~where) for colours, where in zip(graded.colours, significant, strict=True)],
+        legend,
     )
 
 
-def _effect_title(cohort: Cohort, name: str) -> str:
+def _effect_title(cohort: StructureCohort, name: str) -> str:
     if name == "cohens_d":
         return "Cohen's d, " + cohort.contrast.replace("per unit of", "per SD of")
     if name == "t":
@@ -104,14 +111,14 @@ def _effect_title(cohort: Cohort, name: str) -> str:
     return f"{what[cohort.study.measure]}, {cohort.contrast if name == 'effect' else name.removeprefix('effect: ')}"
 
 
-def _displaced(cohort: Cohort, name: str, displacement: np.ndarray, top: float) -> Picture:
+def _displaced(cohort: StructureCohort, name: str, displacement: np.ndarray, top: float) -> Picture:
     colours = _diverging(
         cohort.space.normal_displacements(displacement), "From the cohort's mean (mm)", top, "Red is outward."
     )
     return cohort_shape(cohort, name, cohort.space.surface(displacement)), colours
 
 
-def subject_picture(cohort: Cohort, row: int) -> Picture:
+def subject_picture(cohort: StructureCohort, row: int) -> Picture:
     return _displaced(cohort, cohort.ids[row], cohort.displacements[row], round_top([3 * cohort.distances], 1e-6))
 
 
@@ -128,31 +135,33 @@ class Family:
     parts: dict[str, Modes]
 
 
-def family(cohort: Cohort) -> Family:
+def family(cohort: StructureCohort) -> Family:
     groups = cohort.group_modes
-    clusters = {f"Cluster {number}": own for number, own in enumerate(cohort.cluster_modes, 1)}
+    clusters = {f"Cluster {number}": modes for number, modes in enumerate(cohort.cluster_modes, 1)}
     whole = {"All subjects": cohort.modes}
     if cohort.hierarchy is not None:
         whole["Population (hierarchical)"] = cohort.hierarchy.population
     return Family(whole | groups | clusters, groups or clusters)
 
 
-def mode_picture(cohort: Cohort, name: str, modes: Modes, scores: np.ndarray) -> Picture:
+def mode_picture(cohort: StructureCohort, name: str, modes: Modes, scores: np.ndarray) -> Picture:
     return _displaced(
         cohort, name, modes.displacement(scores[: len(modes.spreads)]), round_top([3 * cohort.distances], 1e-6)
     )
 
 
-def morph_picture(cohort: Cohort, parts: dict[str, Modes], position: float, gain: float) -> Picture:
+def morph_picture(cohort: StructureCohort, parts: dict[str, Modes], position: float, gain: float) -> Picture:
     """From the first mean to the last, with their departures from the cohort's multiplied by `gain`."""
-    means = [gain * own.mean for own in parts.values()]
-    caption = morph_caption(list(parts), position) + f", exaggerated {gain:g} times" * (gain != 1)
+    means = [gain * modes.mean for modes in parts.values()]
+    caption = morph_caption(list(parts), position)
+    if gain != 1:
+        caption += f", exaggerated {gain:g} times"
     return _displaced(
         cohort, caption, morphed(means, position), round_top(list(map(cohort.space.normal_displacements, means)), 1e-6)
     )
 
 
-def thumbnail(cohort: Cohort, row: int) -> np.ndarray:
+def thumbnail(cohort: StructureCohort, row: int) -> np.ndarray:
     """(THUMBNAIL, THUMBNAIL, 4) of 255. Points are drawn far to near, which is enough at this size."""
     shape, colouring = subject_picture(cohort, row)
     surface = shape.surface
@@ -168,13 +177,18 @@ def thumbnail(cohort: Cohort, row: int) -> np.ndarray:
     return image
 
 
-def groupings(cohort: Cohort) -> dict[str, dict[str, np.ndarray]]:
+def groupings(cohort: StructureCohort) -> dict[str, dict[str, np.ndarray]]:
     """The ways to sort the subjects' rows into named sets."""
-    factors = (own for own in (cohort.variables.tested, *cohort.variables.covariates) if own is not None and own.levels)
-    labels = {own.name: np.array(own.cells()) for own in factors}
+    factors = (
+        variable
+        for variable in (cohort.variables.tested, *cohort.variables.covariates)
+        if variable is not None and variable.levels
+    )
+    labels = {factor.name: np.array(factor.cells()) for factor in factors}
     if cohort.clusters is not None:
         labels["cluster"] = cohort.clusters.labels
     labels["verdict"] = np.array([verdict.level for verdict in cohort.verdicts])
     return {
-        name: {str(value): np.flatnonzero(own == value) for value in np.unique(own)} for name, own in labels.items()
+        name: {str(value): np.flatnonzero(cells == value) for value in np.unique(cells)}
+        for name, cells in labels.items()
     }

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from homolog.core.analysis.change.result import Change
 from homolog.core.analysis.matching.assessment import Assessment
 from homolog.core.analysis.matching.result import Match
-from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.normative import Score
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.shape import Shape
@@ -19,18 +18,16 @@ from homolog.core.base.errors import InputError, expect
 from homolog.core.clustering.result import Clustering
 from homolog.core.labelling.refine import Segmentation
 from homolog.core.registration.correspondence import Correspondence
-from homolog.core.viz.brain_figure import brain_figure
 from homolog.core.viz.cameras import standard_views
-from homolog.core.viz.cohort_views import map_picture, maps, score_picture
+from homolog.core.viz.cohort_views import maps, score_picture
 from homolog.core.viz.colouring import Colouring, colouring, modes, plain, round_top, scaled
 from homolog.core.viz.figure import NARROWEST_PANEL, WIDTH, png, views_figure
 from homolog.core.viz.palette import number_colours
 from homolog.core.viz.projection import row_lengths
 from homolog.core.viz.segmentation_views import doubt_colouring
+from homolog.core.viz.study_figure import study_figure
 
-Drawable = (
-    Match | Correspondence | Clustering | Assessment | Change | Cohort | BrainCohort | Score | Segmentation | Shape
-)
+Drawable = Match | Correspondence | Clustering | Assessment | Change | Cohort | Score | Segmentation | Shape
 
 
 class NotebookFigure(Figure):
@@ -45,7 +42,7 @@ def plot(result: Drawable, colour_by: str | None = None) -> Figure:
 
     Parameters
     ----------
-    result : Match, Correspondence, Clustering, Assessment, Change, Cohort, BrainCohort, Score, Segmentation or Shape
+    result : Match, Correspondence, Clustering, Assessment, Change, Cohort, Score, Segmentation or Shape
     colour_by : str, optional
         For a match, "region" (the default), "change", "match_radius" or another of the window's colourings.
         For a cohort, "effect" (the default, if anything was tested), "p_corrected", "spread" or another of its maps.
@@ -55,8 +52,9 @@ def plot(result: Drawable, colour_by: str | None = None) -> Figure:
     matplotlib.figure.Figure
     """
     expect("result", result, *get_args(Drawable))
-    mapped = result.fullest if isinstance(result, BrainCohort) else result
-    offered = list(modes(mapped) if isinstance(mapped, Match) else maps(mapped) if isinstance(mapped, Cohort) else ())
+    offered: list[str] = []
+    if isinstance(result, Match | Cohort):
+        offered = list(modes(result) if isinstance(result, Match) else maps(result.most_complete))
     if colour_by is not None and colour_by not in offered:
         remedy = f"Choose from {', '.join(offered)}" if offered else "Leave it out"
         raise InputError("colour_by", f'there is no "{colour_by}"', remedy)
@@ -65,8 +63,8 @@ def plot(result: Drawable, colour_by: str | None = None) -> Figure:
         if result.shapes:
             return views_figure(result, colours, kind=NotebookFigure)
         return _latent_figure(result.clustering, result.labels.chain, [view.name for view in result.views], colours)
-    if isinstance(result, BrainCohort):
-        return brain_figure(result, colour_by or "", kind=NotebookFigure)
+    if isinstance(result, Cohort):
+        return study_figure(result, colour_by or "", kind=NotebookFigure)
     if isinstance(result, Clustering):
         return _latent_figure(result, 0, [f"Input {index}" for index in range(len(result.model.features))], None)
     if isinstance(result, Assessment | Change):
@@ -75,8 +73,6 @@ def plot(result: Drawable, colour_by: str | None = None) -> Figure:
         shape = Shape("Reference", result.surfaces[0])
         radii = [result.to_reference[0].radius]
         colours = scaled(radii, "90% radius (mm)", "viridis", 0, round_top(radii, 1e-6))
-    elif isinstance(result, Cohort):
-        shape, colours = map_picture(result, colour_by or offered[0])
     elif isinstance(result, Score):
         shape, colours = score_picture(Shape("Mean shape", result.mean), result)
     elif isinstance(result, Segmentation):

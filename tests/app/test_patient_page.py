@@ -106,7 +106,7 @@ def test_norms_that_are_refused_do_not_stay_attached(user, page, norms_file):
 
 
 def test_uncertain_controls_must_be_chosen(user, norms_file):
-    cohort = open_project(norms_file).fullest
+    cohort = open_project(norms_file).most_complete
     cohort = replace(cohort, sheet=cohort.sheet.with_column("dx", ["AD", "CU"] * 5))
     dialog = NormsDialog("the patient", offer_of(cohort), {}, None, user.window)
     dialog.accept()
@@ -180,4 +180,4 @@ def test_the_command_prints_the_findings_and_writes_what_the_other_commands_take
     assert "smaller than the right" in capsys.readouterr().out
     assert main(["export", saved, str(tmp_path / "out")]) == 0 and (tmp_path / "out/left_hippocampus.vtp").exists()
     assert main(["patient", str(brain_files[1]), "--norms", saved]) == 2
-    assert "no cohort of whole brains" in capsys.readouterr().err
+    assert "no finished study" in capsys.readouterr().err

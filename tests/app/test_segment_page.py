@@ -84,3 +84,11 @@ def test_a_cancelled_training_leaves_its_checkpoint(user, network_file, tmp_path
     user.until(lambda: user.window.tasks.running["segmenting"].stage == "Training")
     user.does("Cancel")
     assert (tmp_path / "mine.unfinished.pt").exists()
+
+
+def test_one_structure_of_a_study_of_several_is_chosen_as_the_prior(user, brain_study, tmp_path):
+    save(brain_study, tmp_path / "prior.homolog")
+    user.does("Segment")
+    user.will(lambda dialog: dialog.setTextValue("Right hippocampus"))
+    press(user, "Open study", tmp_path / "prior.homolog")
+    assert user.window.segment.view.work.prior.single.deep.name == "right hippocampus"

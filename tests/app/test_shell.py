@@ -36,7 +36,7 @@ def test_an_example_is_one_click_away_and_needs_no_saving(user, job, finding):
 
 
 def test_the_examples_of_a_study_and_of_segmenting_say_that_they_are_simulated(user):
-    for job, finding in (("study", "of the surface inward"), ("segment", " ml")):
+    for job, finding in (("study", "in the left hippocampus"), ("segment", " ml")):
         user.window.start.example[job].click()
         user.waits()
         text = user.banner.finding.text()

@@ -23,14 +23,15 @@ def test_a_study_goes_from_its_table_to_its_finding_and_can_be_undone(user, coho
     page.form.fields["group"].choose("group")
     page.form.fields["permutations"].setValue(999)
     user.does("Run")
-    assert f"{cohort.finding.p_value:.4f}" in user.banner.finding.text()
+    assert user.banner.finding.text() == "An effect of group in the structure"
+    assert page.view.result.finding.p_value == cohort.finding.p_value
     assert "Left out: =cut" in user.banner.reason.text()
     page.form.fields["seed"].setValue(5)
     assert user.banner.look == "stale"
     user.does("Undo")
     assert user.banner.look == cohort.verdict.level and page.form.fields["seed"].value() == 0
     user.does("Undo")
-    assert page.view.cohort is None and page.preview.isVisible()
+    assert page.view.result is None and page.preview.isVisible()
 
 
 def test_a_quantity_takes_the_place_of_the_groups(user, study_table):
@@ -73,7 +74,7 @@ def test_a_slider_bends_the_shape_at_one_scale(user, page, kind):
 
 def test_a_subject_is_shown_from_the_gallery_the_scatter_and_the_tree(user, page, cohort):
     page.results.panels.gallery.setCurrentRow(0)
-    assert page.view.scene.surfaces[0].title == cohort.ids[cohort.worst_first()[0]]
+    assert page.view.scene.surfaces[0].title == cohort.ids[cohort.single.worst_first()[0]]
     page.tabs.setCurrentWidget(page.results.panels.pages["Scatter"])
     user.qtbot.wait(100)
     plot = page.results.panels.plot
@@ -94,7 +95,7 @@ def test_a_study_gives_a_figure_a_report_and_an_export(user, page, tmp_path):
     for title, name in (("Save figure", "map.svg"), ("Report", "study.pdf"), ("Export", "out")):
         user.does(title, tmp_path / name)
     assert "not significant" in (tmp_path / "map.svg").read_text() and (tmp_path / "out" / "subjects.csv").exists()
-    assert "Procrustes" in "".join(own.extract_text() for own in PdfReader(tmp_path / "study.pdf").pages)
+    assert "Procrustes" in "".join(sheet.extract_text() for sheet in PdfReader(tmp_path / "study.pdf").pages)
 
 
 def test_a_new_subject_is_scored(user, page, study_table):
@@ -154,7 +155,7 @@ def test_a_whole_study_gives_its_figure_and_a_report_that_leads_with_the_finding
     for title, name in (("Save figure", "map.svg"), ("Report", "study.pdf")):
         user.does(title, tmp_path / name)
     assert "Left, medial" in (tmp_path / "map.svg").read_text()
-    first, *rest = (" ".join(own.extract_text().split()) for own in PdfReader(tmp_path / "study.pdf").pages)
+    first, *rest = (" ".join(sheet.extract_text().split()) for sheet in PdfReader(tmp_path / "study.pdf").pages)
     assert "in the left hippocampus" in first and all(words in "".join(rest) for words in ("s11", "References"))
 
 

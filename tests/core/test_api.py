@@ -101,10 +101,12 @@ def test_a_frame_of_meshes_gives_the_study_that_its_table_gives(study_table):
     frame["file"] = [str(study_table.with_name(name)) for name in frame["file"]]
     options = {"group": "group", "covariates": "age", "corresponded": True, "permutations": 99}
     from_paths = hl.study_cohort(frame, **options)
-    frame["file"] = pd.Series([(own.vertices, own.faces) for own in (hl.load(path).surface for path in frame["file"])])
+    frame["file"] = pd.Series(
+        [(surface.vertices, surface.faces) for surface in (hl.load(path).surface for path in frame["file"])]
+    )
     from_meshes = hl.study_cohort(frame, **options)
     from_table = hl.study_cohort(study_table, **options)
-    assert [own.name for own in from_table.variables.covariates] == ["age"]
+    assert [variable.name for variable in from_table.variables.covariates] == ["age"]
     for cohort in (from_paths, from_meshes):
         assert cohort.finding.effect == pytest.approx(from_table.finding.effect, abs=1e-5)
 
@@ -112,7 +114,7 @@ def test_a_frame_of_meshes_gives_the_study_that_its_table_gives(study_table):
 def test_a_frames_numbers_serve_as_ids_groups_labels_and_values(tmp_path):
     surfaces = [bean(seed, 3) for seed in range(9)]
     frame = pd.DataFrame({"id": range(9), "ill": np.arange(9) % 2, "age": 50.0 + np.arange(9) ** 2})
-    frame["file"] = pd.Series([(own.vertices, own.faces) for own in surfaces])
+    frame["file"] = pd.Series([(surface.vertices, surface.faces) for surface in surfaces])
     options = {"group": "ill", "covariates": "age", "corresponded": True, "permutations": 99}
     cohort = hl.study_cohort(frame, reference=1, exclude=[8], **options)
     assert (len(cohort.ids), cohort.contrast) == (8, "0 minus 1")
@@ -186,8 +188,8 @@ def test_no_array_can_change_a_result(trio, cohort):
         arrays = [result.shapes[0].surface.vertices, result.samples[0].latent, result.regions[0].regions]
         arrays += [result.movements[1].change, result.alignment.to_reference[1].radius]
         arrays += [result.movements[1].pose.shift, result.shapes[0].surface.vertex_normals]
-        assert not any(own.flags.writeable for own in arrays)
-    assert not any(own.flags.writeable for own in (cohort.points, cohort.scores, cohort.finding.effect))
+        assert not any(array.flags.writeable for array in arrays)
+    assert not any(array.flags.writeable for array in (cohort.points, cohort.scores, cohort.finding.effect))
 
 
 def test_any_result_is_drawn(trio, cohort):
@@ -224,7 +226,7 @@ def test_a_bad_argument_is_named_without_flags(call, cause, trio):
 
 def test_a_subject_knows_its_structures_from_any_table(tmp_path):
     names = ["Left Thalamus Proper", "Thalamus Right", "Globus Pallidus", "Hippocampal Formation L"]
-    (tmp_path / "names.tsv").write_text("index\tname\n" + "".join(f"{n}\t{own}\n" for n, own in enumerate(names, 1)))
+    (tmp_path / "names.tsv").write_text("index\tname\n" + "".join(f"{n}\t{name}\n" for n, name in enumerate(names, 1)))
     images = []
     for length in (5, 6):
         voxels = np.zeros((30, 10, 10), np.uint8)
@@ -234,7 +236,7 @@ def test_a_subject_knows_its_structures_from_any_table(tmp_path):
     subject = hl.load_subject(
         images, pd.Series(pd.to_datetime(["2022-01-01", "2020-01-01"])), scheme=tmp_path / "names.tsv"
     )
-    assert [(own.kind, own.side) for own in subject.visits[0].structures] == [
+    assert [(structure.kind, structure.side) for structure in subject.visits[0].structures] == [
         ("thalamus", "left"),
         ("thalamus", "right"),
         ("pallidum", None),

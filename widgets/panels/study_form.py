@@ -73,21 +73,21 @@ class StudyForm(QWidget):
         further = QFormLayout()
         for layout in (form, further, reading):
             layout.setContentsMargins(0, 0, 0, 0)
-        for name, own in sorted(options_of(Study).items(), key=lambda item: item[0] == "seed"):
-            widget: Any = self._widget(own)
+        for name, option in sorted(options_of(Study).items(), key=lambda item: item[0] == "seed"):
+            widget: Any = self._widget(option)
             self.fields[name] = widget
-            widget.setToolTip(tip(own.help))
+            widget.setToolTip(tip(option.help))
             layout = further if name in FURTHER else reading if name in ("files", *options_of(ReadOptions)) else form
             if isinstance(widget, QCheckBox):
                 layout.addRow(widget)
             elif name == "structures":
                 self.every = button("All", partial(widget.setText, "all"), "The 16 deep structures")
-                form.addRow(own.title, row((widget, 1), self.every))
+                form.addRow(option.title, row((widget, 1), self.every))
             elif name == "label":
                 self.choose = button("Choose…", self.structure_wanted.emit, "From the first subject's labels")
-                form.addRow(own.title, row((widget, 1), self.choose))
+                form.addRow(option.title, row((widget, 1), self.choose))
             else:
-                layout.addRow(own.title, widget)
+                layout.addRow(option.title, widget)
         self.template = button("", self.template_wanted.emit, "Share the vertices of another study, to pool maps")
         further.addRow("Template", self.template)
         form.addRow(Folded("More", holding(further)))
@@ -95,30 +95,30 @@ class StudyForm(QWidget):
         explained(self, "study")
         self.fill([], Study())
 
-    def _widget(self, own: Option) -> QWidget:
+    def _widget(self, option: Option) -> QWidget:
         widget: Any
 
         def edited(*_: object) -> None:
-            self.edited.emit(own.name)
+            self.edited.emit(option.name)
 
-        if own.name in ("measure", "correction"):
-            return Choice(dict(own.choices or {}), edited)
-        if own.name in CHOICES or own.name in ONE_COLUMN:
-            return Choice(CHOICES.get(own.name, {None: "None"}), edited)
-        if own.name in SEVERAL_COLUMNS:
+        if option.name in ("measure", "correction"):
+            return Choice(dict(option.choices or {}), edited)
+        if option.name in CHOICES or option.name in ONE_COLUMN:
+            return Choice(CHOICES.get(option.name, {None: "None"}), edited)
+        if option.name in SEVERAL_COLUMNS:
             widget = QListWidget()
             widget.setMaximumHeight(84)
             widget.itemChanged.connect(edited)
-        elif own.limits is not None:
-            widget = number_box(own)
+        elif option.limits is not None:
+            widget = number_box(option)
             widget.setKeyboardTracking(False)
             widget.valueChanged.connect(edited)
-        elif own.kinds == (bool,):
-            widget = QCheckBox(own.title)
+        elif option.kinds == (bool,):
+            widget = QCheckBox(option.title)
             widget.toggled.connect(edited)
         else:
             widget = QLineEdit()
-            widget.setPlaceholderText(EXAMPLES.get(own.name, ""))
+            widget.setPlaceholderText(EXAMPLES.get(option.name, ""))
             widget.textChanged.connect(edited)
         return widget
 

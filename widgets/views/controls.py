@@ -123,15 +123,14 @@ class StudyControls(Follower):
 
     def refresh(self) -> None:
         view = self._view
-        structures = view.brains.structures if view.brains else ()
-        titles = {structure.deep: structure.deep.title for structure in structures}
-        self.structure.offer({None: "All structures"} | titles)
+        self.structure.offer(view.choices)
         self.structure.display(view.deep)
-        self.structure.setVisible(bool(structures))
+        self.structure.setVisible(bool(view.choices))
         self.exclude.setVisible(view.excludable is not None)
         self.kind.offer(view.kinds)
         self.kind.display(view.kind)
-        self.whose.offer({name: name for name in (cohort_views.family(view.cohort).modes if view.cohort else ())})
+        families = cohort_views.family(view.structure).modes if view.structure else {}
+        self.whose.offer({name: name for name in families})
         self.whose.display(view.whose)
         self.whose.setVisible(view.kind == "modes")
         self.gain.display(view.gain)

@@ -20,7 +20,7 @@ from homolog.core.base.progress import Progress
 from homolog.core.io import load
 from homolog.core.io.options import ReadOptions
 from homolog.core.io.registry import reader_for
-from homolog.core.project.file import open_norms
+from homolog.core.project.file import open_study
 from homolog.core.project.packing import packed_visit
 from homolog.core.project.patient_work import PatientWork
 from homolog.core.view.patient import PatientView
@@ -102,8 +102,8 @@ class PatientInputs:
 
     def open_norms(self) -> None:
         def steps(path: Path) -> Steps:
-            norms = yield partial(open_norms, path)
-            offer = yield partial(offer_of, norms.fullest)
+            norms = yield partial(open_study, path)
+            offer = yield partial(offer_of, norms.most_complete)
             work = self._view.work
             dialog = NormsDialog("the patient at the last visit", offer, work.values, work.against, self._shell.parent)
             if dialog.asks and not dialog.exec():
@@ -113,7 +113,7 @@ class PatientInputs:
             yield lambda: next(work.changed(**choice).examine(Progress()))
             self._change("choose the norms", self._view.work.changed(**choice))
 
-        for path in self._shell.places.choose_files("Norms: a saved cohort of whole brains", "*.homolog", one=True):
+        for path in self._shell.places.choose_files("Norms: a saved study of your controls", "*.homolog", one=True):
             self._shell.tasks.start(steps(path))
 
     def edit_noise(self) -> None:

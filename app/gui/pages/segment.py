@@ -32,6 +32,8 @@ from homolog.widgets.panels.start import Prompt
 from homolog.widgets.parts import button, column, explained, heading, holding, label, row, scrolling
 
 EMPTY = "Drop a scan here, or a probability map from any network."
+USE_IT = "Use it"
+OPEN_ANOTHER = "Open another…"
 
 
 class SegmentPage(Page):
@@ -153,18 +155,30 @@ class SegmentPage(Page):
             self._change("run a network", partial(make, path))
 
     def _open_prior(self) -> None:
-        def make(path: Path, work: SegmentWork, _: Progress) -> SegmentWork:
-            return work.with_prior(saved(path, Cohort), path.name)
+        def choose(cohort: Cohort, caption: str) -> None:
+            if cohort.several:
+                titles = [structure.deep.title for structure in cohort.structures]
+                title, agreed = QInputDialog.getItem(
+                    self.shell.parent, "Prior", "Its structure", titles, editable=False
+                )
+                if not agreed:
+                    return
+                cohort = cohort[title]
+                caption += f", {title.lower()}"
+            self._change("choose a study", lambda work, _: work.with_prior(cohort, caption))
+
+        def from_file(path: Path) -> Steps:
+            choose((yield partial(saved, path, Cohort)), path.name)
 
         # The study of this very project needs no file.
-        if isinstance(own := self.shell.document.workbook.study.cohort, Cohort):
-            answer = ask(self.shell.parent, "This project has a study of its own.", "Use it", "Open another…")
-            if answer == "Use it":
-                self._change("choose a study", lambda work, _: work.with_prior(own, "This project's study"))
-            if answer != "Open another…":
+        if (cohort := self.shell.document.workbook.study.cohort) is not None:
+            answer = ask(self.shell.parent, "This project has a study of its own.", USE_IT, OPEN_ANOTHER)
+            if answer == USE_IT:
+                choose(cohort, "This project's study")
+            if answer != OPEN_ANOTHER:
                 return
-        for path in self._choose("A saved study of this structure and side", "*.homolog"):
-            self._change("open a study", partial(make, path))
+        for path in self._choose("A saved study that has this structure and side", "*.homolog"):
+            self.shell.tasks.start(from_file(path))
 
     def fit(self, *, by_user: bool = True) -> None:
         def make(work: SegmentWork, progress: Progress) -> SegmentWork:

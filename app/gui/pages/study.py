@@ -11,7 +11,7 @@ from pathlib import Path
 from PyQt6.QtWidgets import QWidget
 
 from homolog.app.gui.actions import Handler
-from homolog.app.gui.outputs import write_brain_figure, write_many, write_pdf
+from homolog.app.gui.outputs import write_many, write_pdf, write_study_figure
 from homolog.app.gui.pages.page import Page
 from homolog.app.gui.pages.study_results import StudyResults
 from homolog.app.gui.pages.study_runs import StudyRuns
@@ -20,7 +20,6 @@ from homolog.app.gui.tasks import Steps
 from homolog.core.analysis.study.keys import JOINED_ID
 from homolog.core.analysis.study.loading import first_visit
 from homolog.core.analysis.study.result import Cohort
-from homolog.core.analysis.study.run import Finished
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import subject_sheet
 from homolog.core.analysis.study.variables import HEAD_SIZE
@@ -91,7 +90,7 @@ class StudyPage(Page):
             "Run": Handler(self.run, lambda: view.work.can_run),
             "Export": Handler(partial(self._write, self._export), has_cohort),
             "Report": Handler(partial(self._write, partial(write_pdf, self.shell, "study.pdf")), has_cohort),
-            "Score a subject": Handler(self.runs.score, lambda: isinstance(view.result, Cohort)),
+            "Score a subject": Handler(self.runs.score, lambda: view.structure),
         }
 
     def run(self, *, by_user: bool = True) -> None:
@@ -103,16 +102,16 @@ class StudyPage(Page):
             self.view.show_subject(self.view.result.ids[row])
 
     def save_figure(self) -> None:
-        if self.view.shows_all and self.view.brains is not None:
-            write_brain_figure(self.shell, self.view.brains, self.view.kind)
+        if self.view.shows_all and self.view.result is not None:
+            write_study_figure(self.shell, self.view.result, self.view.kind)
         else:
             super().save_figure()
 
-    def _write(self, write: Callable[[Finished], None]) -> None:
+    def _write(self, write: Callable[[Cohort], None]) -> None:
         if self.view.result is not None and self.may_use():
             write(self.view.result)
 
-    def _export(self, result: Finished) -> None:
+    def _export(self, result: Cohort) -> None:
         write_many(self.shell, partial(export_cohort, result))
 
     def _follow(self) -> None:
@@ -128,19 +127,22 @@ class StudyPage(Page):
         listed = (*study.covariates, *study.categorical, *study.consequence)
         named = filter(None, (study.group, study.predictor, study.person, *listed))
         offered = {heading_key(name): name for name in (*self._columns, *kept) if name != JOINED_ID}
-        if study.structures and work.table:
+        if (study.structures or study.label) and work.table:
             offered.setdefault(heading_key(HEAD_SIZE), HEAD_SIZE)
         offered |= {heading_key(name): name for name in named}
         self.form.fill(list(offered.values()), study)
         self.form.template.setText("Another study's: drop it" if work.templates else "Its own: choose another…")
         self.form.setEnabled(work.can_run)
         without = "New questions need no table." if work.can_run else "To run it again, open its table."
-        self._table_name.setText(work.table.name if work.table else without * bool(work.cohort))
+        if work.table is not None:
+            self._table_name.setText(work.table.name)
+        else:
+            self._table_name.setText(without if work.cohort else "")
 
     def _list(self, table: Path) -> Steps:
         sheet = yield partial(subject_sheet, table)
         if table == self.view.work.table:
-            self._columns = [own for own in sheet.headings if own != sheet.heading(*FILE_HEADINGS)]
+            self._columns = [heading for heading in sheet.headings if heading != sheet.heading(*FILE_HEADINGS)]
             self.preview.fill(Grid(sheet.headings, [cells for _, cells in sheet.rows]))
             self._follow()
 
@@ -161,7 +163,7 @@ class StudyPage(Page):
             visit, known = yield partial(first_visit, table, study)
             dialog = StructureDialog(visit, known, self.shell.parent, more_files=False)
             if dialog.exec():
-                label = ",".join(str(own.label) for own in dialog.chosen)
+                label = ",".join(str(structure.label) for structure in dialog.chosen)
                 # A name holds in every numbering.
                 label = dialog.chosen[0].name or label if len(dialog.chosen) == 1 else label
                 scheme = study.scheme if dialog.scheme.value == known else dialog.scheme.value

@@ -8,14 +8,14 @@ from PyQt6.QtWidgets import QTabWidget, QWidget
 
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
-from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.inspection import inspected
 from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.base.errors import InputError
 from homolog.core.view.study import StudyView
 from homolog.core.viz import cohort_views
-from homolog.widgets.panels.brains import BrainPanels
-from homolog.widgets.panels.cohort import CohortPanels
+from homolog.widgets.panels.structure import StructurePanels
+from homolog.widgets.panels.study import StudyPanels
 
 
 class StudyResults:
@@ -23,32 +23,32 @@ class StudyResults:
         self._shell = shell
         self._view = view
         self._tabs = tabs
-        self.whole: BrainPanels | None = None
-        self.panels: CohortPanels | None = None
+        self.whole: StudyPanels | None = None
+        self.panels: StructurePanels | None = None
         # What the tabs are of, and the subject whose files were last asked for.
-        self._brains: BrainCohort | None = None
-        self._cohort: Cohort | None = None
+        self._result: Cohort | None = None
+        self._structure: StructureCohort | None = None
         self._subject: str | None = None
         view.redrawn.connect(self._follow)
 
     def _follow(self) -> None:
         view = self._view
-        if view.cohort is not self._cohort:
-            self._cohort = view.cohort
+        if view.structure is not self._structure:
+            self._structure = view.structure
             self._remove(self.panels.pages if self.panels else {})
             self.panels = None
-            if view.cohort is not None:
-                self._shell.tasks.start(self._describe(view.cohort))
-        if view.brains is not self._brains:
-            self._show_whole(view.brains)
+            if view.structure is not None:
+                self._shell.tasks.start(self._describe(view.structure))
+        if view.result is not self._result:
+            self._show_whole(view.result)
         if view.subject != self._subject:
             self._subject = view.subject
             if view.subject is not None:
                 self._shell.tasks.start(self._inspect(view.subject))
         if self.whole is not None:
             self.whole.mark()
-        if self.panels is not None and view.cohort is not None and view.subject in view.cohort.ids:
-            self.panels.mark(view.cohort.ids.index(view.subject))
+        if self.panels is not None and view.structure is not None and view.subject in view.structure.ids:
+            self.panels.mark(view.structure.ids.index(view.subject))
 
     def _remove(self, pages: dict[str, QWidget]) -> None:
         for page in pages.values():
@@ -59,25 +59,22 @@ class StudyResults:
         for title, page in pages.items():
             self._tabs.addTab(page, title)
 
-    def _show_whole(self, brains: BrainCohort | None) -> None:
+    def _show_whole(self, result: Cohort | None) -> None:
         # Someone who is excluding subjects stays with their table.
         checking = self.whole is not None and self._tabs.currentWidget() is self.whole.pages["Subjects"]
-        self._brains = brains
+        self._result = result
         self._remove(self.whole.pages if self.whole else {})
-        self.whole = BrainPanels(brains, self._view) if brains else None
+        self.whole = StudyPanels(result, self._view) if result else None
         if self.whole is not None:
             self._add(self.whole.pages)
             self._tabs.setCurrentWidget(self.whole.pages["Subjects" if checking else "Findings"])
 
-    def _describe(self, cohort: Cohort) -> Steps:
+    def _describe(self, cohort: StructureCohort) -> Steps:
         thumbnails = yield lambda: [cohort_views.thumbnail(cohort, row) for row in range(len(cohort.ids))]
-        if cohort is self._view.cohort and self.panels is None:
-            self.panels = CohortPanels(cohort, thumbnails, alone=self._view.brains is None)
+        if cohort is self._view.structure and self.panels is None:
+            self.panels = StructurePanels(cohort, thumbnails)
             self.panels.chosen.connect(lambda row: self._view.show_subject(cohort.ids[row]))
-            self.panels.faced.connect(partial(self._view.turn_to, None))
             self._add(self.panels.pages)
-            if self._view.brains is None:
-                self._tabs.setCurrentIndex(1)
 
     def _inspect(self, name: str) -> Steps:
         view = self._view

@@ -10,21 +10,19 @@ from homolog.app.gui.readying import ready_study
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
 from homolog.app.study_log import study_log
-from homolog.core.analysis.study.normative import score_subject
+from homolog.core.analysis.study.normative import read_new_subject, score_subject
 from homolog.core.analysis.study.norms import offer_of
 from homolog.core.analysis.study.result import Cohort
-from homolog.core.analysis.study.run import Finished
-from homolog.core.anatomy.shape import Shape
-from homolog.core.base.errors import InputError, Question
+from homolog.core.analysis.study.structure import StructureCohort
+from homolog.core.base.errors import Question
 from homolog.core.base.progress import Progress
-from homolog.core.io.load import load
 from homolog.core.project.workbook import StudyWork
 from homolog.core.view.study import StudyView
 from homolog.widgets.dialogs import ask_mirror
 from homolog.widgets.patient_dialogs import NormsDialog
 
 
-def _answered(work: StudyWork, progress: Progress) -> Finished:
+def _answered(work: StudyWork, progress: Progress) -> Cohort:
     with study_log():
         return ready_study(work.answer(progress))
 
@@ -56,8 +54,8 @@ class StudyRuns:
                 )
                 self.start()
             return
-        # Norms are adjusted for the table's age and sex without being asked, and excluded people become their ids.
-        ran = replace(started.study, covariates=result.study.covariates, exclude=result.study.exclude)
+        # Excluded people become their ids.
+        ran = replace(started.study, exclude=result.study.exclude)
         # The form may have been edited meanwhile, and the table undone.
         now = self._view.work
         study = ran if now.study == before else now.study
@@ -70,22 +68,23 @@ class StudyRuns:
         return ask_mirror(self._shell.parent, question)
 
     def score(self) -> None:
-        def steps(cohort: Cohort, path: Path) -> Steps:
+        def steps(cohort: Cohort, structure: StructureCohort, path: Path) -> Steps:
+            name = structure.deep.name if cohort.several else None
             reading = (self._view.work.ran or cohort.study).common_reading
-            if not isinstance(shape := (yield partial(load, path, **reading)), Shape):
-                raise InputError(path, "it is a table", "Give a label volume or a mesh")
-            dialog = NormsDialog(shape.name, (yield partial(offer_of, cohort)), {}, None, self._shell.parent)
+            shape = yield partial(read_new_subject, cohort, path, name, reading)
+            dialog = NormsDialog(shape.name, (yield partial(offer_of, structure)), {}, None, self._shell.parent)
             if dialog.asks and not dialog.exec():
                 return
-            scoring = partial(score_subject, cohort, shape, dialog.values, against=dialog.against)
+            scoring = partial(score_subject, cohort, shape, dialog.values, structure=name, against=dialog.against)
             try:
                 found = yield scoring
             except Question as question:
                 if (mirror := self._ask_mirror(question)) is None:
                     return
                 found = yield partial(scoring, mirror=mirror)
-            if cohort is self._view.cohort:
+            if structure is self._view.structure:
                 self._view.show_score(shape.name, found)
 
-        if (cohort := self._view.cohort) and (paths := self._shell.places.choose_files("The new subject", one=True)):
-            self._shell.tasks.start(steps(cohort, paths[0]))
+        if (cohort := self._view.result) and (structure := self._view.structure):
+            for path in self._shell.places.choose_files("The new subject", one=True):
+                self._shell.tasks.start(steps(cohort, structure, path))

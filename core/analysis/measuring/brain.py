@@ -121,7 +121,7 @@ def read_brain(subject: Subject, structures: Sequence[Deep], reuse: Reuse, progr
     if len(set(years)) < len(years):
         raise InputError("visits", "two have the same date", "Give each a different date or age, or none")
     labellings = [visit.labelling for visit in visits]
-    labels = list(map(required_labels, labellings))
+    labels = [required_labels(labelling, structures) for labelling in labellings]
 
     def series_of(deep: Deep) -> Series:
         # A file's name may hold a date or a patient's name, and these words go into exports.
@@ -132,6 +132,7 @@ def read_brain(subject: Subject, structures: Sequence[Deep], reuse: Reuse, progr
         return Series(deep, tuple(delineations))
 
     last = labellings[-1]
+    is_whole = len(labels[-1].keys() & EVERY_DEEP) >= FEWEST_OF_WHOLE_BRAIN
     heads = [fit_heads(labelling.head, labellings[0].head) for labelling in labellings[1:]]
     return Brain(
         series={series.deep: series for series in progress.map(series_of, structures, "Measuring the volumes")},
@@ -140,7 +141,7 @@ def read_brain(subject: Subject, structures: Sequence[Deep], reuse: Reuse, progr
         reflection=head_reflection(last.head) if last.volume.oriented else None,
         upright=upright_pose(last),
         checks=tuple(_visit_checks(visits, labels, heads)),
-        expected=frozenset(EVERY_DEEP) if len(labels[-1]) >= FEWEST_OF_WHOLE_BRAIN else deep_names(last),
+        expected=frozenset(EVERY_DEEP) if is_whole else deep_names(last),
     )
 
 
@@ -155,7 +156,7 @@ def _delineation(deep: Deep, labelling: Labelling, labels: list[Structure], name
         faults = [check for check in shape_checks(shape, f"its label at {name}") if check.level != "good"]
         return Delineation(label, True, shape, "", tuple(map(as_sentence, faults)))
 
-    if obstacle := labelling.obstacle_to(deep.kind, deep.side):
+    if obstacle := labelling.obstacle_to(deep.key, deep.side):
         return without_shape("segment", obstacle, f"At {name} {obstacle}.", labelled=True)
     if not labels:
         return without_shape("absent", f"it has no {deep.name}", f"It is absent at {name}.", labelled=False)

@@ -11,7 +11,7 @@ from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.measuring.rescans import repeatability_of
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.patient.run import examine
-from homolog.core.analysis.study.brains import BrainCohort
+from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.labelling import Label
 from homolog.core.anatomy.subject import Subject
 from homolog.core.base.errors import InputError, expect
@@ -24,7 +24,7 @@ def examine_patient(
     dates: Sequence[Any] = (),
     *,
     scheme: str | Path | None = None,
-    norms: BrainCohort | None = None,
+    norms: Cohort | None = None,
     against: str | None = None,
     values: Mapping[str, str | float] | None = None,
     repeatability: Repeatability | float | str | Path | None = None,
@@ -44,8 +44,8 @@ def examine_patient(
         For each visit its date or age. Without them the visits are taken in their order, and have no yearly rate.
     scheme : str or path, optional
         The numbering of the labels, if it is not recognised.
-    norms : BrainCohort, optional
-        Your own controls, from `study_cohort` with `structures`, or from `open_project`.
+    norms : Cohort, optional
+        Your own controls, any study of deep structures from `study_cohort` or from `open_project`.
     against : str, optional
         The controls among the norms: a group, "COLUMN=GROUP", or "all". Unset, it is asked for unless they are certain.
     values : dict, optional
@@ -67,7 +67,7 @@ def examine_patient(
     -------
     Patient
     """
-    expect("norms", norms, BrainCohort, type(None))
+    expect("norms", norms, Cohort, type(None))
     if values is not None and not hasattr(values, "keys"):
         raise InputError("values", "they have no names", 'Give them like {"age": 70}')
     if isinstance(visits, Subject) and (len(dates) or len(images) or scheme is not None):

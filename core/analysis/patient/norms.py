@@ -12,11 +12,12 @@ from homolog.core.analysis.measuring.brain import Brain
 from homolog.core.analysis.measuring.measure import Measurement
 from homolog.core.analysis.measuring.result import NormativeScore, StructureResult
 from homolog.core.analysis.quality.shapes import fit_checks
-from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.controls import AGE, choose_controls, role_of
-from homolog.core.analysis.study.loading import Loaded
+from homolog.core.analysis.study.loading import SubjectSurface
 from homolog.core.analysis.study.normative import match_to_cohort
 from homolog.core.analysis.study.norms import Norms, Values, adjusted_for, measures_head, value_of
+from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.variables import MEASURED_HEAD
 from homolog.core.anatomy.deep import Deep
 from homolog.core.anatomy.head_size import head_millilitres
@@ -107,7 +108,10 @@ class BrainNorms:
         if (score := result.normative) is None or parcellated is None or parcellated.remnant is not None:
             return result
         norms = self.structures[result.deep]
-        subject = Loaded.of(parcellated.shape, "it", pose=measured.brain.upright)
+        # A patient's surface has none of the vertices that such meshes share.
+        if norms.cohort.study.corresponded:
+            return result
+        subject = SubjectSurface.of(parcellated.shape, "it").set_upright(measured.brain.upright)
         try:
             key = "norms", parcellated.shape, norms.cohort.template.key
             match = measured.reuse.get(key, lambda: match_to_cohort(norms.cohort, subject))
@@ -120,7 +124,7 @@ class BrainNorms:
             return result
         heights, z, oddness = norms.departures(match.points, keep_size=True)
         surface = parcellated.shape.surface
-        closest = KDTree(match.points).query(subject.scanned.vertices)[1]
+        closest = KDTree(match.points).query(subject.bare.vertices)[1]
         heights, z = (surface.smooth(values[closest], 2) for values in (heights, z))
         expected = surface.with_vertices(
             surface.vertices - heights[:, None] * surface.smooth(surface.vertex_normals, 4)
@@ -129,17 +133,19 @@ class BrainNorms:
         return replace(result, norms_map=parcellated.surface_map(z, expected), normative=score)
 
 
-def fitting_norms(saved: BrainCohort, brain: Brain, last: Visit, given: Values, against: str | None) -> BrainNorms:
+def fitting_norms(saved: Cohort, brain: Brain, last: Visit, given: Values, against: str | None) -> BrainNorms:
     """Refuses norms of another numbering, and uses none that do not cover the patient's values at the `last` visit."""
-    _check_kinship(saved, brain)
-    controls = choose_controls(saved.fullest, against)
+    shared = _shared_structures(saved, brain)
+    controls = choose_controls(saved.most_complete, against)
     values = _with_known_values(given, saved, last)
-    offered = {
-        structure.deep: Norms.of(structure.cohort, controls, values)
-        for structure in saved.structures
-        if brain.series[structure.deep].last is not None
-    }
-    columns = [column.name for column in adjusted_for(saved.fullest)]
+    offered = {}
+    for structure in shared:
+        if brain.series[structure.deep].last is not None:
+            norms = Norms.of(structure, controls, values)
+            offered[structure.deep] = norms.only(np.isfinite(norms.volumes))
+    unnumbered = sum(structure.label is None for structure in shared)
+    method = "The norms do not show how they were labelled. They hold only if the patient was labelled in the same way."
+    columns = [column.name for column in adjusted_for(saved.most_complete)]
     unused = [name for name, value in given.items() if not any(value_of(column, {name: value}) for column in columns)]
     fitting = {
         deep: norms for deep, norms in offered.items() if len(norms.rows) >= FEWEST_PEOPLE + len(norms.covariates)
@@ -147,6 +153,7 @@ def fitting_norms(saved: BrainCohort, brain: Brain, last: Visit, given: Values, 
     small = [deep.name for deep in offered if deep not in fitting]
     checks = [
         *(check for norms in offered.values() for check in norms.checks() if check.level != "good"),
+        Check("norms_method", unnumbered, (0, None), method),
         Check("unused_value", len(unused), (0, None), f"The norms lack {listed(unused)}, so cannot allow for it."),
         Check("few_norms", len(small), (0, None), f"The norms have too few people for: {listed(small)}."),
     ]
@@ -157,7 +164,7 @@ def fitting_norms(saved: BrainCohort, brain: Brain, last: Visit, given: Values, 
     return BrainNorms(fitting, tuple({check.reason: check for check in checks}.values()))
 
 
-def _with_known_values(given: Values, saved: BrainCohort, last: Visit) -> Values:
+def _with_known_values(given: Values, saved: Cohort, last: Visit) -> Values:
     """With the age that the last visit was given as, and the head size of its labels if the norms' is of theirs.
 
     An age among the values wins, as it can be in the unit of the norms.
@@ -165,21 +172,26 @@ def _with_known_values(given: Values, saved: BrainCohort, last: Visit) -> Values
     values = dict(given)
     if last.age is not None and not value_of(AGE, given):
         values[AGE] = last.age
-    if measures_head(saved.fullest) and np.isfinite(size := head_millilitres(last.labelling)):
+    if measures_head(saved.most_complete) and np.isfinite(size := head_millilitres(last.labelling)):
         values[MEASURED_HEAD] = size
     return values
 
 
-def _check_kinship(saved: BrainCohort, brain: Brain) -> None:
-    shared = [structure for structure in saved.structures if brain.series[structure.deep].label is not None]
+def _shared_structures(saved: Cohort, brain: Brain) -> list[StructureCohort]:
+    deep = [structure for structure in saved.structures if structure.deep in brain.series]
+    if not deep:
+        cause = "the study has none of the 16 deep structures by its name and side"
+        raise InputError("norms", cause, "Give one of whole label volumes, with `structures`")
+    shared = [structure for structure in deep if brain.series[structure.deep].label is not None]
     if not shared:
         raise InputError("norms", "the patient's labels have none of their structures", "Give other norms")
     for structure in shared:
-        if (label := brain.series[structure.deep].label) != structure.label:
+        if structure.label not in (None, label := brain.series[structure.deep].label):
             cause = (
                 f"they have another numbering: the {structure.deep.name} is {structure.label} there and {label} here"
             )
             raise InputError("norms", cause, "Give norms that were labelled by the same method as the patient")
+    return shared
 
 
 def _chart(norms: Norms) -> tuple[float, np.ndarray, np.ndarray]:

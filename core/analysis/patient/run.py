@@ -12,8 +12,8 @@ from homolog.core.analysis.measuring.reuse import Reuse
 from homolog.core.analysis.patient.norms import BrainNorms, fitting_norms
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.patient.scan import with_scan
-from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.norms import Values
+from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.deep import EVERY_DEEP, KINDS, SIDES, Deep
 from homolog.core.anatomy.subject import Subject
 from homolog.core.base.errors import InputError
@@ -26,7 +26,7 @@ VOLUMES_SHARE = 0.15
 def examine(
     subject: Subject,
     noise: Repeatability,
-    norms: BrainCohort | None,
+    norms: Cohort | None,
     values: Values,
     progress: Progress,
     against: str | None = None,

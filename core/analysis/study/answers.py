@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from homolog.core.analysis.study.brains import BrainCohort, StructureCohort, StructureKey
 from homolog.core.analysis.study.confounders import Tested, confounder_checks
 from homolog.core.analysis.study.discrimination import discrimination
 from homolog.core.analysis.study.loading import too_few
@@ -15,6 +14,7 @@ from homolog.core.analysis.study.members import Members
 from homolog.core.analysis.study.modelling import modelled
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.settings import Study
+from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS
 from homolog.core.analysis.study.variables import both_sides, compares_sides, read_variables
 from homolog.core.anatomy.deep import Deep
@@ -47,7 +47,7 @@ class _Question:
     def of(cls, structures: Sequence[Members], study: Study) -> _Question:
         sheet = structures[0].sheet
         assert sheet is not None
-        present = {name for own in structures for name in own.ids}
+        present = {name for members in structures for name in members.ids}
         sheet = sheet.only([row for row, name in enumerate(sheet.ids) if name in present])
         problems: list[str] = []
         variables = read_variables(sheet, study, problems)
@@ -64,16 +64,16 @@ class _Question:
         first = len(self.rows) if self.by_side and members.side == "left" else 0
         return first + np.array([self.rows[name] for name in members.ids])
 
-    def modelled(self, members: Members, progress: Progress) -> Cohort:
+    def modelled(self, members: Members, progress: Progress) -> StructureCohort:
         rows = self.rows_of(members)
         # One side alone has one level of `side`, but its contrasts are still those of both.
         variables = self.variables.sliced(rows) if self.by_side else self.variables.only(rows)
         return modelled(members, self.study, variables, progress)
 
-    def mapped_rows(self, *cohorts: Cohort) -> np.ndarray:
+    def mapped_rows(self, *cohorts: StructureCohort) -> np.ndarray:
         return np.concatenate([self.rows_of(cohort)[cohort.in_maps] for cohort in cohorts])
 
-    def observed(self, cohort: Cohort, twin: Cohort | None = None) -> Observed:
+    def observed(self, cohort: StructureCohort, twin: StructureCohort | None = None) -> Observed:
         """With a `twin`, its mirrored subjects follow the cohort's own."""
         both = [cohort, twin] if twin else [cohort]
         space = cohort.space
@@ -98,97 +98,72 @@ class _Question:
             all_volumes=Volumes(self.variables.only(sized), self.people[sized], millilitres),
         )
 
-    def confounders(self, tests: Sequence[Tested]) -> list[Check]:
-        return confounder_checks(self.sheet, self.study, self.variables, tests)
-
     def resamples(self) -> Resamples:
         return Resamples.draw(self.people.max() + 1, self.study.permutations, np.random.default_rng(self.study.seed))
 
 
-def answered(members: Members, study: Study, progress: Progress) -> Cohort:
-    members = members.without(study.exclude)
-    if len(members.ids) < FEWEST_SUBJECTS:
-        raise too_few("study", len(members.ids), members.left_out)
-    question = _Question.of([members], study)
-    cohort = question.modelled(members, progress.between(0, MODELLING_SHARE))
-    if cohort.variables.tested is None:
-        return cohort
-    own = question.observed(cohort)
-    design = comparison(own.variables, within=is_within(own.variables))
-    testing = progress.between(MODELLING_SHARE, 1)
-    (found,) = find_effects(
-        [own], question.resamples(), testing, within=design.within_person, correction=study.correction
-    )
-    rng = np.random.default_rng([study.seed, 1])
-    spread_too = distribution_p(own.variables, design, own.values, own.mean.vertex_areas, study.permutations, rng)
-    confounders = question.confounders([Tested(own, question.mapped_rows(cohort), found)])
-    return replace(
-        cohort,
-        study_checks=(*confounders, *cohort.study_checks),
-        finding=replace(found, distribution_p=spread_too),
-        discrimination=discrimination([own], question.variables, rng) if study.classify else None,
-    )
-
-
-def answered_brains(
-    structures: Mapping[StructureKey, Members], left_out: dict[str, str], study: Study, progress: Progress
-) -> BrainCohort:
-    included = {key: own.without(study.exclude) for key, own in structures.items()}
-    enough = {key: own for key, own in included.items() if len(own.ids) >= FEWEST_SUBJECTS}
+def answered(structures: Sequence[Members], left_out: dict[str, str], study: Study, progress: Progress) -> Cohort:
+    """`left_out` has the reasons for the structures that have no members."""
+    included = [members.without(study.exclude) for members in structures]
+    enough = [members for members in included if len(members.ids) >= FEWEST_SUBJECTS]
     if not enough:
-        first = next(iter(included.values()))
-        raise too_few("study", len(first.ids), first.left_out)
-    left_out = left_out | {key[0].title: "too few subjects have it" for key in included if key not in enough}
-    question = _Question.of(list(enough.values()), study)
+        raise too_few("study", len(included[0].ids), included[0].left_out)
+    left_out = left_out | {
+        members.deep.title: "too few subjects have it" for members in included if members not in enough
+    }
+    question = _Question.of(enough, study)
     models = progress.between(0, MODELLING_SHARE).map(
-        lambda own: question.modelled(own, progress.inner()), enough.values(), "Modelling the structures"
+        lambda members: question.modelled(members, progress.inner()), enough, "Modelling the structures"
     )
-    cohorts = {deep: cohort for (deep, _), cohort in zip(enough, models, strict=True)}
+    cohorts = {cohort.deep: cohort for cohort in models}
     told_apart = None
     if question.variables.tested is not None:
-        observed = _tested(question, cohorts, progress.between(MODELLING_SHARE, 1))
-        if study.classify:
-            told_apart = discrimination(observed, question.variables, np.random.default_rng([study.seed, 1]))
-    found = tuple(StructureCohort(deep, label, cohorts[deep]) for deep, label in enough)
-    return BrainCohort(found, left_out, told_apart, question.by_side)
+        rng = np.random.default_rng([study.seed, 1])
+        observed = _tested(question, cohorts, rng, progress.between(MODELLING_SHARE, 1))
+        told_apart = discrimination(observed, question.variables, rng) if study.classify else None
+    return Cohort(tuple(cohorts.values()), left_out, told_apart, question.by_side)
 
 
-def _tested(question: _Question, cohorts: dict[Deep, Cohort], progress: Progress) -> list[Observed]:
+def _tested(
+    question: _Question, cohorts: dict[Deep, StructureCohort], rng: np.random.Generator, progress: Progress
+) -> list[Observed]:
     """Gives each of the `cohorts` its finding, or the reason why it has none. Compared sides share one finding."""
+    study = question.study
     within = is_within(question.variables)
 
-    def sides(deep: Deep) -> list[Cohort]:
+    def sides(deep: Deep) -> list[StructureCohort]:
         return [cohorts[deep], cohorts[deep.twin]] if question.by_side else [cohorts[deep]]
 
-    def observed(deep: Deep) -> Observed | str:
-        if question.by_side and deep.twin not in cohorts:
-            return "the other side is not in the study"
-        own = question.observed(*sides(deep))
+    def observed_or_obstacle(deep: Deep) -> Observed | str:
+        if question.by_side and (deep.side is None or deep.twin not in cohorts):
+            return "the study has no other side of it"
+        observed = question.observed(*sides(deep))
         try:
-            comparison(own.variables, within=within)
+            comparison(observed.variables, within=within)
         except InputError as error:
             return f"{error.subject}: {error.cause}"
-        return own if own.variables.contrasts == question.variables.contrasts else "a whole group lacks it"
+        return observed if observed.variables.contrasts == question.variables.contrasts else "a whole group lacks it"
 
-    leading = [deep for deep in cohorts if not question.by_side or deep.side == "left" or deep.twin not in cohorts]
-    every = dict(zip(leading, progress.map(observed, leading), strict=True))
-    testable = {deep: own for deep, own in every.items() if isinstance(own, Observed)}
+    leading = [deep for deep in cohorts if not (question.by_side and deep.side == "right" and deep.twin in cohorts)]
+    every = dict(zip(leading, progress.map(observed_or_obstacle, leading), strict=True))
+    testable = {deep: observed for deep, observed in every.items() if isinstance(observed, Observed)}
     reasons = {deep: f"It could not be tested: {why}." for deep, why in every.items() if isinstance(why, str)}
     if not testable:
         refuse("study", [f"{deep.title}. {why}" for deep, why in reasons.items()][:3])
-    correction = question.study.correction
     structures = list(testable.values())
-    findings = find_effects(
-        structures, question.resamples(), progress, within=within, correction=correction, with_volumes=True
-    )
+    findings = find_effects(structures, question.resamples(), progress, within=within, correction=study.correction)
+    # It is not corrected, and so is not offered among several.
+    if len(structures) == 1:
+        (only,) = structures
+        design = comparison(only.variables, within=within)
+        p = distribution_p(only.variables, design, only.values, only.mean.vertex_areas, study.permutations, rng)
+        findings = [replace(findings[0], distribution_p=p)]
     found = dict(zip(testable, findings, strict=True))
-    confounders = question.confounders(
-        [Tested(testable[deep], question.mapped_rows(*sides(deep)), finding) for deep, finding in found.items()]
-    )
+    tests = [Tested(testable[deep], question.mapped_rows(*sides(deep)), finding) for deep, finding in found.items()]
+    confounders = confounder_checks(question.sheet, study, question.variables, tests)
     for deep, finding in found.items():
-        for side in (deep, deep.twin) if question.by_side else (deep,):
-            checks = (*confounders, *cohorts[side].study_checks)
-            cohorts[side] = replace(cohorts[side], finding=finding, study_checks=checks)
+        for cohort in sides(deep):
+            cohorts[cohort.deep] = replace(cohort, finding=finding, study_checks=(*confounders, *cohort.study_checks))
     for deep, why in reasons.items():
         untested = Check("untested", 1, (0, None), why)
         cohorts[deep] = replace(cohorts[deep], study_checks=(untested, *cohorts[deep].study_checks))

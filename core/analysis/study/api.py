@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from homolog.core.analysis.study.brains import BrainCohort
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.run import ask, run_study, templates_of
 from homolog.core.analysis.study.settings import Study
@@ -55,20 +54,20 @@ def study_cohort(
     units: str | None = NOT_GIVEN,
     layer: int | str | None = NOT_GIVEN,
     seed: int = NOT_GIVEN,
-    template: Cohort | BrainCohort | Templates | None = None,
+    template: Cohort | Templates | None = None,
     cache: str | Path | None = None,
     scheduler: str | None = None,
     progress: Reporter = None,
-) -> Any:
+) -> Cohort:
     """Match, model and test the subjects of a table.
 
     Parameters
     ----------
-    table : path, data frame, Cohort or BrainCohort
+    table : path, data frame or Cohort
         With the columns id and file. A frame's files are relative to the working folder, or anything that `load` takes.
         A finished study is asked again, without its files, with the options that are given.
     {options}
-    template : Cohort, BrainCohort or Templates, optional
+    template : Cohort or Templates, optional
         Another study, or its exported template.homolog from `open_project`, whose vertices this one will share.
     cache : path, optional
         The folder of cached matches.
@@ -79,12 +78,12 @@ def study_cohort(
 
     Returns
     -------
-    Cohort or, with `structures`, BrainCohort
+    Cohort
     """
     arguments = locals()
     given = {name: arguments[name] for name in options_of(Study) if arguments[name] is not NOT_GIVEN}
-    expect("template", template, Cohort, BrainCohort, Templates, type(None))
-    if isinstance(table, Cohort | BrainCohort):
+    expect("template", template, Cohort, Templates, type(None))
+    if isinstance(table, Cohort):
         if template is not None:
             raise InputError("template", "a finished study has been matched already", "Run it again from its table")
         return ask(table, table.study.asking(given), Progress.of(progress))

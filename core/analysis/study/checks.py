@@ -11,10 +11,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from homolog.core.analysis.quality.shapes import fit_checks, sides_check, size_check
-from homolog.core.analysis.study.loading import Loaded
+from homolog.core.analysis.study.loading import SubjectSurface
 from homolog.core.analysis.study.members import Members
 from homolog.core.analysis.study.repeats import HeadFitter
-from homolog.core.analysis.study.template_matches import Scanned
+from homolog.core.analysis.study.template_matches import BareSurface
 from homolog.core.analysis.study.variables import person_column
 from homolog.core.anatomy.heads import HeadFit
 from homolog.core.anatomy.names import Side
@@ -33,7 +33,7 @@ SPOILING_SHARE = 0.1
 
 
 def subject_checks(
-    subject: Loaded, match: SubjectMatch, usual_size: float, side: Side | None, *, confirmed: bool = False
+    subject: SubjectSurface, match: SubjectMatch, usual_size: float, side: Side | None, *, confirmed: bool = False
 ) -> Iterator[Check]:
     """Of a member of a cohort, or of a new subject that is scored against it."""
     yield from subject.checks
@@ -43,9 +43,11 @@ def subject_checks(
     yield from fit_checks(match.quality, subject.name, "the template", to_mean=True, confirmed=confirmed)
 
 
-def head_fits(subjects: list[Loaded], fit_heads: HeadFitter) -> tuple[int, list[HeadFit | None]]:
+def head_fits(subjects: list[SubjectSurface], fit_heads: HeadFitter) -> tuple[int, list[HeadFit | None]]:
     """The row of a typical head, and each subject's head laid on it."""
-    heads = {row: own.head for row, own in enumerate(subjects) if own.head is not None and not own.mirrored}
+    heads = {
+        row: subject.head for row, subject in enumerate(subjects) if subject.head is not None and not subject.mirrored
+    }
     candidates = sorted(heads, key=lambda row: sha256(heads[row].centroids.tobytes()).digest())[:ANCHOR_CANDIDATES]
 
     def usual_gap(row: int) -> float:
@@ -53,22 +55,22 @@ def head_fits(subjects: list[Loaded], fit_heads: HeadFitter) -> tuple[int, list[
         return float(np.median([1 if fit is None else fit.gap for fit in fits]))
 
     anchor = min(candidates, key=usual_gap, default=0)
-    return anchor, [fit_heads(own.head, subjects[anchor].head) for own in subjects]
+    return anchor, [fit_heads(subject.head, subjects[anchor].head) for subject in subjects]
 
 
 def member_checks(
-    subjects: list[Loaded],
+    subjects: list[SubjectSurface],
     matches: list[SubjectMatch],
-    template: Scanned,
+    template: BareSurface,
     side: Side | None,
     anchor: int,
     heads: list[HeadFit | None],
 ) -> tuple[tuple[Check, ...], ...]:
-    usual_size = float(np.median([own.size for own in subjects]))
+    usual_size = float(np.median([subject.size for subject in subjects]))
     target = matches[anchor].points
 
-    def checks(subject: Loaded, match: SubjectMatch, head: HeadFit | None) -> Iterator[Check]:
-        confirmed = subject.scanned.upright and template.upright
+    def checks(subject: SubjectSurface, match: SubjectMatch, head: HeadFit | None) -> Iterator[Check]:
+        confirmed = subject.bare.upright and template.upright
         if head is not None:
             confirmed = confirmed or head.confirms(Similarity(*kabsch(match.points, target, np.ones(len(target)))))
             renumbered = head.labels[0] == head.labels[1] and not head.one_numbering
@@ -78,7 +80,7 @@ def member_checks(
             yield Check("other_structure", float(other), (0, None), f"{subject.name} is labelled as another structure.")
         yield from subject_checks(subject, match, usual_size, side, confirmed=confirmed)
 
-    return tuple(tuple(checks(*own)) for own in zip(subjects, matches, heads, strict=True))
+    return tuple(tuple(checks(*member)) for member in zip(subjects, matches, heads, strict=True))
 
 
 def study_checks(names: list[str], members: tuple[tuple[Check, ...], ...], variables: Variables) -> Iterator[Check]:
@@ -96,7 +98,7 @@ def study_checks(names: list[str], members: tuple[tuple[Check, ...], ...], varia
         ]
         yield Check(code, len(failing) / len(names), (0, share if tested else None), f"{cause}: {listed(failing)}.")
     people = variables.people(len(names))
-    for groups in (own for own in variables.term if own.levels):
+    for groups in (variable for variable in variables.term if variable.levels):
         sizes = Counter(groups.levels[code] for code, _ in set(zip(groups.values, people, strict=True)))
         level, size = min(sorted(sizes.items()), key=lambda group: group[1])
         reason = f'The group "{level}" has only {size} people, too few for p to be exact if its spread differs.'

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from homolog.core.analysis.study.columns import BLANKS, read_variable
-from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.variables import reference_group
 from homolog.core.anatomy.names import name_words
 from homolog.core.base.errors import InputError, Question, listed
@@ -45,7 +45,7 @@ class Controls:
         """As the user would ask for them."""
         return EVERYONE if self.column is None else f"{self.column}={self.group}"
 
-    def among(self, cohort: Cohort) -> np.ndarray:
+    def among(self, cohort: StructureCohort) -> np.ndarray:
         """Whether each subject of the cohort is one of them."""
         if self.column is None:
             return np.ones(len(cohort.ids), bool)
@@ -60,7 +60,7 @@ def role_of(name: str) -> str | None:
     return ROLES.get(heading_key(name)) or (AGE if name_words(name)[:1] == [AGE] else None)
 
 
-def study_columns(cohort: Cohort) -> dict[str, Variable]:
+def study_columns(cohort: StructureCohort) -> dict[str, Variable]:
     """The model's columns, and then the others that the study has kept. What is not known is NaN, or the code -1."""
     columns = {variable.name: variable for variable in cohort.variables.every}
     if (sheet := cohort.sheet) is None:
@@ -82,7 +82,7 @@ def study_columns(cohort: Cohort) -> dict[str, Variable]:
     return columns
 
 
-def usual_adjustments(cohort: Cohort) -> list[Variable]:
+def usual_adjustments(cohort: StructureCohort) -> list[Variable]:
     """The study's columns of age, sex and head size, at most one of each. Half of its subjects must have a value."""
     found: dict[str, Variable] = {}
     # A column that is called just "age" wins over "age at scan".
@@ -97,7 +97,7 @@ def is_known(column: Variable) -> np.ndarray:
     return column.values >= 0 if column.levels else np.isfinite(column.values)
 
 
-def _groupings(cohort: Cohort) -> dict[str, Variable]:
+def _groupings(cohort: StructureCohort) -> dict[str, Variable]:
     """The columns that part the subjects into groups, but for their sex. The tested one comes first."""
     groupings = {}
     for name, column in study_columns(cohort).items():
@@ -114,12 +114,12 @@ def _groupings(cohort: Cohort) -> dict[str, Variable]:
     return groupings
 
 
-def possible_controls(cohort: Cohort) -> list[Controls]:
+def possible_controls(cohort: StructureCohort) -> list[Controls]:
     groupings = [groups for groups in _groupings(cohort).values() if len(groups.levels) > 1]
     return [Controls(), *(Controls(groups.name, level) for groups in groupings for level in groups.levels)]
 
 
-def choose_controls(cohort: Cohort, against: str | None) -> Controls:
+def choose_controls(cohort: StructureCohort, against: str | None) -> Controls:
     """`against` is a group, COLUMN=GROUP, "all", or None if they are to be certain."""
     groupings = _groupings(cohort)
     if against is not None:

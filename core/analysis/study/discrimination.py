@@ -40,12 +40,16 @@ def discrimination(structures: Sequence[Observed], variables: Variables, rng: np
     seed = rng.integers(2**31)
 
     def by(features: list[np.ndarray]) -> Classification:
-        gram = sum(_gram(own, values, len(groups)) for own, values in zip(structures, features, strict=True))
+        gram = sum(
+            _gram(structure, values, len(groups)) for structure, values in zip(structures, features, strict=True)
+        )
         return classify(np.asarray(gram)[np.ix_(rows, rows)], groups[rows] > 0, nuisance, np.random.default_rng(seed))
 
-    surface = by([own.values * np.sqrt(own.mean.vertex_areas) for own in structures])
-    closed = all(np.isfinite(own.volumes).all() for own in structures)
-    return Discrimination(surface, by([np.log(own.volumes)[:, None] for own in structures]) if closed else None)
+    surface = by([structure.values * np.sqrt(structure.mean.vertex_areas) for structure in structures])
+    closed = all(np.isfinite(structure.volumes).all() for structure in structures)
+    return Discrimination(
+        surface, by([np.log(structure.volumes)[:, None] for structure in structures]) if closed else None
+    )
 
 
 def _gram(structure: Observed, values: np.ndarray, count: int) -> np.ndarray:

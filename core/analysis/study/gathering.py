@@ -1,94 +1,204 @@
-"""From the subjects' surfaces to their matches, each with its checks."""
+"""From the table to each structure's members: their surfaces matched to its template, with their checks."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
 from homolog.core.analysis.study import checks, repeats, template_matches
 from homolog.core.analysis.study.cache import Cache
-from homolog.core.analysis.study.loading import Loaded, usual_side
+from homolog.core.analysis.study.loading import (
+    Reading,
+    SubjectSurface,
+    Wanted,
+    check_subjects,
+    on_one_side,
+    read_files,
+    too_few,
+    usual_side,
+)
 from homolog.core.analysis.study.members import Members, reflected
 from homolog.core.analysis.study.repeats import HeadFitter
-from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS
-from homolog.core.analysis.study.template_matches import Scanned
+from homolog.core.analysis.study.settings import Study
+from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, SubjectTable
+from homolog.core.analysis.study.template_matches import BareSurface
 from homolog.core.analysis.study.templates import Templates
+from homolog.core.anatomy.deep import check_names, structures_named
 from homolog.core.anatomy.heads import fit_heads
 from homolog.core.anatomy.names import common_title
+from homolog.core.base.errors import InputError
 from homolog.core.base.progress import Progress
-from homolog.core.base.sources import Source
+from homolog.core.base.sources import Source, sources_of
 from homolog.core.geometry.surface import dots
 from homolog.core.io.sheets import Sheet
 from homolog.core.registration.maps import SubjectMatch
 from homolog.core.stats import kendall
 from homolog.core.stats.shape_space import ShapeSpace
 
+READING_SHARE = 0.15
+TEMPLATE_SHARE = 0.2
+Surfaces = dict[Wanted, list[SubjectSurface]]
+
 
 @dataclass(frozen=True, eq=False)
 class Matching:
-    """Where the matches are kept and made, and another study's `templates`, if they are to be used."""
+    """Where the `study`'s matches are kept and made, and another study's `templates`, if they are to be used."""
 
+    study: Study
     cache: Cache
     scheduler: str | None = None
     templates: Templates | None = None
     # All structures of a volume have one head, which is fitted once.
     fit_heads: HeadFitter = field(default_factory=lambda: cache(fit_heads))
 
-    def matches(self, loaded: list[Loaded], template: Scanned, progress: Progress) -> list[SubjectMatch | str]:
-        scanned = [own.scanned for own in loaded]
-        return template_matches.match_subjects(scanned, template, self.cache, self.scheduler, progress)
+    def match(self, table: SubjectTable, progress: Progress) -> tuple[list[Members], dict[str, str]]:
+        """Also gives, by title, why any structure that was asked for is left out."""
+        if self.templates is not None and self.study.corresponded:
+            raise InputError("template", "meshes that correspond already are not matched", "Leave one of them out")
+        readings = read_files(table, self.study, progress.between(0, READING_SHARE))
+        wanted = self._wanted(readings)
+        table = table.with_head_sizes([reading.head_size for reading in readings], self.study)
+        surfaces = self._surfaces(table, readings, wanted)
+        templates = self._borrowed(surfaces)
+        sheet = table.kept_sheet(self.study)
+        sources = sources_of(table.path, *(file for file in table.files if isinstance(file, Path)))
+        missing = {
+            deep: {
+                name: reading.obstacle_to(deep)
+                for name, reading in zip(table.ids, readings, strict=True)
+                if deep not in reading.surfaces
+            }
+            for deep in wanted
+        }
+        matched = {}
+        for number, (deep, subjects) in enumerate(surfaces.items()):
+            share = progress.between(READING_SHARE, 1).between(number / len(surfaces), (number + 1) / len(surfaces))
+            if deep not in templates:
+                templates |= self._estimated(deep, surfaces, share.between(0, TEMPLATE_SHARE))
+            matches = self._matches(subjects, templates[deep], share.between(TEMPLATE_SHARE, 1))
+            if members := self._gathered(sheet, subjects, templates[deep], matches, missing[deep], sources):
+                matched[deep] = replace(members, structure=deep.title, side=deep.side) if deep else members
+        if not matched:
+            raise too_few(table.path, len(table.ids) - len(missing[wanted[0]]), missing[wanted[0]])
+        left_out = {deep.title: "too few subjects have it" for deep in wanted if deep and deep not in matched}
+        return list(matched.values()), left_out
 
-    def gathered(
+    def _wanted(self, readings: list[Reading]) -> tuple[Wanted, ...]:
+        if not self.study.structures:
+            return (None,)
+        offered = {name for reading in readings for name in reading.label_names}
+        check_names(self.study.structures, offered)
+        return structures_named(self.study.structures, offered)
+
+    def _surfaces(self, table: SubjectTable, readings: list[Reading], wanted: tuple[Wanted, ...]) -> Surfaces:
+        """Of the structures that enough subjects have.
+
+        Upright heads spare the search for each pose, and are matched briefly. One structure alone can afford the full
+        match, which is a little more exact.
+        """
+        lent = self.templates.structures if self.templates else ()
+        upright = len(wanted) > 1 or any(template.surface.upright for template in lent)
+        surfaces: Surfaces = {}
+        for deep in wanted:
+            subjects = [
+                reading.surfaces[deep].set_upright(reading.upright if upright else None)
+                for reading in readings
+                if deep in reading.surfaces
+            ]
+            if len(subjects) >= FEWEST_SUBJECTS:
+                check_subjects(table.path, subjects, self.study)
+                # A name has settled the side.
+                surfaces[deep] = subjects if deep else on_one_side(subjects, self.study.mirror)
+        usable = [row for row, reading in enumerate(readings) if reading.surfaces]
+        if surfaces and len(usable) < len(readings):
+            replace(table, sheet=table.sheet.only(usable)).check_question(self.study)
+        return surfaces
+
+    def _borrowed(self, surfaces: Surfaces) -> dict[Wanted, BareSurface]:
+        if self.templates is None:
+            return {}
+        return {
+            deep: self.templates.of_structure(deep.name, deep.side, named=True)
+            if deep
+            else self.templates.of_structure(_title(subjects), usual_side(subjects))
+            for deep, subjects in surfaces.items()
+        }
+
+    def _estimated(self, deep: Wanted, surfaces: Surfaces, progress: Progress) -> dict[Wanted, BareSurface]:
+        """Of a structure and any twin: mirror images, so that a vertex is the same place on both sides."""
+        bare = [subject.bare for subject in surfaces[deep]]
+        if self.study.corresponded:
+            return {deep: template_matches.given_template(bare)}
+        if deep is None or deep.side is None:
+            return {deep: template_matches.estimate_template(bare, self.cache, progress)}
+        bare += [subject.bare.mirror_image() for subject in surfaces.get(deep.twin, [])]
+        template = template_matches.estimate_template(bare, self.cache, progress)
+        return {deep: template, deep.twin: template.mirror_image()}
+
+    def _matches(
+        self, subjects: list[SubjectSurface], template: BareSurface, progress: Progress
+    ) -> list[SubjectMatch | str]:
+        bare = [subject.bare for subject in subjects]
+        if self.study.corresponded:
+            return [template_matches.as_given(surface, template) for surface in bare]
+        return template_matches.match_subjects(bare, template, self.cache, self.scheduler, progress)
+
+    def _gathered(
         self,
         sheet: Sheet,
-        loaded: list[Loaded],
-        template: Scanned,
-        found: list[SubjectMatch | str],
+        tried: list[SubjectSurface],
+        template: BareSurface,
+        outcomes: list[SubjectMatch | str],
         left_out: dict[str, str],
         sources: tuple[Source, ...],
     ) -> Members | None:
         """Those whose match failed go into `left_out`. None if too few are left."""
-        left_out |= {own.name: why for own, why in zip(loaded, found, strict=True) if isinstance(why, str)}
-        subjects = [own for own in loaded if own.name not in left_out]
-        matches = [match for match in found if not isinstance(match, str)]
+        left_out |= {subject.name: why for subject, why in zip(tried, outcomes, strict=True) if isinstance(why, str)}
+        subjects = [subject for subject in tried if subject.name not in left_out]
+        matches = [match for match in outcomes if not isinstance(match, str)]
         if len(subjects) < FEWEST_SUBJECTS:
             return None
         points = np.array([match.points for match in matches])
         space = ShapeSpace.of(template.surface(), points, keep_size=True)
         turns = kendall.procrustes_rotations(space.mean.vertices, points)
-        drawn = [
-            dots(own.offsets, space.normals @ turn).astype(np.float16) for own, turn in zip(matches, turns, strict=True)
-        ]
-        side = usual_side(loaded)
+        drawn = [dots(match.offsets, space.normals @ turn) for match, turn in zip(matches, turns, strict=True)]
+        side = usual_side(tried)
         anchor, heads = checks.head_fits(subjects, self.fit_heads)
         # A typical head of unnamed labels is taken for an adult's.
         anchor_size = subjects[anchor].brain_size or 1.0
         alike = [
             *repeats.near_copies(space.mean, space.normal_displacements(space.displacements(points))),
-            *repeats.same_heads([own.head for own in subjects], heads, self.fit_heads),
+            *repeats.same_heads([subject.head for subject in subjects], heads, self.fit_heads),
         ]
-        mirrored = np.array([own.mirrored for own in subjects])
-        in_world = np.array([own.pose.inverse()(match.points) for own, match in zip(subjects, matches, strict=True)])
+        mirrored = np.array([subject.mirrored for subject in subjects])
+        in_world = [subject.pose.inverse()(placed) for subject, placed in zip(subjects, points, strict=True)]
         return Members(
             sheet=sheet,
-            ids=tuple(own.name for own in subjects),
-            notes=tuple(own.notes for own in subjects),
+            ids=tuple(subject.name for subject in subjects),
+            notes=tuple(subject.notes for subject in subjects),
             left_out=left_out,
             template=template,
             borrowed=self.templates is not None,
-            points=reflected(in_world, mirrored),
-            drawn=np.array(drawn),
+            points=reflected(np.array(in_world), mirrored),
+            drawn=np.array(drawn, np.float16),
             radii=np.array([match.radius for match in matches]),
-            volumes=np.array([own.millilitres for own in subjects]),
+            volumes=np.array([subject.millilitres for subject in subjects]),
             checks=checks.member_checks(subjects, matches, template, side, anchor, heads),
             alike=tuple((subjects[first].name, subjects[second].name) for first, second in alike),
             side=side,
             mirrored=mirrored,
-            structure=common_title([own.structure for own in subjects]),
-            to_itk=np.array([own.to_itk for own in subjects]),
-            sources=tuple(dict.fromkeys([*sources, *(source for own in loaded for source in own.sources)])),
+            structure=_title(subjects),
+            label=Counter(subject.label for subject in subjects if not subject.mirrored).most_common(1)[0][0],
+            to_itk=np.array([subject.to_itk for subject in subjects]),
+            sources=tuple(dict.fromkeys([*sources, *(source for subject in tried for source in subject.sources)])),
             head_sizes=anchor_size * np.array([fit.size if fit and fit.one_numbering else np.nan for fit in heads]),
             subject_sources=tuple(subject.sources for subject in subjects),
         )
+
+
+def _title(subjects: list[SubjectSurface]) -> str:
+    return common_title([subject.structure for subject in subjects])

@@ -11,7 +11,7 @@ import numpy as np
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import read_subjects
 from homolog.core.anatomy.cropping import scan_around
-from homolog.core.anatomy.deep import deep_labels, deep_named
+from homolog.core.anatomy.deep import deep_labels, structures_named
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Shape
 from homolog.core.base.errors import InputError
@@ -40,10 +40,10 @@ def inspected(table: Path, study: Study, name: str, *, only_with_scan: bool) -> 
     shapes = {}
     if study.structures:
         visit = read_visit(subjects.files[row], ReadOptions(scheme=options.get("scheme"), image=options.get("image")))
-        labels = deep_labels(visit.labelling)
-        for deep in deep_named(study.structures):
-            with suppress(InputError, KeyError):
-                shapes[deep.title] = visit.shape_of(labels[deep])
+        wanted = structures_named(study.structures, (structure.name for structure in visit.structures))
+        for deep, labels in deep_labels(visit.labelling, wanted).items():
+            with suppress(InputError):
+                shapes[deep.title] = visit.shape_of(labels)
     elif isinstance(shape := load(subjects.files[row], **options), Shape):
         shapes[shape.structure or name] = shape
     if not shapes or "image" not in options:
@@ -51,6 +51,6 @@ def inspected(table: Path, study: Study, name: str, *, only_with_scan: bool) -> 
     volume = read_volume(options["image"])
     # A scan may be cropped to some of the structures.
     middle = volume.to_world(np.divide(volume.voxels.shape, 2))
-    central = min(shapes.values(), key=lambda own: float(np.linalg.norm(own.surface.centre - middle)))
+    central = min(shapes.values(), key=lambda labelled: float(np.linalg.norm(labelled.surface.centre - middle)))
     near = scan_around(central, volume, options["image"])
     return Inspected(name, shapes, Scan(np.asarray(volume.voxels, np.float32), volume.affine), near)

@@ -1,45 +1,52 @@
-"""The subjects' files, read and brought to one side. What cannot be studied is refused before any long work."""
+"""Each subject's file, read once for all its structures. What cannot be studied is refused before any long work."""
 
 from __future__ import annotations
 
 import logging
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from homolog.core.analysis.matching.inputs import OTHER_UNITS, is_sided
+from homolog.core.analysis.measuring.measure import measure
 from homolog.core.analysis.quality.shapes import shape_checks
 from homolog.core.analysis.study.settings import Study
-from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, Subjects, read_subjects
-from homolog.core.analysis.study.template_matches import Scanned
+from homolog.core.analysis.study.subjects import SubjectTable, read_subjects
+from homolog.core.analysis.study.template_matches import BareSurface
+from homolog.core.anatomy.deep import Deep, UnknownNumbering, structures_named
 from homolog.core.anatomy.head_size import head_millilitres
 from homolog.core.anatomy.heads import Head
+from homolog.core.anatomy.labelling import Label
 from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.subject import Subject
+from homolog.core.anatomy.upright import upright_pose
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError, Question, listed, refusal, refuse
 from homolog.core.base.progress import Progress
 from homolog.core.base.sources import Source
 from homolog.core.base.verdict import Check
 from homolog.core.geometry.transform import Similarity
-from homolog.core.io.load import known_scheme, load, paired_by_name, read_visit
+from homolog.core.io.load import known_scheme, paired_by_name, read_visit
 from homolog.core.io.options import ReadOptions
 
+# A structure that was asked for by name, or None for the one of a mesh, a mask or a `label`.
+Wanted = Deep | None
 _log = logging.getLogger("homolog.study")
 
 
 @dataclass(frozen=True, eq=False)
-class Loaded:
-    """What a study keeps of a subject's shape.
+class SubjectSurface:
+    """What a study keeps of a subject's shape, which is far less than its voxels. `label` is its number in its file.
 
-    `scanned` has been moved by `pose`, and is then its mirror image if it is `mirrored`.
+    `bare` has been moved by `pose`, and is then its mirror image if it is `mirrored`.
     """
 
     name: str
-    scanned: Scanned
+    bare: BareSurface
     size: float
     millilitres: float
     notes: str
@@ -49,19 +56,18 @@ class Loaded:
     to_itk: np.ndarray
     sources: tuple[Source, ...]
     structure: str
-    pose: Similarity
     brain_size: float | None
+    label: int | None = None
+    pose: Similarity = field(default_factory=Similarity)
     mirrored: bool = False
 
     @classmethod
-    def of(cls, shape: Shape, name: str, *, own_vertices: bool = False, pose: Similarity | None = None) -> Loaded:
-        """`pose` sets its head upright."""
-        surface = shape.own_surface if own_vertices else shape.surface
-        vertices = surface.vertices if pose is None else pose(surface.vertices)
+    def of(cls, shape: Shape, name: str, *, as_stored: bool = False) -> SubjectSurface:
+        surface = shape.own_surface if as_stored else shape.surface
         return cls(
             name=name,
-            scanned=Scanned(
-                vertices, surface.faces.astype(np.int32), shape.space is not None, is_sided(shape), bool(pose)
+            bare=BareSurface(
+                surface.vertices, surface.faces.astype(np.int32), shape.space is not None, is_sided(shape)
             ),
             size=shape.surface.size,
             millilitres=shape.millilitres or np.nan,
@@ -72,59 +78,92 @@ class Loaded:
             to_itk=shape.to_itk,
             sources=shape.sources,
             structure=shape.structure,
-            pose=pose or Similarity(),
             brain_size=shape.soundness.brain_size if shape.soundness else None,
         )
 
-    def mirror_image(self) -> Loaded:
-        return replace(self, scanned=self.scanned.mirror_image(), mirrored=True)
+    def set_upright(self, pose: Similarity | None) -> SubjectSurface:
+        """By the pose of its head, if that is known."""
+        if pose is None:
+            return self
+        return replace(self, bare=replace(self.bare, vertices=pose(self.bare.vertices), upright=True), pose=pose)
+
+    def mirror_image(self) -> SubjectSurface:
+        return replace(self, bare=self.bare.mirror_image(), mirrored=True)
 
 
-def is_common_fault(error: InputError, options: dict[str, Any]) -> bool:
-    """Whether every subject would fail alike."""
-    return isinstance(error, Question) or error.subject == str(options.get("scheme"))
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One subject's `surfaces`, and the `obstacles` to those that it lacks. A file with a `fault` gives none.
+
+    `label_names` are all that the file has, and `upright` is the pose of its head.
+    """
+
+    surfaces: dict[Wanted, SubjectSurface] = field(default_factory=dict)
+    obstacles: dict[Wanted, str] = field(default_factory=dict)
+    fault: str = ""
+    label_names: tuple[str, ...] = ()
+    upright: Similarity | None = None
+    head_size: float = np.nan
+
+    def obstacle_to(self, wanted: Wanted) -> str:
+        return self.fault or self.obstacles.get(wanted) or f"it has no {wanted.name if wanted else 'surface'}"
 
 
-def load_subjects(subjects: Subjects, study: Study, left_out: dict[str, str], progress: Progress) -> list[Loaded]:
-    """A file that cannot be read costs only its own subject, whose id and reason go into `left_out`."""
-    options = paired_by_name(subjects.files, subjects.options)
+def read_files(table: SubjectTable, study: Study, progress: Progress) -> list[Reading]:
+    """A file that cannot be read costs only its own subject."""
+    options = paired_by_name(table.files, table.options)
 
-    def one(row: int) -> Loaded | str:
-        source = subjects.files[row]
-        try:
-            shape = source if isinstance(source, Shape) else load(source, **options[row])
-        except InputError as error:
-            if is_common_fault(error, subjects.options[row]):
-                raise
-            _log.info("The file of %s cannot be read: %s", subjects.ids[row], error)
-            return error.cause
-        if not isinstance(shape, Shape):
-            return "its file is a table"
-        return Loaded.of(shape, subjects.ids[row], own_vertices=study.corresponded)
+    def read_row(row: int) -> Reading:
+        return _read(table.ids[row], table.files[row], ReadOptions(**options[row]), study)
 
-    results = progress.map(one, range(len(subjects.ids)), "Reading the subjects")
-    left_out |= {name: why for name, why in zip(subjects.ids, results, strict=True) if isinstance(why, str)}
-    loaded = [own for own in results if not isinstance(own, str)]
-    if len(loaded) < FEWEST_SUBJECTS:
-        raise too_few(subjects.table, len(loaded), left_out)
-    if left_out:
-        rows = [row for row, name in enumerate(subjects.ids) if name not in left_out]
-        replace(subjects, sheet=subjects.sheet.only(rows)).check_question(study)
-    check_subjects(subjects.table, loaded, study)
-    return _on_one_side(loaded, study.mirror)
+    return progress.map(read_row, range(len(table.ids)), "Reading the subjects")
 
 
-def head_sizes(subjects: Subjects, progress: Progress) -> list[float]:
-    """In ml, or NaN."""
+def _read(name: str, source: Any, options: ReadOptions, study: Study) -> Reading:
+    label_names: tuple[str, ...] = ()
+    try:
+        visit = Visit(name, mesh=source) if isinstance(source, Shape) else read_visit(source, options)
+        labelling = visit.labelling
+        label_names = tuple(structure.name for structure in (*visit.structures, *labelling.refused) if structure.name)
+        if study.structures:
+            reading = _named_structures(name, visit, structures_named(study.structures, label_names))
+        else:
+            reading = _chosen_structure(name, visit, options, as_stored=study.corresponded)
+    except InputError as error:
+        # Every subject would fail alike.
+        if isinstance(error, Question) or error.subject == str(options.scheme):
+            raise
+        _log.info("The file of %s cannot be read: %s", name, error)
+        lacks_scheme = isinstance(error, UnknownNumbering) and options.scheme is None
+        advice = ", so its numbering must be given" if lacks_scheme else ""
+        return Reading(fault=error.cause + advice, label_names=label_names)
+    if not labelling.layers:
+        return reading
+    head_size = head_millilitres(labelling)
+    return replace(reading, label_names=label_names, upright=upright_pose(labelling), head_size=head_size)
 
-    def one(row: int) -> float:
-        try:
-            labelling = read_visit(subjects.files[row], ReadOptions(image=subjects.options[row].get("image"))).labelling
-        except InputError:
-            return np.nan
-        return head_millilitres(labelling) if labelling.layers else np.nan
 
-    return progress.map(one, range(len(subjects.ids)), "Measuring the heads")
+def _chosen_structure(name: str, visit: Visit, options: ReadOptions, *, as_stored: bool) -> Reading:
+    if visit.mesh is not None:
+        return Reading({None: SubjectSurface.of(visit.shape(), name, as_stored=as_stored)})
+    chosen = visit.labelling.choose(cast(Label | None, options.label), options.layer)
+    label = max(chosen, key=lambda structure: structure.voxels).label if len(visit.structures) > 1 else None
+    return Reading({None: replace(SubjectSurface.of(visit.shape_of(chosen), name, as_stored=as_stored), label=label)})
+
+
+def _named_structures(name: str, visit: Visit, wanted: tuple[Deep, ...]) -> Reading:
+    reading = Reading()
+    head = visit.labelling.head if visit.labelling.layers else None
+    for deep, series in measure(Subject((visit,)), Progress(threads=1), structures=wanted).brain.series.items():
+        (delineation,) = series.visits
+        if (shape := delineation.shape) is None:
+            reading.obstacles[deep] = delineation.obstacle
+        elif deep.side not in (None, shape.known_side):
+            # One structure on the wrong side shows that none of that file's names can be trusted.
+            return Reading(fault=f"its {deep.name} lies on the {deep.twin.side}")
+        else:
+            reading.surfaces[deep] = replace(SubjectSurface.of(shape, name), head=head, label=series.label)
+    return reading
 
 
 def first_visit(table: Path, study: Study) -> tuple[Visit, str | Path | None]:
@@ -142,39 +181,39 @@ def too_few(table: object, count: int, left_out: dict[str, str]) -> InputError:
     return refusal(table, [f"only {count} subjects are left", *reasons[:10]])
 
 
-def check_subjects(table: Path, loaded: list[Loaded], study: Study) -> None:
-    usual = np.median([own.size for own in loaded])
-    count = Counter(len(own.scanned.vertices) for own in loaded).most_common(1)[0][0]
+def check_subjects(table: Path, subjects: list[SubjectSurface], study: Study) -> None:
+    usual = np.median([subject.size for subject in subjects])
+    count = Counter(len(subject.bare.vertices) for subject in subjects).most_common(1)[0][0]
     first_with: dict[str, str] = {}
     problems = []
-    for own in loaded:
-        name = own.name
-        vertices = len(own.scanned.vertices)
-        if (twin := first_with.setdefault(own.scanned.digest(), name)) != name:
+    for subject in subjects:
+        name = subject.name
+        vertices = len(subject.bare.vertices)
+        if (twin := first_with.setdefault(subject.bare.digest(), name)) != name:
             problems.append(f'"{name}" and "{twin}" have the very same surface')
-        if not 1 / OTHER_UNITS < own.size / usual < OTHER_UNITS:
-            problems.append(f'"{name}" is {own.size / usual:.3g} times the usual size, so it is in other units')
+        if not 1 / OTHER_UNITS < subject.size / usual < OTHER_UNITS:
+            problems.append(f'"{name}" is {subject.size / usual:.3g} times the usual size, so it is in other units')
         if study.corresponded and vertices != count:
             problems.append(f'"{name}" has {vertices:,} vertices and most have {count:,}, so they do not correspond')
-    if study.clusters and int(study.clusters) > len(loaded) // 2:
-        problems.append(f"{len(loaded)} subjects are too few for {study.clusters} clusters")
+    if study.clusters and int(study.clusters) > len(subjects) // 2:
+        problems.append(f"{len(subjects)} subjects are too few for {study.clusters} clusters")
     refuse(table, problems)
 
 
-def usual_side(loaded: list[Loaded]) -> Side | None:
+def usual_side(subjects: list[SubjectSurface]) -> Side | None:
     """The side of most subjects whose side is known, and left in a tie."""
-    counts = Counter(own.side for own in loaded if own.side)
+    counts = Counter(subject.side for subject in subjects if subject.side)
     return max(sorted(counts), key=counts.__getitem__, default=None)
 
 
-def _on_one_side(loaded: list[Loaded], mirror: bool | None) -> list[Loaded]:
-    side = usual_side(loaded)
+def on_one_side(subjects: list[SubjectSurface], mirror: bool | None) -> list[SubjectSurface]:
+    side = usual_side(subjects)
     if mirror and side is None:
         cause = "no subject's side is known, so none can be mirrored"
         raise InputError("mirror", cause, "Give whole label volumes, or labels whose names tell the side")
-    others = [own for own in loaded if own.side not in (side, None)]
+    others = [subject for subject in subjects if subject.side not in (side, None)]
     if others and mirror is None:
         cause = f"{others[0].side} here, where the other subjects' structure is {side}"
         remedy = "Check the labels, and use `exclude`, `mirror=True` to reflect these subjects, or `mirror=False`"
-        raise Question(listed([own.name for own in others]), f"the structure is {cause}", remedy, "mirror")
-    return [own.mirror_image() if mirror and own in others else own for own in loaded]
+        raise Question(listed([subject.name for subject in others]), f"the structure is {cause}", remedy, "mirror")
+    return [subject.mirror_image() if mirror and subject in others else subject for subject in subjects]

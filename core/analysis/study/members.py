@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from homolog.core.analysis.quality.shapes import UNSOUND_LABEL
-from homolog.core.analysis.study.template_matches import Scanned
+from homolog.core.analysis.study.template_matches import BareSurface
+from homolog.core.anatomy.deep import Deep
 from homolog.core.anatomy.names import Side
+from homolog.core.base.caching import cached_property
 from homolog.core.base.results import Result
 from homolog.core.base.sources import Source
 from homolog.core.base.verdict import Check
@@ -41,7 +43,8 @@ class Members(Result):
     each match's median radius in mm, and `volumes` each subject's in ml, or NaN. `left_out` gives the reason for every
     subject of the `sheet` who is not among `ids`. `checks` are each subject's. The pairs that are `alike` seem to be
     scans of one person. The subjects that are `mirrored` were reflected onto the cohort's `side`. `structure` is what
-    all their files call it, if they agree. `to_itk` (subjects, 3, 4) and `sources` are those of the subjects' shapes.
+    all their files call it, if they agree, and `label` its number in most of those that have several labels.
+    `to_itk` (subjects, 3, 4) and `sources` are those of the subjects' shapes.
     `subject_sources` says whose each is. A `borrowed` template is another study's. Format 1 kept no `sheet`, `drawn` or
     `to_itk`, and format 2 no `subject_sources` or `head_sizes`. Those are volumes over a usual adult's, or NaN.
     """
@@ -50,7 +53,7 @@ class Members(Result):
     ids: tuple[str, ...]
     notes: tuple[str, ...]
     left_out: dict[str, str]
-    template: Scanned
+    template: BareSurface
     borrowed: bool
     points: np.ndarray
     drawn: np.ndarray | None
@@ -61,10 +64,15 @@ class Members(Result):
     side: Side | None
     mirrored: np.ndarray
     structure: str
+    label: int | None
     to_itk: np.ndarray | None
     sources: tuple[Source, ...]
     subject_sources: tuple[tuple[Source, ...], ...] | None
     head_sizes: np.ndarray | None
+
+    @cached_property
+    def deep(self) -> Deep:
+        return Deep.of(self.structure, self.side)
 
     @property
     def one_sided_points(self) -> np.ndarray:
@@ -83,7 +91,7 @@ class Members(Result):
 
     @property
     def as_members(self) -> dict[str, Any]:
-        return {own.name: getattr(self, own.name) for own in fields(Members)}
+        return {field.name: getattr(self, field.name) for field in fields(Members)}
 
     def without(self, excluded: Sequence[str]) -> Members:
         members = replace(Members(**self.as_members), left_out=self.left_out | dict.fromkeys(excluded, EXCLUDED))
@@ -94,7 +102,8 @@ class Members(Result):
         def kept(values: Any) -> Any:
             return tuple(values[row] for row in rows) if isinstance(values, tuple) else values[rows]
 
-        return replace(members, **{name: kept(own) for name in BY_SUBJECT if (own := getattr(self, name)) is not None})
+        present = [name for name in BY_SUBJECT if getattr(self, name) is not None]
+        return replace(members, **{name: kept(getattr(self, name)) for name in present})
 
 
 def reflected(points: np.ndarray, mirrored: np.ndarray) -> np.ndarray:

@@ -10,9 +10,9 @@ import numpy as np
 from homolog.core.analysis.study.checks import repeats_check, study_checks
 from homolog.core.analysis.study.losses import can_spare, log_losses
 from homolog.core.analysis.study.members import Members
-from homolog.core.analysis.study.result import Cohort, with_summary_checks
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.spaces import space_checks
+from homolog.core.analysis.study.structure import StructureCohort, with_summary_checks
 from homolog.core.base.errors import InputError
 from homolog.core.base.progress import Progress
 from homolog.core.stats.design import Variables
@@ -22,10 +22,10 @@ from homolog.core.stats.mixture import Clusters, find_clusters
 from homolog.core.stats.shape_space import Modes, ShapeSpace, quality_curves
 
 
-def modelled(members: Members, study: Study, variables: Variables, progress: Progress) -> Cohort:
+def modelled(members: Members, study: Study, variables: Variables, progress: Progress) -> StructureCohort:
     # Who is an outlier depends on who else is included.
     members = replace(
-        members, checks=tuple(tuple(own for own in row if own.code != "outlier") for row in members.checks)
+        members, checks=tuple(tuple(check for check in row if check.code != "outlier") for row in members.checks)
     )
     points = members.one_sided_points
     in_maps = members.reliable_matches
@@ -40,7 +40,7 @@ def modelled(members: Members, study: Study, variables: Variables, progress: Pro
     hierarchy = None
     if study.hierarchy:
         hierarchy = fit_hierarchy(space, points[in_maps], variables.groups(len(points))[in_maps], sampling, progress)
-    cohort = Cohort(
+    cohort = StructureCohort(
         **members.as_members,
         study=study.without_paths,
         variables=variables,

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from homolog.core.analysis.study import template_matches
 from homolog.core.analysis.study.checks import subject_checks
 from homolog.core.analysis.study.controls import choose_controls
-from homolog.core.analysis.study.loading import Loaded
+from homolog.core.analysis.study.loading import SubjectSurface
 from homolog.core.analysis.study.norms import Norms, model_adjustments, value_of
-from homolog.core.analysis.study.result import GOOD_SUBJECT, Cohort
+from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.structure import GOOD_SUBJECT, StructureCohort
+from homolog.core.anatomy.deep import TABLE, Deep
+from homolog.core.anatomy.labelling import Label
 from homolog.core.anatomy.shape import Shape
 from homolog.core.base.errors import InputError, Question, expect
 from homolog.core.base.progress import Progress
@@ -21,6 +24,8 @@ from homolog.core.base.results import Result
 from homolog.core.base.threads import one_blas_thread
 from homolog.core.base.verdict import Verdict
 from homolog.core.geometry.surface import Surface
+from homolog.core.io.load import read_visit
+from homolog.core.io.options import ReadOptions
 from homolog.core.registration.maps import SubjectMatch
 
 if TYPE_CHECKING:
@@ -57,6 +62,7 @@ def score_subject(
     shape: Shape,
     values: Mapping[str, str | float] | None = None,
     *,
+    structure: str | None = None,
     against: str | None = None,
     keep_size: bool = True,
     mirror: bool | None = None,
@@ -70,6 +76,8 @@ def score_subject(
         The subject's structure, from `load`.
     values : dict, optional
         The subject's covariates, by column name.
+    structure : str, optional
+        Which of the cohort's it is, if there are several and the shape does not say.
     against : str, optional
         The controls: a group, "COLUMN=GROUP", or "all". Left unset, it is asked for unless they are certain.
     keep_size : bool
@@ -82,25 +90,27 @@ def score_subject(
     Score
     """
     expect("cohort", cohort, Cohort)
+    expect("structure", structure, str, type(None))
     expect("shape", shape, Shape)
     expect("keep_size", keep_size, bool)
     # A row of a data frame is no Mapping, but has keys.
     values = dict(values) if values is not None and hasattr(values, "keys") else values
     expect("values", values or {}, Mapping)
-    controls = choose_controls(cohort, against)
-    for column in model_adjustments(cohort):
+    scored = structure_of(cohort, shape, structure)
+    controls = choose_controls(scored, against)
+    for column in model_adjustments(scored):
         if column.name != controls.column and not value_of(column.name, values or {}):
             wanted = f"one of {', '.join(column.levels)}" if column.levels else "a number"
             cause = f"the cohort is adjusted for it, and it must be {wanted}"
             raise InputError(f'"{column.name}"', cause, "Give its value with `values`")
-    norms = Norms.of(cohort, controls, values or {})
-    subject = _on_cohorts_side(cohort, shape, mirror)
-    match = match_to_cohort(cohort, subject)
+    norms = Norms.of(scored, controls, values or {})
+    subject = _on_cohorts_side(scored, shape, mirror)
+    match = match_to_cohort(scored, subject)
 
-    mean = cohort.space.mean
+    mean = scored.space.mean
     heights, z, oddness = norms.departures(match.points, keep_size=keep_size)
     centile = 100 * (np.count_nonzero(oddness[:-1] < oddness[-1]) + 0.5) / len(oddness)
-    checks = [*subject_checks(subject, match, mean.size, cohort.side), *norms.range_checks(), *norms.checks()]
+    checks = [*subject_checks(subject, match, mean.size, scored.side), *norms.range_checks(), *norms.checks()]
     return Score(
         centile=float(centile),
         size_centile=_volume_centile(norms, subject.millilitres),
@@ -115,8 +125,25 @@ def score_subject(
     )
 
 
-def _on_cohorts_side(cohort: Cohort, shape: Shape, mirror: bool | None) -> Loaded:
-    subject = Loaded.of(shape, shape.name, own_vertices=cohort.study.corresponded)
+def structure_of(cohort: Cohort, shape: Shape, name: str | None) -> StructureCohort:
+    """The one that is named, or else the one that the shape is."""
+    return cohort.structure_called(name, Deep.of(shape.structure, shape.known_side).name)
+
+
+def read_new_subject(cohort: Cohort, file: Any, structure: str | None, reading: dict[str, Any]) -> Shape:
+    """With these keywords of `load`. Of a volume with several labels and none chosen, it is the study's structure."""
+    options = ReadOptions(**reading)
+    visit = read_visit(file, options)
+    label = cast(Label | None, options.label)
+    if label is None and len(visit.structures) > 1:
+        studied = cohort.structure_called(structure)
+        # A mask's title, such as "Label 1", is no name of a structure.
+        label = studied.deep.name if cohort.study.structures or studied.deep.kind in TABLE else None
+    return visit.shape(label, options.layer)
+
+
+def _on_cohorts_side(cohort: StructureCohort, shape: Shape, mirror: bool | None) -> SubjectSurface:
+    subject = SubjectSurface.of(shape, shape.name, as_stored=cohort.study.corresponded)
     known = subject.side is not None and cohort.side is not None
     if known and subject.side != cohort.side and mirror is None:
         cause = f"it is a {subject.side} structure, and the cohort's is {cohort.side}"
@@ -124,14 +151,14 @@ def _on_cohorts_side(cohort: Cohort, shape: Shape, mirror: bool | None) -> Loade
     return subject.mirror_image() if mirror and not (known and subject.side == cohort.side) else subject
 
 
-def match_to_cohort(cohort: Cohort, subject: Loaded) -> SubjectMatch:
+def match_to_cohort(cohort: StructureCohort, subject: SubjectSurface) -> SubjectMatch:
     if cohort.study.corresponded:
-        if subject.scanned.vertices.shape != cohort.points.shape[1:]:
+        if subject.bare.vertices.shape != cohort.points.shape[1:]:
             cause = "its vertices do not correspond to the cohort's"
             raise InputError(subject.name, cause, "Give a mesh made in the same way")
-        return template_matches.as_given(subject.scanned, cohort.template)
+        return template_matches.as_given(subject.bare, cohort.template)
     with one_blas_thread():
-        (match,) = template_matches.match_subjects([subject.scanned], cohort.template, None, None, Progress())
+        (match,) = template_matches.match_subjects([subject.bare], cohort.template, None, None, Progress())
     if isinstance(match, str):
         raise InputError(subject.name, match, "Check that it is the cohort's structure")
     return match

@@ -17,7 +17,7 @@ from homolog.core.analysis.study.controls import (
     role_of,
     usual_adjustments,
 )
-from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.variables import MEASURED_HEAD
 from homolog.core.base.errors import InputError, Question, listed
 from homolog.core.base.verdict import Check
@@ -48,14 +48,14 @@ class Norms:
     `unadjusted` are the columns that they would allow for, had the subject's value been known and among theirs.
     """
 
-    cohort: Cohort
+    cohort: StructureCohort
     controls: Controls
     rows: np.ndarray
     covariates: tuple[Variable, ...]
     unadjusted: tuple[str, ...]
 
     @classmethod
-    def of(cls, cohort: Cohort, controls: Controls, values: Values) -> Norms:
+    def of(cls, cohort: StructureCohort, controls: Controls, values: Values) -> Norms:
         """`values` are the subject's, by their columns' names or by what they are, such as "sex" for "gender"."""
         columns = adjusted_for(cohort, controls)
         texts = {column.name: text for column in columns if (text := value_of(column.name, values))}
@@ -139,7 +139,7 @@ class Offer:
     columns: list[Variable]
 
 
-def offer_of(cohort: Cohort) -> Offer:
+def offer_of(cohort: StructureCohort) -> Offer:
     try:
         usual = choose_controls(cohort, None)
     except Question:
@@ -149,14 +149,14 @@ def offer_of(cohort: Cohort) -> Offer:
     return Offer(possible_controls(cohort), usual, columns)
 
 
-def model_adjustments(cohort: Cohort) -> list[Variable]:
+def model_adjustments(cohort: StructureCohort) -> list[Variable]:
     """Those that the study names: its covariates, and a predictor that is a quantity."""
     tested = cohort.variables.tested
     predictor = [tested] if tested is not None and not tested.levels else []
     return [column for column in (*predictor, *cohort.variables.covariates) if np.ptp(column.values)]
 
 
-def adjusted_for(cohort: Cohort, controls: Controls | None = None) -> list[Variable]:
+def adjusted_for(cohort: StructureCohort, controls: Controls | None = None) -> list[Variable]:
     """Those that the study names, and its age, sex and head size. The column that picks the `controls` is none."""
     columns = model_adjustments(cohort)
     taken = {role_of(column.name) for column in columns}
@@ -169,7 +169,7 @@ def adjusted_for(cohort: Cohort, controls: Controls | None = None) -> list[Varia
     return [column for column in columns if controls is None or column.name != controls.column]
 
 
-def measures_head(cohort: Cohort) -> bool:
+def measures_head(cohort: StructureCohort) -> bool:
     """Whether the norms allow for a head size that a new subject's labels give too."""
     measured = any(column.name == MEASURED_HEAD for column in model_adjustments(cohort))
     return measured and not cohort.computed_by.startswith(OTHER_HEAD_SIZES)
@@ -183,14 +183,14 @@ def value_of(name: str, values: Values) -> str:
     return texts.get(name) or next(iter([*by_heading, *by_role]), "")
 
 
-def _is_sound(cohort: Cohort) -> np.ndarray:
+def _is_sound(cohort: StructureCohort) -> np.ndarray:
     def is_fault(check: Check) -> bool:
         return check.level == "unreliable" or (check.level != "good" and check.code in UNSOUND_LABEL)
 
     return np.array([not any(map(is_fault, checks)) for checks in cohort.checks])
 
 
-def _each_person_once(cohort: Cohort, rows: np.ndarray) -> np.ndarray:
+def _each_person_once(cohort: StructureCohort, rows: np.ndarray) -> np.ndarray:
     """A person's visits are not independent, so one stands for all."""
     people = cohort.variables.people(len(cohort.ids))
     return np.sort(rows[np.unique(people[rows], return_index=True)[1]])

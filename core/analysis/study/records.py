@@ -1,30 +1,38 @@
-"""A study as tidy tables. The columns have the same names whatever was asked."""
+"""A study as tidy tables. Their first columns are the same whatever was asked."""
 
 from __future__ import annotations
 
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
 from homolog.core.analysis.study.discrimination import Discrimination
-from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.significant import SignificantCluster
+from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.variables import MEASURED_HEAD
 
 Record = dict[str, Any]
-CLUSTER_COLUMNS = ("structure", "side", *(own.name for own in fields(SignificantCluster)))
+CLUSTER_COLUMNS = ("structure", "side", *(field.name for field in fields(SignificantCluster)))
 ROC_COLUMNS = ("features", "false_positive_rate", "true_positive_rate")
-MAP_COLUMNS = ("effect", "se", "t", "low", "high", "cohens_d", "f", "p_corrected", "p_fdr", "holds", "spread")
-SCORED_MODES = 5
+VERTEX_COLUMNS = (
+    *("vertex", "x", "y", "z", "area_mm2", "effect", "se", "t", "low", "high", "cohens_d", "f"),
+    *("p_corrected", "p_fdr", "holds", "spread"),
+)
+SUBJECT_COLUMNS = (
+    *("id", "verdict", "volume_ml", "distance_mm", "radius_mm", "mode_1", "mode_2", "mode_3", "mode_4", "mode_5"),
+    *("cluster", "reason", "head_size_ml", "in_maps", "in_volumes"),
+)
 
 
-def structure_record(cohort: Cohort) -> Record:
+def structure_record(cohort: StructureCohort) -> Record:
     """Among several contrasts, the volume's figures are those of the largest."""
     finding = cohort.finding
     volume = finding.volume if finding else None
     low, high = volume.intervals[volume.row] if volume and volume.intervals is not None else (None, None)
     return {
+        "label": cohort.label,
+        **cohort.names,
         "subjects": len(cohort.ids),
         "mean_volume_ml": float(np.mean(cohort.volumes[cohort.in_volumes])),
         "contrast": cohort.contrasts[volume.row] if volume else cohort.contrast or None,
@@ -35,8 +43,8 @@ def structure_record(cohort: Cohort) -> Record:
         "volume_p": volume.p if volume else None,
         "volume_p_corrected": volume.p_corrected if volume else None,
         "map_p_corrected": float(finding.p_corrected.min()) if finding else None,
-        "significant_mm2": sum(own.area_mm2 for own in cohort.significant) if finding else None,
-        "p_corrected": finding.least_p if finding else None,
+        "significant_mm2": sum(cluster.area_mm2 for cluster in cohort.significant) if finding else None,
+        "p_corrected": cohort.p if finding else None,
         "verdict": cohort.verdict.level,
         "people": len(set(cohort.person_of.values())),
         "subjects_in_maps": int(cohort.in_maps.sum()),
@@ -44,50 +52,49 @@ def structure_record(cohort: Cohort) -> Record:
     }
 
 
-def cluster_records(cohort: Cohort, structure: str) -> list[Record]:
-    return [{"structure": structure, "side": cohort.side} | asdict(own) for own in cohort.significant]
-
-
-def subject_records(cohort: Cohort) -> list[Record]:
-    """Also of those who were left out. The table's own columns join on `id`."""
+def subject_records(cohort: StructureCohort) -> list[Record]:
+    """Where structures were named, also of those who were left out of this one."""
     sheet = cohort.sheet
     sizes = {}
     if sheet is not None and MEASURED_HEAD in sheet.headings:
         sizes = dict(zip(sheet.ids, sheet.text(MEASURED_HEAD), strict=True))
-    blank = dict.fromkeys(("volume_ml", "distance_mm", "radius_mm", *(f"mode_{k + 1}" for k in range(SCORED_MODES))))
-    columns = cohort.subject_columns(SCORED_MODES)
-    records = [
-        {
-            name: columns[name][row] if name in columns else None
-            for name in ("id", "verdict", *blank, "cluster", "reason")
-        }
-        for row in range(len(cohort.ids))
+    columns = cohort.subject_columns()
+    rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+    if cohort.study.structures:
+        absent = {"verdict": "left out", "in_maps": "false", "in_volumes": "false"}
+        rows += [{"id": name, "reason": why} | absent for name, why in cohort.left_out.items()]
+    return [
+        cohort.names | dict.fromkeys(SUBJECT_COLUMNS) | row | {"head_size_ml": float(sizes.get(row["id"]) or "nan")}
+        for row in rows
     ]
-    absent = cohort.left_out.items()
-    records += [{"id": name, "verdict": "left out", **blank, "cluster": None, "reason": why} for name, why in absent]
-    for record in records:
-        name = str(record["id"])
-        record["head_size_ml"] = float(sizes.get(name) or "nan")
-        record["in_maps"] = str(name in cohort.ids_in_maps).lower()
-        record["in_volumes"] = str(name in cohort.ids_in_volumes).lower()
-    return records
 
 
-def vertex_tables(cohort: Cohort) -> dict[str | None, dict[str, np.ndarray]]:
+def aligned(records: list[Record]) -> list[Record]:
+    """Each with the columns of all."""
+    blank = dict.fromkeys(name for record in records for name in record)
+    return [blank | record for record in records]
+
+
+def vertex_tables(cohort: StructureCohort) -> dict[str | None, dict[str, np.ndarray]]:
     """The columns of each contrast, so that sites which pool their rows pool like with like. F and p are of all."""
     mean = cohort.space.mean
-    unknown = np.full(len(mean.vertices), np.nan)
     places = dict(zip("xyz", (mean.vertices + cohort.place).T, strict=True))
-    common = {"vertex": np.arange(len(unknown)), **places, "area_mm2": mean.vertex_areas}
-    common |= {name: cohort.maps.get(name, unknown) for name in MAP_COLUMNS}
-    if (finding := cohort.finding) is None:
-        return {None: common}
-    return {name: common | finding.maps_of(np.full(len(unknown), row)) for row, name in enumerate(cohort.contrasts)}
+    common = {"vertex": np.arange(len(mean.vertices)), **places, "area_mm2": mean.vertex_areas} | cohort.maps
+    # Format 1 kept no standard errors.
+    if (finding := cohort.finding) is None or finding.errors is None:
+        return {cohort.contrast or None: common}
+    rows = enumerate(cohort.contrasts)
+    return {name: common | finding.maps_of(np.full(len(mean.vertices), row)) for row, name in rows}
+
+
+def curve_records(cohort: StructureCohort) -> list[Record]:
+    rows = enumerate(zip(*cohort.curves.values(), strict=True), 1)
+    return [{"modes": modes, **dict(zip(cohort.curves, row, strict=True)), **cohort.names} for modes, row in rows]
 
 
 def roc_records(found: Discrimination | None) -> list[Record]:
     return [
         dict(zip(ROC_COLUMNS, (features, *point), strict=True))
-        for features, own in (found.by_features.items() if found else ())
-        for point in zip(*own.curve, strict=True)
+        for features, roc in (found.by_features.items() if found else ())
+        for point in zip(*roc.curve, strict=True)
     ]

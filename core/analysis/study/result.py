@@ -1,279 +1,262 @@
-"""A finished cohort."""
+"""A finished study of one structure or of several. Saved, it also serves as norms, as a template and as a prior."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import compress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 import numpy as np
 
 from homolog.core.analysis.study.discrimination import Discrimination
-from homolog.core.analysis.study.losses import MOST_UNRELIABLE, Loss, losses_check
-from homolog.core.analysis.study.members import EXCLUDED, Members
+from homolog.core.analysis.study.losses import Loss, losses_check, summed
+from homolog.core.analysis.study.records import CLUSTER_COLUMNS, Record, aligned, structure_record, subject_records
 from homolog.core.analysis.study.settings import Study
-from homolog.core.analysis.study.significant import SignificantCluster, significant_clusters
-from homolog.core.anatomy.shape import Shape
+from homolog.core.analysis.study.significant import SignificantCluster
+from homolog.core.analysis.study.structure import Inclusion, StructureCohort
+from homolog.core.anatomy.deep import structures_named
 from homolog.core.base.caching import cached_property
-from homolog.core.base.errors import listed
-from homolog.core.base.results import frozen
+from homolog.core.base.errors import InputError, Question, listed
+from homolog.core.base.results import Result
+from homolog.core.base.sources import Source
 from homolog.core.base.verdict import LEVELS, Check, Verdict
-from homolog.core.base.versions import VERSION
-from homolog.core.io.listings import level_of
+from homolog.core.io.sheets import Sheet
 from homolog.core.stats.design import Variables
-from homolog.core.stats.effects import EffectTest
+from homolog.core.stats.effects import LEVEL, EffectTest
 from homolog.core.stats.hierarchy import Hierarchy
-from homolog.core.stats.measures import measured, smoothing_of
 from homolog.core.stats.mixture import Clusters
-from homolog.core.stats.shape_space import MOST_MODES, Modes, ShapeSpace
+from homolog.core.stats.shape_space import Modes, ShapeSpace
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyvista as pv
 
-# How many robust standard deviations from the rest, on a log scale, make a subject an outlier.
-OUTLIER = 3.5
-GOOD_COHORT = "Every subject of the table is included, and all fit the template well."
-GOOD_SUBJECT = "It fits the template closely."
+GOOD_STUDY = "Every subject of the table is included, and all fit their templates well."
+# What a study of several structures says once for all of them.
+OF_SUBJECTS = ("doubtful_subjects", "unreliable_subjects", "left_out", "losses")
+Value = TypeVar("Value")
+
+
+class _OfSingle(Generic[Value]):
+    """An attribute of a study's only structure, as the study's."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, cohort: Cohort | None, owner: type) -> Value:
+        return cast(Value, self if cohort is None else getattr(cohort.single, self._name))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Cohort(Members):
-    """The members, with their model and the answer to the `study`. `study_checks` are those of the whole.
+class Cohort(Result):
+    """`structures_left_out` has the reason for each that was asked for and is not among `structures`.
 
-    The subjects that are `out_of_maps` have unreliable matches, and are in no mean, mode or map.
+    In a study `by_side`, a structure and its twin share one finding.
     """
 
-    study: Study
-    variables: Variables
-    space: ShapeSpace
-    modes: Modes
-    curves: dict[str, np.ndarray]
-    hierarchy: Hierarchy | None
-    finding: EffectTest | None
-    clusters: Clusters | None
-    study_checks: tuple[Check, ...]
+    structures: tuple[StructureCohort, ...]
+    structures_left_out: dict[str, str]
     discrimination: Discrimination | None = None
-    computed_by: str = VERSION
-    out_of_maps: tuple[str, ...] = ()
+    by_side: bool = False
+
+    points = _OfSingle[np.ndarray]()
+    volumes = _OfSingle[np.ndarray]()
+    space = _OfSingle[ShapeSpace]()
+    displacements = _OfSingle[np.ndarray]()
+    modes = _OfSingle[Modes]()
+    scores = _OfSingle[np.ndarray]()
+    measured = _OfSingle[Callable[..., np.ndarray]]()
+    variables = _OfSingle[Variables]()
+    finding = _OfSingle[EffectTest | None]()
+    maps = _OfSingle[dict[str, np.ndarray]]()
+    significant = _OfSingle[tuple[SignificantCluster, ...]]()
+    clusters = _OfSingle[Clusters | None]()
+    hierarchy = _OfSingle[Hierarchy | None]()
+    checks = _OfSingle[tuple[tuple[Check, ...], ...]]()
+    verdicts = _OfSingle[list[Verdict]]()
+    to_pyvista = _OfSingle[Callable[[], "pv.PolyData"]]()
 
     def __repr__(self) -> str:
-        tested = f", {self.contrast}: p = {self.finding.p_value:.4f}" if self.finding else ""
-        return f"<Cohort of {len(self.ids)} subjects: {self.verdict.level}{tested}>"
+        scope = ", ".join(structure.deep.name for structure in self.structures)
+        found = f", {len(self.findings)} with a finding" if self.tested else ""
+        return f"<Cohort of {len(self.ids)} subjects ({scope}){found}: {self.verdict.level}>"
 
-    @cached_property
-    def in_maps(self) -> np.ndarray:
-        return frozen(np.array([name not in self.out_of_maps for name in self.ids]))
-
-    @property
-    def in_volumes(self) -> np.ndarray:
-        return self.in_maps | self.sound_volumes
-
-    @cached_property
-    def ids_in_maps(self) -> frozenset[str]:
-        return frozenset(compress(self.ids, self.in_maps))
-
-    @cached_property
-    def ids_in_volumes(self) -> frozenset[str]:
-        return frozenset(compress(self.ids, self.in_volumes))
+    def __getitem__(self, name: str) -> Cohort:
+        """One structure, such as "left hippocampus", as a study of its label. Its p stays corrected over all."""
+        structure = self.structure_called(name)
+        if not self.study.structures:
+            return self
+        return Cohort((replace(structure, study=replace(structure.study, structures=())),), {})
 
     @property
-    def person_of(self) -> dict[str, str]:
-        """By each subject's id. Without a column of people, each is their own."""
-        person = self.variables.person
-        return dict(zip(self.ids, map(str, person.cells()) if person else self.ids, strict=True))
-
-    @cached_property
-    def losses(self) -> list[Loss]:
-        """Of each tested group, or else of all. Those who were excluded on request are not counted."""
-        if self.sheet is None:
-            return []
-        factors = (variable.name for variable in self.variables.term if variable.levels)
-        columns = [self.sheet.text(name) for name in factors if name in self.sheet.headings]
-        groups: dict[str, set[str]] = {}
-        for name, *cells in zip(self.sheet.ids, *columns, strict=True):
-            if self.left_out.get(name) != EXCLUDED:
-                groups.setdefault(" ".join(map(level_of, cells)) or "in all", set()).add(name)
-        return [
-            Loss(group, len(ids), len(ids - self.ids_in_maps), len(ids - self.ids_in_volumes))
-            for group, ids in sorted(groups.items())
-        ]
-
-    @cached_property
-    def displacements(self) -> np.ndarray:
-        return frozen(self.space.displacements(self.one_sided_points))
-
-    @cached_property
-    def size_free_model(self) -> tuple[ShapeSpace, Modes]:
-        if not self.space.keep_size:
-            return self.space, self.modes
-        return self.space.size_free, Modes.of(self.space.size_free.displacements(self.one_sided_points[self.in_maps]))
-
-    @cached_property
-    def scores(self) -> np.ndarray:
-        return frozen(self.modes.scores(self.displacements))
-
-    @cached_property
-    def distances(self) -> np.ndarray:
-        """Each subject's RMS distance from the mean along its normals, in mm."""
-        return np.sqrt(
-            np.average(
-                self.space.normal_displacements(self.displacements) ** 2, axis=1, weights=self.space.mean.vertex_areas
-            )
-        )
-
-    @cached_property
-    def cluster_modes(self) -> tuple[Modes, ...]:
-        memberships = self.clusters.memberships.T + 1e-12 if self.clusters else []
-        return tuple(Modes.of(self.displacements, weights, most=10) for weights in memberships)
-
-    @cached_property
-    def verdicts(self) -> list[Verdict]:
-        """The quality of each subject's match."""
-        return [Verdict.of(own, GOOD_SUBJECT) for own in self.checks]
-
-    @cached_property
-    def verdict(self) -> Verdict:
-        """What is wrong with the study, who is included but should be looked at, and who was left out."""
-        return Verdict.of(self.study_checks, GOOD_COHORT, most_reasons=len(self.study_checks))
+    def several(self) -> bool:
+        return len(self.structures) > 1
 
     @property
-    def contrasts(self) -> list[str]:
-        """What a positive value means, for each row of the finding's `effects`."""
-        return self.variables.contrasts
+    def single(self) -> StructureCohort:
+        if self.several:
+            remedy = f'Take one of them first, as in study["{self.structures[0].deep.name}"]'
+            raise InputError("study", f"it has {len(self.structures)} structures", remedy)
+        return self.structures[0]
+
+    def structure_called(self, name: str | None, hint: str = "") -> StructureCohort:
+        """Without a `name` it is the only one, or else the one that the `hint` names, which is what an input says."""
+        if name is None and not self.several:
+            return self.single
+        names = [structure.deep.name for structure in self.structures]
+        meant = {(deep.key, deep.side) for deep in structures_named([(name or hint).replace(",", " ")], names)}
+        fitting = [structure for structure in self.structures if (structure.deep.key, structure.deep.side) in meant]
+        if len(fitting) == 1:
+            return fitting[0]
+        if name is None:
+            remedy = f"Choose with `structure` from {listed(names, 20)}"
+            raise Question("study", f"it has {len(names)} structures, and the input names none", remedy, "structure")
+        cause = "it may mean several of the cohort's structures" if fitting else "the cohort has no such structure"
+        raise InputError(f'"{name}"', cause, f"Choose from {listed(names, 20)}")
+
+    @cached_property
+    def most_complete(self) -> StructureCohort:
+        """The tested structure that most subjects have, which speaks for the design."""
+        return max(self.tested or self.structures, key=lambda structure: len(self.paired(structure) or structure.ids))
+
+    @property
+    def study(self) -> Study:
+        return self.most_complete.study
+
+    @property
+    def sheet(self) -> Sheet | None:
+        return self.most_complete.sheet
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return self.most_complete.sources
 
     @property
     def contrast(self) -> str:
-        """What a positive `effect` means."""
-        tested = self.variables.tested
-        if tested is None or len(self.contrasts) < 2:
-            return "".join(self.contrasts)
-        return (
-            "the largest of the contrasts"
-            if self.variables.by or not tested.levels
-            else f"the most different group minus {tested.levels[0]}"
+        return self.most_complete.contrast
+
+    @cached_property
+    def ids(self) -> tuple[str, ...]:
+        """Of everyone who is in any structure."""
+        return tuple(
+            dict.fromkeys(name for structure in (self.most_complete, *self.structures) for name in structure.ids)
         )
 
     @property
-    def mean_shape(self) -> Shape:
-        return Shape(
-            "Mean shape", self.space.mean, "RAS" if self.template.in_scanner else None, self.structure, self.side
-        )
+    def left_out(self) -> dict[str, str]:
+        """The reason for each subject who is in no structure."""
+        return {name: why for name, why in self.structures[0].left_out.items() if name not in self.ids}
 
     @property
-    def place(self) -> np.ndarray:
-        """Where the mean shape's centre lies in an upright head, or else the origin."""
-        return self.template.vertices.mean(0) * self.template.upright
-
-    @cached_property
-    def significant(self) -> tuple[SignificantCluster, ...]:
-        """The clusters of the family-wise map, the largest first."""
-        if self.finding is None:
-            return ()
-        placed = self.in_maps & ~self.mirrored
-        return significant_clusters(self.finding, self.mean_shape, self.contrasts, self.points[placed].mean(0))
-
-    def measured(self, measure: str | None = None) -> np.ndarray:
-        """Each subject's "displacement" or "thickness" in mm, or log "area", (subjects, n), smoothed."""
-        study = replace(self.study, measure=measure or self.study.measure)
-        return measured(self.space, self.displacements, study.measure, smoothing_of(self.space, study.smoothing))
+    def person_of(self) -> dict[str, str]:
+        return {name: person for structure in self.structures for name, person in structure.person_of.items()}
 
     @property
-    def group_effects(self) -> dict[str, np.ndarray]:
-        """Among three groups or more, the map of each against the reference group."""
-        if self.finding is None or len(self.finding.effects) < 2:
-            return {}
-        return {f"effect: {name}": own for name, own in zip(self.contrasts, self.finding.effects, strict=True)}
-
-    @cached_property
-    def maps(self) -> dict[str, np.ndarray]:
-        """Every map (n,) over the mean shape, by its exported name."""
-        names = ("effect", "cohens_d", "f", "p_corrected", "p_fdr", "holds") if self.finding else ()
-        maps = {name: values for name in names if (values := getattr(self.finding, name)) is not None}
-        intervals = self.finding.intervals if self.finding else {}
-        spread = self.space.normal_displacements(self.displacements[self.in_maps]).std(0, ddof=1)
-        return maps | self.group_effects | {"spread": spread} | intervals
+    def losses(self) -> list[Loss]:
+        """In surfaces, of which a subject has one for each structure."""
+        return summed(loss for structure in self.structures for loss in structure.losses)
 
     @property
-    def with_defects(self) -> list[str]:
-        """The subjects in which the hierarchy found a leak or a bite."""
-        shares = self.hierarchy.defects if self.hierarchy else None
-        return [] if shares is None else list(compress(compress(self.ids, self.in_maps), shares > 0))
+    def tested(self) -> list[StructureCohort]:
+        """Each test once: of two compared sides, the left."""
+        found = (structure for structure in self.structures if structure.finding)
+        return [structure for structure in found if not (self.by_side and structure.side == "right")]
 
-    @cached_property
-    def group_modes(self) -> dict[str, Modes]:
-        """Of each tested group, by its name: the hierarchy's, if that was fitted."""
-        tested = self.variables.tested
-        if tested is None or not tested.levels:
-            return {}
-        codes = np.unique(tested.values)
-        plain = (Modes.of(self.displacements[self.in_maps & (tested.values == code)], most=10) for code in codes)
-        modes = self.hierarchy.groups if self.hierarchy else plain
-        return {f"{tested.name} {tested.levels[code]}": own for code, own in zip(codes, modes, strict=False)}
+    def paired(self, structure: StructureCohort) -> set[str] | None:
+        """In a study `by_side`, the subjects who also have the structure's twin. Only they show an asymmetry."""
+        twins = [other for other in self.structures if other.deep == structure.deep.twin]
+        return set(structure.ids_in_maps & twins[0].ids_in_maps) if self.by_side and twins else None
 
-    def subject_columns(self, modes: int = MOST_MODES) -> dict[str, list[Any]]:
-        """With names that R takes as they are."""
-        found: dict[str, list[Any]] = {}
-        if self.clusters is not None:
-            found["cluster"] = self.clusters.labels.tolist()
-            found |= {f"membership_{k}": own.tolist() for k, own in enumerate(self.clusters.memberships.T, 1)}
-        found |= {"verdict": [own.level for own in self.verdicts], "distance_mm": self.distances.tolist()}
-        if self.out_of_maps:
-            found["in_maps"] = [str(kept).lower() for kept in self.in_maps]
-            found["in_volumes"] = [str(kept).lower() for kept in self.in_volumes]
-        if self.mirrored.any():
-            found["mirrored"] = [str(own).lower() for own in self.mirrored]
-        found |= {"volume_ml": self.volumes.tolist(), "radius_mm": self.radii.tolist()}
-        found |= {f"mode_{k}": own.tolist() for k, own in enumerate(self.scores.T[:modes], 1)}
-        found |= {"reason": [own.reason for own in self.verdicts], "notes": list(self.notes)}
-        variables = filter(None, (self.variables.person, self.variables.tested, *self.variables.covariates))
-        given = {own.name + "_input" * (own.name in ("id", *found)): own.cells() for own in variables}
-        return {"id": list(self.ids)} | given | found
+    @property
+    def findings(self) -> list[StructureCohort]:
+        """The significant ones, the least p first. A structure whose study is unreliable has none."""
+        sound = (structure for structure in self.tested if structure.verdict.level != "unreliable")
+        return sorted((structure for structure in sound if structure.p < LEVEL), key=lambda structure: structure.p)
 
-    def to_frame(self) -> pd.DataFrame:
-        """A row for each subject, with the columns of the exported subjects.csv."""
+    @property
+    def detectable_percents(self) -> dict[str, float]:
+        """By each tested structure's name, the effect on its volume that the study could have found."""
+        percents = {}
+        for structure in self.tested:
+            finding = structure.finding
+            if finding and finding.volume:
+                percents[structure.deep.name] = finding.volume.detectable_percent(finding.units, 2 * len(self.tested))
+        return {name: percent for name, percent in percents.items() if percent is not None}
+
+    def records(self, table: str) -> list[Record]:
+        """The rows of the exported "structures", "clusters" or "subjects"."""
+        if table == "structures":
+            return list(map(structure_record, self.structures))
+        if table == "clusters":
+            return [structure.names | vars(cluster) for structure in self.tested for cluster in structure.significant]
+        if table != "subjects":
+            raise InputError("table", f'there is no "{table}"', "Choose from structures, clusters, subjects")
+        return aligned([row for structure in self.structures for row in subject_records(structure)])
+
+    def to_frame(self, table: str | None = None) -> pd.DataFrame:
+        """The exported "structures", "clusters" or "subjects". By default it is the structures, if any were named."""
         import pandas as pd
 
-        return pd.DataFrame(self.subject_columns())
+        table = table or ("structures" if self.study.structures else "subjects")
+        return pd.DataFrame(self.records(table), columns=CLUSTER_COLUMNS if table == "clusters" else None)
 
-    def to_pyvista(self) -> pv.PolyData:
-        """The mean shape, in mm, with every map as point data."""
-        return self.space.mean.to_pyvista(self.maps)
+    @cached_property
+    def inclusions(self) -> dict[str, list[Inclusion]]:
+        """For every subject of the table, the worst first, that of each structure."""
+        names = self.structures[0].inclusions
+        rows = {name: [structure.inclusions[name] for structure in self.structures] for name in names}
+        return dict(sorted(rows.items(), key=lambda row: sorted(-inclusion.gravity for inclusion in row[1])))
 
-    def worst_first(self) -> list[int]:
-        return sorted(
-            range(len(self.ids)), key=lambda row: (-LEVELS.index(self.verdicts[row].level), -self.distances[row])
-        )
+    @cached_property
+    def study_checks(self) -> tuple[Check, ...]:
+        """What is wrong with the study, who is left out, and who is included but should be looked at."""
+        missing = " ".join(f"{title} is left out, as {why}." for title, why in self.structures_left_out.items())
+        checks = (*self._design_checks(), *self._subject_checks()) if self.several else self.single.study_checks
+        return *checks, Check("structures_left_out", len(self.structures_left_out), (0, None), missing)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return Verdict.of(self.study_checks, GOOD_STUDY, most_reasons=8)
+
+    def _design_checks(self) -> list[Check]:
+        """The structures' failed checks, each once. One structure that fails does not spoil the others."""
+        worst: dict[str, Check] = {}
+        of_one: list[Check] = []
+        for structure in self.structures:
+            for check in (check for check in structure.study_checks if check.level != "good"):
+                if check.code == "untested":
+                    of_one.append(replace(check, reason=f"{structure.deep.title}. {check.reason}"))
+                elif check.code == "unreliable_subjects" and check.level == "unreliable":
+                    reason = f"{structure.deep.title}: too many of its matches are unreliable to give a finding."
+                    of_one.append(Check("unreliable_structure", 1, (0, None), reason))
+                elif check.code not in OF_SUBJECTS:
+                    rivals = worst.get(check.code, check), check
+                    worst[check.code] = max(rivals, key=lambda rival: LEVELS.index(rival.level))
+        return [*worst.values(), *of_one]
+
+    def _subject_checks(self) -> list[Check]:
+        absent = []
+        doubtful = []
+        unmapped = []
+        for name, row in self.inclusions.items():
+            if reasons := [inclusion.reason for inclusion in row if inclusion.state not in LEVELS]:
+                more = f", and {len(reasons) - 1} more" if 1 < len(reasons) < len(row) else ""
+                absent.append(f"{name} ({reasons[0]}{more})")
+            for structure, inclusion in zip(self.structures, row, strict=True):
+                if name in structure.out_of_maps:
+                    unmapped.append(f"{name} ({structure.deep.name})")
+                elif inclusion.state in LEVELS[1:]:
+                    doubtful.append(f"{name} ({structure.deep.name})")
+        count = sum(len(structure.ids) for structure in self.structures)
+        to_check = f"Included, but to be checked: {len(doubtful)} of {count} surfaces: {listed(doubtful, 3)}."
+        unreliable = f"Unreliable, and left out of the maps: {listed(unmapped, 3)}."
+        return [
+            Check("left_out", len(absent), (0, None), f"Left out: {listed(absent, 5)}."),
+            Check("out_of_maps", len(unmapped), (0, None), unreliable),
+            losses_check(self.losses, "Surfaces"),
+            Check("doubtful_subjects", len(doubtful), (0, None), to_check),
+        ]
 
 
-def with_summary_checks(cohort: Cohort) -> Cohort:
-    """With the checks that need the finished cohort: its outliers, and how many subjects are doubtful or left out."""
-    # Saving and opening any project imports this module, and should not wait for scipy.stats.
-    from scipy.stats import median_abs_deviation
-
-    logs = np.log(cohort.distances + 1e-9)
-    unusual = (logs - np.median(logs)) / (median_abs_deviation(logs, scale="normal") + 1e-9)
-    checks = tuple(
-        (*own, Check("outlier", float(far), (OUTLIER, None), f"{name} lies unusually far from the mean shape."))
-        for own, name, far in zip(cohort.checks, cohort.ids, unusual, strict=True)
-    )
-    cohort = replace(cohort, checks=checks)
-    doubtful = [row for row in cohort.worst_first() if cohort.verdicts[row].level != "good" and cohort.in_maps[row]]
-    unreliable = float(np.mean(~cohort.reliable_matches))
-    names = listed([cohort.ids[row] for row in doubtful])
-    to_check = f"Included, but to be checked: {len(doubtful)} of {len(cohort.ids)} ({names})."
-    to_check += "".join(f" {cohort.verdicts[row].reason}" for row in doubtful[:1])
-    unreliable_reason = to_check
-    if cohort.out_of_maps:
-        first = cohort.verdicts[cohort.ids.index(cohort.out_of_maps[0])]
-        unreliable_reason = f"Unreliable, and left out of the maps: {listed(list(cohort.out_of_maps))}. {first.reason}"
-    # They stay in by default only if too few would be left without them.
-    spoilt = cohort.study.drop_unreliable and cohort.sheet is not None and not cohort.out_of_maps
-    left_out = " ".join(f"Left out: {name} ({why})." for name, why in cohort.left_out.items())
-    summary = (
-        Check("doubtful_subjects", len(doubtful), (0, None), to_check),
-        Check("unreliable_subjects", unreliable, (0, 0 if spoilt else MOST_UNRELIABLE), unreliable_reason),
-        Check("left_out", len(cohort.left_out), (0, None), left_out),
-        losses_check(cohort.losses, "Subjects"),
-    )
-    return replace(cohort, study_checks=cohort.study_checks + summary)
+# Its name in Homolog 0.2, where a study of several structures was of another type.
+BrainCohort = Cohort

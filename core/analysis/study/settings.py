@@ -23,8 +23,8 @@ OF_QUESTION = ("group", "predictor", "formula", "test", "contrast", "reference",
 
 def _reading(name: str, more: str = "") -> Any:
     """One of the reading options, which here may also name columns, and so is checked row by row."""
-    own = options_of(ReadOptions)[name]
-    return option(None, own.title, f"{own.help} {more or 'It may name columns in braces.'}")
+    reading = options_of(ReadOptions)[name]
+    return option(None, reading.title, f"{reading.help} {more or 'It may name columns in braces.'}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +32,7 @@ class Study(Seeded):
     """Names are those of the table's columns. One of `group`, `predictor` and `formula` says what is tested."""
 
     structures: tuple[str, ...] = option(
-        (), "Structures", '"all", or deep structures of whole label volumes by name. One without a side means both.'
+        (), "Structures", '"all" 16 deep ones, or any labels of the volumes by name. One without a side means both.'
     )
     label: int | str | tuple[int, ...] | None = _reading("label", 'A column "label" wins wherever it is filled in.')
     files: str | Path | None = option(None, "Files", 'A pattern such as "{id}/aseg.mgz", for a table without files.')
@@ -147,7 +147,7 @@ class Study(Seeded):
             cleared = ("reference", "contrast", "test", *(("group", "predictor", "formula") if value else ()))
         elif value and name in ("label", "structures"):
             cleared = ("label", "structures")
-        return replace(self, **{own: getattr(Study, own) for own in cleared} | {name: value})
+        return replace(self, **{field: getattr(Study, field) for field in cleared} | {name: value})
 
     def asking(self, changes: dict[str, Any]) -> Study:
         """Of a finished study. A new question takes the place of the old one under the same covariates.

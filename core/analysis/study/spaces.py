@@ -9,7 +9,7 @@ import numpy as np
 
 from homolog.core.analysis.quality.visits import HEAD_SIZE_RATIO, may_grow
 from homolog.core.analysis.study.controls import AGE, role_of, usual_adjustments
-from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.anatomy.dates import ADULT
 from homolog.core.anatomy.names import name_words
 from homolog.core.base.errors import listed
@@ -21,7 +21,7 @@ GROUP_RATIO = 1.2
 REMEDY = "Some may be in another space, such as a template's: give all in the scanner's, and a child's age."
 
 
-def space_checks(cohort: Cohort) -> Iterator[Check]:
+def space_checks(cohort: StructureCohort) -> Iterator[Check]:
     """Between the groups that are tested, and between the visits of each person."""
     if cohort.head_sizes is None or not (known := np.isfinite(cohort.head_sizes)).any():
         return
@@ -43,7 +43,7 @@ def space_checks(cohort: Cohort) -> Iterator[Check]:
         yield Check("head_size", float(ratios.max()), (HEAD_SIZE_RATIO[0], None), reason)
 
 
-def _may_grow(cohort: Cohort, head_sizes: np.ndarray) -> np.ndarray:
+def _may_grow(cohort: StructureCohort, head_sizes: np.ndarray) -> np.ndarray:
     immature = np.zeros(len(head_sizes), bool)
     for ages in (column for column in usual_adjustments(cohort) if role_of(column.name) == AGE):
         # Only the young are aged in such units.

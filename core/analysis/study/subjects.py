@@ -27,7 +27,7 @@ KEPT_TABLE = Path("the study's table")
 
 
 @dataclass(frozen=True, eq=False)
-class Subjects:
+class SubjectTable:
     sheet: Sheet
     ids: list[str]
     # Paths or, from a data frame, anything that `load` takes.
@@ -38,15 +38,15 @@ class Subjects:
     excluded: tuple[str, ...] = ()
 
     @property
-    def table(self) -> Path:
+    def path(self) -> Path:
         return self.sheet.path
 
     def check_question(self, study: Study) -> None:
         problems: list[str] = []
         read_variables(self.sheet, study, problems)
-        refuse(self.table, problems)
+        refuse(self.path, problems)
 
-    def with_head_sizes(self, millilitres: list[float], study: Study) -> Subjects:
+    def with_head_sizes(self, millilitres: list[float], study: Study) -> SubjectTable:
         """As a column, if the table has none of that name and any of the label volumes covers a head."""
         unknown = [name for name, size in zip(self.ids, millilitres, strict=True) if np.isnan(size)]
         if unknown and wants(self.sheet, study, HEAD_SIZE):
@@ -76,7 +76,7 @@ def subject_sheet(path: Path, person: str | None = None) -> Sheet:
     return read_sheet(path, [row_headings(person)])
 
 
-def read_subjects(table: Any, study: Study) -> Subjects:
+def read_subjects(table: Any, study: Study) -> SubjectTable:
     """`table` is a path or a data frame."""
     if not is_frame(table) and not isinstance(table, str | Path):
         raise InputError("table", f"a {type(table).__name__} is no table", "Give a path or a data frame")
@@ -112,7 +112,7 @@ def read_subjects(table: Any, study: Study) -> Subjects:
         sheet.with_column(HEAD_SIZE, stand_ins) if wants(sheet, study, HEAD_SIZE) else sheet, study, problems
     )
     refuse(path, problems)
-    return Subjects(sheet, ids, files, options, excluded)
+    return SubjectTable(sheet, ids, files, options, excluded)
 
 
 def has_column(sheet: Sheet, name: str) -> bool:
@@ -133,10 +133,10 @@ def _reading_options(sheet: Sheet, study: Study, problems: list[str]) -> list[di
     for name in options_of(ReadOptions):
         given = getattr(study, name)
         columns[name] = [None] * len(sheet.rows) if given is None else filled_in(sheet, str(given))
-    own = sheet.heading("label")
+    labels = sheet.heading("label")
     modelled = filter(None, (study.person, *study.modelled))
-    if own is not None and heading_key(own) not in map(heading_key, modelled):
-        columns["label"] = [cell or usual for cell, usual in zip(sheet.text(own), columns["label"], strict=True)]
+    if labels is not None and heading_key(labels) not in map(heading_key, modelled):
+        columns["label"] = [cell or usual for cell, usual in zip(sheet.text(labels), columns["label"], strict=True)]
     for name in ("scheme", "image"):
         # As on the command line, one file for all is found from where the user stands.
         if "{" in (pattern := str(getattr(study, name))):

@@ -24,8 +24,9 @@ from homolog.core.registration.template import Member, mean_template
 from homolog.core.stats import kendall
 
 TEMPLATE_SUBJECTS = 12
-# For one structure, and for each of a whole brain's: about a millimetre apart on a hippocampus.
-MOST_POINTS = {False: 3000, True: 2000}
+# For one structure, and for each of several in upright heads: about a millimetre apart on a hippocampus.
+MOST_POINTS = 3000
+MOST_POINTS_UPRIGHT = 2000
 # For given correspondences, the log-odds of the other side when its Procrustes distance is smaller by a factor of e.
 MIRROR_EVIDENCE = 5.0
 STAGE = "Matching the subjects"
@@ -33,7 +34,7 @@ _log = logging.getLogger("homolog.study")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scanned(Result):
+class BareSurface(Result):
     """A subject's surface as bare arrays, which is all that a worker gets to know of it.
 
     See Member for `sided` and `upright`.
@@ -57,7 +58,7 @@ class Scanned(Result):
     def surface(self) -> Surface:
         return Surface(self.vertices, self.faces)
 
-    def mirror_image(self) -> Scanned:
+    def mirror_image(self) -> BareSurface:
         return replace(self, vertices=MIRROR(self.vertices), faces=self.faces[:, ::-1])
 
     def random_numbers(self) -> np.random.Generator:
@@ -69,31 +70,33 @@ class Scanned(Result):
         return Member(prepared, self.in_scanner, {}, whole=True, sided=self.sided, upright=self.upright)
 
 
-def estimate_template(subjects: list[Scanned], cache: Cache, progress: Progress) -> Scanned:
+def estimate_template(subjects: list[BareSurface], cache: Cache, progress: Progress) -> BareSurface:
     """The mean of a few subjects, drawn by their content, so that neither groups nor the table's order matter.
 
     That of upright subjects lies where they do in the head.
     """
     upright = [subject for subject in subjects if subject.upright]
-    chosen = sorted(upright if 2 * len(upright) > len(subjects) else subjects, key=Scanned.digest)[:TEMPLATE_SUBJECTS]
+    chosen = sorted(upright if 2 * len(upright) > len(subjects) else subjects, key=BareSurface.digest)[
+        :TEMPLATE_SUBJECTS
+    ]
     key = chosen[0].digest([subject.key for subject in chosen], code_digest())
-    sided = all(own.sided for own in chosen)
-    in_place = all(own.upright for own in chosen)
+    sided = all(subject.sided for subject in chosen)
+    in_place = all(subject.upright for subject in chosen)
     if (arrays := cache.get(key)) is None:
-        mean = mean_template(progress.map(Scanned.member, chosen), np.random.default_rng(0), progress)
-        surface = decimated(mean.prepared.world, MOST_POINTS[in_place])
-        place = np.mean([own.surface().centre for own in chosen], axis=0) if in_place else 0
+        mean = mean_template(progress.map(BareSurface.member, chosen), np.random.default_rng(0), progress)
+        surface = decimated(mean.prepared.world, MOST_POINTS_UPRIGHT if in_place else MOST_POINTS)
+        place = np.mean([subject.surface().centre for subject in chosen], axis=0) if in_place else 0
         arrays = {"vertices": surface.vertices + place, "faces": surface.faces, "in_scanner": np.array(mean.in_scanner)}
         cache.put(key, arrays)
-    return Scanned(arrays["vertices"], arrays["faces"], bool(arrays["in_scanner"]), sided, in_place)
+    return BareSurface(arrays["vertices"], arrays["faces"], bool(arrays["in_scanner"]), sided, in_place)
 
 
 @lru_cache(1)
-def _prepared_once(template: Scanned) -> Member:
+def _prepared_once(template: BareSurface) -> Member:
     return template.member()
 
 
-def _match(template: Scanned, progress: Progress, subject: Scanned) -> Arrays | str:
+def _match(template: BareSurface, progress: Progress, subject: BareSurface) -> Arrays | str:
     """The match as arrays, or why it failed. One subject's failure must not cost the others."""
     try:
         pair = subject.member().onto(_prepared_once(template), progress)
@@ -111,13 +114,13 @@ def _match(template: Scanned, progress: Progress, subject: Scanned) -> Arrays | 
     }
 
 
-def _match_on_worker(template: Scanned, subject: Scanned) -> Arrays | str:
+def _match_on_worker(template: BareSurface, subject: BareSurface) -> Arrays | str:
     return _match(template, Progress(threads=1), subject)
 
 
 def match_subjects(
-    subjects: list[Scanned],
-    template: Scanned,
+    subjects: list[BareSurface],
+    template: BareSurface,
     cache: Cache | None,
     scheduler: str | None,
     progress: Progress,
@@ -144,7 +147,7 @@ def _as_match(arrays: Arrays) -> SubjectMatch:
     return SubjectMatch(arrays["points"], offsets, radius, FitQuality(*figures))
 
 
-def as_given(subject: Scanned, template: Scanned) -> SubjectMatch:
+def as_given(subject: BareSurface, template: BareSurface) -> SubjectMatch:
     """For meshes that correspond already. Nothing is known of the doubt of those matches."""
     plain, mirrored = _procrustes_distances(np.array([subject.vertices, MIRROR(subject.vertices)]), template.vertices)
     mirror_odds = MIRROR_EVIDENCE * float(np.log((plain + 1e-6) / (mirrored + 1e-6)))
@@ -152,7 +155,7 @@ def as_given(subject: Scanned, template: Scanned) -> SubjectMatch:
     return SubjectMatch(subject.vertices, np.zeros((0, *subject.vertices.shape), np.float32), 0.0, quality)
 
 
-def given_template(subjects: list[Scanned]) -> Scanned:
+def given_template(subjects: list[BareSurface]) -> BareSurface:
     """Of meshes that correspond already, the first that is of the same hand as most."""
     odds = np.array([as_given(subject, subjects[0]).quality.mirror_odds for subject in subjects])
     return subjects[0] if np.mean(odds > 0) <= 0.5 else subjects[int(odds.argmax())]

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from homolog.core.analysis.study.members import Members
-from homolog.core.analysis.study.template_matches import Scanned
-from homolog.core.anatomy.names import Side, recognised
+from homolog.core.analysis.study.template_matches import BareSurface
+from homolog.core.anatomy.names import Side, name_key, recognised
 from homolog.core.base.errors import InputError, listed
 from homolog.core.base.results import Result
 
@@ -16,7 +16,14 @@ from homolog.core.base.results import Result
 class Template(Result):
     structure: str
     side: Side | None
-    surface: Scanned
+    surface: BareSurface
+
+    @property
+    def title(self) -> str:
+        return self.structure or f"a structure of the {self.side or 'unknown'} side"
+
+    def is_of(self, structure: str, side: Side | None) -> bool:
+        return (name_key(self.structure), self.side) == (name_key(structure), side)
 
     def may_be(self, structure: str, side: Side | None) -> bool:
         """What is not known of either is no objection."""
@@ -29,19 +36,17 @@ class Templates(Result):
     structures: tuple[Template, ...]
 
     @classmethod
-    def of(cls, cohorts: Iterable[Members]) -> Templates:
-        return cls(tuple(Template(own.structure, own.side, own.template) for own in cohorts))
+    def of(cls, structures: Iterable[Members]) -> Templates:
+        return cls(tuple(Template(members.structure, members.side, members.template) for members in structures))
 
-    def of_structure(self, structure: str, side: Side | None, *, named: bool = False) -> Scanned:
+    def of_structure(self, structure: str, side: Side | None, *, named: bool = False) -> BareSurface:
         """If it must be `named`, a template that does not say what it is will not do."""
-        offered = [own for own in self.structures if not named or (recognised(own.structure) and own.side)]
-        fitting = [own for own in offered if own.may_be(structure, side)]
+        fitting = [template for template in self.structures if template.is_of(structure, side)]
+        if not fitting and not named:
+            fitting = [template for template in self.structures if template.may_be(structure, side)]
         if len(fitting) != 1:
-            held = listed(
-                [own.structure or f"a structure of the {own.side or 'unknown'} side" for own in self.structures]
-            )
+            held = listed([template.title for template in self.structures])
             wanted = structure or "a structure that the files do not name"
-            raise InputError(
-                "template", f"it is of {held}, and this study is of {wanted}", "Give one of that structure"
-            )
+            cause = f"it is of {held}, and this study is of {wanted}"
+            raise InputError("template", cause, "Give one of that structure")
         return fitting[0].surface

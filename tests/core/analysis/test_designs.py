@@ -23,7 +23,7 @@ from homolog.core.geometry.diffusion import diffused
 from homolog.core.geometry.surface import Surface
 from homolog.core.io.atomic import cache_folder
 from homolog.core.io.sheets import sheet_of_frame
-from homolog.core.report import cohort_wording, study_methods
+from homolog.core.report import structure_wording, study_methods
 from homolog.core.stats.measures import KERNEL_WIDTH
 
 QUICK = {"corresponded": True, "permutations": 199}
@@ -105,8 +105,8 @@ def test_rows_keyed_by_person_and_visit_are_counted_as_people(visits, tmp_path):
     save(cohort, tmp_path / "a.homolog")
     adjusted = study_cohort(open_project(tmp_path / "a.homolog"), covariates="site")
     assert abs(adjusted.finding.size_percent) < 0.3 < -cohort.finding.size_percent
-    assert "control: 8 people, patient: 8 people" in cohort_wording.question(adjusted)
-    assert "cancels: site" in cohort_wording.question(study_cohort(adjusted, predictor="years"))
+    assert "control: 8 people, patient: 8 people" in structure_wording.question(adjusted.single)
+    assert "cancels: site" in structure_wording.question(study_cohort(adjusted, predictor="years").single)
 
 
 def test_visits_that_are_dates_stay_out_of_the_ids(visits):
@@ -118,7 +118,8 @@ def test_visits_that_are_dates_stay_out_of_the_ids(visits):
 
 def test_a_saved_rate_that_was_not_adjusted_says_so(visits, tmp_path):
     cohort = study_cohort(visits, formula="group * years", covariates="site", **QUICK)
-    save(replace(cohort, variables=replace(cohort.variables, rate_covariates=())), tmp_path / "a.homolog")
+    unadjusted = replace(cohort.single, variables=replace(cohort.variables, rate_covariates=()))
+    save(replace(cohort, structures=(unadjusted,)), tmp_path / "a.homolog")
     opened = open_project(tmp_path / "a.homolog")
     assert "unadjusted_rate" in failed(opened) and "unadjusted_rate" not in failed(study_cohort(opened))
 
@@ -177,7 +178,7 @@ def test_two_files_of_one_name_that_change_places_are_noticed(tmp_path):
 
 def with_faults(cohort, codes):
     checks = [(Check(codes[row], 1, (0, 0), "Poor."),) if row in codes else () for row in range(len(cohort.ids))]
-    return replace(cohort, checks=tuple(checks))
+    return replace(cohort, structures=(replace(cohort.single, checks=tuple(checks)),))
 
 
 def test_an_unreliable_match_leaves_the_maps_and_a_sound_volume_stays(plain, tmp_path):
@@ -205,8 +206,8 @@ def test_a_check_that_gave_no_number_is_not_good():
 
 
 def test_the_log_has_why_a_match_failed(cohort, study_table, tmp_path, monkeypatch):
-    monkeypatch.setattr(template_matches.Scanned, "member", lambda *_: 1 / 0)
-    monkeypatch.setattr(template_matches, "estimate_template", lambda *_: cohort.template)
+    monkeypatch.setattr(template_matches.BareSurface, "member", lambda *_: 1 / 0)
+    monkeypatch.setattr(template_matches, "estimate_template", lambda *_: cohort.single.template)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     assert main(["cohort", str(study_table)]) == 2
     (log,) = (cache_folder() / "logs").iterdir()
@@ -268,7 +269,8 @@ def test_what_identifies_a_person_is_not_kept(heading):
 
 
 def test_an_older_study_loses_its_names_when_it_is_saved_again(plain, tmp_path):
-    older = replace(plain[1], sheet=plain[1].sheet.with_column("who is it", [f"Roe {row}" for row in range(20)]))
+    sheet = plain[1].sheet.with_column("who is it", [f"Roe {row}" for row in range(20)])
+    older = replace(plain[1], structures=(replace(plain[1].single, sheet=sheet),))
     save(older, tmp_path / "a.homolog")
     opened = open_project(tmp_path / "a.homolog")
     assert opened.sheet.headings == ["id", "group", "sex", "age"]

@@ -12,7 +12,8 @@ from homolog.core.analysis.study import loading
 from homolog.core.base.errors import Question
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import MIRROR, Similarity
-from homolog.core.report.cohort_wording import finding_lines, score_line
+from homolog.core.report.structure_wording import score_line
+from homolog.core.report.study_wording import finding_lines
 from homolog.core.viz.cohort_views import family
 
 GROUPS = ["control", "AD"] * 8
@@ -45,14 +46,14 @@ def test_atrophy_reads_inward_with_its_true_volume(atrophy):
     assert cohort.verdict.level == "good"
     text = " ".join(finding_lines(cohort))
     assert "AD minus control" in text and "mm inward" in text and "and 0.0% outward" in text
-    control, ill = (cohort.space.surface(own.mean).volume for own in family(cohort).parts.values())
+    control, ill = (cohort.space.surface(modes.mean).volume for modes in family(cohort.single).parts.values())
     assert ill / control - 1 == pytest.approx(cohort.finding.size_percent / 100, abs=0.03)
 
 
 def test_the_size_free_study_says_what_it_is(atrophy, tmp_path):
     cohort = given(tmp_path, atrophy[0], {"keep_size": False, "reference": "ad", "smoothing": 0}, group=GROUPS)
     assert cohort.finding.effect.min() < 0 < cohort.finding.effect.max()
-    assert "size-free shape" in finding_lines(cohort)[0] and cohort.finding.size_percent > 20
+    assert "size-free shape" in " ".join(finding_lines(cohort)) and cohort.finding.size_percent > 20
 
 
 def test_a_subject_is_scored_against_the_controls_in_real_millimetres(atrophy):
@@ -74,7 +75,10 @@ def test_a_score_has_a_pairs_checks(atrophy):
         verdict = score_subject(atrophy[1], named(surface)[0]).verdict
         assert verdict.level != "good" and cause in verdict.reason
     with pytest.raises(Question, match="right structure"):
-        score_subject(replace(atrophy[1], side="left"), named(person(99), side="right")[0])
+        score_subject(
+            replace(atrophy[1], structures=(replace(atrophy[1].single, side="left"),)),
+            named(person(99), side="right")[0],
+        )
 
 
 @pytest.mark.parametrize("fault", ["wound inward", "cracked"])
@@ -82,7 +86,7 @@ def test_faulty_meshes_give_the_clean_result(atrophy, fault, tmp_path):
     surfaces, clean = atrophy
     faces = surfaces[0].faces
     faces = np.vstack([faces, faces[:1]])[:, ::-1] if fault == "wound inward" else np.delete(faces, [5, 300, 900], 0)
-    cohort = given(tmp_path, [Surface(own.vertices, faces) for own in surfaces], group=GROUPS)
+    cohort = given(tmp_path, [Surface(surface.vertices, faces) for surface in surfaces], group=GROUPS)
     assert cohort.finding.effect == pytest.approx(clean.finding.effect, abs=0.05)
     assert cohort.volumes == pytest.approx(clean.volumes, rel=1e-3)
 
@@ -103,7 +107,7 @@ def test_a_slope_is_per_unit_and_its_d_per_sd(tmp_path):
 def test_rescans_entered_as_subjects_are_noticed(clue, tmp_path):
     rng, who = np.random.default_rng(0), np.repeat(np.arange(8), 2)
     surfaces = [person(seed) for seed in (who if clue == "surfaces" else range(16))]
-    surfaces = [eroded(own, 0.005 * rng.normal(size=(642, 1))) for own in surfaces]
+    surfaces = [eroded(surface, 0.005 * rng.normal(size=(642, 1))) for surface in surfaces]
     columns = {"group": who // 4, "Participant" if clue == "column" else "who": who}
     verdict = given(tmp_path, surfaces, **columns).verdict
     assert verdict.level == "unreliable" and "s0 and s1" in verdict.reason
@@ -113,10 +117,13 @@ def test_rescans_entered_as_subjects_are_noticed(clue, tmp_path):
 
 def with_heads(monkeypatch, head_of):
     """Meshes stand in for label volumes, which would be slow to make."""
-    load = loading.load
-    monkeypatch.setattr(
-        loading, "load", lambda file, **_: replace(load(file), space="RAS", head=head_of(int(file.stem[1:])))
-    )
+    read_visit = loading.read_visit
+
+    def with_head(file, options):
+        visit = read_visit(file, options)
+        return replace(visit, mesh=replace(visit.mesh, space="RAS", head=head_of(int(file.stem[1:]))))
+
+    monkeypatch.setattr(loading, "read_visit", with_head)
 
 
 def test_rescans_are_noticed_by_their_heads(monkeypatch, tmp_path):
@@ -141,4 +148,4 @@ def test_unnamed_meshes_of_both_sides_spoil_a_test(tmp_path):
     surfaces = [on_side(person(seed), "left" if seed < 7 else "right") for seed in range(10)]
     cohort = study_cohort(write_study(tmp_path, surfaces, group=GROUPS[:10]), group="group", permutations=99)
     assert cohort.verdict.level == "unreliable" and "when mirrored: s7, s8, s9." in cohort.verdict.reason
-    assert not cohort.mirrored.any()
+    assert not cohort.single.mirrored.any()

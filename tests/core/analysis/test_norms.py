@@ -28,7 +28,7 @@ def study(norms_file):
 
 
 def changed(study, change):
-    return replace(study, structures=tuple(replace(one, cohort=change(one.cohort)) for one in study.structures))
+    return replace(study, structures=tuple(map(change, study.structures)))
 
 
 def with_column(study, heading, cells, *, tested=False, **settings):
@@ -42,7 +42,7 @@ def with_column(study, heading, cells, *, tested=False, **settings):
 
 
 def controls_of(study, against=None):
-    return choose_controls(study.fullest, against)
+    return choose_controls(study.most_complete, against)
 
 
 def examined(study, names, dates=(), values=None, against=None):
@@ -59,7 +59,7 @@ def test_groups_that_leave_the_controls_uncertain_are_asked_about(study, groups)
     grouped = with_column(study, "arm", list(groups) * 5, tested=True)
     with pytest.raises(Question) as asked:
         controls_of(grouped)
-    assert asked.value.option == "against" and offer_of(grouped.fullest).usual is None
+    assert asked.value.option == "against" and offer_of(grouped.most_complete).usual is None
     assert controls_of(grouped, groups[1]) == controls_of(grouped, f"Arm={groups[1]}") == Controls("arm", groups[1])
     assert controls_of(with_column(study, "arm", list(groups) * 5, tested=True, reference=groups[1])).group == groups[1]
 
@@ -79,13 +79,15 @@ def test_an_unused_column_that_may_hold_diagnoses_is_asked_about(study, heading,
         controls_of(with_column(study, heading, cells))
     assert controls_of(with_column(study, heading, cells), "all") == Controls()
     chosen = controls_of(with_column(study, heading, cells), f"{heading}={cells[0] or '(blank)'}")
-    assert chosen.among(with_column(study, heading, cells).fullest).tolist() == [cell == cells[0] for cell in cells]
+    assert chosen.among(with_column(study, heading, cells).most_complete).tolist() == [
+        cell == cells[0] for cell in cells
+    ]
 
 
 def test_a_site_and_a_sex_need_no_question(study):
     assert controls_of(with_column(study, "site", MIXED)) == Controls()
     by_sex = with_column(study, "sex", ["F", "M"] * 5, tested=True)
-    norms = Norms.of(by_sex.fullest, controls_of(by_sex), {"gender": "male", "age": 60})
+    norms = Norms.of(by_sex.most_complete, controls_of(by_sex), {"gender": "male", "age": 60})
     assert len(norms.rows) == 10 and {column.name for column in norms.covariates} == {"Age", "sex"}
 
 

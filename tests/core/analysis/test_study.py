@@ -38,7 +38,7 @@ def test_cached_matches_are_reused_whatever_the_order_of_the_table(cohort, study
 def test_a_failed_match_costs_only_its_subject_and_is_tried_again(cohort, study_table, monkeypatch):
     without_cached(cohort, 1)
     with monkeypatch.context() as patch:
-        patch.setattr(template_matches.Scanned, "member", lambda *_: 1 / 0)
+        patch.setattr(template_matches.BareSurface, "member", lambda *_: 1 / 0)
         partly = study_cohort(study_table)
     assert len(partly.ids) == 9 and "the match failed" in " ".join(partly.left_out.values())
     assert np.array_equal(study_cohort(study_table).points, cohort.points)

@@ -74,7 +74,7 @@ def test_a_workbooks_stated_size_loses_no_row_and_costs_no_memory(tmp_path):
         for name in whole.namelist():
             stale.writestr(name, re.sub(rb'<dimension ref=".*?"', b'<dimension ref="A1:B6"', whole.read(name)))
     tracemalloc.start()
-    found = [read_subjects(own, Study()).ids for own in (path, tmp_path / "stale.xlsx")]
+    found = [read_subjects(table, Study()).ids for table in (path, tmp_path / "stale.xlsx")]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert found == [IDS[:9]] * 2 and peak < 2e7
@@ -126,8 +126,8 @@ def test_groups_with_like_names_are_two(read, groups):
 
 
 def test_a_column_of_labels_wins_where_it_is_filled_in(read):
-    assert [own["label"] for own in read({"label": ["53", ""] * 10}, label="17").options] == ["53", "17"] * 10
-    assert {own["label"] for own in read({"label": [0, 1] * 10}, label="17", group="label").options} == {"17"}
+    assert [options["label"] for options in read({"label": ["53", ""] * 10}, label="17").options] == ["53", "17"] * 10
+    assert {options["label"] for options in read({"label": [0, 1] * 10}, label="17", group="label").options} == {"17"}
 
 
 def test_first_meshes_enter_with_their_images_and_no_folder_is_kept(tmp_path):
@@ -143,7 +143,7 @@ def test_first_meshes_enter_with_their_images_and_no_folder_is_kept(tmp_path):
     (tmp_path / "a.csv").write_text("\n".join(["id", *IDS[:5]]))
     patterns = {"files": "Private Name/{id}-L_Hipp_first.vtk", "image": "Private Name/{id}.nii"}
     cohort = study_cohort(tmp_path / "a.csv", corresponded=True, **patterns)
-    assert (cohort.side, list(cohort.left_out)) == ("left", ["s4"])
+    assert (cohort.single.side, list(cohort.left_out)) == ("left", ["s4"])
     assert cohort.points[3] == pytest.approx(bean(3, 2).vertices * [-1, 1, 1] + [43, 30, 20], abs=1e-3)
     assert "Private" not in repr((cohort.study, cohort.left_out, cohort.sources))
     export_cohort(cohort, tmp_path / "out")

@@ -51,7 +51,7 @@ def test_the_schema_leaves_out_only_what_could_give_someone_away():
     for group in set(groups_in(schema.FILE)) - {schema.STRUCTURE_NOISE}:
         stored = {part.attribute or name for name, part in group.parts.items()}
         stored |= private.get(group.made_by.__name__, set())
-        assert stored == {own.name for own in fields(group.made_by) if own.init}, group.made_by
+        assert stored == {field.name for field in fields(group.made_by) if field.init}, group.made_by
 
 
 @pytest.mark.parametrize("name", ["version2.homolog", "version2-cohort.homolog"])

@@ -198,7 +198,7 @@ def test_itk_finds_exported_labels_and_particles_on_the_input(tmp_path, kind):
     shape = load(path := write_volume(tmp_path, kind), 17)
     (out := tmp_path / "out.nii.gz").write_bytes(nifti(labelled(shape, np.ones(1, np.uint8))))
     index = (3, 9, 5)
-    there, here = (SimpleITK.ReadImage(own).TransformIndexToPhysicalPoint(index) for own in (path, out))
+    there, here = (SimpleITK.ReadImage(file).TransformIndexToPhysicalPoint(index) for file in (path, out))
     assert here == pytest.approx(there, abs=1e-3)
     assert shape.to_itk @ shape.mask.affine @ [*index, 1] == pytest.approx(there, abs=1e-3)
     assert load(out).space == shape.space

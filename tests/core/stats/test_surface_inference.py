@@ -49,12 +49,12 @@ def structures(rng, count=6, people=16):
 
 def findings(observed, rng, count=99):
     resamples = Resamples.draw(16, count, rng)
-    return find_effects(observed, resamples, Progress(threads=1), within=False, with_volumes=True)
+    return find_effects(observed, resamples, Progress(threads=1), within=False)
 
 
 def test_the_family_of_all_maps_and_volumes_holds_its_level():
     rng = np.random.default_rng(0)
-    least = np.array([min(own.least_p for own in findings(structures(rng), rng)) for _ in range(100)])
+    least = np.array([min(finding.least_p for finding in findings(structures(rng), rng)) for _ in range(100)])
     assert np.mean(least < 0.051) <= 0.08 and np.mean(least < 0.5) > 0.25
 
 
@@ -64,17 +64,17 @@ def test_a_dent_in_the_smallest_structure_is_not_drowned_by_the_largest():
     near = lengths(SMALL.vertices - SMALL.vertices[0]) < 9
     first = replace(first, values=first.values - 3 * np.outer(np.arange(16) % 2, near))
     small, *rest = findings([first, *others], rng, 499)
-    assert np.mean(small.p_corrected[near] < 0.05) > 0.7 and min(own.least_p for own in rest) > 0.05
+    assert np.mean(small.p_corrected[near] < 0.05) > 0.7 and min(finding.least_p for finding in rest) > 0.05
 
 
 def test_a_structure_that_some_lack_gets_the_same_signs_and_even_permutations():
     everyone, present = Resamples.draw(7, 6000, np.random.default_rng(0)), np.array([0, 2, 3, 5, 6])
-    own = everyone.of(build_design(Variables(factor("group", np.array([0, 0, 1, 1, 1])))), present)
-    assert np.array_equal(own.signs, everyone.signs[:, present])
-    assert len(np.unique(own.permutations, axis=0)) == 120
-    assert np.mean(own.permutations[:, 0] == 3) == pytest.approx(0.2, abs=0.02)
+    shared = everyone.of(build_design(Variables(factor("group", np.array([0, 0, 1, 1, 1])))), present)
+    assert np.array_equal(shared.signs, everyone.signs[:, present])
+    assert len(np.unique(shared.permutations, axis=0)) == 120
+    assert np.mean(shared.permutations[:, 0] == 3) == pytest.approx(0.2, abs=0.02)
     stays = np.isin(everyone.permutations[:, present], present)
-    assert np.array_equal(present[own.permutations][stays], everyone.permutations[:, present][stays])
+    assert np.array_equal(present[shared.permutations][stays], everyone.permutations[:, present][stays])
 
 
 def test_thickness_is_a_bent_tubes_radius_and_area_its_growth():
@@ -89,11 +89,13 @@ def test_thickness_is_a_bent_tubes_radius_and_area_its_growth():
 
 def test_leaks_are_filled_in_and_what_a_group_shares_is_kept():
     sound = [dented(bean(number, 3, 0.003), DENT, 2.0 * (number % 2), 6) for number in range(20)]
-    points = np.array([own.vertices for own in (dented(sound[0], 5, -4, 4), dented(sound[1], 9, 3, 4), *sound[2:])])
+    points = np.array(
+        [surface.vertices for surface in (dented(sound[0], 5, -4, 4), dented(sound[1], 9, 3, 4), *sound[2:])]
+    )
     space = ShapeSpace.of(sound[0], points, True)
     mended, faulty = without_defects(space, points)
     assert faulty[0, 5] and faulty[1, 9] and not faulty[2:, DENT].any() and faulty[2:].mean() < 0.005
-    gaps = space.displacements(mended) - space.displacements(np.array([own.vertices for own in sound]))
+    gaps = space.displacements(mended) - space.displacements(np.array([surface.vertices for surface in sound]))
     assert np.abs(space.normal_displacements(gaps)).max() < 1
 
 
@@ -116,8 +118,8 @@ def test_noise_in_many_dimensions_classifies_no_one(confounded):
         age = rng.normal(size=26) + confounded * cases
         features = rng.normal(size=(26, 200)) + np.outer(age, rng.normal(size=200))
         found.append(classified(features, cases, rng, np.c_[np.ones(26), age]))
-    assert np.mean([own.auc for own in found]) == pytest.approx(0.5, abs=0.07)
-    assert np.mean([own.low > 0.5 for own in found]) <= 0.05 and np.mean([own.p < 0.051 for own in found]) <= 0.1
+    assert np.mean([roc.auc for roc in found]) == pytest.approx(0.5, abs=0.07)
+    assert np.mean([roc.low > 0.5 for roc in found]) <= 0.05 and np.mean([roc.p < 0.051 for roc in found]) <= 0.1
 
 
 def test_smoothing_has_the_width_that_it_is_said_to():

@@ -1,104 +1,48 @@
-"""The cohort's finding, gallery, subject table, scatter and curves."""
+"""One structure of a study: its gallery, subject table, scatter and curves."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from html import escape
 
 import numpy as np
 import pyqtgraph as pg
-from PyQt6.QtCore import QObject, QSignalBlocker, QSize, Qt, pyqtSignal
+from PyQt6.QtCore import QObject, QSignalBlocker, QSize, pyqtSignal
 from PyQt6.QtGui import QColor, QIcon, QImage, QPixmap
 from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
-from homolog.core.analysis.study.discrimination import Discrimination
-from homolog.core.analysis.study.result import Cohort
-from homolog.core.report import cohort_wording
-from homolog.core.report.wording import Grid, quality_line
+from homolog.core.analysis.study.structure import StructureCohort
+from homolog.core.report import structure_wording
+from homolog.core.stats.effects import EffectTest
 from homolog.core.viz import cohort_views
 from homolog.core.viz.cohort_views import THUMBNAIL
 from homolog.core.viz.palette import ink
 from homolog.widgets.panels.banner import LOOKS
-from homolog.widgets.parts import Choice, column, explained, holding, label, row, scrolling, tip
+from homolog.widgets.parts import Choice, column, explained, holding, label, row, tip
 from homolog.widgets.plot import Plot
 from homolog.widgets.table import GridTable
 
 LISTED_MODES = 6
-CLUSTER_ORDER = ("structure", "area", "p ", "peak", "place", "contrast", "x,")
 SYMBOLS = ("o", "t1", "s", "d", "t", "star")
 
 
-def cluster_page(grid: Grid, choose: Callable[[int], object]) -> QWidget:
-    table = GridTable()
-    # The panel is narrow, so the figures come before the long names of the places.
-    order = [place for start in CLUSTER_ORDER for place, own in enumerate(grid.headings) if own.startswith(start)]
-    table.fill(grid.only(order))
-    table.currentCellChanged.connect(lambda place, *_: choose(place))
-    return explained(holding(column((table, 1), label(cohort_wording.CLUSTER_NOTE, quiet=True), margin=4)), "finding")
-
-
-def roc_page(found: Discrimination) -> QWidget:
-    plot = Plot("False positive rate", "True positive rate")
-    plot.addLegend(offset=(-5, -5), labelTextColor="gray", pen="gray")
-    plot.plot([0, 1], [0, 1], pen="gray")
-    for number, (features, own) in enumerate(found.by_features.items()):
-        plot.plot(*own.curve, pen=pg.mkPen(QColor(*ink(number)), width=2), name=features.capitalize())
-    text = label(*cohort_wording.discrimination_lines(found))
-    return explained(holding(column(text, (plot, 1), margin=8)), "finding")
-
-
-class CohortPanels(QObject):
-    """The `pages` of one cohort, by their titles. `chosen` gives the row of a subject that is clicked in any.
-
-    `faced` gives the peak of a cluster that is clicked.
-    """
+class StructurePanels(QObject):
+    """The `pages` of one structure, by their titles. `chosen` gives the row of a subject that is clicked in any."""
 
     chosen = pyqtSignal(int)
-    faced = pyqtSignal(int)
 
-    def __init__(self, cohort: Cohort, thumbnails: list[np.ndarray], *, alone: bool) -> None:
-        """Unless it is studied `alone`, the findings are on the pages of the whole study."""
+    def __init__(self, cohort: StructureCohort, thumbnails: list[np.ndarray]) -> None:
         super().__init__()
         self._cohort = cohort
         self._order = cohort.worst_first()
         self.table = GridTable()
-        self.table.fill(cohort_wording.subject_table(cohort))
+        self.table.fill(structure_wording.subject_table(cohort))
         self.table.currentCellChanged.connect(lambda place, *_: self.chosen.emit(place))
-        clusters = cohort_wording.cluster_grid({"": cohort})
-        pages = {
-            "Finding": explained(scrolling(self._finding()), "finding") if alone else None,
-            "Clusters": cluster_page(clusters, lambda row: self.faced.emit(cohort.significant[row].vertex))
-            if alone and clusters.rows
-            else None,
-            "ROC": roc_page(cohort.discrimination) if cohort.discrimination else None,
+        self.pages: dict[str, QWidget] = {
             "Gallery": explained(self._gallery(thumbnails), "subjects"),
-            "Table": explained(self.table, "subjects") if alone else None,
+            "Table": explained(self.table, "subjects"),
             "Scatter": explained(self._scatter(), "modes"),
             "Model": explained(self._curves(), "modes"),
         }
-        self.pages: dict[str, QWidget] = {title: page for title, page in pages.items() if page is not None}
-
-    def _finding(self) -> QWidget:
-        self.text = label(
-            "\n\n".join([*cohort_wording.finding_lines(self._cohort), quality_line(self._cohort.verdict)])
-        )
-        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        if (finding := self._cohort.finding) is None:
-            return holding(column(self.text, None, margin=8))
-        self.histogram = Plot(left="Resamples")
-        self.histogram.setMinimumHeight(170)
-        counts, edges = np.histogram(finding.null, 40)
-        self.histogram.setLabel("bottom", finding.statistic_name)
-        self.histogram.plot(edges, counts, stepMode="center", fillLevel=0, brush=(140, 140, 140), pen=None)
-        self.histogram.addItem(
-            pg.InfiniteLine(
-                finding.statistic,
-                pen=pg.mkPen("#d55e00", width=2),
-                label="observed",
-                labelOpts={"color": "#d55e00", "position": 0.98},
-            )
-        )
-        return holding(column(self.text, (self.histogram, 1), margin=8))
 
     def _gallery(self, thumbnails: list[np.ndarray]) -> QWidget:
         self.gallery = QListWidget()
@@ -165,4 +109,17 @@ class CohortPanels(QObject):
         plots = [Plot("Modes", cohort_views.CURVE_TITLES[name]) for name in self._cohort.curves]
         for plot, values in zip(plots, self._cohort.curves.values(), strict=True):
             plot.plot(np.arange(len(values)) + 1, values, pen=pg.mkPen(plot.palette().link().color(), width=2))
+        if self._cohort.finding is not None:
+            plots.append(_histogram(self._cohort.finding))
         return holding(column(*plots, margin=4))
+
+
+def _histogram(finding: EffectTest) -> Plot:
+    """Of the whole surface's statistic under the null."""
+    plot = Plot(finding.statistic_name, "Resamples")
+    counts, edges = np.histogram(finding.null, 40)
+    plot.plot(edges, counts, stepMode="center", fillLevel=0, brush=(140, 140, 140), pen=None)
+    caption = {"color": "#d55e00", "position": 0.9}
+    pen = pg.mkPen("#d55e00", width=2)
+    plot.addItem(pg.InfiniteLine(finding.statistic, pen=pen, label="observed", labelOpts=caption))
+    return plot

@@ -1,4 +1,4 @@
-"""A cohort in words and tables."""
+"""One structure of a study in words and tables."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ import numpy as np
 
 from homolog.core.analysis.study.discrimination import Discrimination
 from homolog.core.analysis.study.normative import Score
-from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.significant import SignificantCluster
+from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.base.errors import listed
 from homolog.core.report.wording import Cell, Grid, Worded, quality_line
 from homolog.core.stats.design import Variable, Variables
@@ -34,8 +34,9 @@ def measure(study: Study) -> str:
     return f"{MEASURED[study.measure][0]}, {'with size kept' if study.keep_size else 'without size'}"
 
 
-def directions(cohort: Cohort) -> tuple[str, str]:
-    return MEASURED[cohort.study.measure][2:]
+def direction(cohort: StructureCohort, effect: float) -> str:
+    *_, less, more = MEASURED[cohort.study.measure]
+    return more if effect > 0 else less
 
 
 def p_text(p: float) -> str:
@@ -52,13 +53,15 @@ def percent_text(volume: VolumeEffect, row: int, *, brief: bool = False) -> str:
     # A slope per day or per mm³ is far under one percent.
     largest = np.abs([volume.percents[row], *ends]).max()
     places = int(np.clip(1 - np.floor(np.log10(max(largest, 1e-12))), 1, 8))
-    value, *interval = (f"{own:+z.{places}f}" for own in (volume.percents[row], *ends))
-    return value + "%" * (not brief) + f" ({'95% interval ' * (not brief)}{' to '.join(interval)})" * bool(interval)
+    value, *interval = (f"{percent:+z.{places}f}" for percent in (volume.percents[row], *ends))
+    if not interval:
+        return value if brief else f"{value}%"
+    return f"{value} ({' to '.join(interval)})" if brief else f"{value}% (95% interval {' to '.join(interval)})"
 
 
 def _peak_effect(cluster: SignificantCluster) -> str:
     places = int(np.clip(1 - np.floor(np.log10(max(abs(cluster.effect), 1e-12))), 2, 8))
-    interval = f" ({cluster.low:+.{places}f} to {cluster.high:+.{places}f})" * bool(np.isfinite(cluster.low))
+    interval = f" ({cluster.low:+.{places}f} to {cluster.high:+.{places}f})" if np.isfinite(cluster.low) else ""
     return f"{cluster.effect:+.{places}f}{interval}"
 
 
@@ -66,31 +69,31 @@ def _area(cluster: SignificantCluster) -> Worded:
     return Worded(cluster.area_mm2, f"{cluster.area_mm2:.{0 if cluster.area_mm2 >= 1 else 1}f}")
 
 
-def cluster_text(cohort: Cohort, cluster: SignificantCluster) -> str:
-    way = directions(cohort)[cluster.effect > 0].capitalize()
-    named = f", {cluster.contrast}," * (len(cohort.contrasts) > 1)
-    where = f" ({cluster.place})" * bool(cluster.place)
-    peak = _peak_effect(cluster) + " mm" * (cohort.study.measure != "area")
+def cluster_text(cohort: StructureCohort, cluster: SignificantCluster) -> str:
+    way = direction(cohort, cluster.effect).capitalize()
+    named = f", {cluster.contrast}," if len(cohort.contrasts) > 1 else ""
+    where = f" ({cluster.place})" if cluster.place else ""
+    peak = _peak_effect(cluster) if cohort.study.measure == "area" else f"{_peak_effect(cluster)} mm"
     extent = f"{way}{named} over {_area(cluster).text} mm²{where}"
     return f"{extent}, with a peak of {peak}, corrected {p_text(cluster.p_corrected)}."
 
 
-def cluster_grid(cohorts: dict[str, Cohort]) -> Grid:
+def cluster_grid(cohorts: dict[str, StructureCohort]) -> Grid:
     """`cohorts` are by their titles."""
     first = next(iter(cohorts.values()), None)
     unit = "log ratio" if first and first.study.measure == "area" else "mm"
     rows: list[list[Cell]] = [
         [
             title,
-            own.place,
-            own.contrast,
-            _area(own),
-            Worded(own.effect, _peak_effect(own)),
-            p_cell(own.p_corrected),
-            Worded(own.x, f"{own.x:z.0f}, {own.y:z.0f}, {own.z:z.0f}"),
+            cluster.place,
+            cluster.contrast,
+            _area(cluster),
+            Worded(cluster.effect, _peak_effect(cluster)),
+            p_cell(cluster.p_corrected),
+            Worded(cluster.x, f"{cluster.x:z.0f}, {cluster.y:z.0f}, {cluster.z:z.0f}"),
         ]
         for title, cohort in cohorts.items()
-        for own in cohort.significant
+        for cluster in cohort.significant
     ]
     headings = [
         "structure",
@@ -101,17 +104,17 @@ def cluster_grid(cohorts: dict[str, Cohort]) -> Grid:
         "p (corrected)",
         "x, y, z (mm)",
     ]
-    dropped = [0] * (len(cohorts) == 1) + [2] * (first is None or len(first.contrasts) == 1)
-    return Grid(headings, rows).only(place for place in range(len(headings)) if place not in dropped)
+    varies = {"structure": len(cohorts) > 1, "contrast": first is not None and len(first.contrasts) > 1}
+    return Grid(headings, rows).only(place for place, heading in enumerate(headings) if varies.get(heading, True))
 
 
 def discrimination_lines(found: Discrimination | None) -> list[str]:
     if found is None:
         return []
     figures = (
-        f"by {'volume alone' if features == 'volume' else 'the surface'} {own.auc:.2f} "
-        f"(95% interval {own.low:.2f} to {own.high:.2f}, {p_text(own.p)})"
-        for features, own in found.by_features.items()
+        f"by {'volume alone' if features == 'volume' else 'the surface'} {roc.auc:.2f} "
+        f"(95% interval {roc.low:.2f} to {roc.high:.2f}, {p_text(roc.p)})"
+        for features, roc in found.by_features.items()
     )
     return [f"Area under the ROC curve, in people held out: {'; '.join(figures)}."]
 
@@ -126,11 +129,10 @@ def head_count(person_of: Mapping[str, str]) -> str:
     return f"{people} subjects" if people == len(person_of) else f"{len(person_of)} scans of {people} people"
 
 
-def question(cohort: Cohort, paired: Collection[str] | None = None) -> str:
+def question(cohort: StructureCohort, paired: Collection[str] | None = None) -> str:
     """What was tested, on how many, and how. Where sides are compared, `paired` are the subjects who count."""
     finding = cohort.finding
-    if cohort.variables.tested is None or finding is None:
-        return f"{head_count(cohort.person_of)}. Nothing was tested."
+    assert finding is not None
     rows = np.flatnonzero(cohort.in_maps & [paired is None or name in paired for name in cohort.ids])
     variables = cohort.variables.sliced(rows)
     people = variables.people(len(rows))
@@ -181,7 +183,7 @@ def _adjustment(variables: Variables, *, within: bool) -> str:
     return text
 
 
-def _volume_text(cohort: Cohort, volume: VolumeEffect | None) -> str:
+def _volume_text(cohort: StructureCohort, volume: VolumeEffect | None) -> str:
     if volume is None:
         return "Volume: too few of the surfaces are closed to test it."
     effects = "; ".join(f"{name}: {percent_text(volume, row)}" for row, name in enumerate(cohort.contrasts))
@@ -190,28 +192,30 @@ def _volume_text(cohort: Cohort, volume: VolumeEffect | None) -> str:
         subset = f", on the {volume.subjects} closed surfaces"
     elif volume.subjects > cohort.in_maps.sum():
         subset = f", on the {volume.subjects} subjects whose volume is sound"
-    return f"Volume, {effects}, p = {volume.p:.4f}{subset}."
+    return f"Volume, {effects}, uncorrected p = {volume.p:.4f}{subset}."
 
 
-def _peak_text(cohort: Cohort, finding: EffectTest) -> str:
+def _peak_text(cohort: StructureCohort, finding: EffectTest) -> str:
     row, peak = finding.peak
     if finding.p_corrected[peak] >= LEVEL:
         # The highest of many values that are all noise has no place or sign worth telling.
         return f"The least corrected p is {finding.p_corrected[peak]:.4f}."
     effect = finding.effect[peak]
-    per_deviation = "".join(f" per SD of {own.name}" for own in cohort.variables.term if own.is_linear)
-    size = f"{abs(effect):.3g}{MEASURED[cohort.study.measure][1]} {directions(cohort)[bool(effect > 0)]}"
+    per_deviation = "".join(f" per SD of {variable.name}" for variable in cohort.variables.term if variable.is_linear)
+    size = f"{abs(effect):.3g}{MEASURED[cohort.study.measure][1]} {direction(cohort, effect)}"
     return (
         f"At the peak, {cohort.contrasts[row]}: {size} "
         f"(d = {finding.cohens_d[peak]:+.2f}{per_deviation}), corrected p = {finding.p_corrected[peak]:.4f}."
     )
 
 
-def _test_lines(cohort: Cohort, finding: EffectTest) -> Iterator[str]:
+def test_lines(cohort: StructureCohort) -> Iterator[str]:
+    finding = cohort.finding
+    assert finding is not None
     shares = SignificantShares.of(finding, cohort.space.mean.vertex_areas)
     statistic = f"{finding.statistic_name} {finding.statistic:.4g}, {len(finding.null):,} resamples"
-    less, more = directions(cohort)
-    yield f"Whole surface: p = {finding.p_value:.4f} ({statistic})."
+    less, more = direction(cohort, -1), direction(cohort, 1)
+    yield f"Whole surface, uncorrected: p = {finding.p_value:.4f} ({statistic})."
     yield (
         f"Significant at {LEVEL}, family-wise: {percent_of(shares.inward)} of the surface {less} and "
         f"{percent_of(shares.outward)} {more}. By FDR: {percent_of(shares.by_fdr)} in all. "
@@ -228,23 +232,17 @@ def _test_lines(cohort: Cohort, finding: EffectTest) -> Iterator[str]:
         yield f"Whole distributions, spread included: p = {finding.distribution_p:.4f} (Mahalanobis statistic)."
 
 
-def hierarchy_line(faulty: list[str]) -> str:
-    found = f"left out patches that may be leaks or bites in: {listed(faulty)}" if faulty else "found no leak or bite"
-    return f"The hierarchical model {found}."
-
-
-def finding_lines(cohort: Cohort) -> list[str]:
-    lines = [question(cohort), *(_test_lines(cohort, cohort.finding) if cohort.finding else ())]
-    lines += discrimination_lines(cohort.discrimination)
-    if cohort.study.hierarchy:
-        lines.append(hierarchy_line(cohort.with_defects))
+def model_lines(cohort: StructureCohort) -> Iterator[str]:
+    if faulty := cohort.with_defects:
+        yield f"The hierarchical model left out patches that may be leaks or bites in: {listed(faulty)}."
+    elif cohort.study.hierarchy:
+        yield "The hierarchical model found no leak or bite."
     if cohort.mirrored.any():
-        lines.append(f"{cohort.mirrored.sum()} subjects were mirrored onto the {cohort.side}.")
+        yield f"{cohort.mirrored.sum()} subjects were mirrored onto the {cohort.side}."
     if cohort.clusters is not None:
         sizes = cohort.clusters.sizes
         how = "as asked" if cohort.study.clusters else "suggested by BIC"
-        lines.append(f"Clusters of size-free shape: {len(sizes)} ({how}), of {', '.join(map(str, sizes))} subjects.")
-    return lines
+        yield f"Clusters of size-free shape: {len(sizes)} ({how}), of {', '.join(map(str, sizes))} subjects."
 
 
 def score_line(name: str, score: Score) -> str:
@@ -260,13 +258,7 @@ def score_line(name: str, score: Score) -> str:
     )
 
 
-def subject_grid(cohort: Cohort, modes: int) -> Grid:
-    columns = cohort.subject_columns(modes)
-    return Grid(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
-
-
-def subject_table(cohort: Cohort) -> Grid:
-    """For reading. `subject_grid` is for programs."""
+def subject_table(cohort: StructureCohort) -> Grid:
     columns = cohort.subject_columns(0)
     headings = {
         "id": "subject",
@@ -277,6 +269,7 @@ def subject_table(cohort: Cohort) -> Grid:
     }
     if cohort.out_of_maps:
         headings |= {"in_maps": "in maps", "in_volumes": "in volumes"}
-    others = {name: name for name in columns if name not in headings and not name.startswith("membership_")}
+    hidden = "membership_", "in_maps", "in_volumes"
+    others = {name: name for name in columns if name not in headings and not name.startswith(hidden)}
     shown = headings | others
     return Grid(list(shown.values()), [list(row) for row in zip(*(columns[name] for name in shown), strict=True)])
