@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
-from homolog.core.anatomy.heads import head_reflection
 from homolog.core.anatomy.labelling import Labelling
 
 # In ml. The deep structures alone span under 400, and the brain of a child of one year over 900.
@@ -43,7 +42,7 @@ def head_millilitres(labelling: Labelling) -> float:
 def _hemisphere_labels(labelling: Labelling, voxels: np.ndarray) -> list[int]:
     """Those that lie on one side, if they span a brain. Scalp, skull and fluid do not, under any numbering."""
     volume = labelling.volume
-    if not volume.oriented or (reflection := head_reflection(labelling.head)) is None:
+    if not volume.oriented or (reflection := labelling.head.reflection) is None:
         return []
     strides = np.maximum(SAMPLED_EVERY // np.linalg.norm(volume.affine[:3, :3], axis=0), 1).astype(int)
     sample = voxels[tuple(slice(None, None, stride) for stride in strides)]

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from homolog.core.anatomy.names import Side
+from homolog.core.base.caching import cached_property
 from homolog.core.base.results import Result
 from homolog.core.geometry.surface import Surface, lengths
 from homolog.core.geometry.transform import MIRROR, Similarity, kabsch, robust_kabsch
@@ -45,6 +46,14 @@ class Head(Result):
     def weights(self) -> np.ndarray:
         """A small label's centroid is noisy, and a huge one's is no surer than a large one's."""
         return np.sqrt(np.minimum(self.volumes, 10_000))
+
+    @cached_property
+    def reflection(self) -> Similarity | None:
+        """In its plane of symmetry, if it has one."""
+        if _spread(self.centroids) < SMALLEST_HEAD:
+            return None
+        reflection, gap = _reflection(self)
+        return None if gap > SYMMETRIC or reflection.degrees_from(MIRROR) > 90 else reflection
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,17 +111,9 @@ def fit_heads(moving: Head | None, fixed: Head | None) -> HeadFit | None:
     return HeadFit(rigid, float(gap), (set(moving.own), set(fixed.own)), grown.scale**-3)
 
 
-def head_reflection(head: Head | None) -> Similarity | None:
-    """In the head's plane of symmetry, if it has one."""
-    if head is None or _spread(head.centroids) < SMALLEST_HEAD:
-        return None
-    reflection, gap = _reflection(head)
-    return None if gap > SYMMETRIC or reflection.degrees_from(MIRROR) > 90 else reflection
-
-
 def side_in_head(surface: Surface, head: Head) -> Side | None:
     """The side of the head's plane of symmetry on which a structure lies, in RAS. None in the midline, or in doubt."""
-    if (reflection := head_reflection(head)) is None:
+    if (reflection := head.reflection) is None:
         return None
     rightward = (surface.vertices - reflection(surface.vertices))[:, 0] > 0
     share = np.average(rightward, weights=surface.vertex_areas)

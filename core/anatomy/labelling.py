@@ -162,7 +162,7 @@ class Labelling(Result):
     def placement(self) -> Placement | None:
         return placement_of(self.centroids) if self.volume.oriented else None
 
-    @property
+    @cached_property
     def doubt_of_names(self) -> str:
         """Why the numbering that names its labels is probably the wrong one, or nothing."""
         for structure in sorted(self.structures, key=lambda structure: -structure.millilitres):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from homolog.core.anatomy.heads import Head, head_reflection
+from homolog.core.anatomy.heads import Head
 from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.plane_cuts import plane_contact
 from homolog.core.anatomy.plausibility import Placement
@@ -110,7 +110,7 @@ def stray_share(voxels: np.ndarray, affine: np.ndarray, furthest: float) -> floa
 
 def crossing_share(centres: np.ndarray, head: Head) -> float:
     """The share of some voxels' `centres` on the side of the head's plane of symmetry that has fewer of them."""
-    if (reflection := head_reflection(head)) is None:
+    if (reflection := head.reflection) is None:
         return 0.0
     on_right = float(np.mean((centres - reflection(centres))[:, 0] > 0))
     return min(on_right, 1 - on_right)

@@ -12,7 +12,7 @@ from homolog.core.analysis.quality.shapes import shape_checks
 from homolog.core.analysis.quality.visits import head_checks, may_grow, repeat_check
 from homolog.core.anatomy.dates import is_immature
 from homolog.core.anatomy.deep import EVERY_DEEP, Deep, deep_names, required_labels
-from homolog.core.anatomy.heads import HeadFit, fit_heads, head_reflection
+from homolog.core.anatomy.heads import HeadFit, fit_heads
 from homolog.core.anatomy.labelling import FEWEST_VOXELS, Labelling, Structure
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.subject import Subject
@@ -138,7 +138,7 @@ def read_brain(subject: Subject, structures: Sequence[Deep], reuse: Reuse, progr
         series={series.deep: series for series in progress.map(series_of, structures, "Measuring the volumes")},
         years=years,
         heads=heads[-1] if heads else None,
-        reflection=head_reflection(last.head) if last.volume.oriented else None,
+        reflection=last.head.reflection if last.volume.oriented else None,
         upright=upright_pose(last),
         checks=tuple(_visit_checks(visits, labels, heads)),
         expected=frozenset(EVERY_DEEP) if is_whole else deep_names(last),
