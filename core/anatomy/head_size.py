@@ -6,6 +6,8 @@ import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
 from homolog.core.anatomy.labelling import Labelling
+from homolog.core.anatomy.upright import upright_pose
+from homolog.core.geometry.transform import MIRROR
 
 # In ml. The deep structures alone span under 400, and the brain of a child of one year over 900.
 SMALLEST_HEAD = 700.0
@@ -18,6 +20,9 @@ SMALLEST_LABEL = 0.5
 SAMPLED_EVERY = 4.0
 # A grid that is cropped to the brain touches it here and there. One that cuts it has more of its outline on the edge.
 CUT_SHARE = 0.02
+# In the RAS mm of an upright head of usual size: places well within the left cerebellum, and near the left
+# hemisphere's front, back, top and side. A hull that lacks one on either side is of part of a brain.
+WITHIN_BRAIN = np.array([(-20, -50, -38), (-15, 45, 15), (-15, -75, 5), (-15, -20, 52), (-48, -15, 0)], float)
 
 
 def head_millilitres(labelling: Labelling) -> float:
@@ -34,9 +39,18 @@ def head_millilitres(labelling: Labelling) -> float:
     outline = np.vstack([np.c_[i, j, k] for i in ends])
     on_edge = sum(np.moveaxis(labelled, axis, 0)[end].sum() for axis in range(3) for end in (0, -1))
     millilitres = _hull_volume(outline) * volume.voxel_volume / 1000
-    return (
-        millilitres if SMALLEST_HEAD <= millilitres <= LARGEST_HEAD and on_edge < CUT_SHARE * len(outline) else np.nan
-    )
+    is_measurable = SMALLEST_HEAD <= millilitres <= LARGEST_HEAD and on_edge < CUT_SHARE * len(outline)
+    return millilitres if is_measurable and _spans_brain(labelling, volume.to_world(outline)) else np.nan
+
+
+def _spans_brain(labelling: Labelling, outline: np.ndarray) -> bool:
+    """Only named labels can tell that a part is lacking."""
+    pose = upright_pose(labelling)
+    if pose is None or (placement := labelling.unedited.placement) is None:
+        return True
+    places = pose.inverse()(np.vstack([WITHIN_BRAIN, MIRROR(WITHIN_BRAIN)]) * placement.brain_size ** (1 / 3))
+    planes = ConvexHull(outline).equations
+    return bool((places @ planes[:, :3].T + planes[:, 3] < 0).all())
 
 
 def _hemisphere_labels(labelling: Labelling, voxels: np.ndarray) -> list[int]:

@@ -53,7 +53,7 @@ def soundness_of(
     placement: Placement | None,
 ) -> Soundness:
     """Of the structure with these `voxels` (n, 3). Only a known `kind` of one `side` is held against anatomy."""
-    if volume.kind != "labels":
+    if volume.kind == "probability":
         return Soundness()
     spacings = np.linalg.norm(volume.affine[:3, :3], axis=0)
     margin = np.maximum(np.ceil(NEIGHBOURHOOD / spacings), 2).astype(int)

@@ -62,7 +62,7 @@ def _norms_cells(structure: StructureResult) -> dict[str, Worded]:
         furthest = float(max(np.nan_to_num(structure.norms_map.means), key=abs))
     return {
         "vs other (%)": _cell(against_twin, "{:+z.0f}".format, falls_short),
-        "centile": _cell(score.centile, centile_text, is_finding(score.volume_p)) if score else NOTHING,
+        "centile": _cell(score.centile, centile_text, is_finding(score.volume_p), score.is_far) if score else NOTHING,
         "surface (SD)": _cell(furthest, "{:+z.1f}".format, starred=True),
     }
 
@@ -115,5 +115,5 @@ def key_line(patient: Patient, *, brackets: bool = True) -> str:
             parts.append("These are in brackets.")
         parts.append(f"The noise is {patient.noise}.")
     if patient.norms:
-        parts.append(f"The norms are {patient.norms}.")
+        parts.append(f"The norms are {patient.norms}. A centile has a ? under 2.5 and over 97.5.")
     return " ".join(parts)

@@ -116,7 +116,7 @@ def _normative_clauses(structure: StructureResult) -> Iterator[str]:
     if is_finding(score.shape_p):
         ways.append("its surface lies far from theirs")
     sign = float(max(np.nan_to_num(structure.norms_map.means), key=abs)) if structure.norms_map else 0
-    places = "" if structure.changed else _places(structure, structure.norms_map, sign, "SD")
+    places = "" if structure.changed or structure.asymmetric else _places(structure, structure.norms_map, sign, "SD")
     yield f"is outside the norms: {', and '.join(ways)}.{places}"
 
 
@@ -177,6 +177,17 @@ def _possible_changes(patient: Patient) -> list[str]:
     return sorted(sureness, key=sureness.__getitem__, reverse=True)
 
 
+def _far_centiles(patient: Patient) -> list[str]:
+    """Those that are no finding, the furthest out first."""
+    far = {
+        structure.deep.name: structure.normative.centile
+        for structure in patient.structures
+        if structure.normative and structure.possibly_unusual
+    }
+    furthest_first = sorted(far, key=lambda name: -abs(far[name] - 50))
+    return [f"{name} (centile {centile_text(far[name])})" for name in furthest_first]
+
+
 def _least_found(sizes: Sequence[tuple[StructureResult, float | None]]) -> str:
     """How large a difference would just have been a finding: in the hippocampus, and from the best to the worst."""
     known = [(structure.deep.kind, size) for structure, size in sizes if size is not None]
@@ -204,7 +215,7 @@ def _negative_results(patient: Patient) -> Iterator[str]:
         if not judged:
             yield "Change could not be held against noise."
     if held := [structure for structure in structures if structure.normative is not None]:
-        if usual := [structure for structure in held if not structure.unusual]:
+        if usual := [structure for structure in held if not (structure.unusual or structure.possibly_unusual)]:
             yield f"Within the norms: {len(usual)} of the {counted(len(held), 'structure')} that they cover."
             sizes = [(structure, structure.normative.least_shortfall) for structure in usual if structure.normative]
             if least := _least_found(sizes):
@@ -245,6 +256,8 @@ def finding_lines(patient: Patient, most: int | None = None) -> list[str]:
             f"Possible change {_span(patient)}: {', '.join(possible)}. This is beyond its own limits, as one figure in "
             "twenty is by chance."
         )
+    if far := _far_centiles(patient):
+        lines.append(f"Possibly outside the norms: {', '.join(far)}. One healthy volume in twenty lies this far out.")
     # A gap in what was measured comes before any reassurance.
     causes: dict[str, list[str]] = {}
     for structure in _unmeasured(patient):
@@ -264,6 +277,8 @@ def headline(patient: Patient) -> str:
         return f"{_span(patient).capitalize()}: {text}" if of_change else text.capitalize()
     if possible := _possible_changes(patient):
         return f"Possible change {_span(patient)}: {listed(possible, MOST_NAMED)}"
+    if far := _far_centiles(patient):
+        return f"Possibly outside the norms: {listed(far, MOST_NAMED)}"
     structures = patient.structures
     if not any(np.isfinite(structure.volumes).any() for structure in structures):
         return "Nothing could be measured"

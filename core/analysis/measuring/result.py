@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 # Of a region's mean over that of all regions: what two in three exceed if a difference is diffuse, and none does.
 LEAST_DIFFUSE_SHARE = 0.4
 MOST_DIFFUSE_SHARE = 3.5
+# One healthy volume in twenty lies this far out, on one side or the other.
+FAR_CENTILE = 2.5
 
 
 def is_finding(*p_values: float | None) -> bool | None:
@@ -90,6 +92,10 @@ class NormativeScore(Result):
     shape_p: float | None = None
     least_shortfall: float | None = None
 
+    @property
+    def is_far(self) -> bool:
+        return not FAR_CENTILE <= self.centile <= 100 - FAR_CENTILE
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StructureResult(Result):
@@ -141,6 +147,11 @@ class StructureResult(Result):
     def unusual(self) -> bool | None:
         score = self.normative
         return None if score is None else is_finding(score.volume_p, score.asymmetry_p, score.shape_p)
+
+    @property
+    def possibly_unusual(self) -> bool:
+        """Whether its volume has a far centile, and yet it has no finding against the norms."""
+        return self.unusual is False and self.normative is not None and self.normative.is_far
 
     @property
     def asymmetric(self) -> bool:

@@ -153,6 +153,7 @@ def _record(structure: StructureResult) -> dict[str, Any]:
         **_limits("both_sides_percent", structure.both_sides.percent if structure.both_sides else None),
         "both_sides_p": structure.both_sides.p if structure.both_sides else None,
         "missing": structure.missing,
+        "possibly_unusual": structure.possibly_unusual if structure.normative else None,
     }
 
 
