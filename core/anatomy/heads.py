@@ -34,13 +34,13 @@ UPRIGHT_DEGREES = 35
 class Head(Result):
     """The other labels (n,) of a structure's volume, with their centroids (n, 3) and volumes in mm³.
 
-    `own` are the labels of the structure itself.
+    `structure_labels` are those of the structure itself.
     """
 
     labels: np.ndarray
     centroids: np.ndarray
     volumes: np.ndarray
-    own: tuple[int, ...] = ()
+    structure_labels: tuple[int, ...] = ()
 
     @property
     def weights(self) -> np.ndarray:
@@ -108,7 +108,8 @@ def fit_heads(moving: Head | None, fixed: Head | None) -> HeadFit | None:
     grown = robust_kabsch(source, target, weights, scaled=True)
     gap = np.median(lengths(grown(source) - target)) / _spread(target)
     rigid = robust_kabsch(source, target, weights)
-    return HeadFit(rigid, float(gap), (set(moving.own), set(fixed.own)), grown.scale**-3)
+    structures = set(moving.structure_labels), set(fixed.structure_labels)
+    return HeadFit(rigid, float(gap), structures, grown.scale**-3)
 
 
 def side_in_head(surface: Surface, head: Head) -> Side | None:

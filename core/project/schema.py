@@ -79,7 +79,7 @@ SHAPE = Group(
     landmarks=Keyed(POINTS),
     unrepaired=Group(StoredMesh, surface=SURFACE, repaired_vertex=ARRAY.of("stand_ins"), dropped=ARRAY).of("stored"),
     mask=Group(Mask, voxels=Array("voxel indices"), grid=VALUES, affine=TO_WORLD, world=VALUE),
-    head=Group(Head, labels=ARRAY, centroids=POINTS, volumes=Array("mm3"), own_labels=VALUES.of("own")),
+    head=Group(Head, labels=ARRAY, centroids=POINTS, volumes=Array("mm3"), own_labels=VALUES.of("structure_labels")),
     soundness=Json(Group(Soundness, **values("blended stray crossing plane_contact misplacement brain_size"))),
     scan=SCAN,
     file_frame=Group(Frame, name=VALUE, to_ras=TRANSFORM).of("frame"),

@@ -45,7 +45,7 @@ def offers(project: Project) -> list[Offer]:
         return []
     both_sides = _both_sides(project)
     # Numbers mean the same in two maps only if the user has taken the same one from both.
-    numbered_alike = len({shape.head and shape.head.own for shape in project.shapes}) == 1
+    numbered_alike = len({shape.head and shape.head.structure_labels for shape in project.shapes}) == 1
     keyed = []
     for shape, visit in zip(project.shapes, project.visits, strict=True):
         by_key: dict[object, list[Structure]] = {}

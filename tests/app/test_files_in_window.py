@@ -85,7 +85,7 @@ def test_one_choice_finds_the_structure_in_files_of_two_numberings(user, tmp_pat
     ]
     user.will(choosing("left thalamus"))
     user.does("Add files", paths)
-    assert [shape.head.own for shape in user.view.project.shapes] == [(10,), (60,)]
+    assert [shape.head.structure_labels for shape in user.view.project.shapes] == [(10,), (60,)]
 
 
 def test_the_numbering_that_was_chosen_is_offered_for_the_next_such_file(user, tmp_path):

@@ -112,7 +112,7 @@ def test_the_nearest_bids_table_that_fits_applies(tmp_path):
 def test_a_name_is_found_however_it_is_spelt(tmp_path, spelling, label):
     numbers = np.array([4, 10, 14, 16, 17, 28, 43, 44, 53, 254, 255, 1028, 2028], np.int16)
     path = write_nifti(tmp_path / "a.nii", np.tile(numbers.repeat(4)[:, None, None], (1, 4, 4)))
-    assert load(path, spelling, scheme="freesurfer").head.own == (label,)
+    assert load(path, spelling, scheme="freesurfer").head.structure_labels == (label,)
     with pytest.raises(Question, match="17 Left hippocampus, 53 Right hippocampus"):
         load(path, "hippocampus", scheme="freesurfer")
 
