@@ -15,7 +15,8 @@ AGE = re.compile(r"(\d{1,5}(?:[.,]\d+)?) *(?:(y|m|w|d)(?:ears?|onths?|eeks?|ays?
 # In years. No one is older, and no follow-up by MRI has lasted longer.
 OLDEST = 115
 LONGEST_INTERVAL = 50
-ADULT = 18
+# From this age on, a head grows by less than the checks allow any two scans.
+GROWN = 10
 # Over fewer years, a yearly rate only magnifies the noise. It is six months, at their shortest.
 SHORTEST_FOR_RATE = 180 / 365.25
 
@@ -41,7 +42,7 @@ def visit_ages(texts: list[str]) -> list[float | None]:
 
 def is_immature(age: float | None) -> bool:
     """Whether the head is known to be still growing."""
-    return age is not None and age < ADULT
+    return age is not None and age < GROWN
 
 
 def _age(text: str) -> float:

@@ -103,15 +103,22 @@ def placement_of(centroids: Mapping[Named, np.ndarray]) -> Placement | None:
         return None
     to_brain = robust_kabsch(found, expected, np.ones(len(found)), scaled=True)
     of_all = float(np.median(lengths(to_brain(found) - expected))) / FURTHEST_USUALLY
-    grey_places = np.array([_place_of(kind, side) for kind in PLACES for side in ("left", "right")])
+    greys = [(kind, side) for kind in PLACES for side in ("left", "right")]
+    grey_places = np.array([_place_of(*named) for named in greys])
+    taken: dict[Named, float] = {}
     misplacements: dict[Named, float] = {}
     for (kind, side), centroid in centroids.items():
         if side is None or kind is None or kind not in (*PLACES, "ventricle"):
             continue
         offset = float(lengths(to_brain(centroid) - _place_of(kind, side)))
-        closest = float(lengths(to_brain(centroid) - grey_places).min())
+        distances = lengths(to_brain(centroid) - grey_places)
+        closest = float(distances.min())
         in_anothers_place = 0.0 if kind == "ventricle" else offset / (CLOSER_TO_ANOTHER * closest + 1e-9)
         misplacements[kind, side] = max(of_all, offset / FURTHEST_FROM_PLACE, in_anothers_place)
+        if in_anothers_place > 1:
+            taken[greys[distances.argmin()]] = in_anothers_place
+    # Where one has taken another's place, their names may be swapped.
+    misplacements = {named: max(value, taken.get(named, 0.0)) for named, value in misplacements.items()}
     return Placement(misplacements, to_brain.scale**-3)
 
 

@@ -76,7 +76,7 @@ def test_a_subject_is_shown_from_the_gallery_the_scatter_and_the_tree(user, page
     page.results.panels.gallery.setCurrentRow(0)
     assert page.view.scene.surfaces[0].title == cohort.ids[cohort.single.worst_first()[0]]
     page.tabs.setCurrentWidget(page.results.panels.pages["Scatter"])
-    user.qtbot.wait(100)
+    user.settles()
     plot = page.results.panels.plot
     place = plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(*cohort.scores[4, :2])))
     user.qtbot.mouseClick(plot.viewport(), Qt.MouseButton.LeftButton, pos=place)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,10 +13,10 @@ from homolog.core.analysis.measuring.brain import Brain
 from homolog.core.analysis.measuring.measure import Measurement
 from homolog.core.analysis.measuring.result import NormativeScore, StructureResult
 from homolog.core.analysis.quality.shapes import fit_checks
-from homolog.core.analysis.study.controls import AGE, choose_controls, role_of
+from homolog.core.analysis.study.controls import AGE, choose_controls, role_of, years_per_unit
 from homolog.core.analysis.study.loading import SubjectSurface
 from homolog.core.analysis.study.normative import match_to_cohort
-from homolog.core.analysis.study.norms import Norms, Values, adjusted_for, measures_head, value_of
+from homolog.core.analysis.study.norms import Norms, Values, adjusted_for, measures_head, values_for
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.variables import MEASURED_HEAD
@@ -24,6 +25,8 @@ from homolog.core.anatomy.head_size import head_millilitres
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError, listed
 from homolog.core.base.verdict import Check
+from homolog.core.io.sheets import is_number
+from homolog.core.stats.design import Variable
 from homolog.core.stats.norms import Caution, Prediction
 
 FEWEST_PEOPLE = 8
@@ -36,6 +39,8 @@ SHORTFALL_CAUTION = Caution(least_spread=0.04, most_freedom=6)
 SHAPE_CAUTION = Caution(least_spread=0.45, most_freedom=6)
 BAND = (0.05, 0.5, 0.95)
 CHART_AGES = 20
+# As the name of a value, it is an age in years, and no column's own.
+VISIT_AGE = "age that the visit was given as"
 
 
 def volume_p(predicted: Prediction, log_volume: float) -> float:
@@ -145,8 +150,8 @@ def fitting_norms(saved: Cohort, brain: Brain, last: Visit, given: Values, again
             offered[structure.deep] = norms.only(np.isfinite(norms.volumes))
     unnumbered = sum(structure.label is None for structure in shared)
     method = "The norms do not show how they were labelled. They hold only if the patient was labelled in the same way."
-    columns = [column.name for column in adjusted_for(saved.most_complete)]
-    unused = [name for name, value in given.items() if not any(value_of(column, {name: value}) for column in columns)]
+    columns = adjusted_for(saved.most_complete)
+    unused = [name for name, value in given.items() if not values_for(columns, {name: value})]
     fitting = {
         deep: norms for deep, norms in offered.items() if len(norms.rows) >= FEWEST_PEOPLE + len(norms.covariates)
     }
@@ -155,6 +160,7 @@ def fitting_norms(saved: Cohort, brain: Brain, last: Visit, given: Values, again
         *(check for norms in offered.values() for check in norms.checks() if check.level != "good"),
         Check("norms_method", unnumbered, (0, None), method),
         Check("unused_value", len(unused), (0, None), f"The norms lack {listed(unused)}, so cannot allow for it."),
+        *_age_checks(columns, given, last),
         Check("few_norms", len(small), (0, None), f"The norms have too few people for: {listed(small)}."),
     ]
     outside = [check for norms in fitting.values() for check in norms.range_checks() if check.level != "good"]
@@ -164,14 +170,23 @@ def fitting_norms(saved: Cohort, brain: Brain, last: Visit, given: Values, again
     return BrainNorms(fitting, tuple({check.reason: check for check in checks}.values()))
 
 
+def _age_checks(columns: list[Variable], given: Values, last: Visit) -> Iterator[Check]:
+    """An age that is given twice must agree, but for rounding."""
+    for name, text in values_for(columns, given).items():
+        if last.age is not None and role_of(name) == AGE and is_number(text):
+            years = float(text.replace(",", ".")) * years_per_unit(name)
+            reason = "The age that is given as a value is not that of the last visit, and the norms took the value."
+            yield Check("two_ages", abs(years - last.age), (1, None), reason)
+
+
 def _with_known_values(given: Values, saved: Cohort, last: Visit) -> Values:
     """With the age that the last visit was given as, and the head size of its labels if the norms' is of theirs.
 
-    An age among the values wins, as it can be in the unit of the norms.
+    An age among the values wins.
     """
     values = dict(given)
-    if last.age is not None and not value_of(AGE, given):
-        values[AGE] = last.age
+    if last.age is not None:
+        values[VISIT_AGE] = last.age
     if measures_head(saved.most_complete) and np.isfinite(size := head_millilitres(last.labelling)):
         values[MEASURED_HEAD] = size
     return values

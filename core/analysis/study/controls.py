@@ -10,6 +10,7 @@ import numpy as np
 from homolog.core.analysis.study.columns import BLANKS, read_variable
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.variables import reference_group
+from homolog.core.anatomy.dates import YEARS_PER
 from homolog.core.anatomy.names import name_words
 from homolog.core.base.errors import InputError, Question, listed
 from homolog.core.io.sheets import heading_key
@@ -26,6 +27,7 @@ MOST_CODES = 5
 AGE = "age"
 SEX = "sex"
 HEAD_SIZE = "head size"
+SEXES = {"f", "m", "female", "male"}
 ROLES = {"age": AGE, "sex": SEX, "gender": SEX} | dict.fromkeys(("icv", "etiv", "tiv", "headsize"), HEAD_SIZE)
 
 
@@ -56,8 +58,20 @@ class Controls:
 
 
 def role_of(name: str) -> str | None:
-    """Whether a column or a value is an age, a sex or a head size."""
+    """Whether a name is that of an age, a sex or a head size."""
     return ROLES.get(heading_key(name)) or (AGE if name_words(name)[:1] == [AGE] else None)
+
+
+def role_of_column(column: Variable) -> str | None:
+    """A sex is also known by its values, whatever its heading."""
+    holds_sexes = bool(column.levels) and {level.casefold() for level in column.levels} <= SEXES
+    return SEX if holds_sexes else role_of(column.name)
+
+
+def years_per_unit(name: str) -> float:
+    """Of an age, by the unit that its name gives."""
+    units = [word for word in name_words(name) if re.fullmatch(r"(day|week|month)s?|wks?|mos?", word)]
+    return YEARS_PER[units[0][0]] if units else 1.0
 
 
 def study_columns(cohort: StructureCohort) -> dict[str, Variable]:
@@ -83,14 +97,19 @@ def study_columns(cohort: StructureCohort) -> dict[str, Variable]:
 
 
 def usual_adjustments(cohort: StructureCohort) -> list[Variable]:
-    """The study's columns of age, sex and head size, at most one of each. Half of its subjects must have a value."""
-    found: dict[str, Variable] = {}
-    # A column that is called just "age" wins over "age at scan".
-    for column in sorted(study_columns(cohort).values(), key=lambda column: heading_key(column.name) not in ROLES):
-        role = role_of(column.name)
-        if role is not None and (role == SEX or not column.levels) and is_known(column).mean() > 0.5:
-            found.setdefault(role, column)
-    return list(found.values())
+    """The study's columns of age, sex and head size. Half of its subjects must have a value."""
+    usable = [
+        column
+        for column in study_columns(cohort).values()
+        if (role := role_of_column(column)) and (role == SEX or not column.levels) and is_known(column).mean() > 0.5
+    ]
+    chosen = []
+    for role in (AGE, SEX, HEAD_SIZE):
+        rivals = [column for column in usable if role_of_column(column) == role]
+        plain = [column for column in rivals if heading_key(column.name) in ROLES]
+        # Just "age" wins over "age at onset". Among several such others, only the user's values can tell.
+        chosen += plain[:1] or (rivals if role == AGE else rivals[:1])
+    return chosen
 
 
 def is_known(column: Variable) -> np.ndarray:
@@ -104,7 +123,7 @@ def _groupings(cohort: StructureCohort) -> dict[str, Variable]:
         known = is_known(column)
         codes, members = np.unique(column.values[known], return_inverse=True)
         most_groups = len(known) // 2 if column.levels else min(len(known) // 2, MOST_CODES)
-        if role_of(name) is not None or len(codes) > most_groups:
+        if role_of_column(column) is not None or len(codes) > most_groups:
             continue
         levels = [column.levels[code] if column.levels else f"{code:g}" for code in codes]
         # A diagnosis is often left blank for those who have none.
@@ -125,7 +144,7 @@ def choose_controls(cohort: StructureCohort, against: str | None) -> Controls:
     if against is not None:
         return _named_controls(groupings, against)
     tested = cohort.variables.tested
-    if tested is not None and tested.levels and np.ptp(tested.values) and role_of(tested.name) != SEX:
+    if tested is not None and tested.levels and np.ptp(tested.values) and role_of_column(tested) != SEX:
         # A formula's or a contrast's reference need not be the healthy group.
         if cohort.study.group and cohort.study.reference is not None:
             return _named_controls({tested.name: tested}, cohort.study.reference)
@@ -135,7 +154,12 @@ def choose_controls(cohort: StructureCohort, against: str | None) -> Controls:
     modelled = {variable.name for variable in cohort.variables.every}
     for name, groups in groupings.items():
         is_harmless = name in modelled or NO_DIAGNOSES.intersection(name_words(name))
-        if len(groups.levels) > 1 and (_healthy_groups(groups) or not is_harmless):
+        if len(groups.levels) > 1:
+            is_doubtful = bool(_healthy_groups(groups)) or not is_harmless
+        else:
+            # Everyone may have the same illness.
+            is_doubtful = not (is_harmless or _healthy_groups(groups) or groups.levels[0][:1].isdigit())
+        if is_doubtful:
             raise _question(groups)
     return Controls()
 
@@ -145,7 +169,7 @@ def _healthy_groups(groups: Variable) -> list[str]:
 
 
 def _question(groups: Variable) -> Question:
-    cause = f'"{groups.name}" parts its people into {listed(list(groups.levels), 6)}, and who is healthy is not certain'
+    cause = f'its column "{groups.name}" holds {listed(list(groups.levels), 6)}, and who is healthy is not certain'
     remedy = f'Name the controls with `against`, as "{groups.name}=GROUP", or give "{EVERYONE}" if everyone is one'
     return Question("norms", cause, remedy, "against")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 
@@ -12,18 +12,20 @@ from homolog.core.analysis.study import template_matches
 from homolog.core.analysis.study.checks import subject_checks
 from homolog.core.analysis.study.controls import choose_controls
 from homolog.core.analysis.study.loading import SubjectSurface
-from homolog.core.analysis.study.norms import Norms, model_adjustments, value_of
+from homolog.core.analysis.study.norms import Norms, model_adjustments, values_for
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import GOOD_SUBJECT, StructureCohort
 from homolog.core.anatomy.deep import TABLE, Deep
+from homolog.core.anatomy.heads import FEWEST_LABELS
 from homolog.core.anatomy.labelling import Label
 from homolog.core.anatomy.shape import Shape
 from homolog.core.base.errors import InputError, Question, expect
 from homolog.core.base.progress import Progress
 from homolog.core.base.results import Result
 from homolog.core.base.threads import one_blas_thread
-from homolog.core.base.verdict import Verdict
+from homolog.core.base.verdict import Check, Verdict
 from homolog.core.geometry.surface import Surface
+from homolog.core.geometry.volume import LARGEST_LABEL
 from homolog.core.io.load import read_visit
 from homolog.core.io.options import ReadOptions
 from homolog.core.registration.maps import SubjectMatch
@@ -98,8 +100,9 @@ def score_subject(
     expect("values", values or {}, Mapping)
     scored = structure_of(cohort, shape, structure)
     controls = choose_controls(scored, against)
-    for column in model_adjustments(scored):
-        if column.name != controls.column and not value_of(column.name, values or {}):
+    required = model_adjustments(scored)
+    for column in required:
+        if column.name != controls.column and column.name not in values_for(required, values or {}):
             wanted = f"one of {', '.join(column.levels)}" if column.levels else "a number"
             cause = f"the cohort is adjusted for it, and it must be {wanted}"
             raise InputError(f'"{column.name}"', cause, "Give its value with `values`")
@@ -111,6 +114,7 @@ def score_subject(
     heights, z, oddness = norms.departures(match.points, keep_size=keep_size)
     centile = 100 * (np.count_nonzero(oddness[:-1] < oddness[-1]) + 0.5) / len(oddness)
     checks = [*subject_checks(subject, match, mean.size, scored.side), *norms.range_checks(), *norms.checks()]
+    checks += _numbering_checks(scored, shape)
     return Score(
         centile=float(centile),
         size_centile=_volume_centile(norms, subject.millilitres),
@@ -162,6 +166,16 @@ def match_to_cohort(cohort: StructureCohort, subject: SubjectSurface) -> Subject
     if isinstance(match, str):
         raise InputError(subject.name, match, "Check that it is the cohort's structure")
     return match
+
+
+def _numbering_checks(cohort: StructureCohort, shape: Shape) -> Iterator[Check]:
+    """Another number in a whole brain tells of another method. A lone mask may have any."""
+    head = shape.head
+    if cohort.label is not None and head is not None and len(head.labels) >= FEWEST_LABELS:
+        # Segments of a DICOM file are known by their names, and have no fixed numbers.
+        numbers = [label for label in head.structure_labels if label <= LARGEST_LABEL]
+        reason = "It is numbered unlike the norms, and two methods of labelling differ by more than people do."
+        yield Check("numbering", float(bool(numbers) and cohort.label not in numbers), (0, None), reason)
 
 
 def _volume_centile(norms: Norms, millilitres: float) -> float | None:

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from homolog.core.analysis.quality.shapes import UNSOUND_LABEL
 from homolog.core.analysis.study.controls import (
+    AGE,
     SEX,
     Controls,
     choose_controls,
     is_known,
     possible_controls,
     role_of,
+    role_of_column,
     usual_adjustments,
+    years_per_unit,
 )
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.variables import MEASURED_HEAD
@@ -58,7 +61,7 @@ class Norms:
     def of(cls, cohort: StructureCohort, controls: Controls, values: Values) -> Norms:
         """`values` are the subject's, by their columns' names or by what they are, such as "sex" for "gender"."""
         columns = adjusted_for(cohort, controls)
-        texts = {column.name: text for column in columns if (text := value_of(column.name, values))}
+        texts = values_for(columns, values)
         usable = controls.among(cohort) & _is_sound(cohort)
         for column in columns:
             if column.name in texts:
@@ -159,12 +162,12 @@ def model_adjustments(cohort: StructureCohort) -> list[Variable]:
 def adjusted_for(cohort: StructureCohort, controls: Controls | None = None) -> list[Variable]:
     """Those that the study names, and its age, sex and head size. The column that picks the `controls` is none."""
     columns = model_adjustments(cohort)
-    taken = {role_of(column.name) for column in columns}
+    taken = set(map(role_of_column, columns))
     columns += [
         column
         for column in usual_adjustments(cohort)
         # A head size is measured from the labels of every study, and is allowed for only on request.
-        if role_of(column.name) not in taken and column.name != MEASURED_HEAD
+        if role_of_column(column) not in taken and column.name != MEASURED_HEAD
     ]
     return [column for column in columns if controls is None or column.name != controls.column]
 
@@ -175,12 +178,22 @@ def measures_head(cohort: StructureCohort) -> bool:
     return measured and not cohort.computed_by.startswith(OTHER_HEAD_SIZES)
 
 
-def value_of(name: str, values: Values) -> str:
-    """Of a column, or nothing."""
-    texts = {given: str(value).strip() for given, value in values.items()}
-    by_heading = [text for given, text in texts.items() if heading_key(given) == heading_key(name)]
-    by_role = [text for given, text in texts.items() if role_of(name) is not None and role_of(given) == role_of(name)]
-    return texts.get(name) or next(iter([*by_heading, *by_role]), "")
+def values_for(columns: Sequence[Variable], values: Values) -> dict[str, str]:
+    """Each column's value, where one is given: under its own name or, in the column's unit, as what it is."""
+    texts = {name: text for name, value in values.items() if (text := str(value).strip())}
+    roles = list(map(role_of_column, columns))
+    found = {}
+    for column, role in zip(columns, roles, strict=True):
+        by_heading = [name for name in texts if heading_key(name) == heading_key(column.name)]
+        by_role = [name for name in texts if role is not None and role_of(name) == role and roles.count(role) == 1]
+        if by_heading:
+            found[column.name] = texts[column.name if column.name in texts else by_heading[0]]
+        elif by_role and role == AGE and is_number(text := texts[by_role[0]]):
+            years = float(text.replace(",", ".")) * years_per_unit(by_role[0])
+            found[column.name] = f"{years / years_per_unit(column.name):f}"
+        elif by_role:
+            found[column.name] = texts[by_role[0]]
+    return found
 
 
 def _is_sound(cohort: StructureCohort) -> np.ndarray:
@@ -200,7 +213,7 @@ def _coded(column: Variable, text: str) -> float:
     if not column.levels and is_number(text):
         return float(text.replace(",", "."))
     fitting = [code for code, level in enumerate(column.levels) if level.casefold() == text.casefold()]
-    if not fitting and role_of(column.name) == SEX:
+    if not fitting and role_of_column(column) == SEX:
         # F stands for female, and the reverse.
         pairs = ((level.casefold(), text.casefold()) for level in column.levels)
         fitting = [

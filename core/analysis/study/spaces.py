@@ -8,10 +8,9 @@ from itertools import compress
 import numpy as np
 
 from homolog.core.analysis.quality.visits import HEAD_SIZE_RATIO, may_grow
-from homolog.core.analysis.study.controls import AGE, role_of, usual_adjustments
+from homolog.core.analysis.study.controls import AGE, role_of, usual_adjustments, years_per_unit
 from homolog.core.analysis.study.structure import StructureCohort
-from homolog.core.anatomy.dates import ADULT
-from homolog.core.anatomy.names import name_words
+from homolog.core.anatomy.dates import GROWN
 from homolog.core.base.errors import listed
 from homolog.core.base.verdict import Check
 from homolog.core.stats.design import group_means
@@ -46,6 +45,5 @@ def space_checks(cohort: StructureCohort) -> Iterator[Check]:
 def _may_grow(cohort: StructureCohort, head_sizes: np.ndarray) -> np.ndarray:
     immature = np.zeros(len(head_sizes), bool)
     for ages in (column for column in usual_adjustments(cohort) if role_of(column.name) == AGE):
-        # Only the young are aged in such units.
-        immature = (ages.values < ADULT) | bool({"days", "weeks", "months"}.intersection(name_words(ages.name)))
+        immature = ages.values * years_per_unit(ages.name) < GROWN
     return np.array(list(map(may_grow, immature, head_sizes)))

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from scipy.linalg import qr
 
 from homolog.core.base.errors import InputError
 from homolog.core.stats.design import Variable
@@ -131,6 +130,8 @@ def transformed(name: str, expression: ast.expr, columns: Mapping[str, Variable]
 
 def _as_steps(name: str, basis: np.ndarray, along: Variable) -> Variable:
     """The same curves, with slopes that mean something: the curve at some of the values, less that at the lowest."""
+    from scipy.linalg import qr  # Late, so that `--help` need not load SciPy.
+
     order = np.argsort(along.values, kind="stable")
     rises = basis[order] - basis[order[0]]
     if np.linalg.matrix_rank(rises) < basis.shape[1]:

@@ -8,13 +8,15 @@ from scipy import stats
 
 from homolog.core import InputError, Repeatability, load, load_subject, open_project, score_subject
 from homolog.core.analysis.patient import norms as patient_norms
+from homolog.core.analysis.patient.norms import VISIT_AGE
 from homolog.core.analysis.patient.run import examine
 from homolog.core.analysis.study.controls import Controls, choose_controls
-from homolog.core.analysis.study.norms import Norms, offer_of
+from homolog.core.analysis.study.norms import Norms, offer_of, values_for
 from homolog.core.analysis.study.variables import MEASURED_HEAD
 from homolog.core.base.errors import Question
 from homolog.core.base.progress import Progress
 from homolog.core.base.verdict import Check
+from homolog.core.report import patient_wording
 from homolog.core.stats.design import Variable, Variables
 from homolog.core.stats.norms import Prediction
 
@@ -129,6 +131,49 @@ def test_the_patient_s_head_is_measured_where_the_norms_use_it(study, brain_sche
     assert not failed(patient.checks) and MEASURED_HEAD in patient.norms
     older = changed(sized, lambda cohort: replace(cohort, computed_by="0.2.0"))
     assert failed(examined(older, brain_scheme, values={"age": 65}).checks) == {"unadjusted"}
+
+
+@pytest.mark.parametrize(
+    ("headings", "values", "expected"),
+    [
+        (["age_months"], {"age": 10}, [120]),
+        (["Age (months)"], {VISIT_AGE: 10}, [120]),
+        (["Age (months)"], {"age": 120, VISIT_AGE: 10}, [120]),
+        (["Age"], {"age_weeks": 365.25 / 7}, [1]),
+        (["age_onset", "age_mri"], {VISIT_AGE: 29}, []),
+        (["age_onset", "age_mri"], {"age_mri": 29}, [29]),
+    ],
+)
+def test_an_age_is_taken_in_the_column_s_unit_and_only_where_the_column_is_certain(headings, values, expected):
+    columns = [Variable(heading, np.arange(3.0), ()) for heading in headings]
+    assert list(map(float, values_for(columns, values).values())) == pytest.approx(expected)
+
+
+def test_two_ages_that_disagree_are_told(study, brain_scheme):
+    assert failed(examined(study, brain_scheme, ["75"], {"age": 55}).checks) == {"two_ages"}
+    assert not failed(examined(study, brain_scheme, ["55.6"], {"age": 55}).checks)
+
+
+def test_a_sex_is_known_by_its_values_and_one_illness_for_all_is_asked_about(study):
+    sexed = with_column(study, "PTGENDER", ["Female", "Male"] * 5)
+    norms = Norms.of(sexed.most_complete, controls_of(sexed), {"sex": "M", "age": 60})
+    assert {column.name for column in norms.covariates} == {"Age", "PTGENDER"}
+    assert controls_of(with_column(study, "group", ["control"] * 10)) == Controls()
+    with pytest.raises(Question):
+        controls_of(with_column(study, "diagnosis", ["AD"] * 10))
+
+
+def test_a_score_of_another_numbering_is_doubted(study):
+    renumbered = replace(control(3), voxels=np.where(control(3).voxels == 40, 17, control(3).voxels).astype(np.int16))
+    score = score_subject(study, load(image(renumbered), 17), {"age": 59}, structure="left hippocampus")
+    assert score.verdict.level == "check" and "numbered unlike" in score.verdict.reason
+
+
+def test_a_far_centile_that_is_no_finding_is_not_called_within_the_norms(study, brain_scheme):
+    patient = examined(study, brain_scheme, values={"age": 65})
+    far = patient["left hippocampus"]
+    assert far.normative.centile < 2.5 and far.unusual is False and far.possibly_unusual
+    assert patient_wording.headline(patient).startswith("Possibly outside the norms")
 
 
 def test_a_group_that_is_not_there_is_refused(study):

@@ -137,6 +137,7 @@ def test_one_scan_given_twice_is_no_follow_up_however_it_is_stored(brain_scheme)
         ((1, 1.1), ("70", "72"), True),
         ((1, 1.1), ("0", "2"), True),
         ((1.1, 1), ("2", "6"), True),
+        ((1, 1.1), ("17", "17.1"), True),
         ((1, 1.1), ("2", "6"), False),
         ((0.8, 0.9), DATES, False),
         ((1, 1.02), DATES, False),

@@ -71,7 +71,7 @@ def test_names_that_are_off_by_one_or_swapped_are_misplaced():
         visit,
         visit.labelling.names | {PUTAMEN: visit.labelling.names[PALLIDUM], PALLIDUM: visit.labelling.names[PUTAMEN]},
     )
-    assert "misplaced" in faults(swapped, PALLIDUM) and not faults(swapped, HIPPOCAMPUS)
+    assert "misplaced" in faults(swapped, PALLIDUM) & faults(swapped, PUTAMEN) and not faults(swapped, HIPPOCAMPUS)
 
 
 @pytest.mark.parametrize("direction", [(1, 0, 0), (0, -1, 0), (0.3, 0.5, -0.8)])
