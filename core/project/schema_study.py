@@ -59,7 +59,7 @@ TERMS = Json(Items(Items(VALUE)))
 VARIABLE = Group(Variable, name=VALUE, values=ARRAY, levels=VALUES, steps=VALUES)
 MODES = Group(Modes, mean=ON_MEAN, directions=OnDemand(ARRAY), sd=MILLIMETRES.of("spreads"), total_variance=VALUE)
 VOLUME_EFFECT = Group(
-    VolumeEffect, percents=Array("%"), intervals=Array("%"), t=ARRAY, **values("p p_corrected subjects")
+    VolumeEffect, percents=Array("%"), intervals=Array("%"), t=ARRAY, **values("p p_corrected family_size subjects")
 )
 # Where the study's measure is "area", what is marked as mm is a log ratio.
 TEST = Group(

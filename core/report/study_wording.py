@@ -77,8 +77,8 @@ def _question(cohort: Cohort) -> str:
     structure = cohort.most_complete
     assert structure.finding is not None
     tested = structure_wording.question(structure, cohort.paired(structure))
-    tests = counted(len(cohort.tested), "pair" if cohort.by_side else "structure")
-    members = "volumes and maps" if len(cohort.tested) > 1 else "volume and map"
+    tests = counted(cohort.family_size, "pair" if cohort.by_side else "structure")
+    members = "volumes and maps" if cohort.family_size > 1 else "volume and map"
     family = f" Corrected family-wise over the {members} of {tests}." if structure.finding.in_one_family else ""
     return f"{tested}{family} Effects are {structure.contrast}."
 

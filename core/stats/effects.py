@@ -19,7 +19,8 @@ STATISTIC = "Cubic mean of F"
 class VolumeEffect(Result):
     """The test of log volume, on the `subjects` that have one. `percents` has one for each row of `effects`.
 
-    `intervals` (rows, 2) are their 95% intervals. `p_corrected` is family-wise, with all maps and volumes.
+    `intervals` (rows, 2) are their 95% intervals. `p_corrected` is family-wise, with the maps and volumes of
+    `family_size` structures.
     """
 
     percents: np.ndarray
@@ -28,6 +29,7 @@ class VolumeEffect(Result):
     intervals: np.ndarray | None = None
     t: np.ndarray | None = None
     p_corrected: float | None = None
+    family_size: int | None = None
 
     @property
     def row(self) -> int:

@@ -83,7 +83,9 @@ def find_effects(
     def finding(observed: Observed, tested: _Tests) -> EffectTest:
         found = replace(_finding(observed, tested, family, resamples), correction=correction)
         if tested.volume:
-            found = replace(found, volume=replace(tested.volume[0], p_corrected=float(family.p(tested.volume[1])[0])))
+            volume, volume_test = tested.volume
+            p_corrected = float(family.p(volume_test)[0])
+            found = replace(found, volume=replace(volume, p_corrected=p_corrected, family_size=len(structures)))
         if observed.drawn is not None and observed.drawn.size:
             drawn = diffused(observed.mean, observed.drawn, observed.smoothing)
             maps = np.array([t_map(tested.design, observed.values + draw) for draw in drawn.swapaxes(0, 1)])

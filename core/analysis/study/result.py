@@ -174,13 +174,19 @@ class Cohort(Result):
         return sorted((structure for structure in sound if structure.p < LEVEL), key=lambda structure: structure.p)
 
     @property
+    def family_size(self) -> int:
+        """How many structures were corrected together. One that is taken out of its study keeps the study's count."""
+        volumes = (structure.finding.volume for structure in self.tested if structure.finding)
+        return max([len(self.tested), *(volume.family_size or 1 for volume in volumes if volume)])
+
+    @property
     def detectable_percents(self) -> dict[str, float]:
         """By each tested structure's name, the effect on its volume that the study could have found."""
         percents = {}
         for structure in self.tested:
             finding = structure.finding
             if finding and finding.volume:
-                percents[structure.deep.name] = finding.volume.detectable_percent(finding.units, 2 * len(self.tested))
+                percents[structure.deep.name] = finding.volume.detectable_percent(finding.units, 2 * self.family_size)
         return {name: percent for name, percent in percents.items() if percent is not None}
 
     def records(self, table: str) -> list[Record]:

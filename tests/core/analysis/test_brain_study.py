@@ -316,3 +316,10 @@ def test_a_negative_headline_says_what_it_could_have_found(brain_study, brain_ta
     critical = stats.t.isf(0.05 / 4, 10)
     assert stats.nct.sf(critical, 10, np.log1p(percent / 100) / error) == pytest.approx(0.9, abs=0.02)
     assert not study.findings and f"about {percent:.2g}%" in study_wording.headline(study)
+
+
+def test_a_structure_taken_out_of_its_study_still_names_the_family_that_corrected_it(brain_study, tmp_path):
+    save(brain_study["left hippocampus"], tmp_path / "one.homolog")
+    taken = open_project(tmp_path / "one.homolog")
+    assert "volumes and maps of 2 structures" in " ".join(study_wording.basis_lines(taken))
+    assert taken.detectable_percents == {"left hippocampus": brain_study.detectable_percents["left hippocampus"]}
