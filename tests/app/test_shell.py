@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PyQt6.QtCore import QPoint
 from PyQt6.QtGui import QCursor
-from PyQt6.QtWidgets import QWidget
+from PyQt6.QtWidgets import QApplication, QWidget
 from vtkmodules.vtkRenderingCore import vtkActor, vtkMapper, vtkRenderer
 
 from homolog.app.gui.help import topics
@@ -80,10 +80,12 @@ def test_the_dark_theme_reaches_the_views_and_its_empty_boxes_show(user, trio):
         assert np.ptp(box) > 100
 
 
-def test_f1_explains_the_view_under_the_pointer(user, patient):
+def test_f1_explains_the_view_under_the_pointer(user, patient, monkeypatch):
     user.opens(patient)
+    # Parallel tests share one screen, so another's window may cover this one, or move the pointer.
+    monkeypatch.setattr(QApplication, "widgetAt", lambda point: user.window.childAt(user.window.mapFromGlobal(point)))
     for widget, words in ((user.scene.slices[0][1], "The slices"), (user.page.scatter.plot, "The latent space")):
-        QCursor.setPos(widget.mapToGlobal(QPoint(40, 40)))
+        monkeypatch.setattr(QCursor, "pos", lambda widget=widget: widget.mapToGlobal(QPoint(40, 40)))
         user.waits()
         user.does("Explain this view")
         assert words in user.reads_error()
