@@ -11,6 +11,7 @@ from homolog.core.anatomy.cropping import scan_around
 from homolog.core.anatomy.dates import is_immature
 from homolog.core.anatomy.labelling import Label, Labelling, Structure
 from homolog.core.anatomy.names import Side
+from homolog.core.anatomy.reading import Reading
 from homolog.core.anatomy.shape import Shape
 from homolog.core.base.results import Result
 from homolog.core.geometry.volume import Volume
@@ -27,6 +28,7 @@ class Visit(Result):
     Visits that were dated together share a `subject_id`. `date` is as the user wrote it, `age` is that in years if it
     is an age, and `time` is in years since the subject's first visit. Each of its shapes gets its `name`, its `side`,
     its time and the part of its `scan` around it, but never the date. No file holds the scan, which could show a face.
+    Its `reading` is what the labeller saw in the scan, and is kept.
     """
 
     name: str
@@ -40,6 +42,7 @@ class Visit(Result):
     time: float | None = None
     id: str = field(default_factory=new_id)
     subject_id: str = field(default_factory=new_id)
+    reading: Reading | None = None
 
     @classmethod
     def of(cls, labelling: Labelling) -> Visit:

@@ -1,0 +1,56 @@
+"""What the labeller saw in a scan, and how far a structure's labels can be trusted."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from homolog.core.base.results import Result
+from homolog.core.base.verdict import Check, Verdict
+from homolog.core.geometry.volume import Volume
+
+# The stored value of a probability of one.
+CERTAIN = 255
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reading(Result):
+    """All that is kept of a scan. Nothing in it lies outside the skull, so it shows no face.
+
+    `maps` has the probability of each of FreeSurfer's labels, up to CERTAIN, in a box of its own with voxels of about
+    a millimetre. `disagreement` is each label's mean distance in mm between the borders that two poses gave.
+    `intracranial` is such a map of the space within the skull, with coarser voxels. `crop` is the scan's own voxels
+    round the deep structures. `to_upright` (4, 4) leads from the scan's world to that of an upright head of usual size.
+    `checks` are of the scan as a whole, and `network` is the version of the weights.
+    """
+
+    maps: dict[int, Volume]
+    disagreement: dict[int, float]
+    intracranial: Volume
+    head_millilitres: float
+    crop: Volume
+    to_upright: np.ndarray
+    checks: tuple[Check, ...]
+    network: str
+
+
+@dataclass(frozen=True)
+class DoubtfulPlace:
+    """A patch of `millilitres` round a `position` in the world that may be labelled wrongly, with the `reason`."""
+
+    position: tuple[float, float, float]
+    millilitres: float
+    reason: str
+
+
+@dataclass(frozen=True)
+class LabelQuality:
+    """Whether one structure's labels follow its scan. It says nothing of a match. The `places` are worst first."""
+
+    checks: tuple[Check, ...] = ()
+    places: tuple[DoubtfulPlace, ...] = ()
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.of(self.checks, "The labels follow the scan.")
