@@ -14,7 +14,7 @@ from scipy import ndimage
 
 from homolog.core import load_subject
 from homolog.core.analysis.quality.shapes import shape_checks
-from homolog.core.anatomy.deep import deep_labels
+from homolog.core.anatomy.structure_names import named_labels
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError
 
@@ -36,13 +36,13 @@ def _collections(shared: Path) -> dict[str, tuple[list[Path], object]]:
 
 def _judged(visit: Visit) -> list[dict]:
     rows = []
-    for deep, labels in deep_labels(visit.labelling).items():
+    for name, labels in named_labels(visit.labelling).items():
         try:
             shape = visit.shape_of(labels)
         except InputError:
             continue
         failed = [check.code for check in shape_checks(shape, "") if check.level != "good"]
-        rows.append(asdict(shape.soundness) | {"name": deep.name, "ml": shape.millilitres, "failed": failed})
+        rows.append(asdict(shape.soundness) | {"name": name.text, "ml": shape.millilitres, "failed": failed})
     return rows
 
 
@@ -66,7 +66,7 @@ def _with_voxels(visit: Visit, voxels: np.ndarray) -> Visit:
 
 def _cut(visit: Visit, rng: np.random.Generator, normal: np.ndarray, *, alone: bool = False) -> Visit:
     voxels = visit.labelling.volume.voxels
-    label = rng.choice([labels[0].label for labels in deep_labels(visit.labelling).values()])
+    label = rng.choice([labels[0].label for labels in named_labels(visit.labelling).values()])
     heights = np.tensordot(normal.astype(np.float32), np.indices(voxels.shape, np.int16), 1)
     beyond = heights < np.quantile(heights[voxels == label], rng.uniform(0.15, 0.4))
     return _with_voxels(visit, np.where(beyond & (voxels == label) if alone else beyond, 0, voxels))
@@ -74,10 +74,10 @@ def _cut(visit: Visit, rng: np.random.Generator, normal: np.ndarray, *, alone: b
 
 def _merged_sides(visit: Visit, _: np.random.Generator) -> Visit:
     voxels = visit.labelling.volume.voxels.copy()
-    labels = deep_labels(visit.labelling)
-    for deep in labels:
-        if deep.side == "right" and deep.twin in labels:
-            voxels[voxels == labels[deep][0].label] = labels[deep.twin][0].label
+    labels = named_labels(visit.labelling)
+    for name in labels:
+        if name.side == "right" and name.twin in labels:
+            voxels[voxels == labels[name][0].label] = labels[name.twin][0].label
     return _with_voxels(visit, voxels)
 
 
@@ -110,7 +110,7 @@ def _caught(file: Path, scheme: object, seed: int) -> list[tuple[int, int]]:
     """For each fault, the structures that it makes wrong and are doubted, and all that it makes wrong."""
     visit = load_subject([file], scheme=scheme).visits[0]
     true = {
-        deep.name: sum(label.millilitres for label in labels) for deep, labels in deep_labels(visit.labelling).items()
+        name.text: sum(label.millilitres for label in labels) for name, labels in named_labels(visit.labelling).items()
     }
     counts = []
     for spoil in FAULTS.values():

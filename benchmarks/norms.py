@@ -15,7 +15,7 @@ from homolog.core import study_cohort
 from homolog.core.analysis.change.volumes import LEVEL
 from homolog.core.analysis.patient.norms import FEWEST_PEOPLE, TESTS_PER_STRUCTURE, shape_p, shortfall_p, volume_p
 from homolog.core.analysis.study.structure import StructureCohort
-from homolog.core.anatomy.deep import EVERY_DEEP, KINDS
+from homolog.core.anatomy.structure_names import EVERY_DEEP, KINDS
 from homolog.core.stats.norms import Prediction, held_out_residuals
 
 CONTROLS = FEWEST_PEOPLE, 10, 16, 24, 48
@@ -39,11 +39,11 @@ def _predictions(controls: np.ndarray) -> list[Prediction]:
 def volumes(shared: Path, _: Path) -> None:
     """All 16 structures, with controls and patients from one site, as published and with no quality control."""
     table = pd.read_csv(shared / "data/scans/volumes.csv").drop_duplicates(["source", "person"])
-    columns = [f"{deep.side}_{deep.kind}" for deep in EVERY_DEEP]
+    columns = [f"{name.side}_{name.kind}" for name in EVERY_DEEP]
     table = table[(table[columns] > 0).all(axis=1)]
     sites = [np.log(site[columns].to_numpy()) for _, site in table.groupby(["source", "site"])]
     sites = [site for site in sites if len(site) >= SMALLEST_SITE]
-    twins = [EVERY_DEEP.index(deep.twin) for deep in EVERY_DEEP]
+    twins = [EVERY_DEEP.index(name.twin) for name in EVERY_DEEP]
     rng = np.random.default_rng(1)
     rows = []
     for title, test in (("Volume", volume_p), ("Against the other side", shortfall_p)):

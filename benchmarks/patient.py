@@ -16,7 +16,7 @@ from homolog.core.analysis.change.volumes import noise_of_both_sides, volume_cha
 from homolog.core.analysis.measuring.measure import LEVEL_SHARES
 from homolog.core.analysis.measuring.rescans import pooled, rescans_of
 from homolog.core.analysis.patient.run import examine
-from homolog.core.anatomy.deep import KINDS, Deep
+from homolog.core.anatomy.structure_names import KINDS, StructureName
 from homolog.core.base.progress import Progress
 
 
@@ -47,7 +47,7 @@ def limits(_: Path, __: Path) -> None:
     """The least loss and gain of a usual volume that is a finding under the default noise."""
     rows = []
     for kind in KINDS:
-        noise = Repeatability().of_structure(Deep(kind, "left").name, None)
+        noise = Repeatability().of_structure(StructureName(kind, "left").text, None)
         alone = volume_change(np.ones(2), (), noise, 16 / LEVEL_SHARES["volume"])
         of_sum = noise_of_both_sides([noise, noise], [1, 1], kind)
         both = volume_change(np.ones(2), (), of_sum, 8 / LEVEL_SHARES["both sides"])
@@ -66,7 +66,7 @@ def _volumes_only(file: Path, scheme: Path | None, norms: object = None) -> obje
 
 
 def _marked(file: Path, scheme: Path | None) -> list[str]:
-    return [f"{file.name}: {structure.deep.name}" for structure in _volumes_only(file, scheme).findings]
+    return [f"{file.name}: {structure.name.text}" for structure in _volumes_only(file, scheme).findings]
 
 
 def sides(shared: Path, _: Path) -> None:

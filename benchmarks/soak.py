@@ -21,7 +21,7 @@ from window import application, shown, wait
 from homolog.app.gui.window import MainWindow
 from homolog.core import match, sample, save, segment
 from homolog.core.analysis.study.run import run_study
-from homolog.core.anatomy.deep import EVERY_DEEP
+from homolog.core.anatomy.structure_names import EVERY_DEEP
 from homolog.core.base.progress import Progress
 from homolog.core.examples import cases
 from homolog.core.project.workbook import Workbook

@@ -203,7 +203,7 @@ def _agreement(first: Cohort, second: Cohort) -> str:
         closest = KDTree(places[1]).query(places[0])[1]
         correlations.append(np.corrcoef(one.maps["t"], other.maps["t"][closest])[0, 1])
         gaps += [abs(one.p - other.p)] if min(one.p, other.p) < 0.2 else []
-    found = [[structure.deep.name for structure in result.findings] for result in (first, second)]
+    found = [[structure.name.text for structure in result.findings] for result in (first, second)]
     maps = f"t maps correlate at {np.median(correlations):.3f} (least {min(correlations):.3f})"
     return f"{maps}, p under 0.2 moves by up to {max(gaps, default=0):.4f}, and the findings are {found}."
 

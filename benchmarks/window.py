@@ -149,7 +149,7 @@ def pauses(shared: Path, scratch: Path) -> None:
             "the study": partial(window.jobs.example, "study"),
             "the segmentation": partial(window.jobs.example, "segment"),
             "the patient": partial(window.jobs.example, "patient"),
-            "one of its structures": lambda: window.patient.view.turn_to(window.patient.view.patient.findings[0].deep),
+            "one of its structures": lambda: window.patient.view.turn_to(window.patient.view.patient.findings[0].name),
             "its match": window.registry["Match this structure"].trigger,
             "two scans": partial(view.set, layout="pair"),
             "another structure": partial(window.match.inputs.switch, 0, window.match.runs.start),

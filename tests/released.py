@@ -54,7 +54,7 @@ def cohort_values(cohort, prefix="cohort"):
 def brain_values(brains):
     values = numbers_of(brains.to_frame(), "structures")
     for structure in brains.structures:
-        values |= cohort_values(brains[structure.deep.name], structure.deep.name)
+        values |= cohort_values(brains[structure.name.text], structure.name.text)
     return values
 
 

@@ -11,7 +11,7 @@ from PyQt6.QtWidgets import QAbstractItemView, QCheckBox, QFormLayout, QLineEdit
 
 from homolog.core.analysis.study.norms import Offer
 from homolog.core.anatomy.dates import visit_times
-from homolog.core.anatomy.deep import deep_labels
+from homolog.core.anatomy.structure_names import named_labels
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError
 from homolog.core.io.load import with_scheme
@@ -68,7 +68,7 @@ class NumberingDialog(StructureDialog):
 
     def accept(self) -> None:
         named = with_scheme(self._visit, self.scheme.value)
-        if named.labelling.doubt_of_names or not deep_labels(named.labelling):
+        if named.labelling.doubt_of_names or not named_labels(named.labelling):
             self.problem.setText(
                 named.labelling.doubt_of_names or "Under these names it has no deep structure with its side."
             )

@@ -119,7 +119,7 @@ class _Plan:
 
 def _exported(study: Study, ids: Sequence[str]) -> list[str]:
     """As far as they are known before any file is read."""
-    from homolog.core.anatomy.deep import structures_named
+    from homolog.core.anatomy.structure_names import structures_named
     from homolog.core.report.cohort_export import cohort_files
 
     return cohort_files(dict.fromkeys(structures_named(study.structures) if study.structures else [None], ids))

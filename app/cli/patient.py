@@ -60,7 +60,7 @@ def patient(
         A PDF to write.
     """
     from homolog.core.analysis.patient.api import examine_patient
-    from homolog.core.anatomy.deep import EVERY_DEEP
+    from homolog.core.anatomy.structure_names import EVERY_DEEP
     from homolog.core.io.atomic import check_ending, check_targets
     from homolog.core.io.export_folder import check_export
     from homolog.core.project import file

@@ -34,14 +34,14 @@ class PackedLabels(Result):
     withheld: tuple[int, ...]
 
     @classmethod
-    def of(cls, volume: Volume, deep_labels: set[int]) -> PackedLabels:
-        """The `deep_labels` are kept however wide they are, as a ventricle may be."""
+    def of(cls, volume: Volume, named_labels: set[int]) -> PackedLabels:
+        """The `named_labels` are kept however wide they are, as a ventricle may be."""
         labels = volume.census.labels
         places = volume.places_in_census()
         withheld = []
         for label, box in zip(labels.tolist(), ndimage.find_objects(places), strict=True):
             extents = np.abs(volume.affine[:3, :3]) @ [span.stop - span.start for span in box]
-            if (extents[0] if volume.oriented else extents.max()) > WIDEST and label not in deep_labels:
+            if (extents[0] if volume.oriented else extents.max()) > WIDEST and label not in named_labels:
                 withheld.append(label)
         places[np.r_[False, np.isin(labels, withheld)][places]] = 0
         return cls(
@@ -76,8 +76,8 @@ def packed(labelling: Labelling) -> Labelling:
     if all("packed" in vars(layer) for layer in labelling.layers):
         return labelling
     if "packed" not in vars(labelling):
-        deep_labels = {structure.label for structure in labelling.structures if structure.kind}
-        layers = [vars(layer).get("packed") or PackedLabels.of(layer, deep_labels) for layer in labelling.layers]
+        named_labels = {structure.label for structure in labelling.structures if structure.kind}
+        layers = [vars(layer).get("packed") or PackedLabels.of(layer, named_labels) for layer in labelling.layers]
         withheld = tuple(label for layer in layers for label in layer.withheld)
         vars(labelling)["packed"] = replace(
             labelling,

@@ -11,7 +11,7 @@ from homolog.core.analysis.measuring.reuse import Reuse
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.patient.run import examine
 from homolog.core.analysis.study.result import Cohort
-from homolog.core.anatomy.deep import Deep, deep_labels
+from homolog.core.anatomy.structure_names import StructureName, named_labels
 from homolog.core.anatomy.subject import Subject, dated_together
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.progress import Progress
@@ -127,12 +127,12 @@ class PatientWork:
         subject = Subject(self.visits)
         return examine(subject, self.noise, self.norms, self.values_in_use, progress, self.against_in_use, self.reuse)
 
-    def as_match(self, deep: Deep) -> Project:
+    def as_match(self, name: StructureName) -> Project:
         """One structure over the visits or, of a single visit, against its twin."""
-        wanted = [deep] if len(self.visits) > 1 else [deep, deep.twin]
+        wanted = [name] if len(self.visits) > 1 else [name, name.twin]
         inputs: list[Input] = []
         for visit in self.visits:
-            for labels in filter(None, map(deep_labels(visit.labelling).get, wanted)):
+            for labels in filter(None, map(named_labels(visit.labelling).get, wanted)):
                 time = visit.time if len(wanted) == 1 else None
                 inputs.append((replace(visit, scan=None, time=time).shape_of(labels), visit))
         settings = replace(Project().settings, repeatability=self.noise, mirror=len(wanted) > 1 or None)

@@ -48,11 +48,11 @@ from homolog.core.project.schema_parts import (
     ARRAY,
     CHECK,
     CHECKS,
-    DEEP,
     MILLIMETRES,
     POINTS,
     SCAN,
     SOURCES,
+    STRUCTURE_NAME,
     SURFACE,
     SURFACE_POINTS,
     TARGET_POINTS,
@@ -305,7 +305,7 @@ SURFACE_MAP = Group(
 )
 STRUCTURE_RESULT = Group(
     StructureResult,
-    structure=DEEP.of("deep"),
+    structure=STRUCTURE_NAME.of("name"),
     label=VALUE,
     volumes_ml=VALUES.of("volumes"),
     checks=Json(CHECKS),

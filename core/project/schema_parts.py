@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from homolog.core.anatomy.deep import Deep
 from homolog.core.anatomy.scans import Scan
+from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.base.sources import Source
 from homolog.core.base.verdict import Check
 from homolog.core.geometry.surface import Surface, SurfacePoints
@@ -32,4 +32,4 @@ SOURCES = Json(Items(Group(Source, name_sha256=VALUE.of("name"), size=VALUE, sha
 SCAN = Group(Scan, voxels=OnDemand(ARRAY), affine=TO_WORLD)
 CHECK = Group(Check, code=VALUE, value=VALUE, limits=Items(VALUE), reason=VALUE)
 CHECKS = Items(CHECK)
-DEEP = Group(Deep, **values("kind side"))
+STRUCTURE_NAME = Group(StructureName, **values("kind side"))

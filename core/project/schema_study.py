@@ -17,11 +17,11 @@ from homolog.core.project.old_studies import in_r_syntax, with_only_variables, w
 from homolog.core.project.schema_parts import (
     ARRAY,
     CHECKS,
-    DEEP,
     MILLIMETRES,
     ON_MEAN,
     POINTS,
     SOURCES,
+    STRUCTURE_NAME,
     SURFACE,
     VALUE,
     VALUES,
@@ -167,7 +167,7 @@ class NamedStructure(Codec):
 
     def encode(self, value: Any, memo: Memo) -> Any:
         cohort = self.inner.encode(value, memo)
-        return {"structure": DEEP.encode(value.deep, memo), "label": cohort["label"], "cohort": cohort}
+        return {"structure": STRUCTURE_NAME.encode(value.name, memo), "label": cohort["label"], "cohort": cohort}
 
     def decode(self, tree: Any, memo: Memo) -> Any:
         return self.inner.decode(tree["cohort"] | {"label": tree["label"]}, memo)

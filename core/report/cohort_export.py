@@ -14,7 +14,7 @@ from homolog.core.analysis.study.normative import Score
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.run import templates_of
 from homolog.core.analysis.study.structure import StructureCohort
-from homolog.core.anatomy.deep import Deep
+from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.base.errors import as_path, expect
 from homolog.core.io.atomic import file_name
 from homolog.core.io.export_folder import check_export, write_export
@@ -32,14 +32,14 @@ OF_ONE_TEST = ("p_value", "statistic_name", "statistic", "size_percent", "size_p
 OLD_PARTICLES = "in RAS, as saved by an earlier Homolog: for volumes and LPS meshes, negate x and y or run it again"
 
 
-def cohort_files(ids: Mapping[Deep | None, Sequence[str]]) -> list[str]:
+def cohort_files(ids: Mapping[StructureName | None, Sequence[str]]) -> list[str]:
     """Those beside the summary, for each structure's subjects. A structure that was not asked for by name is None."""
     everyone = list(dict.fromkeys(name for members in ids.values() for name in members))
     subject_stems = dict(zip(everyone, map(file_name, distinct_names(everyone)), strict=True))
-    wanted = ["_".join(filter(None, [deep.side, *deep.kind.lower().split()])) if deep else "mean" for deep in ids]
+    wanted = ["_".join(filter(None, [name.side, *name.kind.lower().split()])) if name else "mean" for name in ids]
     names = [*TABLES, "template.homolog"]
-    for stem, (deep, members) in zip(map(file_name, distinct_names(wanted)), ids.items(), strict=True):
-        prefix = f"particles/{stem}_" if deep else "particles/"
+    for stem, (structure_name, members) in zip(map(file_name, distinct_names(wanted)), ids.items(), strict=True):
+        prefix = f"particles/{stem}_" if structure_name else "particles/"
         names.append(f"{stem}.vtp")
         names += [
             f"{prefix}{subject_stems[name]}_{frame}.particles" for name in members for frame in ("local", "world")
@@ -68,7 +68,7 @@ def export_cohort(
     expect("cohort", cohort, Cohort)
     folder = as_path("folder", folder)
     named = cohort.study.structures
-    names = cohort_files({structure.deep if named else None: structure.ids for structure in cohort.structures})
+    names = cohort_files({structure.name if named else None: structure.ids for structure in cohort.structures})
     older = check_export(folder, names, overwrite=overwrite, sources=cohort.sources, inputs=inputs)
     return write_export(folder, _summary(cohort), zip(names, _contents(cohort), strict=True), older)
 
@@ -153,7 +153,7 @@ def _summary(cohort: Cohort) -> dict[str, object]:
         "segmentation_noise_mm": only.hierarchy.noise if only and only.hierarchy else None,
         "classification": classification or None,
         "template_sha256": only.template.digest() if only else None,
-        "templates_sha256": {structure.deep.name: structure.template.digest() for structure in cohort.structures},
+        "templates_sha256": {structure.name.text: structure.template.digest() for structure in cohort.structures},
         "study": asdict(cohort.study),
         "local_particles": "on the inputs, as ShapeWorks reads them" if first.to_itk is not None else OLD_PARTICLES,
         "methods": study_methods.methods(cohort),

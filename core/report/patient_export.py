@@ -7,7 +7,7 @@ from pathlib import Path
 
 from homolog.core.analysis.measuring.result import StructureResult
 from homolog.core.analysis.patient.result import Patient
-from homolog.core.anatomy.deep import Deep
+from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.base.errors import InputError, as_path, expect
 from homolog.core.io.export_folder import check_export, write_export
 from homolog.core.io.vtk_writer import vtk_file
@@ -37,13 +37,13 @@ def export_patient(patient: Patient, folder: str | Path, *, overwrite: bool = Fa
         raise InputError("patient", "the run was stopped before its maps were made", "Run it again")
     folder = as_path("folder", folder)
     mapped = [structure for structure in patient.structures if structure.shape is not None]
-    names = file_names(structure.deep for structure in mapped)
+    names = file_names(structure.name for structure in mapped)
     older = check_export(folder, names, overwrite=overwrite, sources=patient.sources)
     return write_export(folder, _summary(patient), zip(names, _contents(patient, mapped), strict=True), older)
 
 
-def file_names(mapped: Iterable[Deep]) -> list[str]:
-    return [*TABLES, *(f"{deep.side}_{deep.kind}.vtp" for deep in mapped)]
+def file_names(mapped: Iterable[StructureName]) -> list[str]:
+    return [*TABLES, *(f"{name.side}_{name.kind}.vtp" for name in mapped)]
 
 
 def _contents(patient: Patient, mapped: list[StructureResult]) -> Iterator[bytes]:

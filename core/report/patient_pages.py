@@ -39,7 +39,7 @@ def patient_report(patient: Patient) -> tuple[str, dict[str, bytes]]:
         views = cameras(overview.surfaces[0].shape)
         pages.figure(scene_figure(overview, dict(list(views.items())[index] for index in (1, 2, 5, 6))))
     for number, structure in enumerate(findings):
-        pages.heading(structure.deep.title, new_page=number > 0)
+        pages.heading(structure.name.title, new_page=number > 0)
         pages.lines(patient_wording.finding_text(patient, structure), patient_wording.structure_line(structure))
         if structure.shape is not None and structure.maps:
             scene = patient_views.structure_scene(patient, structure, patient_views.usual_mode(patient, structure))

@@ -79,7 +79,7 @@ def structure_grid(patient: Patient, *, brief: bool = False) -> Grid:
         for structure in patient.structures
     ]
     headings = [name for name in rows[0] if any(row[name] is not NOTHING for row in rows)]
-    titles: list[Cell] = [structure.deep.title for structure in patient.structures]
+    titles: list[Cell] = [structure.name.title for structure in patient.structures]
     body = [[title, *(row[name] for name in headings)] for title, row in zip(titles, rows, strict=True)]
     return Grid(["structure", *headings], body)
 

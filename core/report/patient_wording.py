@@ -101,7 +101,7 @@ def _change_clause(patient: Patient, structure: StructureResult) -> str:
 def _normative_clauses(structure: StructureResult) -> Iterator[str]:
     score = structure.normative
     asymmetry = structure.asymmetry
-    against_twin = f"{size_words(asymmetry.percent)} than the {structure.deep.twin.side}" if asymmetry else ""
+    against_twin = f"{size_words(asymmetry.percent)} than the {structure.name.twin.side}" if asymmetry else ""
     if structure.asymmetric:
         places = "" if structure.changed else _places(structure, structure.asymmetry_map, -1)
         yield f"is {against_twin}.{places}"
@@ -122,7 +122,7 @@ def _normative_clauses(structure: StructureResult) -> Iterator[str]:
 
 def _structure_statement(patient: Patient, structure: StructureResult) -> _Statement | None:
     """Of what is found in this structure alone."""
-    name = structure.deep.name
+    name = structure.name.text
     if structure.missing:
         earlier = [volume for volume in structure.volumes if np.isfinite(volume)]
         though = f"it held {earlier[-1]:.2f} ml before" if earlier else "the other side is there"
@@ -136,18 +136,18 @@ def _structure_statement(patient: Patient, structure: StructureResult) -> _State
     elif structure.unusual or structure.asymmetry is None:
         brief = "outside the norms"
     else:
-        brief = f"{size_words(structure.asymmetry.percent)} than the {structure.deep.twin.side}"
+        brief = f"{size_words(structure.asymmetry.percent)} than the {structure.name.twin.side}"
     return _Statement(f"{name} {brief}", f"The {name} " + " It ".join(clauses), bool(structure.changed))
 
 
 def _pair_statement(patient: Patient, structure: StructureResult) -> _Statement | None:
     """Of a structure and its twin, if their sum has changed, and they have not each done so."""
-    sides = [side for side in patient.structures if side.deep.kind == structure.deep.kind]
+    sides = [side for side in patient.structures if side.name.kind == structure.name.kind]
     if structure.both_sides is None or not structure.changed_with_twin or all(side.changed for side in sides):
         return None
-    plural = structure.deep.plural
+    plural = structure.name.plural
     brief = _change_brief(structure.both_sides)
-    each = " and ".join(f"the {side.deep.side} is {_change_brief(side.change)}" for side in sides if side.change)
+    each = " and ".join(f"the {side.name.side} is {_change_brief(side.change)}" for side in sides if side.change)
     full = f"The two {plural} together are {brief} {_span(patient)}: {each}."
     return _Statement(f"both {plural} {brief}", full, of_change=True)
 
@@ -167,9 +167,9 @@ def _possible_changes(patient: Patient) -> list[str]:
     """What is beyond its own limits and no finding, the surest first. Two sides that go together are named as one."""
     sureness: dict[str, float] = {}
     for structure in patient.possible_changes:
-        name, change = structure.deep.name, structure.change
+        name, change = structure.name.text, structure.change
         if structure.both_sides is not None and structure.both_sides.beyond_limits:
-            name, change = f"both {structure.deep.plural}", structure.both_sides
+            name, change = f"both {structure.name.plural}", structure.both_sides
         assert change is not None
         sureness[f"{name} {_change_brief(change)}"] = abs(
             np.log1p(change.percent.value / 100) / np.log(change.scan_factor)
@@ -180,7 +180,7 @@ def _possible_changes(patient: Patient) -> list[str]:
 def _far_centiles(patient: Patient) -> list[str]:
     """Those that are no finding, the furthest out first."""
     far = {
-        structure.deep.name: structure.normative.centile
+        structure.name.text: structure.normative.centile
         for structure in patient.structures
         if structure.normative and structure.possibly_unusual
     }
@@ -190,7 +190,7 @@ def _far_centiles(patient: Patient) -> list[str]:
 
 def _least_found(sizes: Sequence[tuple[StructureResult, float | None]]) -> str:
     """How large a difference would just have been a finding: in the hippocampus, and from the best to the worst."""
-    known = [(structure.deep.kind, size) for structure, size in sizes if size is not None]
+    known = [(structure.name.kind, size) for structure, size in sizes if size is not None]
     if not known:
         return ""
     low, high = (f"{extreme(size for _, size in known):.0f}%" for extreme in (min, max))
@@ -234,7 +234,7 @@ def _negative_results(patient: Patient) -> Iterator[str]:
 
 
 def _compares_sides(patient: Patient) -> bool:
-    return any(structure.asymmetry and structure.deep.kind != "ventricle" for structure in patient.structures)
+    return any(structure.asymmetry and structure.name.kind != "ventricle" for structure in patient.structures)
 
 
 def _unmeasured(patient: Patient) -> list[StructureResult]:
@@ -261,12 +261,12 @@ def finding_lines(patient: Patient, most: int | None = None) -> list[str]:
     # A gap in what was measured comes before any reassurance.
     causes: dict[str, list[str]] = {}
     for structure in _unmeasured(patient):
-        causes.setdefault(structure.reason, []).append(structure.deep.name)
+        causes.setdefault(structure.reason, []).append(structure.name.text)
     lines += [f"Not measured in full: {listed(names, 16)}. {reason}" for reason, names in causes.items()]
     lines.append(" ".join(_negative_results(patient)))
     unlabelled = [structure for structure in patient.structures if structure.label is None and not structure.missing]
     if unlabelled:
-        lines.append(f"Not labelled: {listed([structure.deep.name for structure in unlabelled], 16)}.")
+        lines.append(f"Not labelled: {listed([structure.name.text for structure in unlabelled], 16)}.")
     return list(filter(None, lines))
 
 
@@ -309,12 +309,12 @@ def structure_line(structure: StructureResult) -> str:
         parts.append(f"Centile of volume {centile_text(score.centile)}.")
         if score.asymmetry_centile is not None:
             parts.append(f"Centile against the other side {centile_text(score.asymmetry_centile)}.")
-    return f"{structure.deep.title}: {' '.join([*parts, structure.reason])}".strip()
+    return f"{structure.name.title}: {' '.join([*parts, structure.reason])}".strip()
 
 
 def point_line(structure: StructureResult, mode: str, vertex: int) -> str:
     assert structure.regions is not None
-    place = f"{structure.deep.title}, {structure.region_names[structure.regions[vertex]]}"
+    place = f"{structure.name.title}, {structure.region_names[structure.regions[vertex]]}"
     if mode not in structure.maps:
         return place
     if np.isnan(value := structure.maps[mode].values[vertex]):

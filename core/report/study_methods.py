@@ -65,10 +65,10 @@ def references(result: Cohort) -> list[str]:
 def _matching(result: Cohort, cohort: StructureCohort) -> Iterator[str]:
     study = cohort.study
     yield f"The analysis used Homolog {cohort.computed_by} with seed {study.seed}."
-    studied = [structure.deep for structure in result.structures]
-    paired = [deep for deep in studied if deep.side and deep.twin in studied]
+    studied = [structure.name for structure in result.structures]
+    paired = [name for name in studied if name.side and name.twin in studied]
     if study.structures:
-        names = (f"left and right {deep.noun}" if deep in paired else deep.name for deep in studied)
+        names = (f"left and right {name.noun}" if name in paired else name.text for name in studied)
         yield f"It covered the {', '.join(dict.fromkeys(names))}. Volumes are counts of voxels."
     if cohort.template.upright:
         yield "Heads were set upright by their deep structures' centres."

@@ -8,7 +8,7 @@ from homolog.core.analysis.study.controls import choose_controls
 from homolog.core.analysis.study.norms import adjusted_for
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import StructureCohort
-from homolog.core.anatomy.deep import EVERY_DEEP
+from homolog.core.anatomy.structure_names import EVERY_DEEP
 from homolog.core.base.errors import Question
 from homolog.core.geometry.repair import counted
 from homolog.core.report import structure_wording
@@ -23,11 +23,11 @@ STATES = {"good": "good", "check": "check", "unreliable": "poor", "left out": "l
 
 
 def title(cohort: Cohort, structure: StructureCohort) -> str:
-    return structure.deep.noun.capitalize() if cohort.by_side else structure.deep.title
+    return structure.name.noun.capitalize() if cohort.by_side else structure.name.title
 
 
 def scope(cohort: Cohort) -> str:
-    return f"{len(cohort.structures)} structures" if cohort.several else cohort.single.deep.name
+    return f"{len(cohort.structures)} structures" if cohort.several else cohort.single.name.text
 
 
 def headline(cohort: Cohort) -> str:
@@ -42,7 +42,7 @@ def headline(cohort: Cohort) -> str:
         least = p_text(min(structure.p for structure in cohort.tested))
         negative = f"No significant effect of {term} in {structures} (least corrected {least})"
         return ". ".join(filter(None, [negative, _could_have_found(cohort)]))
-    names = [structure.deep.noun if cohort.by_side else structure.deep.name for structure in cohort.findings]
+    names = [structure.name.noun if cohort.by_side else structure.name.text for structure in cohort.findings]
     if len(names) > MOST_NAMED:
         names[MOST_NAMED - 1 :] = [f"{len(names) - MOST_NAMED + 1} more"]
     return f"An effect of {term} in the {' and '.join(filter(None, [', '.join(names[:-1]), names[-1]]))}"
@@ -103,14 +103,14 @@ def basis_lines(cohort: Cohort) -> list[str]:
     lines = []
     if cohort.tested:
         lines.append(_question(cohort))
-    elif any(structure.deep in EVERY_DEEP for structure in cohort.structures):
+    elif any(structure.name in EVERY_DEEP for structure in cohort.structures):
         lines.append(_as_norms(cohort.most_complete))
     if len(cohort.tested) == 1:
         lines += structure_wording.test_lines(cohort.tested[0])
     lines += structure_wording.discrimination_lines(cohort.discrimination)
     for structure in cohort.structures:
         for line in structure_wording.model_lines(structure):
-            lines.append(f"{structure.deep.title}. {line}" if cohort.several else line)
+            lines.append(f"{structure.name.title}. {line}" if cohort.several else line)
     return lines
 
 
@@ -124,7 +124,7 @@ def structure_grid(cohort: Cohort, *, intervals: bool = True) -> Grid:
     if not cohort.tested:
         for structure in cohort.structures:
             median = float(np.median(structure.volumes[structure.in_volumes]))
-            rows.append([structure.deep.title, len(structure.ids), Exact(median, 2)])
+            rows.append([structure.name.title, len(structure.ids), Exact(median, 2)])
         return Grid(["structure", "subjects", "median (ml)"], rows)
     for structure in listed(cohort):
         cells: list[Cell] = [np.nan] * 3
@@ -155,7 +155,7 @@ def subject_grid(cohort: Cohort) -> Grid:
     for name, row in cohort.inclusions.items():
         worst = max(row, key=lambda inclusion: inclusion.gravity).state
         pairs = zip(cohort.structures, row, strict=True)
-        first, *others = (structure.deep.name for structure, inclusion in pairs if inclusion.state == worst)
+        first, *others = (structure.name.text for structure, inclusion in pairs if inclusion.state == worst)
         summary = STATES[worst]
         if len(others) + 1 < len(row):
             summary += f": {first} +{len(others)}" if others else f": {first}"
@@ -165,7 +165,7 @@ def subject_grid(cohort: Cohort) -> Grid:
             text = f"{inclusion.millilitres:.2f}" if has_volume else STATES[inclusion.state]
             cells.append(Worded(inclusion.millilitres, text))
         rows.append([name, summary, *cells])
-    return Grid(["subject", "worst", *(structure.deep.name for structure in cohort.structures)], rows)
+    return Grid(["subject", "worst", *(structure.name.text for structure in cohort.structures)], rows)
 
 
 def subject_text(cohort: Cohort, name: str) -> str:
@@ -174,7 +174,7 @@ def subject_text(cohort: Cohort, name: str) -> str:
     for structure, inclusion in zip(cohort.structures, cohort.inclusions[name], strict=True):
         if inclusion.state != "good":
             reason = f"left out, as {inclusion.reason}" if inclusion.state == "left out" else inclusion.reason
-            by_reason.setdefault(reason.rstrip(".") + ".", []).append(structure.deep.name)
+            by_reason.setdefault(reason.rstrip(".") + ".", []).append(structure.name.text)
     sentences = []
     for reason, names in by_reason.items():
         sentence = reason if len(names) == len(cohort.structures) else f"{', '.join(names)}: {reason}"

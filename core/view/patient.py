@@ -11,8 +11,8 @@ import numpy as np
 
 from homolog.core.analysis.measuring.result import StructureResult
 from homolog.core.analysis.patient.result import Patient
-from homolog.core.anatomy.deep import EVERY_DEEP, Deep
 from homolog.core.anatomy.scans import Scan
+from homolog.core.anatomy.structure_names import EVERY_DEEP, StructureName
 from homolog.core.geometry.surface import lengths
 from homolog.core.project.patient_work import PatientWork
 from homolog.core.report import patient_tables, patient_wording
@@ -36,7 +36,7 @@ class PatientView(Viewing):
 
     def _start(self) -> None:
         super()._start()
-        self.deep: Deep | None = None
+        self.structure_name: StructureName | None = None
         # What the user chose to colour by, if anything.
         self.wanted = ""
         # The table's column, and whether its largest come first.
@@ -49,7 +49,7 @@ class PatientView(Viewing):
     @property
     def chosen(self) -> StructureResult | None:
         structures = self.patient.structures if self.patient else ()
-        return next((structure for structure in structures if structure.deep == self.deep), None)
+        return next((structure for structure in structures if structure.name == self.structure_name), None)
 
     @property
     def _pictured(self) -> StructureResult | None:
@@ -100,7 +100,7 @@ class PatientView(Viewing):
             return ""
         return patient_wording.point_line(structure, self.mode, int(distances.argmin()))
 
-    def table(self) -> tuple[Grid, list[Deep]]:
+    def table(self) -> tuple[Grid, list[StructureName]]:
         """As the user has sorted it, with the structure of each row. What is not known comes last."""
         assert self.patient is not None
         grid = patient_tables.structure_grid(self.patient, brief=True)
@@ -110,16 +110,17 @@ class PatientView(Viewing):
             values = np.array([getattr(row[column], "value", np.nan) for row in grid.rows])
             rows = np.argsort(-values if descending else values, kind="stable")
         return Grid(grid.headings, [grid.rows[row] for row in rows]), [
-            self.patient.structures[row].deep for row in rows
+            self.patient.structures[row].name for row in rows
         ]
 
     def sort_by(self, column: int) -> None:
         self.set(order=(column, self.order == (column, False)))
 
-    def turn_to(self, deep: Deep | None) -> None:
+    def turn_to(self, name: StructureName | None) -> None:
         """The slices go through its peak."""
         camera = self.viewpoint.camera
-        self.set(deep=deep, wanted="", points={}, viewpoint=Viewpoint(camera, camera), slicing=self.slicing.reset())
+        viewpoint = Viewpoint(camera, camera)
+        self.set(structure_name=name, wanted="", points={}, viewpoint=viewpoint, slicing=self.slicing.reset())
 
     def colour_by(self, mode: str) -> None:
         self.set(wanted=mode, points={})
@@ -128,7 +129,7 @@ class PatientView(Viewing):
         if self._pictured is not None:
             super().click_surface(layer, vertex)
         elif self.patient is not None:
-            self.turn_to(patient_views.structure_at(self.patient, vertex).deep)
+            self.turn_to(patient_views.structure_at(self.patient, vertex).name)
 
     def _whole_scan(self) -> Scan | None:
         volume = self.work.visits[-1].scan if self.work.visits and not self.work.stale else None
@@ -150,9 +151,10 @@ class PatientView(Viewing):
         )
 
     def saved_state(self) -> dict[str, Any]:
-        return super().saved_state() | {"structure": self.deep and self.deep.name, "mode": self.wanted}
+        name = self.structure_name
+        return super().saved_state() | {"structure": name and name.text, "mode": self.wanted}
 
     def restore_state(self, saved: dict[str, Any]) -> None:
-        self.deep = next((structure for structure in EVERY_DEEP if structure.name == saved.get("structure")), None)
+        self.structure_name = next((name for name in EVERY_DEEP if name.text == saved.get("structure")), None)
         self.wanted = saved.get("mode", "")
         super().restore_state(saved)

@@ -11,7 +11,7 @@ from homolog.core.analysis.study.inspection import Inspected
 from homolog.core.analysis.study.normative import Score
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import StructureCohort
-from homolog.core.anatomy.deep import Deep
+from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.geometry.surface import Surface
 from homolog.core.project.workbook import StudyWork
 from homolog.core.report import study_wording
@@ -45,7 +45,7 @@ class StudyView(Viewing):
         self.morph = 0.0
         self.gain = 1
         # Of a study of several structures, the one on show, or None for all.
-        self.deep: Deep | None = None
+        self.structure_name: StructureName | None = None
         # The id of the subject that was chosen, and its files once they have been read.
         self.subject: str | None = None
         self.inspected: Inspected | None = None
@@ -57,20 +57,20 @@ class StudyView(Viewing):
         return self.work.cohort
 
     @property
-    def choices(self) -> dict[Deep | None, str]:
-        """What `deep` may be, if there is a choice."""
+    def choices(self) -> dict[StructureName | None, str]:
+        """What `structure_name` may be, if there is a choice."""
         if self.result is None or not self.result.several:
             return {}
         return {
             None: "All structures",
-            **{structure.deep: structure.deep.title for structure in self.result.structures},
+            **{structure.name: structure.name.title for structure in self.result.structures},
         }
 
     @property
     def structure(self) -> StructureCohort | None:
         """The one on show, unless all are."""
         structures = self.result.structures if self.result else ()
-        return next((shown for shown in structures if shown.deep == self.deep or len(structures) == 1), None)
+        return next((shown for shown in structures if shown.name == self.structure_name or len(structures) == 1), None)
 
     def _follow(self) -> None:
         work = self.document.workbook.study
@@ -78,7 +78,7 @@ class StudyView(Viewing):
             if work.cohort is not self.result:
                 self.subject = self.inspected = self._scored = None
             self.work = work
-            self.deep = self.deep if self.deep in self.choices else None
+            self.structure_name = self.structure_name if self.structure_name in self.choices else None
             self.redraw()
             self.changed.emit()
 
@@ -145,9 +145,9 @@ class StudyView(Viewing):
         pairs = enumerate(zip(self.scores, shares, strict=False), 1)
         return [f"Mode {number} ({share:.0%}): {score:+.1f} SD" for number, (score, share) in pairs]
 
-    def turn_to(self, deep: Deep | None, vertex: int | None = None) -> None:
+    def turn_to(self, structure_name: StructureName | None, vertex: int | None = None) -> None:
         """It is seen from the side of the `vertex`, or else of its largest cluster."""
-        self.deep = deep
+        self.structure_name = structure_name
         if (cohort := self.structure) is not None and cohort.significant:
             normal = cohort.space.normals[cohort.significant[0].vertex if vertex is None else vertex]
             camera = max(cameras(cohort.mean_shape).values(), key=lambda view: float(view.eye @ normal))
@@ -156,7 +156,7 @@ class StudyView(Viewing):
 
     def click_surface(self, layer: int, vertex: int) -> None:
         if self.shows_all and self.result is not None:
-            self.turn_to(brain_views.structure_at(self.result, vertex).deep)
+            self.turn_to(brain_views.structure_at(self.result, vertex).name)
         elif self.structure is not None and self.scene.scans and self.subject in self.structure.ids:
             self.set(points={0: self.structure.points[self.structure.ids.index(self.subject), vertex]})
         else:
@@ -179,7 +179,7 @@ class StudyView(Viewing):
         if self.structure is not None:
             modes = cohort_views.family(self.structure).modes
             self.whose = self.whose if self.whose in modes else next(iter(modes))
-        shown = self.result, self.deep, self.kind, self.subject, self.inspected, self._scored
+        shown = self.result, self.structure_name, self.kind, self.subject, self.inspected, self._scored
         scene = self._pictured.of((*shown, self.whose, self.scores, self.morph, self.gain), self._drawn)
         if not (scene.scans and self.points):
             return scene

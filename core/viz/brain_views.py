@@ -10,8 +10,8 @@ import numpy as np
 from homolog.core.analysis.study.inspection import Inspected
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import StructureCohort
-from homolog.core.anatomy.deep import SIDES
 from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.structure_names import SIDES
 from homolog.core.geometry.surface import Surface, joined
 from homolog.core.geometry.transform import Similarity
 from homolog.core.viz import cohort_views
@@ -48,8 +48,8 @@ def spread_out(cohort: Cohort) -> list[Surface]:
     row_end = ROW_START
     for structure in cohort.structures:
         mean = structure.space.mean
-        if structure.deep.kind in APART:
-            shift = np.multiply(APART[structure.deep.kind], [-1 if structure.side == "left" else 1, 1, 1])
+        if structure.name.kind in APART:
+            shift = np.multiply(APART[structure.name.kind], [-1 if structure.side == "left" else 1, 1, 1])
         elif structure.template.upright:
             shift = OUTWARD * structure.place
         else:

@@ -37,7 +37,7 @@ def findings_figure(patient: Patient, shown: list[StructureResult]) -> Figure:
     for axes, structure, plane in zip(panels, shown * (len(planes) // len(shown)), planes, strict=False):
         layer = patient_views.scan_layer(patient, structure, patient_views.usual_mode(patient, structure))
         draw_slice(axes, layer, Slicing().around(layer, FIELD), plane, with_scale=True)
-        axes.set_title(f"{structure.deep.title}\n{layer.shape.name}, {plane.name.lower()}", **TEXT)
+        axes.set_title(f"{structure.name.title}\n{layer.shape.name}, {plane.name.lower()}", **TEXT)
         handles = [Line2D([], [], color=outline.colours / 255) for outline in layer.outlines]
         names = [outline.name for outline in layer.outlines]
         key = axes.legend(handles, names, loc="upper center", bbox_to_anchor=(0.5, -0.02), **KEY | {"fontsize": 6})
@@ -53,7 +53,7 @@ def _draw_trends(axes: Axes, patient: Patient, shown: list[StructureResult]) -> 
         times, volumes, reach = patient_views.trend(patient, structure)
         first = volumes[np.isfinite(volumes)][0] / 100
         style = {"marker": "os^"[number], "markersize": 3, "capsize": 2, "linewidth": 1, "color": ink(number + 2) / 255}
-        axes.errorbar(times, volumes / first, reach / first, label=structure.deep.title, **style)
+        axes.errorbar(times, volumes / first, reach / first, label=structure.name.title, **style)
     axes.set_xlabel("Years since the first visit" if patient.years else "Visit", **TEXT)
     axes.set_ylabel("Volume (% of the first)", **TEXT)
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), **KEY | {"fontsize": 6})
@@ -64,7 +64,7 @@ def _draw_centiles(axes: Axes, structure: StructureResult) -> None:
     axes.fill_between(places, low, high, color="0.87")
     axes.plot(places, middle, color="0.5", linewidth=1)
     axes.plot(place, structure.volumes[-1], "o", color=ink(0) / 255, markeredgecolor="black")
-    axes.set_title(f"{structure.deep.title}\nCentiles 5, 50 and 95 of the norms", **TEXT)
+    axes.set_title(f"{structure.name.title}\nCentiles 5, 50 and 95 of the norms", **TEXT)
     axes.set_ylabel("Volume (ml)", **TEXT)
     if structure.normative is not None and np.isfinite(structure.normative.age):
         axes.set_xlabel("Age", **TEXT)
@@ -73,7 +73,7 @@ def _draw_centiles(axes: Axes, structure: StructureResult) -> None:
 
 
 def _draw_sides(axes: Axes, patient: Patient) -> None:
-    pairs = {structure.deep.kind: structure.asymmetry.index for structure in patient.structures if structure.asymmetry}
+    pairs = {structure.name.kind: structure.asymmetry.index for structure in patient.structures if structure.asymmetry}
     axes.barh(list(pairs), list(pairs.values()), color="0.5")
     reach = 1.1 * max([30, *map(abs, pairs.values())])
     axes.set_xlim(-reach, reach)

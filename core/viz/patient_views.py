@@ -10,9 +10,9 @@ from scipy.special import ndtri
 
 from homolog.core.analysis.measuring.result import StructureResult, SurfaceMap
 from homolog.core.analysis.patient.result import Patient
-from homolog.core.anatomy.deep import KINDS
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.structure_names import KINDS
 from homolog.core.geometry.surface import joined
 from homolog.core.geometry.transform import Similarity
 from homolog.core.viz.arrangements import side_by_side
@@ -70,7 +70,7 @@ def most_notable(patient: Patient) -> list[StructureResult]:
     notable = [
         structure for structure in dict.fromkeys([*patient.findings, *patient.possible_changes]) if structure.shape
     ]
-    return notable or sorted(drawn(patient), key=lambda structure: structure.deep.kind != "hippocampus")[:2]
+    return notable or sorted(drawn(patient), key=lambda structure: structure.name.kind != "hippocampus")[:2]
 
 
 def drawn(patient: Patient) -> list[StructureResult]:
@@ -155,7 +155,7 @@ def peak(structure: StructureResult, mode: str) -> np.ndarray:
 def structure_scene(patient: Patient, structure: StructureResult, mode: str, scan: Scan | None = None) -> Scene:
     """`scan` is the whole of the last visit's, if that is at hand."""
     assert structure.shape is not None
-    shape = replace(structure.shape, name=structure.deep.title)
+    shape = replace(structure.shape, name=structure.name.title)
     colours = Colouring([np.tile(PLAIN, (len(shape.surface.vertices), 1))], Legend(""))
     if (surface_map := structure.maps.get(mode)) is not None:
         colours = _graded_map(surface_map, mode, has_finding=_is_found(structure, mode))
@@ -190,7 +190,7 @@ def scan_layer(patient: Patient, structure: StructureResult, mode: str, scan: Sc
     dates = patient.dates or ("First visit", "Last visit")
     # As in a match, the first visit has the first colour.
     ours, theirs = (ink(1), ink(0)) if mode == "change" else (ink(0), ink(1))
-    outlines = [Outline(structure.shape.surface, ours, dates[-1] if mode == "change" else structure.deep.title)]
+    outlines = [Outline(structure.shape.surface, ours, dates[-1] if mode == "change" else structure.name.title)]
     if (surface_map := structure.maps.get(mode)) is not None:
         outlines.insert(0, Outline(surface_map.other, theirs, dates[0] if mode == "change" else OTHERS[mode]))
     kept = patient.scan or label_picture(patient)
@@ -202,7 +202,7 @@ def scan_layer(patient: Patient, structure: StructureResult, mode: str, scan: Sc
 def label_picture(patient: Patient) -> Scan:
     """The last visit's deep structures in greys, which stand in for its scan."""
     masks = [
-        (structure.deep.kind, structure.shape.mask)
+        (structure.name.kind, structure.shape.mask)
         for structure in drawn(patient)
         if structure.shape and structure.shape.mask
     ]

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import StructureCohort
-from homolog.core.anatomy.deep import SIDES
 from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.structure_names import SIDES
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import Similarity
 from homolog.core.viz import brain_views
@@ -70,7 +70,7 @@ def study_figure(cohort: Cohort, name: str = "", width: float = WIDTH, kind: typ
         draw_panel(axes, Scene(layers), 0, title, camera)
         if title in LATERAL:
             for index, surface in moved.items():
-                _name(axes, cohort.structures[index].deep.kind, surface, camera)
+                _name(axes, cohort.structures[index].name.kind, surface, camera)
         if number == len(panels) - 1:
             draw_scale_bar(axes, reach)
     draw_legend(bottom.add_axes((0.03, 0.0, 0.94, 1.0)), colours.legend, width)

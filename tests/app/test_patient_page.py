@@ -75,7 +75,7 @@ def test_a_heading_sorts_the_table_and_a_row_opens_its_structure_at_its_peak(use
 def test_a_click_in_the_whole_brain_opens_that_structure(user, page):
     user.sees(user.scene.surfaces)
     user.qtbot.mouseClick(user.scene.surfaces, Qt.MouseButton.LeftButton, pos=user.front_vertex(0)[1])
-    assert page.view.deep.name == "left putamen"
+    assert page.view.structure_name.text == "left putamen"
 
 
 def test_norms_give_a_centile_chart_and_stay_out_of_the_project(user, page, norms_file, tmp_path):
@@ -83,7 +83,7 @@ def test_norms_give_a_centile_chart_and_stay_out_of_the_project(user, page, norm
     user.does("Norms", norms_file)
     user.does("Save", saved := tmp_path / "roe.homolog")
     user.does("Open project", saved)
-    page.view.turn_to(page.view.patient.findings[0].deep)
+    page.view.turn_to(page.view.patient.findings[0].name)
     assert page.structures.centiles.isVisible() and "z" in page.view.modes and page.view.work.norms is None
     assert [visit.date for visit in page.view.work.visits] == list(DATES)
 
@@ -144,7 +144,7 @@ def test_only_the_scan_round_the_structures_is_kept(user, page, tmp_path):
 
 
 def test_a_structure_goes_to_the_matching_page_with_the_same_volumes(user, page):
-    page.view.turn_to(page.view.patient.findings[0].deep)
+    page.view.turn_to(page.view.patient.findings[0].name)
     user.does("Match this structure")
     assert user.view.result.change.figures[1].percent.value == pytest.approx(page.view.chosen.change.percent.value)
 

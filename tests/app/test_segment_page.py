@@ -91,4 +91,4 @@ def test_one_structure_of_a_study_of_several_is_chosen_as_the_prior(user, brain_
     user.does("Segment")
     user.will(lambda dialog: dialog.setTextValue("Right hippocampus"))
     press(user, "Open study", tmp_path / "prior.homolog")
-    assert user.window.segment.view.work.prior.single.deep.name == "right hippocampus"
+    assert user.window.segment.view.work.prior.single.name.text == "right hippocampus"

@@ -114,7 +114,7 @@ def test_a_structure_is_opened_from_the_scene_and_from_the_table(user, whole, br
     assert user.banner.finding.text() == "An effect of group in the left hippocampus"
     whole.view.click_surface(0, len(brain_study["left hippocampus"].space.base) + 1)
     user.waits()
-    assert whole.view.deep.name == "right hippocampus" and "Gallery" in whole.results.panels.pages
+    assert whole.view.structure_name.text == "right hippocampus" and "Gallery" in whole.results.panels.pages
     whole.results.whole.table.setCurrentCell(0, 0)
     assert "Inward over" in user.window.workspace.readout.text()
 

@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QPlainTextEdit
 
 from homolog.core.analysis.measuring.result import StructureResult
 from homolog.core.analysis.patient.result import Patient
-from homolog.core.anatomy.deep import Deep
+from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.report import patient_tables, patient_wording
 from homolog.core.view.patient import PatientView
 from homolog.core.viz import patient_views
@@ -57,7 +57,7 @@ class StructuresPanel(Follower):
         self._view = view
         self._filled = Latest()
         self._charted = Latest()
-        self._rows: list[Deep] = []
+        self._rows: list[StructureName] = []
         self.table = GridTable()
         self.table.currentCellChanged.connect(self._choose)
         self.table.sortable(view.sort_by)
@@ -72,7 +72,7 @@ class StructuresPanel(Follower):
         explained(self, "patient")
 
     def _choose(self, place: int, *_: int) -> None:
-        if place >= 0 and self._rows[place] != self._view.deep:
+        if place >= 0 and self._rows[place] != self._view.structure_name:
             self._view.turn_to(self._rows[place])
 
     def refresh(self) -> None:
@@ -81,7 +81,7 @@ class StructuresPanel(Follower):
         structure = view.chosen
         self._filled.of((patient and patient.structures, view.order), self._fill)
         with QSignalBlocker(self.table):
-            self.table.setCurrentCell(self._rows.index(structure.deep) if structure else -1, 0)
+            self.table.setCurrentCell(self._rows.index(structure.name) if structure else -1, 0)
         self.figures.setText(patient_wording.structure_line(structure) if structure else "")
         self.figures.setVisible(structure is not None)
         self.basis.setText(patient_tables.key_line(patient, brackets=False) if patient else "")
@@ -96,8 +96,8 @@ class StructuresPanel(Follower):
         grid, self._rows = view.table() if view.patient else (None, [])
         self.table.fill(grid)
         self.table.show_order(*view.order)
-        with_finding = [structure.deep for structure in view.patient.findings] if view.patient else []
-        self.table.embolden([place for place, deep in enumerate(self._rows) if deep in with_finding])
+        with_finding = [structure.name for structure in view.patient.findings] if view.patient else []
+        self.table.embolden([place for place, name in enumerate(self._rows) if name in with_finding])
 
     def _chart(self, patient: Patient, structure: StructureResult) -> None:
         ink = self.palette().highlight().color()
@@ -134,7 +134,7 @@ class PlacesPanel(Follower):
     def refresh(self) -> None:
         structure = self._view.chosen
         text = (
-            f"{structure.deep.title}: each region's mean, outward positive."
+            f"{structure.name.title}: each region's mean, outward positive."
             if structure
             else "Click a structure first."
         )

@@ -28,9 +28,9 @@ class StudyPanels:
     def __init__(self, cohort: Cohort, view: StudyView) -> None:
         self._cohort = cohort
         self._view = view
-        self._listed = [structure.deep for structure in study_wording.listed(cohort)]
+        self._listed = [structure.name for structure in study_wording.listed(cohort)]
         self._names = list(cohort.inclusions)
-        self._peaks = [(tested.deep, cluster.vertex) for tested in cohort.tested for cluster in tested.significant]
+        self._peaks = [(tested.name, cluster.vertex) for tested in cohort.tested for cluster in tested.significant]
         self.pages: dict[str, QWidget] = {"Findings": explained(self._findings(), "finding")}
         if self._peaks:
             self.pages["Clusters"] = explained(self._clusters(), "finding")
@@ -42,8 +42,8 @@ class StudyPanels:
         cohort = self._cohort
         self.table = GridTable()
         self.table.fill(study_wording.structure_grid(cohort, intervals=False).only(range(4 if cohort.tested else 3)))
-        found = [structure.deep for structure in cohort.findings]
-        self.table.embolden([row for row, deep in enumerate(self._listed) if deep in found])
+        found = [structure.name for structure in cohort.findings]
+        self.table.embolden([row for row, name in enumerate(self._listed) if name in found])
         self.table.fit_height()
         self.table.currentCellChanged.connect(lambda row, *_: self._view.turn_to(self._listed[row]))
         caption = label(f"Effects are {cohort.contrast}. Each p is corrected." if cohort.tested else "", quiet=True)
@@ -78,13 +78,13 @@ class StudyPanels:
 
     def _choose_subject(self, row: int, place: int, *_: int) -> None:
         first = self.subjects.columnCount() - len(self._cohort.structures)
-        self._view.deep = self._cohort.structures[place - first].deep if place >= first else None
+        self._view.structure_name = self._cohort.structures[place - first].name if place >= first else None
         self._view.show_subject(self._names[row])
 
     def mark(self) -> None:
-        deep = self._view.deep
+        name = self._view.structure_name
         with QSignalBlocker(self.table):
-            self.table.setCurrentCell(self._listed.index(deep) if deep in self._listed else -1, 0)
+            self.table.setCurrentCell(self._listed.index(name) if name in self._listed else -1, 0)
 
 
 def _roc(found: Discrimination) -> QWidget:

@@ -124,7 +124,7 @@ class StudyControls(Follower):
     def refresh(self) -> None:
         view = self._view
         self.structure.offer(view.choices)
-        self.structure.display(view.deep)
+        self.structure.display(view.structure_name)
         self.structure.setVisible(bool(view.choices))
         self.exclude.setVisible(view.excludable is not None)
         self.kind.offer(view.kinds)

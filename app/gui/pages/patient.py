@@ -152,8 +152,8 @@ class PatientPage(Page):
         """The chosen structure on the matching page, with its counterparts, its morph and every visit's outline."""
 
         def steps() -> Steps:
-            assert self.view.deep is not None
-            making = partial(self.view.work.as_match, self.view.deep)
+            assert self.view.structure_name is not None
+            making = partial(self.view.work.as_match, self.view.structure_name)
             project = yield lambda: ready_project(making())
             document = self.shell.document
             matches = document.workbook.matches

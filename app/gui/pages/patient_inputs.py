@@ -13,7 +13,7 @@ from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.measuring.rescans import brain_repeatability
 from homolog.core.analysis.patient.scan import with_scan
 from homolog.core.analysis.study.norms import offer_of
-from homolog.core.anatomy.deep import deep_labels
+from homolog.core.anatomy.structure_names import named_labels
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import Cancelled, InputError
 from homolog.core.base.progress import Progress
@@ -94,8 +94,8 @@ class PatientInputs:
             scanned = yield partial(with_scan, work.result, volume)
             if self._view.work.rests_as(work):
                 self._view.edit("add scan", self._view.work.with_scan(volume, scanned))
-                if self._view.deep is None and scanned.findings:
-                    self._view.turn_to(scanned.findings[0].deep)
+                if self._view.structure_name is None and scanned.findings:
+                    self._view.turn_to(scanned.findings[0].name)
 
         for path in self._shell.places.choose_files("The scan of the last visit", one=True):
             self._shell.tasks.start(steps(path, self._view.work))
@@ -141,4 +141,4 @@ class PatientInputs:
 
 
 def _is_named(visit: Visit) -> bool:
-    return bool(deep_labels(visit.labelling)) and not visit.labelling.doubt_of_names
+    return bool(named_labels(visit.labelling)) and not visit.labelling.doubt_of_names

@@ -157,7 +157,7 @@ class SegmentPage(Page):
     def _open_prior(self) -> None:
         def choose(cohort: Cohort, caption: str) -> None:
             if cohort.several:
-                titles = [structure.deep.title for structure in cohort.structures]
+                titles = [structure.name.title for structure in cohort.structures]
                 title, agreed = QInputDialog.getItem(
                     self.shell.parent, "Prior", "Its structure", titles, editable=False
                 )

@@ -69,7 +69,7 @@ class StudyRuns:
 
     def score(self) -> None:
         def steps(cohort: Cohort, structure: StructureCohort, path: Path) -> Steps:
-            name = structure.deep.name if cohort.several else None
+            name = structure.name.text if cohort.several else None
             reading = (self._view.work.ran or cohort.study).common_reading
             shape = yield partial(read_new_subject, cohort, path, name, reading)
             dialog = NormsDialog(shape.name, (yield partial(offer_of, structure)), {}, None, self._shell.parent)

@@ -11,10 +11,10 @@ from homolog.core.analysis.measuring.reuse import Reuse
 from homolog.core.analysis.quality.shapes import shape_checks
 from homolog.core.analysis.quality.visits import head_checks, may_grow, repeat_check
 from homolog.core.anatomy.dates import is_immature
-from homolog.core.anatomy.deep import EVERY_DEEP, Deep, deep_names, required_labels
 from homolog.core.anatomy.heads import HeadFit, fit_heads
 from homolog.core.anatomy.labelling import FEWEST_VOXELS, Labelling, Structure
 from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.structure_names import EVERY_DEEP, StructureName, deep_names, required_labels
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.upright import upright_pose
 from homolog.core.anatomy.visit import Visit
@@ -26,7 +26,7 @@ from homolog.core.geometry.transform import Similarity
 MOST_VISITS = 50
 # With this many of the sixteen, a labelling was meant to have them all.
 FEWEST_OF_WHOLE_BRAIN = 9
-Labels = dict[Deep, list[Structure]]
+Labels = dict[StructureName, list[Structure]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Delineation:
 class Series:
     """One structure over the visits."""
 
-    deep: Deep
+    name: StructureName
     visits: tuple[Delineation, ...]
 
     @property
@@ -89,29 +89,29 @@ class Brain:
     labelling should have.
     """
 
-    series: dict[Deep, Series]
+    series: dict[StructureName, Series]
     years: tuple[float, ...]
     heads: HeadFit | None
     reflection: Similarity | None
     upright: Similarity | None
     checks: tuple[Check, ...]
-    expected: frozenset[Deep]
+    expected: frozenset[StructureName]
 
-    def is_missing(self, deep: Deep) -> bool:
+    def is_missing(self, name: StructureName) -> bool:
         """Whether the last visit lacks a structure that has been there, or whose twin is."""
-        visits = self.series[deep].visits
-        twin = self.series[deep.twin].visits[-1]
+        visits = self.series[name].visits
+        twin = self.series[name.twin].visits[-1]
         # A doubtful twin may have taken its voxels.
         if visits[-1].labelled or (twin.labelled and twin.faults):
             return False
-        return any(visit.labelled for visit in visits) or (twin.labelled and deep in self.expected)
+        return any(visit.labelled for visit in visits) or (twin.labelled and name in self.expected)
 
     @property
     def like_rescans(self) -> bool:
         return all(check.level == "good" for check in self.checks)
 
 
-def read_brain(subject: Subject, structures: Sequence[Deep], reuse: Reuse, progress: Progress) -> Brain:
+def read_brain(subject: Subject, structures: Sequence[StructureName], reuse: Reuse, progress: Progress) -> Brain:
     visits = subject.visits
     if len(visits) > MOST_VISITS:
         raise InputError("visits", f"there are {len(visits)}", f"Give at most {MOST_VISITS}, all of one person")
@@ -123,19 +123,19 @@ def read_brain(subject: Subject, structures: Sequence[Deep], reuse: Reuse, progr
     labellings = [visit.labelling for visit in visits]
     labels = [required_labels(labelling, structures) for labelling in labellings]
 
-    def series_of(deep: Deep) -> Series:
+    def series_of(name: StructureName) -> Series:
         # A file's name may hold a date or a patient's name, and these words go into exports.
         delineations = (
-            _delineation(deep, labelling, labels[index].get(deep, []), f"visit {index + 1}", reuse)
+            _delineation(name, labelling, labels[index].get(name, []), f"visit {index + 1}", reuse)
             for index, labelling in enumerate(labellings)
         )
-        return Series(deep, tuple(delineations))
+        return Series(name, tuple(delineations))
 
     last = labellings[-1]
     is_whole = len(labels[-1].keys() & EVERY_DEEP) >= FEWEST_OF_WHOLE_BRAIN
     heads = [fit_heads(labelling.head, labellings[0].head) for labelling in labellings[1:]]
     return Brain(
-        series={series.deep: series for series in progress.map(series_of, structures, "Measuring the volumes")},
+        series={series.name: series for series in progress.map(series_of, structures, "Measuring the volumes")},
         years=years,
         heads=heads[-1] if heads else None,
         reflection=last.head.reflection if last.volume.oriented else None,
@@ -145,26 +145,28 @@ def read_brain(subject: Subject, structures: Sequence[Deep], reuse: Reuse, progr
     )
 
 
-def _delineation(deep: Deep, labelling: Labelling, labels: list[Structure], name: str, reuse: Reuse) -> Delineation:
-    label = next((structure.label for structure in (*labels, *filter(deep.is_name_of, labelling.refused))), None)
+def _delineation(
+    name: StructureName, labelling: Labelling, labels: list[Structure], when: str, reuse: Reuse
+) -> Delineation:
+    label = next((structure.label for structure in (*labels, *filter(name.is_name_of, labelling.refused))), None)
 
     def without_shape(code: str, obstacle: str, reason: str, *, labelled: bool) -> Delineation:
         return Delineation(label, labelled, None, obstacle, (Check(code, 1, (0, None), reason),))
 
     def with_shape() -> Delineation:
-        shape = replace(labelling.shape_of(labels), name=name)
-        faults = [check for check in shape_checks(shape, f"its label at {name}") if check.level != "good"]
+        shape = replace(labelling.shape_of(labels), name=when)
+        faults = [check for check in shape_checks(shape, f"its label at {when}") if check.level != "good"]
         return Delineation(label, True, shape, "", tuple(map(as_sentence, faults)))
 
-    if obstacle := labelling.obstacle_to(deep.key, deep.side):
-        return without_shape("segment", obstacle, f"At {name} {obstacle}.", labelled=True)
+    if obstacle := labelling.obstacle_to(name.key, name.side):
+        return without_shape("segment", obstacle, f"At {when} {obstacle}.", labelled=True)
     if not labels:
-        return without_shape("absent", f"it has no {deep.name}", f"It is absent at {name}.", labelled=False)
+        return without_shape("absent", f"it has no {name.text}", f"It is absent at {when}.", labelled=False)
     try:
-        return reuse.get((name, labelling.content_of(labels)), with_shape)
+        return reuse.get((when, labelling.content_of(labels)), with_shape)
     except InputError as error:
         labelled = sum(structure.voxels for structure in labels) >= FEWEST_VOXELS
-        return without_shape("absent", error.cause, f"At {name} {error.cause}.", labelled=labelled)
+        return without_shape("absent", error.cause, f"At {when} {error.cause}.", labelled=labelled)
 
 
 def as_sentence(check: Check) -> Check:
@@ -182,11 +184,11 @@ def _visit_checks(visits: Sequence[Visit], labels: list[Labels], heads: list[Hea
     placement = visits[0].labelling.unedited.placement
     growing = may_grow(is_immature(visits[0].age), placement.brain_size if placement else None)
     first, *later = (
-        {deep: visit.labelling.identity(largest) for deep, (largest, *_) in found.items()}
+        {name: visit.labelling.identity(largest) for name, (largest, *_) in found.items()}
         for visit, found in zip(visits, labels, strict=True)
     )
     for number, (identities, fit) in enumerate(zip(later, heads, strict=True), 2):
-        renumbered = any(identities[deep] != first[deep] for deep in identities.keys() & first.keys())
+        renumbered = any(identities[name] != first[name] for name in identities.keys() & first.keys())
         reason = f"Visits 1 and {number} are numbered differently, and two methods differ by far more than rescans."
         yield Check("numbering", float(renumbered), (0, 0), reason)
         if fit is not None and not renumbered:

@@ -17,8 +17,8 @@ from homolog.core.analysis.measuring.maps import Parcellated
 from homolog.core.analysis.measuring.remnants import remnant_of
 from homolog.core.analysis.measuring.result import StructureResult
 from homolog.core.analysis.measuring.reuse import Reuse
-from homolog.core.anatomy.deep import EVERY_DEEP, SIDES, Deep
 from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.structure_names import EVERY_DEEP, SIDES, StructureName
 from homolog.core.anatomy.subject import Subject
 from homolog.core.base.errors import InputError
 from homolog.core.base.progress import Progress
@@ -35,7 +35,7 @@ def measure(
     subject: Subject,
     progress: Progress,
     *,
-    structures: Sequence[Deep] = EVERY_DEEP,
+    structures: Sequence[StructureName] = EVERY_DEEP,
     noise: Repeatability | None = None,
     reuse: Reuse | None = None,
 ) -> Measurement:
@@ -54,24 +54,24 @@ class Measurement:
     noise: Repeatability
     reuse: Reuse
 
-    def volumes(self, deep: Deep) -> StructureResult:
+    def volumes(self, name: StructureName) -> StructureResult:
         """With its change and its asymmetry, but no map. It needs the twin among the structures."""
-        series = self.brain.series[deep]
+        series = self.brain.series[name]
         volumes = series.volumes
-        missing = self.brain.is_missing(deep)
+        missing = self.brain.is_missing(name)
         result = StructureResult(
-            deep, series.label, tuple(volumes.tolist()), series.checks, series.last, missing=missing
+            name, series.label, tuple(volumes.tolist()), series.checks, series.last, missing=missing
         )
         if series.ends is not None:
             tests = self._followed / LEVEL_SHARES["volume"]
             change = volume_change(volumes, self.brain.years, self._rescan_noise(series), tests)
-            result = replace(result, change=change, both_sides=self._both_sides(deep.kind))
+            result = replace(result, change=change, both_sides=self._both_sides(name.kind))
             if change.significant and change.evidence == "excursion":
                 reason = "Its volume leaves its course and comes back: check the labels of that visit."
                 result = result.with_checks([Check("excursion", 1, (0, None), reason)])
-        if np.isfinite([volumes[-1], twin := self.brain.series[deep.twin].volumes[-1]]).all():
-            noise = self.noise.of_structure(deep.name, max(volumes[-1], twin))
-            result = replace(result, asymmetry=asymmetry(deep, volumes[-1], twin, noise))
+        if np.isfinite([volumes[-1], twin := self.brain.series[name.twin].volumes[-1]]).all():
+            noise = self.noise.of_structure(name.text, max(volumes[-1], twin))
+            result = replace(result, asymmetry=asymmetry(name, volumes[-1], twin, noise))
         return result
 
     @property
@@ -80,11 +80,11 @@ class Measurement:
         return sum(series.ends is not None for series in self.brain.series.values())
 
     def _rescan_noise(self, series: Series) -> Repeatability | None:
-        return self.noise.of_structure(series.deep.name, series.volumes[0]) if self.brain.like_rescans else None
+        return self.noise.of_structure(series.name.text, series.volumes[0]) if self.brain.like_rescans else None
 
     def _both_sides(self, kind: str) -> VolumeChange | None:
         """The change of the sum of a structure and its twin, if both have a part in it."""
-        sides = [self.brain.series[Deep(kind, side)] for side in SIDES]
+        sides = [self.brain.series[StructureName(kind, side)] for side in SIDES]
         noises = [noise for series in sides if series.ends and (noise := self._rescan_noise(series))]
         if len(noises) < len(sides):
             return None
@@ -98,7 +98,7 @@ class Measurement:
     def with_maps(self, sides: Sequence[StructureResult], progress: Progress) -> list[StructureResult]:
         """A left structure and its twin, with their regions and the maps of their change and their asymmetry."""
         results = [self._with_change_map(result, progress) for result in sides]
-        left, right = (self.parcellated(result.deep) for result in sides)
+        left, right = (self.parcellated(result.name) for result in sides)
         if left is None or right is None:
             return results
         surfaces, checks = self.reuse.get(
@@ -109,35 +109,35 @@ class Measurement:
             for result, surface in zip(results, surfaces, strict=True)
         ]
 
-    def parcellated(self, deep: Deep) -> Parcellated | None:
+    def parcellated(self, name: StructureName) -> Parcellated | None:
         """The last visit's shape with its regions. A remnant has those of the shape that it is left of."""
-        if (shape := self.brain.series[deep].last) is None:
+        if (shape := self.brain.series[name].last) is None:
             return None
-        for fuller, laid in filter(None, [self._first_on_last(deep), self._twin_on_last(deep)]):
+        for fuller, laid in filter(None, [self._first_on_last(name), self._twin_on_last(name)]):
             if (remnant := remnant_of(shape, fuller, laid)) is not None:
                 return self.reuse.get(("regions", shape, fuller), partial(Parcellated, shape, remnant))
         return self.reuse.get(("regions", shape), partial(Parcellated, shape))
 
-    def _first_on_last(self, deep: Deep) -> tuple[Shape, Surface] | None:
+    def _first_on_last(self, name: StructureName) -> tuple[Shape, Surface] | None:
         """The first visit's shape, and its surface as the heads lay it in the last visit's world."""
-        ends = self.brain.series[deep].ends
+        ends = self.brain.series[name].ends
         if ends is None or self.brain.heads is None or not self.brain.like_rescans:
             return None
         return ends[0], self.brain.heads.pose.inverse().move(ends[0].surface)
 
-    def _twin_on_last(self, deep: Deep) -> tuple[Shape, Surface] | None:
-        twin = self.brain.series[deep.twin].last
+    def _twin_on_last(self, name: StructureName) -> tuple[Shape, Surface] | None:
+        twin = self.brain.series[name.twin].last
         return (twin, self.brain.reflection.move(twin.surface)) if twin and self.brain.reflection else None
 
     def _with_change_map(self, result: StructureResult, progress: Progress) -> StructureResult:
-        if (parcellated := self.parcellated(result.deep)) is None:
+        if (parcellated := self.parcellated(result.name)) is None:
             return result
         remnant = parcellated.remnant
         regions = parcellated.regions.astype(np.uint8)
         result = replace(
             result, regions=regions, region_names=parcellated.names, lacks=remnant.lacks if remnant else ()
         )
-        series = self.brain.series[result.deep]
+        series = self.brain.series[result.name]
         if series.ends is None:
             return result
         first = series.ends[0]

@@ -18,9 +18,9 @@ from homolog.core.analysis.matching.run import rescan_repeatability
 from homolog.core.analysis.measuring.brain import Brain
 from homolog.core.analysis.measuring.maps import Parcellated, match_visits
 from homolog.core.analysis.measuring.measure import measure
-from homolog.core.anatomy.deep import Deep, deep_labels
 from homolog.core.anatomy.layout import lay_out
 from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.structure_names import StructureName, named_labels
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.table import Table
 from homolog.core.anatomy.visit import Visit
@@ -43,7 +43,7 @@ def repeatability_of(scans: Sequence[Any], readings: Sequence[dict[str, Any]], p
     pairs = list(zip(scans, readings, strict=True))
     if not any(isinstance(scan, Shape | Table) or "label" in reading for scan, reading in pairs):
         visits = [read_visit(scan, ReadOptions(**reading)) for scan, reading in pairs]
-        if visits and all(len(deep_labels(visit.labelling)) > 1 for visit in visits):
+        if visits and all(len(named_labels(visit.labelling)) > 1 for visit in visits):
             return brain_repeatability(visits, progress)
     views = [scan if isinstance(scan, Shape | Table) else load(scan, **reading) for scan, reading in pairs]
     return rescan_repeatability(views, progress)
@@ -58,25 +58,25 @@ def brain_repeatability(visits: Sequence[Visit], progress: Progress) -> Repeatab
     return pooled([rescans_of(*pair, progress.between(n / count, (n + 1) / count)) for n, pair in pairs])
 
 
-def rescans_of(scan: Visit, rescan: Visit, progress: Progress) -> dict[Deep, Rescan]:
+def rescans_of(scan: Visit, rescan: Visit, progress: Progress) -> dict[StructureName, Rescan]:
     names = f"{scan.labelling.origin} and {rescan.labelling.origin}"
     brain = measure(Subject.of([scan, rescan]), progress.inner()).brain
     if not brain.like_rescans:
         cause = next(check.reason for check in brain.checks if check.level != "good")
         raise InputError(names, cause[0].lower() + cause[1:].rstrip("."), "Give two scans of each person")
     with one_blas_thread():
-        measured = progress.map(lambda deep: _rescan(brain, deep, names, progress.inner()), brain.series, "Matching")
-    return {deep: change for deep, change in zip(brain.series, measured, strict=True) if change is not None}
+        measured = progress.map(lambda name: _rescan(brain, name, names, progress.inner()), brain.series, "Matching")
+    return {name: change for name, change in zip(brain.series, measured, strict=True) if change is not None}
 
 
-def _rescan(brain: Brain, deep: Deep, names: str, progress: Progress) -> Rescan | None:
-    if (ends := brain.series[deep].ends) is None:
+def _rescan(brain: Brain, name: StructureName, names: str, progress: Progress) -> Rescan | None:
+    if (ends := brain.series[name].ends) is None:
         return None
     first, last = ends
     try:
         check_rescan(replace(first, head=None), last)
     except InputError as error:
-        raise InputError(names, f"for the {deep.name} {error.cause}", error.remedy) from None
+        raise InputError(names, f"for the {name.text} {error.cause}", error.remedy) from None
     matched, moved = match_visits(first, Parcellated(last), brain.heads, progress)
     if not matched.usable:
         return None
@@ -86,12 +86,12 @@ def _rescan(brain: Brain, deep: Deep, names: str, progress: Progress) -> Rescan 
     return moved.change, change.figures[1]
 
 
-def pooled(people: Sequence[dict[Deep, Rescan]]) -> Repeatability:
+def pooled(people: Sequence[dict[StructureName, Rescan]]) -> Repeatability:
     """A person's two sides move together, so they count as one pair."""
     noises = {}
     sizes = {}
-    for kind in dict.fromkeys(deep.kind for person in people for deep in person):
-        by_person = [[rescan for deep, rescan in person.items() if deep.kind == kind] for person in people]
+    for kind in dict.fromkeys(name.kind for person in people for name in person):
+        by_person = [[rescan for name, rescan in person.items() if name.kind == kind] for person in people]
         rescans = [rescan for person in by_person for rescan in person]
         pairs = sum(map(bool, by_person))
         source = f"estimated from {pairs} of the user's rescans"

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from homolog.core.analysis.change.volumes import LEVEL, VolumeChange
-from homolog.core.anatomy.deep import Deep
 from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.base.errors import InputError
 from homolog.core.base.results import Result
 from homolog.core.base.verdict import Check
@@ -108,7 +108,7 @@ class StructureResult(Result):
     the sum with its twin, where the two have gone the same way.
     """
 
-    deep: Deep
+    name: StructureName
     label: int | None
     volumes: tuple[float, ...]
     checks: tuple[Check, ...]
@@ -181,5 +181,5 @@ class StructureResult(Result):
     def to_pyvista(self) -> pv.PolyData:
         """The last visit's surface in RAS, with its `arrays` as point data."""
         if self.shape is None:
-            raise InputError(self.deep.title, f"it has no surface ({self.reason.rstrip('.')})", "Take another")
+            raise InputError(self.name.title, f"it has no surface ({self.reason.rstrip('.')})", "Take another")
         return self.shape.surface.to_pyvista(self.arrays)

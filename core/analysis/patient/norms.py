@@ -20,8 +20,8 @@ from homolog.core.analysis.study.norms import Norms, Values, adjusted_for, measu
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.variables import MEASURED_HEAD
-from homolog.core.anatomy.deep import Deep
 from homolog.core.anatomy.head_size import head_millilitres
+from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError, listed
 from homolog.core.base.verdict import Check
@@ -65,7 +65,7 @@ def shape_p(oddness: np.ndarray) -> float:
 class BrainNorms:
     """Those that fit the patient. `checks` say what keeps any from being used."""
 
-    structures: dict[Deep, Norms]
+    structures: dict[StructureName, Norms]
     checks: tuple[Check, ...] = ()
 
     @property
@@ -80,10 +80,10 @@ class BrainNorms:
     def corrected(self, p: float) -> float:
         return min(self.tests * p, 1.0)
 
-    def score(self, brain: Brain, deep: Deep) -> NormativeScore | None:
-        if (norms := self.structures.get(deep)) is None:
+    def score(self, brain: Brain, structure_name: StructureName) -> NormativeScore | None:
+        if (norms := self.structures.get(structure_name)) is None:
             return None
-        log_volume = np.log(brain.series[deep].volumes[-1])
+        log_volume = np.log(brain.series[structure_name].volumes[-1])
         predicted = norms.predicted(np.log(norms.volumes))
         least = predicted.with_caution(VOLUME_CAUTION).quantile(LEVEL / self.tests / 2) - predicted.mean
         score = NormativeScore(
@@ -93,14 +93,14 @@ class BrainNorms:
             *_chart(norms),
             least_shortfall=float(-100 * np.expm1(least)),
         )
-        if (twin := self.structures.get(deep.twin)) is None:
+        if (twin := self.structures.get(structure_name.twin)) is None:
             return score
         twin_volumes = dict(zip(twin.ids, twin.volumes, strict=True))
         paired = norms.only(np.array([name in twin_volumes for name in norms.ids]))
         if len(paired.rows) < FEWEST_PEOPLE + len(paired.covariates):
             return score
         predicted = paired.predicted(np.log(paired.volumes / [twin_volumes[name] for name in paired.ids]))
-        log_ratio = log_volume - np.log(brain.series[deep.twin].volumes[-1])
+        log_ratio = log_volume - np.log(brain.series[structure_name.twin].volumes[-1])
         return replace(
             score,
             asymmetry_centile=100 * predicted.share_below(log_ratio),
@@ -109,10 +109,10 @@ class BrainNorms:
 
     def with_shape_map(self, result: StructureResult, measured: Measurement) -> StructureResult:
         """With the departure in SD on the patient's own surface, and its p. A remnant has none."""
-        parcellated = measured.parcellated(result.deep)
+        parcellated = measured.parcellated(result.name)
         if (score := result.normative) is None or parcellated is None or parcellated.remnant is not None:
             return result
-        norms = self.structures[result.deep]
+        norms = self.structures[result.name]
         # A patient's surface has none of the vertices that such meshes share.
         if norms.cohort.study.corresponded:
             return result
@@ -145,17 +145,17 @@ def fitting_norms(saved: Cohort, brain: Brain, last: Visit, given: Values, again
     values = _with_known_values(given, saved, last)
     offered = {}
     for structure in shared:
-        if brain.series[structure.deep].last is not None:
+        if brain.series[structure.name].last is not None:
             norms = Norms.of(structure, controls, values)
-            offered[structure.deep] = norms.only(np.isfinite(norms.volumes))
+            offered[structure.name] = norms.only(np.isfinite(norms.volumes))
     unnumbered = sum(structure.label is None for structure in shared)
     method = "The norms do not show how they were labelled. They hold only if the patient was labelled in the same way."
     columns = adjusted_for(saved.most_complete)
     unused = [name for name, value in given.items() if not values_for(columns, {name: value})]
     fitting = {
-        deep: norms for deep, norms in offered.items() if len(norms.rows) >= FEWEST_PEOPLE + len(norms.covariates)
+        name: norms for name, norms in offered.items() if len(norms.rows) >= FEWEST_PEOPLE + len(norms.covariates)
     }
-    small = [deep.name for deep in offered if deep not in fitting]
+    small = [name.text for name in offered if name not in fitting]
     checks = [
         *(check for norms in offered.values() for check in norms.checks() if check.level != "good"),
         Check("norms_method", unnumbered, (0, None), method),
@@ -193,17 +193,17 @@ def _with_known_values(given: Values, saved: Cohort, last: Visit) -> Values:
 
 
 def _shared_structures(saved: Cohort, brain: Brain) -> list[StructureCohort]:
-    deep = [structure for structure in saved.structures if structure.deep in brain.series]
-    if not deep:
+    fitting = [structure for structure in saved.structures if structure.name in brain.series]
+    if not fitting:
         cause = "the study has none of the 16 deep structures by its name and side"
         raise InputError("norms", cause, "Give one of whole label volumes, with `structures`")
-    shared = [structure for structure in deep if brain.series[structure.deep].label is not None]
+    shared = [structure for structure in fitting if brain.series[structure.name].label is not None]
     if not shared:
         raise InputError("norms", "the patient's labels have none of their structures", "Give other norms")
     for structure in shared:
-        if structure.label not in (None, label := brain.series[structure.deep].label):
+        if structure.label not in (None, label := brain.series[structure.name].label):
             cause = (
-                f"they have another numbering: the {structure.deep.name} is {structure.label} there and {label} here"
+                f"they have another numbering: the {structure.name.text} is {structure.label} there and {label} here"
             )
             raise InputError("norms", cause, "Give norms that were labelled by the same method as the patient")
     return shared

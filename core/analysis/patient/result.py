@@ -11,8 +11,8 @@ import numpy as np
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.change.volumes import Interval
 from homolog.core.analysis.measuring.result import StructureResult
-from homolog.core.anatomy.deep import deep_named
 from homolog.core.anatomy.scans import Scan
+from homolog.core.anatomy.structure_names import deep_named
 from homolog.core.anatomy.subject import Subject
 from homolog.core.base.caching import cached_property
 from homolog.core.base.errors import InputError
@@ -56,14 +56,14 @@ class Patient(Result):
     values: dict[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        names = ", ".join(structure.deep.name for structure in self.findings)
+        names = ", ".join(structure.name.text for structure in self.findings)
         return f"<Patient, {self.visits} visits{f': {names}' if names else ''}>"
 
     def __getitem__(self, name: str) -> StructureResult:
         """A structure with its side, such as "left hippocampus"."""
         if len(meant := deep_named([name])) > 1:
             raise InputError(f'"{name}"', "it names no side", 'Write it like "left hippocampus"')
-        return next(structure for structure in self.structures if structure.deep == meant[0])
+        return next(structure for structure in self.structures if structure.name == meant[0])
 
     @property
     def visits(self) -> int:
@@ -100,7 +100,7 @@ class Patient(Result):
             if structure.reason and (structure.label is not None or structure.missing)
         ]
         local = (
-            Check("structure", 1, (0, None), f"{structure.deep.title}: {structure.reason}") for structure in doubts
+            Check("structure", 1, (0, None), f"{structure.name.title}: {structure.reason}") for structure in doubts
         )
         return Verdict.of([*self.checks, *filter(None, [self.scan_check]), *local], GOOD_PATIENT)
 
@@ -128,8 +128,8 @@ def _record(structure: StructureResult) -> dict[str, Any]:
     index = structure.asymmetry.index if structure.asymmetry else None
     return {
         "label": structure.label,
-        "structure": structure.deep.kind,
-        "side": structure.deep.side,
+        "structure": structure.name.kind,
+        "side": structure.name.side,
         "volume_ml": structure.volumes[-1],
         **_limits("change_ml", change.millilitres if change else None),
         **_limits("change_percent", change.percent if change else None),
@@ -162,8 +162,8 @@ def _region_records(structure: StructureResult) -> Iterable[dict[str, Any]]:
     for region, name in enumerate(structure.region_names):
         means = {kind: float(surface_map.means[region]) for kind, surface_map in structure.maps.items()}
         yield {
-            "structure": structure.deep.kind,
-            "side": structure.deep.side,
+            "structure": structure.name.kind,
+            "side": structure.name.side,
             "region": region + 1,
             "name": name,
             "change_mm": means.get("change"),

@@ -14,7 +14,7 @@ from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.patient.scan import with_scan
 from homolog.core.analysis.study.norms import Values
 from homolog.core.analysis.study.result import Cohort
-from homolog.core.anatomy.deep import EVERY_DEEP, KINDS, SIDES, Deep
+from homolog.core.anatomy.structure_names import EVERY_DEEP, KINDS, SIDES, StructureName
 from homolog.core.anatomy.subject import Subject
 from homolog.core.base.errors import InputError
 from homolog.core.base.progress import Progress
@@ -40,13 +40,13 @@ def examine(
     measured = measure(subject, progress.between(0, VOLUMES_SHARE), noise=noise, reuse=reuse)
     brain = measured.brain
     fitting = BrainNorms({}) if norms is None else fitting_norms(norms, brain, subject.visits[-1], values, against)
-    results = {deep: replace(measured.volumes(deep), normative=fitting.score(brain, deep)) for deep in EVERY_DEEP}
+    results = {name: replace(measured.volumes(name), normative=fitting.score(brain, name)) for name in EVERY_DEEP}
     patient = Patient(
         structures=tuple(results.values()),
         dates=tuple(visit.date for visit in subject.visits if visit.date),
         years=brain.years,
         checks=(*brain.checks, *fitting.checks),
-        noise=noise.whose([deep.kind for deep, result in results.items() if result.label is not None]),
+        noise=noise.whose([name.kind for name, result in results.items() if result.label is not None]),
         norms=fitting.words,
         sources=(*subject.sources, *(norms.sources if norms else ())),
         subject=Subject(tuple(replace(visit, scan=None) for visit in subject.visits)),
@@ -59,7 +59,7 @@ def examine(
     yield patient
 
     def both_sides(kind: str) -> list[StructureResult]:
-        mapped = measured.with_maps([results[Deep(kind, side)] for side in SIDES], progress.inner())
+        mapped = measured.with_maps([results[StructureName(kind, side)] for side in SIDES], progress.inner())
         return [fitting.with_shape_map(result, measured) for result in mapped]
 
     with one_blas_thread():

@@ -17,7 +17,7 @@ from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS
 from homolog.core.analysis.study.variables import both_sides, compares_sides, read_variables
-from homolog.core.anatomy.deep import Deep
+from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.base.errors import InputError, refuse
 from homolog.core.base.progress import Progress
 from homolog.core.base.verdict import Check
@@ -109,13 +109,13 @@ def answered(structures: Sequence[Members], left_out: dict[str, str], study: Stu
     if not enough:
         raise too_few("study", len(included[0].ids), included[0].left_out)
     left_out = left_out | {
-        members.deep.title: "too few subjects have it" for members in included if members not in enough
+        members.name.title: "too few subjects have it" for members in included if members not in enough
     }
     question = _Question.of(enough, study)
     models = progress.between(0, MODELLING_SHARE).map(
         lambda members: question.modelled(members, progress.inner()), enough, "Modelling the structures"
     )
-    cohorts = {cohort.deep: cohort for cohort in models}
+    cohorts = {cohort.name: cohort for cohort in models}
     told_apart = None
     if question.variables.tested is not None:
         rng = np.random.default_rng([study.seed, 1])
@@ -125,31 +125,31 @@ def answered(structures: Sequence[Members], left_out: dict[str, str], study: Stu
 
 
 def _tested(
-    question: _Question, cohorts: dict[Deep, StructureCohort], rng: np.random.Generator, progress: Progress
+    question: _Question, cohorts: dict[StructureName, StructureCohort], rng: np.random.Generator, progress: Progress
 ) -> list[Observed]:
     """Gives each of the `cohorts` its finding, or the reason why it has none. Compared sides share one finding."""
     study = question.study
     within = is_within(question.variables)
 
-    def sides(deep: Deep) -> list[StructureCohort]:
-        return [cohorts[deep], cohorts[deep.twin]] if question.by_side else [cohorts[deep]]
+    def sides(name: StructureName) -> list[StructureCohort]:
+        return [cohorts[name], cohorts[name.twin]] if question.by_side else [cohorts[name]]
 
-    def observed_or_obstacle(deep: Deep) -> Observed | str:
-        if question.by_side and (deep.side is None or deep.twin not in cohorts):
+    def observed_or_obstacle(name: StructureName) -> Observed | str:
+        if question.by_side and (name.side is None or name.twin not in cohorts):
             return "the study has no other side of it"
-        observed = question.observed(*sides(deep))
+        observed = question.observed(*sides(name))
         try:
             comparison(observed.variables, within=within)
         except InputError as error:
             return f"{error.subject}: {error.cause}"
         return observed if observed.variables.contrasts == question.variables.contrasts else "a whole group lacks it"
 
-    leading = [deep for deep in cohorts if not (question.by_side and deep.side == "right" and deep.twin in cohorts)]
+    leading = [name for name in cohorts if not (question.by_side and name.side == "right" and name.twin in cohorts)]
     every = dict(zip(leading, progress.map(observed_or_obstacle, leading), strict=True))
-    testable = {deep: observed for deep, observed in every.items() if isinstance(observed, Observed)}
-    reasons = {deep: f"It could not be tested: {why}." for deep, why in every.items() if isinstance(why, str)}
+    testable = {name: observed for name, observed in every.items() if isinstance(observed, Observed)}
+    reasons = {name: f"It could not be tested: {why}." for name, why in every.items() if isinstance(why, str)}
     if not testable:
-        refuse("study", [f"{deep.title}. {why}" for deep, why in reasons.items()][:3])
+        refuse("study", [f"{name.title}. {why}" for name, why in reasons.items()][:3])
     structures = list(testable.values())
     findings = find_effects(structures, question.resamples(), progress, within=within, correction=study.correction)
     # It is not corrected, and so is not offered among several.
@@ -159,12 +159,12 @@ def _tested(
         p = distribution_p(only.variables, design, only.values, only.mean.vertex_areas, study.permutations, rng)
         findings = [replace(findings[0], distribution_p=p)]
     found = dict(zip(testable, findings, strict=True))
-    tests = [Tested(testable[deep], question.mapped_rows(*sides(deep)), finding) for deep, finding in found.items()]
+    tests = [Tested(testable[name], question.mapped_rows(*sides(name)), finding) for name, finding in found.items()]
     confounders = confounder_checks(question.sheet, study, question.variables, tests)
-    for deep, finding in found.items():
-        for cohort in sides(deep):
-            cohorts[cohort.deep] = replace(cohort, finding=finding, study_checks=(*confounders, *cohort.study_checks))
-    for deep, why in reasons.items():
+    for name, finding in found.items():
+        for cohort in sides(name):
+            cohorts[cohort.name] = replace(cohort, finding=finding, study_checks=(*confounders, *cohort.study_checks))
+    for name, why in reasons.items():
         untested = Check("untested", 1, (0, None), why)
-        cohorts[deep] = replace(cohorts[deep], study_checks=(untested, *cohorts[deep].study_checks))
+        cohorts[name] = replace(cohorts[name], study_checks=(untested, *cohorts[name].study_checks))
     return structures

@@ -27,9 +27,9 @@ from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, SubjectTable
 from homolog.core.analysis.study.template_matches import BareSurface
 from homolog.core.analysis.study.templates import Templates
-from homolog.core.anatomy.deep import check_names, structures_named
 from homolog.core.anatomy.heads import fit_heads
 from homolog.core.anatomy.names import common_title
+from homolog.core.anatomy.structure_names import check_names, structures_named
 from homolog.core.base.errors import InputError
 from homolog.core.base.progress import Progress
 from homolog.core.base.sources import Source, sources_of
@@ -67,24 +67,30 @@ class Matching:
         sheet = table.kept_sheet(self.study)
         sources = sources_of(table.path, *(file for file in table.files if isinstance(file, Path)))
         missing = {
-            deep: {
-                name: reading.obstacle_to(deep)
+            structure_name: {
+                name: reading.obstacle_to(structure_name)
                 for name, reading in zip(table.ids, readings, strict=True)
-                if deep not in reading.surfaces
+                if structure_name not in reading.surfaces
             }
-            for deep in wanted
+            for structure_name in wanted
         }
         matched = {}
-        for number, (deep, subjects) in enumerate(surfaces.items()):
+        for number, (structure_name, subjects) in enumerate(surfaces.items()):
             share = progress.between(READING_SHARE, 1).between(number / len(surfaces), (number + 1) / len(surfaces))
-            if deep not in templates:
-                templates |= self._estimated(deep, surfaces, share.between(0, TEMPLATE_SHARE))
-            matches = self._matches(subjects, templates[deep], share.between(TEMPLATE_SHARE, 1))
-            if members := self._gathered(sheet, subjects, templates[deep], matches, missing[deep], sources):
-                matched[deep] = replace(members, structure=deep.title, side=deep.side) if deep else members
+            if structure_name not in templates:
+                templates |= self._estimated(structure_name, surfaces, share.between(0, TEMPLATE_SHARE))
+            matches = self._matches(subjects, templates[structure_name], share.between(TEMPLATE_SHARE, 1))
+            if members := self._gathered(
+                sheet, subjects, templates[structure_name], matches, missing[structure_name], sources
+            ):
+                matched[structure_name] = (
+                    replace(members, structure=structure_name.title, side=structure_name.side)
+                    if structure_name
+                    else members
+                )
         if not matched:
             raise too_few(table.path, len(table.ids) - len(missing[wanted[0]]), missing[wanted[0]])
-        left_out = {deep.title: "too few subjects have it" for deep in wanted if deep and deep not in matched}
+        left_out = {name.title: "too few subjects have it" for name in wanted if name and name not in matched}
         return list(matched.values()), left_out
 
     def _wanted(self, readings: list[Reading]) -> tuple[Wanted, ...]:
@@ -103,16 +109,16 @@ class Matching:
         lent = self.templates.structures if self.templates else ()
         upright = len(wanted) > 1 or any(template.surface.upright for template in lent)
         surfaces: Surfaces = {}
-        for deep in wanted:
+        for name in wanted:
             subjects = [
-                reading.surfaces[deep].set_upright(reading.upright if upright else None)
+                reading.surfaces[name].set_upright(reading.upright if upright else None)
                 for reading in readings
-                if deep in reading.surfaces
+                if name in reading.surfaces
             ]
             if len(subjects) >= FEWEST_SUBJECTS:
                 check_subjects(table.path, subjects, self.study)
                 # A name has settled the side.
-                surfaces[deep] = subjects if deep else on_one_side(subjects, self.study.mirror)
+                surfaces[name] = subjects if name else on_one_side(subjects, self.study.mirror)
         usable = [row for row, reading in enumerate(readings) if reading.surfaces]
         if surfaces and len(usable) < len(readings):
             replace(table, sheet=table.sheet.only(usable)).check_question(self.study)
@@ -122,22 +128,22 @@ class Matching:
         if self.templates is None:
             return {}
         return {
-            deep: self.templates.of_structure(deep.name, deep.side, named=True)
-            if deep
+            name: self.templates.of_structure(name.text, name.side, named=True)
+            if name
             else self.templates.of_structure(_title(subjects), usual_side(subjects))
-            for deep, subjects in surfaces.items()
+            for name, subjects in surfaces.items()
         }
 
-    def _estimated(self, deep: Wanted, surfaces: Surfaces, progress: Progress) -> dict[Wanted, BareSurface]:
+    def _estimated(self, name: Wanted, surfaces: Surfaces, progress: Progress) -> dict[Wanted, BareSurface]:
         """Of a structure and any twin: mirror images, so that a vertex is the same place on both sides."""
-        bare = [subject.bare for subject in surfaces[deep]]
+        bare = [subject.bare for subject in surfaces[name]]
         if self.study.corresponded:
-            return {deep: template_matches.given_template(bare)}
-        if deep is None or deep.side is None:
-            return {deep: template_matches.estimate_template(bare, self.cache, progress)}
-        bare += [subject.bare.mirror_image() for subject in surfaces.get(deep.twin, [])]
+            return {name: template_matches.given_template(bare)}
+        if name is None or name.side is None:
+            return {name: template_matches.estimate_template(bare, self.cache, progress)}
+        bare += [subject.bare.mirror_image() for subject in surfaces.get(name.twin, [])]
         template = template_matches.estimate_template(bare, self.cache, progress)
-        return {deep: template, deep.twin: template.mirror_image()}
+        return {name: template, name.twin: template.mirror_image()}
 
     def _matches(
         self, subjects: list[SubjectSurface], template: BareSurface, progress: Progress

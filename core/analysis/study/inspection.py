@@ -11,9 +11,9 @@ import numpy as np
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import read_subjects
 from homolog.core.anatomy.cropping import scan_around
-from homolog.core.anatomy.deep import deep_labels, structures_named
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.structure_names import named_labels, structures_named
 from homolog.core.base.errors import InputError
 from homolog.core.io.load import load, read_visit, read_volume
 from homolog.core.io.options import ReadOptions
@@ -41,9 +41,9 @@ def inspected(table: Path, study: Study, name: str, *, only_with_scan: bool) -> 
     if study.structures:
         visit = read_visit(subjects.files[row], ReadOptions(scheme=options.get("scheme"), image=options.get("image")))
         wanted = structures_named(study.structures, (structure.name for structure in visit.structures))
-        for deep, labels in deep_labels(visit.labelling, wanted).items():
+        for structure_name, labels in named_labels(visit.labelling, wanted).items():
             with suppress(InputError):
-                shapes[deep.title] = visit.shape_of(labels)
+                shapes[structure_name.title] = visit.shape_of(labels)
     elif isinstance(shape := load(subjects.files[row], **options), Shape):
         shapes[shape.structure or name] = shape
     if not shapes or "image" not in options:

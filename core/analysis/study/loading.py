@@ -16,12 +16,12 @@ from homolog.core.analysis.quality.shapes import shape_checks
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import SubjectTable, read_subjects
 from homolog.core.analysis.study.template_matches import BareSurface
-from homolog.core.anatomy.deep import Deep, UnknownNumbering, structures_named
 from homolog.core.anatomy.head_size import head_millilitres
 from homolog.core.anatomy.heads import Head
 from homolog.core.anatomy.labelling import Label
 from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.structure_names import StructureName, UnknownNumbering, structures_named
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.upright import upright_pose
 from homolog.core.anatomy.visit import Visit
@@ -34,7 +34,7 @@ from homolog.core.io.load import known_scheme, paired_by_name, read_visit
 from homolog.core.io.options import ReadOptions
 
 # A structure that was asked for by name, or None for the one of a mesh, a mask or a `label`.
-Wanted = Deep | None
+Wanted = StructureName | None
 _log = logging.getLogger("homolog.study")
 
 
@@ -106,7 +106,7 @@ class Reading:
     head_size: float = np.nan
 
     def obstacle_to(self, wanted: Wanted) -> str:
-        return self.fault or self.obstacles.get(wanted) or f"it has no {wanted.name if wanted else 'surface'}"
+        return self.fault or self.obstacles.get(wanted) or f"it has no {wanted.text if wanted else 'surface'}"
 
 
 def read_files(table: SubjectTable, study: Study, progress: Progress) -> list[Reading]:
@@ -151,18 +151,20 @@ def _chosen_structure(name: str, visit: Visit, options: ReadOptions, *, as_store
     return Reading({None: replace(SubjectSurface.of(visit.shape_of(chosen), name, as_stored=as_stored), label=label)})
 
 
-def _named_structures(name: str, visit: Visit, wanted: tuple[Deep, ...]) -> Reading:
+def _named_structures(name: str, visit: Visit, wanted: tuple[StructureName, ...]) -> Reading:
     reading = Reading()
     head = visit.labelling.head if visit.labelling.layers else None
-    for deep, series in measure(Subject((visit,)), Progress(threads=1), structures=wanted).brain.series.items():
+    for structure_name, series in measure(
+        Subject((visit,)), Progress(threads=1), structures=wanted
+    ).brain.series.items():
         (delineation,) = series.visits
         if (shape := delineation.shape) is None:
-            reading.obstacles[deep] = delineation.obstacle
-        elif deep.side not in (None, shape.known_side):
+            reading.obstacles[structure_name] = delineation.obstacle
+        elif structure_name.side not in (None, shape.known_side):
             # One structure on the wrong side shows that none of that file's names can be trusted.
-            return Reading(fault=f"its {deep.name} lies on the {deep.twin.side}")
+            return Reading(fault=f"its {structure_name.text} lies on the {structure_name.twin.side}")
         else:
-            reading.surfaces[deep] = replace(SubjectSurface.of(shape, name), head=head, label=series.label)
+            reading.surfaces[structure_name] = replace(SubjectSurface.of(shape, name), head=head, label=series.label)
     return reading
 
 

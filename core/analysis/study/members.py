@@ -10,8 +10,8 @@ import numpy as np
 
 from homolog.core.analysis.quality.shapes import UNSOUND_LABEL
 from homolog.core.analysis.study.template_matches import BareSurface
-from homolog.core.anatomy.deep import Deep
 from homolog.core.anatomy.names import Side
+from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.base.caching import cached_property
 from homolog.core.base.results import Result
 from homolog.core.base.sources import Source
@@ -71,8 +71,8 @@ class Members(Result):
     head_sizes: np.ndarray | None
 
     @cached_property
-    def deep(self) -> Deep:
-        return Deep.of(self.structure, self.side)
+    def name(self) -> StructureName:
+        return StructureName.of(self.structure, self.side)
 
     @property
     def one_sided_points(self) -> np.ndarray:

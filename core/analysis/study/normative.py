@@ -15,10 +15,10 @@ from homolog.core.analysis.study.loading import SubjectSurface
 from homolog.core.analysis.study.norms import Norms, model_adjustments, values_for
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import GOOD_SUBJECT, StructureCohort
-from homolog.core.anatomy.deep import TABLE, Deep
 from homolog.core.anatomy.heads import FEWEST_LABELS
 from homolog.core.anatomy.labelling import Label
 from homolog.core.anatomy.shape import Shape
+from homolog.core.anatomy.structure_names import TABLE, StructureName
 from homolog.core.base.errors import InputError, Question, expect
 from homolog.core.base.progress import Progress
 from homolog.core.base.results import Result
@@ -131,7 +131,7 @@ def score_subject(
 
 def structure_of(cohort: Cohort, shape: Shape, name: str | None) -> StructureCohort:
     """The one that is named, or else the one that the shape is."""
-    return cohort.structure_called(name, Deep.of(shape.structure, shape.known_side).name)
+    return cohort.structure_called(name, StructureName.of(shape.structure, shape.known_side).text)
 
 
 def read_new_subject(cohort: Cohort, file: Any, structure: str | None, reading: dict[str, Any]) -> Shape:
@@ -142,7 +142,7 @@ def read_new_subject(cohort: Cohort, file: Any, structure: str | None, reading: 
     if label is None and len(visit.structures) > 1:
         studied = cohort.structure_called(structure)
         # A mask's title, such as "Label 1", is no name of a structure.
-        label = studied.deep.name if cohort.study.structures or studied.deep.kind in TABLE else None
+        label = studied.name.text if cohort.study.structures or studied.name.kind in TABLE else None
     return visit.shape(label, options.layer)
 
 

@@ -14,7 +14,7 @@ from homolog.core.analysis.study.records import CLUSTER_COLUMNS, Record, aligned
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.significant import SignificantCluster
 from homolog.core.analysis.study.structure import Inclusion, StructureCohort
-from homolog.core.anatomy.deep import structures_named
+from homolog.core.anatomy.structure_names import structures_named
 from homolog.core.base.caching import cached_property
 from homolog.core.base.errors import InputError, Question, listed
 from homolog.core.base.results import Result
@@ -77,7 +77,7 @@ class Cohort(Result):
     to_pyvista = _OfSingle[Callable[[], "pv.PolyData"]]()
 
     def __repr__(self) -> str:
-        scope = ", ".join(structure.deep.name for structure in self.structures)
+        scope = ", ".join(structure.name.text for structure in self.structures)
         found = f", {len(self.findings)} with a finding" if self.tested else ""
         return f"<Cohort of {len(self.ids)} subjects ({scope}){found}: {self.verdict.level}>"
 
@@ -95,7 +95,7 @@ class Cohort(Result):
     @property
     def single(self) -> StructureCohort:
         if self.several:
-            remedy = f'Take one of them first, as in study["{self.structures[0].deep.name}"]'
+            remedy = f'Take one of them first, as in study["{self.structures[0].name.text}"]'
             raise InputError("study", f"it has {len(self.structures)} structures", remedy)
         return self.structures[0]
 
@@ -103,9 +103,12 @@ class Cohort(Result):
         """Without a `name` it is the only one, or else the one that the `hint` names, which is what an input says."""
         if name is None and not self.several:
             return self.single
-        names = [structure.deep.name for structure in self.structures]
-        meant = {(deep.key, deep.side) for deep in structures_named([(name or hint).replace(",", " ")], names)}
-        fitting = [structure for structure in self.structures if (structure.deep.key, structure.deep.side) in meant]
+        names = [structure.name.text for structure in self.structures]
+        meant = {
+            (structure_name.key, structure_name.side)
+            for structure_name in structures_named([(name or hint).replace(",", " ")], names)
+        }
+        fitting = [structure for structure in self.structures if (structure.name.key, structure.name.side) in meant]
         if len(fitting) == 1:
             return fitting[0]
         if name is None:
@@ -164,7 +167,7 @@ class Cohort(Result):
 
     def paired(self, structure: StructureCohort) -> set[str] | None:
         """In a study `by_side`, the subjects who also have the structure's twin. Only they show an asymmetry."""
-        twins = [other for other in self.structures if other.deep == structure.deep.twin]
+        twins = [other for other in self.structures if other.name == structure.name.twin]
         return set(structure.ids_in_maps & twins[0].ids_in_maps) if self.by_side and twins else None
 
     @property
@@ -186,7 +189,7 @@ class Cohort(Result):
         for structure in self.tested:
             finding = structure.finding
             if finding and finding.volume:
-                percents[structure.deep.name] = finding.volume.detectable_percent(finding.units, 2 * self.family_size)
+                percents[structure.name.text] = finding.volume.detectable_percent(finding.units, 2 * self.family_size)
         return {name: percent for name, percent in percents.items() if percent is not None}
 
     def records(self, table: str) -> list[Record]:
@@ -231,9 +234,9 @@ class Cohort(Result):
         for structure in self.structures:
             for check in (check for check in structure.study_checks if check.level != "good"):
                 if check.code == "untested":
-                    of_one.append(replace(check, reason=f"{structure.deep.title}. {check.reason}"))
+                    of_one.append(replace(check, reason=f"{structure.name.title}. {check.reason}"))
                 elif check.code == "unreliable_subjects" and check.level == "unreliable":
-                    reason = f"{structure.deep.title}: too many of its matches are unreliable to give a finding."
+                    reason = f"{structure.name.title}: too many of its matches are unreliable to give a finding."
                     of_one.append(Check("unreliable_structure", 1, (0, None), reason))
                 elif check.code not in OF_SUBJECTS:
                     rivals = worst.get(check.code, check), check
@@ -250,9 +253,9 @@ class Cohort(Result):
                 absent.append(f"{name} ({reasons[0]}{more})")
             for structure, inclusion in zip(self.structures, row, strict=True):
                 if name in structure.out_of_maps:
-                    unmapped.append(f"{name} ({structure.deep.name})")
+                    unmapped.append(f"{name} ({structure.name.text})")
                 elif inclusion.state in LEVELS[1:]:
-                    doubtful.append(f"{name} ({structure.deep.name})")
+                    doubtful.append(f"{name} ({structure.name.text})")
         count = sum(len(structure.ids) for structure in self.structures)
         to_check = f"Included, but to be checked: {len(doubtful)} of {count} surfaces: {listed(doubtful, 3)}."
         unreliable = f"Unreliable, and left out of the maps: {listed(unmapped, 3)}."

@@ -68,12 +68,12 @@ class StructureCohort(Members):
     out_of_maps: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
-        return f"<{self.deep.title} of {len(self.ids)} subjects: {self.verdict.level}>"
+        return f"<{self.name.title} of {len(self.ids)} subjects: {self.verdict.level}>"
 
     @property
     def names(self) -> dict[str, str | None]:
         """The columns that tell its rows from other structures'."""
-        return {"structure": self.deep.kind or None, "side": self.side}
+        return {"structure": self.name.kind or None, "side": self.side}
 
     @property
     def p(self) -> float:

@@ -26,9 +26,9 @@ from homolog.core import (
     study_cohort,
 )
 from homolog.core.analysis.study import loading, template_matches
-from homolog.core.anatomy.deep import structures_named
 from homolog.core.anatomy.head_size import head_millilitres
 from homolog.core.anatomy.labelling import Labelling, Structure
+from homolog.core.anatomy.structure_names import structures_named
 from homolog.core.anatomy.upright import upright_pose
 from homolog.core.base.errors import Question
 from homolog.core.base.verdict import Check
@@ -52,7 +52,7 @@ def counted_volumes(table, label):
 
 
 def test_the_planted_dent_is_the_finding_with_its_named_place_and_world_position(brain_study):
-    assert [structure.deep.name for structure in brain_study.findings] == ["left hippocampus"]
+    assert [structure.name.text for structure in brain_study.findings] == ["left hippocampus"]
     cluster = brain_study["left hippocampus"].significant[0]
     assert cluster.place.startswith("head") and cluster.low < cluster.effect < cluster.high < 0 and cluster.t < -5
     assert np.linalg.norm([cluster.x, cluster.y, cluster.z] - brains.dent_centre()) < 7
@@ -304,8 +304,11 @@ def test_a_name_means_the_labels_that_the_files_have(asked, meant):
         "R1",
     )
     structures = structures_named([asked], offered)
-    assert [deep.name for deep in structures] == meant and len(structures_named(["all"], offered)) == 16
-    assert all(sum(deep.is_name_of(Structure(0, 1, name, 9, 1)) for name in offered) <= 1 for deep in structures)
+    assert [name.text for name in structures] == meant and len(structures_named(["all"], offered)) == 16
+    assert all(
+        sum(structure_name.is_name_of(Structure(0, 1, name, 9, 1)) for name in offered) <= 1
+        for structure_name in structures
+    )
 
 
 def test_a_negative_headline_says_what_it_could_have_found(brain_study, brain_table):

@@ -14,8 +14,8 @@ from homolog.core import repeatability as estimate
 from homolog.core.analysis.change.volumes import volume_change
 from homolog.core.analysis.measuring.reuse import Reuse
 from homolog.core.analysis.patient.run import examine
-from homolog.core.anatomy.deep import deep_named
 from homolog.core.anatomy.labelling import Labelling
+from homolog.core.anatomy.structure_names import deep_named
 from homolog.core.anatomy.subject import Subject
 from homolog.core.base.progress import Progress
 from homolog.core.io.sample import donor

@@ -91,7 +91,7 @@ def test_every_negative_result_says_what_it_could_have_found():
 def test_a_structure_that_is_gone_or_has_only_its_twin_comes_first():
     gone = without(relabelled(1, {37: 1.5}), 40)
     for patient in (volumes_only([gone]), volumes_only([relabelled(0), gone], dates=DATES)):
-        assert [structure.deep.name for structure in patient.findings] == ["left hippocampus", "left putamen"]
+        assert [structure.name.text for structure in patient.findings] == ["left hippocampus", "left putamen"]
         assert "left hippocampus" in patient_wording.finding_lines(patient)[0] and patient.verdict.level == "check"
 
 

@@ -8,9 +8,9 @@ from scipy import ndimage
 
 from homolog.core import load_subject
 from homolog.core.analysis.quality.shapes import shape_checks
-from homolog.core.anatomy.deep import deep_labels
 from homolog.core.anatomy.head_size import head_millilitres
 from homolog.core.anatomy.labelling import Labelling
+from homolog.core.anatomy.structure_names import named_labels
 from homolog.core.io.sample import donor
 
 THALAMUS, CAUDATE, PUTAMEN, PALLIDUM, HIPPOCAMPUS = 35, 36, 37, 38, 40
@@ -42,7 +42,7 @@ def heights(direction):
 @pytest.mark.parametrize("name", ["10021", "9861", "12876"])
 def test_sound_labels_pass(name):
     visit = donor(name)
-    assert not any(faults(visit, labels[0].label) for labels in deep_labels(visit.labelling).values())
+    assert not any(faults(visit, labels[0].label) for labels in named_labels(visit.labelling).values())
 
 
 def test_a_far_piece_is_a_fault_but_a_speck_and_a_split_ventricle_are_not():
@@ -66,7 +66,7 @@ def test_sides_under_one_number_are_a_fault_unless_they_are_joined_on_purpose(la
 def test_names_that_are_off_by_one_or_swapped_are_misplaced():
     visit = visit_of(brain())
     slipped = renamed(visit, {label + 1: name for label, name in visit.labelling.names.items()})
-    assert all("misplaced" in faults(slipped, labels[0].label) for labels in deep_labels(slipped.labelling).values())
+    assert all("misplaced" in faults(slipped, labels[0].label) for labels in named_labels(slipped.labelling).values())
     swapped = renamed(
         visit,
         visit.labelling.names | {PUTAMEN: visit.labelling.names[PALLIDUM], PALLIDUM: visit.labelling.names[PUTAMEN]},

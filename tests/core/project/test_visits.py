@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from homolog.core import match
-from homolog.core.anatomy.deep import Deep
 from homolog.core.anatomy.labelling import Labelling
 from homolog.core.anatomy.plausibility import fits_brain
+from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.base.errors import InputError
 from homolog.core.base.progress import Progress
 from homolog.core.examples import cases
@@ -80,7 +80,9 @@ def document():
     work = replace(work, visits=tuple(replace(visit, scan=None) for visit in work.visits))
     document = Document()
     document.open(
-        Workbook(tuple(work.as_match(Deep(kind, "left")) for kind in ("hippocampus", "amygdala")), patient=work)
+        Workbook(
+            tuple(work.as_match(StructureName(kind, "left")) for kind in ("hippocampus", "amygdala")), patient=work
+        )
     )
     return document
 

@@ -41,14 +41,14 @@ KINDS = tuple(kind for kind, entry in TABLE.items() if entry.in_all)
 
 
 @dataclass(frozen=True)
-class Deep:
+class StructureName:
     """`kind` is a key of the TABLE, or else any label's name without its side."""
 
     kind: str
     side: Side | None
 
     @classmethod
-    def of(cls, name: str, side: Side | None) -> Deep:
+    def of(cls, name: str, side: Side | None) -> StructureName:
         """However a label table spells it."""
         in_table = (kind for kind, entry in TABLE.items() if name_key(entry.noun) == name_key(name))
         without_side = " + ".join(" ".join(structure_words(joined)) for joined in name.split(" + "))
@@ -64,13 +64,13 @@ class Deep:
         return name_key(self.noun)
 
     @property
-    def name(self) -> str:
+    def text(self) -> str:
         """As it stands within a sentence."""
         return " ".join(filter(None, [self.side, self.noun or "structure"]))
 
     @property
     def title(self) -> str:
-        return self.name[0].upper() + self.name[1:]
+        return self.text[0].upper() + self.text[1:]
 
     @property
     def plural(self) -> str:
@@ -78,15 +78,15 @@ class Deep:
         return TABLE[self.kind].plural
 
     @property
-    def twin(self) -> Deep:
+    def twin(self) -> StructureName:
         """Without a side, it is its own."""
-        return self if self.side is None else Deep(self.kind, "right" if self.side == "left" else "left")
+        return self if self.side is None else StructureName(self.kind, "right" if self.side == "left" else "left")
 
     def is_name_of(self, structure: Structure) -> bool:
         return structure.side == self.side and name_key(structure.name) == self.key
 
 
-EVERY_DEEP = tuple(Deep(kind, side) for kind in KINDS for side in SIDES)
+EVERY_DEEP = tuple(StructureName(kind, side) for kind in KINDS for side in SIDES)
 
 
 class UnknownNumbering(InputError):
@@ -96,48 +96,50 @@ class UnknownNumbering(InputError):
         super().__init__(subject, cause, remedy)
 
 
-def deep_labels(labelling: Labelling, wanted: Iterable[Deep] = EVERY_DEEP) -> dict[Deep, list[Structure]]:
+def named_labels(
+    labelling: Labelling, wanted: Iterable[StructureName] = EVERY_DEEP
+) -> dict[StructureName, list[Structure]]:
     """Those that a label map names, each with its labels, largest first. Some tables give one name to two numbers."""
     largest_first = sorted(labelling.structures, key=lambda structure: -structure.voxels)
-    found = {deep: list(filter(deep.is_name_of, largest_first)) for deep in wanted}
-    return {deep: labels for deep, labels in found.items() if labels}
+    found = {name: list(filter(name.is_name_of, largest_first)) for name in wanted}
+    return {name: labels for name, labels in found.items() if labels}
 
 
-def deep_names(labelling: Labelling) -> frozenset[Deep]:
+def deep_names(labelling: Labelling) -> frozenset[StructureName]:
     """Those of the sixteen that a label map's table has a name for, whether or not any voxel has their number."""
     names = *labelling.names.values(), *labelling.volume.names.values()
     named = {(recognised(name), side_of([name])) for name in names}
-    return frozenset(deep for deep in EVERY_DEEP if (deep.kind, deep.side) in named)
+    return frozenset(name for name in EVERY_DEEP if (name.kind, name.side) in named)
 
 
-def required_labels(labelling: Labelling, wanted: Iterable[Deep]) -> dict[Deep, list[Structure]]:
-    """The `deep_labels` of the sixteen and of any others that are `wanted`, of a file that must have some."""
+def required_labels(labelling: Labelling, wanted: Iterable[StructureName]) -> dict[StructureName, list[Structure]]:
+    """The `named_labels` of the sixteen and of any others that are `wanted`, of a file that must have some."""
     origin = labelling.origin
     if not labelling.layers:
         raise InputError(origin, "it is a mesh of one structure", "Give a label volume of the whole brain")
     if doubt := labelling.doubt_of_names:
         raise UnknownNumbering(origin, doubt[0].lower() + doubt[1:].rstrip("."))
-    if not (found := deep_labels(labelling, (*EVERY_DEEP, *wanted))):
+    if not (found := named_labels(labelling, (*EVERY_DEEP, *wanted))):
         raise UnknownNumbering(origin, "no label is named as a deep structure with its side")
     return found
 
 
-def structures_named(names: Sequence[str], offered: Iterable[str] = ()) -> tuple[Deep, ...]:
+def structures_named(names: Sequence[str], offered: Iterable[str] = ()) -> tuple[StructureName, ...]:
     """From "all" or from names, which commas may join. A name without a side means every side that there is.
 
     The table's pairs are known by themselves. Any other structure must be among the `offered` names of labels.
     """
     offered = set(offered)
-    return in_order(deep for name in _separate(names) for deep in _meant(name, offered))
+    return in_order(structure_name for name in _separate(names) for structure_name in _meant(name, offered))
 
 
-def in_order(structures: Iterable[Deep]) -> tuple[Deep, ...]:
+def in_order(structures: Iterable[StructureName]) -> tuple[StructureName, ...]:
     """Each once, however it is spelt: the table's first, and left before right."""
     places = {kind: place for place, kind in enumerate(TABLE)}
-    ordered = sorted(structures, key=lambda deep: (places.get(deep.kind, len(places)), deep.kind, deep.side or ""))
-    distinct: dict[tuple[str, Side | None], Deep] = {}
-    for deep in ordered:
-        distinct.setdefault((deep.key, deep.side), deep)
+    ordered = sorted(structures, key=lambda name: (places.get(name.kind, len(places)), name.kind, name.side or ""))
+    distinct: dict[tuple[str, Side | None], StructureName] = {}
+    for name in ordered:
+        distinct.setdefault((name.key, name.side), name)
     return tuple(distinct.values())
 
 
@@ -156,7 +158,7 @@ def check_names(names: Sequence[str], offered: Iterable[str]) -> None:
         raise InputError(f'"{name}"', "no label of the files has that name", remedy)
 
 
-def deep_named(names: Sequence[str]) -> tuple[Deep, ...]:
+def deep_named(names: Sequence[str]) -> tuple[StructureName, ...]:
     """The `structures_named`, which must be among the sixteen."""
     meant = structures_named(names)
     if not meant or not set(meant) <= set(EVERY_DEEP):
@@ -168,13 +170,13 @@ def _separate(names: Sequence[str]) -> list[str]:
     return [name.strip() for joined in names for name in joined.split(",") if name.strip()]
 
 
-def _meant(name: str, offered: set[str]) -> list[Deep]:
+def _meant(name: str, offered: set[str]) -> list[StructureName]:
     if name.casefold() == ALL:
         return list(EVERY_DEEP)
     words = " ".join(structure_words(name))
     spellings = name_key(words), name_key(words.removesuffix("s"))
     for kind, entry in TABLE.items():
         if entry.plural and any(name_key(known) in spellings for known in (kind, entry.noun, entry.plural)):
-            return [Deep(kind, side) for side in SIDES if side_of([name]) in (None, side)]
+            return [StructureName(kind, side) for side in SIDES if side_of([name]) in (None, side)]
     sides = {side_of([label]) for label in offered if name_key(label) == name_key(name)}
-    return [Deep.of(name, side) for side in sides if side_of([name]) in (None, side)]
+    return [StructureName.of(name, side) for side in sides if side_of([name]) in (None, side)]
