@@ -39,7 +39,11 @@ class PackedLabels(Result):
         labels = volume.census.labels
         places = volume.places_in_census()
         withheld = []
-        for label, box in zip(labels.tolist(), ndimage.find_objects(places), strict=True):
+        for label, box in zip(labels.tolist(), ndimage.find_objects(places, len(labels)), strict=True):
+            if box is None:
+                # It was withheld before the volume was edited.
+                withheld.append(label)
+                continue
             extents = np.abs(volume.affine[:3, :3]) @ [span.stop - span.start for span in box]
             if (extents[0] if volume.oriented else extents.max()) > WIDEST and label not in named_labels:
                 withheld.append(label)
