@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 
 from homolog.core.anatomy.heads import Head, side_in_head
 from homolog.core.anatomy.names import Side
+from homolog.core.anatomy.reading import LabelQuality
 from homolog.core.anatomy.scans import Scan, edge_fit
 from homolog.core.anatomy.soundness import Soundness
 from homolog.core.base.caching import cached_property
@@ -82,6 +83,7 @@ class Shape(Result):
     `sources` are the files that it was made from, which no output may replace.
     `features` (vertices, k) are the user's own descriptor. A label has its `soundness`.
     `immature` tells that its visit was given with the age of a child or a fetus, whose head may grow.
+    `network` is the version of the labeller, if that drew it. With a scan, its labels have a `label_quality`.
     """
 
     name: str
@@ -104,6 +106,8 @@ class Shape(Result):
     features: np.ndarray | None = None
     soundness: Soundness | None = None
     immature: bool = False
+    network: str = ""
+    label_quality: LabelQuality | None = None
 
     def __repr__(self) -> str:
         volume = f"{self.millilitres:.3g} ml" if self.millilitres else None

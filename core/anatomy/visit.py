@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from uuid import uuid4
 
@@ -9,10 +10,12 @@ import numpy as np
 
 from homolog.core.anatomy.cropping import scan_around
 from homolog.core.anatomy.dates import is_immature
+from homolog.core.anatomy.head_size import head_millilitres
 from homolog.core.anatomy.labelling import Label, Labelling, Structure
 from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.reading import Reading
 from homolog.core.anatomy.shape import Shape
+from homolog.core.base.errors import InputError
 from homolog.core.base.results import Result
 from homolog.core.geometry.volume import Volume
 
@@ -28,7 +31,8 @@ class Visit(Result):
     Visits that were dated together share a `subject_id`. `date` is as the user wrote it, `age` is that in years if it
     is an age, and `time` is in years since the subject's first visit. Each of its shapes gets its `name`, its `side`,
     its time and the part of its `scan` around it, but never the date. No file holds the scan, which could show a face.
-    Its `reading` is what the labeller saw in the scan, and is kept.
+    Its `reading` is what the labeller saw in the scan, and is kept, as is the `scan_digest` by which the scan is
+    known again. `network` is the labeller's version if the labels are its own, and empty if they are the user's.
     """
 
     name: str
@@ -43,6 +47,8 @@ class Visit(Result):
     id: str = field(default_factory=new_id)
     subject_id: str = field(default_factory=new_id)
     reading: Reading | None = None
+    scan_digest: str = ""
+    network: str = ""
 
     @classmethod
     def of(cls, labelling: Labelling) -> Visit:
@@ -50,6 +56,23 @@ class Visit(Result):
 
     def __repr__(self) -> str:
         return f"<Visit {self.name}: {len(self.structures)} structures>"
+
+    @property
+    def awaits_labels(self) -> bool:
+        """Whether it is a scan that the labeller has yet to read."""
+        return self.scan is not None and self.mesh is None and not self.labelling.layers
+
+    @property
+    def greys(self) -> Volume | None:
+        """The whole scan if that is at hand, and else the part that is kept."""
+        return self.reading.crop if self.scan is None and self.reading is not None else self.scan
+
+    @property
+    def head_millilitres(self) -> float:
+        """With the labeller's labels the intracranial volume, and with the user's their hull: two unlike measures."""
+        if self.network and self.reading is not None:
+            return self.reading.head_millilitres
+        return head_millilitres(self.labelling)
 
     @property
     def structures(self) -> tuple[Structure, ...]:
@@ -66,14 +89,21 @@ class Visit(Result):
         return self._claim(self.labelling.shape_of(chosen))
 
     def _claim(self, shape: Shape) -> Shape:
-        shape = replace(self.dating(shape), name=self.name, side=self.side or shape.side)
-        return shape if self.scan is None else self.scanning(shape)
+        shape = replace(self.dating(shape), name=self.name, side=self.side or shape.side, network=self.network)
+        if self.scan is not None:
+            return self.scanning(shape)
+        if self.reading is not None:
+            # The crop holds only the deep structures.
+            with suppress(InputError):
+                return self.scanning(shape)
+        return shape
 
     def dating(self, shape: Shape) -> Shape:
         return replace(shape, time=self.time, immature=is_immature(self.age))
 
     def scanning(self, shape: Shape) -> Shape:
         """With the part of the scan around it."""
-        assert self.scan is not None
-        around = scan_around(shape, self.scan, self.scan.name)
-        return replace(shape, scan=around, sources=tuple(dict.fromkeys(shape.sources + self.scan.sources)))
+        greys = self.greys
+        assert greys is not None
+        around = scan_around(shape, greys, greys.name)
+        return replace(shape, scan=around, sources=tuple(dict.fromkeys(shape.sources + greys.sources)))

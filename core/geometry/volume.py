@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -14,6 +15,11 @@ from homolog.core.base.sources import Source
 # Labels that were stored with a slope come back this close to whole numbers.
 ROUNDING = 0.02
 LARGEST_LABEL = 2**31 - 1
+# A scan has more values than this, and fills more ml.
+FEWEST_GREYS = 16
+SMALLEST_BRAIN = 300.0
+# A probability this close to 0 or 1.
+NEARLY_CERTAIN = 0.05
 NO_ORIENTATION = "The file gives no orientation, so its position and its left and right are unknown."
 # The description of a NIfTI file that has a place only so that it lies on an input without orientation.
 UNKNOWN_SIDES = b"left and right are unknown"
@@ -40,6 +46,7 @@ class Volume(Result):
     `names` are those of its labels, and `name` is its own in results. From DICOM it has a
     `frame_of_reference`, and `unusable` gives the name and the fault of each segment that was left out.
     The labels `of_segments`, from DICOM or Slicer, are numbered afresh in each file, and known by their names.
+    A DICOM scan has the date on which it was `acquired`, which no file keeps.
     """
 
     voxels: np.ndarray
@@ -53,6 +60,7 @@ class Volume(Result):
     frame_of_reference: str | None = None
     unusable: dict[int, tuple[str, str]] = field(default_factory=dict)
     of_segments: bool = False
+    acquired: str = ""
 
     @property
     def voxel_volume(self) -> float:
@@ -75,26 +83,51 @@ class Volume(Result):
         return self.voxels.T
 
     @cached_property
+    def digest(self) -> str:
+        """Of its voxels and their place, whatever its file is called."""
+        digest = hashlib.sha256(repr((self.voxels.shape, self.voxels.dtype.str, self.oriented)).encode())
+        for array in (self.affine, *self._slices()):
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
+    @cached_property
     def kind(self) -> Literal["labels", "probability", "grey"]:
         low = float(self.voxels.min())
         high = float(self.voxels.max())
         if self.voxels.dtype.kind == "f" and any(
             np.abs(part - np.rint(part)).max() > ROUNDING for part in self._slices()
         ):
-            return "probability" if low > -ROUNDING and high < 1 + ROUNDING else "grey"
-        if max(-low, high) > LARGEST_LABEL:
-            return "grey"
-        # Labels come in patches. In a scan, hardly any voxel equals its neighbour.
-        same = np.intp(0)
-        pairs = np.intp(0)
+            is_unit = low > -ROUNDING and high < 1 + ROUNDING
+            return "probability" if is_unit and not self._is_scaled_scan() else "grey"
+        return "labels" if max(-low, high) <= LARGEST_LABEL and self._comes_in_patches() else "grey"
+
+    def _is_scaled_scan(self) -> bool:
+        """Of values from 0 to 1. A probability map is small, or else nearly certain in much of its middle."""
+        filled = self.voxels > NEARLY_CERTAIN
+        if np.count_nonzero(filled) * self.voxel_volume / 1000 < SMALLEST_BRAIN:
+            return False
+        spans = [np.flatnonzero(filled.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+        middle = self.voxels[tuple(slice(span[len(span) // 4], span[3 * len(span) // 4] + 1) for span in spans)]
+        return bool(np.mean((middle > NEARLY_CERTAIN) & (middle < 1 - NEARLY_CERTAIN)) > 2 / 3)
+
+    def _comes_in_patches(self) -> bool:
+        """Labels do. In a scan hardly any voxel equals its neighbour, but for the background, whatever its value."""
+        corners = np.rint(self.voxels[np.ix_(*[[0, -1]] * 3)].astype(float))
+        background = [0, np.median(corners)]
+        same = 0
+        pairs = 0
         values: set[float] = set()
         for part in self._slices()[:: max(len(self._slices()) // 32, 1)]:
             part = np.rint(part) if part.dtype.kind == "f" else part
-            both = (part[1:] != 0) & (part[:-1] != 0)
-            same = same + np.count_nonzero(both & (part[1:] == part[:-1]))
-            pairs = pairs + np.count_nonzero(both)
             values.update(np.unique(part)[:100].tolist())
-        return "grey" if len(values) > 16 and same < 0.5 * pairs else "labels"
+            filled = ~np.isin(part, background, kind="sort")
+            equal = part[1:] == part[:-1]
+            # A scan that was enlarged by the nearest neighbour repeats whole rows, of many values each.
+            is_varied = (part[1:, 1:] != part[1:, :-1]).sum(1) > FEWEST_GREYS
+            both = filled[1:] & filled[:-1] & ~(equal.all(1) & is_varied)[:, None]
+            same += int(np.count_nonzero(both & equal))
+            pairs += int(np.count_nonzero(both))
+        return len(values) <= FEWEST_GREYS or same >= 0.5 * pairs
 
     def _labels_of(self, part: np.ndarray) -> np.ndarray:
         if self.kind == "probability":

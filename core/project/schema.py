@@ -25,6 +25,7 @@ from homolog.core.analysis.patient.result import Patient
 from homolog.core.anatomy.heads import Head
 from homolog.core.anatomy.labelling import Edit, Labelling
 from homolog.core.anatomy.layout import RegionKey
+from homolog.core.anatomy.reading import Reading
 from homolog.core.anatomy.shape import Mask, Shape, StoredMesh
 from homolog.core.anatomy.soundness import Soundness
 from homolog.core.anatomy.subject import Subject
@@ -48,6 +49,7 @@ from homolog.core.project.schema_parts import (
     ARRAY,
     CHECK,
     CHECKS,
+    LABEL_QUALITY,
     MILLIMETRES,
     POINTS,
     SCAN,
@@ -70,7 +72,8 @@ from homolog.core.registration.maps import CorrespondenceMap, FitQuality, Pairwi
 # Inputs
 SHAPE = Group(
     Shape,
-    **values("name space structure side millimetres_per_unit chosen_pose immature"),
+    **values("name space structure side millimetres_per_unit chosen_pose immature network"),
+    label_quality=Json(LABEL_QUALITY),
     years=VALUE.of("time"),
     notes=VALUES,
     surface=SURFACE,
@@ -282,12 +285,25 @@ LABELLING = Group(
     edits=Items(Group(Edit, voxels=Array("voxel indices"), label=VALUE, before=ARRAY)),
     withheld=VALUES,
 )
+READING = Group(
+    Reading,
+    maps=Keyed(VOLUME),
+    disagreement_mm=Json(Keyed(VALUE)).of("disagreement"),
+    intracranial=VOLUME,
+    head_ml=VALUE.of("head_millilitres"),
+    crop=VOLUME,
+    to_upright=Array("mm", "world to upright head"),
+    checks=Json(CHECKS),
+    network=VALUE,
+)
 VISITS = Items(
     Group(
         Visit,
         labelling=Wrapped(LABELLING, packed, lambda labelling: labelling),
         years=VALUE.of("time"),
-        **values("id subject_id name side site date age"),
+        reading=READING,
+        scan_sha256=VALUE.of("scan_digest"),
+        **values("id subject_id name side site date age network"),
     )
 )
 PROJECT = Group(
@@ -314,6 +330,8 @@ STRUCTURE_RESULT = Group(
     region_names=VALUES,
     lacks=VALUES,
     missing=VALUE,
+    label_qualities=Json(Items(LABEL_QUALITY)),
+    untested=VALUE,
     change=Json(VOLUME_CHANGE),
     both_sides=Json(VOLUME_CHANGE),
     asymmetry=Json(Group(Asymmetry, **values("index percent marked least_shortfall"))),
@@ -328,6 +346,11 @@ STRUCTURE_RESULT = Group(
 PATIENT = Group(
     Patient,
     structures=Items(STRUCTURE_RESULT),
+    others=Items(STRUCTURE_RESULT),
+    scan_checks=Json(CHECKS),
+    labelled_by=VALUES,
+    networks=VALUES,
+    intracranial_ml=VALUE.of("intracranial"),
     **dict.fromkeys(("dates", "years"), VALUES),
     checks=Json(CHECKS),
     **values("noise norms name comment finished computed_by"),

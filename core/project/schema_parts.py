@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from homolog.core.anatomy.reading import DoubtfulPlace, LabelQuality
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.base.sources import Source
@@ -32,4 +33,6 @@ SOURCES = Json(Items(Group(Source, name_sha256=VALUE.of("name"), size=VALUE, sha
 SCAN = Group(Scan, voxels=OnDemand(ARRAY), affine=TO_WORLD)
 CHECK = Group(Check, code=VALUE, value=VALUE, limits=Items(VALUE), reason=VALUE)
 CHECKS = Items(CHECK)
+DOUBTFUL_PLACE = Group(DoubtfulPlace, position=Items(VALUE), ml=VALUE.of("millilitres"), reason=VALUE)
+LABEL_QUALITY = Group(LabelQuality, checks=CHECKS, places=Items(DOUBTFUL_PLACE))
 STRUCTURE_NAME = Group(StructureName, **values("kind side"))

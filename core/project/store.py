@@ -25,6 +25,8 @@ SEAL = b"homolog sha256 "
 LONGEST_ATTRIBUTE = 1000
 # A larger file is read from a temporary copy, and not from memory.
 LARGEST_IN_MEMORY = 2**20
+# In voxels.
+SMALLEST_SHARED = 100_000
 Tree = dict[str, Any]
 
 
@@ -45,7 +47,7 @@ def tree_bytes(tree: Tree) -> bytes:
     return (SEAL + hashlib.sha256(content).hexdigest().encode()).ljust(SEAL_BYTES, b"\0") + content
 
 
-def _write(group: h5py.Group, tree: Tree | list[Any], written: dict[int, h5py.Group]) -> None:
+def _write(group: h5py.Group, tree: Tree | list[Any], written: dict[object, h5py.HLObject]) -> None:
     if isinstance(tree, list):
         group.attrs["length"] = len(tree)
         tree = {str(row): entry for row, entry in enumerate(tree)}
@@ -57,14 +59,28 @@ def _write(group: h5py.Group, tree: Tree | list[Any], written: dict[int, h5py.Gr
                 written[id(value)] = group.create_group(name)
                 _write(written[id(value)], value, written)
         elif isinstance(value, Dataset):
-            packing = {"compression": "gzip", "compression_opts": 1, "shuffle": True} if value.values.size else {}
-            group.create_dataset(name, data=value.values, **packing).attrs.update(value.attributes)
+            _write_array(group, name, value, written)
         elif isinstance(value, str):
             # HDF5's text can hold neither a NUL nor what an undecodable file name leaves.
             text = value.replace("\0", " ").encode(errors="replace").decode()
             (group if len(text) > LONGEST_ATTRIBUTE else group.attrs)[name] = text
         elif value is not None:
             group.attrs[name] = value
+
+
+def _write_array(group: h5py.Group, name: str, array: Dataset, written: dict[object, h5py.HLObject]) -> None:
+    """Volumes of equal content, such as a visit's crop and the same in its result, are stored once."""
+    values = array.values
+    is_volume = values.ndim == 3 and values.size > SMALLEST_SHARED
+    key = (hashlib.sha256(values.tobytes()).digest(), values.shape, values.dtype.str) if is_volume else None
+    if key in written:
+        group[name] = written[key]
+        return
+    packing = {"compression": "gzip", "compression_opts": 1, "shuffle": True} if values.size else {}
+    dataset = group.create_dataset(name, data=values, **packing)
+    dataset.attrs.update(array.attributes)
+    if is_volume:
+        written[key] = dataset
 
 
 class OpenFile:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from homolog.core.analysis.change.volumes import LEVEL, VolumeChange
+from homolog.core.anatomy.reading import LabelQuality
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.base.errors import InputError
 from homolog.core.base.results import Result
-from homolog.core.base.verdict import Check
+from homolog.core.base.verdict import Check, Verdict
 from homolog.core.geometry.surface import Surface
 
 if TYPE_CHECKING:
@@ -29,6 +30,16 @@ FAR_CENTILE = 2.5
 def is_finding(*p_values: float | None) -> bool | None:
     tested = [p for p in p_values if p is not None]
     return min(tested) < LEVEL if tested else None
+
+
+def checks_by_visit(visits: Sequence[Sequence[Check]]) -> list[Check]:
+    if len(visits) == 1:
+        return list(visits[0])
+    return [
+        replace(check, reason=f"Visit {number}: {check.reason}")
+        for number, checks in enumerate(visits, 1)
+        for check in checks
+    ]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,6 +117,8 @@ class StructureResult(Result):
     departure from the norms in SD. `checks` say why anything is missing. A remnant `lacks` some parts.
     It is `missing` if the last visit lacks it, though it has been there or its twin is. `both_sides` is the change of
     the sum with its twin, where the two have gone the same way.
+    `label_qualities` has one for each visit, or None where no scan judged the labels. If those of any visit are so
+    unreliable that their volume entered no test, it is `untested`.
     """
 
     name: StructureName
@@ -124,6 +137,18 @@ class StructureResult(Result):
     norms_map: SurfaceMap | None = None
     missing: bool = False
     both_sides: VolumeChange | None = None
+    label_qualities: tuple[LabelQuality | None, ...] = ()
+    untested: bool = False
+
+    @property
+    def label_checks(self) -> list[Check]:
+        """Of all visits, of which each is named if there are several."""
+        return checks_by_visit([quality.checks if quality else () for quality in self.label_qualities])
+
+    @property
+    def label_verdict(self) -> Verdict | None:
+        """None if the labels were not judged. It is apart from the `checks`, and from those of the scan as a whole."""
+        return LabelQuality(tuple(checks)).verdict if (checks := self.label_checks) else None
 
     def with_checks(self, checks: Iterable[Check]) -> StructureResult:
         return replace(self, checks=(*self.checks, *checks))

@@ -10,7 +10,7 @@ import numpy as np
 
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.change.volumes import Interval
-from homolog.core.analysis.measuring.result import StructureResult
+from homolog.core.analysis.measuring.result import StructureResult, is_finding
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.structure_names import deep_named
 from homolog.core.anatomy.subject import Subject
@@ -18,13 +18,14 @@ from homolog.core.base.caching import cached_property
 from homolog.core.base.errors import InputError
 from homolog.core.base.results import Result
 from homolog.core.base.sources import Source
-from homolog.core.base.verdict import Check, Verdict
+from homolog.core.base.verdict import LEVELS, Check, Verdict
 from homolog.core.base.versions import VERSION
 
 if TYPE_CHECKING:
     import pandas as pd
 
 GOOD_PATIENT = "Every structure that is labelled was measured, and fits closely."
+GOOD_LABELS = "The labels follow the scan."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +36,9 @@ class Patient(Result):
     Until it is `finished` it has volumes and no maps. `checks` are those of the whole.
     It can be run again from its `subject`, with the `repeatability`, the controls that it was held `against` and the
     `values` for them. Format 2 kept none of these.
+    For each visit, `labelled_by` is the method if that is known, and `networks` the version of the labeller if that
+    read its scan. `scan_checks` are of those scans. Where the labeller drew the labels, there are the volumes of
+    `others` beside the sixteen `structures`, and the last visit's `intracranial` volume in ml.
     """
 
     structures: tuple[StructureResult, ...]
@@ -54,6 +58,11 @@ class Patient(Result):
     repeatability: Repeatability = field(default_factory=Repeatability)
     against: str | None = None
     values: dict[str, str] = field(default_factory=dict)
+    others: tuple[StructureResult, ...] = ()
+    scan_checks: tuple[Check, ...] = ()
+    labelled_by: tuple[str, ...] = ()
+    networks: tuple[str, ...] = ()
+    intracranial: float | None = None
 
     def __repr__(self) -> str:
         names = ", ".join(structure.name.text for structure in self.findings)
@@ -93,20 +102,57 @@ class Patient(Result):
 
     @cached_property
     def verdict(self) -> Verdict:
+        """The worst of the scans', the labels' and the matches' quality."""
+        good = GOOD_PATIENT if self.label_verdict is None else f"{GOOD_LABELS} {GOOD_PATIENT}"
+        return Verdict.of([*self._label_checks(), *self._match_checks()], good)
+
+    @cached_property
+    def match_verdict(self) -> Verdict:
+        return Verdict.of(self._match_checks(), GOOD_PATIENT)
+
+    @cached_property
+    def label_verdict(self) -> Verdict | None:
+        """Of the scans and of the sixteen's labels on them. None if no scan judged any."""
+        return Verdict.of(checks, GOOD_LABELS) if (checks := self._label_checks()) else None
+
+    def _match_checks(self) -> list[Check]:
         """One structure's trouble asks for a look, and leaves the others as good as they are."""
-        doubts = [
-            structure
+        local = (
+            Check("structure", 1, (0, None), f"{structure.name.title}: {structure.reason}")
             for structure in self.structures
             if structure.reason and (structure.label is not None or structure.missing)
-        ]
-        local = (
-            Check("structure", 1, (0, None), f"{structure.name.title}: {structure.reason}") for structure in doubts
         )
-        return Verdict.of([*self.checks, *filter(None, [self.scan_check]), *local], GOOD_PATIENT)
+        return [*self.checks, *filter(None, [self.scan_check]), *local]
+
+    def _label_checks(self) -> list[Check]:
+        local = (
+            Check("labels", LEVELS.index(verdict.level), (0, 1), f"{structure.name.title}: {verdict.reason}")
+            for structure in self.structures
+            if (verdict := structure.label_verdict) is not None
+        )
+        return [*self.scan_checks, *local]
+
+    def label_verdict_of(self, structure: StructureResult) -> Verdict | None:
+        """With the checks of the scans, as labels are no better than what they were drawn on."""
+        checks = structure.label_checks
+        return Verdict.of([*self.scan_checks, *checks], GOOD_LABELS) if checks else None
+
+    @property
+    def has_doubtful_scan(self) -> bool:
+        return any(check.level != "good" for check in self.scan_checks)
+
+    def doubts(self, structure: StructureResult) -> bool:
+        """Whether what is said of it rests on a doubtful scan or doubtful labels, which may be its twin's."""
+        falls_short = structure.asymmetric or (structure.normative and is_finding(structure.normative.asymmetry_p))
+        names = {structure.name}
+        if falls_short or structure.changed_with_twin or structure.missing:
+            names.add(structure.name.twin)
+        checks = (check for side in self.structures if side.name in names for check in side.label_checks)
+        return self.has_doubtful_scan or any(check.level != "good" for check in checks)
 
     def records(self) -> list[dict[str, Any]]:
         """A row for each structure. What is not known is None or NaN."""
-        return list(map(_record, self.structures))
+        return [_record(structure, self.label_verdict_of(structure)) for structure in (*self.structures, *self.others)]
 
     def region_records(self) -> list[dict[str, Any]]:
         return [record for structure in self.structures for record in _region_records(structure)]
@@ -123,7 +169,7 @@ def _limits(name: str, interval: Interval | None) -> dict[str, float | None]:
     return {name + ending: getattr(interval, end, None) for ending, end in ends.items()}
 
 
-def _record(structure: StructureResult) -> dict[str, Any]:
+def _record(structure: StructureResult, labels: Verdict | None) -> dict[str, Any]:
     change = structure.change
     index = structure.asymmetry.index if structure.asymmetry else None
     return {
@@ -154,6 +200,8 @@ def _record(structure: StructureResult) -> dict[str, Any]:
         "both_sides_p": structure.both_sides.p if structure.both_sides else None,
         "missing": structure.missing,
         "possibly_unusual": structure.possibly_unusual if structure.normative else None,
+        "label_quality": labels.level if labels else None,
+        "label_quality_reason": labels.reason if labels and labels.level != "good" else "",
     }
 
 
