@@ -132,7 +132,7 @@ class ProjectFile:
             text = "Other work is open beside the study. Norms or a template to pass on must hold none of it."
             answer = ask(self._shell.parent, text, STUDY_ALONE, EVERYTHING)
         if answer == STUDY_ALONE:
-            study = Workbook(study=self._whole().study, page="study")
+            study = Workbook(study=replace(self._whole().study, visits=()), page="study")
             write_one(self._shell, "study.homolog", partial(save, study, overwrite=True))
         elif answer and (path := self._choose_path() if elsewhere else self._path_for_everything()):
             self._shell.tasks.start(steps(path, self._opened), lasting=True)

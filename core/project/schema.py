@@ -383,7 +383,8 @@ WORKBOOK = Group(
         options=Wrapped(STUDY, lambda study: study.without_paths, lambda study: study).of("study"),
         cohort=OneOf(cohort=COHORT, brain_cohort=BRAIN_COHORT),
         templates=TEMPLATES,
-        key=VALUE,
+        visits=VISITS,
+        **values("key stale"),
     ),
     segmenting=Group(
         SegmentWork,

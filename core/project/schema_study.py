@@ -137,6 +137,7 @@ STRUCTURE_COHORT = CohortGroup(
     sources=SOURCES,
     subject_sources=Json(Items(SOURCES.inner)),
     out_of_maps=VALUES,
+    edited=VALUES,
     computed_by=VALUE,
     structure=VALUE,
     label=VALUE,

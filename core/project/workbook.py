@@ -13,6 +13,7 @@ from homolog.core.analysis.study.run import ask, is_current, obstacle_to_asking,
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.templates import Templates
 from homolog.core.anatomy.cropping import scan_around
+from homolog.core.anatomy.labelling import Edit
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError
@@ -33,7 +34,8 @@ class StudyWork:
     """The `study` as the form has it, and the `cohort` that came of it when it was as it `ran`.
 
     A file holds no path, and so neither `table` nor `ran`. By `key` the computer that made it finds them again.
-    `templates` are another study's, to be matched to.
+    `templates` are another study's, to be matched to. `visits` are those of the subjects that have been opened on
+    another page. The cohort is `stale` once their labels have been edited.
     """
 
     study: Study = field(default_factory=Study)
@@ -42,11 +44,29 @@ class StudyWork:
     ran: Study | None = None
     key: str = ""
     templates: Templates | None = None
+    visits: tuple[Visit, ...] = ()
+    stale: bool = False
+
+    @property
+    def edits(self) -> list[Edit]:
+        return [edit for visit in self.visits for edit in visit.labelling.edits]
+
+    def with_visits(self, current: Mapping[str, Visit]) -> StudyWork:
+        """With its visits as they now are, by their ids."""
+        followed = replace(self, visits=tuple(current.get(visit.id, visit) for visit in self.visits))
+        if followed.visits == self.visits:
+            return self
+        return replace(followed, stale=self.stale or followed.edits != self.edits)
+
+    def opening(self, visit: Visit) -> StudyWork:
+        return replace(self, visits=(*(other for other in self.visits if other.id != visit.id), visit))
 
     @property
     def matched_as_asked(self) -> bool:
-        """Whether the cohort's templates are those that are now chosen."""
+        """Whether the cohort's templates are those that are now chosen, and its labels as they now are."""
         assert self.cohort is not None
+        if self.stale:
+            return False
         if self.templates is None:
             return not self.cohort.most_complete.borrowed
         used = {template.surface.key for template in templates_of(self.cohort).structures}
@@ -62,13 +82,13 @@ class StudyWork:
         if self.table is None:
             assert earlier is not None
             if not self.matched_as_asked:
-                raise InputError("template", "another one changes the matches", "Open the study's table")
+                raise InputError("study", "another template or an edited label changes the matches", "Open its table")
             return ask(earlier, self.study, progress)
         reusable = earlier and self.matched_as_asked and not obstacle_to_asking(earlier, self.study)
         read_alike = self.ran is None or not self.study.matching_differs(self.ran)
         if earlier and reusable and read_alike and is_current(earlier, self.table, self.study):
             return ask(earlier, self.study, progress)
-        return run_study(self.table, self.study, progress, templates=self.templates)
+        return run_study(self.table, self.study, progress, templates=self.templates, opened=self.visits)
 
     @property
     def out_of_date(self) -> bool:
@@ -147,8 +167,8 @@ class Workbook:
 
     @property
     def has_more_than_study(self) -> bool:
-        """Whether it has a finished study, and other work beside it."""
-        return self.study.cohort is not None and not replace(self, study=StudyWork()).is_empty
+        """Whether it has a finished study, and other work or a subject's labels beside it."""
+        return self.study.cohort is not None and bool(self.visits or not replace(self, study=StudyWork()).is_empty)
 
     @property
     def working_page(self) -> str:
@@ -195,9 +215,10 @@ class Workbook:
 
     def with_visits(self, current: Mapping[str, Visit]) -> Workbook:
         matches = tuple(project.with_visits(current) for project in self.matches)
-        return replace(self, matches=matches, patient=self.patient.with_visits(current))
+        patient = self.patient.with_visits(current)
+        return replace(self, matches=matches, patient=patient, study=self.study.with_visits(current))
 
 
 def visits_in(part: object) -> tuple[Visit, ...]:
-    """A study keeps only its subjects' matches, and a segmentation has no labels yet."""
-    return part.visits if isinstance(part, Project | PatientWork) else ()
+    """A segmentation has no labels yet."""
+    return part.visits if isinstance(part, Project | PatientWork | StudyWork) else ()

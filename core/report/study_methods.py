@@ -70,6 +70,8 @@ def _matching(result: Cohort, cohort: StructureCohort) -> Iterator[str]:
     if study.structures:
         names = (f"left and right {name.noun}" if name in paired else name.text for name in studied)
         yield f"It covered the {', '.join(dict.fromkeys(names))}. Volumes are counts of voxels."
+    if edited := [name for name in cohort.edited if name in result.ids]:
+        yield f"The labels of {', '.join(edited)} were corrected by hand."
     if cohort.template.upright:
         yield "Heads were set upright by their deep structures' centres."
     counts = [len(structure.space.base) for structure in result.structures]
@@ -77,10 +79,10 @@ def _matching(result: Cohort, cohort: StructureCohort) -> Iterator[str]:
     if study.corresponded:
         yield f"The meshes' own correspondence of {vertices} was kept."
     else:
-        template = "For each structure, a template" if result.several else "A template"
         shared = ", one for both sides," if paired else ""
         source = f"estimated from up to {TEMPLATE_SUBJECTS} surfaces, drawn without regard to their groups,"
-        yield f"{template} of {vertices}{shared} was {'taken from another study' if cohort.borrowed else source}"
+        source = "taken from another study" if cohort.borrowed else source
+        yield f"For each structure, a template of {vertices}{shared} was {source}"
         yield "and matched to every subject by a Gaussian-process warp (Lüthi et al., 2018)."
     if study.keep_size:
         yield "Shapes were aligned to their mean by rigid Procrustes fits (Gower, 1975), so that size was kept."
@@ -101,7 +103,7 @@ def _testing(result: Cohort, cohort: StructureCohort) -> Iterator[str]:
     yield from _model(cohort)
     if any(tested.out_of_maps for tested in result.tested):
         yield "Unreliable matches were left out of the maps, and their volumes were kept where the label was sound."
-        yield losses_check(result.losses, "Surfaces" if result.several else "Subjects").reason
+        yield losses_check(result.losses).reason
     if finding.within_person and finding.statistic_name == STATISTIC:
         yield "Each person's mean was taken out, and their rows were weighted by 1 / (S + median S), where S is the sum"
         yield "of squares of the variable that changes within them, as in a model with random slopes."

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from homolog.core.analysis.study.result import Cohort
-from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.report import structure_wording, study_methods, study_wording
 from homolog.core.report.pages import Pages
 from homolog.core.report.wording import Grid
 from homolog.core.viz.charts import roc_figure, statistics_figure
-from homolog.core.viz.study_figure import map_figure, study_figure
+from homolog.core.viz.study_figure import study_figure
 
 MOST_CLUSTERS = 40
 MAPS_ON_A_PAGE = 3
@@ -27,12 +26,13 @@ def study_report(cohort: Cohort) -> tuple[str, dict[str, bytes]]:
     pages.heading("Maps", new_page=cohort.several)
     pages.figure(study_figure(cohort))
     _clusters(pages, study_wording.cluster_grid(cohort))
+    # A structure that was tested alone has had its map, and has statistics that need no correction.
     if cohort.several:
         for number, structure in enumerate(cohort.findings):
             pages.heading(study_wording.title(cohort, structure), new_page=number % MAPS_ON_A_PAGE == 0)
-            pages.figure(map_figure(structure, "effect"))
+            pages.figure(study_figure(Cohort((structure,), {})))
     else:
-        _statistics(pages, cohort.single)
+        _statistics(pages, cohort)
     if cohort.discrimination is not None:
         pages.heading("Classification")
         pages.figure(roc_figure(cohort.discrimination))
@@ -52,12 +52,10 @@ def _clusters(pages: Pages, grid: Grid) -> None:
     pages.small_print(structure_wording.CLUSTER_NOTE + more)
 
 
-def _statistics(pages: Pages, structure: StructureCohort) -> None:
-    if (finding := structure.finding) is None:
-        pages.figure(statistics_figure(None, 0, structure.curves))
-        return
-    pages.figure(map_figure(structure, "p_corrected"))
-    pages.figure(statistics_figure(finding.null, finding.statistic, structure.curves))
+def _statistics(pages: Pages, cohort: Cohort) -> None:
+    if cohort.finding is not None:
+        pages.figure(study_figure(cohort, "p_corrected"))
+    pages.figure(statistics_figure(cohort.finding, cohort.single.curves))
 
 
 def _subjects(pages: Pages, cohort: Cohort) -> None:

@@ -136,6 +136,13 @@ class StudyView(Viewing):
         return self.subject if included else None
 
     @property
+    def shows_whole_brain(self) -> bool:
+        """Whether a subject is on show whose label map of several structures is at hand."""
+        if self.kind != "single" or None in (self.subject, self.work.table) or self.result is None:
+            return False
+        return self.result.most_complete.label is not None
+
+    @property
     def mode_titles(self) -> list[str]:
         """For each slider that has a mode, its value and that mode's share of the variance."""
         if self.structure is None:

@@ -71,7 +71,7 @@ def _together(surfaces: list[Surface], colours: Colouring, name: str, space: boo
 def map_colours(cohort: Cohort, name: str) -> Colouring:
     """On one scale for all."""
     colours = cohort_views.map_colouring(cohort.structures, name)
-    note = f"{colours.legend.note} The structures are moved apart.".strip()
+    note = f"{colours.legend.note} The structures are moved apart.".strip() if cohort.several else colours.legend.note
     return replace(colours, legend=replace(colours.legend, note=note))
 
 

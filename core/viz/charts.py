@@ -9,6 +9,7 @@ from homolog.core.analysis.matching.explore import volume_series
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.scores import GeodesicErrors
 from homolog.core.analysis.study.discrimination import Discrimination
+from homolog.core.stats.effects import EffectTest
 from homolog.core.viz.cohort_views import CURVE_TITLES
 from homolog.core.viz.figure import WIDTH
 
@@ -25,13 +26,13 @@ def princeton_figure(curves: dict[str, GeodesicErrors]) -> Figure:
     return figure
 
 
-def statistics_figure(null: np.ndarray | None, observed: float, curves: dict[str, np.ndarray]) -> Figure:
+def statistics_figure(finding: EffectTest | None, curves: dict[str, np.ndarray]) -> Figure:
     """A cohort's permutation histogram, if it was tested, and the curves of its model."""
     figure = Figure((WIDTH, 1.7), layout="constrained")
-    panels = iter(figure.subplots(1, len(curves) + (null is not None)))
-    if null is not None:
-        (axes := next(panels)).hist(null, 40, color="grey")
-        axes.axvline(observed, color="#d55e00")
+    panels = iter(figure.subplots(1, len(curves) + (finding is not None)))
+    if finding is not None:
+        (axes := next(panels)).hist(finding.null, 40, color="grey")
+        axes.axvline(finding.statistic, color="#d55e00")
         axes.set(xlabel="Statistic (line: observed)", ylabel="Resamples")
     for axes, (name, values) in zip(panels, curves.items(), strict=True):
         axes.plot(np.arange(len(values)) + 1, values)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pypdf import PdfReader
@@ -6,6 +8,10 @@ from shapes import bean, write_study
 
 from homolog.core import open_project
 from homolog.core.analysis.study import template_matches
+from homolog.core.anatomy.structure_names import StructureName, named_labels
+from homolog.core.project.file import open_workbook, save
+from homolog.core.project.workbook import StudyWork, Workbook
+from homolog.core.report.study_methods import methods
 
 
 @pytest.fixture
@@ -25,7 +31,7 @@ def test_a_study_goes_from_its_table_to_its_finding_and_can_be_undone(user, coho
     user.does("Run")
     assert user.banner.finding.text() == "An effect of group in the structure"
     assert page.view.result.finding.p_value == cohort.finding.p_value
-    assert "Left out: =cut" in user.banner.reason.text()
+    assert "=cut (" in user.banner.reason.text()
     page.form.fields["seed"].setValue(5)
     assert user.banner.look == "stale"
     user.does("Undo")
@@ -148,6 +154,39 @@ def test_the_mislabelled_subject_comes_first_and_is_shown_on_its_scan(user, brai
     (layer,) = page.view.scene.scans
     assert layer.shape.name == "swapped" and len(layer.outlines) == 2 and user.banner.look == "check"
     assert "lies on the right" in user.window.workspace.readout.text()
+
+
+def test_a_subject_is_opened_as_a_patient_and_the_study_follows_its_edit(user, brain_study, brain_table, tmp_path):
+    document = user.window.document
+    study = replace(brain_study.study, covariates=(), classify=False)
+    document.open(Workbook(study=StudyWork(study, table=brain_table, key="a"), page="study"))
+    user.does("Run")
+    page = user.window.study
+    before = page.view.result
+    page.view.show_subject("s4")
+    user.waits()
+    page.choices.as_patient.click()
+    user.waits()
+    (visit,) = document.workbook.patient.visits
+    assert document.workbook.page == "patient" and document.workbook.study.visits == (visit,)
+    assert not page.view.work.out_of_date
+
+    (label,) = named_labels(visit.labelling)[StructureName("hippocampus", "right")]
+    voxels = np.argwhere(visit.labelling.volume.voxels == label.label)
+    tip = voxels[voxels[:, 1] < voxels[:, 1].min() + 3]
+    edited = replace(visit, labelling=visit.labelling.edited(tip, 0))
+    document.edit("patient", "erase", document.workbook.patient.with_visits({visit.id: edited}))
+    save(document.workbook, tmp_path / "both.homolog")
+    reopened = open_workbook(tmp_path / "both.homolog")
+    assert reopened.study.visits == reopened.patient.visits and reopened.study.out_of_date
+    document.open(replace(reopened, study=replace(reopened.study, table=brain_table), page="study"))
+    user.does("Run")
+    after = page.view.result
+    lost = before["right hippocampus"].volumes - after["right hippocampus"].volumes
+    expected = np.equal(after["right hippocampus"].ids, "s4") * len(tip) * visit.labelling.volume.voxel_volume / 1000
+    assert np.allclose(lost, expected) and not page.view.work.out_of_date
+    assert np.array_equal(before["left hippocampus"].volumes, after["left hippocampus"].volumes)
+    assert "The labels of s4 were corrected by hand" in methods(after)
 
 
 def test_a_whole_study_gives_its_figure_and_a_report_that_leads_with_the_finding(user, whole, tmp_path):

@@ -110,16 +110,18 @@ class MatchFooter(Follower):
 
 
 class StudyControls(Follower):
-    def __init__(self, view: StudyView, exclude: Callable[[], None]) -> None:
+    def __init__(self, view: StudyView, exclude: Callable[[], None], open_as_patient: Callable[[], None]) -> None:
         super().__init__(view.redrawn)
         self._view = view
         self.structure = Choice({}, view.turn_to, "Which structure is shown")
         self.exclude = button("Exclude", exclude, "Test again without this subject. No one is matched again.")
+        self.as_patient = button("Open as patient", open_as_patient, "The next run follows any edit to its labels")
         self.kind = Choice({}, lambda kind: view.set(kind=kind), "What is shown on the mean shape")
         self.kind.setMaximumWidth(170)
         self.whose = Choice({}, lambda whose: view.set(whose=whose), "Whose variation is shown")
         self.gain = Choice({gain: f"Exaggerate × {gain}" for gain in GAINS}, lambda gain: view.set(gain=gain))
-        self.setLayout(row(label("Show", wrap=False), self.structure, self.kind, self.whose, self.gain, self.exclude))
+        choices = self.structure, self.kind, self.whose, self.gain
+        self.setLayout(row(label("Show", wrap=False), *choices, self.exclude, self.as_patient))
 
     def refresh(self) -> None:
         view = self._view
@@ -127,6 +129,7 @@ class StudyControls(Follower):
         self.structure.display(view.structure_name)
         self.structure.setVisible(bool(view.choices))
         self.exclude.setVisible(view.excludable is not None)
+        self.as_patient.setVisible(view.shows_whole_brain)
         self.kind.offer(view.kinds)
         self.kind.display(view.kind)
         families = cohort_views.family(view.structure).modes if view.structure else {}

@@ -50,7 +50,7 @@ class StudyPage(Page):
         self.view = view = StudyView(shell.document)
         super().__init__(shell, view)
         self.runs = StudyRuns(shell, view)
-        self.choices = self.controls = StudyControls(view, self.runs.exclude)
+        self.choices = self.controls = StudyControls(view, self.runs.exclude, self.runs.open_as_patient)
         self.sliders = self.footer = StudyFooter(view)
         self.form = StudyForm()
         self.form.edited.connect(self._edit)
@@ -187,9 +187,8 @@ class StudyPage(Page):
                 if {study.group, study.predictor, study.person, *study.covariates} <= {None, *columns}
                 else Study()
             )
-            self.shell.document.edit(
-                "study", "open a table", StudyWork(kept, table=path.absolute(), key=secrets.token_hex(8))
-            )
+            work = StudyWork(kept, table=path.absolute(), key=secrets.token_hex(8), visits=self.view.work.visits)
+            self.shell.document.edit("study", "open a table", work)
 
         for path in paths[:1]:
             self.shell.tasks.start(steps(path))

@@ -84,7 +84,9 @@ class StudyResults:
             return
         # The files add nothing to a match, unless there is a scan to see it on.
         try:
-            found = yield partial(inspected, work.table, study, name, only_with_scan=name in view.result.ids)
+            found = yield partial(
+                inspected, work.table, study, name, work.visits, only_with_scan=name in view.result.ids
+            )
         except InputError as error:
             self._shell.say(f"The files of {name} cannot be shown. {error}")
             return

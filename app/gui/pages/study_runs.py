@@ -1,4 +1,4 @@
-"""What the study page sets going: a run, a run without one subject, and a new subject's score."""
+"""What the study page sets going: a run, a run without one subject, a subject as a patient, and a score."""
 
 from __future__ import annotations
 
@@ -10,15 +10,17 @@ from homolog.app.gui.readying import ready_study
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
 from homolog.app.study_log import study_log
+from homolog.core.analysis.study.inspection import subject_visit
 from homolog.core.analysis.study.normative import read_new_subject, score_subject
 from homolog.core.analysis.study.norms import offer_of
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.base.errors import Question
 from homolog.core.base.progress import Progress
+from homolog.core.project.patient_work import PatientWork
 from homolog.core.project.workbook import StudyWork
 from homolog.core.view.study import StudyView
-from homolog.widgets.dialogs import ask_mirror
+from homolog.widgets.dialogs import ask, ask_mirror
 from homolog.widgets.patient_dialogs import NormsDialog
 
 
@@ -42,6 +44,24 @@ class StudyRuns:
             study = replace(work.study, exclude=tuple(dict.fromkeys((*work.study.exclude, name))))
             self._shell.tasks.start(self._steps(replace(work, study=study), f"exclude {name}"))
 
+    def open_as_patient(self) -> None:
+        """The subject on show. Both pages then have one visit, so the study follows any edit to its labels."""
+        document = self._shell.document
+
+        def steps(table: Path, name: str) -> Steps:
+            visit = yield partial(subject_visit, table, work.ran or work.study, name, work.visits)
+            others = {other.id for other in document.workbook.patient.visits} - {visit.id}
+            if others and not ask(self._shell.parent, "Another patient is open.", f"Replace with {name}"):
+                return
+            document.edit("study", f"open {name}", self._view.work.opening(visit))
+            if others or not document.workbook.patient.visits:
+                document.edit("patient", f"open {name}", PatientWork((visit,), name))
+            document.show("patient")
+
+        work = self._view.work
+        if work.table is not None and self._view.subject is not None:
+            self._shell.tasks.start(steps(work.table, self._view.subject))
+
     def _steps(self, started: StudyWork, edit: str | None) -> Steps:
         before = self._view.work.study
         document = self._shell.document
@@ -60,6 +80,7 @@ class StudyRuns:
         now = self._view.work
         study = ran if now.study == before else now.study
         done = replace(now, study=study, cohort=result, ran=ran, table=started.table, key=started.key)
+        done = replace(done, stale=now.edits != started.edits)
         document.edit("study", edit, done) if edit else document.put("study", done)
 
     def _ask_mirror(self, question: Question) -> bool | None:

@@ -12,7 +12,7 @@ from homolog.core.analysis.quality.shapes import shape_checks
 from homolog.core.analysis.quality.visits import head_checks, may_grow, repeat_check
 from homolog.core.anatomy.dates import is_immature
 from homolog.core.anatomy.heads import HeadFit, fit_heads
-from homolog.core.anatomy.labelling import FEWEST_VOXELS, Labelling, Structure
+from homolog.core.anatomy.labelling import FEWEST_VOXELS, Label, Labelling, Structure
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.structure_names import EVERY_DEEP, StructureName, deep_names, required_labels
 from homolog.core.anatomy.subject import Subject
@@ -29,6 +29,17 @@ FEWEST_OF_WHOLE_BRAIN = 9
 Labels = dict[StructureName, list[Structure]]
 
 
+@dataclass(frozen=True)
+class Chosen:
+    """In place of structures by name: the one of a mesh or a mask, or any `label` of a map, whatever it is called."""
+
+    label: Label | None = None
+    layer: int | None = None
+
+
+Asked = Sequence[StructureName] | Chosen
+
+
 @dataclass(frozen=True, eq=False)
 class Delineation:
     """One structure at one visit: its `shape` as it is labelled, or else the `obstacle` to having one.
@@ -41,6 +52,11 @@ class Delineation:
     shape: Shape | None
     obstacle: str
     faults: tuple[Check, ...]
+
+    @classmethod
+    def of(cls, shape: Shape, label: int | None) -> Delineation:
+        faults = [check for check in shape_checks(shape, f"its label at {shape.name}") if check.level != "good"]
+        return cls(label, True, shape, "", tuple(map(as_sentence, faults)))
 
     @property
     def sound_shape(self) -> Shape | None:
@@ -111,7 +127,7 @@ class Brain:
         return all(check.level == "good" for check in self.checks)
 
 
-def read_brain(subject: Subject, structures: Sequence[StructureName], reuse: Reuse, progress: Progress) -> Brain:
+def read_brain(subject: Subject, structures: Asked, reuse: Reuse, progress: Progress) -> Brain:
     visits = subject.visits
     if len(visits) > MOST_VISITS:
         raise InputError("visits", f"there are {len(visits)}", f"Give at most {MOST_VISITS}, all of one person")
@@ -120,6 +136,9 @@ def read_brain(subject: Subject, structures: Sequence[StructureName], reuse: Reu
         raise InputError("visits", "some have been dated anew without the others", "Give each its date or age again")
     if len(set(years)) < len(years):
         raise InputError("visits", "two have the same date", "Give each a different date or age, or none")
+    if isinstance(structures, Chosen):
+        series = _chosen_series(visits, structures)
+        return Brain({series.name: series}, years, None, None, None, (), frozenset())
     labellings = [visit.labelling for visit in visits]
     labels = [required_labels(labelling, structures) for labelling in labellings]
 
@@ -145,6 +164,17 @@ def read_brain(subject: Subject, structures: Sequence[StructureName], reuse: Reu
     )
 
 
+def _chosen_series(visits: Sequence[Visit], chosen: Chosen) -> Series:
+    delineations = []
+    for visit in visits:
+        shape = visit.shape(chosen.label, chosen.layer)
+        # A lone mask may have any number.
+        labels = visit.labelling.choose(chosen.label, chosen.layer) if len(visit.structures) > 1 else []
+        largest = max(labels, key=lambda structure: structure.voxels, default=None)
+        delineations.append(Delineation.of(shape, largest.label if largest else None))
+    return Series(StructureName.of(shape.structure, shape.known_side), tuple(delineations))
+
+
 def _delineation(
     name: StructureName, labelling: Labelling, labels: list[Structure], when: str, reuse: Reuse
 ) -> Delineation:
@@ -154,9 +184,7 @@ def _delineation(
         return Delineation(label, labelled, None, obstacle, (Check(code, 1, (0, None), reason),))
 
     def with_shape() -> Delineation:
-        shape = replace(labelling.shape_of(labels), name=when)
-        faults = [check for check in shape_checks(shape, f"its label at {when}") if check.level != "good"]
-        return Delineation(label, True, shape, "", tuple(map(as_sentence, faults)))
+        return Delineation.of(replace(labelling.shape_of(labels), name=when), label)
 
     if obstacle := labelling.obstacle_to(name.key, name.side):
         return without_shape("segment", obstacle, f"At {when} {obstacle}.", labelled=True)

@@ -12,7 +12,7 @@ from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.change.volumes import VolumeChange, noise_of_both_sides, volume_change
 from homolog.core.analysis.measuring import maps
 from homolog.core.analysis.measuring.asymmetry import asymmetry
-from homolog.core.analysis.measuring.brain import Brain, Series, read_brain
+from homolog.core.analysis.measuring.brain import Asked, Brain, Series, read_brain
 from homolog.core.analysis.measuring.maps import Parcellated
 from homolog.core.analysis.measuring.remnants import remnant_of
 from homolog.core.analysis.measuring.result import StructureResult
@@ -35,7 +35,7 @@ def measure(
     subject: Subject,
     progress: Progress,
     *,
-    structures: Sequence[StructureName] = EVERY_DEEP,
+    structures: Asked = EVERY_DEEP,
     noise: Repeatability | None = None,
     reuse: Reuse | None = None,
 ) -> Measurement:

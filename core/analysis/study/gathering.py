@@ -66,30 +66,20 @@ class Matching:
         templates = self._borrowed(surfaces)
         sheet = table.kept_sheet(self.study)
         sources = sources_of(table.path, *(file for file in table.files if isinstance(file, Path)))
-        missing = {
-            structure_name: {
-                name: reading.obstacle_to(structure_name)
-                for name, reading in zip(table.ids, readings, strict=True)
-                if structure_name not in reading.surfaces
-            }
-            for structure_name in wanted
-        }
+        edited = tuple(name for name, reading in zip(table.ids, readings, strict=True) if reading.edited)
         matched = {}
-        for number, (structure_name, subjects) in enumerate(surfaces.items()):
+        for number, (structure, subjects) in enumerate(surfaces.items()):
             share = progress.between(READING_SHARE, 1).between(number / len(surfaces), (number + 1) / len(surfaces))
-            if structure_name not in templates:
-                templates |= self._estimated(structure_name, surfaces, share.between(0, TEMPLATE_SHARE))
-            matches = self._matches(subjects, templates[structure_name], share.between(TEMPLATE_SHARE, 1))
-            if members := self._gathered(
-                sheet, subjects, templates[structure_name], matches, missing[structure_name], sources
-            ):
-                matched[structure_name] = (
-                    replace(members, structure=structure_name.title, side=structure_name.side)
-                    if structure_name
-                    else members
-                )
+            if structure not in templates:
+                templates |= self._estimated(structure, surfaces, share.between(0, TEMPLATE_SHARE))
+            matches = self._matches(subjects, templates[structure], share.between(TEMPLATE_SHARE, 1))
+            lacking = _lacking(structure, table, readings)
+            if members := self._gathered(sheet, subjects, templates[structure], matches, lacking, sources):
+                named = replace(members, structure=structure.title, side=structure.side) if structure else members
+                matched[structure] = replace(named, edited=edited)
         if not matched:
-            raise too_few(table.path, len(table.ids) - len(missing[wanted[0]]), missing[wanted[0]])
+            lacking = _lacking(wanted[0], table, readings)
+            raise too_few(table.path, len(table.ids) - len(lacking), lacking)
         left_out = {name.title: "too few subjects have it" for name in wanted if name and name not in matched}
         return list(matched.values()), left_out
 
@@ -204,6 +194,12 @@ class Matching:
             head_sizes=anchor_size * np.array([fit.size if fit and fit.one_numbering else np.nan for fit in heads]),
             subject_sources=tuple(subject.sources for subject in subjects),
         )
+
+
+def _lacking(structure: Wanted, table: SubjectTable, readings: list[Reading]) -> dict[str, str]:
+    """The reason for each subject who has no surface of it."""
+    pairs = zip(table.ids, readings, strict=True)
+    return {name: reading.obstacle_to(structure) for name, reading in pairs if structure not in reading.surfaces}
 
 
 def _title(subjects: list[SubjectSurface]) -> str:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from homolog.core.analysis.study.loading import delineations, read_subject, same_visit
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import read_subjects
 from homolog.core.anatomy.cropping import scan_around
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Shape
-from homolog.core.anatomy.structure_names import named_labels, structures_named
+from homolog.core.anatomy.structure_names import required_labels
+from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError
-from homolog.core.io.load import load, read_visit, read_volume
+from homolog.core.io.load import paired_by_name, read_volume
 from homolog.core.io.options import ReadOptions
 
 
@@ -29,28 +31,36 @@ class Inspected:
     near: Scan | None = None
 
 
-def inspected(table: Path, study: Study, name: str, *, only_with_scan: bool) -> Inspected | None:
+def _source(table: Path, study: Study, name: str) -> tuple[Path, ReadOptions]:
     subjects = read_subjects(table, study.without_question)
     if name not in subjects.ids:
         raise InputError(table, f'it no longer has "{name}"', "Run the study again")
     row = subjects.ids.index(name)
-    options = subjects.options[row]
-    if only_with_scan and "image" not in options:
+    return subjects.files[row], ReadOptions(**paired_by_name(subjects.files, subjects.options)[row])
+
+
+def subject_visit(table: Path, study: Study, name: str, opened: Sequence[Visit]) -> Visit:
+    """With its scan, to be examined as a patient. It is one of those that are `opened`, if it is among them."""
+    file, options = _source(table, study, name)
+    visit = read_subject(name, file, options, ())
+    required_labels(visit.labelling, ())
+    known = same_visit(visit, opened) or replace(visit, name=name)
+    return replace(known, scan=read_volume(options.image)) if options.image else known
+
+
+def inspected(
+    table: Path, study: Study, name: str, opened: Sequence[Visit], *, only_with_scan: bool
+) -> Inspected | None:
+    file, options = _source(table, study, name)
+    if only_with_scan and not options.image:
         return None
-    shapes = {}
-    if study.structures:
-        visit = read_visit(subjects.files[row], ReadOptions(scheme=options.get("scheme"), image=options.get("image")))
-        wanted = structures_named(study.structures, (structure.name for structure in visit.structures))
-        for structure_name, labels in named_labels(visit.labelling, wanted).items():
-            with suppress(InputError):
-                shapes[structure_name.title] = visit.shape_of(labels)
-    elif isinstance(shape := load(subjects.files[row], **options), Shape):
-        shapes[shape.structure or name] = shape
-    if not shapes or "image" not in options:
+    measured = delineations(read_subject(name, file, options, opened), options, study)
+    shapes = {structure.title: found.shape for structure, found in measured.items() if found.shape}
+    if not shapes or not options.image:
         return Inspected(name, shapes)
-    volume = read_volume(options["image"])
+    volume = read_volume(options.image)
     # A scan may be cropped to some of the structures.
     middle = volume.to_world(np.divide(volume.voxels.shape, 2))
     central = min(shapes.values(), key=lambda labelled: float(np.linalg.norm(labelled.surface.centre - middle)))
-    near = scan_around(central, volume, options["image"])
+    near = scan_around(central, volume, options.image)
     return Inspected(name, shapes, Scan(np.asarray(volume.voxels, np.float32), volume.affine), near)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
@@ -11,6 +12,7 @@ from typing import Any, cast
 import numpy as np
 
 from homolog.core.analysis.matching.inputs import OTHER_UNITS, is_sided
+from homolog.core.analysis.measuring.brain import Asked, Chosen, Delineation
 from homolog.core.analysis.measuring.measure import measure
 from homolog.core.analysis.quality.shapes import shape_checks
 from homolog.core.analysis.study.settings import Study
@@ -18,7 +20,7 @@ from homolog.core.analysis.study.subjects import SubjectTable, read_subjects
 from homolog.core.analysis.study.template_matches import BareSurface
 from homolog.core.anatomy.head_size import head_millilitres
 from homolog.core.anatomy.heads import Head
-from homolog.core.anatomy.labelling import Label
+from homolog.core.anatomy.labelling import Label, Labelling
 from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.structure_names import StructureName, UnknownNumbering, structures_named
@@ -104,6 +106,7 @@ class Reading:
     label_names: tuple[str, ...] = ()
     upright: Similarity | None = None
     head_size: float = np.nan
+    edited: bool = False
 
     def obstacle_to(self, wanted: Wanted) -> str:
         return self.fault or self.obstacles.get(wanted) or f"it has no {wanted.text if wanted else 'surface'}"
@@ -114,21 +117,50 @@ def read_files(table: SubjectTable, study: Study, progress: Progress) -> list[Re
     options = paired_by_name(table.files, table.options)
 
     def read_row(row: int) -> Reading:
-        return _read(table.ids[row], table.files[row], ReadOptions(**options[row]), study)
+        return _read(table.ids[row], table.files[row], ReadOptions(**options[row]), study, table.opened)
 
     return progress.map(read_row, range(len(table.ids)), "Reading the subjects")
 
 
-def _read(name: str, source: Any, options: ReadOptions, study: Study) -> Reading:
-    label_names: tuple[str, ...] = ()
+def read_subject(name: str, source: Any, options: ReadOptions, opened: Sequence[Visit]) -> Visit:
+    """With the edits that it has got among the visits that are `opened`, which may lack labels that its file has."""
+    visit = Visit(name, mesh=source) if isinstance(source, Shape) else read_visit(source, options)
+    labelling = visit.labelling
+    if (known := same_visit(visit, opened)) is not None:
+        for edit in known.labelling.edits:
+            labelling = labelling.edited(edit.voxels, edit.label)
+    return replace(visit, labelling=labelling)
+
+
+def same_visit(visit: Visit, opened: Sequence[Visit]) -> Visit | None:
+    """The one that was read from the same file. A folder of DICOM has no fingerprint, so its labels count too."""
+
+    def as_read(labelling: Labelling) -> object:
+        counts = [(structure.label, structure.voxels) for structure in labelling.unedited.structures]
+        return [layer.sources for layer in labelling.layers], counts
+
+    return next((known for known in opened if as_read(known.labelling) == as_read(visit.labelling)), None)
+
+
+def _label_names(visit: Visit) -> tuple[str, ...]:
+    return tuple(structure.name for structure in (*visit.structures, *visit.labelling.refused) if structure.name)
+
+
+def delineations(visit: Visit, options: ReadOptions, study: Study) -> dict[StructureName, Delineation]:
+    """Of the study's structures."""
+    asked: Asked = Chosen(cast(Label | None, options.label), options.layer)
+    if study.structures:
+        asked = structures_named(study.structures, _label_names(visit))
+    brain = measure(Subject((visit,)), Progress(threads=1), structures=asked).brain
+    return {name: series.visits[0] for name, series in brain.series.items()}
+
+
+def _read(name: str, source: Any, options: ReadOptions, study: Study, opened: Sequence[Visit]) -> Reading:
+    reading = Reading()
     try:
-        visit = Visit(name, mesh=source) if isinstance(source, Shape) else read_visit(source, options)
-        labelling = visit.labelling
-        label_names = tuple(structure.name for structure in (*visit.structures, *labelling.refused) if structure.name)
-        if study.structures:
-            reading = _named_structures(name, visit, structures_named(study.structures, label_names))
-        else:
-            reading = _chosen_structure(name, visit, options, as_stored=study.corresponded)
+        visit = read_subject(name, source, options, opened)
+        reading = Reading(label_names=_label_names(visit), edited=bool(visit.labelling.edits))
+        measured = delineations(visit, options, study)
     except InputError as error:
         # Every subject would fail alike.
         if isinstance(error, Question) or error.subject == str(options.scheme):
@@ -136,35 +168,22 @@ def _read(name: str, source: Any, options: ReadOptions, study: Study) -> Reading
         _log.info("The file of %s cannot be read: %s", name, error)
         lacks_scheme = isinstance(error, UnknownNumbering) and options.scheme is None
         advice = ", so its numbering must be given" if lacks_scheme else ""
-        return Reading(fault=error.cause + advice, label_names=label_names)
-    if not labelling.layers:
-        return reading
-    head_size = head_millilitres(labelling)
-    return replace(reading, label_names=label_names, upright=upright_pose(labelling), head_size=head_size)
-
-
-def _chosen_structure(name: str, visit: Visit, options: ReadOptions, *, as_stored: bool) -> Reading:
-    if visit.mesh is not None:
-        return Reading({None: SubjectSurface.of(visit.shape(), name, as_stored=as_stored)})
-    chosen = visit.labelling.choose(cast(Label | None, options.label), options.layer)
-    label = max(chosen, key=lambda structure: structure.voxels).label if len(visit.structures) > 1 else None
-    return Reading({None: replace(SubjectSurface.of(visit.shape_of(chosen), name, as_stored=as_stored), label=label)})
-
-
-def _named_structures(name: str, visit: Visit, wanted: tuple[StructureName, ...]) -> Reading:
-    reading = Reading()
-    head = visit.labelling.head if visit.labelling.layers else None
-    for structure_name, series in measure(
-        Subject((visit,)), Progress(threads=1), structures=wanted
-    ).brain.series.items():
-        (delineation,) = series.visits
+        return replace(reading, fault=error.cause + advice)
+    labelling = visit.labelling
+    if labelling.layers:
+        reading = replace(reading, upright=upright_pose(labelling), head_size=head_millilitres(labelling))
+    # Structures by name share the whole head, which is then fitted once.
+    head = labelling.head if study.structures else None
+    for structure, delineation in measured.items():
+        wanted = structure if study.structures else None
         if (shape := delineation.shape) is None:
-            reading.obstacles[structure_name] = delineation.obstacle
-        elif structure_name.side not in (None, shape.known_side):
+            reading.obstacles[wanted] = delineation.obstacle
+        elif structure.side not in (None, shape.known_side):
             # One structure on the wrong side shows that none of that file's names can be trusted.
-            return Reading(fault=f"its {structure_name.text} lies on the {structure_name.twin.side}")
+            return replace(reading, surfaces={}, fault=f"its {structure.text} lies on the {structure.twin.side}")
         else:
-            reading.surfaces[structure_name] = replace(SubjectSurface.of(shape, name), head=head, label=series.label)
+            surface = SubjectSurface.of(shape, name, as_stored=study.corresponded)
+            reading.surfaces[wanted] = replace(surface, head=head or shape.head, label=delineation.label)
     return reading
 
 

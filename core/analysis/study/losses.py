@@ -47,10 +47,10 @@ def summed(losses: Iterable[Loss]) -> list[Loss]:
     return [Loss(group, *counts.tolist()) for group, counts in sums.items()]
 
 
-def losses_check(losses: list[Loss], things: str) -> Check:
+def losses_check(losses: list[Loss]) -> Check:
     maps = ", ".join(f"{loss.group} {loss.maps} of {loss.subjects}" for loss in losses)
     volumes = ", ".join(f"{loss.group} {loss.volumes}" for loss in losses)
-    reason = f"{things} lost to the maps: {maps}. Lost to the volumes: {volumes}."
+    reason = f"Surfaces lost to the maps: {maps}. Lost to the volumes: {volumes}."
     return Check("losses", sum(loss.maps for loss in losses), (0, None), reason)
 
 

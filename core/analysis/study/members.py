@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -69,6 +69,8 @@ class Members(Result):
     sources: tuple[Source, ...]
     subject_sources: tuple[tuple[Source, ...], ...] | None
     head_sizes: np.ndarray | None
+    # The subjects whose labels were edited after they had been read.
+    edited: tuple[str, ...] = field(default=(), kw_only=True)
 
     @cached_property
     def name(self) -> StructureName:
@@ -91,7 +93,7 @@ class Members(Result):
 
     @property
     def as_members(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(Members)}
+        return {member.name: getattr(self, member.name) for member in fields(Members)}
 
     def without(self, excluded: Sequence[str]) -> Members:
         members = replace(Members(**self.as_members), left_out=self.left_out | dict.fromkeys(excluded, EXCLUDED))

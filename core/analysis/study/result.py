@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Generic, TypeVar, cast
 import numpy as np
 
 from homolog.core.analysis.study.discrimination import Discrimination
-from homolog.core.analysis.study.losses import Loss, losses_check, summed
+from homolog.core.analysis.study.losses import Loss, summed
 from homolog.core.analysis.study.records import CLUSTER_COLUMNS, Record, aligned, structure_record, subject_records
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.significant import SignificantCluster
-from homolog.core.analysis.study.structure import Inclusion, StructureCohort
+from homolog.core.analysis.study.structure import GOOD_STUDY, Inclusion, StructureCohort, inclusion_checks
 from homolog.core.anatomy.structure_names import structures_named
 from homolog.core.base.caching import cached_property
 from homolog.core.base.errors import InputError, Question, listed
@@ -31,9 +31,8 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyvista as pv
 
-GOOD_STUDY = "Every subject of the table is included, and all fit their templates well."
-# What a study of several structures says once for all of them.
-OF_SUBJECTS = ("doubtful_subjects", "unreliable_subjects", "left_out", "losses")
+# What a study says once for all its structures.
+OF_SUBJECTS = ("doubtful_subjects", "unreliable_subjects", "out_of_maps", "left_out", "losses")
 Value = TypeVar("Value")
 
 
@@ -220,51 +219,36 @@ class Cohort(Result):
     def study_checks(self) -> tuple[Check, ...]:
         """What is wrong with the study, who is left out, and who is included but should be looked at."""
         missing = " ".join(f"{title} is left out, as {why}." for title, why in self.structures_left_out.items())
-        checks = (*self._design_checks(), *self._subject_checks()) if self.several else self.single.study_checks
-        return *checks, Check("structures_left_out", len(self.structures_left_out), (0, None), missing)
+        left_out = Check("structures_left_out", len(self.structures_left_out), (0, None), missing)
+        return *self._design_checks(), self._unreliable_check(), *inclusion_checks(self.structures), left_out
 
     @cached_property
     def verdict(self) -> Verdict:
         return Verdict.of(self.study_checks, GOOD_STUDY, most_reasons=8)
 
     def _design_checks(self) -> list[Check]:
-        """The structures' failed checks, each once. One structure that fails does not spoil the others."""
-        worst: dict[str, Check] = {}
-        of_one: list[Check] = []
+        """Of each check that the structures share, the worst."""
+        worst: dict[object, Check] = {}
         for structure in self.structures:
-            for check in (check for check in structure.study_checks if check.level != "good"):
+            for check in structure.study_checks:
                 if check.code == "untested":
-                    of_one.append(replace(check, reason=f"{structure.name.title}. {check.reason}"))
-                elif check.code == "unreliable_subjects" and check.level == "unreliable":
-                    reason = f"{structure.name.title}: too many of its matches are unreliable to give a finding."
-                    of_one.append(Check("unreliable_structure", 1, (0, None), reason))
+                    worst[structure.name] = replace(check, reason=f"{structure.name.title}. {check.reason}")
                 elif check.code not in OF_SUBJECTS:
-                    rivals = worst.get(check.code, check), check
-                    worst[check.code] = max(rivals, key=lambda rival: LEVELS.index(rival.level))
-        return [*worst.values(), *of_one]
+                    kind = check.code, check.limits
+                    worst[kind] = max(worst.get(kind, check), check, key=lambda rival: LEVELS.index(rival.level))
+        return list(worst.values())
 
-    def _subject_checks(self) -> list[Check]:
-        absent = []
-        doubtful = []
-        unmapped = []
-        for name, row in self.inclusions.items():
-            if reasons := [inclusion.reason for inclusion in row if inclusion.state not in LEVELS]:
-                more = f", and {len(reasons) - 1} more" if 1 < len(reasons) < len(row) else ""
-                absent.append(f"{name} ({reasons[0]}{more})")
-            for structure, inclusion in zip(self.structures, row, strict=True):
-                if name in structure.out_of_maps:
-                    unmapped.append(f"{name} ({structure.name.text})")
-                elif inclusion.state in LEVELS[1:]:
-                    doubtful.append(f"{name} ({structure.name.text})")
-        count = sum(len(structure.ids) for structure in self.structures)
-        to_check = f"Included, but to be checked: {len(doubtful)} of {count} surfaces: {listed(doubtful, 3)}."
-        unreliable = f"Unreliable, and left out of the maps: {listed(unmapped, 3)}."
-        return [
-            Check("left_out", len(absent), (0, None), f"Left out: {listed(absent, 5)}."),
-            Check("out_of_maps", len(unmapped), (0, None), unreliable),
-            losses_check(self.losses, "Surfaces"),
-            Check("doubtful_subjects", len(doubtful), (0, None), to_check),
+    def _unreliable_check(self) -> Check:
+        """One structure that fails does not spoil the others, so the study is unreliable only if all do."""
+        spoilt = [
+            structure.name.text
+            for structure in self.structures
+            if any(
+                check.code == "unreliable_subjects" and check.level == "unreliable" for check in structure.study_checks
+            )
         ]
+        reason = f"Too many matches of the {listed(spoilt)} are unreliable to give a finding."
+        return Check("unreliable_structure", len(spoilt), (0, len(self.structures) - 1), reason)
 
 
 # Its name in Homolog 0.2, where a study of several structures was of another type.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import has_column, read_subjects, subject_files, subject_sheet
 from homolog.core.analysis.study.templates import Templates
 from homolog.core.analysis.study.variables import HEAD_SIZE, SIDE, wants
+from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError, listed, refuse
 from homolog.core.base.progress import Progress
 from homolog.core.base.sources import Source, sources_of
@@ -34,9 +36,10 @@ def run_study(
     cache: Path | None = None,
     scheduler: str | None = None,
     templates: Templates | None = None,
+    opened: Sequence[Visit] = (),
 ) -> Cohort:
-    """`table` is a path or a data frame."""
-    subjects = read_subjects(table, study)
+    """`table` is a path or a data frame. Subjects that are among the `opened` visits have those visits' edits."""
+    subjects = replace(read_subjects(table, study), opened=opened)
     study = replace(study, exclude=subjects.excluded)
     matching = Matching(study, Cache(cache or cache_folder()), scheduler, templates)
     with one_blas_thread():

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from homolog.core.analysis.study.losses import MOST_UNRELIABLE, Loss, losses_check
+from homolog.core.analysis.study.losses import MOST_UNRELIABLE, Loss, losses_check, summed
 from homolog.core.analysis.study.members import EXCLUDED, Members
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.significant import SignificantCluster, significant_clusters
@@ -31,7 +32,8 @@ if TYPE_CHECKING:
 
 # How many robust standard deviations from the rest, on a log scale, make a subject an outlier.
 OUTLIER = 3.5
-GOOD_COHORT = "Every subject of the table is included, and all fit the template well."
+MOST_NAMED = 6
+GOOD_STUDY = "Every subject of the table is included, and every match is good."
 GOOD_SUBJECT = "It fits the template closely."
 
 
@@ -165,7 +167,7 @@ class StructureCohort(Members):
     @cached_property
     def verdict(self) -> Verdict:
         """What is wrong with the study, who is included but should be looked at, and who was left out."""
-        return Verdict.of(self.study_checks, GOOD_COHORT, most_reasons=len(self.study_checks))
+        return Verdict.of(self.study_checks, GOOD_STUDY, most_reasons=len(self.study_checks))
 
     @property
     def contrasts(self) -> list[str]:
@@ -285,22 +287,39 @@ def with_summary_checks(cohort: StructureCohort) -> StructureCohort:
         for earlier, name, far in zip(cohort.checks, cohort.ids, unusual, strict=True)
     )
     cohort = replace(cohort, checks=checks)
-    doubtful = [row for row in cohort.worst_first() if cohort.verdicts[row].level != "good" and cohort.in_maps[row]]
-    unreliable = float(np.mean(~cohort.reliable_matches))
-    names = listed([cohort.ids[row] for row in doubtful])
-    to_check = f"Included, but to be checked: {len(doubtful)} of {len(cohort.ids)} ({names})."
-    to_check += "".join(f" {cohort.verdicts[row].reason}" for row in doubtful[:1])
-    unreliable_reason = to_check
-    if cohort.out_of_maps:
-        first = cohort.verdicts[cohort.ids.index(cohort.out_of_maps[0])]
-        unreliable_reason = f"Unreliable, and left out of the maps: {listed(list(cohort.out_of_maps))}. {first.reason}"
-    # They stay in by default only if too few would be left without them.
+    # Unreliable matches stay in by default only if too few would be left without them.
     spoilt = cohort.study.drop_unreliable and cohort.sheet is not None and not cohort.out_of_maps
-    left_out = " ".join(f"Left out: {name} ({why})." for name, why in cohort.left_out.items())
-    summary = (
-        Check("doubtful_subjects", len(doubtful), (0, None), to_check),
-        Check("unreliable_subjects", unreliable, (0, 0 if spoilt else MOST_UNRELIABLE), unreliable_reason),
-        Check("left_out", len(cohort.left_out), (0, None), left_out),
-        losses_check(cohort.losses, "Subjects"),
-    )
-    return replace(cohort, study_checks=cohort.study_checks + summary)
+    most = 0 if spoilt else MOST_UNRELIABLE
+    share = float(np.mean(~cohort.reliable_matches))
+    unreliable = Check("unreliable_subjects", share, (most, most), "Too many of its matches are unreliable.")
+    return replace(cohort, study_checks=(*cohort.study_checks, unreliable, *inclusion_checks([cohort])))
+
+
+def inclusion_checks(structures: Sequence[StructureCohort]) -> list[Check]:
+    """Who is left out of these structures or of their maps, and who is included but should be looked at."""
+    obstacles: dict[str, list[str]] = {}
+    doubtful: dict[str, Verdict] = {}
+    unmapped: dict[str, Verdict] = {}
+    for structure in structures:
+        for name, why in structure.left_out.items():
+            obstacles.setdefault(name, []).append(why)
+        for row in structure.worst_first():
+            surface = f"{structure.ids[row]} ({structure.name.text})" if len(structures) > 1 else structure.ids[row]
+            if structure.verdicts[row].level != "good":
+                (doubtful if structure.in_maps[row] else unmapped)[surface] = structure.verdicts[row]
+    absent = [
+        f"{name} ({why}, and {len(more)} more)" if set(more) - {why} else f"{name} ({why})"
+        for name, (why, *more) in obstacles.items()
+    ]
+
+    def check(code: str, words: str, verdicts: dict[str, Verdict]) -> Check:
+        first_reason = "".join(f" {verdict.reason}" for verdict in islice(verdicts.values(), 1))
+        return Check(code, len(verdicts), (0, None), f"{words}: {listed(list(verdicts), MOST_NAMED)}.{first_reason}")
+
+    count = sum(len(structure.ids) for structure in structures)
+    return [
+        check("out_of_maps", "Unreliable, and left out of the maps", unmapped),
+        check("doubtful_subjects", f"Included, but to be checked ({len(doubtful)} of {count} surfaces)", doubtful),
+        Check("left_out", len(absent), (0, None), f"Left out: {listed(absent)}."),
+        losses_check(summed(loss for structure in structures for loss in structure.losses)),
+    ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from homolog.core.analysis.study.kept_columns import only_variables
 from homolog.core.analysis.study.keys import excluded_ids, keyed, person_heading, row_headings
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.variables import HEAD_SIZE, MEASURED_HEAD, read_variables, wants
+from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError, listed, refuse
 from homolog.core.base.options import options_of
 from homolog.core.io.listings import FILE_HEADINGS, filled_in, listed_files, twin_spellings
@@ -36,6 +38,8 @@ class SubjectTable:
     options: list[dict[str, Any]]
     # The ids of the table's other rows.
     excluded: tuple[str, ...] = ()
+    # The visits that a workbook has of its subjects, whose labels may have been edited.
+    opened: Sequence[Visit] = ()
 
     @property
     def path(self) -> Path:
