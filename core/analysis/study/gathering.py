@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from homolog.core.analysis.study import checks, repeats, template_matches
-from homolog.core.analysis.study.cache import Cache
 from homolog.core.analysis.study.loading import (
     Reading,
     SubjectSurface,
@@ -34,6 +33,7 @@ from homolog.core.base.errors import InputError
 from homolog.core.base.progress import Progress
 from homolog.core.base.sources import Source, sources_of
 from homolog.core.geometry.surface import dots
+from homolog.core.io.cache import Cache
 from homolog.core.io.sheets import Sheet
 from homolog.core.registration.maps import SubjectMatch
 from homolog.core.stats import kendall

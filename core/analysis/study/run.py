@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from homolog.core.analysis.study.answers import answered
-from homolog.core.analysis.study.cache import Cache
 from homolog.core.analysis.study.gathering import Matching
 from homolog.core.analysis.study.keys import excluded_ids, keyed
 from homolog.core.analysis.study.result import Cohort
@@ -22,6 +21,7 @@ from homolog.core.base.progress import Progress
 from homolog.core.base.sources import Source, sources_of
 from homolog.core.base.threads import one_blas_thread
 from homolog.core.io.atomic import cache_folder
+from homolog.core.io.cache import Cache
 from homolog.core.io.sheets import heading_key
 
 # The share of a run that reading and matching take.

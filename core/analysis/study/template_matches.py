@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from homolog.core.analysis.study.cache import Arrays, Cache, code_digest
+from homolog.core.analysis.study.cache import code_digest
 from homolog.core.analysis.study.dask_cluster import on_cluster
 from homolog.core.base.errors import Cancelled
 from homolog.core.base.progress import Progress
@@ -17,6 +17,7 @@ from homolog.core.base.results import Result
 from homolog.core.geometry.simplify import decimated
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import MIRROR
+from homolog.core.io.cache import Arrays, Cache
 from homolog.core.registration.maps import FitQuality, SubjectMatch
 from homolog.core.registration.onto_template import template_on_subject
 from homolog.core.registration.prepared import Prepared
