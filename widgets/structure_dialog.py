@@ -11,7 +11,7 @@ from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError
 from homolog.core.io.label_tables import SCHEMES
 from homolog.core.io.load import with_scheme
-from homolog.core.report.wording import Exact, Grid
+from homolog.core.report.wording import Grid, Worded
 from homolog.widgets.dialogs import Dialog, ask
 from homolog.widgets.parts import Choice, label, row
 from homolog.widgets.table import GridTable
@@ -104,7 +104,9 @@ class StructureDialog(Dialog):
         self.scheme.display(scheme)
         columns = slice(0 if len(self._visit.labelling.layers) > 1 else 1, None)
         rows = [
-            [str(structure.layer), str(structure.label), structure.name, Exact(structure.millilitres, 2)][columns]
+            [str(structure.layer), str(structure.label), structure.name, Worded.rounded(structure.millilitres, 2)][
+                columns
+            ]
             for structure in self._structures
         ]
         self.table.fill(Grid(["layer", "label", "name", "volume (ml)"][columns], rows))  # type: ignore[arg-type]

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -15,11 +13,6 @@ from homolog.app.cli.flags import Reading, Studying
 from homolog.app.cli.options import Flag, Names
 from homolog.core.analysis.study.settings import Study
 from homolog.core.base.errors import InputError
-
-if TYPE_CHECKING:
-    from homolog.core.analysis.study.result import Cohort
-    from homolog.core.base.progress import Progress
-    from homolog.core.base.sources import Source
 
 FIGURES = (".png", ".pdf", ".svg")
 KeepSize = Annotated[bool, Parameter(negative="--size-free")]
@@ -56,10 +49,13 @@ def cohort(
         The address of a Dask scheduler to match on.
     """
     from homolog.app.study_log import study_log
+    from homolog.core.analysis.study.run import ask, run_study
+    from homolog.core.analysis.study.subjects import read_subjects
+    from homolog.core.anatomy.structure_names import structures_named
     from homolog.core.io.atomic import check_targets, write_file
     from homolog.core.io.export_folder import check_export
     from homolog.core.project import file
-    from homolog.core.report.cohort_export import export_cohort
+    from homolog.core.report.cohort_export import cohort_files, export_cohort
     from homolog.core.report.study_wording import finding_lines
     from homolog.core.report.wording import quality_line
 
@@ -69,15 +65,28 @@ def cohort(
     is_saved = table.suffix.lower() == ".homolog"
     if is_saved and template:
         raise InputError("--template", "a saved study has been matched already", "Run it again from its table")
-    plan = _asking(table, given) if is_saved else _running(table, given, cache, scheduler, template)
-    inputs = [table, *plan.inputs]
-    check_targets(filter(None, [save, figure]), overwrite=overwrite, inputs=inputs, sources=plan.sources)
+    inputs = [table]
+    if is_saved:
+        earlier = file.open_study(table)
+        study = earlier.study.asking(given)
+        ids, sources = list(earlier.ids), earlier.sources
+        work = partial(ask, earlier, study)
+    else:
+        study = Study(**given)
+        subjects = read_subjects(table, study)
+        ids, sources = subjects.ids, ()
+        inputs += [*subjects.files, *filter(None, [template])]
+        templates = file.open_templates(template) if template else None
+        work = partial(run_study, table, study, cache=cache, scheduler=scheduler, templates=templates)
+    targets = list(filter(None, [save, figure]))
+    check_targets(targets, overwrite=overwrite, inputs=inputs, sources=sources)
     if export:
-        beside = filter(None, [save, figure])
-        check_export(export, plan.exported, overwrite=overwrite, inputs=inputs, sources=plan.sources, beside=beside)
+        # As far as they are known before any file is read.
+        names = cohort_files(dict.fromkeys(structures_named(study.structures) if study.structures else [None], ids))
+        check_export(export, names, overwrite=overwrite, inputs=inputs, sources=sources, beside=targets)
     with progress_bar() as progress:
         with study_log():
-            result = plan.work(progress)
+            result = work(progress)
         # Before anything is printed, which a terminal that has gone away would refuse.
         if save:
             file.save(result, save, overwrite=overwrite)
@@ -105,47 +114,6 @@ def _with_lists_read(given: dict[str, Any]) -> dict[str, Any]:
             exclude.append(entry)
     emptied = [name for name in ("covariates", "categorical", "consequence") if given.get(name) == ["none"]]
     return given | dict.fromkeys(emptied, ()) | {"exclude": exclude}
-
-
-@dataclass(frozen=True)
-class _Plan:
-    """The `work` of a study, with the files that it reads and exports, so that they can be checked first."""
-
-    work: Callable[[Progress], Cohort]
-    exported: list[str]
-    inputs: list[Path]
-    sources: tuple[Source, ...] = ()
-
-
-def _exported(study: Study, ids: Sequence[str]) -> list[str]:
-    """As far as they are known before any file is read."""
-    from homolog.core.anatomy.structure_names import structures_named
-    from homolog.core.report.cohort_export import cohort_files
-
-    return cohort_files(dict.fromkeys(structures_named(study.structures) if study.structures else [None], ids))
-
-
-def _running(
-    table: Path, given: dict[str, Any], cache: Path | None, scheduler: str | None, template: Path | None
-) -> _Plan:
-    from homolog.core.analysis.study.run import run_study
-    from homolog.core.analysis.study.subjects import read_subjects
-    from homolog.core.project.file import open_templates
-
-    study = Study(**given)
-    subjects = read_subjects(table, study)
-    templates = open_templates(template) if template else None
-    work = partial(run_study, table, study, cache=cache, scheduler=scheduler, templates=templates)
-    return _Plan(work, _exported(study, subjects.ids), [*subjects.files, *filter(None, [template])])
-
-
-def _asking(project: Path, given: dict[str, Any]) -> _Plan:
-    from homolog.core.analysis.study.run import ask
-    from homolog.core.project.file import open_study
-
-    result = open_study(project)
-    study = result.study.asking(given)
-    return _Plan(partial(ask, result, study), _exported(study, result.ids), [], result.sources)
 
 
 def score(
@@ -180,13 +148,12 @@ def score(
         A VTP file for the map of where the subject is unusual.
     """
     from homolog.core.analysis.study.normative import read_new_subject, score_subject, structure_of
-    from homolog.core.analysis.study.result import Cohort
     from homolog.core.io.atomic import check_targets, write_file
-    from homolog.core.project.file import saved
+    from homolog.core.project.file import open_study
     from homolog.core.report.cohort_export import score_vtp
     from homolog.core.report.structure_wording import score_line
 
-    norms = saved(cohort, Cohort)
+    norms = open_study(cohort)
     check_targets(filter(None, [out]), overwrite=overwrite, inputs=[cohort, file], sources=norms.sources)
     options = norms.study.common_reading | (reading or Reading()).by_file([file])[0]
     shape = read_new_subject(norms, file, structure, options)

@@ -147,10 +147,9 @@ def resume(project: Path, /, *, more: int = 0, output: Output | None = None) -> 
         This many more samples from each chain.
     """
     from homolog.core.analysis.matching import run
-    from homolog.core.analysis.matching.result import Match
-    from homolog.core.project.file import saved
+    from homolog.core.project.file import open_match
 
-    result = run.with_more_samples(saved(project, Match), more)
+    result = run.with_more_samples(open_match(project), more)
     output = output or Output()
     output.check(result.views, [])
     with progress_bar() as progress:

@@ -43,15 +43,14 @@ def segment(
         A VTP file for the surface, in correspondence with the cohort, and its map of doubt.
     """
     from homolog.core.analysis import segmenting
-    from homolog.core.analysis.study.result import Cohort
     from homolog.core.io.atomic import check_ending
-    from homolog.core.project.file import saved
+    from homolog.core.project.file import open_study
     from homolog.core.report.segmentation_export import export_segmentation
 
     check_ending(out, ".nii.gz", ".nii")
     if surface:
         check_ending(surface, ".vtp")
-    cohort = saved(prior, Cohort)
+    cohort = open_study(prior)
     check_targets(filter(None, [out, surface]), overwrite=overwrite, inputs=[file], sources=cohort.sources)
     with progress_bar() as progress:
         found = segmenting.segment(

@@ -9,6 +9,7 @@ from __future__ import annotations
 from itertools import islice, product
 
 import numpy as np
+import scipy
 
 AXES = 20
 MOST_ROWS = 400
@@ -45,13 +46,11 @@ def aligned_scores(views: list[np.ndarray]) -> np.ndarray:
 
 def _best_rotation(fixed: np.ndarray, moving: np.ndarray, restarts: int, rng: np.random.Generator) -> np.ndarray:
     """Restarts flip the leading axes, and then turn them at random, since axes of like variance mix."""
-    # Slow to import, and only the published models come here.
-    from scipy.optimize import linear_sum_assignment
 
     def cost(rotation: np.ndarray) -> float:
         turned = moving @ rotation
         costs = (fixed**2).sum(1)[:, None] + (turned**2).sum(1) - 2 * fixed @ turned.T
-        return float(costs[linear_sum_assignment(costs)].sum())
+        return float(costs[scipy.optimize.linear_sum_assignment(costs)].sum())
 
     size = min(GROWING_AXES[0], fixed.shape[1])
     starts = [np.diag(signs) for signs in islice(product((1.0, -1.0), repeat=size), restarts)]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from homolog.core.geometry.repair import components
 from homolog.core.geometry.surface import Surface, dots, lengths
 
 # Rims this close, as a share of the root of the area, are the lips of one crack.
@@ -52,5 +52,4 @@ def _holes(surface: Surface, starts: np.ndarray, ends: np.ndarray) -> np.ndarray
     rows, ranks = np.nonzero(gaps < CRACK_WIDTH * surface.size)
     first = np.r_[numbers[: len(starts)], rows]
     second = np.r_[numbers[len(starts) :], neighbours[rows, ranks]]
-    graph = sparse.coo_array((np.ones(len(first)), (first, second)), (len(rim), len(rim)))
-    return connected_components(graph, False)[1][numbers[: len(starts)]]
+    return components(first, second, len(rim))[numbers[: len(starts)]]

@@ -70,13 +70,14 @@ def coincident(points: np.ndarray) -> np.ndarray:
     distinct, first, members = np.unique(points, axis=0, return_index=True, return_inverse=True)
     reach = COINCIDENT * np.ptp(np.quantile(points, [0.05, 0.95], axis=0), axis=0).max()
     pairs = KDTree(distinct).query_pairs(reach, output_type="ndarray")
-    groups = _components(pairs[:, 0], pairs[:, 1], len(distinct))
+    groups = components(pairs[:, 0], pairs[:, 1], len(distinct))
     lowest = np.full(groups.max() + 1, len(points))
     np.minimum.at(lowest, groups, first)
     return lowest[groups[members]]
 
 
-def _components(starts: np.ndarray, ends: np.ndarray, count: int) -> np.ndarray:
+def components(starts: np.ndarray, ends: np.ndarray, count: int) -> np.ndarray:
+    """For each of `count` nodes, the number of the piece that these links join it to."""
     return connected_components(sparse.coo_array((np.ones(len(starts)), (starts, ends)), (count, count)), False)[1]
 
 
@@ -97,7 +98,7 @@ def repair_mesh(stored: Surface) -> Repaired | None:
     if len(faces) < len(stored.faces):
         notes.append(f"Left out {counted(len(stored.faces) - len(faces), 'empty or repeated triangle')}.")
 
-    pieces = _components(faces.ravel(), np.roll(faces, 1, axis=1).ravel(), count)[faces[:, 0]]
+    pieces = components(faces.ravel(), np.roll(faces, 1, axis=1).ravel(), count)[faces[:, 0]]
     pieces = np.unique(pieces, return_inverse=True)[1]
     areas = np.bincount(pieces, Surface(stored.vertices, faces).face_areas)
     if (specks := _negligible(areas, areas.sum())).any():
@@ -145,7 +146,7 @@ def _wrongly_wound(surface: Surface) -> np.ndarray:
     clash = starts[edges] == starts[twins]
     here = edges // 3
     there = twins // 3
-    sides = _components(np.r_[here, here + count], np.r_[there + count * clash, there + count * ~clash], 2 * count)
+    sides = components(np.r_[here, here + count], np.r_[there + count * clash, there + count * ~clash], 2 * count)
     front = sides[:count]
     back = sides[count:]
     flipped = front > back

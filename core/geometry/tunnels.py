@@ -41,17 +41,15 @@ def tunnel_walls(surface: Surface) -> np.ndarray:
     count, patches = connected_components(edges, False)
     faces = surface.faces[hidden[surface.faces].all(1)]
     euler = np.bincount(patches, 1 - np.diff(edges.indptr)) + np.bincount(patches[faces[:, 0]], minlength=count)
-    rims = _rim_lengths(surface, faces, patches)
+    rims = _rim_lengths(Surface(surface.vertices, faces), patches)
     areas = np.bincount(patches, surface.vertex_areas)
     rings = ((euler <= 0) & (rims**2 < LONGEST_RIM * areas))[patches]
     return rings if surface.vertex_areas @ rings < MOST_WALL * surface.area else walls
 
 
-def _rim_lengths(surface: Surface, faces: np.ndarray, patches: np.ndarray) -> np.ndarray:
-    """For each patch, the length of the edges that only one of these triangles has."""
-    edges = np.sort(np.c_[faces.ravel(), np.roll(faces, -1, axis=1).ravel()], axis=1)
-    distinct, uses = np.unique(edges, axis=0, return_counts=True)
-    starts, ends = distinct[uses == 1].T
+def _rim_lengths(surface: Surface, patches: np.ndarray) -> np.ndarray:
+    """For each patch, the length of the edges that only one triangle has."""
+    starts, ends = sparse.triu(surface.edge_use == 1).nonzero()
     return np.bincount(patches[starts], lengths(surface.vertices[starts] - surface.vertices[ends]), patches.max() + 1)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -24,7 +23,6 @@ from homolog.core.project.schema import FILE
 from homolog.core.project.store import OpenFile, tree_bytes
 from homolog.core.project.workbook import Workbook
 
-Saved = TypeVar("Saved", Match, Cohort)
 FORMAT_VERSION = 3
 LIBRARIES = ("numpy", "scipy", "numba")
 
@@ -108,10 +106,8 @@ def saved_result(path: Path) -> Match | Cohort | Patient:
     return result
 
 
-def saved(path: Path, kind: type[Saved]) -> Saved:
+def open_match(path: Path) -> Match:
     workbook = open_workbook(path)
-    for result in (workbook.matches[workbook.shown].result, workbook.study.cohort):
-        if isinstance(result, kind):
-            return result
-    held = type(saved_result(path)).__name__.lower()
-    raise InputError(path, f"it holds a {held}", f"Give a saved {kind.__name__.lower()}")
+    if (result := workbook.matches[workbook.shown].result) is None:
+        raise InputError(path, f"it holds a {type(saved_result(path)).__name__.lower()}", "Give a saved match")
+    return result

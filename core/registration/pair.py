@@ -86,21 +86,17 @@ class Pair:
     known_turn: Similarity | None = None
     effort: Effort = FULL
 
+    def ends(self, *, reverse: bool) -> tuple[Prepared, Prepared, LandmarkPairs | None]:
+        """The source of a warp, its target and their landmarks."""
+        if reverse:
+            return self.fixed, self.moving, self.landmarks and self.landmarks.reversed()
+        return self.moving, self.fixed, self.landmarks
+
     def fit(self, candidate: PoseFit, *, reverse: bool = False) -> WarpFit:
         self.progress.check()
-        if reverse:
-            landmarks = self.landmarks and self.landmarks.reversed()
-            return fit_warp(
-                self.fixed,
-                self.moving,
-                candidate.backward.pose,
-                self.effort,
-                partial=candidate.partial,
-                landmarks=landmarks,
-            )
-        return fit_warp(
-            self.moving, self.fixed, candidate.pose, self.effort, partial=candidate.partial, landmarks=self.landmarks
-        )
+        source, target, landmarks = self.ends(reverse=reverse)
+        pose = candidate.backward.pose if reverse else candidate.pose
+        return fit_warp(source, target, pose, self.effort, partial=candidate.partial, landmarks=landmarks)
 
     def options(self) -> PoseHypotheses:
         search = PoseSearch(self.moving, self.fixed, self.landmarks, self.in_scanner, self.progress)
@@ -185,22 +181,15 @@ class Pair:
     def directions(self, options: PoseHypotheses, index: int, others: list[ScoredPose]) -> list[Direction]:
         """The full warps of one of the smooth options, forward and in reverse, with `others` as the other poses."""
         candidate = options.smooth[index].candidate
-        known = self.known_turn is not None
 
         def warp(reverse: bool) -> Direction:
             fit = (None if reverse else options.fits.get(candidate)) or self.fit(candidate, reverse=reverse)
-            if reverse:
-                hypotheses = [(option.probability, option.candidate.backward) for option in others]
-                return Direction(
-                    self.fixed,
-                    self.moving,
-                    fit,
-                    hypotheses,
-                    self.landmarks and self.landmarks.reversed(),
-                    turn_known=known,
-                )
-            hypotheses = [(option.probability, option.candidate.forward) for option in others]
-            return Direction(self.moving, self.fixed, fit, hypotheses, self.landmarks, turn_known=known)
+            source, target, landmarks = self.ends(reverse=reverse)
+            hypotheses = [
+                (other.probability, other.candidate.backward if reverse else other.candidate.forward)
+                for other in others
+            ]
+            return Direction(source, target, fit, hypotheses, landmarks, turn_known=self.known_turn is not None)
 
         return self.progress.map(warp, [False, True])
 

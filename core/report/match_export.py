@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from homolog.core.analysis.matching.inputs import with_distinct_names
@@ -63,12 +64,11 @@ def planned_files(views: Sequence[Shape | Table], formats: Iterable[str]) -> dic
     files: dict[str, Maker] = {}
     for index, view in enumerate(with_distinct_names(views)):
         if "csv" in formats:
-            files[f"{file_name(view.name)}_matches.csv"] = _of_view(tables.matches_csv, index)
+            files[f"{file_name(view.name)}_matches.csv"] = partial(tables.matches_csv, index=index)
         for name in formats:
             if isinstance(view, Shape) and name in SHAPE_FILES and (name != "labels" or view.mask is not None):
-                files |= {
-                    file_name(view.name) + ending: _of_shape(make, index) for ending, make in SHAPE_FILES[name].items()
-                }
+                for ending, make in SHAPE_FILES[name].items():
+                    files[file_name(view.name) + ending] = partial(_of_shape, make, index)
     if "csv" in formats:
         files["regions.csv"] = lambda result: tables.grid_csv(region_grid(result))
         if on_surfaces:
@@ -79,12 +79,8 @@ def planned_files(views: Sequence[Shape | Table], formats: Iterable[str]) -> dic
     return files
 
 
-def _of_view(make: Callable[[Match, int], bytes], index: int) -> Maker:
-    return lambda result: make(result, index)
-
-
-def _of_shape(make: Callable[[ShapeFiles], bytes], index: int) -> Maker:
-    return lambda result: make(ShapeFiles(result, index))
+def _of_shape(make: Callable[[ShapeFiles], bytes], index: int, result: Match) -> bytes:
+    return make(ShapeFiles(result, index))
 
 
 def _views_png(result: Match) -> bytes:

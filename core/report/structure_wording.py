@@ -45,7 +45,7 @@ def p_text(p: float) -> str:
 
 def p_cell(p: float) -> Worded:
     """With enough places that one just under the level does not read as on it."""
-    return Worded(p, f"{p:.{2 if p >= 0.1 else 3 if p >= 0.06 else 5 if p < 1e-4 else 4}f}")
+    return Worded.rounded(p, 2 if p >= 0.1 else 3 if p >= 0.06 else 5 if p < 1e-4 else 4)
 
 
 def percent_text(volume: VolumeEffect, row: int, *, brief: bool = False) -> str:
@@ -66,7 +66,7 @@ def _peak_effect(cluster: SignificantCluster) -> str:
 
 
 def _area(cluster: SignificantCluster) -> Worded:
-    return Worded(cluster.area_mm2, f"{cluster.area_mm2:.{0 if cluster.area_mm2 >= 1 else 1}f}")
+    return Worded.rounded(cluster.area_mm2, 0 if cluster.area_mm2 >= 1 else 1)
 
 
 def cluster_text(cohort: StructureCohort, cluster: SignificantCluster) -> str:

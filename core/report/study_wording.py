@@ -13,7 +13,7 @@ from homolog.core.base.errors import Question
 from homolog.core.geometry.repair import counted
 from homolog.core.report import structure_wording
 from homolog.core.report.structure_wording import head_count, p_cell, p_text
-from homolog.core.report.wording import Cell, Exact, Grid, Worded
+from homolog.core.report.wording import Cell, Grid, Worded
 from homolog.core.stats.effects import LEVEL
 
 MOST_CLUSTERS = 2
@@ -124,7 +124,7 @@ def structure_grid(cohort: Cohort, *, intervals: bool = True) -> Grid:
     if not cohort.tested:
         for structure in cohort.structures:
             median = float(np.median(structure.volumes[structure.in_volumes]))
-            rows.append([structure.name.title, len(structure.ids), Exact(median, 2)])
+            rows.append([structure.name.title, len(structure.ids), Worded.rounded(median, 2)])
         return Grid(["structure", "subjects", "median (ml)"], rows)
     for structure in listed(cohort):
         cells: list[Cell] = [np.nan] * 3

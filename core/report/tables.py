@@ -16,7 +16,7 @@ from homolog.core.analysis.matching.scores import label_scores
 from homolog.core.base.verdict import Check
 from homolog.core.registration.maps import PoseHypothesis
 from homolog.core.report import wording
-from homolog.core.report.wording import Cell, Exact, Grid, Worded
+from homolog.core.report.wording import Cell, Grid, Worded
 
 
 def grid_csv(grid: Grid, encoding: str = "utf-8-sig") -> bytes:
@@ -43,7 +43,7 @@ def records_csv(records: list[dict[str, Any]], headings: Iterable[str] = ()) -> 
 def _cells(cell: Cell) -> list[str]:
     if isinstance(cell, Estimate):
         return _cells(cell.value) + _cells(np.nan if cell.margin is None else cell.margin)
-    if isinstance(cell, Exact | Worded):
+    if isinstance(cell, Worded):
         return _cells(cell.value)
     if isinstance(cell, str):
         # A spreadsheet would run text that starts like a formula.

@@ -27,22 +27,18 @@ RESEARCH_USE = "For research use only. Not a medical device, and not for diagnos
 
 
 @dataclass(frozen=True)
-class Exact:
-    """A number that is shown to a set number of decimals."""
-
-    value: float
-    decimals: int
-
-
-@dataclass(frozen=True)
 class Worded:
     """A number that is shown as this text."""
 
     value: float
     text: str
 
+    @classmethod
+    def rounded(cls, value: float, decimals: int) -> Worded:
+        return cls(value, f"{value:.{decimals}f}")
 
-Cell = str | float | Estimate | Exact | Worded
+
+Cell = str | float | Estimate | Worded
 
 
 @dataclass(frozen=True)
@@ -61,8 +57,6 @@ def cell_text(cell: Cell) -> str:
         return cell
     if isinstance(cell, Worded):
         return cell.text
-    if isinstance(cell, Exact):
-        return f"{cell.value:.{cell.decimals}f}"
     if np.isnan(cell.value if isinstance(cell, Estimate) else cell):
         return "–"
     if isinstance(cell, Estimate):

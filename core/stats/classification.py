@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from homolog.core.base.results import Result
 from homolog.core.stats.resampling import p_value
@@ -79,11 +80,9 @@ def _held_out_scores(gram: np.ndarray, labels: np.ndarray, nuisance: np.ndarray,
 
 
 def _areas_under_curves(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    from scipy.stats import mannwhitneyu
-
     pairs = labels[:, 0].sum() * (~labels[:, 0]).sum()
     cases, controls = (scores.T[chosen.T].reshape(labels.shape[1], -1) for chosen in (labels, ~labels))
-    return mannwhitneyu(cases, controls, axis=1, method="asymptotic").statistic / pairs
+    return scipy.stats.mannwhitneyu(cases, controls, axis=1, method="asymptotic").statistic / pairs
 
 
 def _interval(auc: float, chance_limit: float, cases: np.ndarray) -> tuple[float, float]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from homolog.core.base.results import Result
 
@@ -42,13 +43,10 @@ class VolumeEffect(Result):
 
     def detectable_percent(self, people: int, tests: int) -> float | None:
         """The effect that would be found with POWER among this many `tests`, as Bonferroni corrects them."""
-        # Saving and opening any project imports this module, and should not wait for scipy.stats.
-        from scipy import stats
-
         if self.t is None or not self.t.all():
             return None
         error = np.max(np.log1p(self.percents / 100) / self.t)
-        law = stats.t(max(people - len(self.percents) - 1, 1))
+        law = scipy.stats.t(max(people - len(self.percents) - 1, 1))
         return float(100 * np.expm1(error * (law.isf(LEVEL / 2 / tests / len(self.percents)) + law.ppf(POWER))))
 
 

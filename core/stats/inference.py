@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import scipy
 
 from homolog.core.base.errors import InputError
 from homolog.core.base.progress import Progress
@@ -99,9 +100,6 @@ def find_effects(
 
 
 def _finding(observed: Observed, tests: _Tests, family: Family, resamples: Resamples) -> EffectTest:
-    # Saving and opening any project imports this module, and should not wait for scipy.stats.
-    from scipy.stats import false_discovery_control
-
     design = tests.design
     local = tests.local
     effect = strongest(local.slopes)
@@ -116,7 +114,7 @@ def _finding(observed: Observed, tests: _Tests, family: Family, resamples: Resam
         cohens_d=effect * step / local.spread,
         f=local.f,
         p_corrected=family.p(local),
-        p_fdr=false_discovery_control(local.p),
+        p_fdr=scipy.stats.false_discovery_control(local.p),
         holds=None,
         units=design.unit_count,
         within_person=design.within_person,

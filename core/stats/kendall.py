@@ -40,11 +40,11 @@ def exp(base: np.ndarray, tangents: np.ndarray) -> np.ndarray:
     return np.cos(angles) * base + np.sinc(angles / np.pi) * tangents
 
 
-def frechet_mean(shapes: np.ndarray, start: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+def frechet_mean(shapes: np.ndarray, start: np.ndarray) -> np.ndarray:
     """The shape of least summed squared distance, turned as `start` is."""
     mean = start
     for _ in range(50):
-        step = np.average(log(mean, shapes), axis=0, weights=weights)
+        step = np.average(log(mean, shapes), axis=0)
         mean = exp(mean, step)
         if np.linalg.norm(step) < 1e-9:
             break

@@ -226,7 +226,7 @@ class StudyView(Viewing):
             return cohort_views.mode_picture(cohort, self.whose, family.modes[self.whose], np.array(self.scores))
         if self.kind == "morph":
             return cohort_views.morph_picture(cohort, family.parts, self.morph, self.gain)
-        return cohort_views.map_picture(cohort, self.kind)
+        return cohort.mean_shape, cohort_views.map_colouring([cohort], self.kind)
 
     def saved_state(self) -> dict[str, Any]:
         return super().saved_state() | {"kind": self.kind}

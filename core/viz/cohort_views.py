@@ -48,10 +48,6 @@ def maps(cohort: StructureCohort) -> dict[str, str]:
     return found
 
 
-def map_picture(cohort: StructureCohort, name: str) -> Picture:
-    return cohort.mean_shape, map_colouring([cohort], name)
-
-
 def map_colouring(cohorts: Sequence[StructureCohort], name: str) -> Colouring:
     """Of structures of one study, on one scale. One that was not tested is grey."""
     tested = [cohort for cohort in cohorts if name in cohort.maps]

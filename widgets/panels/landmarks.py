@@ -5,7 +5,7 @@ from __future__ import annotations
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QKeyEvent
 
-from homolog.core.report.wording import Cell, Exact, Grid
+from homolog.core.report.wording import Cell, Grid, Worded
 from homolog.core.view.matching import MatchView
 from homolog.widgets.parts import Follower, button, column, explained, label, row
 from homolog.widgets.table import GridTable
@@ -30,7 +30,7 @@ class LandmarksPanel(Follower):
         marks = [(index, name) for index, shape in enumerate(shapes) for name in shape.landmarks]
         self._listed = sorted(marks, key=lambda mark: (len(mark[1]), mark[1]))
         rows: list[list[Cell]] = [
-            [name, shapes[index].name, *(Exact(value, 1) for value in shapes[index].landmarks[name])]
+            [name, shapes[index].name, *(Worded.rounded(value, 1) for value in shapes[index].landmarks[name])]
             for index, name in self._listed
         ]
         self.table.fill(Grid(["name", "on", "x (mm)", "y (mm)", "z (mm)"], rows))

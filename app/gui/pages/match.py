@@ -21,7 +21,7 @@ from homolog.core.analysis.matching import scores
 from homolog.core.analysis.matching.explore import compare
 from homolog.core.analysis.matching.result import Match
 from homolog.core.io.atomic import write_file
-from homolog.core.project.file import saved
+from homolog.core.project.file import open_match
 from homolog.core.report.match_export import FORMATS, USUAL, export
 from homolog.core.view.matching import MatchView
 from homolog.widgets.dialogs import TickDialog
@@ -216,7 +216,7 @@ class MatchPage(Page):
         """With the kept run, or else with a saved project's."""
 
         def steps(path: Path, result: Match) -> Steps:
-            other = yield partial(saved, path, Match)
+            other = yield partial(open_match, path)
             yield partial(compare, other, result)
             self.view.set(rival=(path.stem, other))
 

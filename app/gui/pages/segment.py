@@ -23,7 +23,7 @@ from homolog.core.io.atomic import file_name
 from homolog.core.io.load import read_volume
 from homolog.core.labelling import extra
 from homolog.core.labelling.evidence import checked, looks_like_map, read_probabilities
-from homolog.core.project.file import saved
+from homolog.core.project.file import open_study
 from homolog.core.project.workbook import SegmentWork, Slot
 from homolog.core.report.segmentation_export import export_segmentation
 from homolog.core.view.segmenting import SegmentView
@@ -168,7 +168,7 @@ class SegmentPage(Page):
             self._change("choose a study", lambda work, _: work.with_prior(cohort, caption))
 
         def from_file(path: Path) -> Steps:
-            choose((yield partial(saved, path, Cohort)), path.name)
+            choose((yield partial(open_study, path)), path.name)
 
         # The study of this very project needs no file.
         if (cohort := self.shell.document.workbook.study.cohort) is not None:

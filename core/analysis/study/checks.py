@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from hashlib import sha256
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from homolog.core.analysis.quality.shapes import fit_checks, sides_check, size_check
 from homolog.core.analysis.study.loading import SubjectSurface
@@ -20,6 +18,7 @@ from homolog.core.anatomy.heads import HeadFit
 from homolog.core.anatomy.names import Side
 from homolog.core.base.errors import listed
 from homolog.core.base.verdict import Check
+from homolog.core.geometry.repair import components
 from homolog.core.geometry.transform import Similarity, kabsch
 from homolog.core.registration.maps import SubjectMatch
 from homolog.core.stats.design import Variables
@@ -120,8 +119,8 @@ def repeats_check(members: Members, variables: Variables) -> Check:
         remedy = f'If "{column.name}" tells whose each scan is, give it as the column of people.'
     pairs = sorted({(min(pair), max(pair)) for pair in pairs if given[pair[0]] != given[pair[1]]})
     people = given.max() + 1
-    links = sparse.coo_array((np.ones(len(pairs)), given[np.array(pairs, int).reshape(-1, 2).T]), (people, people))
-    surplus = 1 - connected_components(links, directed=False)[0] / people
+    starts, ends = given[np.array(pairs, int).reshape(-1, 2).T]
+    surplus = 1 - len(set(components(starts, ends, people))) / people
     names = listed([f"{members.ids[first]} and {members.ids[second]}" for first, second in pairs], most=3)
     reason = f"Some subjects seem to be scans of one person ({names}), and count as independent. {remedy}"
     return Check("repeats", surplus, (0, SPOILING_SHARE if variables.tested else None), reason)

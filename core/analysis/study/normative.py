@@ -12,7 +12,7 @@ from homolog.core.analysis.study import template_matches
 from homolog.core.analysis.study.checks import subject_checks
 from homolog.core.analysis.study.controls import choose_controls
 from homolog.core.analysis.study.loading import SubjectSurface
-from homolog.core.analysis.study.norms import Norms, model_adjustments, values_for
+from homolog.core.analysis.study.norms import Norms, model_adjustments, value_wanted, values_for
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import GOOD_SUBJECT, StructureCohort
 from homolog.core.anatomy.heads import FEWEST_LABELS
@@ -103,9 +103,7 @@ def score_subject(
     required = model_adjustments(scored)
     for column in required:
         if column.name != controls.column and column.name not in values_for(required, values or {}):
-            wanted = f"one of {', '.join(column.levels)}" if column.levels else "a number"
-            cause = f"the cohort is adjusted for it, and it must be {wanted}"
-            raise InputError(f'"{column.name}"', cause, "Give its value with `values`")
+            raise value_wanted(column)
     norms = Norms.of(scored, controls, values or {})
     subject = _on_cohorts_side(scored, shape, mirror)
     match = match_to_cohort(scored, subject)

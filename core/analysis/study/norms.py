@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from homolog.core.analysis.quality.shapes import UNSOUND_LABEL
 from homolog.core.analysis.study.controls import (
     AGE,
     SEX,
@@ -62,7 +61,7 @@ class Norms:
         """`values` are the subject's, by their columns' names or by what they are, such as "sex" for "gender"."""
         columns = adjusted_for(cohort, controls)
         texts = values_for(columns, values)
-        usable = controls.among(cohort) & _is_sound(cohort)
+        usable = controls.among(cohort) & cohort.sound_volumes & cohort.reliable_matches
         for column in columns:
             if column.name in texts:
                 usable &= is_known(column)
@@ -196,17 +195,16 @@ def values_for(columns: Sequence[Variable], values: Values) -> dict[str, str]:
     return found
 
 
-def _is_sound(cohort: StructureCohort) -> np.ndarray:
-    def is_fault(check: Check) -> bool:
-        return check.level == "unreliable" or (check.level != "good" and check.code in UNSOUND_LABEL)
-
-    return np.array([not any(map(is_fault, checks)) for checks in cohort.checks])
-
-
 def _each_person_once(cohort: StructureCohort, rows: np.ndarray) -> np.ndarray:
     """A person's visits are not independent, so one stands for all."""
     people = cohort.variables.people(len(cohort.ids))
     return np.sort(rows[np.unique(people[rows], return_index=True)[1]])
+
+
+def value_wanted(column: Variable) -> InputError:
+    wanted = f"one of {', '.join(column.levels)}" if column.levels else "a number"
+    cause = f"the norms are adjusted for it, and it must be {wanted}"
+    return InputError(f'"{column.name}"', cause, "Give its value with `values`")
 
 
 def _coded(column: Variable, text: str) -> float:
@@ -220,7 +218,5 @@ def _coded(column: Variable, text: str) -> float:
             code for code, (level, given) in enumerate(pairs) if level.startswith(given) or given.startswith(level)
         ]
     if len(fitting) != 1:
-        wanted = f"one of {', '.join(column.levels)}" if column.levels else "a number"
-        cause = f"the norms are adjusted for it, and it must be {wanted}"
-        raise InputError(f'"{column.name}"', cause, "Give its value with `values`")
+        raise value_wanted(column)
     return fitting[0]

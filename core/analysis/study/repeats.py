@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 import numpy as np
+import scipy
 from scipy.spatial.distance import pdist, squareform
 
 from homolog.core.anatomy.heads import Head, HeadFit
@@ -25,11 +26,8 @@ def near_copies(mean: Surface, normal_displacements: np.ndarray) -> Iterator[tup
     detail = unit((centred - mean.smooth(centred, DETAIL_STEPS)).T)
     first, second = np.triu_indices(len(normal_displacements), 1)
     correlations = (detail @ detail.T)[first, second]
-    # The window imports this module as it opens, and should not wait for scipy.stats.
-    from scipy.stats import median_abs_deviation
-
     fisher = np.arctanh(correlations.clip(-0.9999, 0.9999))
-    usual = np.median(fisher) + COPY_DEVIATIONS * median_abs_deviation(fisher, scale="normal")
+    usual = np.median(fisher) + COPY_DEVIATIONS * scipy.stats.median_abs_deviation(fisher, scale="normal")
     alike = (correlations > COPY_CORRELATION) & (fisher > usual)
     return zip(first[alike].tolist(), second[alike].tolist(), strict=True)
 

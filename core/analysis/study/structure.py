@@ -8,6 +8,7 @@ from itertools import compress, islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import scipy
 
 from homolog.core.analysis.study.losses import MOST_UNRELIABLE, Loss, losses_check, summed
 from homolog.core.analysis.study.members import EXCLUDED, Members
@@ -277,11 +278,8 @@ class StructureCohort(Members):
 
 def with_summary_checks(cohort: StructureCohort) -> StructureCohort:
     """With the checks that need the finished cohort: its outliers, and how many subjects are doubtful or left out."""
-    # Saving and opening any project imports this module, and should not wait for scipy.stats.
-    from scipy.stats import median_abs_deviation
-
     logs = np.log(cohort.distances + 1e-9)
-    unusual = (logs - np.median(logs)) / (median_abs_deviation(logs, scale="normal") + 1e-9)
+    unusual = (logs - np.median(logs)) / (scipy.stats.median_abs_deviation(logs, scale="normal") + 1e-9)
     checks = tuple(
         (*earlier, Check("outlier", float(far), (OUTLIER, None), f"{name} lies unusually far from the mean shape."))
         for earlier, name, far in zip(cohort.checks, cohort.ids, unusual, strict=True)
