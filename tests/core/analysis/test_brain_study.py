@@ -199,6 +199,14 @@ def test_the_command_draws_the_figure_with_lateral_and_medial_views(brain_study,
     assert saved.read_bytes() == (tmp_path / "kept").read_bytes()
 
 
+@pytest.mark.parametrize(("spoilt", "level"), [(1, "check"), (2, "unreliable")])
+def test_a_study_is_unreliable_only_if_every_structure_is(brain_study, no_matching, spoilt, level):
+    poor = ((Check("strain", 1, (0, 0), "Poor."),),) * 4
+    structures = [replace(sound, checks=(*poor, *sound.checks[4:])) for sound in brain_study.structures[:spoilt]]
+    found = study_cohort(replace(brain_study, structures=(*structures, *brain_study.structures[spoilt:])))
+    assert found.verdict.level == level and not found.findings
+
+
 def test_each_contrast_has_its_own_rows_and_an_unreliable_study_marks_nothing(brain_study, tmp_path):
     export_cohort(by_site := study_cohort(brain_study, formula="site"), tmp_path)
     vertices = pd.read_csv(tmp_path / "vertices.csv").query("side == 'left'").groupby("contrast")["effect"]
