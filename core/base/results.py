@@ -62,11 +62,15 @@ class Result:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the caches, which hold search trees and weak references."""
-        return type(self), tuple(getattr(self, name) for name in _field_names(self))
+        return _rebuilt, (type(self), {name: getattr(self, name) for name in _field_names(self)})
 
     def __repr__(self) -> str:
         parts = (f"{name}={_brief(vars(self).get(name, ...))}" for name in _field_names(self))
         return f"{type(self).__name__}({', '.join(parts)})"
+
+
+def _rebuilt(kind: type, values: dict[str, Any]) -> Any:
+    return kind(**values)
 
 
 def _field_names(result: Any) -> list[str]:

@@ -85,7 +85,7 @@ def test_a_legend_says_which_of_its_ends_hides_larger_values():
 
 
 def test_every_colour_of_an_effect_map_is_on_one_of_its_legends_bars(cohort):
-    _, shown = cohort_views.map_picture(cohort.single, "effect")
+    shown = cohort_views.map_colouring(cohort.structures, "effect")
     significant = shown.patches[0] > 0
     for places, bar in ((significant, shown.legend.ramp), (~significant, shown.legend.faded[1])):
         assert places.any() and set(map(tuple, shown.colours[0][places])) <= set(map(tuple, bar))
