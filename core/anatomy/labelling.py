@@ -21,6 +21,7 @@ from homolog.core.base.limits import check_vertex_count
 from homolog.core.base.results import Result
 from homolog.core.base.sources import Source
 from homolog.core.geometry.isosurface import mask_surface
+from homolog.core.geometry.repainting import labels_at, repainted
 from homolog.core.geometry.repair import repair_mask, topology_notes
 from homolog.core.geometry.volume import EMPTY, REDRAW, Volume
 
@@ -114,10 +115,8 @@ class Labelling(Result):
 
     def edited(self, voxels: np.ndarray, label: int) -> Labelling:
         """With these voxels (n, 3) of the first layer given one label, or erased by 0."""
-        labels = self.volume.labels()
-        edit = Edit(voxels, label, labels[tuple(voxels.T)])
-        labels[tuple(voxels.T)] = label
-        edited = replace(self._with_labels(labels), edits=(*self.edits, edit))
+        edit = Edit(voxels, label, labels_at(self.volume, voxels))
+        edited = self._with_volume(repainted(self.volume, voxels, label), (*self.edits, edit))
         vars(edited)["unedited"] = self.unedited
         return edited
 
@@ -126,13 +125,12 @@ class Labelling(Result):
         """The head is placed by it, so that an edit to one structure moves no other's results."""
         if not self.edits:
             return self
-        labels = self.volume.labels()
-        for edit in reversed(self.edits):
-            labels[tuple(edit.voxels.T)] = edit.before
-        return replace(self._with_labels(labels), edits=())
+        voxels = np.vstack([edit.voxels for edit in self.edits])
+        before = np.concatenate([edit.before for edit in self.edits])
+        return self._with_volume(repainted(self.volume, voxels, before), ())
 
-    def _with_labels(self, labels: np.ndarray) -> Labelling:
-        return replace(self, layers=(replace(self.volume, voxels=labels), *self.layers[1:]))
+    def _with_volume(self, volume: Volume, edits: tuple[Edit, ...]) -> Labelling:
+        return replace(self, layers=(volume, *self.layers[1:]), edits=edits)
 
     @property
     def head(self) -> Head:

@@ -51,6 +51,22 @@ def labels_at(volume: Volume, voxels: np.ndarray) -> np.ndarray:
     return labels
 
 
+def voxels_under(volume: Volume, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The voxels (m, 3) that hold these points (n, 3) of the world, and which points (n,) lie in the grid at all."""
+    # A point on the border of two voxels must always fall to the same side, whatever its last digit.
+    indices = np.floor(volume.to_indices(points) + 0.500001).astype(np.int32)
+    inside = ((indices >= 0) & (indices < grid_of(volume))).all(1)
+    return indices[inside], inside
+
+
+def labels_under(volume: Volume, points: np.ndarray) -> np.ndarray:
+    """Beyond the grid they are 0."""
+    voxels, inside = voxels_under(volume, points)
+    labels = np.zeros(len(points), np.int64)
+    labels[inside] = labels_at(volume, voxels)
+    return labels
+
+
 def repainted(volume: Volume, voxels: np.ndarray, labels: np.ndarray | int) -> Volume:
     """With these voxels (n, 3) given `labels` (n,). Of a voxel that is named twice, the first label holds.
 

@@ -14,6 +14,7 @@ from homolog.core.analysis.patient.result import Patient
 from homolog.core.anatomy.dates import interval_words
 from homolog.core.base.errors import listed
 from homolog.core.geometry.repair import counted
+from homolog.core.report.correction_wording import correction_lines
 from homolog.core.report.wording import size_words
 
 JUDGED = "Match quality"
@@ -258,6 +259,7 @@ def finding_lines(patient: Patient, most: int | None = None) -> list[str]:
         )
     if far := _far_centiles(patient):
         lines.append(f"Possibly outside the norms: {', '.join(far)}. One healthy volume in twenty lies this far out.")
+    lines += correction_lines(patient.subject)
     # A gap in what was measured comes before any reassurance.
     causes: dict[str, list[str]] = {}
     for structure in _unmeasured(patient):
