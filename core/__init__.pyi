@@ -24,6 +24,8 @@ from .anatomy.visit import Visit as Visit
 from .base.errors import InputError as InputError
 from .base.versions import __version__ as __version__
 from .clustering.result import Clustering as Clustering
+from .io.label_export import export_dicom_seg as export_dicom_seg
+from .io.label_export import export_labels as export_labels
 from .io.load import load as load
 from .io.load import load_subject as load_subject
 from .io.sample import sample as sample

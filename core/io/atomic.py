@@ -14,6 +14,9 @@ from homolog.core.base.errors import InputError, Question, expect
 from homolog.core.base.sources import Source, content_digest
 from homolog.core.io.guard import extension
 
+# The first bytes of the DICOM files that Homolog writes, which the standard leaves to the application.
+DICOM_PREAMBLE = b"Homolog".ljust(128, b"\0")
+
 
 def cache_folder() -> Path:
     """For what can be made again, and for the log of errors."""
@@ -61,9 +64,9 @@ def check_targets(
         contents.setdefault(source.size, set()).add(source.content)
 
     def is_input(path: Path) -> bool:
-        # Homolog writes no DICOM, so any may be a slice of an input's series.
+        # Any DICOM file but Homolog's own may be a slice of an input's series.
         with suppress(OSError), path.open("rb") as stream:
-            if stream.read(132)[128:] == b"DICM":
+            if stream.read(128) != DICOM_PREAMBLE and stream.read(4) == b"DICM":
                 return True
         alike = contents.get(path.stat().st_size)
         return _identity(path) in identities or (alike is not None and content_digest(path) in alike)

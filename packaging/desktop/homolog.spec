@@ -24,6 +24,7 @@ analysis = Analysis(
         *collect_data_files("homolog.resources"),
         # The API's names are read from its stub as it runs.
         *collect_data_files("homolog.core", includes=["*.pyi"]),
+        *collect_data_files("highdicom"),
         *collect_data_files("qtawesome"),
         *copy_metadata("homolog", recursive=True),
     ],

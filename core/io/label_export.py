@@ -1,0 +1,117 @@
+"""A visit's labels, with their corrections, as files for other tools."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from homolog.core.anatomy.labelling import Labelling
+from homolog.core.anatomy.scans import Scan
+from homolog.core.anatomy.subject import Subject
+from homolog.core.anatomy.visit import Visit
+from homolog.core.base.errors import InputError, as_path, expect
+from homolog.core.geometry.volume import Volume
+from homolog.core.io.atomic import check_ending, check_targets, write_file
+from homolog.core.io.guard import existing_file, reading
+from homolog.core.io.nifti_writer import write_volume
+from homolog.core.io.registry import reader_for
+from homolog.core.io.volume_files import read_dicom
+
+# The grey values of a series must follow those of the visit's scan this closely, round the structures. A converted
+# copy gives 1, and another head, or the same one in another position, far less.
+LEAST_CORRELATION = 0.9
+# In mm round each structure's centroid, and the number of points there.
+REACH = 8.0
+POINTS_EACH = 500
+
+
+def export_labels(visit: Visit, path: str | Path, *, overwrite: bool = False) -> None:
+    """Write a visit's labels, with their corrections, as a label volume.
+
+    It has the grid of the scan that was labelled or, for labels that were given, the grid of their file.
+    A visit from a saved project lacks the labels that are wide enough to show a face.
+
+    Parameters
+    ----------
+    visit : Visit
+    path : path
+        It ends in .nii.gz or .nii.
+    overwrite : bool
+        Replace a file that exists. The visit's own inputs are never replaced.
+    """
+    labelling = _labelling_of(visit)
+    check_ending(path := as_path("path", path), ".nii.gz", ".nii")
+    _check_target(visit, path, overwrite)
+    labels = labelling.volume.labels()
+    smallest_type = np.uint8 if labels.min() >= 0 and labels.max() < 2**8 else np.int32
+    write_volume(replace(labelling.volume, voxels=labels.astype(smallest_type)), path)
+
+
+def export_dicom_seg(visit: Visit, series: str | Path, path: str | Path, *, overwrite: bool = False) -> None:
+    """Write a visit's labels, with their corrections, as a DICOM-SEG of its scan.
+
+    Unlike every other output, it names the patient and the examination, as the series does.
+
+    Parameters
+    ----------
+    visit : Visit
+        It must have its scan, or the part that a project keeps, by which the series is known to be the right one.
+    series : path
+        The DICOM series of that scan: its folder, or one of its files.
+    path : path
+        It ends in .dcm.
+    overwrite : bool
+        Replace a DICOM-SEG that Homolog wrote. No other DICOM file is ever replaced.
+    """
+    from homolog.core.io.dicom.catalogue import chosen_series
+    from homolog.core.io.dicom.seg_writer import dicom_seg
+    from homolog.core.io.dicom.volumes import read_images
+
+    labelling = _labelling_of(visit)
+    check_ending(path := as_path("path", path), ".dcm")
+    _check_target(visit, path, overwrite)
+    source = as_path("series", series)
+    if reader_for(source if source.is_dir() else existing_file(source)).read is not read_dicom:
+        cause = "it is no DICOM series, and a DICOM-SEG must refer to the images that it lies on"
+        raise InputError(source, cause, "Give the series that this scan came from, or write a label volume (.nii.gz)")
+    source = source.parent if source.name.upper() == "DICOMDIR" else source
+    _check_same_scan(visit, read_images(source), source)
+    with reading(source, quote_reader=False):
+        content = dicom_seg(source, chosen_series(source, segmentation=False)[0], labelling)
+    write_file(path, content)
+
+
+def _labelling_of(visit: Visit) -> Labelling:
+    expect("visit", visit, Visit)
+    if not visit.labelling.layers:
+        raise InputError(visit.name, "it is a mesh, and has no labels", "Give a visit with a scan or a label volume")
+    if len(visit.labelling.layers) > 1:
+        raise InputError(visit.name, "its labels overlap, in several layers", "Save them as one label volume first")
+    return visit.labelling
+
+
+def _check_target(visit: Visit, path: Path, overwrite: bool) -> None:
+    sources = [*Subject((visit,)).sources, *(visit.scan.sources if visit.scan else ())]
+    check_targets([path], overwrite=overwrite, sources=sources)
+
+
+def _check_same_scan(visit: Visit, images: Volume, source: Path) -> None:
+    """Labels must never be filed under another patient, whose scan may well have the very same grid."""
+    if (scan := visit.greys) is None:
+        cause = "it has no scan by which to tell that this series is its own"
+        raise InputError(visit.name, cause, "Add its scan first")
+    structures = visit.labelling.structures
+    deep = [structure.kind is not None for structure in structures]
+    centroids = visit.labelling.volume.census.centroids
+    centroids = centroids[deep] if any(deep) else centroids
+    offsets = np.random.default_rng(0).uniform(-REACH, REACH, (POINTS_EACH, 3))
+    points = (centroids[:, None] + offsets).reshape(-1, 3)
+    ours, theirs = (Scan(volume.voxels, volume.affine).at(points) for volume in (scan, images))
+    # A scan that was stripped or cropped has its lowest value where it shows nothing.
+    shown = ours > scan.voxels.min()
+    varied = shown.any() and np.ptp(ours[shown]) > 0 and np.ptp(theirs[shown]) > 0
+    if not varied or np.corrcoef(ours[shown], theirs[shown])[0, 1] < LEAST_CORRELATION:
+        cause = "its images are not those of this visit's scan"
+        raise InputError(source, cause, "Give the series that the labels were made from")
