@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from PyQt6.QtCore import QSize, Qt
-from PyQt6.QtGui import QAction
+from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
 from homolog.core.viz.cameras import CAMERAS
@@ -16,7 +16,7 @@ from homolog.widgets.theme import THEMES, Role, icon
 
 @dataclass(frozen=True)
 class Entry:
-    """An action is known by its `title` without the marks for the menu."""
+    """An action is known by its `title` without the marks for the menu. Spaces part its `keys`, if it has several."""
 
     title: str
     keys: str = ""
@@ -47,6 +47,10 @@ MENUS: dict[str, list[list[Entry | str]]] = {
         [Entry("&Save", "Ctrl+S", "content-save-outline", "Save the project"), Entry("Save &as…", "Ctrl+Shift+S")],
         [Entry("Add f&iles…", "Ctrl+I", "file-plus-outline"), Entry("Add from fo&lder…", "Ctrl+Shift+I")],
         [
+            Entry("Export label &volume…", tip="The labels of the visit on show, with their corrections, as NIfTI"),
+            Entry("Export &DICOM-SEG…", tip="The same for a PACS. It names the patient."),
+        ],
+        [
             Entry("Save &figure…", "Ctrl+Shift+E", "image-outline", "Save a figure for print"),
             Entry("Save anima&tion…"),
             Entry("&Export…", "Ctrl+E", "tray-arrow-up", "Write meshes, tables and label volumes"),
@@ -71,6 +75,20 @@ MENUS: dict[str, list[list[Entry | str]]] = {
             Entry("Add &vertex labels or values…"),
         ],
     ],
+    # The keys are ITK-SNAP's, where it has the action.
+    "&Labels": [
+        [Entry("&MRI and labels", "M"), Entry("&Next doubtful place", "N")],
+        [
+            Entry("&Crosshair", "1", "crosshairs", "Crosshair: click to move through the scan"),
+            Entry("&Brush", "4", "brush", "Brush: paint the active label, and erase it with the right button"),
+            Entry("&Eraser", "5", "eraser", "Eraser: take away the active label"),
+        ],
+        [Entry("&Larger brush", "+ ="), Entry("&Smaller brush", "- _"), Entry("&3D brush", "B")],
+        [Entry("Ne&xt label", ">"), Entry("&Previous label", "<")],
+        [Entry("S&how labels", "S"), Entry("More &fill", "D"), Entry("Less f&ill", "A")],
+        [Entry("Sho&w crosshair", "X Shift+X"), Entry("Centre &on crosshair", "C"), Entry("&Reset contrast", "Ctrl+J")],
+        [Entry("Next &visit", "]"), Entry("Previo&us visit", "[")],
+    ],
     "&Analysis": [
         [
             Entry("&Run", "Ctrl+R", "play-circle-outline"),
@@ -89,7 +107,7 @@ MENUS: dict[str, list[list[Entry | str]]] = {
             Entry("St&udy", "Ctrl+4", "account-group-outline"),
             Entry("Se&gment", "Ctrl+5", "draw"),
         ],
-        ["&Look from", Entry("&Fit views", "R"), Entry("&Enlarge view", "E"), Entry("&Radiological convention")],
+        ["&Look from", Entry("&Fit views", "R Ctrl+F"), Entry("&Enlarge view", "E"), Entry("&Radiological convention")],
         [Entry("&Play or pause", "Space"), Entry("&Next sample", "."), Entry("Pre&vious sample", ",")],
         [Entry("Pro&ject tree", "F8", "dock-left"), Entry("Si&de panel", "F9", "dock-right"), "&Theme"],
     ],
@@ -104,7 +122,7 @@ SUBMENUS: dict[str, list[list[Entry | str]]] = {
 TOOLBAR = (
     tuple(PAGES.values()),
     ("Add files", "Add scan", "Run", "Cancel"),
-    ("Pick", "Select", "Landmark"),
+    ("Pick", "Select", "Landmark", "Crosshair", "Brush", "Eraser"),
     ("Undo", "Redo"),
     None,
     ("Save", "Save figure", "Export", "Report"),
@@ -149,9 +167,10 @@ class Actions:
     def _action(self, entry: Entry) -> QAction:
         action = self.actions[entry.name] = QAction(entry.title, self._window)
         action.triggered.connect(partial(self._run, entry.name))
-        action.setShortcut(entry.keys)
+        keys = entry.keys.split()
+        action.setShortcuts(list(map(QKeySequence, keys)))
         tip = entry.tip or entry.name
-        action.setToolTip(f"{tip} ({entry.keys})" if entry.keys else tip)
+        action.setToolTip(f"{tip} ({keys[0]})" if keys else tip)
         if entry.icon:
             action.setIcon(icon(entry.icon, Role.Link if entry.name == "Run" else Role.Text))
         return action

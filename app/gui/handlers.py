@@ -33,8 +33,8 @@ def page_handlers(page: Page, workspace: Workspace) -> dict[str, Handler]:
     viewing = page.viewing
     of_page = page.handlers()
 
-    def has_scene() -> bool:
-        return bool(viewing.scene.surfaces or viewing.scene.scans)
+    def has_views() -> bool:
+        return viewing.has_views
 
     def save_figure() -> None:
         if page.may_use():
@@ -66,9 +66,9 @@ def page_handlers(page: Page, workspace: Workspace) -> dict[str, Handler]:
             ),
             "Run": replace(of_page["Run"], enabled=lambda: not page.running and of_page["Run"].enabled()),
             "Cancel": Handler(lambda: page.shell.tasks.cancel(page.slot), lambda: page.running),
-            "Save figure": Handler(save_figure, has_scene),
+            "Save figure": Handler(save_figure, has_views),
             "Fit views": Handler(viewing.reset_views),
-            "Enlarge view": Handler(partial(_enlarge, viewing), has_scene),
+            "Enlarge view": Handler(partial(_enlarge, viewing), has_views),
             "Radiological convention": Handler(workspace.flip_convention, checked=lambda: viewing.slicing.radiological),
             "Project tree": folding(workspace.tree),
             "Side panel": folding(workspace.sides),

@@ -85,6 +85,7 @@ class MainWindow(QMainWindow):
         self.tasks.failed.connect(self._tell)
         self.tasks.changed.connect(self._refresh)
         self.patient.view.redrawn.connect(self._refresh_actions)
+        self.patient.view.mri.changed.connect(self._refresh_actions)
         self.document.replaced.connect(self._restore_later)
         self.document.changed.connect(self._refresh)
 
@@ -149,6 +150,9 @@ class MainWindow(QMainWindow):
         elif kind == "subject":
             self.document.show("study")
             self.study.show_subject(number)
+        elif kind == "patient":
+            self.document.show("patient")
+            self.patient.show_visit(number)
         elif kind == "match":
             self.match.inputs.turn_to(number)
         else:

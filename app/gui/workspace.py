@@ -64,6 +64,7 @@ class Workspace(QSplitter):
         self.page = page
         self._busy = busy
         self.sides.setCurrentWidget(page.side)
+        self.banner.setMinimumHeight(self.banner.height() if page.keeps_still else 0)
         self.banner.announce(page.headline(), page.judged)
         if turned:
             self.redraw()
@@ -90,8 +91,9 @@ class Workspace(QSplitter):
         for widget in self._stand_ins:
             widget.setVisible(widget is stand_in)
         for candidate in self._pages:
-            candidate.lead.setVisible(candidate is page and candidate.lead.layout() is not None)
+            candidate.lead.setVisible(candidate is page and candidate.lead.layout() is not None and not page.needs_room)
             candidate.controls.setVisible(candidate is page)
             candidate.footer.setVisible(candidate is page and not isinstance(stand_in, Prompt))
+        self.readout.setVisible(not page.needs_room)
         self._controls.setVisible(stand_in is None)
         self.scene.setVisible(stand_in is None)

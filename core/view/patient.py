@@ -1,4 +1,4 @@
-"""The patient page's model: the whole brain, or the one structure that the user has turned to."""
+"""The patient page's model: the MRI, the whole brain, or the one structure that the user has turned to."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ from homolog.core.project.patient_work import PatientWork
 from homolog.core.report import patient_tables, patient_wording
 from homolog.core.report.wording import Grid
 from homolog.core.view.document import Document
+from homolog.core.view.mri import MriView
+from homolog.core.view.navigation import CORONAL, SPANS
 from homolog.core.view.viewing import Headline, Viewing
 from homolog.core.viz import patient_views
 from homolog.core.viz.cameras import Viewpoint
@@ -32,6 +34,7 @@ class PatientView(Viewing):
     def __init__(self, document: Document) -> None:
         self.work = PatientWork()
         self._latest: dict[object, Latest] = defaultdict(Latest)
+        self.mri = MriView(document)
         super().__init__(document)
 
     def _start(self) -> None:
@@ -41,6 +44,38 @@ class PatientView(Viewing):
         self.wanted = ""
         # The table's column, and whether its largest come first.
         self.order = 0, False
+        self.prefers_mri = True
+        self.mri.start()
+
+    @property
+    def shows_mri(self) -> bool:
+        """In place of the scene."""
+        return self.prefers_mri and self.mri.available
+
+    @property
+    def has_views(self) -> bool:
+        return self.shows_mri or super().has_views
+
+    def redraw(self) -> None:
+        self.mri.follow(self.work, radiological=self.slicing.radiological)
+        super().redraw()
+
+    def toggle_enlarged(self, view: str) -> None:
+        if self.shows_mri:
+            self.mri.toggle_enlarged(next((plane for plane in SPANS if plane.name == view), CORONAL))
+        else:
+            super().toggle_enlarged(view)
+
+    def reset_views(self) -> None:
+        if self.shows_mri:
+            self.mri.reset_views()
+        else:
+            super().reset_views()
+
+    @property
+    def follows_corrections(self) -> bool:
+        """Whether a run may start unasked. One that would lose the centiles must be asked for."""
+        return bool(self.work.visits) and not self.work.lacks_its_norms
 
     @property
     def patient(self) -> Patient | None:
@@ -79,9 +114,10 @@ class PatientView(Viewing):
         patient = self.patient
         title = self.work.name or "Follow a patient"
         if self.work.stale:
-            return Headline(title, "stale", "A visit, the noise or the norms have changed. Press Run.")
+            return Headline(title, "stale", "A visit, its labels, the noise or the norms have changed. Press Run.")
         if patient is None:
-            return Headline(title, "ready", "Press Run." if self.work.visits else "Add the label volume of each visit.")
+            remark = "Press Run." if self.work.visits else "Add the scan or the labels of each visit."
+            return Headline(title, "ready", remark)
         if not patient.finished:
             return Headline(patient_wording.headline(patient), "stale", "Only the volumes are measured. Press Run.")
         return Headline(patient_wording.headline(patient), patient.verdict.level, patient.verdict.reason)
@@ -120,7 +156,8 @@ class PatientView(Viewing):
         """The slices go through its peak."""
         camera = self.viewpoint.camera
         viewpoint = Viewpoint(camera, camera)
-        self.set(structure_name=name, wanted="", points={}, viewpoint=viewpoint, slicing=self.slicing.reset())
+        slicing = self.slicing.reset()
+        self.set(structure_name=name, wanted="", points={}, viewpoint=viewpoint, slicing=slicing, prefers_mri=False)
 
     def colour_by(self, mode: str) -> None:
         self.set(wanted=mode, points={})
@@ -139,6 +176,8 @@ class PatientView(Viewing):
         if (patient := self.patient) is None:
             self._latest.clear()
             return Scene()
+        if self.shows_mri:
+            return Scene()
         # Typing a comment gives a new patient with the same structures.
         key = patient.structures, patient.scan, self.mode
         if (structure := self._pictured) is None:
@@ -152,9 +191,12 @@ class PatientView(Viewing):
 
     def saved_state(self) -> dict[str, Any]:
         name = self.structure_name
-        return super().saved_state() | {"structure": name and name.text, "mode": self.wanted}
+        mri = {"on_mri": self.prefers_mri, "mri": self.mri.saved_state()}
+        return super().saved_state() | {"structure": name and name.text, "mode": self.wanted} | mri
 
     def restore_state(self, saved: dict[str, Any]) -> None:
         self.structure_name = next((name for name in EVERY_DEEP if name.text == saved.get("structure")), None)
         self.wanted = saved.get("mode", "")
+        self.prefers_mri = saved.get("on_mri", self.structure_name is None)
         super().restore_state(saved)
+        self.mri.restore_state(saved.get("mri", {}))

@@ -75,6 +75,11 @@ class Viewing:
         """What is under the crosshair or the last click."""
         return ""
 
+    @property
+    def has_views(self) -> bool:
+        """Whether anything is on show that could be enlarged or saved as a figure."""
+        return bool(self.scene.surfaces or self.scene.scans)
+
     def redraw(self) -> None:
         self.scene = self._scene()
         self.redrawn.emit()

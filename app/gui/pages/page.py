@@ -43,6 +43,16 @@ class Page:
     def running(self) -> bool:
         return self.slot in self.shell.tasks.running
 
+    @property
+    def needs_room(self) -> bool:
+        """Whether its stand-in takes the place of its `lead` and of the readout too."""
+        return False
+
+    @property
+    def keeps_still(self) -> bool:
+        """Whether the user draws on it, so that a new headline must not move it."""
+        return False
+
     def handlers(self) -> dict[str, Handler]:
         """By the actions' names."""
         raise NotImplementedError

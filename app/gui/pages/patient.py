@@ -7,28 +7,35 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from PyQt6.QtCore import QSignalBlocker, QTimer
 from PyQt6.QtWidgets import QWidget
 
 from homolog.app.gui.actions import Handler
-from homolog.app.gui.outputs import write_many, write_pdf
+from homolog.app.gui.outputs import write_many, write_one, write_pdf
+from homolog.app.gui.pages.correcting import mri_handlers
 from homolog.app.gui.pages.page import Page
 from homolog.app.gui.pages.patient_inputs import PatientInputs
 from homolog.app.gui.readying import ready_patient, ready_project
 from homolog.app.gui.shell import Shell
-from homolog.app.gui.tasks import Steps
+from homolog.app.gui.tasks import Steps, Task
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.base.progress import Progress
+from homolog.core.io.atomic import write_file
 from homolog.core.project.workbook import Slot
 from homolog.core.report.patient_export import export_patient
 from homolog.core.report.patient_wording import headline
 from homolog.core.view.patient import PatientView
 from homolog.core.view.viewing import Headline
 from homolog.widgets.dialogs import ask
+from homolog.widgets.panels.labels import LabelsPanel
 from homolog.widgets.panels.patient import CommentPanel, Findings, PatientControls, PlacesPanel, StructuresPanel
 from homolog.widgets.panels.start import Prompt
 from homolog.widgets.parts import button, column, holding, row, tab_widget
+from homolog.widgets.views.mri import MriViews
 
-EMPTY = "Drop the label volume of each visit of one person here. One is enough to compare the sides."
+EMPTY = "Drop the T1 scan or the label volume of each visit of one person here. One is enough to compare the sides."
+# How long the brush must rest before the results follow it.
+REST_MILLISECONDS = 1500
 
 
 class PatientPage(Page):
@@ -44,13 +51,25 @@ class PatientPage(Page):
         self.findings = self.lead = Findings(view)
         self._prompt = Prompt(EMPTY, button("Add files…", inputs.browse))
         self._waiting = Prompt("")
-        self.stand_ins = [self._prompt, self._waiting]
+        self.mri = MriViews(view.mri)
+        self.stand_ins = [self._prompt, self._waiting, self.mri]
+        self.labels = LabelsPanel(view.mri)
         self.structures = StructuresPanel(view)
         self.places = PlacesPanel(view)
         self.comment = CommentPanel(view)
         self.tabs = tab_widget()
-        for title, panel in (("Structures", self.structures), ("Regions", self.places), ("Comment", self.comment)):
+        panels = {"MRI": self.labels, "Structures": self.structures, "Regions": self.places, "Comment": self.comment}
+        for title, panel in panels.items():
             self.tabs.addTab(panel, title)
+        self._follow_with_tabs()
+        self.tabs.currentChanged.connect(lambda _: view.set(prefers_mri=self.tabs.currentWidget() is self.labels))
+        view.redrawn.connect(self._follow_with_tabs)
+        self._last_run: Task | None = None
+        self._rest = QTimer(shell.parent)
+        self._rest.setSingleShot(True)
+        self._rest.timeout.connect(self._catch_up)
+        view.mri.touched.connect(self._wait_for_rest)
+        shell.document.replaced.connect(self._stop_waiting)
         self.buttons = holding(
             row(
                 button("Visits…", inputs.edit_visits, "The patient's name, and each visit's date"),
@@ -67,7 +86,51 @@ class PatientPage(Page):
     def slot(self) -> Slot:
         return "patient"
 
+    @property
+    def needs_room(self) -> bool:
+        return self.view.shows_mri
+
+    @property
+    def keeps_still(self) -> bool:
+        return self.view.shows_mri and self.view.mri.tool != "crosshair"
+
+    def _follow_with_tabs(self) -> None:
+        """The first tab goes with the MRI, and the others with the scene."""
+        with QSignalBlocker(self.tabs):
+            self.tabs.setTabVisible(self.tabs.indexOf(self.labels), self.view.mri.available)
+            if self.view.shows_mri:
+                self.tabs.setCurrentWidget(self.labels)
+            elif self.tabs.currentWidget() is self.labels:
+                self.tabs.setCurrentWidget(self.structures)
+
+    def show_visit(self, number: int) -> None:
+        """They count from 1, and 0 is the result."""
+        if number:
+            self.view.mri.show_visit(self.view.work.visits[number - 1].id)
+        self.view.set(prefers_mri=number > 0)
+
+    def _wait_for_rest(self) -> None:
+        """A run would slow the brush, and be out of date when it ends. A scan that is being labelled goes on."""
+        self._rest.start(REST_MILLISECONDS)
+        if self.running and self.shell.tasks.running[self.slot] is self._last_run:
+            self.shell.tasks.cancel(self.slot)
+
+    def _stop_waiting(self) -> None:
+        self._rest.stop()
+
+    def _catch_up(self) -> None:
+        view = self.view
+        is_current = view.patient is not None and view.patient.finished and not view.work.stale
+        if is_current or not view.follows_corrections:
+            return
+        if view.mri.stroke is None and not self.running:
+            self.run()
+        else:
+            self._rest.start(REST_MILLISECONDS)
+
     def stand_in(self) -> QWidget | None:
+        if self.view.shows_mri:
+            return self.mri
         if self.view.patient is not None:
             return None
         return self._waiting if self.view.work.visits else self._prompt
@@ -77,7 +140,9 @@ class PatientPage(Page):
 
     def headline(self) -> Headline:
         patient = self.view.patient
-        if self.running and patient is not None and not patient.finished and patient.findings:
+        if self._rest.isActive() and self.view.work.stale and self.view.follows_corrections and not self.running:
+            return replace(self.view.headline(), remark="The results follow when you stop.")
+        if self.running and patient and not self.view.work.stale and not patient.finished and patient.findings:
             return Headline(headline(patient), "running", self.while_running)
         return super().headline()
 
@@ -91,18 +156,24 @@ class PatientPage(Page):
         def is_finished() -> object:
             return view.patient and view.patient.finished
 
-        return {
+        return mri_handlers(self.shell, view) | {
             "Add files": Handler(inputs.browse),
             "Add scan": Handler(inputs.add_scan, lambda: is_finished() and not view.work.stale),
             "Dates of visits": Handler(inputs.edit_visits, has_visits),
             "Noise": Handler(inputs.edit_noise, has_visits),
             "Norms": Handler(inputs.open_norms, has_visits),
             "Run": Handler(self.run, has_visits),
-            "Clear marks": Handler(lambda: view.turn_to(None), lambda: view.chosen),
+            "Clear marks": Handler(lambda: view.turn_to(None), lambda: view.chosen and not view.shows_mri),
             "Match this structure": Handler(self._match, lambda: has_visits() and view.chosen and view.chosen.shape),
             "Export": Handler(partial(self._write, self._export), is_finished),
             "Report": Handler(partial(self._write, self._report), is_finished),
         }
+
+    def save_figure(self) -> None:
+        if self.view.shows_mri:
+            write_one(self.shell, "mri.png", partial(write_file, content=self.mri.picture()))
+        else:
+            super().save_figure()
 
     def _write(self, write: Callable[[Patient], None]) -> None:
         if self.view.patient is not None and self.may_use():
@@ -145,8 +216,10 @@ class PatientPage(Page):
                 self.shell.document.put("patient", self.view.work.with_result(stages.pop(0)))
                 show()
 
+        self._rest.stop()
         if started.visits:
             self.shell.tasks.start(self.shell.tasks.long("patient", started.name or "Patient", work, show))
+            self._last_run = self.shell.tasks.running.get(self.slot)
 
     def _match(self) -> None:
         """The chosen structure on the matching page, with its counterparts, its morph and every visit's outline."""

@@ -1,0 +1,98 @@
+"""The actions on a patient's MRI: its tools, its keys as in ITK-SNAP, and the exports of its labels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from homolog.app.gui.actions import Handler
+from homolog.app.gui.outputs import write_one
+from homolog.app.gui.shell import Shell
+from homolog.core.anatomy.corrections import label_name
+from homolog.core.anatomy.visit import Visit
+from homolog.core.base.errors import listed
+from homolog.core.io.label_export import export_dicom_seg, export_labels
+from homolog.core.view.mri import Tool
+from homolog.core.view.patient import PatientView
+from homolog.widgets.dialogs import ask
+
+SEG_QUESTION = (
+    "A DICOM-SEG refers to the series that this visit's scan came from, which is read again. Like that series, and "
+    "unlike every other export, it names the patient."
+)
+CHOOSE_SERIES = "Choose a file of the series…"
+
+
+def mri_handlers(shell: Shell, view: PatientView) -> dict[str, Handler]:
+    mri = view.mri
+
+    def on_mri(run: Callable[[], object], also: Callable[[], object] = lambda: True) -> Handler:
+        return Handler(run, lambda: view.shows_mri and also())
+
+    def tool(name: Tool) -> Handler:
+        return Handler(partial(mri.set, tool=name), lambda: view.shows_mri, lambda: view.shows_mri and mri.tool == name)
+
+    def toggle(name: str) -> Handler:
+        def is_on() -> bool:
+            return getattr(mri, name)
+
+        return Handler(lambda: mri.set(**{name: not is_on()}), lambda: view.shows_mri, is_on)
+
+    def resize(steps: int) -> Handler:
+        """With the crosshair, its keys zoom."""
+        return on_mri(
+            lambda: mri.set(brush=mri.brush.resized(mri.brush.diameter + steps)), lambda: mri.tool != "crosshair"
+        )
+
+    def has_visits() -> bool:
+        return len(mri.work.visits) > 1
+
+    return {
+        "MRI and labels": Handler(
+            lambda: view.set(prefers_mri=not view.shows_mri), lambda: mri.available, lambda: view.shows_mri
+        ),
+        "Crosshair": tool("crosshair"),
+        "Brush": tool("brush"),
+        "Eraser": tool("eraser"),
+        "Larger brush": resize(1),
+        "Smaller brush": resize(-1),
+        "3D brush": Handler(
+            lambda: mri.set_brush(ball=not mri.brush.ball), lambda: view.shows_mri, lambda: mri.brush.ball
+        ),
+        "Next label": on_mri(partial(mri.step_label, 1)),
+        "Previous label": on_mri(partial(mri.step_label, -1)),
+        "Show labels": toggle("shows_labels"),
+        "Show crosshair": toggle("shows_crosshair"),
+        "More fill": on_mri(partial(mri.step_fill, 1)),
+        "Less fill": on_mri(partial(mri.step_fill, -1)),
+        "Centre on crosshair": on_mri(lambda: mri.navigate(mri.navigation.centred())),
+        "Reset contrast": on_mri(mri.reset_window),
+        "Next doubtful place": on_mri(mri.next_doubt, lambda: mri.doubts),
+        "Next visit": on_mri(partial(mri.step_visit, 1), has_visits),
+        "Previous visit": on_mri(partial(mri.step_visit, -1), has_visits),
+        "Export label volume": on_mri(lambda: _export_volume(shell, mri.visit, _file_stem(view))),
+        "Export DICOM-SEG": on_mri(lambda: _export_seg(shell, mri.visit, _file_stem(view))),
+    }
+
+
+def _file_stem(view: PatientView) -> str:
+    visits = view.work.visits
+    return f"labels_visit{visits.index(view.mri.visit) + 1}" if len(visits) > 1 else "labels"
+
+
+def _may_lack_withheld(shell: Shell, visit: Visit) -> bool:
+    """The file must not be taken for a whole copy of the one that was given."""
+    names = [label_name(visit.labelling, label) for label in visit.labelling.withheld]
+    text = f"A project keeps no label wide enough to show a face, so the file will lack: {listed(names)}."
+    return not names or bool(ask(shell.parent, text, "Export the rest"))
+
+
+def _export_volume(shell: Shell, visit: Visit, stem: str) -> None:
+    if _may_lack_withheld(shell, visit):
+        write_one(shell, f"{stem}.nii.gz", partial(export_labels, visit, overwrite=True))
+
+
+def _export_seg(shell: Shell, visit: Visit, stem: str) -> None:
+    if _may_lack_withheld(shell, visit) and ask(shell.parent, SEG_QUESTION, CHOOSE_SERIES):
+        for series in shell.places.choose_files("Any file of the scan's DICOM series", one=True):
+            write_one(shell, f"{stem}.dcm", partial(export_dicom_seg, visit, series, overwrite=True))

@@ -1,0 +1,73 @@
+"""The brush as the user has set it, and one stroke of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from homolog.core.anatomy.brush import brushed_voxels
+from homolog.core.anatomy.labelling import Labelling
+from homolog.core.geometry.repainting import labels_at
+from homolog.core.view.label_list import listed_labels
+
+# In mm.
+DIAMETERS = (1, 20)
+# What may be painted over: one of these, or one label, of which 0 is the background.
+Over = Literal["all", "not deep"] | int
+OVER: dict[Over, str] = {"all": "All labels", "not deep": "All but deep structures", 0: "Unlabelled only"}
+
+
+@dataclass(frozen=True)
+class Brush:
+    """It paints the active `label`, as a disc in the slice or as a `ball`. The eraser takes away that label alone."""
+
+    label: int = 0
+    diameter: int = 3
+    ball: bool = False
+    over: Over = "all"
+
+    def resized(self, diameter: int) -> Brush:
+        return replace(self, diameter=int(np.clip(diameter, *DIAMETERS)))
+
+
+class Stroke:
+    """From a press to its release. `shown` is the labelling with the stroke so far, which began on `before`."""
+
+    def __init__(self, before: Labelling, brush: Brush, *, erasing: bool) -> None:
+        self.before = before
+        self.shown = before
+        self.brush = brush
+        self.erasing = erasing
+        self._label = 0 if erasing else brush.label
+        self._last: np.ndarray | None = None
+        self._voxels: list[np.ndarray] = []
+
+    def reach(self, point: np.ndarray, normal: np.ndarray) -> None:
+        """In the slice with this normal. If the user has scrolled meanwhile, the stroke goes on in the new one."""
+        last = point if self._last is None else self._last - normal * (normal @ (self._last - point))
+        self._last = point
+        volume = self.shown.volume
+        voxels = brushed_voxels(
+            volume, np.array([last, point]), self.brush.diameter, None if self.brush.ball else normal
+        )
+        voxels = voxels[self._may_change(labels_at(volume, voxels))]
+        if len(voxels):
+            self._voxels.append(voxels)
+            self.shown = self.shown.edited(voxels, self._label)
+
+    def _may_change(self, labels: np.ndarray) -> np.ndarray:
+        if self.erasing:
+            return labels == self.brush.label
+        others = labels != self.brush.label
+        if self.brush.over == "all":
+            return others
+        if self.brush.over == "not deep":
+            deep = [entry.label for entry in listed_labels(self.before.unedited).values() if entry.is_deep]
+            return others & ~np.isin(labels, deep)
+        return others & (labels == self.brush.over)
+
+    def finished(self) -> Labelling:
+        """With the whole stroke as one edit, or the very same if it changed nothing."""
+        return self.before.edited(np.vstack(self._voxels), self._label) if self._voxels else self.before

@@ -1,0 +1,74 @@
+"""The directions in which a visit's scan is cut. Each set of axes has the rows right, front and top, in its world."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import polar
+from scipy.optimize import linear_sum_assignment
+
+from homolog.core.anatomy.labelling import Labelling
+from homolog.core.anatomy.structure_names import SIDES
+from homolog.core.anatomy.upright import upright_pose
+from homolog.core.anatomy.visit import Visit
+from homolog.core.viz.memo import per_object
+
+# In degrees, how far the head of a hippocampus usually points down. It serves where none is labelled.
+USUAL_SLOPE = -30.0
+
+
+@dataclass(frozen=True, eq=False)
+class HeadAxes:
+    """Those of the `upright` head, the same tilted to lie along the `hippocampi`, and those of the labels' `grid`.
+
+    `middle` is that of the deep structures, and `start` lies in a hippocampus if there is one.
+    """
+
+    upright: np.ndarray
+    hippocampi: np.ndarray
+    grid: np.ndarray
+    middle: np.ndarray
+    start: np.ndarray
+
+    @classmethod
+    def of(cls, visit: Visit) -> HeadAxes:
+        """By the labels before any correction, so that no stroke moves the slice that it is drawn on."""
+        labelling = visit.labelling.unedited
+        if visit.reading is not None:
+            upright = polar(visit.reading.to_upright[:3, :3])[0]
+        else:
+            pose = upright_pose(labelling)
+            upright = np.eye(3) if pose is None else pose.rotation
+        deep = {named: centroid for named, centroid in labelling.centroids.items() if all(named)}
+        middle = np.mean(list((deep or labelling.centroids).values()), axis=0)
+        start = next((deep["hippocampus", side] for side in SIDES if ("hippocampus", side) in deep), middle)
+        return cls(upright, _along_hippocampi(labelling, upright), _of_grid(labelling, upright), middle, start)
+
+
+def _along_hippocampi(labelling: Labelling, upright: np.ndarray) -> np.ndarray:
+    """Tilted about the axis from left to right, as for an epilepsy protocol."""
+    slope = np.radians(USUAL_SLOPE)
+    if (spread := hippocampal_spread(labelling)).any():
+        in_profile = (upright @ spread @ upright.T)[1:, 1:]
+        slope = np.arctan2(2 * in_profile[0, 1], in_profile[0, 0] - in_profile[1, 1]) / 2
+    return np.array([[1, 0, 0], [0, np.cos(slope), np.sin(slope)], [0, -np.sin(slope), np.cos(slope)]]) @ upright
+
+
+@per_object
+def hippocampal_spread(labelling: Labelling) -> np.ndarray:
+    """The scatter (3, 3) of the voxels of each hippocampus about its own centroid, summed."""
+    spread = np.zeros((3, 3))
+    for structure in labelling.structures:
+        if structure.kind == "hippocampus":
+            points = labelling.volume.to_world(np.argwhere(labelling.select([structure])[0]))
+            points -= points.mean(0)
+            spread += points.T @ points
+    return spread
+
+
+def _of_grid(labelling: Labelling, upright: np.ndarray) -> np.ndarray:
+    directions = polar(labelling.volume.affine[:3, :3])[0].T
+    cosines = upright @ directions.T
+    rows, closest = linear_sum_assignment(-np.abs(cosines))
+    return np.sign(cosines[rows, closest])[:, None] * directions[closest]
