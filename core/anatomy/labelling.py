@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from homolog.core.anatomy.heads import Head
+from homolog.core.anatomy.likelihoods import expected_millilitres, joined_maps, likelihood_surface, with_edits
 from homolog.core.anatomy.names import Side, name_key, names_meant, recognised, side_of, structure_words, unsided
 from homolog.core.anatomy.plausibility import Named, Placement, absurd_volume, placement_of
 from homolog.core.anatomy.shape import Mask, Shape
@@ -73,6 +74,7 @@ class Labelling(Result):
     `names` are those of a scheme, for labels that the file does not name, and `sources` are that scheme's files.
     `method` says what made the labels, if that is known, and `probabilities` are the map that they were cut from.
     The `withheld` labels are counted, but a project has not kept their voxels. `origin` stands for it in messages.
+    The `maps` are a `Reading`'s, if its labels were cut from them. Volumes and surfaces then come from those.
     """
 
     layers: tuple[Volume, ...] = ()
@@ -83,6 +85,7 @@ class Labelling(Result):
     edits: tuple[Edit, ...] = ()
     withheld: tuple[int, ...] = ()
     origin: str = "the labels"
+    maps: dict[int, Volume] = field(default_factory=dict)
 
     @classmethod
     def of(cls, origin: object, layers: Sequence[Volume]) -> Labelling:
@@ -107,11 +110,40 @@ class Labelling(Result):
                 label=label,
                 name=layer.names.get(label) or self.names.get(label, ""),
                 voxels=count,
-                millilitres=count * layer.voxel_volume / 1000,
+                millilitres=self._millilitres(label, count * layer.voxel_volume / 1000),
             )
             for index, layer in enumerate(self.layers)
             for label, count in zip(layer.census.labels.tolist(), layer.census.counts.tolist(), strict=True)
         )
+
+    def _millilitres(self, label: int, of_voxels: float) -> float:
+        """An edit adds or takes just the volume of its voxels, until so few are left that the map says nothing of them."""
+        if label not in self.maps:
+            return of_voxels
+        return max(of_voxels + self.unedited._beyond_voxels.get(label, 0.0), of_voxels / 2)
+
+    @cached_property
+    def _beyond_voxels(self) -> dict[int, float]:
+        """The ml by which each map holds more than the label's whole voxels do."""
+        census = self.volume.census
+        return {
+            label: expected_millilitres(self.maps[label]) - count * self.volume.voxel_volume / 1000
+            for label, count in zip(census.labels.tolist(), census.counts.tolist(), strict=True)
+            if label in self.maps
+        }
+
+    def likelihood_of(self, chosen: list[Structure]) -> Volume | None:
+        """The probability, from 0 to 1, that a place is in these structures, with the edits. None without `maps`."""
+        if not all(structure.label in self.maps for structure in chosen):
+            return None
+        maps = [self.maps[structure.label] for structure in chosen]
+        mask, corner = self.select(chosen)
+        drawn = self.volume.placed(mask, corner)
+        if not self.edits:
+            return joined_maps(maps)
+        originals = [structure for structure in self.unedited.structures if structure.label in {one.label for one in chosen}]
+        before = self.volume.placed(*self.unedited.select(originals)) if originals else replace(drawn, voxels=mask & False)
+        return with_edits(joined_maps(maps), before, drawn)
 
     def edited(self, voxels: np.ndarray, label: int) -> Labelling:
         """With these voxels (n, 3) of the first layer given one label, or erased by 0."""
@@ -279,7 +311,8 @@ class Labelling(Result):
         """A digest of all that their shape rests on: their own voxels, and the head as it was before any edit."""
         mask, corner = self.select(chosen)
         digest = hashlib.sha256(repr((chosen, mask.shape, self.unedited.structures)).encode())
-        for array in (mask, corner, self.volume.affine, self.unedited._centroids):
+        maps = [self.maps[structure.label].voxels for structure in chosen if structure.label in self.maps]
+        for array in (mask, corner, self.volume.affine, self.unedited._centroids, *maps):
             digest.update(array.tobytes())
         return digest.hexdigest()
 
@@ -289,8 +322,13 @@ class Labelling(Result):
         if whole.sum() < FEWEST_VOXELS:
             raise InputError(self.origin, f"the structure has only {whole.sum()} voxels", "Choose a larger one")
         check_vertex_count(self.origin, sum(int(np.diff(whole, axis=axis).sum()) for axis in range(3)))
-        mask, repairs = repair_mask(whole)
-        surface = mask_surface(mask, volume.placed(mask, corner).affine)
+        millilitres = None
+        if (likelihood := self.likelihood_of(chosen)) is None:
+            mask, repairs = repair_mask(whole)
+            surface = mask_surface(mask, volume.placed(mask, corner).affine)
+        else:
+            millilitres = sum(structure.millilitres for structure in chosen)
+            surface, repairs = likelihood_surface(likelihood, millilitres)
         notes = [*volume.notes, *repairs]
         if volume.kind == "probability":
             notes.append("The probability map was cut at one half.")
@@ -310,7 +348,7 @@ class Labelling(Result):
             structure=" + ".join(structure.title for structure in chosen),
             side=side_of(names),
             notes=(*notes, *topology_notes(surface)),
-            mask=Mask(voxels, volume.voxels.shape, volume.affine, volume.world),
+            mask=Mask(voxels, volume.voxels.shape, volume.affine, volume.world, millilitres),
             head=head,
             soundness=soundness_of(volume, voxels, kind, side, head, self.unedited.placement),
             sources=volume.sources + self.sources,

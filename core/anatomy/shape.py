@@ -34,12 +34,16 @@ FLATTEST_SIDE = 0.1
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Mask(Result):
-    """The structure's voxels (n, 3) on its volume's grid, whose `affine` leads to world millimetres."""
+    """The structure's voxels (n, 3) on its volume's grid, whose `affine` leads to world millimetres.
+
+    Where they were cut from probabilities, `millilitres` is the volume that those give.
+    """
 
     voxels: np.ndarray
     grid: tuple[int, int, int]
     affine: np.ndarray
     world: World = "scanner"
+    millilitres: float | None = None
 
     @property
     def voxel_volume(self) -> float:
@@ -145,7 +149,7 @@ class Shape(Result):
     def millilitres(self) -> float | None:
         """For a mask, its voxels' volume, which is what other tools report. None for a surface that is truly open."""
         if self.mask is not None:
-            return len(self.mask.voxels) * self.mask.voxel_volume / 1000
+            return self.mask.millilitres or len(self.mask.voxels) * self.mask.voxel_volume / 1000
         volume = enclosed_volume(self.surface)
         return None if volume is None else volume / 1000
 

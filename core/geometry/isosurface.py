@@ -15,12 +15,15 @@ from homolog.core.geometry.surface import Surface
 SMOOTHING_ROUNDS = 3
 
 
-def mask_surface(mask: np.ndarray, affine: np.ndarray) -> Surface:
-    """A closed, outward surface in world millimetres that encloses the volume of `mask` (i, j, k)."""
+def mask_surface(mask: np.ndarray, affine: np.ndarray, voxel_count: float | None = None) -> Surface:
+    """A closed, outward surface in world millimetres that encloses the volume of `mask` (i, j, k), or of `voxel_count`.
+
+    A mask of probabilities is cut at one half.
+    """
     # In one order of axes, so that the triangles do not depend on how the file was stored.
     order = io_orientation(affine)
     mask, affine = apply_orientation(mask, order), affine @ inv_ornt_aff(order, mask.shape)
-    padded = np.pad(mask, 1).astype(np.uint8)
+    padded = np.pad(mask, 1).astype(np.float32 if mask.dtype.kind == "f" else np.uint8)
     grid = vtkImageData()
     grid.SetDimensions(*padded.shape)
     grid.SetOrigin(-1, -1, -1)
@@ -31,7 +34,7 @@ def mask_surface(mask: np.ndarray, affine: np.ndarray) -> Surface:
     contour.ComputeNormalsOff()
     contour.Update()
     stepped = _outward(from_polydata(contour.GetOutput()))
-    smooth = _with_volume(_without_steps(stepped), float(mask.sum()))
+    smooth = _with_volume(_without_steps(stepped), voxel_count or float(mask.sum()))
     return _outward(Surface(smooth.vertices @ affine[:3, :3].T + affine[:3, 3], smooth.faces))
 
 

@@ -81,7 +81,7 @@ SHAPE = Group(
     features=ARRAY,
     landmarks=Keyed(POINTS),
     unrepaired=Group(StoredMesh, surface=SURFACE, repaired_vertex=ARRAY.of("stand_ins"), dropped=ARRAY).of("stored"),
-    mask=Group(Mask, voxels=Array("voxel indices"), grid=VALUES, affine=TO_WORLD, world=VALUE),
+    mask=Group(Mask, voxels=Array("voxel indices"), grid=VALUES, affine=TO_WORLD, world=VALUE, volume_ml=VALUE.of("millilitres")),
     head=Group(Head, labels=ARRAY, centroids=POINTS, volumes=Array("mm3"), own_labels=VALUES.of("structure_labels")),
     soundness=Json(Group(Soundness, **values("blended stray crossing plane_contact misplacement brain_size"))),
     scan=SCAN,
@@ -284,6 +284,7 @@ LABELLING = Group(
     probabilities=VOLUME,
     edits=Items(Group(Edit, voxels=Array("voxel indices"), label=VALUE, before=ARRAY)),
     withheld=VALUES,
+    maps=Keyed(VOLUME),
 )
 READING = Group(
     Reading,
