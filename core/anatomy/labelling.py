@@ -117,7 +117,7 @@ class Labelling(Result):
         )
 
     def _millilitres(self, label: int, of_voxels: float) -> float:
-        """An edit adds or takes just the volume of its voxels, until so few are left that the map says nothing of them."""
+        """An edit adds or takes just its voxels' volume, until so few are left that the map says nothing of them."""
         if label not in self.maps:
             return of_voxels
         return max(of_voxels + self.unedited._beyond_voxels.get(label, 0.0), of_voxels / 2)
@@ -141,8 +141,12 @@ class Labelling(Result):
         drawn = self.volume.placed(mask, corner)
         if not self.edits:
             return joined_maps(maps)
-        originals = [structure for structure in self.unedited.structures if structure.label in {one.label for one in chosen}]
-        before = self.volume.placed(*self.unedited.select(originals)) if originals else replace(drawn, voxels=mask & False)
+        originals = [
+            structure for structure in self.unedited.structures if structure.label in {one.label for one in chosen}
+        ]
+        before = (
+            self.volume.placed(*self.unedited.select(originals)) if originals else replace(drawn, voxels=mask & False)
+        )
         return with_edits(joined_maps(maps), before, drawn)
 
     def edited(self, voxels: np.ndarray, label: int) -> Labelling:

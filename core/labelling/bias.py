@@ -37,7 +37,9 @@ class Bias:
         weights = np.ones(len(logs))
         for _ in range(4):
             weighted = design.T * weights
-            solution = np.linalg.solve(weighted @ design + 1e-2 * np.eye(len(weighted)), weighted @ (logs - logs.mean()))
+            solution = np.linalg.solve(
+                weighted @ design + 1e-2 * np.eye(len(weighted)), weighted @ (logs - logs.mean())
+            )
             squares = (design @ solution - logs + logs.mean()) ** 2
             weights = 1 / (1 + squares / (4 * np.median(squares) + 1e-9))
         coefficients[TERMS] = solution[: TERMS.sum()]

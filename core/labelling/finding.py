@@ -1,4 +1,4 @@
-"""Where the brain lies in a scan. The finder tells each voxel its place in an upright head, and a pose is fitted to those."""
+"""Where the brain lies in a scan. The finder gives each voxel's place in an upright head, and a pose is fitted."""
 
 from __future__ import annotations
 
@@ -6,18 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 from scipy.special import softmax
 
 from homolog.core.base.caching import cached_property
+from homolog.core.base.progress import Progress
 from homolog.core.geometry.surface import lengths
 from homolog.core.geometry.transform import robust_kabsch
 from homolog.core.geometry.volume import Volume
+from homolog.core.labelling.bias import Bias
 from homolog.core.labelling.protocol import BRIGHTEST, FLUID, GREY, HEAD, OUTSIDE, PLACE_UNIT, TISSUES, WHITE
 from homolog.core.labelling.runtime import answers, box_of, usual_tissues
-from homolog.core.labelling.bias import Bias
-from homolog.core.base.progress import Progress
-from scipy import ndimage
 
 # In mm: the blocks that the finder learnt from.
 BLOCK = 3.0
@@ -39,7 +39,7 @@ CLEARLY_BETTER = 0.1
 class Sighting:
     """One look at a scan through `from_upright`: the `image` of the head's box, and its `tissues` (4, i, j, k).
 
-    `better` is the pose that the look suggests. It moves the brain by `move`, and leaves its places off by `misfit`, in mm.
+    `better` is the pose that the look suggests. In mm, it moves the brain by `move` and misses its places by `misfit`.
     """
 
     from_upright: np.ndarray
@@ -63,7 +63,7 @@ class Sighting:
 
     @cached_property
     def _against_usual_head(self) -> tuple[np.ndarray, float]:
-        """The detail of the image, as a mixture of a usual head's tissues. That owes nothing to the network but the pose."""
+        """The image's detail, as a mixture of a usual head's tissues. It owes the network nothing but the pose."""
         usual = usual_tissues()
         inner = (usual[OUTSIDE] < 0.02) & (self.image > 0)
         if not np.isfinite(self.misfit) or inner.sum() * HEAD.spacing**3 / 1000 < LEAST_BRAIN:
@@ -71,7 +71,7 @@ class Sighting:
         image = np.minimum(self.evened / np.median(self.evened[inner]), BRIGHTEST)
         observed, *tissues = (_detail(values, inner) for values in (image, usual[FLUID], usual[WHITE]))
         levels = np.linalg.lstsq(np.transpose(tissues), observed)[0]
-        return levels, float(np.linalg.norm(levels @ tissues) / max(np.linalg.norm(observed), 1e-9))
+        return levels, float(np.linalg.norm(levels @ tissues) / (np.linalg.norm(observed) + 1e-9))
 
     @property
     def contrasts(self) -> np.ndarray:

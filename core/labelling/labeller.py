@@ -35,7 +35,9 @@ def read_scan(scan: Volume, progress: Progress) -> Reading:
     fine = coarsened(greys, FINEST)
     outlines = outlined(fine, sighting.better, sighting.bias, progress.between(0.15, 0.95))
     scan_checks.require_t1_structures(replace(fine, name=scan.name), outlines.maps)
-    intracranial = replace(sighting.intracranial, voxels=np.rint(CERTAIN * sighting.intracranial.voxels).astype(np.uint8))
+    intracranial = replace(
+        sighting.intracranial, voxels=np.rint(CERTAIN * sighting.intracranial.voxels).astype(np.uint8)
+    )
     return Reading(
         maps=outlines.maps,
         disagreement=outlines.disagreement,
@@ -43,7 +45,7 @@ def read_scan(scan: Volume, progress: Progress) -> Reading:
         head_millilitres=scan_checks.head_millilitres(sighting),
         crop=_crop(scan, outlines.maps, sighting),
         to_upright=np.linalg.inv(sighting.better),
-        checks=tuple(scan_checks.checks_of(scan, sighting)),
+        checks=tuple(scan_checks.checks_of(scan, sighting, outlines.maps)),
         network=network_version(),
     )
 

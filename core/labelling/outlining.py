@@ -13,11 +13,11 @@ from scipy.spatial.transform import Rotation
 
 from homolog.core.anatomy.reading import CERTAIN
 from homolog.core.base.progress import Progress
+from homolog.core.geometry.resampling import resampled
 from homolog.core.geometry.volume import Volume
 from homolog.core.labelling.bias import Bias
 from homolog.core.labelling.protocol import FLUID_FILLED, HEMISPHERE, STRUCTURES, SURROUNDINGS
 from homolog.core.labelling.runtime import answers, box_of
-from homolog.core.geometry.resampling import resampled
 
 # The second pose. Its voxels and cells fall elsewhere on the scan, as those of a rescan would.
 NUDGE = from_matvec(Rotation.from_rotvec([4, 2, -2], degrees=True).as_matrix(), [0.5, 1.5, -1.5])
@@ -59,22 +59,33 @@ def outlined(scan: Volume, from_upright: np.ndarray, bias: Bias, progress: Progr
         if (kept := _without_strays(mean > CERTAIN / 2, kind)) is None:
             continue
         maps[number] = _trimmed(replace(part, voxels=np.rint(mean * kept).astype(np.uint8)))
-        apart = np.count_nonzero((part.voxels > CERTAIN / 2) != (other > CERTAIN / 2))
-        disagreement[number] = apart * part.voxel_volume / border_area(maps[number])
+        apart = int(np.count_nonzero((part.voxels > CERTAIN / 2) != (other > CERTAIN / 2)))
+        disagreement[number] = (
+            apart * part.voxel_volume / _border_area(maps[number].voxels / np.float32(CERTAIN), part.voxel_volume)
+        )
     return Outlines(maps, disagreement)
 
 
-def border_area(probabilities: Volume) -> float:
+def border_width(probabilities: np.ndarray, voxel_volume: float) -> float:
+    """The mean width in mm of the band in which they pass from yes to no. Partial voxels alone give about 0.6."""
+    doubt = 1 - np.abs(2 * probabilities - 1)
+    return float(doubt.sum()) * voxel_volume / _border_area(probabilities, voxel_volume)
+
+
+def _border_area(probabilities: np.ndarray, voxel_volume: float) -> float:
     """In mm², as the sum of the gradient's length."""
-    gradient = np.gradient(np.pad(probabilities.voxels, 1) / np.float32(CERTAIN))
-    return float(np.linalg.norm(gradient, axis=0).sum()) * probabilities.voxel_volume ** (2 / 3)
+    gradient = np.gradient(np.pad(probabilities, 1))
+    return float(np.linalg.norm(gradient, axis=0).sum()) * voxel_volume ** (2 / 3)
 
 
 def grey_level(scan: Volume, maps: dict[int, Volume], kinds: Iterable[str], quantile: float = 0.5) -> float:
     """Of these kinds of structure, on both sides. NaN if none was found."""
     found = [maps[number] for kind in kinds for number in STRUCTURES[kind] if number in maps]
-    greys = [resampled(scan, one.affine, one.voxels.shape)[one.voxels >= CERTAIN // 2] for one in found]
-    return float(np.quantile(np.concatenate(greys), quantile)) if greys else np.nan
+    if not found:
+        return np.nan
+    points = np.vstack([one.to_world(np.argwhere(one.voxels >= CERTAIN // 2)[::5]) for one in found])
+    greys = ndimage.map_coordinates(scan.voxels, scan.to_indices(points).T, np.float32, order=1)
+    return float(np.quantile(greys, quantile))
 
 
 def _probabilities(scan: Volume, view: np.ndarray, bias: np.ndarray) -> np.ndarray:

@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
 from homolog.core.anatomy.labelling import Labelling, Structure
 from homolog.core.anatomy.likelihoods import joined_maps
-from homolog.core.anatomy.reading import CERTAIN, DoubtfulPlace, LabelQuality, Reading
+from homolog.core.anatomy.reading import DoubtfulPlace, LabelQuality, Reading
 from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.base.caching import cached_property
 from homolog.core.base.verdict import Check
 from homolog.core.geometry.resampling import grid_round, resampled
 from homolog.core.geometry.volume import Volume
-from homolog.core.labelling.outlining import border_area, grey_level
+from homolog.core.labelling.outlining import border_width, grey_level
 from homolog.core.labelling.protocol import FLUID_FILLED, STRUCTURES
 
 # Limits for "check" and "unreliable". The first two are in mm, averaged over the border.
-DOUBT_LIMITS = (1.0, 1.5)
-DISAGREEMENT_LIMITS = (0.4, 0.8)
-# The rest are the volume of the largest patch, over the structure's to the power 2/3: a depth in mm, if it covered a side.
+DOUBT_LIMITS = (1.8, 2.4)
+DISAGREEMENT_LIMITS = (0.4, 0.7)
+# The rest are of the largest patch's volume over the structure's to the power 2/3: its depth, if it covered a side.
 FOREIGN_LIMITS = (0.4, 3.0)
 LEAK_LIMITS = (0.2, 5.0)
 GAP_LIMITS = (2.0, 6.0)
@@ -48,7 +48,7 @@ def judge(labelling: Labelling, chosen: list[Structure], reading: Reading) -> La
     made_here = labelling.likelihood_of(chosen)
     scene = _Scene(grid, *(resampled(one, grid.affine, grid.voxels.shape) for one in (found, made_here or mask)))
     if made_here is None:
-        judged = [_against_labeller(scene, _doubt(scene, np.ones(grid.voxels.shape, bool))[0])]
+        judged = [_against_labeller(scene, border_width(found.voxels, found.voxel_volume))]
     else:
         disagreement = max(reading.disagreement[number] for number in numbers if number)
         judged = [_own_doubt(scene, labelling, disagreement)]
@@ -105,23 +105,21 @@ class _Scene:
         return LabelQuality((check,), () if check.level == "good" else places)
 
 
-def _doubt(scene: _Scene, undecided: np.ndarray) -> tuple[float, np.ndarray]:
-    """The mean width in mm of the band in which the probability passes from yes to no, and where that band is."""
-    unsure = 1 - np.abs(2 * scene.found - 1)
-    area = border_area(replace(scene.grid, voxels=CERTAIN * scene.found))
-    return float(unsure[undecided].sum()) * scene.grid.voxel_volume / area, (unsure > 0.5) & undecided
-
-
 def _own_doubt(scene: _Scene, labelling: Labelling, disagreement: float) -> LabelQuality:
     edited = np.zeros(scene.found.shape, bool)
     for edit in labelling.edits:
         indices = np.rint(scene.grid.to_indices(labelling.volume.to_world(edit.voxels))).astype(int)
         edited[tuple(indices[((indices >= 0) & (indices < edited.shape)).all(1)].T)] = True
-    width, band = _doubt(scene, scene.distances_to(edited) > EDIT_REACH)
+    doubt = 1 - np.abs(2 * scene.found - 1)
+    open_doubt = doubt * (scene.distances_to(edited) > EDIT_REACH)
     # The two poses differ where the network doubts, so an edit settles the same share of both.
-    disagreement *= width / _doubt(scene, np.ones_like(edited))[0]
+    unsettled = float(open_doubt.sum() / doubt.sum())
+    width = unsettled * border_width(scene.found, scene.grid.voxel_volume)
+    disagreement *= unsettled
     checks = (
-        Check("label_doubt", width, DOUBT_LIMITS, f"The labeller is unsure of its border, by {width:.1f} mm on average."),
+        Check(
+            "label_doubt", width, DOUBT_LIMITS, f"The labeller is unsure of its border, by {width:.1f} mm on average."
+        ),
         Check(
             "label_pose",
             disagreement,
@@ -131,7 +129,7 @@ def _own_doubt(scene: _Scene, labelling: Labelling, disagreement: float) -> Labe
     )
     # Every structure has some border that the scan hardly shows. Places are listed only for one that fails.
     is_doubtful = any(check.level != "good" for check in checks)
-    return LabelQuality(checks, scene.places(band, UNSURE) if is_doubtful else ())
+    return LabelQuality(checks, scene.places(open_doubt > 0.5, UNSURE) if is_doubtful else ())
 
 
 def _against_labeller(scene: _Scene, doubt: float) -> LabelQuality:
@@ -149,7 +147,6 @@ def _against_image(scene: _Scene, kind: str, reading: Reading) -> LabelQuality:
     """By the grey values alone: fluid or white matter within grey, or tissue within a cavity."""
     crop, grid = reading.crop, scene.grid
     greys = resampled(crop, grid.affine, grid.voxels.shape)
-    shown = resampled(replace(crop, voxels=np.ones(crop.voxels.shape, np.uint8)), grid.affine, greys.shape) > 0.99
     fluid = grey_level(crop, reading.maps, ["ventricle"], 0.1)
     if kind in FLUID_FILLED:
         foreign = greys > fluid + 0.95 * (grey_level(crop, reading.maps, ["thalamus"]) - fluid)
@@ -159,4 +156,4 @@ def _against_image(scene: _Scene, kind: str, reading: Reading) -> LabelQuality:
         relative = (greys - fluid) / (usual - fluid)
         foreign = (relative < 0.35) | (relative > 1.5)
         reason = "The label takes in fluid, white matter or a lesion"
-    return scene.judged("label_image", scene.inside & shown & foreign, FOREIGN_LIMITS, reason)
+    return scene.judged("label_image", scene.inside & foreign, FOREIGN_LIMITS, reason)

@@ -10,11 +10,10 @@ from scipy.spatial.transform import Rotation
 from homolog.core.anatomy.reading import CERTAIN
 from homolog.core.base.errors import InputError
 from homolog.core.base.verdict import Check
-from homolog.core.geometry.resampling import resampled
 from homolog.core.geometry.volume import Volume
 from homolog.core.labelling.finding import Sighting
-from homolog.core.labelling.outlining import grey_level
-from homolog.core.labelling.protocol import FLUID, GREY, HEAD, OUTSIDE, STRUCTURES, WHITE
+from homolog.core.labelling.outlining import border_width, grey_level
+from homolog.core.labelling.protocol import FLUID, FLUID_FILLED, GREY, HEAD, OUTSIDE, STRUCTURES, WHITE
 from homolog.core.labelling.runtime import usual_tissues
 
 GIVE_T1 = "Give a T1-weighted scan of the whole brain, or labels that were made with another program"
@@ -33,7 +32,9 @@ CUT_LIMITS = (0.03, 0.3)
 DEEP_CUT_LIMITS = (0.01, 0.05)
 TURN_LIMITS = (60.0, None)
 SIZE_LIMITS = (1.25, 1.5)
-LESION_LIMITS = (8.0, None)
+LESION_LIMITS = (2.0, None)
+# Of the median `border_width` of the grey structures.
+FAINT_LIMITS = (1.65, 2.0)
 # Tissue is unusual if it differs by this share from what its kind has elsewhere.
 UNUSUAL_GREY = 0.14
 
@@ -70,7 +71,7 @@ def head_millilitres(sighting: Sighting) -> float:
     return sighting.millilitres if _unseen_share(sighting) <= CUT_LIMITS[0] else np.nan
 
 
-def checks_of(scan: Volume, sighting: Sighting) -> list[Check]:
+def checks_of(scan: Volume, sighting: Sighting, maps: dict[int, Volume]) -> list[Check]:
     thickness = float(voxel_sizes(scan.affine).max())
     scale = np.cbrt(np.linalg.det(sighting.better[:3, :3]))
     degrees = np.degrees(Rotation.from_matrix(sighting.better[:3, :3] / scale).magnitude())
@@ -107,9 +108,21 @@ def checks_of(scan: Volume, sighting: Sighting) -> list[Check]:
             "lesion",
             lesion,
             LESION_LIMITS,
-            f"The {side} hemisphere has a large area of unusual signal, such as a tumour, which may mislead the labels.",
+            f"The {side} hemisphere has a large area of unusual signal, such as a tumour, which may mislead.",
+        ),
+        Check(
+            "faint_structures",
+            _median_width(maps),
+            FAINT_LIMITS,
+            "The deep structures are faint in this scan. It may be blurred or noisy, or no T1.",
         ),
     ]
+
+
+def _median_width(maps: dict[int, Volume]) -> float:
+    grey = [number for kind in STRUCTURES if kind not in FLUID_FILLED for number in STRUCTURES[kind] if number in maps]
+    widths = [border_width(maps[number].voxels / np.float32(CERTAIN), maps[number].voxel_volume) for number in grey]
+    return float(np.median(widths))
 
 
 def _unseen_share(sighting: Sighting, part: np.ndarray | bool = True) -> float:
@@ -120,7 +133,7 @@ def _unseen_share(sighting: Sighting, part: np.ndarray | bool = True) -> float:
 
 
 def _largest_lesion(sighting: Sighting) -> tuple[float, str]:
-    """The ml and the side of the largest patch of tissue that is darker or brighter than its kind, and its mirror image."""
+    """The ml and the side of the largest patch whose grey is unlike both its tissue's and its mirror image's."""
     tissue = (sighting.tissues[OUTSIDE] + sighting.tissues[FLUID] < 0.3) & (sighting.image > 0)
     shares = sighting.tissues[[FLUID, GREY, WHITE]][:, tissue].T
     greys = sighting.evened[tissue]

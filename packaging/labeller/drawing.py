@@ -53,7 +53,7 @@ def texture_of(scan: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def claustrum(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """How much darker it makes the white matter. No label map has it, and a network that never saw it calls it putamen."""
+    """How much it darkens the white matter. No label map has it, and a network that never saw it calls it putamen."""
     darkening = np.zeros(labels.shape, np.float32)
     for putamen, outward in ((12, -1), (51, 1)):
         tight = ndimage.find_objects((labels == putamen).view(np.uint8))[0]

@@ -40,7 +40,9 @@ def fitted_places(target: Volume, source: Volume, numbers: Sequence[int]) -> np.
     for width in WIDTHS:
         where, pulls = [], []
         for number in shared:
-            moved = starts[number] + np.transpose([ndimage.map_coordinates(axis, nodes[number].T, order=1) for axis in field])
+            moved = starts[number] + np.transpose(
+                [ndimage.map_coordinates(axis, nodes[number].T, order=1) for axis in field]
+            )
             backward = KDTree(moved).query(ends[number])[1]
             where += [nodes[number], nodes[number][backward]]
             pulls += [ends[number][trees[number].query(moved)[1]] - moved, ends[number] - moved[backward]]

@@ -104,7 +104,12 @@ class Hemispheres:
             image += cavity * (np.float32(rng.uniform(0.1, 0.3)) - image)
             truth += cavity[voxels][:, None] * (np.eye(CLASSES, dtype=np.float32)[0] - truth)
         image = self._scanned(image, labels, rng)
-        return normalised(image) * np.float32(rng.uniform(0.92, 1.08)) + np.float32(rng.normal(0, 0.05)), box, cells, truth
+        return (
+            normalised(image) * np.float32(rng.uniform(0.92, 1.08)) + np.float32(rng.normal(0, 0.05)),
+            box,
+            cells,
+            truth,
+        )
 
     def _posed(self, cells: Box, affine: np.ndarray, side: int, rng: np.random.Generator) -> np.ndarray:
         """The indices (3, i, j, k) in a head of each cell."""
@@ -114,17 +119,21 @@ class Hemispheres:
         points = np.moveaxis(cells.points() @ linear.T.astype(np.float32), -1, 0)
         points = points + (rng.normal(0, recipe.shift, (3, 1, 1, 1)) * [[[[0.6]]], [[[1]]], [[[1]]]]).astype(np.float32)
         for spacing, deviation in recipe.warps:
-            points += rng.uniform(0.3, 1.3) * deviation * scanner.smooth_field(points.shape, spacing / cells.spacing, rng)
+            points += (
+                rng.uniform(0.3, 1.3) * deviation * scanner.smooth_field(points.shape, spacing / cells.spacing, rng)
+            )
         to_head = (np.linalg.inv(affine) @ np.diag([-1 if side else 1, 1, 1, 1])).astype(np.float32)
         return np.tensordot(to_head[:3, :3], points, 1) + to_head[:3, 3, None, None, None]
 
     def _diseased(self, places: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Some structures shrink or swell, evenly or in patches. The flow is a potential's, so the rest keep their volume."""
+        """Some structures shrink or swell, evenly or in patches. The flow has a potential, so no other changes size."""
         growth = np.zeros(CLASSES, np.float32)
         for kind, number in CLASS.items():
             is_fluid = kind in FLUID_FILLED
             if rng.random() < self.recipe.changed and kind != "brainstem":
-                growth[number] = rng.uniform(*np.log(self.recipe.fluid_factors if is_fluid else self.recipe.grey_factors))
+                growth[number] = rng.uniform(
+                    *np.log(self.recipe.fluid_factors if is_fluid else self.recipe.grey_factors)
+                )
         patches = 1 + rng.uniform(0, 0.7) * scanner.smooth_field(classes.shape, 6, rng)
         sources = fft.rfftn(scanner.blurred(-growth[classes] * patches, 0.6))
         frequencies = *map(fft.fftfreq, classes.shape[:2]), fft.rfftfreq(classes.shape[2])
@@ -163,7 +172,9 @@ class Hemispheres:
             thicknesses[:] = rng.uniform(1.3, 2.3)
         elif chance < recipe.coarse + recipe.thick:
             thicknesses[rng.integers(3)] = rng.uniform(2, 6)
-        image = scanner.along_axes(image, [scanner.acquisition(*axis, rng) for axis in zip(CROP, thicknesses, strict=True)])
+        image = scanner.along_axes(
+            image, [scanner.acquisition(*axis, rng) for axis in zip(CROP, thicknesses, strict=True)]
+        )
         if rng.random() < recipe.flattened:
             centre = scanner.doubled(scanner.blurred(np.isin(labels, (10, 49, 13, 52, 12, 51)).astype(np.float32), 2.5))
             image = image * (1 + np.float32(rng.uniform(0, 0.15)) * centre)

@@ -1,7 +1,7 @@
 """One small U-Net (Ronneberger et al., 2015), in two sizes.
 
-Its body works on cells of eight voxels, where a processor's convolutions are quick. A light head then decides each voxel
-from its cell's features and its own neighbours. Weights are kept as matrices, which is what Muon (Jordan et al., 2024) steps.
+Its body works on cells of eight voxels, where a processor's convolutions are quick. A light head then decides each
+voxel from its cell's features and its own neighbours. Weights are kept as matrices, which is what Muon steps.
 """
 
 from __future__ import annotations

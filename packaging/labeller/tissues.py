@@ -22,11 +22,10 @@ WHITES = (WHITE, LESION, *VENTRAL, *CEREBELLAR_WHITE, BRAINSTEM)
 GREYS = (CORTEX, *CEREBELLAR_CORTEX, *NUCLEI)
 BRAIN = (*WHITES, *GREYS, *CAVITIES)
 # By Rushmore et al. (2022), in the order of their numbers.
-FROM_HOA = np.array(
-    [0, 4, 43, FLUID, 14, 15, FLUID, 26, 58, 11, 50, 12, 51, 13, 52, 16, 10, 49, 5, 44, 17, 53, 18, 54, WHITE]
-    + [28, 60, 28, 60, 8, 47, 7, 46],
-    np.int16,
-)
+FROM_HOA = np.r_[
+    [0, 4, 43, FLUID, 14, 15, FLUID, 26, 58, 11, 50, 12, 51, 13, 52, 16, 10, 49, 5, 44, 17, 53, 18, 54, WHITE],
+    [28, 60, 28, 60, 8, 47, 7, 46],
+].astype(np.int16)
 
 
 def simplified(labels: np.ndarray) -> np.ndarray:

@@ -51,7 +51,9 @@ def export(network: UNet, recipe: object, steps: int, path: Path) -> None:
     model = onnx.load(path)
     for stored in model.graph.initializer:
         if stored.data_type == onnx.TensorProto.FLOAT:
-            halved = onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(stored).astype(np.float16), f"{stored.name}.half")
+            halved = onnx.numpy_helper.from_array(
+                onnx.numpy_helper.to_array(stored).astype(np.float16), f"{stored.name}.half"
+            )
             model.graph.node.insert(0, onnx.helper.make_node("Cast", [halved.name], [stored.name], to=stored.data_type))
             stored.CopyFrom(halved)
     onnx.helper.set_model_props(model, {"recipe": repr(recipe), "steps": str(steps)})
@@ -103,6 +105,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("network", choices=COURSES)
-    parser.add_argument("--steps", type=int, required=True, help="with no more than are done, it only writes the network")
+    parser.add_argument(
+        "--steps", type=int, required=True, help="with no more than are done, it only writes the network"
+    )
     given = parser.parse_args()
     train(given.work, given.network, given.steps)

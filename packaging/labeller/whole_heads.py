@@ -9,8 +9,8 @@ import numpy as np
 import scanner
 import tissues
 import torch
-from nibabel.affines import apply_affine
 from networks import UNet
+from nibabel.affines import apply_affine
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 from torch.nn import functional
@@ -129,7 +129,9 @@ class WholeHeads:
             lesion = np.clip((rng.uniform(10, 32) - distances) / 4, 0, 1) * (1 - truth[OUTSIDE])
             image += lesion * (rng.uniform(0.1, 1.3) + 0.15 * scanner.smooth_field(HEAD.shape, 2, rng) - image)
         if rng.random() < recipe.no_head:
-            image = np.maximum(scanner.smooth_field(HEAD.shape, rng.uniform(1, 12), rng), 0) * (image > rng.normal(0, 0.1))
+            image = np.maximum(scanner.smooth_field(HEAD.shape, rng.uniform(1, 12), rng), 0) * (
+                image > rng.normal(0, 0.1)
+            )
             truth[:] = np.eye(len(TISSUES))[OUTSIDE, :, None, None, None]
         seen = self._field_of_view(upright, rng)
         bias = np.exp(recipe.bias * rng.random() * scanner.smooth_field(HEAD.shape, rng.uniform(12, 30), rng))
@@ -169,7 +171,9 @@ class WholeHeads:
         if image is None:
             outside = np.tensordot(means[WITHIN_SKULL:], head.materials[WITHIN_SKULL:], 1)
             outside *= np.exp(rng.uniform(0, 0.5) * scanner.smooth_field(outside.shape, rng.uniform(1.5, 5), rng))
-            image = outside * np.float32(rng.uniform(0.5, 1.4)) + np.tensordot(means[:WITHIN_SKULL], head.materials[:WITHIN_SKULL], 1)
+            image = outside * np.float32(rng.uniform(0.5, 1.4)) + np.tensordot(
+                means[:WITHIN_SKULL], head.materials[:WITHIN_SKULL], 1
+            )
         if rng.random() < self.recipe.stripped:
             kept = head.truth[GREY] + head.truth[WHITE] + np.float32(rng.random()) * head.truth[FLUID]
             image = image * np.clip(3 * scanner.blurred(kept, 1.0) - np.float32(rng.uniform(0.3, 1.2)), 0, 1)
