@@ -1,4 +1,4 @@
-"""The shipped sample: deep structures of three donors."""
+"""The shipped sample: deep structures of three donors, and the T1 of one head."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from importlib.resources import as_file, files
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError
-from homolog.core.io.load import read_visit
+from homolog.core.geometry.volume import Volume
+from homolog.core.io.load import read_visit, read_volume
 from homolog.core.io.options import ReadOptions
 
 DONORS = ("9861", "10021", "12876")
@@ -28,6 +29,12 @@ def sample(structure: str = "hippocampus") -> list[Shape]:
     if structure not in STRUCTURES:
         raise InputError("structure", f'the sample has no "{structure}"', f"Choose from {', '.join(STRUCTURES)}")
     return [donor(number).shape(f"Left {structure}") for number in DONORS]
+
+
+def head() -> Volume:
+    """Colin27, without the face."""
+    with as_file(files("homolog.resources") / "sample" / "colin27.nii.gz") as path:
+        return read_volume(path)
 
 
 def donor(number: str) -> Visit:
