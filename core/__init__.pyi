@@ -26,9 +26,10 @@ from .base.versions import __version__ as __version__
 from .clustering.result import Clustering as Clustering
 from .io.label_export import export_dicom_seg as export_dicom_seg
 from .io.label_export import export_labels as export_labels
-from .io.load import load as load
-from .io.load import load_subject as load_subject
 from .io.sample import sample as sample
+from .labelling.load import label_scan as label_scan
+from .labelling.load import load as load
+from .labelling.load import load_subject as load_subject
 from .labelling.refine import Segmentation as Segmentation
 from .project.file import open_project as open_project
 from .project.file import save as save

@@ -30,3 +30,9 @@ def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(tmp_path):
         command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(installed)}, capture_output=True, text=True
     )
     assert str(installed) in done.stderr and json.loads(done.stdout)["voxels"] > 1000
+
+    command[4:7] = [sample.with_name("colin27.nii.gz"), "--label", "left hippocampus"]
+    done = subprocess.run(
+        command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(installed)}, capture_output=True, text=True
+    )
+    assert 2500 < json.loads(done.stdout)["volume_mm3"] < 7000

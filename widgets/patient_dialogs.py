@@ -20,14 +20,26 @@ from homolog.widgets.parts import Choice, button, label
 from homolog.widgets.structure_dialog import StructureDialog
 
 
+def _offered_date(visit: Visit) -> str:
+    """That of its DICOM header, until the user has dated it."""
+    return visit.date or (visit.scan.acquired if visit.scan is not None else "")
+
+
+def _caption(visit: Visit) -> str:
+    """All DICOM scans have one name, so their folder tells them apart. It is only shown."""
+    is_dicom_scan = visit.network and visit.scan is not None and not visit.scan.sources
+    folder = Path(visit.labelling.origin).parent.name
+    return f"{visit.name} in {folder}" if is_dicom_scan and folder else visit.name
+
+
 class PatientDialog(Dialog):
     def __init__(self, name: str, visits: Sequence[Visit], parent: QWidget) -> None:
         super().__init__("Patient and visits", parent)
         self._visits = visits
         self.name = QLineEdit(name)
         self.name.setPlaceholderText("As the report shall call them")
-        self.fields = [QLineEdit(visit.date) for visit in visits]
-        self.ticks = [QCheckBox(visit.name.replace("&", "&&")) for visit in visits]
+        self.fields = [QLineEdit(_offered_date(visit)) for visit in visits]
+        self.ticks = [QCheckBox(_caption(visit).replace("&", "&&")) for visit in visits]
         form = QFormLayout()
         form.addRow("Name", self.name)
         for tick, field in zip(self.ticks, self.fields, strict=True):

@@ -53,11 +53,15 @@ class StructureDialog(Dialog):
         advice = (
             "Choose one to compare with its twin." if both_sides else "Choose one, or several to join (Ctrl+click)."
         )
-        names = row((self.search, 1), label("Names from", wrap=False), self.scheme)
-        self.advice = label(f"{Path(visit.labelling.origin).name} has several labels. {advice}")
+        source = label("Names from", wrap=False)
+        names = row((self.search, 1), source, self.scheme)
+        state = "has been labelled" if visit.network else "has several labels"
+        self.advice = label(f"{Path(visit.labelling.origin).name} {state}. {advice}")
         self.refusals = label("\n".join(visit.labelling.refusals[:MOST_REFUSALS]))
         self.refusals.setVisible(bool(visit.labelling.refusals))
         self.fill(self.advice, names, (self.table, 1), self.refusals, self.for_all)
+        for widget in (source, self.scheme):
+            widget.setVisible(not visit.network)
         self.ok.setEnabled(False)
         self.resize(560, 540)
         self._rename(scheme)

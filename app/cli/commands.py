@@ -36,7 +36,7 @@ Paths = Annotated[list[Path] | None, Parameter(negative_iterable=(), group="Trut
 
 @app.default
 def window(*files: Path, reading: Reading | None = None) -> int:
-    """Open the window, with these volumes, meshes, tables or folders, or a .homolog project."""
+    """Open the window, with these scans, label volumes, meshes, tables or folders, or a .homolog project."""
     from homolog.app.gui.launch import launch
 
     return launch(lambda opened: opened.open(files, (reading or Reading()).by_file(files)))
@@ -73,7 +73,7 @@ def match(
     true_labels: Paths = None,
     true_map: Paths = None,
 ) -> None:
-    """Match volumes, meshes or tables to the first of them, without a display.
+    """Match scans, label volumes, meshes or tables to the first of them, without a display.
 
     Parameters
     ----------
@@ -197,7 +197,7 @@ def report(project: Path, pdf: Path, /, *, overwrite: Flag = False) -> None:
 @app.command
 def info(file: Path, /, *, reading: Reading | None = None, json: Flag = False) -> None:
     """Say what a file or folder holds, with the checks of its surface."""
-    from homolog.core.io.info import inspect
+    from homolog.core.labelling.info import inspect
 
     about = inspect(file, **(reading or Reading()).by_file([file])[0])
     if json:
@@ -210,7 +210,7 @@ def info(file: Path, /, *, reading: Reading | None = None, json: Flag = False) -
 def repeatability(*files: Path, save: Path, reading: Reading | None = None, overwrite: Flag = False) -> None:
     """Estimate a segmentation's repeatability from pairs of files: scan, rescan, scan, rescan and so on.
 
-    Without a label, whole label volumes give the noise of every deep structure.
+    Without a label, scans or whole label volumes give the noise of every deep structure.
 
     Parameters
     ----------

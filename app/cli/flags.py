@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, cast, get_origin
 
 from cyclopts import Parameter
 
+from homolog.app.cli.console import progress_bar
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.matching.settings import DEFAULT_NOISE, Settings
 from homolog.core.analysis.study.settings import Study
@@ -87,9 +88,10 @@ def readings_of(files: Sequence[Path], reading: Flags | None) -> list[dict[str, 
 
 
 def load_files(files: Sequence[Path], reading: Flags | None) -> list[Any]:
-    from homolog.core.io.load import load
+    from homolog.core.labelling.load import load_all
 
-    return [load(file, **options) for file, options in zip(files, readings_of(files, reading), strict=True)]
+    with progress_bar() as progress:
+        return load_all(files, readings_of(files, reading), progress)
 
 
 def settings_of(modelling: Flags | None) -> Settings:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from homolog.app.cli.console import print_grid, progress_bar, say
+from homolog.app.cli.flags import each
 from homolog.app.cli.options import Flag, Names, write_pdf
 from homolog.core.base.errors import InputError
 
@@ -17,7 +18,7 @@ def patient(
     against: str | None = None,
     value: Names = (),
     repeatability: str | None = None,
-    scan: Path | None = None,
+    scan: Names = (),
     image: Names = (),
     name: str = "",
     comment: str = "",
@@ -31,7 +32,7 @@ def patient(
     Parameters
     ----------
     files
-        A label volume of the brain for each visit.
+        For each visit a T1 scan, as a file or a DICOM folder, or a label volume of the brain.
     visit
         The date or age of each file, in their order.
     scheme
@@ -45,7 +46,7 @@ def patient(
     repeatability
         The noise that change is judged against: a file from "repeatability".
     scan
-        The MRI of the last visit, for the pictures.
+        The MRI that labels were drawn on, which shows and judges them: once for the last visit, or once for each.
     image
         For DICOM labels that lie apart from their images: the scan that each was drawn on, or one for all.
     name
@@ -62,31 +63,33 @@ def patient(
     from homolog.core.analysis.patient.api import examine_patient
     from homolog.core.anatomy.structure_names import EVERY_DEEP
     from homolog.core.io.atomic import check_ending, check_targets
+    from homolog.core.io.dicom.catalogue import one_of_each_series
     from homolog.core.io.export_folder import check_export
     from homolog.core.project import file
-    from homolog.core.report import patient_tables, patient_wording
+    from homolog.core.report import patient_labels, patient_tables, patient_wording
     from homolog.core.report.patient_export import export_patient, file_names
 
     if not files:
-        raise InputError("patient", "no file is given", "Name the label volume of each visit")
-    inputs = [*files, *filter(None, [norms, scan]), *map(Path, filter(None, [*image, scheme, repeatability]))]
+        raise InputError("patient", "no file is given", "Name the scan or the label volume of each visit")
+    inputs = [*files, *filter(None, [norms]), *map(Path, filter(None, [*scan, *image, scheme, repeatability]))]
     if report:
         check_ending(report, ".pdf")
     check_targets(filter(None, [save, report]), overwrite=overwrite, inputs=inputs)
     if export:
         beside = filter(None, [save, report])
         check_export(export, file_names(EVERY_DEEP), overwrite=overwrite, inputs=inputs, sources=(), beside=beside)
+    visits = one_of_each_series(files)
     values = dict(pair.partition("=")[::2] for pair in value)
     with progress_bar() as progress:
         result = examine_patient(
-            files,
+            visits,
             visit,
             scheme=scheme,
             norms=file.open_study(norms) if norms else None,
             against=against,
             values=values,
             repeatability=repeatability,
-            scan=scan,
+            scan=scan[0] if len(scan) == 1 else each("scan", scan, len(visits), "visit"),
             images=image,
             name=name,
             comment=comment,
@@ -102,4 +105,4 @@ def patient(
     say("\n".join(patient_wording.finding_lines(result)))
     print_grid(patient_tables.structure_grid(result))
     say(patient_tables.key_line(result))
-    say(f"{patient_wording.JUDGED}: {result.verdict.level}. {result.verdict.reason}")
+    say("\n".join(filter(None, [patient_labels.others_line(result), *patient_labels.quality_lines(result)])))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,15 +21,18 @@ from homolog.core.analysis.study.run import run_study
 from homolog.core.anatomy.table import Table
 from homolog.core.base.errors import InputError
 from homolog.core.examples import cases
+from homolog.core.io.load import is_scan
 from homolog.core.io.sample import STRUCTURES
 from homolog.core.project.packing import packed_visit
 from homolog.core.project.project import Project
 from homolog.core.project.workbook import Workbook
 
+# Among the first files of a batch is a scan, if it has any: alone, or beside its labels.
+MOST_LOOKED_AT = 2
 FILES = {
-    "match": "Two or more label volumes, meshes or tables",
-    "patient": "The label volume of each visit",
-    "sides": "A label volume, or the left file and the right one",
+    "match": "Two or more scans, label volumes, meshes or tables",
+    "patient": "The scan or the label volume of each visit: of DICOM, any one slice",
+    "sides": "A scan or a label volume, or the left file and the right one",
 }
 
 
@@ -60,6 +63,18 @@ class Jobs:
         page, name = (self._study, "study") if job == "study" else (self._segment, "segmenting")
         self._file.take(Workbook(page=name))
         page.browse()
+
+    def open(self, paths: Sequence[Path]) -> None:
+        """Files that come before any job is chosen. Scans are a patient's, and the rest are to be matched."""
+
+        def steps() -> Steps:
+            if (yield lambda: any(map(is_scan, paths[:MOST_LOOKED_AT]))):
+                self._shell.document.show("patient")
+                self._patient.inputs.add(paths)
+            else:
+                self._match.inputs.add(paths)
+
+        self._shell.tasks.start(steps())
 
     def _follow(self, paths: list[Path]) -> Steps:
         """Whole brains go to the patient's page, and meshes or single masks to the matching page."""
@@ -116,7 +131,8 @@ class Jobs:
         self._match.runs.start()
 
     def _example_patient(self) -> Steps:
-        self._take(Workbook(patient=(yield cases.whole_patient), page="patient"))
+        work = yield from self._shell.tasks.aside("The example", cases.whole_patient)
+        self._take(Workbook(patient=work, page="patient"))
         self._patient.run()
 
     def _example_study(self) -> Steps:

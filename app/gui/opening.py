@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from homolog.app.gui.readying import ready_project
+from homolog.app.gui.scans import files_in, with_labels
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
 from homolog.core.anatomy.labelling import Structure
@@ -15,12 +16,14 @@ from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import Cancelled, InputError, Question
 from homolog.core.io import load
-from homolog.core.io.folders import folder_files
+from homolog.core.io.dicom.catalogue import one_of_each_series
 from homolog.core.io.options import ReadOptions
 from homolog.core.io.registry import reader_for
+from homolog.core.labelling.judging import judged
+from homolog.core.labelling.load import load as load_view
 from homolog.core.project.packing import packed_visit
 from homolog.core.project.project import Input, Project
-from homolog.widgets.dialogs import TickDialog, ask, tell
+from homolog.widgets.dialogs import ask, tell
 from homolog.widgets.structure_dialog import StructureDialog
 
 MOST_PROBLEMS = 8
@@ -44,9 +47,12 @@ class Opening:
 
     def inputs(self, paths: Sequence[Path], options: Sequence[dict[str, Any]] = ()) -> Steps:
         """`options` are those of `load`, for each path. One bad file is named, and the rest load."""
-        if options:
+        if any(options):
             options = yield partial(load.paired_by_name, paths, options)
-        waiting = list(zip(paths, options or [{}] * len(paths), strict=True))
+        else:
+            options = ()
+            paths = yield partial(one_of_each_series, paths)
+        waiting: list[tuple[Path, dict[str, Any]]] = list(zip(paths, options or [{}] * len(paths), strict=True))
         problems = []
         inputs: list[Input] = []
         while waiting:
@@ -54,15 +60,13 @@ class Opening:
             self._shell.say(f"Reading {path.name}…")
             try:
                 if path.is_dir():
-                    waiting[:0] = [
-                        (file, reading) for file in self._pick_files(path, (yield partial(folder_files, path)))
-                    ]
+                    waiting[:0] = [(file, reading) for file in (yield from files_in(self._shell, path))]
                 elif reader_for(path).kind == "volume":
                     inputs += yield from self._structures(
                         path, reading, alone=not (waiting or inputs), more=bool(waiting)
                     )
                 else:
-                    view = yield from self._with_image(partial(load.load, path, **reading), path, reading.get("image"))
+                    view = yield from self._with_image(partial(load_view, path, **reading), path, reading.get("image"))
                     inputs.append((view, Visit(view.name)))
             except InputError as error:
                 problems.append(str(error))
@@ -76,18 +80,13 @@ class Opening:
             tell(self._shell.parent, "\n\n".join(problems[:MOST_PROBLEMS] + rest))
         return inputs
 
-    def _pick_files(self, folder: Path, files: list[Path]) -> list[Path]:
-        names = {file: str(file.relative_to(folder)) for file in files}
-        text = "Tick the segmentations and surfaces to open."
-        dialog = TickDialog(folder.name, text, names, files[:1], self._shell.parent)
-        return dialog.ticked if dialog.exec() else []
-
     def _structures(self, path: Path, options: dict[str, Any], *, alone: bool, more: bool) -> Steps:
-        def read(image: Path | None) -> tuple[Visit, str | Path | None]:
-            visit = load.read_visit(path, ReadOptions(side=options.get("side"), image=image))
-            return visit, load.known_scheme(visit, path)
+        def read(image: Path | None) -> Visit:
+            return load.read_visit(path, ReadOptions(side=options.get("side"), image=image))
 
-        visit, known = yield from self._with_image(read, path, options.get("image"))
+        visit = yield from self._with_image(read, path, options.get("image"))
+        visit = yield from with_labels(self._shell, visit, path)
+        known = yield partial(load.known_scheme, visit, path)
         scheme = options.get("scheme") or self._instead.get(known, known)
         visit = load.with_scheme(visit, scheme)
         both_sides = self._both_sides and alone and len(visit.structures) > 1
@@ -101,12 +100,12 @@ class Opening:
             visit = load.with_scheme(visit, dialog.scheme.value)
             self._names_kept = bool(visit.labelling.doubt_of_names)
             self._chosen = chosen if dialog.for_all.isChecked() else []
-            if dialog.scheme.value != known:
+            if dialog.scheme.value != known and not visit.network:
                 self._instead[known] = dialog.scheme.value
                 self._shell.places.note_scheme(visit, dialog.scheme.value)
         kept = yield partial(packed_visit, visit)
         shapes = yield lambda: [
-            visit.shape_of(labels) for labels in ([chosen[:1], chosen[1:]] if both_sides else [chosen])
+            judged(visit.shape_of(labels), visit) for labels in ([chosen[:1], chosen[1:]] if both_sides else [chosen])
         ]
         return [(shape, kept) for shape in shapes]
 

@@ -1,4 +1,4 @@
-"""File dialogs, and what this computer remembers: folders, projects, studies' tables and numberings."""
+"""File dialogs, and what this computer remembers: folders, projects, scans, studies' tables and numberings."""
 
 from __future__ import annotations
 
@@ -16,10 +16,27 @@ from homolog.core.project.workbook import StudyWork
 from homolog.widgets.dialogs import ask
 
 MOST_RECENT = 8
+MOST_SCANS = 500
 STUDY_PATHS = ("files", "image", "scheme")
 # Two volumes are numbered alike if they share this much of their labels. A few labels, like 1 to 3, say nothing.
 ALIKE = 0.85
 FEWEST_LABELS = 6
+
+
+def note_scan(visit: Visit, path: Path) -> None:
+    """A project holds no path, so that of a visit's scan stays on this computer."""
+    others = [entry for entry in _scans() if entry[0] != visit.scan_digest]
+    QSettings().setValue("scans", json.dumps([[visit.scan_digest, str(path.absolute())], *others][:MOST_SCANS]))
+
+
+def scan_file(visit: Visit) -> Path | None:
+    """Where its scan last was, if anything is still there. Of DICOM, it may be a folder or a slice."""
+    noted = dict(_scans()).get(visit.scan_digest)
+    return Path(noted) if noted and Path(noted).exists() else None
+
+
+def _scans() -> list[tuple[str, str]]:
+    return json.loads(QSettings().value("scans", "[]", str))
 
 
 class Places:

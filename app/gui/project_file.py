@@ -13,6 +13,7 @@ from PyQt6.QtCore import QLockFile, QStandardPaths, QTimer
 
 from homolog.app.gui.outputs import write_one
 from homolog.app.gui.readying import ready_workbook
+from homolog.app.gui.scans import with_scans_found
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
 from homolog.core.base.errors import InputError
@@ -27,6 +28,10 @@ EVERYTHING = "Everything"
 
 def recovery_folder() -> Path:
     return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppLocalDataLocation)) / "recovery"
+
+
+def _ready(path: Path) -> Workbook:
+    return ready_workbook(with_scans_found(open_workbook(path), path.parent))
 
 
 def _lock(copy: Path) -> QLockFile:
@@ -98,7 +103,7 @@ class ProjectFile:
     def open(self, path: Path) -> None:
         def steps() -> Steps:
             self._shell.say(f"Opening {path.name}…")
-            workbook = yield lambda: ready_workbook(open_workbook(path))
+            workbook = yield partial(_ready, path)
             self._shell.say("")
             if self.may_discard():
                 self._shell.places.note_recent(path)
@@ -181,7 +186,7 @@ class ProjectFile:
                     return
 
     def _recover(self, copy: Path) -> Steps:
-        workbook = yield lambda: ready_workbook(open_workbook(copy))
+        workbook = yield partial(_ready, copy)
         if self.may_discard():
             self.take(workbook, self._shell.places.original_of(copy), saved=False)
             self._shell.places.note_original(copy, None)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Hashable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -14,7 +14,6 @@ from PyQt6.QtCore import QObject, QThread, QTimer, pyqtSignal
 from homolog.core.base import compiled
 from homolog.core.base.errors import Cancelled, InputError
 from homolog.core.base.progress import Progress
-from homolog.core.project.workbook import Slot
 
 POLL_MILLISECONDS = 100
 # A generator that runs on the window's thread. Each function that it yields runs in the background, and it gets back
@@ -66,7 +65,7 @@ class Task:
 
 
 class Tasks(QObject):
-    """Each part of the workbook has at most one long task. `changed` follows one's start and its end."""
+    """Each part of the workbook has at most one long task, by its slot. `changed` follows one's start and its end."""
 
     failed = pyqtSignal(str)
     idle = pyqtSignal()
@@ -77,7 +76,7 @@ class Tasks(QObject):
         super().__init__(parent)
         # The window gives up the interpreter at every NumPy call, and by default waits 5 ms to get it back.
         sys.setswitchinterval(0.0005)
-        self.running: dict[Slot, Task] = {}
+        self.running: dict[Hashable, Task] = {}
         self._jobs: set[_Job] = set()
         self._waiting: list[_Job] = []
         self._advancing = 0
@@ -127,7 +126,7 @@ class Tasks(QObject):
             self._advance(job.steps, job.value, Cancelled() if job.abandoned else job.error, job.lasting)
 
     def long(
-        self, slot: Slot, title: str, work: Callable[[Progress], Any], watch: Callable[[], None] = lambda: None
+        self, slot: Hashable, title: str, work: Callable[[Progress], Any], watch: Callable[[], None] = lambda: None
     ) -> Steps:
         """A step with its progress. Once it is cancelled, the steps after it do not run."""
         self.cancel(slot)
@@ -142,19 +141,23 @@ class Tasks(QObject):
         task.progress.check()
         return value
 
+    def aside(self, title: str, work: Callable[[Progress], Any]) -> Steps:
+        """A long step that belongs to no part of the workbook, and so takes the place of no other."""
+        return (yield from self.long(object(), title, work))
+
     def _poll(self) -> None:
         for task in list(self.running.values()):
             task.watch()
         self.progressed.emit()
 
-    def _end(self, slot: Slot) -> None:
+    def _end(self, slot: Hashable) -> None:
         self.running.pop(slot).watch()
         if not self.running:
             self._timer.stop()
             compiled.finished_compiling()
         self.changed.emit()
 
-    def cancel(self, slot: Slot) -> None:
+    def cancel(self, slot: Hashable) -> None:
         """The window is free at once. The worker ends at its next check."""
         if slot in self.running:
             self.running[slot].progress.stop.set()

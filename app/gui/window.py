@@ -178,6 +178,8 @@ class MainWindow(QMainWindow):
         page = self.pages.get(self.document.workbook.page, self.match)
         if len(paths) == 1 and paths[0].suffix.lower() == ".homolog":
             self.file.open(paths[0])
+        elif self.document.workbook.page == "start" and not any(options):
+            self.jobs.open(paths)
         elif page is self.match:
             self.match.inputs.add(paths, options)
         else:

@@ -46,11 +46,12 @@ class Subject(Result):
 
     @property
     def sources(self) -> list[Source]:
-        """The files of its labels."""
+        """The files of its labels and its scans."""
         sources: list[Source] = []
         for visit in self.visits:
             sources += visit.labelling.sources
             sources += (source for layer in visit.labelling.layers for source in layer.sources)
+            sources += visit.scan.sources if visit.scan is not None else ()
         return sources
 
     def shapes(self, label: Label | None = None) -> list[Shape]:

@@ -33,6 +33,7 @@ class Visit(Result):
     its time and the part of its `scan` around it, but never the date. No file holds the scan, which could show a face.
     Its `reading` is what the labeller saw in the scan, and is kept, as is the `scan_digest` by which the scan is
     known again. `network` is the labeller's version if the labels are its own, and empty if they are the user's.
+    `scan_refusal` says why the labeller could not read the scan that came with the user's labels.
     """
 
     name: str
@@ -49,10 +50,16 @@ class Visit(Result):
     reading: Reading | None = None
     scan_digest: str = ""
     network: str = ""
+    scan_refusal: str = ""
 
     @classmethod
     def of(cls, labelling: Labelling) -> Visit:
         return cls(labelling.volume.name, labelling)
+
+    @classmethod
+    def of_scan(cls, origin: object, scan: Volume) -> Visit:
+        """One that `awaits_labels`. `origin` stands for it in messages."""
+        return cls(scan.name, Labelling(origin=str(origin)), scan=scan)
 
     def __repr__(self) -> str:
         return f"<Visit {self.name}: {len(self.structures)} structures>"

@@ -47,6 +47,14 @@ class Progress:
         """The progress of a step that takes the work from `start` to `end`."""
         return Progress(lambda stage, share: self.report(stage, start + share * (end - start)), self.stop, self.threads)
 
+    def shares(self, count: int) -> list[Progress]:
+        """Of so many equal steps."""
+        return [self.between(step / count, (step + 1) / count) for step in range(count)]
+
+    def before_start(self) -> Progress:
+        """For a step that is often not needed, and so has no share of the work. Its stage tells how far it is."""
+        return Progress(lambda stage, share: self.report(f"{stage} ({share:.0%})", 0), self.stop, self.threads)
+
     def inner(self) -> Progress:
         """For work that already runs beside other work: silent, and on one thread."""
         return Progress(stop=self.stop, threads=1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,3 +33,9 @@ def content_digest(path: Path) -> str:
 def sources_of(*paths: str | Path | None) -> tuple[Source, ...]:
     """Of those that are files. No output can replace a folder."""
     return tuple(Source.of(Path(path)) for path in paths if path and Path(path).is_file())
+
+
+def files_of_sources(sources: Iterable[Source], folder: Path) -> list[Path]:
+    """Those in a folder that have one of their names."""
+    names = {source.name for source in sources}
+    return [path for path in folder.glob("*") if name_digest(path.name) in names]

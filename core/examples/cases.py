@@ -14,9 +14,11 @@ from homolog.core.analysis.study.settings import Study
 from homolog.core.anatomy.cropping import scan_around
 from homolog.core.anatomy.subject import Subject, dated_together
 from homolog.core.anatomy.visit import Visit
-from homolog.core.examples.simulation import Specimen, simulated_scan, smooth_noise
+from homolog.core.base.progress import Progress
+from homolog.core.examples.simulation import Specimen, simulated_scan, smooth_noise, wasted
 from homolog.core.io.atomic import cache_folder, write_file
-from homolog.core.io.sample import DONORS, donor
+from homolog.core.io.sample import DONORS, donor, head
+from homolog.core.labelling.load import labelled
 from homolog.core.project.packing import packed_visit
 from homolog.core.project.patient_work import PatientWork
 from homolog.core.project.project import Project
@@ -24,6 +26,7 @@ from homolog.core.project.workbook import SegmentWork, StudyWork
 
 WHOLE_BRAIN = "10021"
 HIPPOCAMPUS = 40
+FREESURFER_HIPPOCAMPUS = 17
 # The upper outer side of its head, where the simulated atrophy is deepest.
 HEAD = (-0.6, 0.8, 0.5)
 VISIT_YEARS = (0, 2, 4)
@@ -61,10 +64,20 @@ def patient() -> Project:
     return _project(visits, ["Left hippocampus"] * len(visits), Settings())
 
 
-def whole_patient() -> PatientWork:
-    """The same visits, with all their structures."""
+def whole_patient(progress: Progress | None = None) -> PatientWork:
+    """A real head, and two later scans that are simulated from it, in which the left hippocampus wastes."""
+    rng = np.random.default_rng(0)
+    shares = (progress or Progress()).shares(len(VISIT_YEARS))
+    scan = replace(head(), name="Colin27")
+    visits = [labelled(Visit.of_scan(scan.name, scan), shares[0])]
+    specimen = Specimen(visits[0].labelling.volume, FREESURFER_HIPPOCAMPUS)
+    for years, share in zip(VISIT_YEARS[1:], shares[1:], strict=True):
+        later = wasted(scan, specimen, years * (0.2 + 0.25 * specimen.around(HEAD, 10)), rng)
+        later = replace(later, name=f"Simulated visit {len(visits) + 1}")
+        visits.append(labelled(Visit.of_scan(later.name, later), share))
     dates = [f"{FIRST_YEAR + years}-03-01" for years in VISIT_YEARS]
-    return PatientWork(Subject.of(patient().visits, dates).visits, name="Simulated patient")
+    subject = Subject.of(list(map(packed_visit, visits)), dates)
+    return PatientWork(subject.visits, name="Colin27, with simulated later visits")
 
 
 def study(folder: Path | None = None) -> StudyWork:

@@ -1,4 +1,4 @@
-"""Scans, atrophy and other people, simulated from a real label map."""
+"""Scans, atrophy and other people, simulated from a real label map or scan."""
 
 from __future__ import annotations
 
@@ -16,6 +16,9 @@ FLUID = 22
 SCAN_NOISE = 2.5
 # Voxels round a structure, in which it can be deformed.
 MARGIN = 8
+# The voxels over which tissue follows a wasting structure, and the noise of a new scan as a share of its greys.
+REACH = 3.5
+RESCAN_NOISE = 0.02
 
 
 def simulated_scan(labels: Volume, rng: np.random.Generator) -> Volume:
@@ -26,6 +29,19 @@ def simulated_scan(labels: Volume, rng: np.random.Generator) -> Volume:
     image = ndimage.gaussian_filter(greys[labels.voxels] * head, 0.7, truncate=2)
     image += SCAN_NOISE * rng.standard_normal(image.shape, np.float32) * head
     return Volume(image.clip(0).astype(np.uint8), labels.affine, name=labels.name)
+
+
+def wasted(scan: Volume, specimen: Specimen, lost: np.ndarray, rng: np.random.Generator) -> Volume:
+    """The scan with the structure's surface drawn inward by so many voxels. What lies round it follows."""
+    outward = -np.array(np.gradient(ndimage.gaussian_filter(specimen.depth, 1.5)))
+    # The pull ends well within the specimen's margin.
+    pull = lost * np.exp(-((specimen.depth.clip(max=0) / REACH) ** 2))
+    origins = np.indices(lost.shape) + pull * outward
+    box = tuple(map(slice, specimen.corner, specimen.corner + lost.shape))
+    voxels = scan.voxels.astype(np.float32)
+    voxels[box] = ndimage.map_coordinates(voxels[box], origins, order=3, mode="nearest")
+    noise = RESCAN_NOISE * np.median(voxels[box]) * rng.standard_normal(voxels.shape, np.float32)
+    return Volume(np.rint((voxels + noise * (scan.voxels > 0)).clip(0, 255)).astype(np.uint8), scan.affine)
 
 
 def smooth_noise(shape: tuple[int, ...], width: float, rng: np.random.Generator) -> np.ndarray:

@@ -17,27 +17,34 @@ ASEG = r"((.*\+)?aseg|wmparc)(\.[\w.]+)?"
 VOLUME_ENDING = r"\.(mgz|nii|nii\.gz)"
 FREESURFER = re.compile(rf"mri/({ASEG}|.*[lL]abels.*|.*(CerebNet|HypVINN)){VOLUME_ENDING}|surf/[lr]h\.(white|pial)")
 BIDS = re.compile(r"sub-.*_(dseg|probseg|mask)\.nii(\.gz)?|sub-.*\.surf\.gii")
+BIDS_SCAN = re.compile(r"sub-.*_T1w\.nii(\.gz)?")
 # The data half of a pair of files is not offered beside its header.
 DATA_HALVES = (".img", ".img.gz")
 
 
-def folder_files(folder: Path) -> list[Path]:
-    """Segmentations and surfaces by those tools' naming, or else those at the top and those in DICOM."""
+def folder_choices(folder: Path) -> dict[Path, str]:
+    """Segmentations and surfaces by those tools' naming, or else their T1 scans, or else the files at the top and those
+    in DICOM. Each has the words to choose it by.
+    """
     paths = sorted(
         path for path in islice(folder.rglob("*"), MOST_ENTRIES) if path.is_file() and not path.name.startswith(".")
     )
     named = [
         path for path in paths if FREESURFER.fullmatch(f"{path.parent.name}/{path.name}") or BIDS.fullmatch(path.name)
     ]
+    named = named or [path for path in paths if BIDS_SCAN.fullmatch(path.name)]
     known = {ending for reader in READERS if reader.kind != "table" for ending in reader.endings} - set(DATA_HALVES)
     files = named or [path for path in paths if path.parent == folder and extension(path) in known]
+    choices = {file: str(file.relative_to(folder)) for file in files}
     if not named and holds_dicom(folder):
         every = series_in(folder)
         segmentations = [series for series in every if series.is_segmentation]
-        files += [series.files[0] for series in segmentations or every]
-    if not files:
-        raise InputError(folder, "it holds no segmentation or surface", "Give a FreeSurfer, BIDS or DICOM folder")
-    return files
+        # Localisers and thick stacks come last.
+        for series in segmentations or sorted(every, key=lambda series: -series.slices):
+            choices[series.files[0]] = f"{series.files[0].relative_to(folder)} ({series.describe()})"
+    if not choices:
+        raise InputError(folder, "it holds no scan, segmentation or surface", "Give a FreeSurfer, BIDS or DICOM folder")
+    return choices
 
 
 def declared_scheme(path: Path) -> str | Path | None:

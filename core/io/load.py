@@ -1,40 +1,35 @@
-"""From any supported file or object to a visit, a shape or a table."""
+"""From any supported file or object to a visit or a volume."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import cycle
 from pathlib import Path
 from typing import Any, cast
 
 from homolog.core.anatomy.cropping import scan_around
-from homolog.core.anatomy.labelling import Label, Labelling, is_numbered
+from homolog.core.anatomy.labelling import Labelling, is_numbered
 from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.plausibility import fits_brain
 from homolog.core.anatomy.shape import UNMARKED, Shape, StoredMesh
-from homolog.core.anatomy.subject import Subject
-from homolog.core.anatomy.table import Table
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError, Question
-from homolog.core.base.options import documenting
 from homolog.core.base.sources import Source, sources_of
 from homolog.core.geometry.frames import MILLIMETRES_PER, Space, Units
 from homolog.core.geometry.repair import repair_mesh, topology_notes
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.brain_meshes import placed_from_fsl, read_vertex_values
-from homolog.core.io.folders import declared_scheme
+from homolog.core.io.dicom.catalogue import NoSegmentation
+from homolog.core.io.folders import declared_scheme, folder_choices
 from homolog.core.io.label_tables import SCHEMES, label_names
 from homolog.core.io.mesh import MeshFile
 from homolog.core.io.mesh_files import checked_mesh, is_from_first, read_mesh
-from homolog.core.io.objects import is_frame, is_image, mesh_of, with_features
+from homolog.core.io.objects import is_image, mesh_of
 from homolog.core.io.options import ReadOptions
 from homolog.core.io.registry import reader_for, stem
-from homolog.core.io.sheets import sheet_of_frame
-from homolog.core.io.tables import table_of
 from homolog.core.io.volume_files import checked_layers, read_dicom, read_layers
 
 
@@ -76,23 +71,46 @@ def _image_layers(image: Any) -> list[Volume]:
 
 
 def read_visit(source: Any, options: ReadOptions) -> Visit:
-    """All structures of a label map, or the one of a mesh. The options' `label` and `layer` are for Visit.shape."""
+    """All structures of a label map, the one of a mesh, or a scan that `awaits_labels`.
+
+    The options' `label` and `layer` are for Visit.shape.
+    """
+    if isinstance(source, Visit):
+        return source
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if is_image(source):
-        layers = _image_layers(source)
-        visit = Visit.of(Labelling.of(layers[0].name, layers))
-        visit = with_scheme(visit, options.scheme or known_scheme(visit))
+        visit = _volume_visit(_image_layers(source), None, options)
     elif path is None:
         visit = _mesh_visit(Path("mesh"), checked_mesh(Path("mesh"), mesh_of(source)), options)
     elif (reader := reader_for(path)).kind == "volume":
         image = read_volume(options.image) if options.image and reader.read is read_dicom else None
-        visit = Visit.of(Labelling.of(path, read_layers(path, labels=True, image=image)))
-        visit = with_scheme(visit, options.scheme or known_scheme(visit, path))
+        try:
+            visit = _volume_visit(read_layers(path, labels=True, image=image), path, options)
+        except NoSegmentation as error:
+            if not error.has_mri:
+                raise
+            visit = Visit.of_scan(path, read_volume(path))
     elif reader.kind == "mesh":
         visit = _mesh_visit(path, _placed_mesh(path, options), options, sources_of(path))
     else:
-        raise InputError(path, "it is a table", "Give a label volume or a mesh")
+        raise InputError(path, "it is a table", "Give a scan, a label volume or a mesh")
     return replace(visit, side=cast(Side | None, options.side))
+
+
+def _volume_visit(layers: list[Volume], path: Path | None, options: ReadOptions) -> Visit:
+    origin = path or layers[0].name
+    if len(layers) == 1 and layers[0].kind == "grey":
+        return Visit.of_scan(origin, layers[0])
+    visit = Visit.of(Labelling.of(origin, layers))
+    return with_scheme(visit, options.scheme or known_scheme(visit, path))
+
+
+def is_scan(path: Path) -> bool:
+    """Or a folder that offers one first. What cannot be read is none, and gets its message when it is loaded."""
+    with suppress(InputError):
+        file = next(iter(folder_choices(path))) if path.is_dir() else path
+        return reader_for(file).kind == "volume" and read_visit(file, ReadOptions()).awaits_labels
+    return False
 
 
 def paired_by_name(files: Sequence[Any], readings: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -125,6 +143,8 @@ def _holds_segments(file: Any) -> bool:
 
 def known_scheme(visit: Visit, path: Path | None = None) -> str | Path | None:
     """The numbering that a label map's folder declares or, if nothing names its labels, that their places show."""
+    if visit.network:
+        return "freesurfer"
     declared = declared_scheme(path) if path else None
     volume = visit.labelling.volume
     return declared or (None if volume.names else _recognised_scheme(volume))
@@ -137,6 +157,9 @@ def _recognised_scheme(volume: Volume) -> str | None:
 
 
 def with_scheme(visit: Visit, scheme: str | Path | None) -> Visit:
+    """The labeller's labels keep their names."""
+    if visit.network:
+        return visit
     names = label_names(scheme) if scheme else {}
     return replace(visit, labelling=replace(visit.labelling, names=names, sources=sources_of(scheme)))
 
@@ -169,94 +192,3 @@ def with_scan(shape: Shape, path: Path) -> Shape:
     """With the part of an MRI that lies around it."""
     volume = read_volume(path)
     return replace(shape, scan=scan_around(shape, volume, path), sources=shape.sources + volume.sources)
-
-
-@documenting(ReadOptions)
-def load(
-    file: Any,
-    label: Label | None = None,
-    *,
-    layer: int | None = None,
-    scheme: str | Path | None = None,
-    space: Space | None = None,
-    side: Side | None = None,
-    units: Units = "mm",
-    image: str | Path | None = None,
-    name: str | None = None,
-    features: Any = None,
-) -> Shape | Table:
-    """Read one structure, or a table of features.
-
-    Parameters
-    ----------
-    file : path, nibabel image, PyVista mesh, (vertices, triangles) or data frame
-        A label volume, a mesh or a table.
-    {options}
-    name : str, optional
-        Its name in results. By default the file's.
-    features : array (vertices, k), optional
-        Your own values for each vertex, which `match` then takes as the descriptor.
-
-    Returns
-    -------
-    Shape or Table
-    """
-    options = ReadOptions(
-        label=cast(Any, label), layer=layer, scheme=scheme, space=space, side=side, units=units, image=image
-    )
-    view: Shape | Table
-    if is_frame(file):
-        view = table_of(sheet_of_frame(file, "table"))
-    elif isinstance(file, str | os.PathLike) and (reader := reader_for(Path(file))).kind == "table":
-        view = reader.read(Path(file))
-    else:
-        view = read_visit(file, options).shape(cast(Label | None, options.label), layer)
-    if features is not None:
-        if isinstance(view, Table):
-            raise InputError("features", "a table's own columns are its features", "Leave them out")
-        view = with_features(view, features)
-    return view if name is None else replace(view, name=str(name))
-
-
-@documenting(ReadOptions)
-def load_subject(
-    visits: Sequence[Any],
-    dates: Sequence[Any] = (),
-    *,
-    scans: Sequence[Any] = (),
-    images: Sequence[str | Path | None] = (),
-    scheme: str | Path | None = None,
-    space: Space | None = None,
-    side: Side | None = None,
-    units: Units = "mm",
-) -> Subject:
-    """Read one person's visits, each once for all its structures.
-
-    Parameters
-    ----------
-    visits : list
-        For each visit a label volume or a mesh, in any form that `load` takes.
-    dates : list, optional
-        For each visit its date or age, such as "2024-03-31", 71.5 or "25w".
-    scans : list, optional
-        For each visit its MRI, as a path or a nibabel image, or None.
-    images : list, optional
-        The path of the scan that an RTSTRUCT or a mesh from FSL FIRST was made on: one for all visits, or one for each.
-    {options}
-
-    Returns
-    -------
-    Subject
-    """
-    if any(isinstance(given, str) or not isinstance(given, Collection) for given in (visits, dates, scans, images)):
-        raise InputError("visits", "they, their dates and their scans must be lists", "Give one entry for each visit")
-    if len(scans) not in (0, len(visits)):
-        raise InputError("scans", f"there are {len(scans)} for {len(visits)} visits", "Give one for each, or None")
-    if len(images) not in (0, 1, len(visits)):
-        raise InputError("images", f"there are {len(images)} for {len(visits)} visits", "Give one, or one for each")
-    options = ReadOptions(scheme=scheme, space=space, side=side, units=units)
-    loaded = [
-        replace(read_visit(source, replace(options, image=image)), scan=None if scan is None else read_volume(scan))
-        for source, scan, image in zip(visits, cycle(list(scans) or [None]), cycle(list(images) or [None]))
-    ]
-    return Subject.of(loaded, [str(date) for date in dates])

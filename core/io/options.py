@@ -35,5 +35,5 @@ class ReadOptions(Options):
         choices={"mm": "mm", "cm": "cm", "m": "m", "um": "µm"},
     )
     image: str | Path | None = option(
-        None, "Image", "The scan that a mesh from FSL FIRST, or an RTSTRUCT, was made on."
+        None, "Image", "The scan that labels were drawn on, which judges them. FSL FIRST and RTSTRUCT need it."
     )

@@ -16,7 +16,6 @@ from homolog.core.anatomy.subject import Subject, dated_together
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.progress import Progress
 from homolog.core.base.sources import Source
-from homolog.core.geometry.volume import Volume
 from homolog.core.project.project import Input, Project
 
 
@@ -76,7 +75,7 @@ class PatientWork:
         """Whether a run of either would give the same."""
 
         def basis(work: PatientWork) -> object:
-            visits = [(visit.labelling, visit.date) for visit in work.visits]
+            visits = [(visit.labelling, visit.date, visit.scan_digest) for visit in work.visits]
             return visits, work.noise, work.norms, work.against_in_use, work.values_in_use
 
         return basis(self) == basis(other)
@@ -108,10 +107,9 @@ class PatientWork:
     def commented(self, comment: str) -> PatientWork:
         return replace(self, comment=comment, result=self.result and replace(self.result, comment=comment))
 
-    def with_scan(self, scan: Volume, scanned: Patient) -> PatientWork:
-        """`scanned` is the result with its part of the last visit's `scan`."""
-        last = [replace(visit, scan=scan) for visit in self.visits[-1:]]
-        return replace(self, visits=(*self.visits[:-1], *last)).with_result(scanned)
+    def with_last(self, visit: Visit) -> PatientWork:
+        """With the last visit as it now is, such as with its scan."""
+        return self.changed(visits=(*self.visits[:-1], visit))
 
     def with_result(self, result: Patient) -> PatientWork:
         """It takes on the name, the part of the scan that a saved project still has, and a comment that is about it."""

@@ -19,12 +19,15 @@ from homolog.core.anatomy.subject import dated_together
 from homolog.core.anatomy.table import Table
 from homolog.core.anatomy.visit import Visit, new_id
 from homolog.core.base.errors import InputError
+from homolog.core.base.progress import Progress
 from homolog.core.base.versions import VERSION
 from homolog.core.geometry.volume import Volume
+from homolog.core.labelling.judging import judged
+from homolog.core.labelling.load import scanned
 from homolog.core.registration.correspondence import Correspondence
 
 # Fields of a shape that a result can take on without a new run.
-COSMETIC = {"name", "scan", "arrays", "sources"}
+COSMETIC = {"name", "scan", "arrays", "sources", "label_quality", "notes"}
 
 
 # A view with the visit that it was taken from.
@@ -110,7 +113,7 @@ class Project:
             visit = replace(visit, name=view.name)
         if data_of(view) is not data_of(before):
             # A mesh that was given other units or axes no longer lies in its scan.
-            visit = replace(visit, scan=None)
+            visit = replace(visit, scan=None, scan_digest="")
         views = with_distinct_names([*self.views[:index], view, *self.views[index + 1 :]])
         visits = tuple(visit if other.id == visit.id else other for other in self.visits)
         return replace(self, views=tuple(views), visits=visits).with_result(self.result)
@@ -125,7 +128,7 @@ class Project:
         views = []
         for view, (before, visit) in zip(self.views, pairs, strict=True):
             if isinstance(view, Shape):
-                view = view if visit.labelling is before.labelling else _relabelled(view, visit)
+                view = view if visit.labelling is before.labelling else judged(_relabelled(view, visit), visit)
                 # Two sides of one visit are no series in time.
                 if redated and visits.count(visit) == 1:
                     # Times count from a subject's first visit, so one that was not dated with the rest has none.
@@ -138,20 +141,24 @@ class Project:
         visits = dated_together(self.visits, dates)
         return self.with_visits({visit.id: _without_calendar(visit) for visit in visits})
 
-    def with_scan(self, index: int, scan: Volume) -> Project:
+    def with_scan(self, index: int, scan: Volume, progress: Progress | None = None) -> Project:
         """For the visit of one input, which must lie in it."""
-        visit = replace(self.visits[index], scan=scan)
-        scanned = self.with_visits({visit.id: visit})
-        return scanned.replacing(index, visit.scanning(scanned.shapes[index])).with_scans()
+        shape = replace(self.visits[index], scan=scan).scanning(self.shapes[index])
+        visit = scanned(self.visits[index], scan, progress or Progress())
+        project = self.with_visits({visit.id: visit})
+        return project.replacing(index, replace(shape, label_quality=None)).with_scans()
 
     def with_scans(self) -> Project:
-        """Each shape gets its part of a scan that its visit has got since. It is itself if there is none."""
+        """Each shape gets its part of a scan that its visit has got since, and is judged by it. Else it is itself."""
         project = self
         for index, (shape, visit) in enumerate(zip(self.shapes, self.visits, strict=False)):
-            if visit.scan is not None and not (shape.scan and set(visit.scan.sources) <= set(shape.sources)):
+            current = shape
+            if visit.greys is not None and not (shape.scan and set(visit.greys.sources) <= set(shape.sources)):
                 # A scan of part of the head need not hold every structure.
                 with suppress(InputError):
-                    project = project.replacing(index, visit.scanning(shape))
+                    current = replace(visit.scanning(shape), label_quality=None)
+            if (current := judged(current, visit)) is not shape:
+                project = project.replacing(index, current)
         return project
 
     def with_landmark(self, index: int, point: np.ndarray, name: str | None = None) -> Project:

@@ -311,7 +311,7 @@ VISITS = Items(
         years=VALUE.of("time"),
         reading=READING,
         scan_sha256=VALUE.of("scan_digest"),
-        **values("id subject_id name side site date age network"),
+        **values("id subject_id name side site date age network scan_refusal"),
     )
 )
 PROJECT = Group(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from pathlib import Path
 
 from homolog.core.analysis.measuring.result import StructureResult
@@ -60,7 +61,12 @@ def _summary(patient: Patient) -> dict[str, object]:
         "finding": patient_wording.finding_lines(patient),
         "verdict": patient.verdict.level,
         "reason": patient.verdict.reason,
-        "checks": check_records([*patient.checks, *filter(None, [patient.scan_check])]),
+        "match_quality": asdict(patient.match_verdict),
+        "label_quality": patient.label_verdict and asdict(patient.label_verdict),
+        "labelled_by": [method or None for method in patient.labelled_by],
+        "network": [version or None for version in patient.networks],
+        "intracranial_ml": patient.intracranial,
+        "checks": check_records([*patient.scan_checks, *patient.checks, *filter(None, [patient.scan_check])]),
         "visits": patient.visits,
         "years": patient.years,
         "noise": patient.noise,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.base.errors import InputError
-from homolog.core.report import patient_tables, patient_wording
+from homolog.core.report import patient_labels, patient_tables, patient_wording
 from homolog.core.report.pages import Pages
 from homolog.core.viz import patient_views
 from homolog.core.viz.cameras import cameras, standard_views
@@ -20,24 +20,30 @@ def patient_report(patient: Patient) -> tuple[str, dict[str, bytes]]:
         raise InputError("patient", "the run was stopped before its maps were made", "Run it again")
     pages = Pages()
     findings = patient.findings
+    judged = patient_labels.overall_title(patient)
     pages.lines(patient_wording.visits_line(patient))
     pages.heading("Findings")
     pages.lines(*patient_wording.finding_lines(patient, most=PANELS - 1))
     bold = [number for number, structure in enumerate(patient.structures) if structure.has_finding]
     grid = patient_tables.structure_grid(patient)
     pages.table(grid, bold, points=8 if len(grid.headings) <= ROOMY_COLUMNS else 7)
-    pages.small_print(patient_tables.key_line(patient))
+    pages.small_print(f"{patient_labels.others_line(patient)} {patient_tables.key_line(patient)}".strip())
     if shown := patient_views.most_notable(patient)[: PANELS - 1]:
         pages.figure(findings_figure(patient, shown))
     pages.heading("Comment")
     pages.field(patient.comment)
     if patient.verdict.level == "good":
-        pages.small_print(f"{patient_wording.JUDGED}: good. This judges the computation, and says nothing of health.")
+        pages.small_print(f"{judged}: good. This judges the computation, and says nothing of health.")
 
     if overview := patient_views.brain_scene(patient, patient_views.usual_mode(patient, None)):
         pages.heading("The whole brain", new_page=True)
         views = cameras(overview.surfaces[0].shape)
         pages.figure(scene_figure(overview, dict(list(views.items())[index] for index in (1, 2, 5, 6))))
+    if patient.label_verdict is not None:
+        pages.heading("Labels and matches")
+        pages.lines(*patient_labels.quality_lines(patient))
+        if (doubts := patient_labels.doubts_grid(patient)).rows:
+            pages.table(doubts, wrapping=True)
     for number, structure in enumerate(findings):
         pages.heading(structure.name.title, new_page=number > 0)
         pages.lines(patient_wording.finding_text(patient, structure), patient_wording.structure_line(structure))
@@ -48,4 +54,4 @@ def patient_report(patient: Patient) -> tuple[str, dict[str, bytes]]:
                 pages.figure(findings_figure(patient, [structure]))
             pages.table(patient_tables.region_grid(structure))
     title = patient.name or "Homolog report"
-    return pages.finish(title, patient.verdict, patient_wording.methods(patient), patient_wording.JUDGED)
+    return pages.finish(title, patient.verdict, patient_wording.methods(patient), judged)

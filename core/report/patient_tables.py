@@ -9,6 +9,7 @@ import numpy as np
 from homolog.core.analysis.change.volumes import LEVEL, Interval
 from homolog.core.analysis.measuring.result import StructureResult, is_finding
 from homolog.core.analysis.patient.result import Patient
+from homolog.core.base.verdict import LEVELS, Verdict
 from homolog.core.report.patient_wording import centile_text, limits_text
 from homolog.core.report.wording import Cell, Grid, Worded
 
@@ -67,6 +68,10 @@ def _norms_cells(structure: StructureResult) -> dict[str, Worded]:
     }
 
 
+def _quality_cell(verdict: Verdict | None) -> Worded:
+    return NOTHING if verdict is None else Worded(LEVELS.index(verdict.level), verdict.level)
+
+
 def structure_grid(patient: Patient, *, brief: bool = False) -> Grid:
     """A star marks the figure that gives a finding, and a question mark one that is only beyond its own limits.
 
@@ -76,6 +81,7 @@ def structure_grid(patient: Patient, *, brief: bool = False) -> Grid:
         {"volume (ml)": _cell(structure.volumes[-1], "{:.2f}".format)}
         | _change_cells(structure, brief=brief)
         | _norms_cells(structure)
+        | {"labels": _quality_cell(patient.label_verdict_of(structure))}
         for structure in patient.structures
     ]
     headings = [name for name in rows[0] if any(row[name] is not NOTHING for row in rows)]
@@ -106,6 +112,7 @@ def key_line(patient: Patient, *, brackets: bool = True) -> str:
         "both (%)": '"Both" is the sum of the two sides.',
         "a region (mm)": '"A region" is the one that has moved most surely.',
         "surface (SD)": '"Surface" is the region that lies furthest from the norms.',
+        "labels": '"Labels" says whether they follow the scan.',
     }
     parts = [meanings[heading] for heading in structure_grid(patient).headings if heading in meanings]
     parts.append("* marks a finding, allowing for the number of structures.")

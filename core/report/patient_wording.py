@@ -14,10 +14,10 @@ from homolog.core.analysis.patient.result import Patient
 from homolog.core.anatomy.dates import interval_words
 from homolog.core.base.errors import listed
 from homolog.core.geometry.repair import counted
+from homolog.core.report import patient_labels
 from homolog.core.report.correction_wording import correction_lines
 from homolog.core.report.wording import size_words
 
-JUDGED = "Match quality"
 MOST_PLACES = 2
 MOST_NAMED = 3
 
@@ -155,9 +155,17 @@ def _pair_statement(patient: Patient, structure: StructureResult) -> _Statement 
 
 def _statements(patient: Patient, structures: Sequence[StructureResult]) -> list[_Statement]:
     statements = (
-        tell(patient, structure) for structure in structures for tell in (_pair_statement, _structure_statement)
+        _hedged(statement) if patient.doubts(structure) else statement
+        for structure in structures
+        for tell in (_pair_statement, _structure_statement)
+        if (statement := tell(patient, structure)) is not None
     )
-    return list(dict.fromkeys(filter(None, statements)))
+    return list(dict.fromkeys(statements))
+
+
+def _hedged(statement: _Statement) -> _Statement:
+    full = f"Not certain, as the labels are doubtful: {statement.full[0].lower()}{statement.full[1:]}"
+    return _Statement(f"{statement.brief} (doubtful labels)", full, statement.of_change)
 
 
 def finding_text(patient: Patient, structure: StructureResult) -> str:
@@ -246,6 +254,36 @@ def _unmeasured(patient: Patient) -> list[StructureResult]:
     ]
 
 
+def _untested(patient: Patient) -> list[StructureResult]:
+    return [structure for structure in patient.structures if structure.untested]
+
+
+def _label_doubts(patient: Patient) -> Iterator[str]:
+    """They bear on what was not found as much as on what was."""
+    untested = _untested(patient)
+    if len(untested) == len(patient.structures):
+        yield "The labels are unreliable, so their volumes must not be used, and nothing was tested."
+        return
+    if untested:
+        yield f"Not tested, as the labels are unreliable: {listed([side.name.text for side in untested], 16)}."
+    if patient.has_doubtful_scan:
+        yield "The scan is doubtful, so no figure is certain until the labels have been looked at."
+    elif doubtful := [side.name.text for side in patient.structures if patient.doubts(side) and not side.untested]:
+        yield f"Not certain until the labels have been looked at: {listed(doubtful, 16)}."
+
+
+def _gaps(patient: Patient) -> str:
+    """What a headline without a finding must add."""
+    gaps = []
+    if unmeasured := _unmeasured(patient):
+        gaps.append(f"{counted(len(unmeasured), 'structure')} not measured")
+    if patient.has_doubtful_scan:
+        gaps.append("the scan is doubtful")
+    elif doubtful := sum(map(patient.doubts, patient.structures)):
+        gaps.append(f"{counted(doubtful, 'structure')} with doubtful labels")
+    return f", but {' and '.join(gaps)}" if gaps else ""
+
+
 def finding_lines(patient: Patient, most: int | None = None) -> list[str]:
     """The most important first. The findings after the `most` are only named."""
     statements = _statements(patient, patient.findings)
@@ -265,7 +303,10 @@ def finding_lines(patient: Patient, most: int | None = None) -> list[str]:
     for structure in _unmeasured(patient):
         causes.setdefault(structure.reason, []).append(structure.name.text)
     lines += [f"Not measured in full: {listed(names, 16)}. {reason}" for reason, names in causes.items()]
-    lines.append(" ".join(_negative_results(patient)))
+    lines += _label_doubts(patient)
+    lines += patient_labels.refusal_lines(patient)
+    if len(_untested(patient)) < len(patient.structures):
+        lines.append(" ".join(_negative_results(patient)))
     unlabelled = [structure for structure in patient.structures if structure.label is None and not structure.missing]
     if unlabelled:
         lines.append(f"Not labelled: {listed([structure.name.text for structure in unlabelled], 16)}.")
@@ -284,7 +325,9 @@ def headline(patient: Patient) -> str:
     structures = patient.structures
     if not any(np.isfinite(structure.volumes).any() for structure in structures):
         return "Nothing could be measured"
-    gaps = f", but {counted(len(unmeasured), 'structure')} not measured" if (unmeasured := _unmeasured(patient)) else ""
+    if len(_untested(patient)) == len(structures):
+        return "The labels are unreliable: nothing was tested"
+    gaps = _gaps(patient)
     if patient.visits > 1:
         if all(structure.changed is None for structure in structures):
             return "Change could not be judged"
@@ -311,6 +354,8 @@ def structure_line(structure: StructureResult) -> str:
         parts.append(f"Centile of volume {centile_text(score.centile)}.")
         if score.asymmetry_centile is not None:
             parts.append(f"Centile against the other side {centile_text(score.asymmetry_centile)}.")
+    if (labels := structure.label_verdict) is not None and labels.level != "good":
+        parts.append(f"Label quality: {labels.level}. {labels.reason}")
     return f"{structure.name.title}: {' '.join([*parts, structure.reason])}".strip()
 
 
@@ -332,7 +377,7 @@ def visits_line(patient: Patient) -> str:
 
 
 def methods(patient: Patient) -> str:
-    text = f"The analysis used Homolog {patient.computed_by}. Volumes are those of the labelled voxels. "
+    text = f"The analysis used Homolog {patient.computed_by}. {patient_labels.methods(patient)}"
     if patient.visits > 1:
         text += (
             "The heads were aligned rigidly on their labels, and each structure's last surface was matched to its "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -10,6 +11,7 @@ from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.template_matches import TEMPLATE_SUBJECTS
 from homolog.core.analysis.study.variables import MEASURED_HEAD
+from homolog.core.base.verdict import LEVELS
 from homolog.core.registration.onto_template import KEPT_DRAWS
 from homolog.core.report.structure_wording import question
 from homolog.core.stats import classification
@@ -69,7 +71,15 @@ def _matching(result: Cohort, cohort: StructureCohort) -> Iterator[str]:
     paired = [name for name in studied if name.side and name.twin in studied]
     if study.structures:
         names = (f"left and right {name.noun}" if name in paired else name.text for name in studied)
-        yield f"It covered the {', '.join(dict.fromkeys(names))}. Volumes are counts of voxels."
+        yield f"It covered the {', '.join(dict.fromkeys(names))}."
+    if cohort.from_scans:
+        yield f"Scans were labelled by Homolog's network (version {cohort.network}), and measured by its probabilities."
+    elif study.structures:
+        yield "Volumes are counts of voxels."
+    levels = Counter(filter(None, (level for structure in result.structures for level in structure.label_qualities)))
+    if levels:
+        tally = ", ".join(f"{level} for {levels[level]}" for level in LEVELS if level in levels)
+        yield f"Of {levels.total()} surfaces that were held against their scans, the label quality was {tally}."
     if edited := [name for name in cohort.edited if name in result.ids]:
         yield f"The labels of {', '.join(edited)} were corrected by hand."
     if cohort.template.upright:
@@ -136,7 +146,8 @@ def _span(widths: list[float], factor: float) -> str:
 def _model(cohort: StructureCohort) -> Iterator[str]:
     variables = cohort.variables
     if any(variable.name == MEASURED_HEAD for variable in variables.every):
-        yield "Head size was the volume of the convex hull of the brain's labels."
+        measure = "intracranial volume" if cohort.from_scans else "volume of the convex hull of the brain's labels"
+        yield f"Head size was the {measure}."
     products = [names for names in (variables.term_names, *variables.interactions) if len(names) > 1]
     if products:
         whole = all(variables.has_term(part) for names in products for part in combinations(names, len(names) - 1))

@@ -81,7 +81,8 @@ def describe(view: Shape | Table) -> str:
     size = f"{len(view.own_surface.vertices):,} vertices" if volume is None else f"{volume:.3g} ml"
     side = view.side if view.side and view.side not in view.structure.lower() else ""
     landmarks = counted(len(view.landmarks), "landmark") if view.landmarks else ""
-    return ", ".join(filter(None, [view.structure, side, size, when(view), landmarks]))
+    labels = f"label quality {view.label_quality.verdict.level}" if view.label_quality else ""
+    return ", ".join(filter(None, [view.structure, side, size, when(view), landmarks, labels]))
 
 
 def when(shape: Shape) -> str:
@@ -310,9 +311,11 @@ def methods(result: Match) -> str:
     chains = f"each of {settings.chains} chains" if pooled else f"chain {result.labels.chain + 1} of {settings.chains}"
     prior = ", under a prior from geometric rules on the reference," if pooled else ""
     descriptor = f" with {DESCRIPTORS[settings.descriptor]} descriptors" if result.shapes else ""
+    networks = ", ".join(sorted({shape.network for shape in result.shapes} - {""}))
+    labelling = f"Scans were labelled by Homolog's network (version {networks}). " if networks else ""
     return (
-        f"Matching used Homolog {result.computed_by}. {warp if result.shapes else ''}Regions came from the model "
-        f'"{model_title(result)}" (after García, 2019){prior}{descriptor}, '
+        f"{labelling}Matching used Homolog {result.computed_by}. {warp if result.shapes else ''}"
+        f'Regions came from the model "{model_title(result)}" (after García, 2019){prior}{descriptor}, '
         f"{settings.dimensions} latent dimensions and detail {settings.detail:g}: "
         f"{len(result.clustering.chains[0].kept)} samples of {chains}, "
         f"after {result.clustering.warm_up or result.clustering.sweeps} warm-up sweeps, with seed {settings.seed}."

@@ -13,6 +13,8 @@ analysis = Analysis(
     pathex=[SPECPATH],
     hiddenimports=[
         "shipped_cache",
+        # The labeller imports it late. PyInstaller's own hook gathers its libraries.
+        "onnxruntime",
         *(module for package in packages for module in collect_submodules(package)),
         *(module for module in sys.modules if module.startswith(("vtkmodules.vtk", "pyvista."))),
         *collect_submodules("cyclopts"),

@@ -139,6 +139,7 @@ def test_only_the_scan_round_the_structures_is_kept(user, page, tmp_path):
     scan = simulated_scan(head(), np.random.default_rng(0))
     image(scan).to_filename(tmp_path / "t1.nii")
     user.does("Add scan", tmp_path / "t1.nii")
+    page.view.turn_to(page.view.patient.findings[0].name)
     assert page.view.scene.scans[0].scan.voxels.shape == scan.voxels.shape and user.banner.look == "good"
     assert page.view.patient.scan.voxels.size < scan.voxels.size
 

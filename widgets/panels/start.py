@@ -19,25 +19,25 @@ JOBS = {
         "set-center",
         "Match shapes",
         "Which part of one structure is which part of another, and how sure is that?",
-        "Two or more label volumes or meshes",
+        "Two or more scans, label volumes or meshes",
     ),
     "patient": (
         "chart-timeline-variant",
         "Follow a patient",
         "What has changed in this brain, and what is unusual? All deep structures at once.",
-        "A label volume from each visit",
+        "A T1 scan or a label volume from each visit",
     ),
     "sides": (
         "flip-horizontal",
         "Compare sides",
         "Where does one structure differ from its twin, point by point?",
-        "One label volume, or a file for each side",
+        "One scan or label volume, or a file for each side",
     ),
     "study": (
         "account-group-outline",
         "Run a study",
         "Where does a structure differ between groups, or with age?",
-        "A table of subjects and their files",
+        "A table of subjects and their scans or labels",
     ),
     "segment": (
         "draw",
@@ -46,7 +46,7 @@ JOBS = {
         "A scan, or a probability map",
     ),
 }
-FORMATS = "Drop files anywhere: NIfTI, MGZ, NRRD, DICOM, meshes, a FreeSurfer or BIDS folder, or a project."
+FORMATS = "Drop files anywhere: a T1 scan, a DICOM, FreeSurfer or BIDS folder, labels, meshes, or a project."
 MOST_RECENT = 4
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from homolog.app.gui.opening import Opening
 from homolog.app.gui.pages.rescans import chosen_rescans
+from homolog.app.gui.places import note_scan
 from homolog.app.gui.readying import ready_project
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
@@ -47,7 +48,7 @@ class MatchInputs:
             self._shell.tasks.start(steps(self._view.slot))
 
     def browse(self) -> None:
-        self.add(self._shell.places.choose_files("Add volumes, meshes or tables"))
+        self.add(self._shell.places.choose_files("Add scans, label volumes, meshes or tables"))
 
     def browse_folder(self) -> None:
         self.add(self._shell.places.choose_folder("Add from a FreeSurfer, BIDS or DICOM folder"))
@@ -89,7 +90,7 @@ class MatchInputs:
             if scanned is not project and now.inputs == project.inputs:
                 document.put(slot, replace(now, views=scanned.views).with_result(now.result))
 
-        if any(visit.scan for visit in document.workbook.matches[slot].visits):
+        if any(visit.greys for visit in document.workbook.matches[slot].visits):
             self._shell.tasks.start(steps(document.workbook.matches[slot]))
         document.show("match", slot)
 
@@ -112,17 +113,25 @@ class MatchInputs:
         """It is the visit's, and so goes to its other structures too."""
         project = self._view.project
         chosen = self._view.chosen
+        document = self._shell.document
 
-        def read(_: Shape, path: Path) -> Project:
-            return project.with_scan(chosen, load.read_volume(path))
+        def steps(path: Path, slot: int) -> Steps:
+            volume = yield partial(load.read_volume, path)
+            scanned = yield from self._shell.tasks.aside("Reading the scan", partial(project.with_scan, chosen, volume))
+            visit = scanned.visits[chosen]
+            note_scan(visit, path)
+            now = document.workbook.matches[slot]
+            if project.views[chosen] not in now.views:
+                return
+            self._view.first_scan = now.views.index(project.views[chosen])
+            if now.inputs == project.inputs:
+                now = replace(now, views=scanned.views, visits=scanned.visits).with_result(now.result)
+            else:
+                now = now.with_visits({visit.id: visit}).with_scans()
+            document.edit(slot, "add scan", now)
 
-        def put(now: Project, index: int, scanned: Project) -> Project:
-            self._view.first_scan = index
-            if now.inputs != project.inputs:
-                return now.with_visits({scanned.visits[chosen].id: scanned.visits[chosen]}).with_scans()
-            return replace(now, views=scanned.views, visits=scanned.visits).with_result(now.result)
-
-        self._attach("scan", read, put)
+        for path in self._shell.places.choose_files(f"The scan of {project.views[chosen].name}", one=True):
+            self._shell.tasks.start(steps(path, self._view.slot))
 
     def add_landmarks(self) -> None:
         self._attach("landmarks", with_landmarks, Project.replacing)

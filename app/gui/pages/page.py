@@ -19,8 +19,6 @@ from homolog.widgets.dialogs import ask
 class Page:
     """Its `lead` and `controls` go above the scene, its `footer` below and its `side` beside it."""
 
-    # What its verdict is called.
-    judged = "Match quality"
     # What the banner says during a run.
     while_running = ""
     topic = ""
@@ -38,6 +36,11 @@ class Page:
     def slot(self) -> Slot:
         """The part of the workbook that it works on."""
         raise NotImplementedError
+
+    @property
+    def judged(self) -> str:
+        """What its verdict is called."""
+        return "Match quality"
 
     @property
     def running(self) -> bool:

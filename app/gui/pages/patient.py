@@ -23,6 +23,7 @@ from homolog.core.base.progress import Progress
 from homolog.core.io.atomic import write_file
 from homolog.core.project.workbook import Slot
 from homolog.core.report.patient_export import export_patient
+from homolog.core.report.patient_labels import overall_title
 from homolog.core.report.patient_wording import headline
 from homolog.core.view.patient import PatientView
 from homolog.core.view.viewing import Headline
@@ -49,7 +50,7 @@ class PatientPage(Page):
         self.inputs = inputs = PatientInputs(shell, view, self.run)
         self.choices = self.controls = PatientControls(view)
         self.findings = self.lead = Findings(view)
-        self._prompt = Prompt(EMPTY, button("Add files…", inputs.browse))
+        self._prompt = Prompt(EMPTY, button("Add files…", inputs.browse), button("Add a folder…", inputs.browse_folder))
         self._waiting = Prompt("")
         self.mri = MriViews(view.mri)
         self.stand_ins = [self._prompt, self._waiting, self.mri]
@@ -85,6 +86,10 @@ class PatientPage(Page):
     @property
     def slot(self) -> Slot:
         return "patient"
+
+    @property
+    def judged(self) -> str:
+        return overall_title(self.view.patient) if self.view.patient else super().judged
 
     @property
     def needs_room(self) -> bool:
@@ -158,6 +163,7 @@ class PatientPage(Page):
 
         return mri_handlers(self.shell, view) | {
             "Add files": Handler(inputs.browse),
+            "Add from folder": Handler(inputs.browse_folder),
             "Add scan": Handler(inputs.add_scan, lambda: is_finished() and not view.work.stale),
             "Dates of visits": Handler(inputs.edit_visits, has_visits),
             "Noise": Handler(inputs.edit_noise, has_visits),

@@ -7,19 +7,23 @@ from functools import partial
 from pathlib import Path
 
 from homolog.app.gui.pages.rescans import chosen_rescans
+from homolog.app.gui.places import note_scan
+from homolog.app.gui.scans import files_of, with_labels
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.measuring.rescans import brain_repeatability
-from homolog.core.analysis.patient.scan import with_scan
+from homolog.core.analysis.patient.scan import scans_of_labels, with_scan
 from homolog.core.analysis.study.norms import offer_of
 from homolog.core.anatomy.structure_names import named_labels
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import Cancelled, InputError
 from homolog.core.base.progress import Progress
+from homolog.core.geometry.volume import Volume
 from homolog.core.io import load
 from homolog.core.io.options import ReadOptions
 from homolog.core.io.registry import reader_for
+from homolog.core.labelling.load import scanned
 from homolog.core.project.file import open_study
 from homolog.core.project.packing import packed_visit
 from homolog.core.project.patient_work import PatientWork
@@ -27,8 +31,8 @@ from homolog.core.view.patient import PatientView
 from homolog.widgets.dialogs import ask
 from homolog.widgets.patient_dialogs import NormsDialog, NumberingDialog, PatientDialog
 
-FILES = "The label volume of each visit"
-NO_BRAIN = "it is no label volume of several structures", "Follow a single structure on the Match page"
+FILES = "The scan or the label volume of each visit"
+NO_BRAIN = "it is no scan, nor a label volume of several structures", "Follow a single structure on the Match page"
 
 
 class PatientInputs:
@@ -39,16 +43,16 @@ class PatientInputs:
 
     def brains(self, paths: Sequence[Path]) -> Steps:
         """The visits of these files, or None if they are to be followed as one structure."""
-        visits = []
+        read: dict[Visit, Path] = {}
         scheme = None
-        for path in paths:
+        for path in (yield from files_of(self._shell, paths)):
             self._shell.say(f"Reading {path.name}…")
             is_volume = reader_for(path).kind == "volume"
             visit: Visit | None = (yield partial(load.read_visit, path, ReadOptions())) if is_volume else None
             self._shell.say("")
-            if visit is None or len(visit.structures) < 2:
+            if visit is None or (len(visit.structures) < 2 and not visit.awaits_labels):
                 return None
-            if not _is_named(visit):
+            if not visit.awaits_labels and not _is_named(visit):
                 if not _is_named(load.with_scheme(visit, scheme)):
                     dialog = NumberingDialog(visit, self._shell.places.scheme_for(visit), self._shell.parent)
                     if (answer := dialog.exec()) == dialog.ONE_STRUCTURE:
@@ -57,8 +61,26 @@ class PatientInputs:
                         raise Cancelled
                     self._shell.places.note_scheme(visit, scheme := dialog.scheme.value)
                 visit = load.with_scheme(visit, scheme)
-            visits.append(visit)
+            read[visit] = path
+        if not read:
+            raise Cancelled
+        return (yield from self._labelled(read))
+
+    def _labelled(self, read: dict[Visit, Path]) -> Steps:
+        """A scan that came together with labels which were drawn on it is theirs, and no visit of its own."""
+        scans = yield partial(scans_of_labels, list(read))
+        visits = []
+        for visit, path in read.items():
+            if visit in scans:
+                visits.append((yield from self._scanned(visit, scans[visit].scan, read[scans[visit]])))
+            elif visit not in scans.values():
+                visits.append((yield from with_labels(self._shell, visit, path)))
         return visits
+
+    def _scanned(self, visit: Visit, scan: Volume, path: Path) -> Steps:
+        visit = yield from self._shell.tasks.aside("Reading the scan", partial(scanned, visit, scan))
+        note_scan(visit, path)
+        return visit
 
     def add(self, paths: Sequence[Path]) -> None:
         def steps() -> Steps:
@@ -72,6 +94,9 @@ class PatientInputs:
 
     def browse(self) -> None:
         self.add(self._shell.places.choose_files(FILES))
+
+    def browse_folder(self) -> None:
+        self.add(self._shell.places.choose_folder("The DICOM, BIDS or FreeSurfer folder of a visit"))
 
     def edit_visits(self) -> None:
         self.ask_visits(self._view.work.visits)
@@ -89,13 +114,14 @@ class PatientInputs:
 
     def add_scan(self) -> None:
         def steps(path: Path, work: PatientWork) -> Steps:
-            assert work.result is not None
+            if work.result is None or not work.visits:
+                raise InputError(path, "the project keeps no labels to go with it", "Add the patient's visits again")
             volume = yield partial(load.read_volume, path)
-            scanned = yield partial(with_scan, work.result, volume)
+            last = yield from self._scanned(work.visits[-1], volume, path)
+            # A scan that is refused must not stay attached, where it would block every later run.
+            yield partial(with_scan, work.result, last)
             if self._view.work.rests_as(work):
-                self._view.edit("add scan", self._view.work.with_scan(volume, scanned))
-                if self._view.structure_name is None and scanned.findings:
-                    self._view.turn_to(scanned.findings[0].name)
+                self._change("add scan", self._view.work.with_last(last))
 
         for path in self._shell.places.choose_files("The scan of the last visit", one=True):
             self._shell.tasks.start(steps(path, self._view.work))

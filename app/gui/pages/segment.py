@@ -37,7 +37,6 @@ OPEN_ANOTHER = "Open another…"
 
 
 class SegmentPage(Page):
-    judged = "Fit quality"
     topic = "segment"
 
     def __init__(self, shell: Shell) -> None:
@@ -71,6 +70,10 @@ class SegmentPage(Page):
         self.view.changed.connect(self._refresh)
         shell.tasks.changed.connect(self._refresh)
         self._refresh()
+
+    @property
+    def judged(self) -> str:
+        return "Fit quality"
 
     @property
     def slot(self) -> Slot:

@@ -83,10 +83,9 @@ class StudyResults:
         if work.table is None or view.result is None:
             return
         # The files add nothing to a match, unless there is a scan to see it on.
+        only_with_scan = name in view.result.ids and name not in view.result.most_complete.from_scans
         try:
-            found = yield partial(
-                inspected, work.table, study, name, work.visits, only_with_scan=name in view.result.ids
-            )
+            found = yield partial(inspected, work.table, study, name, work.visits, only_with_scan=only_with_scan)
         except InputError as error:
             self._shell.say(f"The files of {name} cannot be shown. {error}")
             return

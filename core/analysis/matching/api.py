@@ -33,23 +33,22 @@ from homolog.core.base.progress import Progress, Reporter
 from homolog.core.clustering.result import Clustering
 from homolog.core.clustering.settings import ClusteringSettings
 from homolog.core.geometry.descriptors import describe
-from homolog.core.io.load import load, paired_by_name
+from homolog.core.io.load import paired_by_name
 from homolog.core.io.objects import is_frame
+from homolog.core.labelling.judging import judged
+from homolog.core.labelling.load import load_all
 from homolog.core.registration.correspondence import Correspondence
 from homolog.core.registration.settings import RegistrationSettings
 
 
-def _views(inputs: Any, label: Label | None) -> list[Shape | Table]:
+def _views(inputs: Any, label: Label | None, progress: Reporter = None) -> list[Shape | Table]:
     if isinstance(inputs, Subject):
-        return list(inputs.shapes(label))
+        return list(map(judged, inputs.shapes(label), inputs.visits))
     if isinstance(inputs, str) or not isinstance(inputs, Iterable) or is_frame(inputs):
         raise InputError("inputs", f"it is one {type(inputs).__name__}", "Give a list, with the reference first")
     inputs = list(inputs)
     readings = paired_by_name(inputs, [{"label": label}] * len(inputs))
-    return [
-        view if isinstance(view, Shape | Table) else load(view, **reading)
-        for view, reading in zip(inputs, readings, strict=True)
-    ]
+    return load_all(inputs, readings, Progress.of(progress).before_start())
 
 
 def _descriptor(given: str | None, views: Sequence[Shape | Table]) -> str:
@@ -57,8 +56,8 @@ def _descriptor(given: str | None, views: Sequence[Shape | Table]) -> str:
     return given or ("features" if has_features else Settings.descriptor)
 
 
-def _shapes(inputs: Any, label: Label | None) -> list[Shape]:
-    views = _views(inputs, label)
+def _shapes(inputs: Any, label: Label | None, progress: Reporter = None) -> list[Shape]:
+    views = _views(inputs, label, progress)
     if len(shapes := [view for view in views if isinstance(view, Shape)]) < len(views):
         raise InputError("inputs", "a table has no surface", "Give shapes")
     return shapes
@@ -129,7 +128,7 @@ def match(
     -------
     Match
     """
-    views = _views(inputs, label)
+    views = _views(inputs, label, progress)
     settings = Settings(
         seed=seed,
         mirror=mirror,
@@ -176,7 +175,7 @@ def register(
     -------
     Correspondence
     """
-    shapes = _shapes(inputs, label)
+    shapes = _shapes(inputs, label, progress)
     settings = RegistrationSettings(seed=seed, mirror=mirror, route=route)
     check_inputs(shapes, settings)
     return register_shapes(shapes, settings, Progress.of(progress))

@@ -9,10 +9,11 @@ import numpy as np
 
 from homolog.core.analysis.measuring.reuse import Reuse
 from homolog.core.analysis.quality.shapes import shape_checks
-from homolog.core.analysis.quality.visits import head_checks, may_grow, repeat_check
+from homolog.core.analysis.quality.visits import head_checks, may_grow, method_check, repeat_check
 from homolog.core.anatomy.dates import is_immature
 from homolog.core.anatomy.heads import HeadFit, fit_heads
 from homolog.core.anatomy.labelling import FEWEST_VOXELS, Label, Labelling, Structure
+from homolog.core.anatomy.reading import LabelQuality
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.structure_names import EVERY_DEEP, StructureName, deep_names, required_labels
 from homolog.core.anatomy.subject import Subject
@@ -22,6 +23,7 @@ from homolog.core.base.errors import InputError
 from homolog.core.base.progress import Progress
 from homolog.core.base.verdict import Check
 from homolog.core.geometry.transform import Similarity
+from homolog.core.labelling.judging import has_unreliable_scan, quality_of
 
 MOST_VISITS = 50
 # With this many of the sixteen, a labelling was meant to have them all.
@@ -44,7 +46,8 @@ Asked = Sequence[StructureName] | Chosen
 class Delineation:
     """One structure at one visit: its `shape` as it is labelled, or else the `obstacle` to having one.
 
-    It is `labelled` if the visit has it at all, and `faults` are the checks that it fails.
+    It is `labelled` if the visit has it at all, and `faults` are the checks that it fails. A scan gives its labels a
+    `quality`. It is `untested` if the labeller drew it, and has probably failed.
     """
 
     label: int | None
@@ -52,6 +55,8 @@ class Delineation:
     shape: Shape | None
     obstacle: str
     faults: tuple[Check, ...]
+    quality: LabelQuality | None = None
+    untested: bool = False
 
     @classmethod
     def of(cls, shape: Shape, label: int | None) -> Delineation:
@@ -61,6 +66,10 @@ class Delineation:
     @property
     def sound_shape(self) -> Shape | None:
         return None if self.faults else self.shape
+
+    @property
+    def tested_shape(self) -> Shape | None:
+        return None if self.untested else self.sound_shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,17 +92,23 @@ class Series:
 
     @property
     def last(self) -> Shape | None:
-        return self.visits[-1].sound_shape
+        return self.visits[-1].tested_shape
 
     @property
     def volumes(self) -> np.ndarray:
-        """NaN where it would not be sound."""
-        return np.array([shape.millilitres if (shape := visit.sound_shape) else np.nan for visit in self.visits])
+        """Those to be tested, and NaN for the others."""
+        return np.array([shape.millilitres if (shape := visit.tested_shape) else np.nan for visit in self.visits])
+
+    @property
+    def shown_volumes(self) -> tuple[float, ...]:
+        """With the untested ones, which the user may yet correct. NaN where it would not be sound."""
+        shapes = (visit.sound_shape for visit in self.visits)
+        return tuple(float(shape.millilitres or np.nan) if shape else np.nan for shape in shapes)
 
     @property
     def ends(self) -> tuple[Shape, Shape] | None:
         """The first and the last, if change can be measured between them."""
-        first = self.visits[0].sound_shape
+        first = self.visits[0].tested_shape
         return (first, self.last) if len(self.visits) > 1 and first and self.last else None
 
 
@@ -118,7 +133,7 @@ class Brain:
         visits = self.series[name].visits
         twin = self.series[name.twin].visits[-1]
         # A doubtful twin may have taken its voxels.
-        if visits[-1].labelled or (twin.labelled and twin.faults):
+        if visits[-1].labelled or visits[-1].untested or (twin.labelled and twin.tested_shape is None):
             return False
         return any(visit.labelled for visit in visits) or (twin.labelled and name in self.expected)
 
@@ -145,8 +160,8 @@ def read_brain(subject: Subject, structures: Asked, reuse: Reuse, progress: Prog
     def series_of(name: StructureName) -> Series:
         # A file's name may hold a date or a patient's name, and these words go into exports.
         delineations = (
-            _delineation(name, labelling, labels[index].get(name, []), f"visit {index + 1}", reuse)
-            for index, labelling in enumerate(labellings)
+            _judged_delineation(name, visit, labels[index].get(name, []), f"visit {index + 1}", reuse)
+            for index, visit in enumerate(visits)
         )
         return Series(name, tuple(delineations))
 
@@ -171,8 +186,23 @@ def _chosen_series(visits: Sequence[Visit], chosen: Chosen) -> Series:
         # A lone mask may have any number.
         labels = visit.labelling.choose(chosen.label, chosen.layer) if len(visit.structures) > 1 else []
         largest = max(labels, key=lambda structure: structure.voxels, default=None)
-        delineations.append(Delineation.of(shape, largest.label if largest else None))
+        delineation = Delineation.of(shape, largest.label if largest else None)
+        delineations.append(replace(delineation, quality=quality_of(visit, labels)))
     return Series(StructureName.of(shape.structure, shape.known_side), tuple(delineations))
+
+
+def _judged_delineation(
+    name: StructureName, visit: Visit, labels: list[Structure], when: str, reuse: Reuse
+) -> Delineation:
+    delineation = _delineation(name, visit.labelling, labels, when, reuse)
+    if visit.reading is None:
+        return delineation
+    quality = None
+    if labels:
+        key = "quality", visit.reading, visit.labelling.content_of(labels)
+        quality = reuse.get(key, lambda: quality_of(visit, labels))
+    has_failed = has_unreliable_scan(visit) or (quality is not None and quality.verdict.level == "unreliable")
+    return replace(delineation, quality=quality, untested=has_failed and bool(visit.network))
 
 
 def _delineation(
@@ -209,6 +239,8 @@ def _visit_checks(visits: Sequence[Visit], labels: list[Labels], heads: list[Hea
         earlier = first_with.setdefault(tuple(sorted(label.voxels for label in visit.structures)), number)
         if number > 1:
             yield repeat_check(f"Visit {number}", f"visit {earlier}", repeated=earlier != number)
+    if len(visits) > 1 and any(networks := [visit.network for visit in visits]):
+        yield method_check("The visits", networks)
     placement = visits[0].labelling.unedited.placement
     growing = may_grow(is_immature(visits[0].age), placement.brain_size if placement else None)
     first, *later = (

@@ -60,7 +60,14 @@ class Measurement:
         volumes = series.volumes
         missing = self.brain.is_missing(name)
         result = StructureResult(
-            name, series.label, tuple(volumes.tolist()), series.checks, series.last, missing=missing
+            name,
+            series.label,
+            series.shown_volumes,
+            series.checks,
+            series.visits[-1].sound_shape,
+            missing=missing,
+            label_qualities=tuple(visit.quality for visit in series.visits),
+            untested=any(visit.untested for visit in series.visits),
         )
         if series.ends is not None:
             tests = self._followed / LEVEL_SHARES["volume"]

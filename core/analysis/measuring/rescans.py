@@ -28,8 +28,8 @@ from homolog.core.base.errors import InputError
 from homolog.core.base.progress import Progress
 from homolog.core.base.threads import one_blas_thread
 from homolog.core.geometry.transform import Similarity
-from homolog.core.io.load import load, read_visit
 from homolog.core.io.options import ReadOptions
+from homolog.core.labelling.load import load_all, load_visit
 
 # One structure's movement at each vertex, and its figures.
 Rescan = tuple[np.ndarray, ShapeChange]
@@ -42,10 +42,13 @@ def repeatability_of(scans: Sequence[Any], readings: Sequence[dict[str, Any]], p
     """
     pairs = list(zip(scans, readings, strict=True))
     if not any(isinstance(scan, Shape | Table) or "label" in reading for scan, reading in pairs):
-        visits = [read_visit(scan, ReadOptions(**reading)) for scan, reading in pairs]
+        visits = [
+            load_visit(scan, ReadOptions(**reading), share)
+            for (scan, reading), share in zip(pairs, progress.before_start().shares(len(pairs)), strict=True)
+        ]
         if visits and all(len(named_labels(visit.labelling)) > 1 for visit in visits):
             return brain_repeatability(visits, progress)
-    views = [scan if isinstance(scan, Shape | Table) else load(scan, **reading) for scan, reading in pairs]
+    views = load_all(scans, readings, progress.before_start())
     return rescan_repeatability(views, progress)
 
 

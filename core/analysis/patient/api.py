@@ -16,7 +16,8 @@ from homolog.core.anatomy.labelling import Label
 from homolog.core.anatomy.subject import Subject
 from homolog.core.base.errors import InputError, expect
 from homolog.core.base.progress import Progress, Reporter
-from homolog.core.io.load import load_subject, read_volume
+from homolog.core.io.load import read_volume
+from homolog.core.labelling.load import load_subject, scanned
 
 
 def examine_patient(
@@ -39,7 +40,7 @@ def examine_patient(
     Parameters
     ----------
     visits : list or Subject
-        For each visit a label volume of the brain, as a path or a nibabel image.
+        For each visit a T1 scan or a label volume of the brain, as a path or a nibabel image.
     dates : list, optional
         For each visit its date or age. Without them the visits are taken in their order, and have no yearly rate.
     scheme : str or path, optional
@@ -52,8 +53,8 @@ def examine_patient(
         The patient's values at the last visit of what the norms are adjusted for, such as {"age": 70}.
     repeatability : Repeatability, float or path, optional
         The noise that change is judged against, as estimated from whole brains.
-    scan : path or nibabel image, optional
-        The MRI of the last visit, for the pictures.
+    scan : path, nibabel image or list, optional
+        The MRI that the last visit's labels were drawn on, or a list with each visit's. It shows and judges them.
     images : list, optional
         For DICOM labels that lie apart from their images: the scan that each was drawn on, or one for all.
     name : str, optional
@@ -72,13 +73,19 @@ def examine_patient(
         raise InputError("values", "they have no names", 'Give them like {"age": 70}')
     if isinstance(visits, Subject) and (len(dates) or len(images) or scheme is not None):
         raise InputError("visits", "a subject has its dates and its numbering", "Give those to `load_subject`")
-    subject = visits if isinstance(visits, Subject) else load_subject(visits, dates, scheme=scheme, images=images)
-    if scan is not None:
-        subject = Subject((*subject.visits[:-1], replace(subject.visits[-1], scan=read_volume(scan))))
     noise = Repeatability() if repeatability is None else Repeatability.of(repeatability)
     expect("against", against, str, type(None))
     values = {} if values is None else dict(values)
-    *_, patient = examine(subject, noise, norms, values, Progress.of(progress), against)
+    reporting = Progress.of(progress)
+    labelling = reporting.before_start()
+    if not isinstance(visits, Subject):
+        scans = scan if isinstance(scan, list | tuple) else ()
+        visits = load_subject(visits, dates, scans=scans, scheme=scheme, images=images, progress=labelling)
+    elif isinstance(scan, list | tuple):
+        raise InputError("scan", "a subject's visits are in their own order", "Give their scans to `load_subject`")
+    if scan is not None and not isinstance(scan, list | tuple):
+        visits = Subject((*visits.visits[:-1], scanned(visits.visits[-1], read_volume(scan), labelling)))
+    *_, patient = examine(visits, noise, norms, values, reporting, against)
     return replace(patient, name=str(name), comment=str(comment))
 
 

@@ -13,6 +13,7 @@ from homolog.core.analysis.measuring.brain import Brain
 from homolog.core.analysis.measuring.measure import Measurement
 from homolog.core.analysis.measuring.result import NormativeScore, StructureResult
 from homolog.core.analysis.quality.shapes import fit_checks
+from homolog.core.analysis.quality.visits import method_check
 from homolog.core.analysis.study.controls import AGE, choose_controls, role_of, years_per_unit
 from homolog.core.analysis.study.loading import SubjectSurface
 from homolog.core.analysis.study.normative import match_to_cohort
@@ -20,7 +21,6 @@ from homolog.core.analysis.study.norms import Norms, Values, adjusted_for, measu
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.variables import MEASURED_HEAD
-from homolog.core.anatomy.head_size import head_millilitres
 from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError, listed
@@ -141,6 +141,7 @@ class BrainNorms:
 def fitting_norms(saved: Cohort, brain: Brain, last: Visit, given: Values, against: str | None) -> BrainNorms:
     """Refuses norms of another numbering, and uses none that do not cover the patient's values at the `last` visit."""
     shared = _shared_structures(saved, brain)
+    method = _method_check(saved, last)
     controls = choose_controls(saved.most_complete, against)
     values = _with_known_values(given, saved, last)
     offered = {}
@@ -149,7 +150,9 @@ def fitting_norms(saved: Cohort, brain: Brain, last: Visit, given: Values, again
             norms = Norms.of(structure, controls, values)
             offered[structure.name] = norms.only(np.isfinite(norms.volumes))
     unnumbered = sum(structure.label is None for structure in shared)
-    method = "The norms do not show how they were labelled. They hold only if the patient was labelled in the same way."
+    unknown = (
+        "The norms do not show how they were labelled. They hold only if the patient was labelled in the same way."
+    )
     columns = adjusted_for(saved.most_complete)
     unused = [name for name, value in given.items() if not values_for(columns, {name: value})]
     fitting = {
@@ -158,7 +161,8 @@ def fitting_norms(saved: Cohort, brain: Brain, last: Visit, given: Values, again
     small = [name.text for name in offered if name not in fitting]
     checks = [
         *(check for norms in offered.values() for check in norms.checks() if check.level != "good"),
-        Check("norms_method", unnumbered, (0, None), method),
+        Check("norms_method", unnumbered, (0, None), unknown),
+        method,
         Check("unused_value", len(unused), (0, None), f"The norms lack {listed(unused)}, so cannot allow for it."),
         *_age_checks(columns, given, last),
         Check("few_norms", len(small), (0, None), f"The norms have too few people for: {listed(small)}."),
@@ -168,6 +172,16 @@ def fitting_norms(saved: Cohort, brain: Brain, last: Visit, given: Values, again
         fitting = {}
         checks.insert(0, replace(outside[0], reason=f"{outside[0].reason} They were not used."))
     return BrainNorms(fitting, tuple({check.reason: check for check in checks}.values()))
+
+
+def _method_check(saved: Cohort, last: Visit) -> Check:
+    """The labeller has FreeSurfer's numbers, but neither its volumes nor its measure of the head."""
+    networks = saved.most_complete.networks
+    if any(networks) != bool(last.network):
+        whose = "the patient was" if last.network else "they were"
+        cause = f"only {whose} labelled from scans by Homolog, and two methods can differ more than people do"
+        raise InputError("norms", cause, "Give both the controls and the patient as scans, or both as labels")
+    return method_check("The norms and the patient", [last.network, *networks])
 
 
 def _age_checks(columns: list[Variable], given: Values, last: Visit) -> Iterator[Check]:
@@ -187,7 +201,7 @@ def _with_known_values(given: Values, saved: Cohort, last: Visit) -> Values:
     values = dict(given)
     if last.age is not None:
         values[VISIT_AGE] = last.age
-    if measures_head(saved.most_complete) and np.isfinite(size := head_millilitres(last.labelling)):
+    if measures_head(saved.most_complete) and np.isfinite(size := last.head_millilitres):
         values[MEASURED_HEAD] = size
     return values
 

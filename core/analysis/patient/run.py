@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.measuring.measure import measure
-from homolog.core.analysis.measuring.result import StructureResult
+from homolog.core.analysis.measuring.others import other_volumes
+from homolog.core.analysis.measuring.result import StructureResult, checks_by_visit
 from homolog.core.analysis.measuring.reuse import Reuse
 from homolog.core.analysis.patient.norms import BrainNorms, fitting_norms
 from homolog.core.analysis.patient.result import Patient
@@ -19,6 +20,7 @@ from homolog.core.anatomy.subject import Subject
 from homolog.core.base.errors import InputError
 from homolog.core.base.progress import Progress
 from homolog.core.base.threads import one_blas_thread
+from homolog.core.labelling.judging import scan_checks
 
 VOLUMES_SHARE = 0.15
 
@@ -39,7 +41,8 @@ def examine(
         raise InputError("against", "it names the controls among norms", "Give `norms` too")
     measured = measure(subject, progress.between(0, VOLUMES_SHARE), noise=noise, reuse=reuse)
     brain = measured.brain
-    fitting = BrainNorms({}) if norms is None else fitting_norms(norms, brain, subject.visits[-1], values, against)
+    last = subject.visits[-1]
+    fitting = BrainNorms({}) if norms is None else fitting_norms(norms, brain, last, values, against)
     results = {name: replace(measured.volumes(name), normative=fitting.score(brain, name)) for name in EVERY_DEEP}
     patient = Patient(
         structures=tuple(results.values()),
@@ -53,9 +56,13 @@ def examine(
         repeatability=noise,
         against=against,
         values={name: str(value) for name, value in values.items()},
+        others=other_volumes(subject.visits),
+        scan_checks=tuple(checks_by_visit(list(map(scan_checks, subject.visits)))),
+        labelled_by=tuple(visit.labelling.method for visit in subject.visits),
+        networks=tuple(visit.reading.network if visit.reading else "" for visit in subject.visits),
+        intracranial=last.head_millilitres if last.network else None,
     )
-    if (scan := subject.visits[-1].scan) is not None:
-        patient = with_scan(patient, scan)
+    patient = with_scan(patient, last)
     yield patient
 
     def both_sides(kind: str) -> list[StructureResult]:

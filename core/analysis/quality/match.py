@@ -10,7 +10,7 @@ import numpy as np
 
 from homolog.core.analysis.change.movement import baseline_of
 from homolog.core.analysis.quality.shapes import UNSOUND_LABEL, fit_checks, shape_checks, sides_check, size_check
-from homolog.core.analysis.quality.visits import head_checks, is_same_labelling, may_grow, repeat_check
+from homolog.core.analysis.quality.visits import head_checks, is_same_labelling, may_grow, method_check, repeat_check
 from homolog.core.anatomy.heads import fit_heads
 from homolog.core.anatomy.shape import Shape
 from homolog.core.base.verdict import Check
@@ -65,6 +65,8 @@ def _visit_checks(shapes: Sequence[Shape], index: int) -> Iterator[Check]:
     for other in shapes:
         if other is not later and (other.time or 0) <= later.time:
             yield repeat_check(later.name, other.name, repeated=is_same_labelling(later, other))
+    if later.network or first.network:
+        yield method_check(f"{first.name} and {later.name}", [first.network, later.network])
     heads = fit_heads(later.head, first.head)
     if heads is not None and heads.one_numbering:
         brain_size = first.soundness.brain_size if first.soundness else None

@@ -10,7 +10,7 @@ from homolog.core.anatomy.names import recognised
 from homolog.core.anatomy.plausibility import absurd_volume
 from homolog.core.anatomy.shape import CUT_SHARE, Shape
 from homolog.core.anatomy.soundness import FURTHEST_PIECE_OF_CAVITY, Soundness
-from homolog.core.base.verdict import Check
+from homolog.core.base.verdict import Check, Verdict
 from homolog.core.registration.maps import FitQuality
 from homolog.core.registration.pair import MIRRORED
 
@@ -35,6 +35,7 @@ BLENDED = 0.45
 STRAY = 0.02
 STRAY_OF_CAVITY = 0.04
 CROSSING = 0.2
+LABEL_QUALITY = ("doubtful_label", "unreliable_label")
 # The checks that make a label's volume, or its being this structure, doubtful. The others judge only its match.
 UNSOUND_LABEL = (
     "field_of_view",
@@ -48,11 +49,14 @@ UNSOUND_LABEL = (
     "numbering",
     "other_structure",
     "size_ratio",
+    "unreliable_label",
 )
 
 
 def shape_checks(shape: Shape, name: str) -> Iterator[Check]:
     """What is wrong with a shape, whatever it is matched to."""
+    if shape.label_quality is not None:
+        yield _label_check(shape.label_quality.verdict, name, by_labeller=bool(shape.network))
     if shape.mask is not None:
         reason = f"{name} is cut off by the edge of the field of view, so its volume is too small."
         yield Check("field_of_view", shape.cut_share, (CUT_SHARE, 0.2), reason)
@@ -63,9 +67,17 @@ def shape_checks(shape: Shape, name: str) -> Iterator[Check]:
     if shape.side and shape.side_in_head:
         reason = f"{name} is called {shape.side}, but lies on the {shape.side_in_head} of its head: check its label."
         yield Check("side_of_label", float(shape.side != shape.side_in_head), (0, None), reason)
-    if shape.scan_fit is not None:
+    if not shape.network and shape.scan_fit is not None:
         reason = f"The outline of {name} does not follow the edges of its scan, which may be another person's."
         yield Check("scan", LEAST_SCAN_FIT - shape.scan_fit, (0, None), reason)
+
+
+def _label_check(verdict: Verdict, name: str, *, by_labeller: bool) -> Check:
+    """A person's labels may be right where the labeller is wrong, so they are doubted but never set aside."""
+    reason = f"Label quality of {name}: {verdict.level}. {verdict.reason}"
+    if by_labeller and verdict.level == "unreliable":
+        return Check("unreliable_label", 1, (0, 0), reason)
+    return Check("doubtful_label", float(verdict.level != "good"), (0, None), reason)
 
 
 def _anatomy_checks(soundness: Soundness, kind: str | None, name: str) -> Iterator[Check]:

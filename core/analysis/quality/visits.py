@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -43,6 +43,15 @@ def is_same_labelling(shape: Shape, other: Shape) -> bool:
         return False
     # In a simulation, or after an edit, only the rest of the head may differ.
     return shape.head is None or other.head is None or np.array_equal(shape.head.volumes, other.head.volumes)
+
+
+def method_check(names: str, networks: Sequence[str]) -> Check:
+    """`networks` has the labeller's version for each, or nothing where the labels are the user's."""
+    if all(networks):
+        reason = f"{names} were labelled by different versions of the network: label all scans with one."
+        return Check("network_version", len(set(networks)) - 1, (0, None), reason)
+    reason = f"{names} were labelled by different methods, which can differ more than brains do: give all as scans."
+    return Check("method", float(any(networks)), (0, 0), reason)
 
 
 def repeat_check(name: str, earlier: str, *, repeated: bool) -> Check:

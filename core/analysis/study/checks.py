@@ -104,6 +104,16 @@ def study_checks(names: list[str], members: tuple[tuple[Check, ...], ...], varia
         yield Check("small_group", SMALLEST_GROUP - size, (0, None), reason)
 
 
+def methods_check(members: Members, variables: Variables) -> Check:
+    from_scans = sum(map(bool, members.networks))
+    fewer = min(from_scans, len(members.ids) - from_scans)
+    reason = (
+        f"{from_scans} of {len(members.ids)} subjects came as scans and the others as labels, and two methods of "
+        "labelling can differ more than groups do. Give all as scans."
+    )
+    return Check("mixed_methods", fewer / len(members.ids), (0, SPOILING_SHARE if variables.tested else None), reason)
+
+
 def repeats_check(members: Members, variables: Variables) -> Check:
     """Scans that look alike, or that a column of the table gives to one person, though the study does not."""
     assert members.sheet is not None

@@ -26,6 +26,7 @@ from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, SubjectTable
 from homolog.core.analysis.study.template_matches import BareSurface
 from homolog.core.analysis.study.templates import Templates
+from homolog.core.analysis.study.variables import HEAD_SIZE, wants
 from homolog.core.anatomy.heads import fit_heads
 from homolog.core.anatomy.names import common_title
 from homolog.core.anatomy.structure_names import check_names, structures_named
@@ -61,12 +62,14 @@ class Matching:
             raise InputError("template", "meshes that correspond already are not matched", "Leave one of them out")
         readings = read_files(table, self.study, progress.between(0, READING_SHARE))
         wanted = self._wanted(readings)
-        table = table.with_head_sizes([reading.head_size for reading in readings], self.study)
+        table = table.with_head_sizes(_head_sizes(table, readings, self.study), self.study)
         surfaces = self._surfaces(table, readings, wanted)
         templates = self._borrowed(surfaces)
         sheet = table.kept_sheet(self.study)
         sources = sources_of(table.path, *(file for file in table.files if isinstance(file, Path)))
         edited = tuple(name for name, reading in zip(table.ids, readings, strict=True) if reading.edited)
+        networks = {name: reading.network for name, reading in zip(table.ids, readings, strict=True) if reading.network}
+        network = ", ".join(sorted(set(networks.values())))
         matched = {}
         for number, (structure, subjects) in enumerate(surfaces.items()):
             share = progress.between(READING_SHARE, 1).between(number / len(surfaces), (number + 1) / len(surfaces))
@@ -76,7 +79,7 @@ class Matching:
             lacking = _lacking(structure, table, readings)
             if members := self._gathered(sheet, subjects, templates[structure], matches, lacking, sources):
                 named = replace(members, structure=structure.title, side=structure.side) if structure else members
-                matched[structure] = replace(named, edited=edited)
+                matched[structure] = replace(named, edited=edited, from_scans=tuple(networks), network=network)
         if not matched:
             lacking = _lacking(wanted[0], table, readings)
             raise too_few(table.path, len(table.ids) - len(lacking), lacking)
@@ -194,6 +197,16 @@ class Matching:
             head_sizes=anchor_size * np.array([fit.size if fit and fit.one_numbering else np.nan for fit in heads]),
             subject_sources=tuple(subject.sources for subject in subjects),
         )
+
+
+def _head_sizes(table: SubjectTable, readings: list[Reading], study: Study) -> list[float]:
+    """That of a scan is its intracranial volume. The hull of a user's labels is another measure, and never joins it."""
+    if len({bool(reading.network) for reading in readings if reading.surfaces}) < 2:
+        return [reading.head_size for reading in readings]
+    if wants(table.sheet, study, HEAD_SIZE):
+        cause = "it is measured in one way from scans and in another from labels, and the table has both"
+        raise InputError(HEAD_SIZE, cause, "Give all as scans, or give it as a column of the table")
+    return [np.nan] * len(readings)
 
 
 def _lacking(structure: Wanted, table: SubjectTable, readings: list[Reading]) -> dict[str, str]:

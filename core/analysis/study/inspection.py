@@ -17,8 +17,11 @@ from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.structure_names import required_labels
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError
+from homolog.core.base.progress import Progress
+from homolog.core.geometry.volume import Volume
 from homolog.core.io.load import paired_by_name, read_volume
 from homolog.core.io.options import ReadOptions
+from homolog.core.labelling.load import scanned
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +45,15 @@ def _source(table: Path, study: Study, name: str) -> tuple[Path, ReadOptions]:
 def subject_visit(table: Path, study: Study, name: str, opened: Sequence[Visit]) -> Visit:
     """With its scan, to be examined as a patient. It is one of those that are `opened`, if it is among them."""
     file, options = _source(table, study, name)
-    visit = read_subject(name, file, options, ())
+    visit = read_subject(name, file, options, (), Progress())
     required_labels(visit.labelling, ())
     known = same_visit(visit, opened) or replace(visit, name=name)
-    return replace(known, scan=read_volume(options.image)) if options.image else known
+    scan = _scan_of(visit, options)
+    return known if scan is None else scanned(known, scan, Progress())
+
+
+def _scan_of(visit: Visit, options: ReadOptions) -> Volume | None:
+    return read_volume(options.image) if visit.scan is None and options.image else visit.scan
 
 
 def inspected(
@@ -54,13 +62,13 @@ def inspected(
     file, options = _source(table, study, name)
     if only_with_scan and not options.image:
         return None
-    measured = delineations(read_subject(name, file, options, opened), options, study)
+    visit = read_subject(name, file, options, opened, Progress())
+    measured = delineations(visit, options, study)
     shapes = {structure.title: found.shape for structure, found in measured.items() if found.shape}
-    if not shapes or not options.image:
+    if not shapes or (volume := _scan_of(visit, options)) is None:
         return Inspected(name, shapes)
-    volume = read_volume(options.image)
     # A scan may be cropped to some of the structures.
     middle = volume.to_world(np.divide(volume.voxels.shape, 2))
     central = min(shapes.values(), key=lambda labelled: float(np.linalg.norm(labelled.surface.centre - middle)))
-    near = scan_around(central, volume, options.image)
+    near = scan_around(central, volume, options.image or file)
     return Inspected(name, shapes, Scan(np.asarray(volume.voxels, np.float32), volume.affine), near)

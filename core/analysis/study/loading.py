@@ -18,7 +18,6 @@ from homolog.core.analysis.quality.shapes import shape_checks
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import SubjectTable, read_subjects
 from homolog.core.analysis.study.template_matches import BareSurface
-from homolog.core.anatomy.head_size import head_millilitres
 from homolog.core.anatomy.heads import Head
 from homolog.core.anatomy.labelling import Label, Labelling
 from homolog.core.anatomy.names import Side
@@ -32,8 +31,10 @@ from homolog.core.base.progress import Progress
 from homolog.core.base.sources import Source
 from homolog.core.base.verdict import Check
 from homolog.core.geometry.transform import Similarity
-from homolog.core.io.load import known_scheme, paired_by_name, read_visit
+from homolog.core.io.load import known_scheme, paired_by_name
 from homolog.core.io.options import ReadOptions
+from homolog.core.labelling.judging import with_quality
+from homolog.core.labelling.load import load_visit
 
 # A structure that was asked for by name, or None for the one of a mesh, a mask or a `label`.
 Wanted = StructureName | None
@@ -97,7 +98,8 @@ class SubjectSurface:
 class Reading:
     """One subject's `surfaces`, and the `obstacles` to those that it lacks. A file with a `fault` gives none.
 
-    `label_names` are all that the file has, and `upright` is the pose of its head.
+    `label_names` are all that the file has, and `upright` is the pose of its head. `network` is the version of the
+    labeller, if the subject came as a scan.
     """
 
     surfaces: dict[Wanted, SubjectSurface] = field(default_factory=dict)
@@ -107,6 +109,7 @@ class Reading:
     upright: Similarity | None = None
     head_size: float = np.nan
     edited: bool = False
+    network: str = ""
 
     def obstacle_to(self, wanted: Wanted) -> str:
         return self.fault or self.obstacles.get(wanted) or f"it has no {wanted.text if wanted else 'surface'}"
@@ -117,14 +120,19 @@ def read_files(table: SubjectTable, study: Study, progress: Progress) -> list[Re
     options = paired_by_name(table.files, table.options)
 
     def read_row(row: int) -> Reading:
-        return _read(table.ids[row], table.files[row], ReadOptions(**options[row]), study, table.opened)
+        reading = ReadOptions(**options[row])
+        return _read(table.ids[row], table.files[row], reading, study, table.opened, progress.inner())
 
     return progress.map(read_row, range(len(table.ids)), "Reading the subjects")
 
 
-def read_subject(name: str, source: Any, options: ReadOptions, opened: Sequence[Visit]) -> Visit:
+def read_subject(name: str, source: Any, options: ReadOptions, opened: Sequence[Visit], progress: Progress) -> Visit:
     """With the edits that it has got among the visits that are `opened`, which may lack labels that its file has."""
-    visit = Visit(name, mesh=source) if isinstance(source, Shape) else read_visit(source, options)
+    visit = (
+        Visit(name, mesh=source, network=source.network)
+        if isinstance(source, Shape)
+        else load_visit(source, options, progress)
+    )
     labelling = visit.labelling
     if (known := same_visit(visit, opened)) is not None:
         for edit in known.labelling.edits:
@@ -155,11 +163,13 @@ def delineations(visit: Visit, options: ReadOptions, study: Study) -> dict[Struc
     return {name: series.visits[0] for name, series in brain.series.items()}
 
 
-def _read(name: str, source: Any, options: ReadOptions, study: Study, opened: Sequence[Visit]) -> Reading:
+def _read(
+    name: str, source: Any, options: ReadOptions, study: Study, opened: Sequence[Visit], progress: Progress
+) -> Reading:
     reading = Reading()
     try:
-        visit = read_subject(name, source, options, opened)
-        reading = Reading(label_names=_label_names(visit), edited=bool(visit.labelling.edits))
+        visit = read_subject(name, source, options, opened, progress)
+        reading = Reading(label_names=_label_names(visit), edited=bool(visit.labelling.edits), network=visit.network)
         measured = delineations(visit, options, study)
     except InputError as error:
         # Every subject would fail alike.
@@ -171,7 +181,7 @@ def _read(name: str, source: Any, options: ReadOptions, study: Study, opened: Se
         return replace(reading, fault=error.cause + advice)
     labelling = visit.labelling
     if labelling.layers:
-        reading = replace(reading, upright=upright_pose(labelling), head_size=head_millilitres(labelling))
+        reading = replace(reading, upright=upright_pose(labelling), head_size=visit.head_millilitres)
     # Structures by name share the whole head, which is then fitted once.
     head = labelling.head if study.structures else None
     for structure, delineation in measured.items():
@@ -182,6 +192,7 @@ def _read(name: str, source: Any, options: ReadOptions, study: Study, opened: Se
             # One structure on the wrong side shows that none of that file's names can be trusted.
             return replace(reading, surfaces={}, fault=f"its {structure.text} lies on the {structure.twin.side}")
         else:
+            shape = shape if visit.reading is None else with_quality(shape, visit, delineation.quality)
             surface = SubjectSurface.of(shape, name, as_stored=study.corresponded)
             reading.surfaces[wanted] = replace(surface, head=head or shape.head, label=delineation.label)
     return reading
@@ -191,9 +202,9 @@ def first_visit(table: Path, study: Study) -> tuple[Visit, str | Path | None]:
     """The first subject's label volume with its numbering, for the user to choose a structure from."""
     subjects = read_subjects(table, study)
     path, options = subjects.files[0], subjects.options[0]
-    visit = read_visit(path, ReadOptions(image=options.get("image")))
+    visit = load_visit(path, ReadOptions(image=options.get("image")), Progress())
     if not visit.labelling.layers:
-        raise InputError(path, "it is no label volume", "Leave the label empty")
+        raise InputError(path, "it is no scan or label volume", "Leave the label empty")
     return visit, options.get("scheme") or known_scheme(visit, path)
 
 

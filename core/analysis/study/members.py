@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from homolog.core.analysis.quality.shapes import UNSOUND_LABEL
+from homolog.core.analysis.quality.shapes import LABEL_QUALITY, UNSOUND_LABEL
 from homolog.core.analysis.study.template_matches import BareSurface
 from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.structure_names import StructureName
@@ -71,6 +71,19 @@ class Members(Result):
     head_sizes: np.ndarray | None
     # The subjects whose labels were edited after they had been read.
     edited: tuple[str, ...] = field(default=(), kw_only=True)
+    # Those who came as scans, and the version of the labeller that drew their labels.
+    from_scans: tuple[str, ...] = field(default=(), kw_only=True)
+    network: str = field(default="", kw_only=True)
+
+    @property
+    def networks(self) -> list[str]:
+        """For each subject, nothing where its labels are the user's."""
+        return [self.network if name in self.from_scans else "" for name in self.ids]
+
+    @property
+    def label_qualities(self) -> list[str | None]:
+        """For each subject the level of its labels, or None where no scan judged them."""
+        return [next((check.level for check in checks if check.code in LABEL_QUALITY), None) for checks in self.checks]
 
     @cached_property
     def name(self) -> StructureName:

@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from homolog.core.analysis.study.checks import repeats_check, study_checks
+from homolog.core.analysis.study.checks import methods_check, repeats_check, study_checks
 from homolog.core.analysis.study.losses import can_spare, log_losses
 from homolog.core.analysis.study.members import Members
 from homolog.core.analysis.study.settings import Study
@@ -52,7 +52,11 @@ def modelled(members: Members, study: Study, variables: Variables, progress: Pro
         clusters=None
         if study.clusters is None
         else _clusters(space.size_free, points, int(study.clusters), clustering),
-        study_checks=(*study_checks(list(members.ids), members.checks, variables), repeats_check(members, variables)),
+        study_checks=(
+            *study_checks(list(members.ids), members.checks, variables),
+            repeats_check(members, variables),
+            methods_check(members, variables),
+        ),
         out_of_maps=out_of_maps,
     )
     return with_summary_checks(replace(cohort, study_checks=(*space_checks(cohort), *cohort.study_checks)))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from homolog.core.analysis.quality.visits import method_check
 from homolog.core.analysis.study import template_matches
 from homolog.core.analysis.study.checks import subject_checks
 from homolog.core.analysis.study.controls import choose_controls
@@ -26,8 +27,9 @@ from homolog.core.base.threads import one_blas_thread
 from homolog.core.base.verdict import Check, Verdict
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.volume import LARGEST_LABEL
-from homolog.core.io.load import read_visit
 from homolog.core.io.options import ReadOptions
+from homolog.core.labelling.judging import judged
+from homolog.core.labelling.load import load_visit
 from homolog.core.registration.maps import SubjectMatch
 
 if TYPE_CHECKING:
@@ -135,13 +137,13 @@ def structure_of(cohort: Cohort, shape: Shape, name: str | None) -> StructureCoh
 def read_new_subject(cohort: Cohort, file: Any, structure: str | None, reading: dict[str, Any]) -> Shape:
     """With these keywords of `load`. Of a volume with several labels and none chosen, it is the study's structure."""
     options = ReadOptions(**reading)
-    visit = read_visit(file, options)
+    visit = load_visit(file, options, Progress())
     label = cast(Label | None, options.label)
     if label is None and len(visit.structures) > 1:
         studied = cohort.structure_called(structure)
         # A mask's title, such as "Label 1", is no name of a structure.
         label = studied.name.text if cohort.study.structures or studied.name.kind in TABLE else None
-    return visit.shape(label, options.layer)
+    return judged(visit.shape(label, options.layer), visit)
 
 
 def _on_cohorts_side(cohort: StructureCohort, shape: Shape, mirror: bool | None) -> SubjectSurface:
@@ -168,6 +170,8 @@ def match_to_cohort(cohort: StructureCohort, subject: SubjectSurface) -> Subject
 
 def _numbering_checks(cohort: StructureCohort, shape: Shape) -> Iterator[Check]:
     """Another number in a whole brain tells of another method. A lone mask may have any."""
+    if shape.network or cohort.from_scans:
+        yield method_check("It and the norms", [shape.network, *cohort.networks])
     head = shape.head
     if cohort.label is not None and head is not None and len(head.labels) >= FEWEST_LABELS:
         # Segments of a DICOM file are known by their names, and have no fixed numbers.

@@ -253,6 +253,8 @@ class StructureCohort(Members):
         found |= {"verdict": [verdict.level for verdict in self.verdicts], "distance_mm": self.distances.tolist()}
         found["in_maps"] = [str(kept).lower() for kept in self.in_maps]
         found["in_volumes"] = [str(kept).lower() for kept in self.in_volumes]
+        if any(self.label_qualities):
+            found["label_quality"] = self.label_qualities
         if self.mirrored.any():
             found["mirrored"] = [str(flag).lower() for flag in self.mirrored]
         found |= {"volume_ml": self.volumes.tolist(), "radius_mm": self.radii.tolist()}

@@ -35,11 +35,23 @@ class Series:
     def is_segmentation(self) -> bool:
         return self.header.get("Modality") in SEGMENTATIONS
 
+    @property
+    def slices(self) -> int:
+        return sum(int(header.get("NumberOfFrames") or 1) for header in self.headers)
+
     def describe(self) -> str:
         """For the user to choose by."""
         words = self.header.get("Modality"), self.header.get("SeriesNumber"), self.header.get("SeriesDescription")
         slices = f", {len(self.files)} files" if len(self.files) > 1 else ""
         return " ".join(str(word) for word in words if word) + slices
+
+
+class NoSegmentation(InputError):
+    """A file or folder of DICOM has only images. If it `has_mri`, those can be labelled."""
+
+    def __init__(self, path: object, modalities: set[str]) -> None:
+        self.has_mri = "MR" in modalities
+        super().__init__(path, "it holds no MRI, DICOM-SEG or RTSTRUCT", "Give a T1, or the segmentation of this scan")
 
 
 def is_dicom(path: Path) -> bool:
@@ -119,14 +131,14 @@ def chosen_series(path: Path, *, segmentation: bool) -> tuple[Series, list[Serie
         every = []
         offered = [Series([path], [header])] if segmentation else []
     elif segmentation:
-        every = []
+        every = [Series([path], [header])]
         offered = []
     else:
         every = _catalogue(path.parent, path.parent.iterdir())
         key = _series_key(path, header)
         offered = [series for series in every if _series_key(series.files[0], series.header) == key]
     if not offered and segmentation:
-        raise InputError(path, "it holds no DICOM-SEG or RTSTRUCT", "Give the segmentation of this scan")
+        raise NoSegmentation(path, {str(series.header.get("Modality")) for series in every})
     if not offered:
         raise InputError(path, "it holds no DICOM images with a place in the patient", "Give the scan's series")
     if len(offered) > 1:
@@ -134,6 +146,21 @@ def chosen_series(path: Path, *, segmentation: bool) -> tuple[Series, list[Serie
         cause = f"it holds {len(offered)} {'segmentations' if segmentation else 'series'}"
         raise Question(path, cause, f"Name one by its file: {listed(choices, 20)}", "file")
     return offered[0] if segmentation else _whole(offered[0]), every
+
+
+def one_of_each_series(paths: Iterable[Path]) -> list[Path]:
+    """One slice stands for its series, so of several that are given together only the first is kept."""
+    first_of: dict[object, Path] = {}
+    kept = []
+    for path in paths:
+        key = None
+        # A file that cannot be read gets its message when it is loaded.
+        with suppress(InputError), reading(path, quote_reader=False):
+            if is_dicom(path) and (header := read_dataset(path, pixels=False)).get("Modality") not in SEGMENTATIONS:
+                key = _series_key(path, header) if header.get("SeriesInstanceUID") else None
+        if key is None or first_of.setdefault(key, path) == path:
+            kept.append(path)
+    return kept
 
 
 def images_of(segmentation: Series, known: list[Series]) -> Series | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,8 @@ from homolog.core.io.dicom.privacy import shape_name
 from homolog.core.io.dicom.segments import read_rtstruct, read_seg
 from homolog.core.io.guard import extension, reading
 
+FIRST_MRI_YEAR = 1980
+
 
 def read_images(path: Path) -> Volume:
     """The series of one slice's file, or the only series in a folder."""
@@ -29,7 +32,23 @@ def read_images(path: Path) -> Volume:
     notes = grid.notes
     if len(frames.numbers) < len(slices):
         notes += ("The series has several images of each slice. The magnitude of the first echo is used.",)
-    return Volume(voxels, grid.affine, notes=notes, name=_name(series), frame_of_reference=grid.frame_of_reference)
+    return Volume(
+        voxels,
+        grid.affine,
+        notes=notes,
+        name=_name(series),
+        frame_of_reference=grid.frame_of_reference,
+        acquired=_date(series),
+    )
+
+
+def _date(series: Series) -> str:
+    """As 2024-03-31, or nothing. Anonymisers leave the first of January of some year, or a day before there was MRI."""
+    try:
+        day = datetime.strptime(str(series.header.get("StudyDate")), "%Y%m%d").date()
+    except ValueError:
+        return ""
+    return "" if day.year < FIRST_MRI_YEAR or (day.month, day.day) == (1, 1) else day.isoformat()
 
 
 def read_segmentation(path: Path, image: Volume | None) -> list[Volume]:

@@ -16,7 +16,7 @@ from shapes import polydata, write_nifti
 
 from homolog.core import InputError, export, load, match
 from homolog.core.base.errors import Question
-from homolog.core.io.folders import folder_files
+from homolog.core.io.folders import folder_choices
 from homolog.core.io.guard import reading
 from homolog.core.io.label_tables import label_names
 from homolog.core.io.load import with_scan
@@ -166,7 +166,7 @@ def test_a_fastsurfer_folder_with_a_label_intent_is_listed_and_named(tmp_path):
     content = np.array(257, ">i4").tobytes() + nib.MGHImage(LABELS, np.eye(4)).to_bytes()[4:]
     for name in ("aparc.DKTatlas+aseg.deep.mgz", "orig.mgz"):
         (tmp_path / "mri" / name).write_bytes(gzip.compress(content))
-    (path,) = folder_files(tmp_path)
+    (path,) = folder_choices(tmp_path)
     assert len(load(path, "Left hippocampus").mask.voxels) == COUNT
 
 

@@ -26,8 +26,10 @@ from pypdf import PdfReader
 from homolog.app.cli import main
 from homolog.core import InputError, export, load, load_subject, match, save, study_cohort
 from homolog.core.base.errors import Question
+from homolog.core.io.dicom.catalogue import NoSegmentation, one_of_each_series
 from homolog.core.io.dicom.privacy import segment_name, shape_name
-from homolog.core.io.load import read_volume, with_scan
+from homolog.core.io.load import read_visit, read_volume, with_scan
+from homolog.core.io.options import ReadOptions
 from homolog.core.report.match_export import FORMATS
 
 # highdicom remarks on much that is beside the point here.
@@ -65,8 +67,20 @@ def test_several_series_get_a_question_that_a_file_answers(tmp_path):
     with pytest.raises(Question, match=r"2 series.*FLAIR, 5 files"):
         read_volume(tmp_path)
     assert read_volume(tmp_path / other[2].SOPInstanceUID).voxels.shape == (*SIZE[:2], 5)
-    with pytest.raises(InputError, match="no DICOM-SEG or RTSTRUCT"):
+    with pytest.raises(Question, match="2 series"):
         load(tmp_path)
+
+
+def test_only_mri_is_labelled_and_one_slice_stands_for_its_series(tmp_path):
+    write_series(tmp_path / "ct", AXIAL, Modality="CT")
+    write_series(tmp_path / "mr", AXIAL)
+    with pytest.raises(NoSegmentation):
+        read_visit(tmp_path / "ct", ReadOptions())
+    slices = sorted(tmp_path.glob("*/*"))
+    first_of_each = one_of_each_series(slices)
+    assert [path.parent.name for path in first_of_each] == ["ct", "mr"]
+    visit = read_visit(first_of_each[1], ReadOptions())
+    assert visit.awaits_labels and visit.scan.voxels.shape == SIZE and visit.scan.acquired == "2026-01-05"
 
 
 @pytest.mark.parametrize("with_images", [True, False])

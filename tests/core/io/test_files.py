@@ -13,7 +13,7 @@ from shapes import polydata, write_nifti
 from homolog.core import InputError, load
 from homolog.core.base.errors import Question
 from homolog.core.geometry.isosurface import mask_surface
-from homolog.core.io.folders import folder_files
+from homolog.core.io.folders import folder_choices
 from homolog.core.io.load import with_scan, with_values
 
 SURFACE = mask_surface(LABELS == 17, AFFINE)
@@ -150,9 +150,9 @@ def test_side_comes_from_a_declared_scheme_and_never_from_position(folder):
 
 
 @pytest.mark.parametrize("kind", ["i2", "f4"])
-def test_a_scan_given_as_labels_is_refused_but_serves_as_a_scan(tmp_path, kind):
+def test_a_scan_of_no_brain_is_refused_but_serves_as_a_scan(tmp_path, kind):
     scan = write_nifti(tmp_path / "t1.nii", np.random.default_rng(0).uniform(0, 900, LABELS.shape).astype(kind), AFFINE)
-    with pytest.raises(InputError, match="grey values"):
+    with pytest.raises(InputError, match=r"t1\.nii: "):
         load(scan, 17)
     assert with_scan(load(written(tmp_path, "plain.nii"), 17), scan).scan.voxels.shape == LABELS.shape
 
@@ -209,9 +209,9 @@ def test_freesurfer_and_bids_folders_list_their_structures_and_declare_their_nam
         (tmp_path / part).mkdir(parents=True)
     aseg, white = written(tmp_path / "bert/mri", "aseg.mgz"), written(tmp_path / "bert/surf", "lh.white")
     (tmp_path / "bert/mri/T1.mgz").touch()
-    assert folder_files(tmp_path / "bert") == [aseg, white]
+    assert list(folder_choices(tmp_path / "bert")) == [aseg, white]
     assert (load(aseg, 17).structure, load(white).side) == ("Left hippocampus", "left")
     dseg = write_nifti(tmp_path / "bids/sub-01/anat/sub-01_desc-aseg_dseg.nii.gz", LABELS)
     (tmp_path / "bids/desc-aseg_dseg.tsv").write_text("index\tname\n17\tRight-Thing\n")
-    assert folder_files(tmp_path / "bids") == [dseg]
+    assert list(folder_choices(tmp_path / "bids")) == [dseg]
     assert load(dseg, 17).side == "right"

@@ -7,6 +7,7 @@ from homolog.core import match
 from homolog.core.anatomy.labelling import Labelling
 from homolog.core.anatomy.plausibility import fits_brain
 from homolog.core.anatomy.structure_names import StructureName
+from homolog.core.anatomy.subject import Subject
 from homolog.core.base.errors import InputError
 from homolog.core.base.progress import Progress
 from homolog.core.examples import cases
@@ -15,6 +16,7 @@ from homolog.core.io.label_tables import label_names
 from homolog.core.io.sample import DONORS, STRUCTURES, donor
 from homolog.core.project.file import open_workbook, save
 from homolog.core.project.packing import packed
+from homolog.core.project.patient_work import PatientWork
 from homolog.core.project.structures import offers, switched
 from homolog.core.project.workbook import Workbook
 from homolog.core.view.document import Document
@@ -76,8 +78,8 @@ def test_the_sample_needs_no_repair(structure):
 @pytest.fixture
 def document():
     """A patient, with two structures of the same visits on the matching page, and no scans."""
-    work = cases.whole_patient()
-    work = replace(work, visits=tuple(replace(visit, scan=None) for visit in work.visits))
+    visits = [replace(visit, scan=None) for visit in cases.patient().visits]
+    work = PatientWork(Subject.of(visits, ["2020-03-01", "2022-03-01", "2024-03-01"]).visits, name="Simulated patient")
     document = Document()
     document.open(
         Workbook(
