@@ -73,7 +73,7 @@ def export_dicom_seg(visit: Visit, series: str | Path, path: str | Path, *, over
     check_ending(path := as_path("path", path), ".dcm")
     _check_target(visit, path, overwrite)
     source = as_path("series", series)
-    if reader_for(source if source.is_dir() else existing_file(source)).read is not read_dicom:
+    if not is_dicom(source):
         cause = "it is no DICOM series, and a DICOM-SEG must refer to the images that it lies on"
         raise InputError(source, cause, "Give the series that this scan came from, or write a label volume (.nii.gz)")
     source = source.parent if source.name.upper() == "DICOMDIR" else source
@@ -81,6 +81,10 @@ def export_dicom_seg(visit: Visit, series: str | Path, path: str | Path, *, over
     with reading(source, quote_reader=False):
         content = dicom_seg(source, chosen_series(source, segmentation=False)[0], labelling)
     write_file(path, content)
+
+
+def is_dicom(path: Path) -> bool:
+    return reader_for(path if path.is_dir() else existing_file(path)).read is read_dicom
 
 
 def _labelling_of(visit: Visit) -> Labelling:

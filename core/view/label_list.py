@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from heapq import merge
 
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.anatomy.corrections import corrections_of, label_name
@@ -81,13 +80,11 @@ def _number_in(patient: Patient, visit: Visit) -> int | None:
 
 
 def worst_first(listed: dict[int, ListedLabel], qualities: dict[int, LabelQuality]) -> list[Doubt]:
-    """By their structures' verdicts, and then by size. Each structure's own order is kept."""
-    of_each = {
-        listed[label].name: [Doubt(listed[label], place) for place in quality.places]
-        for label, quality in qualities.items()
-    }
+    """By their structures' verdicts, with the sixteen before the rest, and then by size."""
+    doubts = [Doubt(listed[label], place) for label, quality in qualities.items() for place in quality.places]
 
-    def mildness(doubt: Doubt) -> tuple[int, float]:
-        return -LEVELS.index(qualities[doubt.listed.label].verdict.level), -doubt.place.millilitres
+    def mildness(doubt: Doubt) -> tuple[int, bool, float]:
+        level = LEVELS.index(qualities[doubt.listed.label].verdict.level)
+        return -level, doubt.listed.name not in EVERY_DEEP, -doubt.place.millilitres
 
-    return list(merge(*of_each.values(), key=mildness))
+    return sorted(doubts, key=mildness)

@@ -56,7 +56,8 @@ def active_line(mri: MriView) -> str:
 
 def doubts_caption(mri: MriView) -> str:
     if not mri.qualities:
-        return "The labels have not been judged"
+        is_due = mri.visit.reading is not None and (mri.work.result is None or mri.work.stale)
+        return "The labels are yet to be judged" if is_due else "The labels have not been judged"
     return f"{counted(len(mri.doubts), 'doubtful place')}, worst first" if mri.doubts else "No doubtful place was found"
 
 

@@ -24,7 +24,7 @@ from homolog.core.viz.cameras import AXIS_LETTERS
 from homolog.core.viz.head_axes import HeadAxes
 from homolog.core.viz.memo import Latest
 from homolog.core.viz.sections import Ink, Section, window_around
-from homolog.core.viz.slices import Plane
+from homolog.core.viz.slices import Plane, grey_words, window_words
 
 Tool = Literal["crosshair", "brush", "eraser"]
 # The opacity of the labels' inside, at first and for each press of a key.
@@ -69,6 +69,7 @@ class MriView:
         self.enlarged: Plane | None = None
         self.stroke: Stroke | None = None
         self.doubt: Doubt | None = None
+        self._seen: set[Doubt] = set()
         self._wanted_id = ""
         self._navigation: Navigation | None = None
         self._windows: dict[str, tuple[float, float]] = {}
@@ -175,7 +176,7 @@ class MriView:
     @property
     def window_text(self) -> str:
         dark, bright = self.window
-        return "No scan" if self.scan is None else f"W {bright - dark:.3g}  L {(dark + bright) / 2:.3g}"
+        return "No scan" if self.scan is None else window_words(dark, bright)
 
     def change_window(self, wider: float, darker: float) -> None:
         """By shares of the window's width."""
@@ -248,7 +249,7 @@ class MriView:
         under = self.label_at(point)
         parts = [under.name.title if under else "No label"]
         if self.scan is not None:
-            parts.append(f"grey value {self.scan.at(point[None])[0]:.4g}")
+            parts.append(f"grey value {grey_words(self.scan.at(point[None])[0])}")
         return ", ".join([*parts, "at ({:.1f}, {:.1f}, {:.1f}) mm".format(*point)])
 
     # What the result says
@@ -269,9 +270,11 @@ class MriView:
         return self._latest["doubts"].of(key, lambda: label_list.worst_first(self.listed, self.qualities))
 
     def doubtful_circles(self, section: Section) -> list[tuple[np.ndarray, float]]:
-        """The centre of each place that this slice goes through, and the radius of a ring round it in pixels."""
+        """The centre of each of the active label's places in this slice, and the radius in pixels of a ring round it."""
         circles = []
         for doubt in self.doubts if self.shows_labels else ():
+            if doubt.listed.label != self.brush.label:
+                continue
             centre = np.array(doubt.place.position)
             radius = np.cbrt(750 * doubt.place.millilitres / np.pi)
             if abs(section.depth_of(centre)) <= max(radius, self.navigation.thickness(section.normal)):
@@ -281,11 +284,15 @@ class MriView:
     def go_to_doubt(self, doubt: Doubt) -> None:
         navigation = self.navigation.close_to(np.array(doubt.place.position))
         brush = replace(self.brush, label=doubt.listed.label)
+        self._seen.add(doubt)
         self.set(_navigation=navigation, brush=brush, doubt=doubt, shows_labels=True, _hint="")
 
     def next_doubt(self) -> None:
-        following = self.doubts.index(self.doubt) + 1 if self.doubt in self.doubts else 0
-        self.go_to_doubt(self.doubts[following % len(self.doubts)])
+        """If a correction has settled the last one, it is the worst that has not been looked at."""
+        if self.doubt in self.doubts:
+            self.go_to_doubt(self.doubts[(self.doubts.index(self.doubt) + 1) % len(self.doubts)])
+        else:
+            self.go_to_doubt(next((doubt for doubt in self.doubts if doubt not in self._seen), self.doubts[0]))
 
     # Correcting
 
@@ -301,6 +308,7 @@ class MriView:
             self.set_brush(label=under.label)
 
     def press(self, section: Section, point: np.ndarray, *, erasing: bool) -> None:
+        self.brush = self.brush.for_side_of(self.visit.labelling, point)
         self.stroke = Stroke(self.visit.labelling, self.brush, erasing=erasing)
         self.touched.emit()
         self.stroke.reach(point, section.normal)

@@ -10,10 +10,13 @@ import numpy as np
 from homolog.core.anatomy.brush import brushed_voxels
 from homolog.core.anatomy.labelling import Labelling
 from homolog.core.geometry.repainting import labels_at
+from homolog.core.geometry.surface import lengths
 from homolog.core.view.label_list import listed_labels
 
 # In mm.
 DIAMETERS = (1, 20)
+# In mm. A stroke that starts this near the active label is meant for it, even across the midline.
+SAME_SIDE = 4.0
 # What may be painted over: one of these, or one label, of which 0 is the background.
 Over = Literal["all", "not deep"] | int
 OVER: dict[Over, str] = {"all": "All labels", "not deep": "All but deep structures", 0: "Unlabelled only"}
@@ -30,6 +33,18 @@ class Brush:
 
     def resized(self, diameter: int) -> Brush:
         return replace(self, diameter=int(np.clip(diameter, *DIAMETERS)))
+
+    def for_side_of(self, labelling: Labelling, point: np.ndarray) -> Brush:
+        """With the twin of its label, if a stroke from here can only mean that. One colour would hide the slip."""
+        listed = listed_labels(labelling.unedited)
+        name = listed[self.label].name
+        twin = next((entry.label for entry in listed.values() if name.side and entry.name == name.twin), 0)
+        census = labelling.volume.census
+        distances = dict(zip(census.labels.tolist(), lengths(census.centroids - point), strict=True))
+        if distances.get(twin, np.inf) >= distances.get(self.label, 0):
+            return self
+        around = brushed_voxels(labelling.volume, np.array([point, point]), self.diameter + 2 * SAME_SIDE, None)
+        return self if self.label in labels_at(labelling.volume, around) else replace(self, label=twin)
 
 
 class Stroke:

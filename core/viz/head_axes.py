@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import polar
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial.transform import Rotation
 
 from homolog.core.anatomy.labelling import Labelling
 from homolog.core.anatomy.structure_names import SIDES
@@ -16,6 +17,8 @@ from homolog.core.viz.memo import per_object
 
 # In degrees, how far the head of a hippocampus usually points down. It serves where none is labelled.
 USUAL_SLOPE = -30.0
+# In degrees. If one hippocampus lies higher than this above the other, it is displaced or wrongly labelled.
+MOST_ROLL = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +50,18 @@ class HeadAxes:
 
 
 def _along_hippocampi(labelling: Labelling, upright: np.ndarray) -> np.ndarray:
-    """Tilted about the axis from left to right, as for an epilepsy protocol."""
+    """Tilted about the axis from left to right, as for an epilepsy protocol, and then levelled to cut both alike."""
     slope = np.radians(USUAL_SLOPE)
     if (spread := hippocampal_spread(labelling)).any():
         in_profile = (upright @ spread @ upright.T)[1:, 1:]
         slope = np.arctan2(2 * in_profile[0, 1], in_profile[0, 0] - in_profile[1, 1]) / 2
-    return np.array([[1, 0, 0], [0, np.cos(slope), np.sin(slope)], [0, -np.sin(slope), np.cos(slope)]]) @ upright
+    tilted = Rotation.from_euler("x", -slope).as_matrix() @ upright
+    left, right = (labelling.centroids.get(("hippocampus", side)) for side in SIDES)
+    if left is None or right is None:
+        return tilted
+    across, _, up = tilted @ (right - left)
+    roll = np.degrees(np.arctan2(up, across))
+    return tilted if abs(roll) > MOST_ROLL else Rotation.from_euler("y", roll, degrees=True).as_matrix() @ tilted
 
 
 @per_object

@@ -115,3 +115,11 @@ def usual_window(scan: Scan) -> tuple[float, float]:
     dark, bright = np.quantile(tissue if varied else values, [0.01, 0.995]).tolist()
     # White matter is kept short of white, so that what is drawn on it shows.
     return dark, max(bright + 0.1 * (bright - dark), dark + 1e-6)
+
+
+def grey_words(value: float) -> str:
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def window_words(dark: float, bright: float) -> str:
+    return f"W {grey_words(bright - dark)}  L {grey_words((dark + bright) / 2)}"

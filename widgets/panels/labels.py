@@ -13,6 +13,8 @@ from homolog.widgets.parts import Follower, column, explained, heading, label, t
 from homolog.widgets.table import GridTable
 from homolog.widgets.views.mri import swatch
 
+DOUBT_LINES = 8
+
 
 class LabelsPanel(Follower):
     def __init__(self, mri: MriView) -> None:
@@ -34,9 +36,10 @@ class LabelsPanel(Follower):
         self.doubts.setAlternatingRowColors(True)
         self.doubts.currentRowChanged.connect(self._choose_doubt)
         self.doubts.itemClicked.connect(lambda item: self._choose_doubt(self.doubts.row(item)))
-        for listing in (self.table, self.doubts):
-            listing.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
-        self.setLayout(column(self.scan, self.caption, (self.doubts, 2), (self.table, 5), self.active, margin=6))
+        # Else the table's rows would move under the pointer whenever the text below them grows.
+        self.doubts.setFixedHeight(DOUBT_LINES * self.fontMetrics().lineSpacing())
+        self.table.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        self.setLayout(column(self.scan, self.caption, self.doubts, (self.table, 1), self.active, margin=6))
         explained(self, "labels")
 
     def _choose_label(self, place: int) -> None:

@@ -111,9 +111,9 @@ class SectionView(QWidget):
             ways = [QPointF(*way) for way in ARROWS.values()]
             arms = [QLineF(centre + ARMS[0] * way, centre + ARMS[1] * way) for way in ways]
             haloed(painter, partial(painter.drawLines, arms), "#b8ff6b", HALO)
-        for point, radius in mri.doubtful_circles(section):
-            circle = partial(painter.drawEllipse, QPointF(*section.to_pixel(point)), radius, radius)
-            haloed(painter, circle, "#ff8a5c", HALO, dashed=True)
+            for point, radius in mri.doubtful_circles(section):
+                circle = partial(painter.drawEllipse, QPointF(*section.to_pixel(point)), radius, radius)
+                haloed(painter, circle, "#ff8a5c", HALO, dashed=True)
         if mri.tool != "crosshair" and self._pointer is not None:
             radius = mri.brush.diameter / 2 / section.pitch
             circle = partial(painter.drawEllipse, self._pointer, radius, radius)

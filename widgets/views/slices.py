@@ -24,7 +24,7 @@ from PyQt6.QtWidgets import QWidget
 from homolog.core.view.viewing import Viewing
 from homolog.core.viz.layers import ScanLayer
 from homolog.core.viz.memo import Latest
-from homolog.core.viz.slices import PLANES, Plane, outline_at, slice_through, spacings
+from homolog.core.viz.slices import PLANES, Plane, outline_at, slice_through, spacings, window_words
 from homolog.widgets.parts import explained
 from homolog.widgets.views.painting import (
     ARROWS,
@@ -174,7 +174,7 @@ class SliceView(QWidget):
         bottom = Align.AlignLeft | Align.AlignBottom
         if self._windowing:
             dark, bright = viewing.slicing.window(layer)
-            shaded_text(painter, box, bottom, f"W {bright - dark:.4g}  L {(dark + bright) / 2:.4g}")
+            shaded_text(painter, box, bottom, window_words(dark, bright))
         else:
             shaded_text(painter, box, bottom, f"{axis} = {layer.point[self.plane.through]:.1f} mm")
         scale = abs(self.to_screen(layer).m22())
