@@ -53,10 +53,15 @@ def labels_at(volume: Volume, voxels: np.ndarray) -> np.ndarray:
 
 def voxels_under(volume: Volume, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The voxels (m, 3) that hold these points (n, 3) of the world, and which points (n,) lie in the grid at all."""
+    return whole_voxels(volume, volume.to_indices(points))
+
+
+def whole_voxels(volume: Volume, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same for points that are given as `indices` (n, 3) with fractions."""
     # A point on the border of two voxels must always fall to the same side, whatever its last digit.
-    indices = np.floor(volume.to_indices(points) + 0.500001).astype(np.int32)
-    inside = ((indices >= 0) & (indices < grid_of(volume))).all(1)
-    return indices[inside], inside
+    voxels = np.floor(indices + 0.500001).astype(np.int32)
+    inside = ((voxels >= 0) & (voxels < grid_of(volume))).all(1)
+    return voxels[inside], inside
 
 
 def labels_under(volume: Volume, points: np.ndarray) -> np.ndarray:

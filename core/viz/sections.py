@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from nibabel.affines import apply_affine
 from scipy.ndimage import map_coordinates
 
 from homolog.core.anatomy.scans import Scan
-from homolog.core.geometry.repainting import labels_at, voxels_under
+from homolog.core.geometry.repainting import labels_at, whole_voxels
 from homolog.core.geometry.volume import Volume
 from homolog.core.viz.slices import usual_window
 
@@ -59,10 +60,12 @@ class Section:
     def depth_of(self, point: np.ndarray) -> float:
         return float(self.normal @ (point - self.centre))
 
-    def lattice(self, step: int) -> np.ndarray:
-        """In the world (rows, columns, 3), the middles of squares of `step` pixels that cover the view."""
+    def lattice(self, step: int, affine: np.ndarray) -> np.ndarray:
+        """The middles of squares of `step` pixels that cover the view, as indices (3, rows, columns) of a grid."""
+        corners = self.to_world(np.array([(0, 0), (1, 0), (0, 1)]))
+        origin, right, below = apply_affine(np.linalg.inv(affine), corners)[..., None, None]
         across, down = (np.arange(0, side, step) + step / 2 for side in self.size)
-        return self.to_world(np.stack(np.meshgrid(across, down), -1))
+        return origin + (right - origin) * across + (below - origin) * down[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +79,9 @@ class GreyCut:
     def of(cls, scan: Scan, section: Section) -> GreyCut:
         finest = np.linalg.norm(scan.affine[:3, :3], axis=0).min()
         step = max(int(FINEST_GREY * finest / section.pitch), _least_step(section))
-        to_indices = np.linalg.inv(scan.affine)
-        indices = section.lattice(step) @ to_indices[:3, :3].T + to_indices[:3, 3]
         # Rounded, so that the outermost slice is not lost to an error in the last digit.
-        values = map_coordinates(scan.voxels, np.moveaxis(indices.round(6), -1, 0), np.float32, order=1, cval=-np.inf)
-        return cls(values, step)
+        indices = section.lattice(step, scan.affine).round(6)
+        return cls(map_coordinates(scan.voxels, indices, np.float32, order=1, cval=-np.inf), step)
 
     def picture(self, dark: float, bright: float) -> np.ndarray:
         return (255 * np.clip((self.values - dark) / max(bright - dark, 1e-9), 0, 1)).astype(np.uint8)
@@ -101,14 +102,14 @@ class LabelCut:
     @classmethod
     def of(cls, volume: Volume, section: Section) -> LabelCut:
         step = _least_step(section)
-        points = section.lattice(step)
-        voxels, inside = voxels_under(volume, points.reshape(-1, 3))
+        indices = section.lattice(step, volume.affine)
+        voxels, inside = whole_voxels(volume, indices.reshape(3, -1).T)
         # A voxel fills many pixels of a row, and is looked up once for them all at each move of the brush.
         steps = voxels[1:] != voxels[:-1]
         new = np.r_[True, steps[:, 0] | steps[:, 1] | steps[:, 2]][: len(voxels)]
         places = np.full(len(inside), -1, np.int32)
         places[inside] = np.cumsum(new) - 1
-        return cls(voxels[new], places.reshape(points.shape[:2]), step, 2 if step * section.pitch < BOLD_PITCH else 1)
+        return cls(voxels[new], places.reshape(indices.shape[1:]), step, 2 if step * section.pitch < BOLD_PITCH else 1)
 
     def labels(self, volume: Volume) -> np.ndarray:
         """For each square (rows, columns)."""
