@@ -85,6 +85,7 @@ MENUS: dict[str, list[list[Entry | str]]] = {
         ],
         [Entry("&Larger brush", "+ ="), Entry("&Smaller brush", "- _"), Entry("&3D brush", "B")],
         [Entry("Ne&xt label", ">"), Entry("&Previous label", "<")],
+        [Entry("&Discard this visit's corrections")],
         [Entry("S&how labels", "S"), Entry("More &fill", "D"), Entry("Less f&ill", "A")],
         [Entry("Sho&w crosshair", "X Shift+X"), Entry("Centre &on crosshair", "C"), Entry("&Reset contrast", "Ctrl+J")],
         [Entry("Next &visit", "]"), Entry("Previo&us visit", "[")],

@@ -270,7 +270,7 @@ class MriView:
         return self._latest["doubts"].of(key, lambda: label_list.worst_first(self.listed, self.qualities))
 
     def doubtful_circles(self, section: Section) -> list[tuple[np.ndarray, float]]:
-        """The centre of each of the active label's places in this slice, and the radius in pixels of a ring round it."""
+        """The centre of each of the active label's places in this slice, and the radius of its ring in pixels."""
         circles = []
         for doubt in self.doubts if self.shows_labels else ():
             if doubt.listed.label != self.brush.label:
@@ -325,14 +325,21 @@ class MriView:
         self.stroke = None
         name = self.listed[stroke.brush.label].name.text
         if (labelling := stroke.finished()) is not stroke.before:
-            work = self.work.with_visits({self.visit.id: replace(self.visit, labelling=labelling)})
-            self._document.edit("patient", f"{'erase' if stroke.erasing else 'paint'} the {name}", work)
+            self._relabel(f"{'erase' if stroke.erasing else 'paint'} the {name}", labelling)
             return
         if stroke.erasing:
             self.set(_hint=f"Nothing changed: only the active label, the {name}, is erased. Ctrl+click takes another.")
         elif stroke.brush.over != "all":
             self.set(_hint="Nothing changed: the brush met nothing that it may paint over.")
         self.touched.emit()
+
+    def discard_corrections(self) -> None:
+        """Of the visit on show. No undo reaches back to those that a project was opened with."""
+        self._relabel("discard the corrections", self.visit.labelling.unedited)
+
+    def _relabel(self, text: str, labelling: Labelling) -> None:
+        work = self.work.with_visits({self.visit.id: replace(self.visit, labelling=labelling)})
+        self._document.edit("patient", text, work)
 
     def saved_state(self) -> dict[str, Any]:
         if not self.available or self._navigation is None:

@@ -2,6 +2,7 @@
 
 import heads
 from brains import written
+from pydicom import dcmread
 from pypdf import PdfReader
 
 
@@ -20,6 +21,10 @@ def test_a_dropped_dicom_folder_becomes_a_report_and_a_project_that_finds_its_sc
     user.does("Open project", tmp_path / "roe.homolog")
     assert view.work.visits[0].scan.voxels.shape == heads.first().voxels.shape
     assert not user.window.document.unsaved and not view.work.stale
+    user.will("Export")
+    user.does("Export DICOM-SEG", tmp_path / "roe.dcm")
+    series = dcmread(folder / "0.dcm").SeriesInstanceUID
+    assert dcmread(tmp_path / "roe.dcm").ReferencedSeriesSequence[0].SeriesInstanceUID == series
     (folder / "173.dcm").unlink()
     user.does("Open project", tmp_path / "roe.homolog")
     assert view.work.visits[0].scan is None and view.work.visits[0].greys.voxels.any()

@@ -33,7 +33,7 @@ class Banner(QWidget):
         self.reason = label(quiet=True)
         remark = row(self.word, (self.reason, 1))
         remark.setAlignment(self.word, Qt.AlignmentFlag.AlignTop)
-        layout = column(self.finding, remark)
+        layout = column(self.finding, remark, None)
         layout.setContentsMargins(10, 8, 10, 2)
         layout.setSpacing(3)
         self.setLayout(layout)

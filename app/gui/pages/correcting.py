@@ -64,6 +64,7 @@ def mri_handlers(shell: Shell, view: PatientView) -> dict[str, Handler]:
         ),
         "Next label": on_mri(partial(mri.step_label, 1)),
         "Previous label": on_mri(partial(mri.step_label, -1)),
+        "Discard this visit's corrections": on_mri(mri.discard_corrections, lambda: mri.visit.labelling.edits),
         "Show labels": toggle("shows_labels"),
         "Show crosshair": toggle("shows_crosshair"),
         "More fill": on_mri(partial(mri.step_fill, 1)),

@@ -164,6 +164,9 @@ def _refer_to_frames(seg: Any, frames: Frames) -> None:
 def _as_source(header: Any) -> Any:
     """Without its names, as highdicom would print one that has no ^ in a warning."""
     source = copy.deepcopy(header)
+    # Scanners write this one empty, which the standard forbids, and it would be copied.
+    if not source.get("ProcedureCodeSequence"):
+        source.pop("ProcedureCodeSequence", None)
     for keyword in MAY_BE_EMPTY:
         if keyword in NAMES or keyword not in source:
             setattr(source, keyword, None)

@@ -118,6 +118,27 @@ def test_the_eraser_takes_only_the_active_label_and_the_brush_only_what_it_may(o
         assert {label for label in before if counts(mri)[label] < before[label]} == losers
 
 
+def test_a_stroke_on_the_other_side_takes_that_side_s_label_unless_the_active_one_is_there(opened):
+    mri = opened(visit())
+    before = counts(mri)
+    mri.go_to_label(RIGHT)
+    mri.set_brush(label=LEFT, diameter=15)
+    dab(mri)
+    assert mri.brush.label == RIGHT and counts(mri)[LEFT] == before[LEFT] and counts(mri)[RIGHT] > before[RIGHT]
+    stray = mri.labelling.edited(mri.labelling.edits[0].voxels, LEFT)
+    assert replace(mri.brush, label=LEFT).for_side_of(stray, mri.navigation.point).label == LEFT
+
+
+def test_both_hippocampi_are_cut_alike_though_one_lies_higher(opened):
+    labelling = visit().labelling
+    voxels = np.argwhere(labelling.volume.voxels == RIGHT)
+    raised = labelling.edited(voxels, 0).edited(voxels + np.array([0, 0, 4]), RIGHT).volume
+    mri = opened(replace(visit(), labelling=replace(labelling, layers=(raised,))))
+    section = mri.section(ALONG_HIPPOCAMPI, SIZE)
+    depths = [section.depth_of(mri.labelling.centroids["hippocampus", side]) for side in ("left", "right")]
+    assert depths == pytest.approx([0, 0], abs=0.01)
+
+
 def test_a_stroke_is_one_edit_and_one_that_changes_nothing_is_none(opened):
     mri = opened(visit())
     section = mri.section(CORONAL, SIZE)
@@ -142,7 +163,9 @@ def test_corrections_beside_a_withheld_label_are_saved_and_the_first_labels_can_
     save(Workbook(patient=mri.work), tmp_path / "work.homolog")
     kept = open_workbook(tmp_path / "work.homolog").patient.visits[0].labelling
     assert kept.withheld == (200,) and kept.structures == mri.labelling.structures != labelling.structures
-    assert kept.unedited.structures == labelling.structures
+    mri = opened(replace(plain, labelling=kept))
+    mri.discard_corrections()
+    assert mri.labelling.structures == labelling.structures and not mri.labelling.edits
 
 
 def test_doubtful_places_are_listed_by_verdict_and_then_by_size(opened):
