@@ -19,6 +19,8 @@ from homolog.core.viz.memo import per_object
 USUAL_SLOPE = -30.0
 # In degrees. If one hippocampus lies higher than this above the other, it is displaced or wrongly labelled.
 MOST_ROLL = 10.0
+# The share of a hippocampus, about the middle of its length, that stands for its body.
+BODY_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,15 +47,23 @@ class HeadAxes:
             upright = np.eye(3) if pose is None else pose.rotation
         deep = {named: centroid for named, centroid in labelling.centroids.items() if all(named)}
         middle = np.mean(list((deep or labelling.centroids).values()), axis=0)
-        start = next((deep["hippocampus", side] for side in SIDES if ("hippocampus", side) in deep), middle)
-        return cls(upright, _along_hippocampi(labelling, upright), _of_grid(labelling, upright), middle, start)
+        tilted = _along_hippocampi(labelling, upright)
+        start = _within_body(clouds[0], tilted[1]) if (clouds := hippocampal_voxels(labelling)) else middle
+        return cls(upright, tilted, _of_grid(labelling, upright), middle, start)
+
+
+def _within_body(points: np.ndarray, along: np.ndarray) -> np.ndarray:
+    """The middle of a hippocampus's middle part. It is curved, so a slice through its centroid grazes its top."""
+    offsets = np.abs((points - points.mean(0)) @ along)
+    return points[offsets <= np.quantile(offsets, BODY_SHARE)].mean(0)
 
 
 def _along_hippocampi(labelling: Labelling, upright: np.ndarray) -> np.ndarray:
     """Tilted about the axis from left to right, as for an epilepsy protocol, and then levelled to cut both alike."""
     slope = np.radians(USUAL_SLOPE)
-    if (spread := hippocampal_spread(labelling)).any():
-        in_profile = (upright @ spread @ upright.T)[1:, 1:]
+    if clouds := hippocampal_voxels(labelling):
+        offsets = np.vstack([points - points.mean(0) for points in clouds]) @ upright[1:].T
+        in_profile = offsets.T @ offsets
         slope = np.arctan2(2 * in_profile[0, 1], in_profile[0, 0] - in_profile[1, 1]) / 2
     tilted = Rotation.from_euler("x", -slope).as_matrix() @ upright
     left, right = (labelling.centroids.get(("hippocampus", side)) for side in SIDES)
@@ -65,15 +75,14 @@ def _along_hippocampi(labelling: Labelling, upright: np.ndarray) -> np.ndarray:
 
 
 @per_object
-def hippocampal_spread(labelling: Labelling) -> np.ndarray:
-    """The scatter (3, 3) of the voxels of each hippocampus about its own centroid, summed."""
-    spread = np.zeros((3, 3))
-    for structure in labelling.structures:
-        if structure.kind == "hippocampus":
-            points = labelling.volume.to_world(np.argwhere(labelling.select([structure])[0]))
-            points -= points.mean(0)
-            spread += points.T @ points
-    return spread
+def hippocampal_voxels(labelling: Labelling) -> list[np.ndarray]:
+    """The centres (n, 3) in the world of those of each hippocampus, the left one first."""
+    hippocampi = [structure for structure in labelling.structures if structure.kind == "hippocampus"]
+    clouds = []
+    for structure in sorted(hippocampi, key=lambda structure: structure.side != "left"):
+        mask, corner = labelling.select([structure])
+        clouds.append(labelling.volume.to_world(np.argwhere(mask) + corner))
+    return clouds
 
 
 def _of_grid(labelling: Labelling, upright: np.ndarray) -> np.ndarray:

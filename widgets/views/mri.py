@@ -67,8 +67,9 @@ class BrushChoices(Follower):
         self.diameter.valueChanged.connect(lambda diameter: mri.set_brush(diameter=diameter))
         for choice in (self.active, self.over):
             choice.setMaximumWidth(200)
-        paint, over = label("Paint", wrap=False), label("over", wrap=False)
-        self.setLayout(row(paint, self.active, over, self.over, self.diameter, self.shape, None))
+        self._verb = label(wrap=False)
+        over = label("over", wrap=False)
+        self.setLayout(row(self._verb, self.active, over, self.over, self.diameter, self.shape, None))
         explained(self, "brush")
 
     def refresh(self) -> None:
@@ -76,6 +77,8 @@ class BrushChoices(Follower):
         if not mri.available:
             return
         self._offered.of(mri.listed, self._offer)
+        self._verb.setText("Erase" if mri.tool == "eraser" else "Paint")
+        self.over.setEnabled(mri.tool != "eraser")
         self.active.display(mri.brush.label)
         self.over.display(mri.brush.over)
         self.shape.display(mri.brush.ball)

@@ -50,6 +50,13 @@ def mri_handlers(shell: Shell, view: PatientView) -> dict[str, Handler]:
     def has_visits() -> bool:
         return len(mri.work.visits) > 1
 
+    def exporting(export: Callable[[Shell, Visit, str], None]) -> Handler:
+        """Of several visits, the one that is meant must be on show."""
+        return Handler(
+            lambda: export(shell, mri.visit, _file_stem(view)),
+            lambda: view.shows_mri or (mri.available and not has_visits()),
+        )
+
     return {
         "MRI and labels": Handler(
             lambda: view.set(prefers_mri=not view.shows_mri), lambda: mri.available, lambda: view.shows_mri
@@ -74,8 +81,8 @@ def mri_handlers(shell: Shell, view: PatientView) -> dict[str, Handler]:
         "Next doubtful place": on_mri(mri.next_doubt, lambda: mri.doubts),
         "Next visit": on_mri(partial(mri.step_visit, 1), has_visits),
         "Previous visit": on_mri(partial(mri.step_visit, -1), has_visits),
-        "Export label volume": on_mri(lambda: _export_volume(shell, mri.visit, _file_stem(view))),
-        "Export DICOM-SEG": on_mri(lambda: _export_seg(shell, mri.visit, _file_stem(view))),
+        "Export label volume": exporting(_export_volume),
+        "Export DICOM-SEG": exporting(_export_seg),
     }
 
 

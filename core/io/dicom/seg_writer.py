@@ -96,6 +96,8 @@ def dicom_seg(path: Path, series: Series, labelling: Labelling) -> bytes:
         _refer_to_frames(seg, frames)
     for keyword in NAMES:
         setattr(seg, keyword, series.header.get(keyword))
+    # Earlier editions of the standard ask for it, even if it is empty.
+    seg.ContentCreatorName = None
     seg.preamble = DICOM_PREAMBLE
     stream = io.BytesIO()
     seg.save_as(stream, enforce_file_format=True)

@@ -136,7 +136,7 @@ def test_both_hippocampi_are_cut_alike_though_one_lies_higher(opened):
     mri = opened(replace(visit(), labelling=replace(labelling, layers=(raised,))))
     section = mri.section(ALONG_HIPPOCAMPI, SIZE)
     depths = [section.depth_of(mri.labelling.centroids["hippocampus", side]) for side in ("left", "right")]
-    assert depths == pytest.approx([0, 0], abs=0.01)
+    assert depths[0] == pytest.approx(depths[1], abs=0.01) and abs(depths[0]) < 3
 
 
 def test_a_stroke_is_one_edit_and_one_that_changes_nothing_is_none(opened):
