@@ -27,7 +27,7 @@ def _offered_date(visit: Visit) -> str:
 
 def _caption(visit: Visit) -> str:
     """All DICOM scans have one name, so their folder tells them apart. It is only shown."""
-    is_dicom_scan = visit.network and visit.scan is not None and not visit.scan.sources
+    is_dicom_scan = visit.network and visit.scan is not None and visit.scan.frame_of_reference
     folder = Path(visit.labelling.origin).parent.name
     return f"{visit.name} in {folder}" if is_dicom_scan and folder else visit.name
 

@@ -22,6 +22,8 @@ from homolog.core.labelling.load import labelled
 from homolog.core.project.workbook import Workbook
 from homolog.widgets.dialogs import TickDialog
 
+LABELLING = "Labelling the scan"
+
 
 def files_in(shell: Shell, folder: Path) -> Steps:
     """Those that the user wants of it, unless there is only one."""
@@ -44,7 +46,7 @@ def with_labels(shell: Shell, visit: Visit, path: Path) -> Steps:
     """The visit itself, unless it is only a scan."""
     if visit.awaits_labels:
         shell.say("")
-        visit = yield from shell.tasks.aside("Labelling", partial(labelled, visit))
+        visit = yield from shell.tasks.aside(LABELLING, partial(labelled, visit))
         note_scan(visit, path)
     return visit
 

@@ -58,19 +58,27 @@ class Pages:
         self.parts.append(f'<p align="center"><img src="{name}" width="{width:.0f}" height="{height:.0f}"></p>')
 
     def finish(
-        self, title: str, verdict: Verdict, methods: str, judged: str = "Match quality", references: Sequence[str] = ()
+        self,
+        title: str,
+        verdict: Verdict,
+        methods: str,
+        judged: str = "Match quality",
+        references: Sequence[str] = (),
+        qualities: Sequence[str] = (),
     ) -> tuple[str, dict[str, bytes]]:
+        """`qualities` are the lines for the parts of the verdict, if it has several."""
         words = {
             "title": title,
             "research_use": wording.RESEARCH_USE,
             "date": date.today().isoformat(),
-            "quality": f"{judged}: {verdict.level}. {verdict.reason}",
+            "quality": "\n".join(qualities) or f"{judged}: {verdict.level}. {verdict.reason}",
             "methods": methods,
             "versions": ", ".join(f"{name} {version(name)}" for name in ("homolog", "numpy", "scipy", "numba", "vtk")),
         }
         template = Template((files("homolog.resources") / "report.html").read_text("utf-8"))
         escaped = {key: escape(text) for key, text in words.items()}
-        escaped["methods"] = escaped["methods"].replace("\n", "</p><p>")
+        for key in ("quality", "methods"):
+            escaped[key] = escaped[key].replace("\n", "</p><p>")
         cited = f'<h2>References</h2><p style="font-size: 7pt">{"<br>".join(map(escape, references))}</p>'
         escaped["references"] = cited if references else ""
         # A doubt belongs at the head of the page. "Good" there would be read as a judgement of the patient.

@@ -17,6 +17,16 @@ def overall_title(patient: Patient) -> str:
     return "Label and match quality" if patient.match_verdict.level == patient.verdict.level else "Label quality"
 
 
+def origin_line(patient: Patient) -> str:
+    """Nothing where all labels are the user's."""
+    visits = patient.subject.visits if patient.subject else ()
+    numbers = [str(number) for number, visit in enumerate(visits, 1) if visit.network]
+    if not numbers:
+        return ""
+    which = "" if len(numbers) == len(visits) else f" at visit {listed(numbers)}"
+    return f"The structures are model-labelled{which}, by Homolog's network."
+
+
 def quality_lines(patient: Patient) -> list[str]:
     labels = patient.label_verdict
     of_labels = [] if labels is None else [f"Label quality: {labels.level}. {labels.reason}"]

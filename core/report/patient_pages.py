@@ -9,6 +9,7 @@ from homolog.core.report.pages import Pages
 from homolog.core.viz import patient_views
 from homolog.core.viz.cameras import cameras, standard_views
 from homolog.core.viz.figure import scene_figure
+from homolog.core.viz.label_figure import labels_figure
 from homolog.core.viz.patient_figures import PANELS, findings_figure
 
 # With more columns, the table needs a smaller type to fit the page.
@@ -21,7 +22,7 @@ def patient_report(patient: Patient) -> tuple[str, dict[str, bytes]]:
     pages = Pages()
     findings = patient.findings
     judged = patient_labels.overall_title(patient)
-    pages.lines(patient_wording.visits_line(patient))
+    pages.lines(f"{patient_wording.visits_line(patient)} {patient_labels.origin_line(patient)}".strip())
     pages.heading("Findings")
     pages.lines(*patient_wording.finding_lines(patient, most=PANELS - 1))
     bold = [number for number, structure in enumerate(patient.structures) if structure.has_finding]
@@ -40,10 +41,7 @@ def patient_report(patient: Patient) -> tuple[str, dict[str, bytes]]:
         views = cameras(overview.surfaces[0].shape)
         pages.figure(scene_figure(overview, dict(list(views.items())[index] for index in (1, 2, 5, 6))))
     if patient.label_verdict is not None:
-        pages.heading("Labels and matches")
-        pages.lines(*patient_labels.quality_lines(patient))
-        if (doubts := patient_labels.doubts_grid(patient)).rows:
-            pages.table(doubts, wrapping=True)
+        _show_labels(pages, patient)
     for number, structure in enumerate(findings):
         pages.heading(structure.name.title, new_page=number > 0)
         pages.lines(patient_wording.finding_text(patient, structure), patient_wording.structure_line(structure))
@@ -54,4 +52,16 @@ def patient_report(patient: Patient) -> tuple[str, dict[str, bytes]]:
                 pages.figure(findings_figure(patient, [structure]))
             pages.table(patient_tables.region_grid(structure))
     title = patient.name or "Homolog report"
-    return pages.finish(title, patient.verdict, patient_wording.methods(patient), judged)
+    qualities = patient_labels.quality_lines(patient)
+    return pages.finish(title, patient.verdict, patient_wording.methods(patient), judged, qualities=qualities)
+
+
+def _show_labels(pages: Pages, patient: Patient) -> None:
+    """On the scans of the first visit and the last, between which change is measured."""
+    pages.heading("The labels on the scan")
+    visits = dict(enumerate(patient.subject.visits if patient.subject else (), 1))
+    for number, visit in visits.items():
+        if visit.reading is not None and number in (1, len(visits)):
+            pages.figure(labels_figure(visit, f"Visit {number}" if len(visits) > 1 else ""))
+    if (doubts := patient_labels.doubts_grid(patient)).rows:
+        pages.table(doubts, wrapping=True)

@@ -73,7 +73,7 @@ def draw_legend(axes: Axes, legend: Legend, width: float) -> None:
     axes.text(0.5, 0.04, note, transform=axes.transAxes, ha="center", va="bottom", **TEXT)
 
 
-def _draw_scale(axes: Axes, side: float) -> None:
+def draw_scale(axes: Axes, side: float) -> None:
     bar = round_length(side / 4)
     ends = 0.96 - bar / side, 0.96
     axes.plot(ends, (0.04, 0.04), color="white", linewidth=1, transform=axes.transAxes)
@@ -101,9 +101,14 @@ def draw_slice(axes: Axes, layer: ScanLayer, slicing: Slicing, plane: Plane, *, 
     axes.set(xlim=across, ylim=(centre[1] - side / 2, centre[1] + side / 2), xticks=[], yticks=[], facecolor="black")
     axes.set_title(f"{layer.shape.name}, {plane.name.lower()}" if plane is PLANES[0] else plane.name, **TEXT)
     if with_scale:
-        _draw_scale(axes, side)
+        draw_scale(axes, side)
+    if layer.shape.space is not None:
+        draw_letters(axes, plane.letters(slicing.radiological))
+
+
+def draw_letters(axes: Axes, letters: str) -> None:
+    """At the right, the left, the top and the bottom."""
     places = (0.95, 0.5), (0.05, 0.5), (0.5, 0.94), (0.5, 0.05)
     style = TEXT | {"color": "white", "bbox": {"facecolor": "black", "pad": 1, "linewidth": 0}}
-    if layer.shape.space is not None:
-        for letter, place in zip(plane.letters(slicing.radiological), places, strict=True):
-            axes.text(*place, letter, transform=axes.transAxes, ha="center", va="center", **style)
+    for letter, place in zip(letters, places, strict=True):
+        axes.text(*place, letter, transform=axes.transAxes, ha="center", va="center", **style)

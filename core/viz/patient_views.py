@@ -13,8 +13,10 @@ from homolog.core.analysis.patient.result import Patient
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.structure_names import KINDS
+from homolog.core.geometry.resampling import box_round
 from homolog.core.geometry.surface import joined
 from homolog.core.geometry.transform import Similarity
+from homolog.core.geometry.volume import Volume
 from homolog.core.viz.arrangements import side_by_side
 from homolog.core.viz.colouring import Colouring, round_top, scaled
 from homolog.core.viz.layers import Outline, ScanLayer, Scene, SurfaceLayer
@@ -31,6 +33,7 @@ LEAST_MILLIMETRES = 1.0
 LEAST_QUIET_MILLIMETRES = 3.0
 # Without a scan, the labels are shown in these greys, with a margin of this many voxels.
 LABEL_GREYS = dict(zip(KINDS, (40, 130, 110, 120, 150, 100, 140, 90), strict=True))
+CONTRAST_MARGIN = 10.0
 LABEL_MARGIN = 15
 
 
@@ -194,8 +197,17 @@ def scan_layer(patient: Patient, structure: StructureResult, mode: str, scan: Sc
     if (surface_map := structure.maps.get(mode)) is not None:
         outlines.insert(0, Outline(surface_map.other, theirs, dates[0] if mode == "change" else OTHERS[mode]))
     kept = patient.scan or label_picture(patient)
-    shape = replace(structure.shape, name="Scan" if patient.scan else "Labels", scan=kept)
+    near = _near(kept, structure.shape) if patient.scan else kept
+    shape = replace(structure.shape, name="Scan" if patient.scan else "Labels", scan=near)
     return ScanLayer(0, shape, scan or kept, tuple(outlines), peak(structure, mode))
+
+
+def _near(scan: Scan, shape: Shape) -> Scan:
+    """The part that sets the contrast, as a coil may leave the middle of the head far darker than the rest."""
+    volume = Volume(scan.voxels, scan.affine)
+    box, corner = box_round(volume, shape.surface.vertices, CONTRAST_MARGIN)
+    part = volume.placed(scan.voxels[box], corner)
+    return Scan(part.voxels, part.affine) if part.voxels.size else scan
 
 
 @per_object

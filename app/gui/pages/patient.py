@@ -16,6 +16,7 @@ from homolog.app.gui.pages.correcting import mri_handlers
 from homolog.app.gui.pages.page import Page
 from homolog.app.gui.pages.patient_inputs import PatientInputs
 from homolog.app.gui.readying import ready_patient, ready_project
+from homolog.app.gui.scans import LABELLING
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps, Task
 from homolog.core.analysis.patient.result import Patient
@@ -133,18 +134,24 @@ class PatientPage(Page):
         else:
             self._rest.start(REST_MILLISECONDS)
 
+    @property
+    def _is_labelling_first_scan(self) -> bool:
+        return not self.view.work.visits and any(task.title == LABELLING for task in self.shell.tasks.running.values())
+
     def stand_in(self) -> QWidget | None:
         if self.view.shows_mri:
             return self.mri
         if self.view.patient is not None:
             return None
-        return self._waiting if self.view.work.visits else self._prompt
+        return self._waiting if self.view.work.visits or self._is_labelling_first_scan else self._prompt
 
     def take(self, paths: Sequence[Path]) -> None:
         self.inputs.add(paths)
 
     def headline(self) -> Headline:
         patient = self.view.patient
+        if self._is_labelling_first_scan:
+            return Headline(LABELLING, "running", "It then shows with its labels.")
         if self._rest.isActive() and self.view.work.stale and self.view.follows_corrections and not self.running:
             return replace(self.view.headline(), remark="The results follow when you stop.")
         if self.running and patient and not self.view.work.stale and not patient.finished and patient.findings:
