@@ -25,7 +25,7 @@ def test_a_dropped_dicom_folder_becomes_a_report_and_a_project_that_finds_its_sc
     user.does("Export DICOM-SEG", tmp_path / "roe.dcm")
     series = dcmread(folder / "0.dcm").SeriesInstanceUID
     assert dcmread(tmp_path / "roe.dcm").ReferencedSeriesSequence[0].SeriesInstanceUID == series
-    (folder / "173.dcm").unlink()
+    (folder / "124.dcm").unlink()
     user.does("Open project", tmp_path / "roe.homolog")
     assert view.work.visits[0].scan is None and view.work.visits[0].greys.voxels.any()
 

@@ -12,7 +12,7 @@ from homolog.core.analysis.quality.shapes import shape_checks
 from homolog.core.analysis.quality.visits import head_checks, may_grow, method_check, repeat_check
 from homolog.core.anatomy.dates import is_immature
 from homolog.core.anatomy.heads import HeadFit, fit_heads
-from homolog.core.anatomy.labelling import FEWEST_VOXELS, Label, Labelling, Structure
+from homolog.core.anatomy.labelling import FEWEST_VOXELS, Label, Structure
 from homolog.core.anatomy.reading import LabelQuality
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.structure_names import EVERY_DEEP, StructureName, deep_names, required_labels
@@ -194,7 +194,7 @@ def _chosen_series(visits: Sequence[Visit], chosen: Chosen) -> Series:
 def _judged_delineation(
     name: StructureName, visit: Visit, labels: list[Structure], when: str, reuse: Reuse
 ) -> Delineation:
-    delineation = _delineation(name, visit.labelling, labels, when, reuse)
+    delineation = _delineation(name, visit, labels, when, reuse)
     if visit.reading is None:
         return delineation
     quality = None
@@ -205,16 +205,15 @@ def _judged_delineation(
     return replace(delineation, quality=quality, untested=has_failed and bool(visit.network))
 
 
-def _delineation(
-    name: StructureName, labelling: Labelling, labels: list[Structure], when: str, reuse: Reuse
-) -> Delineation:
+def _delineation(name: StructureName, visit: Visit, labels: list[Structure], when: str, reuse: Reuse) -> Delineation:
+    labelling = visit.labelling
     label = next((structure.label for structure in (*labels, *filter(name.is_name_of, labelling.refused))), None)
 
     def without_shape(code: str, obstacle: str, reason: str, *, labelled: bool) -> Delineation:
         return Delineation(label, labelled, None, obstacle, (Check(code, 1, (0, None), reason),))
 
     def with_shape() -> Delineation:
-        return Delineation.of(replace(labelling.shape_of(labels), name=when), label)
+        return Delineation.of(replace(labelling.shape_of(labels), name=when, network=visit.network), label)
 
     if obstacle := labelling.obstacle_to(name.key, name.side):
         return without_shape("segment", obstacle, f"At {when} {obstacle}.", labelled=True)

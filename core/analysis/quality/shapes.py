@@ -35,6 +35,8 @@ BLENDED = 0.45
 STRAY = 0.02
 STRAY_OF_CAVITY = 0.04
 CROSSING = 0.2
+# What resampling and cropping do to a file. On coarse voxels the labeller's sound labels can look the same.
+OF_LABEL_FILES = ("blended", "cut_by_plane")
 LABEL_QUALITY = ("doubtful_label", "unreliable_label")
 # The checks that make a label's volume, or its being this structure, doubtful. The others judge only its match.
 UNSOUND_LABEL = (
@@ -63,7 +65,8 @@ def shape_checks(shape: Shape, name: str) -> Iterator[Check]:
         if absurd := absurd_volume(shape.structure, shape.millilitres or 0):
             yield Check("label_name", 1.0, (0, None), f"In {name}, {absurd}: check the numbering of its labels.")
     if shape.soundness is not None:
-        yield from _anatomy_checks(shape.soundness, recognised(shape.structure), name)
+        checks = _anatomy_checks(shape.soundness, recognised(shape.structure), name)
+        yield from (check for check in checks if not (shape.network and check.code in OF_LABEL_FILES))
     if shape.side and shape.side_in_head:
         reason = f"{name} is called {shape.side}, but lies on the {shape.side_in_head} of its head: check its label."
         yield Check("side_of_label", float(shape.side != shape.side_in_head), (0, None), reason)
@@ -74,7 +77,8 @@ def shape_checks(shape: Shape, name: str) -> Iterator[Check]:
 
 def _label_check(verdict: Verdict, name: str, *, by_labeller: bool) -> Check:
     """A person's labels may be right where the labeller is wrong, so they are doubted but never set aside."""
-    reason = f"Label quality of {name}: {verdict.level}. {verdict.reason}"
+    state = "unreliable" if verdict.level == "unreliable" else "doubtful"
+    reason = f"The labels of {name} are {state}. {verdict.reason}"
     if by_labeller and verdict.level == "unreliable":
         return Check("unreliable_label", 1, (0, 0), reason)
     return Check("doubtful_label", float(verdict.level != "good"), (0, None), reason)
