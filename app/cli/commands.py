@@ -172,11 +172,11 @@ def export(
     from homolog.core.project.file import saved_result
     from homolog.core.report.cohort_export import export_cohort
     from homolog.core.report.patient_export import export_patient
-    from homolog.core.report.wording import quality_line
+    from homolog.core.report.wording import quality_lines
 
     if isinstance(result := saved_result(project), Match):
         Output(folder, format or [], overwrite=overwrite).finish(iter([result]))
-        say(quality_line(result.verdict))
+        say("\n".join(quality_lines(result)))
     elif isinstance(result, Patient):
         export_patient(result, folder, overwrite=overwrite)
     else:

@@ -75,7 +75,7 @@ def print_result(result: Match) -> None:
         say(noise)
     say(f"{len(wording.region_grid(result).rows)} regions. {wording.mixing_line(result)}")
     print_figures(label_scores(result))
-    say(wording.quality_line(result.verdict))
+    say("\n".join(wording.quality_lines(result)))
 
 
 def print_grid(grid: Grid) -> None:

@@ -68,6 +68,7 @@ def patient(
     from homolog.core.project import file
     from homolog.core.report import patient_labels, patient_tables, patient_wording
     from homolog.core.report.patient_export import export_patient, file_names
+    from homolog.core.report.wording import quality_lines
 
     if not files:
         raise InputError("patient", "no file is given", "Name the scan or the label volume of each visit")
@@ -105,4 +106,4 @@ def patient(
     say("\n".join(patient_wording.finding_lines(result)))
     print_grid(patient_tables.structure_grid(result))
     say(patient_tables.key_line(result))
-    say("\n".join(filter(None, [patient_labels.others_line(result), *patient_labels.quality_lines(result)])))
+    say("\n".join(filter(None, [patient_labels.others_line(result), *quality_lines(result)])))

@@ -14,7 +14,8 @@ from homolog.core.report.wording import RESEARCH_USE
 
 CREDITS = """Free software under the GPL, version 3.
 
-The region models are García's (2019). The sample is from Arnatkevičiūtė et al. (2018), CC BY 4.0."""
+The region models are García's (2019). The sample is from Arnatkevičiūtė et al. (2018), CC BY 4.0.
+The head is Colin27 (Holmes et al., 1998), © Louis Collins, McGill University."""
 
 
 def topics() -> dict[str, str]:

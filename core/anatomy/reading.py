@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from homolog.core.base.results import Result
-from homolog.core.base.verdict import Check, Verdict
+from homolog.core.base.verdict import LEVELS, Check, Verdict
 from homolog.core.geometry.volume import Volume
 
 # The stored value of a probability of one.
 CERTAIN = 255
+GOOD_LABELS = "The labels follow the scan."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,4 +55,17 @@ class LabelQuality:
 
     @property
     def verdict(self) -> Verdict:
-        return Verdict.of(self.checks, "The labels follow the scan.")
+        return Verdict.of(self.checks, GOOD_LABELS)
+
+
+def label_checks(verdicts: Mapping[str, Verdict]) -> list[Check]:
+    """One for each of several labels' verdicts, whose reason says whose it is."""
+    return [
+        Check("labels", LEVELS.index(verdict.level), (0, 1), f"{name}: {verdict.reason}")
+        for name, verdict in verdicts.items()
+    ]
+
+
+def labels_verdict(checks: Sequence[Check]) -> Verdict | None:
+    """None if nothing was judged."""
+    return Verdict.of(checks, GOOD_LABELS) if checks else None

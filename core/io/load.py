@@ -99,18 +99,25 @@ def read_visit(source: Any, options: ReadOptions) -> Visit:
 
 def _volume_visit(layers: list[Volume], path: Path | None, options: ReadOptions) -> Visit:
     origin = path or layers[0].name
-    if len(layers) == 1 and layers[0].kind == "grey":
+    if _are_greys(layers):
         return Visit.of_scan(origin, layers[0])
     visit = Visit.of(Labelling.of(origin, layers))
     return with_scheme(visit, options.scheme or known_scheme(visit, path))
 
 
+def _are_greys(layers: list[Volume]) -> bool:
+    return len(layers) == 1 and layers[0].kind == "grey"
+
+
 def is_scan(path: Path) -> bool:
     """Or a folder that offers one first. What cannot be read is none, and gets its message when it is loaded."""
-    with suppress(InputError):
+    try:
         file = next(iter(folder_choices(path))) if path.is_dir() else path
-        return reader_for(file).kind == "volume" and read_visit(file, ReadOptions()).awaits_labels
-    return False
+        return reader_for(file).kind == "volume" and _are_greys(read_layers(file, labels=True))
+    except NoSegmentation as error:
+        return error.has_mri
+    except InputError:
+        return False
 
 
 def paired_by_name(files: Sequence[Any], readings: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:

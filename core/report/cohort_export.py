@@ -140,6 +140,8 @@ def _summary(cohort: Cohort) -> dict[str, object]:
         "detectable_volume_percent": cohort.detectable_percents,
         "verdict": cohort.verdict.level,
         "reason": cohort.verdict.reason,
+        "label_quality": cohort.label_qualities or None,
+        "network": first.network or None,
         "checks": check_records(cohort.study_checks),
         "subjects": len(cohort.ids),
         "people": len(set(cohort.person_of.values())),

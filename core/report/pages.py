@@ -119,7 +119,10 @@ def match_report(result: Match) -> tuple[str, dict[str, bytes]]:
     title = "Homolog report: " + ", ".join(view.name for view in views[:4])
     if len(views) > 4:
         title += " and more"
-    return pages.finish(title, result.verdict, f"{wording.methods(result)} {wording.mixing_line(result)}")
+    methods = f"{wording.methods(result)} {wording.mixing_line(result)}"
+    return pages.finish(
+        title, result.verdict, methods, wording.overall_title(result), qualities=wording.quality_lines(result)
+    )
 
 
 def _table(grid: Grid, bold: Collection[int], points: int, wrapping: bool) -> str:

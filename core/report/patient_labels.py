@@ -7,14 +7,7 @@ import numpy as np
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.base.errors import listed
 from homolog.core.labelling.judging import refusal_note
-from homolog.core.report.wording import Cell, Grid, quality_line
-
-
-def overall_title(patient: Patient) -> str:
-    """What the patient's one verdict is called: by the part that decides it."""
-    if patient.label_verdict is None or patient.label_verdict.level != patient.verdict.level:
-        return "Match quality"
-    return "Label and match quality" if patient.match_verdict.level == patient.verdict.level else "Label quality"
+from homolog.core.report.wording import Cell, Grid
 
 
 def origin_line(patient: Patient) -> str:
@@ -25,12 +18,6 @@ def origin_line(patient: Patient) -> str:
         return ""
     which = "" if len(numbers) == len(visits) else f" at visit {listed(numbers)}"
     return f"The structures are model-labelled{which}, by Homolog's network."
-
-
-def quality_lines(patient: Patient) -> list[str]:
-    labels = patient.label_verdict
-    of_labels = [] if labels is None else [f"Label quality: {labels.level}. {labels.reason}"]
-    return [*of_labels, quality_line(patient.match_verdict)]
 
 
 def refusal_lines(patient: Patient) -> list[str]:

@@ -6,6 +6,7 @@ from homolog.core.analysis.patient.result import Patient
 from homolog.core.base.errors import InputError
 from homolog.core.report import patient_labels, patient_tables, patient_wording
 from homolog.core.report.pages import Pages
+from homolog.core.report.wording import overall_title, quality_lines
 from homolog.core.viz import patient_views
 from homolog.core.viz.cameras import cameras, standard_views
 from homolog.core.viz.figure import scene_figure
@@ -21,7 +22,7 @@ def patient_report(patient: Patient) -> tuple[str, dict[str, bytes]]:
         raise InputError("patient", "the run was stopped before its maps were made", "Run it again")
     pages = Pages()
     findings = patient.findings
-    judged = patient_labels.overall_title(patient)
+    judged = overall_title(patient)
     pages.lines(f"{patient_wording.visits_line(patient)} {patient_labels.origin_line(patient)}".strip())
     pages.heading("Findings")
     pages.lines(*patient_wording.finding_lines(patient, most=PANELS - 1))
@@ -43,7 +44,7 @@ def patient_report(patient: Patient) -> tuple[str, dict[str, bytes]]:
     if patient.label_verdict is not None:
         _show_labels(pages, patient)
     for number, structure in enumerate(findings):
-        pages.heading(structure.name.title, new_page=number > 0)
+        pages.heading(structure.name.title, new_page=number > 0 or patient.label_verdict is not None)
         pages.lines(patient_wording.finding_text(patient, structure), patient_wording.structure_line(structure))
         if structure.shape is not None and structure.maps:
             scene = patient_views.structure_scene(patient, structure, patient_views.usual_mode(patient, structure))
@@ -52,7 +53,7 @@ def patient_report(patient: Patient) -> tuple[str, dict[str, bytes]]:
                 pages.figure(findings_figure(patient, [structure]))
             pages.table(patient_tables.region_grid(structure))
     title = patient.name or "Homolog report"
-    qualities = patient_labels.quality_lines(patient)
+    qualities = quality_lines(patient)
     return pages.finish(title, patient.verdict, patient_wording.methods(patient), judged, qualities=qualities)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -11,9 +10,9 @@ from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.template_matches import TEMPLATE_SUBJECTS
 from homolog.core.analysis.study.variables import MEASURED_HEAD
-from homolog.core.base.verdict import LEVELS
 from homolog.core.registration.onto_template import KEPT_DRAWS
 from homolog.core.report.structure_wording import question
+from homolog.core.report.study_wording import label_lines
 from homolog.core.stats import classification
 from homolog.core.stats.effects import LEVEL, POWER, STATISTIC, EffectTest
 from homolog.core.stats.measures import KERNEL_WIDTH
@@ -76,10 +75,7 @@ def _matching(result: Cohort, cohort: StructureCohort) -> Iterator[str]:
         yield f"Scans were labelled by Homolog's network (version {cohort.network}), and measured by its probabilities."
     elif study.structures:
         yield "Volumes are counts of voxels."
-    levels = Counter(filter(None, (level for structure in result.structures for level in structure.label_qualities)))
-    if levels:
-        tally = ", ".join(f"{level} for {levels[level]}" for level in LEVELS if level in levels)
-        yield f"Of {levels.total()} surfaces that were held against their scans, the label quality was {tally}."
+    yield from label_lines(result)
     if edited := [name for name in cohort.edited if name in result.ids]:
         yield f"The labels of {', '.join(edited)} were corrected by hand."
     if cohort.template.upright:

@@ -111,7 +111,14 @@ def basis_lines(cohort: Cohort) -> list[str]:
     for structure in cohort.structures:
         for line in structure_wording.model_lines(structure):
             lines.append(f"{structure.name.title}. {line}" if cohort.several else line)
-    return lines
+    return lines + label_lines(cohort)
+
+
+def label_lines(cohort: Cohort) -> list[str]:
+    """One, or none if no scan judged any labels."""
+    counts = cohort.label_qualities
+    tally = ", ".join(f"{level} for {count}" for level, count in counts.items())
+    return [f"Label quality, of the {sum(counts.values())} surfaces that have a scan: {tally}."] if counts else []
 
 
 def finding_lines(cohort: Cohort) -> list[str]:

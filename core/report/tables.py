@@ -100,7 +100,10 @@ def summary(result: Match) -> dict[str, object]:
         if result.correspondence is not None:
             figures = result.change.figures[index]
             registration = result.correspondence.registrations[index]
+            labels = result.shapes[index].label_quality
             about |= {
+                "label_quality": labels and asdict(labels.verdict),
+                "network": result.shapes[index].network or None,
                 "space": result.shapes[index].file_space,
                 "frame": frame.name if (frame := result.shapes[index].frame) else None,
                 "years": result.shapes[index].time,
@@ -123,6 +126,8 @@ def summary(result: Match) -> dict[str, object]:
     return {
         "verdict": result.verdict.level,
         "reason": result.verdict.reason,
+        "match_quality": asdict(result.match_verdict),
+        "label_quality": result.label_verdict and asdict(result.label_verdict),
         "inputs": inputs,
         "baseline": result.views[result.baseline].name if result.shapes else None,
         "repeatability": asdict(result.change.noise) if result.shapes else None,

@@ -13,6 +13,7 @@ from homolog.core.analysis.change.repeatability import NOISE_LEVEL
 from homolog.core.analysis.change.volumes import Interval
 from homolog.core.analysis.matching.explore import Spot
 from homolog.core.analysis.matching.result import Match
+from homolog.core.analysis.patient.result import Patient
 from homolog.core.anatomy.dates import interval_words
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
@@ -72,6 +73,19 @@ def size_words(percent: float) -> str:
 
 def quality_line(verdict: Verdict) -> str:
     return f"Match quality: {verdict.level}. {verdict.reason}"
+
+
+def overall_title(result: Match | Patient) -> str:
+    """What its one verdict is called: by the part that decides it."""
+    if result.label_verdict is None or result.label_verdict.level != result.verdict.level:
+        return "Match quality"
+    return "Label and match quality" if result.match_verdict.level == result.verdict.level else "Label quality"
+
+
+def quality_lines(result: Match | Patient) -> list[str]:
+    labels = result.label_verdict
+    of_labels = [] if labels is None else [f"Label quality: {labels.level}. {labels.reason}"]
+    return [*of_labels, quality_line(result.match_verdict)]
 
 
 def describe(view: Shape | Table) -> str:

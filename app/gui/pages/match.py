@@ -23,6 +23,7 @@ from homolog.core.analysis.matching.result import Match
 from homolog.core.io.atomic import write_file
 from homolog.core.project.file import open_match
 from homolog.core.report.match_export import FORMATS, USUAL, export
+from homolog.core.report.wording import overall_title
 from homolog.core.view.matching import MatchView
 from homolog.widgets.dialogs import TickDialog
 from homolog.widgets.panels.change import ChangePanel
@@ -37,7 +38,7 @@ from homolog.widgets.views.latent_plot import LATENT
 from homolog.widgets.views.scatter import LatentScatter
 from homolog.widgets.views.scrubber import Scrubber
 
-EMPTY = "Drop two or more label volumes, meshes or tables here."
+EMPTY = "Drop two or more scans, label volumes, meshes or tables here."
 
 
 class MatchPage(Page):
@@ -110,6 +111,10 @@ class MatchPage(Page):
     @property
     def slot(self) -> int:
         return self.view.slot
+
+    @property
+    def judged(self) -> str:
+        return overall_title(self.view.result) if self.view.result else super().judged
 
     def stand_in(self) -> QWidget | None:
         project = self.view.project

@@ -24,8 +24,8 @@ from homolog.core.base.progress import Progress
 from homolog.core.io.atomic import write_file
 from homolog.core.project.workbook import Slot
 from homolog.core.report.patient_export import export_patient
-from homolog.core.report.patient_labels import overall_title
 from homolog.core.report.patient_wording import headline
+from homolog.core.report.wording import overall_title
 from homolog.core.view.patient import PatientView
 from homolog.core.view.viewing import Headline
 from homolog.widgets.dialogs import ask

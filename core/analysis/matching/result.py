@@ -15,7 +15,9 @@ from homolog.core.analysis.matching.inputs import visit_years
 from homolog.core.analysis.matching.labels import RegionLabels
 from homolog.core.analysis.matching.regions import part_volumes, region_differences
 from homolog.core.analysis.matching.settings import Settings
-from homolog.core.analysis.quality.match import region_agreement
+from homolog.core.analysis.quality.match import GOOD_MATCH, region_agreement
+from homolog.core.analysis.quality.shapes import LABEL_QUALITY
+from homolog.core.anatomy.reading import label_checks, labels_verdict
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
 from homolog.core.base.caching import cached_property
@@ -102,7 +104,19 @@ class Match(Result):
 
     @property
     def verdict(self) -> Verdict:
+        """The worse of `label_verdict` and `match_verdict`."""
         return self.verdicts[0]
+
+    @property
+    def label_verdict(self) -> Verdict | None:
+        """None if no scan judged the labels."""
+        verdicts = {shape.name: shape.label_quality.verdict for shape in self.shapes if shape.label_quality}
+        return labels_verdict(label_checks(verdicts))
+
+    @property
+    def match_verdict(self) -> Verdict:
+        checks = [check for check in self.checks[0] if check.code not in LABEL_QUALITY]
+        return self.verdict if len(checks) == len(self.checks[0]) else Verdict.of(checks, GOOD_MATCH)
 
     @property
     def samples(self) -> tuple[Sample, ...]:

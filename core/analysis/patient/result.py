@@ -11,6 +11,7 @@ import numpy as np
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.change.volumes import Interval
 from homolog.core.analysis.measuring.result import StructureResult, is_finding
+from homolog.core.anatomy.reading import GOOD_LABELS, label_checks, labels_verdict
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.structure_names import deep_named
 from homolog.core.anatomy.subject import Subject
@@ -18,14 +19,13 @@ from homolog.core.base.caching import cached_property
 from homolog.core.base.errors import InputError
 from homolog.core.base.results import Result
 from homolog.core.base.sources import Source
-from homolog.core.base.verdict import LEVELS, Check, Verdict
+from homolog.core.base.verdict import Check, Verdict
 from homolog.core.base.versions import VERSION
 
 if TYPE_CHECKING:
     import pandas as pd
 
 GOOD_PATIENT = "Every structure that is labelled was measured, and fits closely."
-GOOD_LABELS = "The labels follow the scan."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,7 +113,7 @@ class Patient(Result):
     @cached_property
     def label_verdict(self) -> Verdict | None:
         """Of the scans and of the sixteen's labels on them. None if no scan judged any."""
-        return Verdict.of(checks, GOOD_LABELS) if (checks := self._label_checks()) else None
+        return labels_verdict(self._label_checks())
 
     def _match_checks(self) -> list[Check]:
         """One structure's trouble asks for a look, and leaves the others as good as they are."""
@@ -125,12 +125,8 @@ class Patient(Result):
         return [*self.checks, *filter(None, [self.scan_check]), *local]
 
     def _label_checks(self) -> list[Check]:
-        local = (
-            Check("labels", LEVELS.index(verdict.level), (0, 1), f"{structure.name.title}: {verdict.reason}")
-            for structure in self.structures
-            if (verdict := structure.label_verdict) is not None
-        )
-        return [*self.scan_checks, *local]
+        verdicts = {side.name.title: verdict for side in self.structures if (verdict := side.label_verdict)}
+        return [*self.scan_checks, *label_checks(verdicts)]
 
     def label_verdict_of(self, structure: StructureResult) -> Verdict | None:
         """With the checks of the scans, as labels are no better than what they were drawn on."""

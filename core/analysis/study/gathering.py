@@ -30,7 +30,7 @@ from homolog.core.analysis.study.variables import HEAD_SIZE, wants
 from homolog.core.anatomy.heads import fit_heads
 from homolog.core.anatomy.names import common_title
 from homolog.core.anatomy.structure_names import check_names, structures_named
-from homolog.core.base.errors import InputError
+from homolog.core.base.errors import InputError, listed
 from homolog.core.base.progress import Progress
 from homolog.core.base.sources import Source, sources_of
 from homolog.core.geometry.surface import dots
@@ -201,12 +201,22 @@ class Matching:
 
 def _head_sizes(table: SubjectTable, readings: list[Reading], study: Study) -> list[float]:
     """That of a scan is its intracranial volume. The hull of a user's labels is another measure, and never joins it."""
-    if len({bool(reading.network) for reading in readings if reading.surfaces}) < 2:
-        return [reading.head_size for reading in readings]
-    if wants(table.sheet, study, HEAD_SIZE):
+    is_mixed = len({bool(reading.network) for reading in readings if reading.surfaces}) > 1
+    if not wants(table.sheet, study, HEAD_SIZE):
+        return [np.nan if is_mixed else reading.head_size for reading in readings]
+    if is_mixed:
         cause = "it is measured in one way from scans and in another from labels, and the table has both"
         raise InputError(HEAD_SIZE, cause, "Give all as scans, or give it as a column of the table")
-    return [np.nan] * len(readings)
+    unknown: dict[str, list[str]] = {}
+    for name, reading in zip(table.ids, readings, strict=True):
+        if np.isnan(reading.head_size):
+            usual = "the scan shows only part of the brain" if reading.network else "no labels cover the brain"
+            unknown.setdefault(reading.fault or usual, []).append(name)
+    if unknown:
+        causes = ", nor ".join(f"for {listed(names, 5)} ({why})" for why, names in unknown.items())
+        remedy = "Leave them out with `exclude`, or give it as a column of the table"
+        raise InputError(HEAD_SIZE, f"it cannot be measured {causes}", remedy)
+    return [reading.head_size for reading in readings]
 
 
 def _lacking(structure: Wanted, table: SubjectTable, readings: list[Reading]) -> dict[str, str]:

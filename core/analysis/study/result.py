@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Generic, TypeVar, cast
@@ -225,6 +226,12 @@ class Cohort(Result):
     @cached_property
     def verdict(self) -> Verdict:
         return Verdict.of(self.study_checks, GOOD_STUDY, most_reasons=8)
+
+    @property
+    def label_qualities(self) -> dict[str, int]:
+        """How many surfaces have each level, of those whose labels a scan judged."""
+        counts = Counter(level for structure in self.structures for level in structure.label_qualities)
+        return {level: counts[level] for level in LEVELS if level in counts}
 
     def _design_checks(self) -> list[Check]:
         """Of each check that the structures share, the worst."""

@@ -16,7 +16,7 @@ from homolog.core.analysis.study.keys import excluded_ids, keyed, person_heading
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.variables import HEAD_SIZE, MEASURED_HEAD, read_variables, wants
 from homolog.core.anatomy.visit import Visit
-from homolog.core.base.errors import InputError, listed, refuse
+from homolog.core.base.errors import InputError, refuse
 from homolog.core.base.options import options_of
 from homolog.core.io.listings import FILE_HEADINGS, filled_in, listed_files, twin_spellings
 from homolog.core.io.objects import is_frame
@@ -52,11 +52,7 @@ class SubjectTable:
 
     def with_head_sizes(self, millilitres: list[float], study: Study) -> SubjectTable:
         """As a column, if the table has none of that name and any of the label volumes covers a head."""
-        unknown = [name for name, size in zip(self.ids, millilitres, strict=True) if np.isnan(size)]
-        if unknown and wants(self.sheet, study, HEAD_SIZE):
-            cause = f"it cannot be measured, as no labels cover the brain of {listed(unknown, 5)}"
-            raise InputError(HEAD_SIZE, cause, "Give it as a column of the table")
-        if self.sheet.heading(HEAD_SIZE) or len(unknown) == len(self.ids):
+        if self.sheet.heading(HEAD_SIZE) or np.isnan(millilitres).all():
             return self
         cells = ["" if np.isnan(size) else f"{size:.1f}" for size in millilitres]
         measured = replace(self, sheet=self.sheet.with_column(MEASURED_HEAD, cells))

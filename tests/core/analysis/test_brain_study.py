@@ -151,7 +151,7 @@ def test_another_site_shares_the_vertices_of_an_exported_template(brain_study, b
 
 
 def test_head_size_is_refused_where_the_labels_cover_no_head(brain_table):
-    with pytest.raises(InputError, match="no labels cover the brain of s0"):
+    with pytest.raises(InputError, match=r"for s0.*no labels cover the brain"):
         study_cohort(brain_table, structures="hippocampus", scheme="sample", group="group", covariates=["head_size"])
 
 

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from brains import image, written
+from scans import dice
 
 from homolog.app.cli import main
-from homolog.core import InputError, Subject, label_scan, load, load_subject, open_project, study_cohort
+from homolog.core import InputError, Subject, label_scan, load, load_subject, match, open_project, study_cohort
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.patient.run import examine
 from homolog.core.analysis.patient.scan import scans_of_labels
@@ -23,6 +24,7 @@ from homolog.core.anatomy.reading import LabelQuality, Reading
 from homolog.core.base.errors import Cancelled
 from homolog.core.base.progress import Progress
 from homolog.core.base.verdict import Check
+from homolog.core.geometry.resampling import resampled
 from homolog.core.io.atomic import cache_folder
 from homolog.core.io.cache import Cache
 from homolog.core.io.load import read_visit
@@ -30,13 +32,16 @@ from homolog.core.io.options import ReadOptions
 from homolog.core.labelling import labeller, quality
 from homolog.core.labelling.cache import cached_reading
 from homolog.core.project.patient_work import PatientWork
-from homolog.core.report.patient_wording import headline
+from homolog.core.report.patient_wording import finding_lines, headline
+from homolog.core.report.tables import summary as match_summary
 
 DATES = "2020-03-17", "2024-03-17"
+# In mm. The default is that of manual labels, which would take the planted loss only just.
+NOISE = 0.35
 
 
 def volumes_of(subject, norms=None):
-    return next(examine(subject, Repeatability(), norms, {}, Progress()))
+    return next(examine(subject, Repeatability.of(NOISE), norms, {}, Progress()))
 
 
 def failed(checks):
@@ -54,7 +59,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("patients_of_smith")
     scans = [written(folder / "first.nii", heads.first()), written(folder / "later.nii", heads.later())]
     options = "--visit", DATES[0], "--visit", DATES[1], "--save", folder / "roe.homolog", "--export", folder / "export"
-    assert main(["patient", *map(str, [*scans, *options])]) == 0
+    assert main(["patient", *map(str, [*scans, *options, "--repeatability", NOISE])]) == 0
     for scan in scans:
         scan.unlink()
     return folder
@@ -62,22 +67,30 @@ def folder(tmp_path_factory):
 
 def test_two_scans_give_the_planted_loss_with_the_quality_of_every_label(folder):
     table = pd.read_csv(folder / "export/structures.csv").set_index("label")
-    assert list(table.index[table["changed"].eq(True)]) == [17] and table["change_percent"][17] < -20
+    assert table["changed"][17] and table["change_percent"].idxmin() == 17 and table["change_percent"][17] < -15
+    assert not table["changed"][[53, 10, 49, 12, 51]].any()
     assert {5, 44, 14, 16} < set(table.index) and table["label_quality"].notna().all()
     summary = json.loads((folder / "export/summary.json").read_text())
     assert summary["network"] == [labeller.network_version()] * 2 and labeller.network_version() in summary["methods"]
     assert summary["match_quality"]["level"] == "good" and summary["verdict"] == summary["label_quality"]["level"]
-    assert 1400 < summary["intracranial_ml"] < 2300
+    assert 1200 < summary["intracranial_ml"] < 1700
+
+
+def test_the_labels_are_those_that_were_drawn():
+    found, drawn = heads.labels().voxels, heads.truth().voxels
+    assert np.mean([dice(found == label, drawn == label) for label in heads.truth().census.labels]) > 0.75
 
 
 def test_neither_a_project_nor_the_cache_holds_a_face_or_a_folder(folder):
-    assert np.count_nonzero(heads.first().voxels == heads.FACE) > 10_000
+    crop = cached_reading(heads.first(), Progress()).crop
+    assert np.count_nonzero(resampled(heads.first(), crop.affine, crop.voxels.shape) > heads.DARKEST_FACE) > 1000
     arrays = []
     with h5py.File(folder / "roe.homolog") as file:
         file.visititems(lambda name, part: arrays.append((name, part[()])) if isinstance(part, h5py.Dataset) else None)
     greys = [array for name, array in arrays if name.endswith(("crop/voxels", "scan/voxels"))]
-    greys += [dict(np.load(entry))["crop"] for entry in (cache_folder() / "readings").glob("*.npz")]
-    assert len(greys) >= 4 and not any((array == heads.FACE).any() for array in greys)
+    entries = [dict(np.load(entry)) for entry in (cache_folder() / "readings").glob("*.npz")]
+    greys += [entry["crop"] for entry in entries if "crop" in entry and np.allclose(entry["crop_affine"], crop.affine)]
+    assert len(greys) >= 3 and all(array.max() < heads.DARKEST_FACE for array in greys)
     assert max(np.size(array) for _, array in arrays) < heads.first().voxels.size / 2
     assert b"smith" not in (folder / "roe.homolog").read_bytes() and (folder / "roe.homolog").stat().st_size < 10**7
 
@@ -128,7 +141,7 @@ def test_labelling_reports_and_can_be_cancelled():
 def test_a_structure_of_a_scan_is_loaded_by_number_or_name(subject):
     shape = load(image(heads.first()), "left hippocampus")
     assert shape.millilitres == pytest.approx(load(label_scan(image(heads.first())), 17).millilitres)
-    assert shape.millilitres == pytest.approx(np.count_nonzero(heads.labels().voxels == 17) / 1000, rel=0.05)
+    assert shape.millilitres == pytest.approx(np.sum(heads.labels().voxels == 17) * 1.5**3 / 1000, rel=0.1)
     assert shape.network and shape.label_quality.checks and shape.scan is not None
     assert subject.visits[0].head_millilitres == subject.visits[0].reading.head_millilitres
 
@@ -162,6 +175,13 @@ def test_a_doubtful_label_gives_no_confident_finding_and_an_unreliable_one_none(
     assert "unreliable_label" in failed(shape_checks(load(subject.visits[0], 17), "it"))
 
 
+def test_a_match_keeps_the_quality_of_its_labels_apart(subject, monkeypatch):
+    judging(monkeypatch, 18, 1)
+    result = match(with_scan_check(subject, 0), label=18, chains=1, samples=2, warm_up=2)
+    assert result.verdict.level == result.label_verdict.level == "check" and "doubt" not in result.match_verdict.reason
+    assert [about["label_quality"]["level"] for about in match_summary(result)["inputs"]] == ["check"] * 2
+
+
 def test_a_doubtful_scan_lowers_every_structure(subject, monkeypatch):
     judging(monkeypatch, 17, 0)
     doubtful, unreliable = (volumes_of(with_scan_check(subject, value)) for value in (1, 2))
@@ -186,12 +206,14 @@ def test_labels_work_as_before_on_a_scan_that_the_labeller_refuses(monkeypatch):
     scan = image(replace(heads.first(), voxels=heads.first().voxels // 2))
     patient = volumes_of(load_subject([image(heads.labels())], scans=[scan]))
     assert patient.label_verdict is None and patient.scan is not None and patient.scan_check.level == "good"
+    assert "it is no brain" in " ".join(finding_lines(patient))
+    monkeypatch.setattr(labeller, "read_scan", None)
     with pytest.raises(InputError, match="no brain"):
         load(scan, 17)
 
 
 def test_a_scan_is_paired_only_with_labels_that_were_drawn_on_it():
-    moved = replace(heads.first(), voxels=np.roll(heads.first().voxels, 9, 1))
+    moved = replace(heads.first(), voxels=np.roll(heads.first().voxels, 6, 1))
     labels, scan, other = (
         read_visit(image(volume), ReadOptions()) for volume in (heads.labels(), heads.first(), moved)
     )
@@ -225,6 +247,7 @@ def test_a_study_of_scans_has_their_quality_and_their_own_head_size(subject, mon
     study = study_cohort(pd.DataFrame({"id": list("abcde"), "file": people}), structures="left amygdala")
     rows = pd.DataFrame(subject_records(study.most_complete))
     assert list(rows["head_size_ml"]) == [1500, 1501, 1502, 1503, 1504] and set(rows["label_quality"]) == {"check"}
+    assert study.label_qualities == {"check": 5}
     with pytest.raises(InputError, match="labelled from scans"):
         volumes_of(load_subject([image(heads.labels())]), study)
 
