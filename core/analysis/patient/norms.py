@@ -178,8 +178,8 @@ def _method_check(saved: Cohort, last: Visit) -> Check:
     """The labeller has FreeSurfer's numbers, but neither its volumes nor its measure of the head."""
     networks = saved.most_complete.networks
     if any(networks) != bool(last.network):
-        whose = "the patient was" if last.network else "they were"
-        cause = f"only {whose} labelled from scans by Homolog, and two methods can differ more than people do"
+        who, others = ("the patient was", "they were") if last.network else ("they were", "the patient was")
+        cause = f"{who} labelled from scans by Homolog and {others} not, and methods can differ more than people do"
         raise InputError("norms", cause, "Give both the controls and the patient as scans, or both as labels")
     return method_check("The norms and the patient", [last.network, *networks])
 
