@@ -42,7 +42,7 @@ from homolog.core.viz.cohort_views import map_colouring
 @pytest.fixture
 def no_matching(monkeypatch):
     monkeypatch.setattr(template_matches, "_match", None)
-    monkeypatch.setattr(loading, "read_visit", None)
+    monkeypatch.setattr(loading, "load_visit", None)
 
 
 def counted_volumes(table, label):
