@@ -117,13 +117,13 @@ def test_rescans_entered_as_subjects_are_noticed(clue, tmp_path):
 
 def with_heads(monkeypatch, head_of):
     """Meshes stand in for label volumes, which would be slow to make."""
-    read_visit = loading.read_visit
+    load_visit = loading.load_visit
 
-    def with_head(file, options):
-        visit = read_visit(file, options)
+    def with_head(file, options, progress):
+        visit = load_visit(file, options, progress)
         return replace(visit, mesh=replace(visit.mesh, space="RAS", head=head_of(int(file.stem[1:]))))
 
-    monkeypatch.setattr(loading, "read_visit", with_head)
+    monkeypatch.setattr(loading, "load_visit", with_head)
 
 
 def test_rescans_are_noticed_by_their_heads(monkeypatch, tmp_path):

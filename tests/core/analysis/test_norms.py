@@ -126,7 +126,7 @@ def test_a_study_s_warning_follows_its_norms_without_its_people(study, brain_sch
 def test_the_patient_s_head_is_measured_where_the_norms_use_it(study, brain_scheme, monkeypatch):
     sizes = Variable(MEASURED_HEAD, 1300 + 30.0 * (np.arange(10) * 7 % 10), ())
     sized = changed(study, lambda cohort: replace(cohort, variables=Variables(None, (sizes,)), computed_by="0.3.0"))
-    monkeypatch.setattr(patient_norms, "head_millilitres", lambda *_: 1400.0)
+    monkeypatch.setattr("homolog.core.anatomy.visit.head_millilitres", lambda *_: 1400.0)
     patient = examined(sized, brain_scheme, values={"age": 65})
     assert not failed(patient.checks) and MEASURED_HEAD in patient.norms
     older = changed(sized, lambda cohort: replace(cohort, computed_by="0.2.0"))
