@@ -91,7 +91,7 @@ class Jobs:
             return
         # Visits often lie in different folders, and one dialog can take files from only one.
         if job == "patient" and len(inputs) == 1:
-            inputs += yield from opening.inputs(self._shell.places.choose_files("The labels or the mesh of another visit"))
+            inputs += yield from opening.inputs(self._shell.places.choose_files("The file of another visit"))
         if job != "match" and (tables := [view.name for view, _ in inputs if isinstance(view, Table)]):
             raise InputError(tables[0], "it is a table", "Give label volumes or meshes, or choose Run a study")
         project = Project(settings=Settings(mirror=job == "sides" or None)).with_inputs(inputs)
