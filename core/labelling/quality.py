@@ -21,68 +21,90 @@ from homolog.core.labelling.protocol import FLUID_FILLED, STRUCTURES
 # Limits for "check" and "unreliable". The first two are in mm, averaged over the border.
 DOUBT_LIMITS = (1.8, 2.4)
 DISAGREEMENT_LIMITS = (0.4, 0.7)
-# The rest are of the largest patch's volume over the structure's to the power 2/3: its depth, if it covered a side.
+# In mm, at the worst place. Sound protocols differ by less, but leave out more than they add.
+LEAK_LIMITS = (1.6, None)
+GAP_LIMITS = (3.5, None)
+# Of one less Dice's overlap. Sound protocols for the amygdala and the accumbens reach 0.5.
+MISMATCH_LIMITS = (0.55, 0.75)
+# Of the largest patch's volume over the structure's to the power 2/3: its depth in mm, if it covered one side.
 FOREIGN_LIMITS = (0.4, 3.0)
-LEAK_LIMITS = (0.2, 5.0)
-GAP_LIMITS = (2.0, 6.0)
-# In mm. Sound protocols draw a border up to this far from each other.
-TOLERANCE = 2.0
+# In mm: a leak's depth is averaged over this width, so that single voxels do not count.
+LEAK_WIDTH = 1.2
+# On a scale from fluid at 0 to the structure's own grey at 1. For a cavity, 1 is the thalamus.
+DARKEST_TISSUE = 0.35
+BRIGHTEST_GREY = 1.5
+BRIGHTEST_PLEXUS = 0.95
 # In mm. This near an edit the user has decided, and the network's doubt no longer counts.
 EDIT_REACH = 3.0
-SMALLEST_PLACE = 0.02
+# In ml.
+SMALLEST_PLACE = 0.008
 MOST_PLACES = 5
-UNSURE = "The labeller is unsure here"
-LEAK = "The label goes beyond the structure in the scan"
-GAP = "The label leaves out part of the structure in the scan"
 
 
 def judge(labelling: Labelling, chosen: list[Structure], reading: Reading) -> LabelQuality:
     """It has no checks for a structure that the labeller does not know."""
     names = {StructureName.of(structure.name, structure.side) for structure in chosen}
-    numbers = [_number_of(name) for name in names]
-    if not all(number in reading.maps for number in numbers):
+    numbers = [number for name in names if (number := _number_of(name)) in reading.maps]
+    if len(numbers) < len(names):
         return LabelQuality()
-    found = joined_maps([reading.maps[number] for number in numbers if number])
-    mask = labelling.layers[chosen[0].layer].placed(*labelling.select(chosen))
-    grid = grid_round([found, mask], margin=2)
+    found = joined_maps([reading.maps[number] for number in numbers])
     made_here = labelling.likelihood_of(chosen)
-    scene = _Scene(grid, *(resampled(one, grid.affine, grid.voxels.shape) for one in (found, made_here or mask)))
+    drawn = made_here or labelling.layers[chosen[0].layer].placed(*labelling.select(chosen))
+    scene = _Scene.of(found, drawn, reading, is_cavity=all(name.kind in FLUID_FILLED for name in names))
     if made_here is None:
-        judged = [_against_labeller(scene, border_width(found.voxels, found.voxel_volume))]
+        parts = _against_labeller(scene)
     else:
-        disagreement = max(reading.disagreement[number] for number in numbers if number)
-        judged = [_own_doubt(scene, labelling, disagreement)]
-    if len(kinds := {name.kind for name in names}) == 1:
-        judged.append(_against_image(scene, kinds.pop(), reading))
-    places = sorted((place for part in judged for place in part.places), key=lambda place: -place.millilitres)
-    return LabelQuality(tuple(check for part in judged for check in part.checks), tuple(places[:MOST_PLACES]))
+        parts = [_own_doubt(scene, labelling, max(reading.disagreement[number] for number in numbers))]
+    # Several structures that were joined have no one grey.
+    if len({name.kind for name in names}) == 1:
+        parts.append(_against_image(scene))
+    # Every structure has some border that the scan hardly shows. Places are listed only for a check that fails.
+    places = [place for part in parts if part.verdict.level != "good" for place in part.places]
+    places.sort(key=lambda place: -place.millilitres)
+    return LabelQuality(tuple(check for part in parts for check in part.checks), tuple(places[:MOST_PLACES]))
 
 
-def _number_of(name: StructureName) -> int | None:
-    left, right = STRUCTURES.get(name.kind, (None, None))
+def _number_of(name: StructureName) -> int:
+    """FreeSurfer's, or 0."""
+    left, right = STRUCTURES.get(name.kind, (0, 0))
     if name.side is None:
-        return left if left == right else None
+        return left if left == right else 0
     return left if name.side == "left" else right
 
 
 @dataclass(frozen=True, eq=False)
 class _Scene:
-    """On one `grid`: the probability that the labeller `found`, and the share of each voxel that is `drawn`."""
+    """On one `grid`: the probability that the labeller `found`, the voxels `inside` the label, and scaled `greys`."""
 
     grid: Volume
     found: np.ndarray
-    drawn: np.ndarray
+    inside: np.ndarray
+    greys: np.ndarray
+    is_cavity: bool
+
+    @classmethod
+    def of(cls, found: Volume, drawn: Volume, reading: Reading, *, is_cavity: bool) -> _Scene:
+        grid = grid_round([found, drawn], margin=2)
+        likely, shares, greys = (resampled(one, grid.affine, grid.voxels.shape) for one in (found, drawn, reading.crop))
+        fluid = grey_level(reading.crop, reading.maps, FLUID_FILLED, 0.1)
+        if is_cavity:
+            tissue = grey_level(reading.crop, reading.maps, ["thalamus"])
+        else:
+            tissue = float(np.median(greys[likely >= likely.max() / 2]))
+        return cls(grid, likely, shares > 0.5, (greys - fluid) / max(tissue - fluid, 1e-30), is_cavity)
+
+    @cached_property
+    def border_width(self) -> float:
+        return border_width(self.found, self.grid.voxel_volume)
 
     @property
     def spacing(self) -> float:
         return self.grid.voxel_volume ** (1 / 3)
 
-    @cached_property
-    def inside(self) -> np.ndarray:
-        return self.drawn > 0.5
-
     def distances_to(self, mask: np.ndarray) -> np.ndarray:
-        return ndimage.distance_transform_edt(~mask, self.spacing) if mask.any() else np.full(mask.shape, np.inf)
+        if not mask.any():
+            return np.full(mask.shape, self.spacing * max(mask.shape))
+        return ndimage.distance_transform_edt(~mask, self.spacing)
 
     def places(self, mask: np.ndarray, reason: str) -> tuple[DoubtfulPlace, ...]:
         """Its patches, the largest first. A film of one voxel is only the border's partial volume."""
@@ -96,14 +118,6 @@ class _Scene:
                 places.append(DoubtfulPlace((x, y, z), float(millilitres[patch]), reason))
         return tuple(places)
 
-    def judged(self, code: str, mask: np.ndarray, limits: tuple[float, float | None], reason: str) -> LabelQuality:
-        """By the largest patch of a mask. Its places are listed only if it fails."""
-        places = self.places(mask, reason)
-        largest = places[0].millilitres if places else 0.0
-        side = (float(self.found.sum()) * self.grid.voxel_volume) ** (2 / 3)
-        check = Check(code, 1000 * largest / side, limits, f"{reason}, in a patch of {largest:.2g} ml.")
-        return LabelQuality((check,), () if check.level == "good" else places)
-
 
 def _own_doubt(scene: _Scene, labelling: Labelling, disagreement: float) -> LabelQuality:
     edited = np.zeros(scene.found.shape, bool)
@@ -114,46 +128,49 @@ def _own_doubt(scene: _Scene, labelling: Labelling, disagreement: float) -> Labe
     open_doubt = doubt * (scene.distances_to(edited) > EDIT_REACH)
     # The two poses differ where the network doubts, so an edit settles the same share of both.
     unsettled = float(open_doubt.sum() / doubt.sum())
-    width = unsettled * border_width(scene.found, scene.grid.voxel_volume)
-    disagreement *= unsettled
+    width = unsettled * scene.border_width
+    shift = unsettled * disagreement
     checks = (
-        Check(
-            "label_doubt", width, DOUBT_LIMITS, f"The labeller is unsure of its border, by {width:.1f} mm on average."
-        ),
-        Check(
-            "label_pose",
-            disagreement,
-            DISAGREEMENT_LIMITS,
-            f"Its border moves by {disagreement:.1f} mm on average when the head is turned a little.",
-        ),
+        Check("label_doubt", width, DOUBT_LIMITS, f"The labeller is unsure of its border over {width:.1f} mm."),
+        Check("label_pose", shift, DISAGREEMENT_LIMITS, f"Its border moves by {shift:.1f} mm if the head is turned."),
     )
-    # Every structure has some border that the scan hardly shows. Places are listed only for one that fails.
-    is_doubtful = any(check.level != "good" for check in checks)
-    return LabelQuality(checks, scene.places(open_doubt > 0.5, UNSURE) if is_doubtful else ())
+    return LabelQuality(checks, scene.places(open_doubt > 0.5, "The labeller is unsure here"))
 
 
-def _against_labeller(scene: _Scene, doubt: float) -> LabelQuality:
-    """Only where the labeller is sure. If it is unsure of the whole structure, it may ask for a look and no more."""
-    leak = scene.inside & (scene.distances_to(scene.found > 0.25) > TOLERANCE)
-    gap = (scene.found > 0.9) & (scene.distances_to(scene.inside) > TOLERANCE)
-    parts = [
-        scene.judged(code, mask, (limits[0], limits[1] if doubt <= DOUBT_LIMITS[0] else None), reason)
-        for code, mask, limits, reason in (("label_leak", leak, LEAK_LIMITS, LEAK), ("label_gap", gap, GAP_LIMITS, GAP))
+def _against_labeller(scene: _Scene) -> list[LabelQuality]:
+    """Where the labeller is itself unsure of the structure, it may ask for a look and no more."""
+    likely = scene.found > 0.5
+    mismatch = 1 - 2 * int((likely & scene.inside).sum()) / max(int(likely.sum() + scene.inside.sum()), 1)
+    limits = MISMATCH_LIMITS if scene.border_width <= DOUBT_LIMITS[0] else (MISMATCH_LIMITS[0], None)
+    reason = f"The label overlaps the structure in the scan by only {1 - mismatch:.0%}."
+    # Fluid beyond a cavity is mostly a piece of it that the labeller did not reach.
+    solid = scene.inside & (scene.greys > 2 * DARKEST_TISSUE) if scene.is_cavity else scene.inside
+    leak = solid * scene.distances_to(likely)
+    gap = (scene.found > 0.9) * scene.distances_to(scene.inside)
+    return [
+        LabelQuality((Check("label_overlap", mismatch, limits, reason),)),
+        _by_depth(scene, "label_leak", leak, LEAK_LIMITS, "The label goes beyond the structure in the scan"),
+        _by_depth(scene, "label_gap", gap, GAP_LIMITS, "The label leaves out part of the structure in the scan"),
     ]
-    return LabelQuality(parts[0].checks + parts[1].checks, parts[0].places + parts[1].places)
 
 
-def _against_image(scene: _Scene, kind: str, reading: Reading) -> LabelQuality:
-    """By the grey values alone: fluid or white matter within grey, or tissue within a cavity."""
-    crop, grid = reading.crop, scene.grid
-    greys = resampled(crop, grid.affine, grid.voxels.shape)
-    fluid = grey_level(crop, reading.maps, ["ventricle"], 0.1)
-    if kind in FLUID_FILLED:
-        foreign = greys > fluid + 0.95 * (grey_level(crop, reading.maps, ["thalamus"]) - fluid)
+def _by_depth(scene: _Scene, code: str, depths: np.ndarray, limits: tuple[float, None], reason: str) -> LabelQuality:
+    smoothed = ndimage.gaussian_filter(depths, LEAK_WIDTH / scene.spacing)
+    deepest = depths[smoothed >= 0.8 * smoothed.max()].max()
+    check = Check(code, float(smoothed.max()), limits, f"{reason}, by up to {deepest:.0f} mm.")
+    return LabelQuality((check,), scene.places(smoothed > 0.7 * limits[0], reason))
+
+
+def _against_image(scene: _Scene) -> LabelQuality:
+    """By the grey values alone."""
+    if scene.is_cavity:
+        foreign = scene.greys > BRIGHTEST_PLEXUS
         reason = "The label takes in solid tissue"
     else:
-        usual = np.median(greys[scene.found >= scene.found.max() / 2])
-        relative = (greys - fluid) / (usual - fluid)
-        foreign = (relative < 0.35) | (relative > 1.5)
+        foreign = (scene.greys < DARKEST_TISSUE) | (scene.greys > BRIGHTEST_GREY)
         reason = "The label takes in fluid, white matter or a lesion"
-    return scene.judged("label_image", scene.inside & foreign, FOREIGN_LIMITS, reason)
+    places = scene.places(scene.inside & foreign, reason)
+    largest = places[0].millilitres if places else 0.0
+    side = (float(scene.found.sum()) * scene.grid.voxel_volume) ** (2 / 3)
+    check = Check("label_image", 1000 * largest / side, FOREIGN_LIMITS, f"{reason}, in a patch of {largest:.2g} ml.")
+    return LabelQuality((check,), places)
