@@ -28,7 +28,7 @@ app = App(
 app.command("homolog.app.cli.patient:patient", help="What has changed in one brain, and what is unusual.")
 app.command("homolog.app.cli.cohort:cohort", help="Match, model, test and cluster the subjects of a table.")
 app.command("homolog.app.cli.cohort:score", help="Score a new subject against a saved cohort.")
-app.command("homolog.app.cli.segment:segment", help="Mend a probability map with a cohort's shape model.")
+app.command("homolog.app.cli.segment:segment", help="Label a T1 scan, or mend a probability map.")
 app.command("homolog.app.cli.segment:train", help="Train a U-Net on a table of scans and labels.")
 app.command("homolog.app.cli.segment:predict", help="Apply a U-Net to a scan.")
 Paths = Annotated[list[Path] | None, Parameter(negative_iterable=(), group="Truth")]

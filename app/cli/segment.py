@@ -5,8 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from homolog.app.cli.console import progress_bar, say
+from homolog.app.cli.console import print_grid, progress_bar, say
 from homolog.app.cli.options import Flag
+from homolog.core.base.errors import InputError
 from homolog.core.io.atomic import check_targets
 from homolog.core.labelling.extra import STEPS, require_networks
 
@@ -18,23 +19,27 @@ def segment(
     file: Path,
     /,
     *,
-    prior: Path,
     out: Path,
+    intracranial: Path | None = None,
+    prior: Path | None = None,
     structure: str | None = None,
     network: Path | None = None,
     surface: Path | None = None,
     overwrite: Flag = False,
 ) -> None:
-    """Mend a probability map with a cohort's shape model.
+    """Label the deep structures of a T1 scan or, with --prior, mend a probability map.
 
     Parameters
     ----------
     file
-        A map of one structure's probabilities or, with --network, a scan.
-    prior
-        A cohort, saved by "homolog cohort --save".
+        A scan, or a folder with one DICOM series. With --prior and no --network, a map of one structure's
+        probabilities.
     out
-        The mask to write, as .nii.gz or .nii.
+        The labels to write, as .nii.gz or .nii. A DICOM scan's may be a DICOM-SEG, as .dcm.
+    intracranial
+        A further file, for a mask of the space within the skull.
+    prior
+        A cohort, saved by "homolog cohort --save", whose shape model mends the map.
     structure
         Which of the prior's it is, if there are several and the file's name does not say.
     network
@@ -42,6 +47,46 @@ def segment(
     surface
         A VTP file for the surface, in correspondence with the cohort, and its map of doubt.
     """
+    if prior is not None:
+        if intracranial:
+            raise InputError("intracranial", "a mended map has only its one structure", "Leave out `prior`")
+        _mend(file, prior, out, structure, network, surface, overwrite)
+    elif structure or network or surface:
+        raise InputError("prior", "it is missing", "Give it with `structure`, `network` or `surface`, which serve only to mend a map")
+    else:
+        _label(file, out, intracranial, overwrite)
+
+
+def _label(scan: Path, out: Path, intracranial: Path | None, overwrite: bool) -> None:
+    from homolog.core.io.atomic import check_ending
+    from homolog.core.io.label_export import export_dicom_seg, export_labels
+    from homolog.core.io.nifti_writer import write_volume
+    from homolog.core.labelling.judging import quality_of
+    from homolog.core.labelling.labeller import intracranial_mask
+    from homolog.core.labelling.load import label_scan
+    from homolog.core.report import labelled_scan
+
+    check_ending(out, ".nii.gz", ".nii", ".dcm")
+    if intracranial:
+        check_ending(intracranial, ".nii.gz", ".nii")
+    check_targets(filter(None, [out, intracranial]), overwrite=overwrite, inputs=[scan])
+    with progress_bar() as progress:
+        visit = label_scan(scan, progress=progress)
+        qualities = progress.map(lambda structure: quality_of(visit, [structure]), visit.structures)
+        if out.suffix.lower() == ".dcm":
+            export_dicom_seg(visit, scan, out, overwrite=overwrite)
+        else:
+            export_labels(visit, out, overwrite=overwrite)
+        if intracranial:
+            assert visit.reading is not None and visit.scan is not None
+            write_volume(intracranial_mask(visit.reading, visit.scan), intracranial)
+    print_grid(labelled_scan.volume_grid(visit, qualities))
+    say("\n".join(labelled_scan.closing_lines(visit, qualities)))
+
+
+def _mend(
+    file: Path, prior: Path, out: Path, structure: str | None, network: Path | None, surface: Path | None, overwrite: bool
+) -> None:
     from homolog.core.analysis import segmenting
     from homolog.core.io.atomic import check_ending
     from homolog.core.project.file import open_study

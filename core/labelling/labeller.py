@@ -18,7 +18,7 @@ from homolog.core.labelling.finding import BLOCK, Sighting, found_brain
 from homolog.core.labelling.outlining import outlined
 from homolog.core.labelling.runtime import network_version
 
-__all__ = ["labelling_of", "network_version", "read_scan"]
+__all__ = ["intracranial_mask", "labelling_of", "network_version", "read_scan"]
 # In mm. Much finer voxels are averaged, as sampling them at a millimetre would keep their noise.
 FINEST = 0.85
 # The crop keeps the voxels that are at least this likely to lie within the skull.
@@ -68,6 +68,12 @@ def labelling_of(reading: Reading, scan: Volume) -> Labelling:
     volume = Volume(labels, scan.affine, world=scan.world, name=scan.name, frame_of_reference=scan.frame_of_reference)
     method = f"Homolog network {reading.network}"
     return Labelling((volume,), label_names("freesurfer"), method=method, origin=scan.name, maps=reading.maps)
+
+
+def intracranial_mask(reading: Reading, scan: Volume) -> Volume:
+    """On the scan's grid."""
+    inside = resampled(reading.intracranial, scan.affine, scan.voxels.shape) > CERTAIN / 2
+    return Volume(inside.view(np.uint8), scan.affine, world=scan.world)
 
 
 def _from_zero(scan: Volume) -> Volume:

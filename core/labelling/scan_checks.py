@@ -8,7 +8,8 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from homolog.core.anatomy.reading import CERTAIN
-from homolog.core.base.errors import InputError
+from homolog.core.anatomy.structure_names import SIDES, TABLE, StructureName
+from homolog.core.base.errors import InputError, listed
 from homolog.core.base.verdict import Check
 from homolog.core.geometry.volume import Volume
 from homolog.core.labelling.finding import Sighting
@@ -35,6 +36,8 @@ SIZE_LIMITS = (1.25, 1.5)
 LESION_LIMITS = (2.0, None)
 # Of the median `border_width` of the grey structures.
 FAINT_LIMITS = (1.65, 2.0)
+# Of how many of the sixteen are not found. Surgery may have taken a hippocampus and its amygdala.
+ABSENT_LIMITS = (0, 2)
 # Tissue is unusual if it differs by this share from what its kind has elsewhere.
 UNUSUAL_GREY = 0.14
 
@@ -116,7 +119,16 @@ def checks_of(scan: Volume, sighting: Sighting, maps: dict[int, Volume]) -> list
             FAINT_LIMITS,
             "The deep structures are faint in this scan. It may be blurred or noisy, or no T1.",
         ),
+        _absent(maps),
     ]
+
+
+def _absent(maps: dict[int, Volume]) -> Check:
+    """A horn may be too narrow to see."""
+    kinds = (kind for kind in STRUCTURES if TABLE[kind].in_all)
+    sides = ((kind, side, number) for kind in kinds for side, number in zip(SIDES, STRUCTURES[kind], strict=True))
+    names = [StructureName(kind, side).text for kind, side, number in sides if number not in maps]
+    return Check("not_found", len(names), ABSENT_LIMITS, f"The labeller finds no {listed(names, 4)}.")
 
 
 def _median_width(maps: dict[int, Volume]) -> float:
