@@ -52,7 +52,9 @@ def segment(
             raise InputError("intracranial", "a mended map has only its one structure", "Leave out `prior`")
         _mend(file, prior, out, structure, network, surface, overwrite)
     elif structure or network or surface:
-        raise InputError("prior", "it is missing", "Give it with `structure`, `network` or `surface`, which serve only to mend a map")
+        raise InputError(
+            "prior", "it is missing", "Give it with `structure`, `network` or `surface`, which serve only to mend a map"
+        )
     else:
         _label(file, out, intracranial, overwrite)
 
@@ -85,7 +87,13 @@ def _label(scan: Path, out: Path, intracranial: Path | None, overwrite: bool) ->
 
 
 def _mend(
-    file: Path, prior: Path, out: Path, structure: str | None, network: Path | None, surface: Path | None, overwrite: bool
+    file: Path,
+    prior: Path,
+    out: Path,
+    structure: str | None,
+    network: Path | None,
+    surface: Path | None,
+    overwrite: bool,
 ) -> None:
     from homolog.core.analysis import segmenting
     from homolog.core.io.atomic import check_ending

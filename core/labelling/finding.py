@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
@@ -25,14 +26,17 @@ BLOCK = 3.0
 HEAD_HEIGHT = 140.0
 # Where the middle of that much head lies in the upright one.
 HEAD_MIDDLE = np.array([0.0, -14.0, 5.0])
-MOST_LOOKS = 6
+FURTHER_LOOKS = 5
+RIVALS = 3
 # In mm: a pose has settled when a look moves the brain by less, on average.
 SETTLED = 2.0
 # In ml. With less brain in sight no pose is fitted.
 LEAST_BRAIN = 100.0
 # Of `Sighting.likeness`.
-CLEAR_LIKENESS = 0.45
+CLEAR_LIKENESS = 0.3
 CLEARLY_BETTER = 0.1
+# In mm. In a wrong pose the places that the finder gives fit no one head.
+CLEAR_MISFIT = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,13 +94,14 @@ class Sighting:
 
 def found_brain(blocks: Volume, progress: Progress) -> Sighting:
     """A header may be wrong by a quarter turn or more. The other ways are tried if the head does not fit its own."""
-    best = settled(blocks, np.eye(3))
-    if best.likeness < CLEAR_LIKENESS:
-        others = progress.map(lambda turn: settled(blocks, turn), Rotation.create_group("O").as_matrix())
-        rival = max(others, key=lambda sighting: sighting.likeness)
-        if rival.likeness > best.likeness + CLEARLY_BETTER:
-            best = rival
-    return best
+    best = settled(blocks, first_look(blocks, np.eye(3)))
+    if best.likeness > CLEAR_LIKENESS and best.misfit < CLEAR_MISFIT:
+        return best
+    turns = Rotation.create_group("O").as_matrix()
+    glimpses = progress.map(lambda turn: settled(blocks, first_look(blocks, turn), further_looks=1), turns)
+    likeliest = sorted(glimpses, key=lambda glimpse: glimpse.misfit)[:RIVALS]
+    rival = max(progress.map(partial(settled, blocks), likeliest), key=lambda sighting: sighting.likeness)
+    return rival if rival.likeness > best.likeness + CLEARLY_BETTER else best
 
 
 def look(blocks: Volume, from_upright: np.ndarray, bias: Bias | None = None) -> Sighting:
@@ -115,10 +120,14 @@ def look(blocks: Volume, from_upright: np.ndarray, bias: Bias | None = None) -> 
     return Sighting(from_upright, raw, tissues, better, move, float(lengths(fit(places) - seen).mean()))
 
 
-def settled(blocks: Volume, turn: np.ndarray) -> Sighting:
-    """From the guess that the head is turned so from upright. Each look starts from the pose that the last one gave."""
-    sighting = look(blocks, from_matvec(turn, _middle(blocks, turn[:, 2]) - turn @ HEAD_MIDDLE))
-    for _ in range(MOST_LOOKS - 1):
+def first_look(blocks: Volume, turn: np.ndarray) -> Sighting:
+    """From the guess that the head is turned so from upright."""
+    return look(blocks, from_matvec(turn, _middle(blocks, turn[:, 2]) - turn @ HEAD_MIDDLE))
+
+
+def settled(blocks: Volume, sighting: Sighting, further_looks: int = FURTHER_LOOKS) -> Sighting:
+    """Each look starts from the pose that the last one gave."""
+    for _ in range(further_looks):
         if not np.isfinite(sighting.move):
             break
         sighting = look(blocks, sighting.better, sighting.bias)

@@ -33,6 +33,8 @@ FITTED = (4, 43, 5, 44, 14, 15, 16, *tissues.NUCLEI, *tissues.VENTRAL, *tissues.
 TEXTURES_PER_HEAD = 3
 # In ml. Hand-labelled young adults are set into heads whose lateral ventricles hold less.
 YOUNG_VENTRICLES = 30
+# This share of the outer face of FreeSurfer's putamen is taken to lie no further out than the true one.
+UNSPILT_QUANTILE = 0.15
 # A stored grey value of this much is white matter.
 WHITE_LEVEL = 128
 
@@ -106,6 +108,24 @@ def real_head(path: Path) -> Head:
     return Head(path.name.removesuffix("_T1.mgz"), upright(labels, source.affine), image)
 
 
+def without_claustrum(head: Head) -> Head:
+    """FreeSurfer's putamen spills over the external capsule. Its outer face is cut back to a smooth one."""
+    labels = head.labels.voxels.copy()
+    for putamen, outward in ((12, -1), (51, 1)):
+        voxels = np.argwhere(labels == putamen)
+        rows, row_of = np.unique(voxels[:, 1:], axis=0, return_inverse=True)
+        outermost = ndimage.maximum(outward * voxels[:, 0], row_of, np.arange(len(rows)))
+        powers = np.polynomial.polynomial.polyvander2d(*((rows - rows.mean(0)) / 15).T, (2, 2))
+        roots = np.ones(len(rows))
+        # Quantile regression, by reweighted least squares.
+        for _ in range(30):
+            face = powers @ np.linalg.lstsq(powers * roots[:, None], outermost * roots)[0]
+            shares = np.where(outermost > face, UNSPILT_QUANTILE, 1 - UNSPILT_QUANTILE)
+            roots = np.sqrt(shares / np.maximum(np.abs(outermost - face), 0.2))
+        labels[tuple(voxels[outward * voxels[:, 0] > face[row_of] + 0.75].T)] = tissues.WHITE
+    return replace(head, labels=replace(head.labels, voxels=labels))
+
+
 def set_into(path: Path, host: Head) -> Head:
     """Hand-drawn deep structures, with the cortex, the plexus and the skull of a head that is warped to fit them."""
     source = read(path)
@@ -164,7 +184,7 @@ def main() -> None:
     for whole in map(real_head, sorted(training.glob("*_T1.mgz"))):
         save(whole, given.work / f"whole/{whole.name}.npz")
         real = with_plexus_placed(whole.cropped())
-        save(real, given.work / f"real/{real.name}.npz")
+        save(without_claustrum(real), given.work / f"real/{real.name}.npz")
         reals += [real, real.mirrored()]
     heads = []
     for whole in map(label_map, sorted(training.glob("head_*.nii.gz"))):
