@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from homolog.core.anatomy.corrections import corrections_of
 from homolog.core.anatomy.labelling import Labelling, Structure
 from homolog.core.anatomy.likelihoods import joined_maps
 from homolog.core.anatomy.reading import DoubtfulPlace, LabelQuality, Reading
@@ -22,7 +23,7 @@ from homolog.core.labelling.protocol import FLUID_FILLED, STRUCTURES
 DOUBT_LIMITS = (1.8, 2.4)
 DISAGREEMENT_LIMITS = (0.4, 0.7)
 # In mm, at the worst place. Sound protocols differ by less, but leave out more than they add.
-LEAK_LIMITS = (1.6, None)
+LEAK_LIMITS = (1.3, None)
 GAP_LIMITS = (3.5, None)
 # Of one less Dice's overlap. Sound protocols for the amygdala and the accumbens reach 0.5.
 MISMATCH_LIMITS = (0.55, 0.75)
@@ -30,6 +31,8 @@ MISMATCH_LIMITS = (0.55, 0.75)
 FOREIGN_LIMITS = (0.4, 3.0)
 # In mm: a leak's depth is averaged over this width, so that single voxels do not count.
 LEAK_WIDTH = 1.2
+# A leak begins where the structure is less likely than this.
+POSSIBLE = 0.25
 # On a scale from fluid at 0 to the structure's own grey at 1. For a cavity, 1 is the thalamus.
 DARKEST_TISSUE = 0.35
 BRIGHTEST_GREY = 1.5
@@ -52,9 +55,13 @@ def judge(labelling: Labelling, chosen: list[Structure], reading: Reading) -> La
     drawn = made_here or labelling.layers[chosen[0].layer].placed(*labelling.select(chosen))
     scene = _Scene.of(found, drawn, reading, is_cavity=all(name.kind in FLUID_FILLED for name in names))
     if made_here is None:
-        parts = _against_labeller(scene)
+        parts = [_overlap(scene), *_leak_and_gap(scene, GAP_LIMITS)]
     else:
         parts = [_own_doubt(scene, labelling, max(reading.disagreement[number] for number in numbers))]
+        is_edited = any(correction.label in numbers for correction in corrections_of(labelling))
+        if is_edited and scene.border_width <= DOUBT_LIMITS[0]:
+            # Where the labeller was sure, a deep edit may well be a slip of the brush.
+            parts += _leak_and_gap(scene, LEAK_LIMITS)
     # Several structures that were joined have no one grey.
     if len({name.kind for name in names}) == 1:
         parts.append(_against_image(scene))
@@ -137,20 +144,23 @@ def _own_doubt(scene: _Scene, labelling: Labelling, disagreement: float) -> Labe
     return LabelQuality(checks, scene.places(open_doubt > 0.5, "The labeller is unsure here"))
 
 
-def _against_labeller(scene: _Scene) -> list[LabelQuality]:
+def _overlap(scene: _Scene) -> LabelQuality:
     """Where the labeller is itself unsure of the structure, it may ask for a look and no more."""
     likely = scene.found > 0.5
     mismatch = 1 - 2 * int((likely & scene.inside).sum()) / max(int(likely.sum() + scene.inside.sum()), 1)
     limits = MISMATCH_LIMITS if scene.border_width <= DOUBT_LIMITS[0] else (MISMATCH_LIMITS[0], None)
     reason = f"The label overlaps the structure in the scan by only {1 - mismatch:.0%}."
+    return LabelQuality((Check("label_overlap", mismatch, limits, reason),))
+
+
+def _leak_and_gap(scene: _Scene, gap_limits: tuple[float, None]) -> list[LabelQuality]:
     # Fluid beyond a cavity is mostly a piece of it that the labeller did not reach.
-    solid = scene.inside & (scene.greys > 2 * DARKEST_TISSUE) if scene.is_cavity else scene.inside
-    leak = solid * scene.distances_to(likely)
+    solid = scene.inside & (scene.greys > BRIGHTEST_PLEXUS) if scene.is_cavity else scene.inside
+    leak = solid * scene.distances_to(scene.found > POSSIBLE)
     gap = (scene.found > 0.9) * scene.distances_to(scene.inside)
     return [
-        LabelQuality((Check("label_overlap", mismatch, limits, reason),)),
         _by_depth(scene, "label_leak", leak, LEAK_LIMITS, "The label goes beyond the structure in the scan"),
-        _by_depth(scene, "label_gap", gap, GAP_LIMITS, "The label leaves out part of the structure in the scan"),
+        _by_depth(scene, "label_gap", gap, gap_limits, "The label leaves out part of the structure in the scan"),
     ]
 
 

@@ -28,7 +28,7 @@ CLASS = {kind: SURROUNDINGS + place for place, kind in enumerate(STRUCTURES)}
 class Recipe:
     """Shares are of all lessons. Lengths are in mm, and grey values are over the white matter's."""
 
-    sources: tuple[tuple[str, float], ...] = (("real", 0.15), ("drawn", 0.3), ("manual", 0.55))
+    sources: tuple[tuple[str, float], ...] = (("real", 0.25), ("drawn", 0.3), ("manual", 0.45))
     # The deviations of the pose, which cover the finder's errors, and of a smooth warp on two scales.
     degrees: float = 4.5
     shift: float = 2.2

@@ -16,6 +16,7 @@ import nibabel as nib
 import numpy as np
 import tissues
 from fitting import fitted_places
+from harmonising import filled, harmonised, structure_volumes
 from scipy import ndimage
 
 from homolog.core.anatomy.plausibility import PLACES
@@ -33,8 +34,6 @@ FITTED = (4, 43, 5, 44, 14, 15, 16, *tissues.NUCLEI, *tissues.VENTRAL, *tissues.
 TEXTURES_PER_HEAD = 3
 # In ml. Hand-labelled young adults are set into heads whose lateral ventricles hold less.
 YOUNG_VENTRICLES = 30
-# This share of the outer face of FreeSurfer's putamen is taken to lie no further out than the true one.
-UNSPILT_QUANTILE = 0.15
 # A stored grey value of this much is white matter.
 WHITE_LEVEL = 128
 
@@ -78,12 +77,6 @@ def upright(labels: np.ndarray, affine: np.ndarray) -> Volume:
     return Volume(labels, nib.affines.from_matvec(pose.scale * pose.rotation, pose.shift) @ affine)
 
 
-def filled(labels: np.ndarray, gaps: np.ndarray, donors: np.ndarray) -> np.ndarray:
-    """The `gaps` with the label of the closest of the `donors`."""
-    closest = ndimage.distance_transform_edt(~donors, return_distances=False, return_indices=True)
-    return np.where(gaps, labels[tuple(closest)], labels)
-
-
 def with_plexus_placed(head: Head) -> Head:
     labels = head.labels.voxels
     plexus = np.isin(labels, list(tissues.PLEXUS.values()))
@@ -106,24 +99,6 @@ def real_head(path: Path) -> Head:
     within = ndimage.distance_transform_edt(ndimage.distance_transform_edt(labels == 0) <= 14) > 12.5
     labels = np.where(labels > 0, labels, np.where(within, tissues.FLUID, tissues.FIRST_OUTSIDE)).astype(np.int16)
     return Head(path.name.removesuffix("_T1.mgz"), upright(labels, source.affine), image)
-
-
-def without_claustrum(head: Head) -> Head:
-    """FreeSurfer's putamen spills over the external capsule. Its outer face is cut back to a smooth one."""
-    labels = head.labels.voxels.copy()
-    for putamen, outward in ((12, -1), (51, 1)):
-        voxels = np.argwhere(labels == putamen)
-        rows, row_of = np.unique(voxels[:, 1:], axis=0, return_inverse=True)
-        outermost = ndimage.maximum(outward * voxels[:, 0], row_of, np.arange(len(rows)))
-        powers = np.polynomial.polynomial.polyvander2d(*((rows - rows.mean(0)) / 15).T, (2, 2))
-        roots = np.ones(len(rows))
-        # Quantile regression, by reweighted least squares.
-        for _ in range(30):
-            face = powers @ np.linalg.lstsq(powers * roots[:, None], outermost * roots)[0]
-            shares = np.where(outermost > face, UNSPILT_QUANTILE, 1 - UNSPILT_QUANTILE)
-            roots = np.sqrt(shares / np.maximum(np.abs(outermost - face), 0.2))
-        labels[tuple(voxels[outward * voxels[:, 0] > face[row_of] + 0.75].T)] = tissues.WHITE
-    return replace(head, labels=replace(head.labels, voxels=labels))
 
 
 def set_into(path: Path, host: Head) -> Head:
@@ -184,7 +159,6 @@ def main() -> None:
     for whole in map(real_head, sorted(training.glob("*_T1.mgz"))):
         save(whole, given.work / f"whole/{whole.name}.npz")
         real = with_plexus_placed(whole.cropped())
-        save(without_claustrum(real), given.work / f"real/{real.name}.npz")
         reals += [real, real.mirrored()]
     heads = []
     for whole in map(label_map, sorted(training.glob("head_*.nii.gz"))):
@@ -194,15 +168,20 @@ def main() -> None:
             hosts += [heads[-1], heads[-1].mirrored()]
     manual = sorted((given.data / "brain/hoa-manual-labels/labels").glob("*.nii.gz"))
     manual = [path for path in manual if not path.name.startswith(MISNUMBERED)]
-    # In turns, so that training can begin before all are made.
+    manual_volumes = []
     for turn in range(max(len(manual), TEXTURES_PER_HEAD * len(heads))):
         if turn < TEXTURES_PER_HEAD * len(heads):
             head = with_image(heads[turn % len(heads)], reals[rng.integers(len(reals))], rng, same_protocol=True)
             save(head, given.work / f"drawn/{head.name}-{turn}.npz")
         if turn < len(manual):
             head = set_into(manual[turn], hosts[turn % len(hosts)])
+            manual_volumes.append(structure_volumes(head.labels))
             head = with_image(head, reals[rng.integers(len(reals))], rng, same_protocol=False)
             save(head, given.work / f"manual/{head.name}.npz")
+    unmirrored = reals[::2]
+    redrawn = harmonised([(real.labels, real.image) for real in unmirrored], np.mean(manual_volumes, axis=0))
+    for real, labels in zip(unmirrored, redrawn, strict=True):
+        save(replace(real, labels=labels), given.work / f"real/{real.name}.npz")
 
 
 if __name__ == "__main__":

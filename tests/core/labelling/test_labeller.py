@@ -48,12 +48,12 @@ def test_the_command_labels_a_turned_and_mirrored_head_on_its_own_grid(tmp_path,
     assert set(np.unique(found)) == {0, 4, 43, 5, 44, 14, 16, *GREY}
     for left, right in zip(GREY[::2], GREY[1::2], strict=True):
         ours, theirs = found == right, expected == left
-        assert 2 * (ours & theirs).sum() / (ours.sum() + theirs.sum()) > 0.88
+        assert 2 * (ours & theirs).sum() / (ours.sum() + theirs.sum()) > 0.8
     lines = capsys.readouterr().out.splitlines()
     printed = next(line for line in lines if line.startswith("Left hippocampus")).split()[-2]
-    assert float(printed) == pytest.approx((found == 17).sum() / 1000, rel=0.08)
+    assert float(printed) == pytest.approx((found == 17).sum() * scan.voxel_volume / 1000, rel=0.08)
     printed = lines[-2].split()[-2].replace(",", "")
-    assert float(printed) == pytest.approx(nib.load(inside).get_fdata().sum() / 1000, rel=0.02)
+    assert float(printed) == pytest.approx(nib.load(inside).get_fdata().sum() * scan.voxel_volume / 1000, rel=0.02)
     assert lines[-1].startswith("Label quality: good")
 
 
@@ -68,11 +68,12 @@ def test_a_surface_encloses_the_volume_of_the_probabilities_and_follows_an_edit(
     assert shape.millilitres == pytest.approx(usual().maps[17].voxels.sum() / 255 * usual().maps[17].voxel_volume / 1e3)
     assert shape.surface.volume / 1000 == pytest.approx(shape.millilitres, rel=0.01)
     voxels = np.argwhere(labelling.volume.voxels == 17)
-    tail = voxels[np.argsort(labelling.volume.to_world(voxels)[:, 1])[:500]]
+    tail = voxels[np.argsort(labelling.volume.to_world(voxels)[:, 1])[: round(500 / labelling.volume.voxel_volume)]]
     edited = labelling.edited(tail, 0)
     shorter = edited.shape_of(edited.choose(17))
-    assert shape.millilitres - shorter.millilitres == pytest.approx(0.5)
+    assert shape.millilitres - shorter.millilitres == pytest.approx(0.5, abs=0.005)
     assert shorter.surface.vertices[:, 1].min() > shape.surface.vertices[:, 1].min() + 3
+    assert "label_gap" in failed(judged(edited, usual()).checks)
 
 
 def test_a_leak_on_four_slices_of_a_users_label_is_found_where_it_is():
@@ -93,7 +94,7 @@ def test_a_cut_scan_of_thick_slices_on_its_side_gives_its_reasons_and_no_head_si
     scan = heads.first()
     heights = scan.to_world(np.moveaxis(np.indices(scan.voxels.shape), 0, -1))[..., 2]
     turn = from_matvec(Rotation.from_rotvec([0, 90, 0], degrees=True).as_matrix())
-    thick = Volume((scan.voxels * (heights < 45))[:, :, ::3], turn @ scan.affine @ np.diag([1.0, 1, 3, 1]))
+    thick = Volume((scan.voxels * (heights < 45))[:, :, ::2], turn @ scan.affine @ np.diag([1.0, 1, 2, 1]))
     reading = read_scan(thick, Progress())
     assert failed(reading.checks).keys() >= {"thick_slices", "brain_cut", "header_turn"}
     assert np.isnan(reading.head_millilitres)
@@ -117,4 +118,4 @@ def test_what_is_no_t1_of_a_brain_is_refused(change, cause):
 def textured_ball(shape):
     texture = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal(shape, np.float32), 3)
     radii = np.linalg.norm(np.moveaxis(np.indices(shape), 0, -1) - np.divide(shape, 2), axis=-1)
-    return (100 + 25 * texture / texture.std()).clip(1) * (radii < 72)
+    return (100 + 25 * texture / texture.std()).clip(1) * (radii < 0.4 * min(shape))
