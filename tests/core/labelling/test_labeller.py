@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 from homolog.app.cli import main
 from homolog.core import InputError
 from homolog.core.anatomy.labelling import Labelling
+from homolog.core.anatomy.likelihoods import expected_millilitres
 from homolog.core.base.progress import Progress
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.label_tables import label_names
@@ -82,8 +83,8 @@ def test_a_leak_on_four_slices_of_a_users_label_is_found_where_it_is():
     sound = Labelling((labels,), label_names("freesurfer"))
     assert not failed(judged(sound, usual()).checks)
     points = labels.to_world(np.argwhere(labels.voxels == 17))
-    slab = points[np.abs(points[:, 1] - np.median(points[:, 1]) - 0.5) < 2]
-    leak = np.vstack([slab - [0, 0, depth] for depth in range(6)])
+    slab = points[np.abs(points[:, 1] - np.median(points[:, 1]) - 0.5) < 2 * heads.GRID.spacing]
+    leak = np.vstack([slab - [0, 0, depth] for depth in range(7)])
     quality = judged(sound.edited(np.rint(labels.to_indices(leak)).astype(int), 17), usual())
     assert failed(quality.checks)["label_leak"] == "check"
     assert np.linalg.norm(quality.places[0].position - slab.mean(0)) < 10
@@ -99,7 +100,7 @@ def test_a_cut_scan_of_thick_slices_on_its_side_gives_its_reasons_and_no_head_si
     reading = read_scan(thick, Progress())
     assert failed(reading.checks).keys() >= {"thick_slices", "brain_cut", "header_turn"}
     assert np.isnan(reading.head_millilitres)
-    assert reading.maps[10].voxels.sum() == pytest.approx(usual().maps[10].voxels.sum(), rel=0.15)
+    assert expected_millilitres(reading.maps[10]) == pytest.approx(expected_millilitres(usual().maps[10]), rel=0.15)
 
 
 @pytest.mark.parametrize(
