@@ -1,0 +1,83 @@
+"""What two scans are compared by: their local contrast, which a bias field and most changes of sequence leave alone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from nibabel.affines import voxel_sizes
+from scipy import ndimage
+
+from homolog.core.geometry.volume import Volume
+
+# A voxel and the spline that samples it blur by this many voxels.
+VOXEL_BLUR = 0.65
+# In mm: the width over which brightness and contrast are taken.
+NEIGHBOURHOOD = 3.5
+# Of the median local deviation. Flatter places are not stretched to full contrast, as they would show only noise.
+FLATTEST = 0.5
+# In deviations of the usual difference. Beyond this a difference is more likely a vessel, a lesion or an artefact.
+OUTLYING = 2.5
+
+
+def equally_sharp(scan: Volume, others: list[Volume], least_blur: float) -> Volume:
+    """Blurred along each of its axes to the coarsest of all, and NaN where it was stripped or is blank."""
+    sizes = voxel_sizes(scan.affine)
+    axes = scan.affine[:3, :3] / sizes
+    blurs = [VOXEL_BLUR * np.linalg.norm(axes.T @ one.affine[:3, :3], axis=1) for one in (scan, *others)]
+    wanted = np.maximum(np.max(blurs, axis=0), least_blur)
+    widths = np.sqrt(np.maximum(wanted**2 - (VOXEL_BLUR * sizes) ** 2, 0)) / sizes
+    voxels = np.ascontiguousarray(scan.voxels, np.float32)
+    shown = ndimage.maximum_filter(voxels, 2) > voxels.min()
+    shown = ndimage.minimum_filter(shown, 2, origin=-1)
+    weights = ndimage.gaussian_filter(shown.astype(np.float32), widths)
+    blurred = ndimage.gaussian_filter(voxels * shown, widths) / np.maximum(weights, 1e-3)
+    return replace(scan, voxels=np.where(shown, blurred, np.float32(np.nan)))
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Of two images on one grid: the second less the first, the `slopes` (3, i, j, k) of their mean per voxel, and
+    the `weights` that the voxels deserve. The first is sharper by `blur`, a variance in voxels, which is allowed for.
+    """
+
+    differences: np.ndarray
+    slopes: np.ndarray
+    weights: np.ndarray
+    mean: np.ndarray
+    blur: float
+
+    @classmethod
+    def of(cls, first: np.ndarray, second: np.ndarray, spacing: float) -> Comparison:
+        """They are NaN where they show nothing."""
+        shown = np.isfinite(first + second)
+        width = max(NEIGHBOURHOOD / spacing, 2)
+        shares = np.maximum(smoothed(shown, width), 1e-3)
+        first, second = (_local_contrast(image, shown, shares, width) for image in (first, second))
+        mean = (first + second) / 2
+        inner = ndimage.minimum_filter(shown, 3, mode="constant")
+        differences = (second - first) * inner
+        curvature = ndimage.laplace(mean) * inner
+        blur = 2 * float(np.vdot(differences, curvature) / max(np.vdot(curvature, curvature), 1e-9))
+        differences -= np.float32(blur / 2) * curvature
+        squares = smoothed(differences**2, 1)
+        usual = np.median(squares[inner][::7]) if inner.any() else 1
+        weights = inner / (1 + squares / np.float32(OUTLYING**2 * usual + 1e-4))
+        return cls(differences, np.array(np.gradient(mean)), weights, mean, blur)
+
+
+def smoothed(image: np.ndarray, width: float) -> np.ndarray:
+    """By a Gaussian. As three products of matrices that is several times quicker than SciPy's filter."""
+    x, y, z = (
+        ndimage.gaussian_filter1d(np.eye(count, dtype=np.float32), width, axis=0, mode="constant") for count in image.shape
+    )
+    along_two = y @ (image.astype(np.float32, copy=False) @ z.T)
+    return (x @ along_two.reshape(len(x), -1)).reshape(image.shape)
+
+
+def _local_contrast(image: np.ndarray, shown: np.ndarray, shares: np.ndarray, width: float) -> np.ndarray:
+    values = np.where(shown, image, np.float32(0))
+    detail = (values - smoothed(values, width) / shares) * shown
+    variances = smoothed(detail**2, width) / shares
+    floor = FLATTEST**2 * np.median(variances[shown][::7]) if shown.any() else 1
+    return detail / np.sqrt(variances + np.float32(floor + 1e-30))
