@@ -149,6 +149,10 @@ class Labelling(Result):
         )
         return with_edits(joined_maps(maps), before, drawn)
 
+    def shares_of(self, chosen: list[Structure]) -> Volume:
+        """Their share, from 0 to 1, of each voxel of a box round them."""
+        return self.likelihood_of(chosen) or self.layers[chosen[0].layer].placed(*self.select(chosen))
+
     def edited(self, voxels: np.ndarray, label: int) -> Labelling:
         """With these voxels (n, 3) of the first layer given one label, or erased by 0."""
         edit = Edit(voxels, label, labels_at(self.volume, voxels))

@@ -18,12 +18,13 @@ GOOD_LABELS = "The labels follow the scan."
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reading(Result):
-    """All that is kept of a scan. Nothing in it lies outside the skull, so it shows no face.
+    """All that is kept of a scan. Nothing in it lies below the brow and outside the skull, so it shows no face.
 
     `maps` has the probability of each of FreeSurfer's labels, up to CERTAIN, in a box of its own with voxels of about
     a millimetre. `disagreement` is each label's mean distance in mm between the borders that two poses gave.
     `intracranial` is such a map of the space within the skull, with coarser voxels. `crop` is the scan's own voxels
     round the deep structures. `to_upright` (4, 4) leads from the scan's world to that of an upright head of usual size.
+    `cranium` is the scan at about 2 mm, within the skull and round its vault, and 0 elsewhere.
     `checks` are of the scan as a whole, and `network` is the version of the weights.
     """
 
@@ -32,6 +33,7 @@ class Reading(Result):
     intracranial: Volume
     head_millilitres: float
     crop: Volume
+    cranium: Volume
     to_upright: np.ndarray
     checks: tuple[Check, ...]
     network: str

@@ -62,7 +62,7 @@ def _as_arrays(reading: Reading) -> Arrays:
     }
     arrays = {"figures": np.array(json.dumps(figures, default=float)), "to_upright": reading.to_upright}
     volumes = {f"map_{label}": volume for label, volume in reading.maps.items()}
-    for name, volume in (volumes | {"intracranial": reading.intracranial, "crop": reading.crop}).items():
+    for name, volume in (volumes | {"intracranial": reading.intracranial, "crop": reading.crop, "cranium": reading.cranium}).items():
         arrays[name] = volume.voxels
         arrays[f"{name}_affine"] = volume.affine
     return arrays
@@ -79,6 +79,7 @@ def _from_arrays(arrays: Arrays, scan: Volume) -> Reading:
         intracranial=volume("intracranial"),
         head_millilitres=figures["head_millilitres"],
         crop=volume("crop"),
+        cranium=volume("cranium"),
         to_upright=arrays["to_upright"],
         checks=tuple(Check(code, value, tuple(limits), reason) for code, value, limits, reason in figures["checks"]),
         network=figures["network"],

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
 from homolog.core.anatomy.cropping import DEEP_MARGIN
 from homolog.core.anatomy.labelling import Labelling
@@ -16,6 +17,7 @@ from homolog.core.io.label_tables import label_names
 from homolog.core.labelling import scan_checks
 from homolog.core.labelling.finding import BLOCK, Sighting, found_brain
 from homolog.core.labelling.outlining import outlined
+from homolog.core.labelling.protocol import HEAD
 from homolog.core.labelling.runtime import network_version
 
 __all__ = ["intracranial_mask", "labelling_of", "network_version", "read_scan"]
@@ -23,6 +25,11 @@ __all__ = ["intracranial_mask", "labelling_of", "network_version", "read_scan"]
 FINEST = 0.85
 # The crop keeps the voxels that are at least this likely to lie within the skull.
 KEPT_INTRACRANIAL = 0.1
+# In mm: the voxels of the cranium, and how much of its vault is kept round the brain.
+CRANIUM_SPACING = 2.0
+BONE = 16.0
+# The vault lies above this plane of the upright head, which clears the brow and the ears: z = a + b y.
+VAULT = (-4.0, 0.3)
 
 
 def read_scan(scan: Volume, progress: Progress) -> Reading:
@@ -44,6 +51,7 @@ def read_scan(scan: Volume, progress: Progress) -> Reading:
         intracranial=intracranial,
         head_millilitres=scan_checks.head_millilitres(sighting),
         crop=_crop(scan, outlines.maps, sighting),
+        cranium=_cranium(greys, sighting),
         to_upright=np.linalg.inv(sighting.better),
         checks=tuple(scan_checks.checks_of(scan, sighting, outlines.maps)),
         network=network_version(),
@@ -96,3 +104,17 @@ def _crop(scan: Volume, maps: dict[int, Volume], sighting: Sighting) -> Volume:
     part = scan.placed(scan.voxels[box], corner)
     inside = resampled(sighting.intracranial, part.affine, part.voxels.shape) > KEPT_INTRACRANIAL
     return replace(part, voxels=np.where(inside, part.voxels, part.voxels.min()))
+
+
+def _cranium(greys: Volume, sighting: Sighting) -> Volume:
+    inside = sighting.intracranial.voxels > 0.5
+    _, y, z = np.moveaxis(HEAD.points(), -1, 0)
+    in_vault = (ndimage.distance_transform_edt(~inside, HEAD.spacing) <= BONE) & (z > VAULT[0] + VAULT[1] * y)
+    kept = replace(sighting.intracranial, voxels=(inside | in_vault).astype(np.float32))
+    coarse = coarsened(greys, CRANIUM_SPACING)
+    box, corner = box_round(coarse, kept.to_world(np.argwhere(kept.voxels)), HEAD.spacing)
+    part = coarse.placed(coarse.voxels[box], corner)
+    voxels = part.voxels * (resampled(kept, part.affine, part.voxels.shape) > 0.5)
+    # Only what was blank is to be 0.
+    levels = np.ceil(voxels * (255 / max(np.quantile(voxels, 0.999), 1e-30)))
+    return replace(part, voxels=np.minimum(levels, 255).astype(np.uint8), world=greys.world)

@@ -51,10 +51,9 @@ def judge(labelling: Labelling, chosen: list[Structure], reading: Reading) -> La
     if len(numbers) < len(names):
         return LabelQuality()
     found = joined_maps([reading.maps[number] for number in numbers])
-    made_here = labelling.likelihood_of(chosen)
-    drawn = made_here or labelling.layers[chosen[0].layer].placed(*labelling.select(chosen))
+    drawn = labelling.shares_of(chosen)
     scene = _Scene.of(found, drawn, reading, is_cavity=all(name.kind in FLUID_FILLED for name in names))
-    if made_here is None:
+    if not labelling.maps:
         parts = [_overlap(scene), *_leak_and_gap(scene, GAP_LIMITS)]
     else:
         parts = [_own_doubt(scene, labelling, max(reading.disagreement[number] for number in numbers))]

@@ -20,6 +20,7 @@ from homolog.core.analysis.matching.assessment import Assessment
 from homolog.core.analysis.matching.labels import RegionLabels, RegionStyle
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.settings import Settings
+from homolog.core.analysis.measuring.following import ScanEvidence
 from homolog.core.analysis.measuring.result import Asymmetry, NormativeScore, StructureResult, SurfaceMap
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.anatomy.heads import Head
@@ -209,7 +210,7 @@ VOLUME_CHANGE = Group(
     percent_per_year=INTERVAL.of("per_year"),
     excursion=Group(Excursion, visit=VALUE, percent=INTERVAL),
     least_loss_percent=VALUE.of("least_loss"),
-    **values("scan_factor p evidence"),
+    **values("scan_factor p evidence between_scans"),
 )
 REGION_CHANGE = Group(
     RegionChange, area_mm2=VALUE.of("area"), area_change_mm2=ESTIMATE.of("area_change"), swept_mm3=ESTIMATE.of("swept")
@@ -300,6 +301,7 @@ READING = Group(
     intracranial=VOLUME,
     head_ml=VALUE.of("head_millilitres"),
     crop=VOLUME,
+    cranium=VOLUME,
     to_upright=Array("mm", "world to upright head"),
     checks=Json(CHECKS),
     network=VALUE,
@@ -358,6 +360,7 @@ PATIENT = Group(
     scan_checks=Json(CHECKS),
     labelled_by=VALUES,
     networks=VALUES,
+    scan_evidence=Json(Group(ScanEvidence, **values("drift by_skull corrected widening drift_noise"))),
     intracranial_ml=VALUE.of("intracranial"),
     **dict.fromkeys(("dates", "years"), VALUES),
     checks=Json(CHECKS),

@@ -70,6 +70,7 @@ def _summary(patient: Patient) -> dict[str, object]:
         "visits": patient.visits,
         "years": patient.years,
         "noise": patient.noise,
+        "scan_evidence": patient.scan_evidence and asdict(patient.scan_evidence),
         "norms": patient.norms or None,
         "methods": patient_wording.methods(patient),
         "computed_by": patient.computed_by,

@@ -10,7 +10,8 @@ from homolog.core.analysis.change.volumes import LEVEL, Interval
 from homolog.core.analysis.measuring.result import StructureResult, is_finding
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.base.verdict import LEVELS, Verdict
-from homolog.core.report.patient_wording import centile_text, limits_text
+from homolog.core.report.patient_wording import centile_text, change_digits, limits_text
+from homolog.core.report.scan_change_wording import noise_line
 from homolog.core.report.wording import Cell, Grid, Worded
 
 NOTHING = Worded(np.nan, "–")
@@ -25,6 +26,7 @@ def _cell(value: float | None, text: Callable[[float], str], starred: object = F
 def _change_cells(structure: StructureResult, *, brief: bool) -> dict[str, Worded]:
     change = structure.change
     earned = change.evidence if change and change.significant else None
+    digits = change_digits(change)
 
     def interval(figure: Interval | None, digits: int, *, starred: bool, with_limits: bool = not brief) -> Worded:
         if figure is None:
@@ -44,12 +46,12 @@ def _change_cells(structure: StructureResult, *, brief: bool) -> dict[str, Worde
     rate = change.per_year if change and (not brief or earned == "trend") else None
     return {
         "change (ml)": _cell(change.millilitres.value if change and not brief else None, "{:+z.2f}".format),
-        "change (%)": interval(change.percent if change else None, 0, starred=earned == "ends"),
+        "change (%)": interval(change.percent if change else None, digits, starred=earned == "ends"),
         "a year (%)": interval(rate, 1, starred=earned == "trend"),
         "between (%)": interval(
-            excursion if shows_excursion else None, 0, starred=earned == "excursion", with_limits=False
+            excursion if shows_excursion else None, digits, starred=earned == "excursion", with_limits=False
         ),
-        "both (%)": interval(both if shows_both else None, 0, starred=structure.changed_with_twin, with_limits=False),
+        "both (%)": interval(both if shows_both else None, digits, starred=structure.changed_with_twin, with_limits=False),
         "a region (mm)": _cell(moved, "{:+z.1f}".format, starred=True),
     }
 
@@ -120,7 +122,7 @@ def key_line(patient: Patient, *, brackets: bool = True) -> str:
         parts.append("? marks a possible change, which is beyond its own 95% limits.")
         if brackets:
             parts.append("These are in brackets.")
-        parts.append(f"The noise is {patient.noise}.")
+        parts.append(noise_line(patient))
     if patient.norms:
         parts.append(f"The norms are {patient.norms}. A centile has a ? under 2.5 and over 97.5.")
     return " ".join(parts)

@@ -14,7 +14,7 @@ from homolog.core.analysis.patient.result import Patient
 from homolog.core.anatomy.dates import interval_words
 from homolog.core.base.errors import listed
 from homolog.core.geometry.repair import counted
-from homolog.core.report import patient_labels
+from homolog.core.report import patient_labels, scan_change_wording
 from homolog.core.report.correction_wording import correction_lines
 from homolog.core.report.wording import size_words
 
@@ -37,6 +37,11 @@ def _span(patient: Patient) -> str:
 
 def limits_text(interval: Interval, digits: int) -> str:
     return f" ({interval.low:+z.{digits}f} to {interval.high:+z.{digits}f})" if np.isfinite(interval.low) else ""
+
+
+def change_digits(change: VolumeChange | None) -> int:
+    """Of its percentages. Only scans tell tenths."""
+    return 1 if change is not None and change.between_scans else 0
 
 
 def _with_limits(interval: Interval, digits: int) -> str:
@@ -96,7 +101,7 @@ def _change_clause(patient: Patient, structure: StructureResult) -> str:
     region = int(surface_map.region_p.argmin())
     mean = surface_map.means[region]
     moved = f"{abs(mean):.1f} mm {'outward' if mean > 0 else 'inward'} at: {structure.region_names[region]}"
-    return f"has moved {moved}. Its volume's change of {_with_limits(change.percent, 0)} % is no finding."
+    return f"has moved {moved}. Its volume's change of {_with_limits(change.percent, change_digits(change))} % is no finding."
 
 
 def _normative_clauses(structure: StructureResult) -> Iterator[str]:
@@ -297,6 +302,7 @@ def finding_lines(patient: Patient, most: int | None = None) -> list[str]:
         )
     if far := _far_centiles(patient):
         lines.append(f"Possibly outside the norms: {', '.join(far)}. One healthy volume in twenty lies this far out.")
+    lines += scan_change_wording.caveats(patient)
     lines += correction_lines(patient.subject)
     # A gap in what was measured comes before any reassurance.
     causes: dict[str, list[str]] = {}
@@ -344,9 +350,9 @@ def structure_line(structure: StructureResult) -> str:
     parts = [f"{structure.volumes[-1]:.2f} ml."] if np.isfinite(structure.volumes[-1]) else []
     if (change := structure.change) is not None:
         rate = f", {_with_limits(change.per_year, 1)} % a year" if change.per_year else ""
-        parts.append(f"Change {_with_limits(change.millilitres, 2)} ml, {_with_limits(change.percent, 0)} %{rate}.")
+        parts.append(f"Change {_with_limits(change.millilitres, 2)} ml, {_with_limits(change.percent, change_digits(change))} %{rate}.")
         if change.least_loss is not None and not structure.changed:
-            parts.append(f"A finding takes a loss of {change.least_loss:.0f}%.")
+            parts.append(f"A finding takes a loss of {change.least_loss:.{change_digits(change)}f}%.")
     if structure.asymmetry is not None and structure.asymmetry.index:
         smaller = "left" if structure.asymmetry.index < 0 else "right"
         parts.append(f"Asymmetry index {structure.asymmetry.index:+z.0f}: the {smaller} is smaller.")
@@ -378,7 +384,9 @@ def visits_line(patient: Patient) -> str:
 
 def methods(patient: Patient) -> str:
     text = f"The analysis used Homolog {patient.computed_by}. {patient_labels.methods(patient)}"
-    if patient.visits > 1:
+    if patient.scan_evidence is not None:
+        text += scan_change_wording.methods(patient)
+    elif patient.visits > 1:
         text += (
             "The heads were aligned rigidly on their labels, and each structure's last surface was matched to its "
             "first by a Gaussian-process warp. The log volume, that of both sides' sum, and each region's mean "

@@ -67,8 +67,12 @@ def cell_text(cell: Cell) -> str:
     return f"{cell:.0f}" if abs(cell) >= 10 or isinstance(cell, int) else f"{cell:.2f}"
 
 
+def percent_digits(percent: float) -> int:
+    return 1 if abs(percent) < 10 else 0
+
+
 def size_words(percent: float) -> str:
-    return f"{abs(percent):.0f}% {'larger' if percent > 0 else 'smaller'}"
+    return f"{abs(percent):.{percent_digits(percent)}f}% {'larger' if percent > 0 else 'smaller'}"
 
 
 def quality_line(verdict: Verdict) -> str:

@@ -155,7 +155,10 @@ class PatientInputs:
             set_noise((yield from self._shell.tasks.long("patient", "Noise", partial(brain_repeatability, visits))))
 
         answers = default, opening, _ = "Default", "Open a file…", "Estimate from rescans…"
-        text = f"Change is judged against how much rescans differ. The noise is {self._view.work.noise.whose([])}."
+        text = (
+            "Where a visit has no scan, change is judged against how much the labels of rescans differ. "
+            f"The noise is {self._view.work.noise.whose([])}."
+        )
         answer = ask(self._shell.parent, text, *answers)
         if answer == default:
             set_noise(Repeatability())

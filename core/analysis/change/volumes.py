@@ -48,7 +48,7 @@ class VolumeChange:
 
     One scan's volume stays within the factor `scan_factor` in 95% of labellings. `p` is that of the strongest
     `evidence`: the two ends, the trend over all visits, or the `excursion`. A loss of `least_loss` % between the
-    ends would just have been significant.
+    ends would just have been significant. It was measured `between_scans`, or else between their labels.
     """
 
     millilitres: Interval
@@ -59,6 +59,7 @@ class VolumeChange:
     evidence: Literal["ends", "trend", "excursion"] = "ends"
     excursion: Excursion | None = None
     least_loss: float | None = None
+    between_scans: bool = False
 
     @property
     def significant(self) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from homolog.core.analysis.change.between_scans import Registered, Trajectory
 from homolog.core.analysis.measuring.reuse import Reuse
 from homolog.core.analysis.quality.shapes import shape_checks
 from homolog.core.analysis.quality.visits import head_checks, may_grow, method_check, repeat_check
@@ -74,10 +75,11 @@ class Delineation:
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """One structure over the visits."""
+    """One structure over the visits. If its scans give a `trajectory`, its labels give only its mean size."""
 
     name: StructureName
     visits: tuple[Delineation, ...]
+    trajectory: Trajectory | None = None
 
     @property
     def label(self) -> int | None:
@@ -97,11 +99,16 @@ class Series:
     @property
     def volumes(self) -> np.ndarray:
         """Those to be tested, and NaN for the others."""
-        return np.array([shape.millilitres if (shape := visit.tested_shape) else np.nan for visit in self.visits])
+        labelled = np.array([shape.millilitres if (shape := visit.tested_shape) else np.nan for visit in self.visits])
+        if self.trajectory is None:
+            return labelled
+        return np.exp(np.log(labelled).mean() + self.trajectory.log_volumes)
 
     @property
     def shown_volumes(self) -> tuple[float, ...]:
         """With the untested ones, which the user may yet correct. NaN where it would not be sound."""
+        if self.trajectory is not None:
+            return tuple(self.volumes.tolist())
         shapes = (visit.sound_shape for visit in self.visits)
         return tuple(float(shape.millilitres or np.nan) if shape else np.nan for shape in shapes)
 
@@ -117,7 +124,7 @@ class Brain:
     """`heads` lays the last visit on the first, `reflection` on its own mirror image, and `upright` as norms lie.
 
     If any of the `checks` fails, change cannot be held against rescans. `expected` are the structures that the last
-    labelling should have.
+    labelling should have. `scans` are the first visit's and the last's, if they were registered.
     """
 
     series: dict[StructureName, Series]
@@ -127,6 +134,7 @@ class Brain:
     upright: Similarity | None
     checks: tuple[Check, ...]
     expected: frozenset[StructureName]
+    scans: Registered | None = None
 
     def is_missing(self, name: StructureName) -> bool:
         """Whether the last visit lacks a structure that has been there, or whose twin is."""

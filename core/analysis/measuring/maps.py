@@ -19,10 +19,11 @@ from homolog.core.anatomy.shape import Shape
 from homolog.core.base.caching import cached_property
 from homolog.core.base.progress import Progress
 from homolog.core.base.verdict import Check
-from homolog.core.geometry.surface import Surface
+from homolog.core.geometry.surface import Surface, dots, unit
 from homolog.core.geometry.transform import MIRROR, Similarity
 from homolog.core.registration.correspondence import Correspondence
 from homolog.core.registration.gp_warp import BRIEF
+from homolog.core.registration.images.pair import ScanPair
 from homolog.core.registration.pair import Pair
 from homolog.core.registration.prepared import Prepared
 
@@ -110,6 +111,14 @@ def change_map(
     """There is none of an unreliable match."""
     matched, moved = match_visits(first, last, heads, progress)
     return matched.surface_map(last, 1, moved, first) if matched.usable else None, matched.checks
+
+
+def flow_map(last: Parcellated, scans: ScanPair) -> SurfaceMap:
+    """The last visit's surface, carried back to the first scan."""
+    surface = last.shape.surface
+    earlier = Surface(scans.earlier_places(surface.vertices), surface.faces)
+    normals = unit(surface.smooth(surface.vertex_normals + earlier.vertex_normals, 2))
+    return last.surface_map(dots(surface.vertices - earlier.vertices, normals), earlier)
 
 
 def tested(surface_map: SurfaceMap, parcellated: Parcellated, noise: Repeatability, tests: float) -> SurfaceMap:

@@ -13,9 +13,10 @@ from homolog.core.analysis.change.volumes import VolumeChange, noise_of_both_sid
 from homolog.core.analysis.measuring import maps
 from homolog.core.analysis.measuring.asymmetry import asymmetry
 from homolog.core.analysis.measuring.brain import Asked, Brain, Series, read_brain
+from homolog.core.analysis.measuring.following import followed
 from homolog.core.analysis.measuring.maps import Parcellated
 from homolog.core.analysis.measuring.remnants import remnant_of
-from homolog.core.analysis.measuring.result import StructureResult
+from homolog.core.analysis.measuring.result import StructureResult, SurfaceMap
 from homolog.core.analysis.measuring.reuse import Reuse
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.structure_names import EVERY_DEEP, SIDES, StructureName
@@ -45,7 +46,8 @@ def measure(
         cause = "it was estimated for one structure, and each has its own"
         raise InputError("repeatability", cause, "Estimate it from whole label volumes, without `label`")
     reuse = reuse or Reuse()
-    return Measurement(read_brain(subject, structures, reuse, progress), noise, reuse)
+    brain = read_brain(subject, structures, reuse, progress.between(0, 0.5))
+    return Measurement(followed(brain, subject.visits, reuse, progress.between(0.5, 1)), noise, reuse)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +73,8 @@ class Measurement:
         )
         if series.ends is not None:
             tests = self._followed / LEVEL_SHARES["volume"]
-            change = volume_change(volumes, self.brain.years, self._rescan_noise(series), tests)
+            change = volume_change(volumes, self.brain.years, self._volume_noise(series), tests)
+            change = replace(change, between_scans=series.trajectory is not None)
             result = replace(result, change=change, both_sides=self._both_sides(name.kind))
             if change.significant and change.evidence == "excursion":
                 reason = "Its volume leaves its course and comes back: check the labels of that visit."
@@ -89,10 +92,13 @@ class Measurement:
     def _rescan_noise(self, series: Series) -> Repeatability | None:
         return self.noise.of_structure(series.name.text, series.volumes[0]) if self.brain.like_rescans else None
 
+    def _volume_noise(self, series: Series) -> Repeatability | None:
+        return series.trajectory.noise if series.trajectory else self._rescan_noise(series)
+
     def _both_sides(self, kind: str) -> VolumeChange | None:
         """The change of the sum of a structure and its twin, if both have a part in it."""
         sides = [self.brain.series[StructureName(kind, side)] for side in SIDES]
-        noises = [noise for series in sides if series.ends and (noise := self._rescan_noise(series))]
+        noises = [noise for series in sides if series.ends and (noise := self._volume_noise(series))]
         if len(noises) < len(sides):
             return None
         lesser, greater = sorted((np.log(series.volumes[-1] / series.volumes[0]) for series in sides), key=abs)
@@ -150,9 +156,13 @@ class Measurement:
         first = series.ends[0]
         if remnant is not None and remnant.fuller is first:
             return replace(result, change_map=parcellated.map_by_place(remnant.laid))
-        surface, checks = self.reuse.get(
-            ("change", first, parcellated), lambda: maps.change_map(first, parcellated, self.brain.heads, progress)
-        )
+        surface: SurfaceMap | None
+        if series.trajectory is not None and self.brain.scans is not None:
+            surface, checks = maps.flow_map(parcellated, self.brain.scans.pair), tuple[Check, ...]()
+        else:
+            surface, checks = self.reuse.get(
+                ("change", first, parcellated), lambda: maps.change_map(first, parcellated, self.brain.heads, progress)
+            )
         if surface is not None and (noise := self._rescan_noise(series)):
             surface = maps.tested(surface, parcellated, noise, self._followed / LEVEL_SHARES["surface"])
         return replace(result, change_map=surface).with_checks(checks)

@@ -15,12 +15,12 @@ from homolog.core.analysis.change.rescans import estimate_repeatability
 from homolog.core.analysis.change.result import change_of
 from homolog.core.analysis.matching.inputs import check_rescan
 from homolog.core.analysis.matching.run import rescan_repeatability
-from homolog.core.analysis.measuring.brain import Brain
+from homolog.core.analysis.measuring.brain import Brain, read_brain
 from homolog.core.analysis.measuring.maps import Parcellated, match_visits
-from homolog.core.analysis.measuring.measure import measure
+from homolog.core.analysis.measuring.reuse import Reuse
 from homolog.core.anatomy.layout import lay_out
 from homolog.core.anatomy.shape import Shape
-from homolog.core.anatomy.structure_names import StructureName, named_labels
+from homolog.core.anatomy.structure_names import EVERY_DEEP, StructureName, named_labels
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.table import Table
 from homolog.core.anatomy.visit import Visit
@@ -63,7 +63,7 @@ def brain_repeatability(visits: Sequence[Visit], progress: Progress) -> Repeatab
 
 def rescans_of(scan: Visit, rescan: Visit, progress: Progress) -> dict[StructureName, Rescan]:
     names = f"{scan.labelling.origin} and {rescan.labelling.origin}"
-    brain = measure(Subject.of([scan, rescan]), progress.inner()).brain
+    brain = read_brain(Subject.of([scan, rescan]), EVERY_DEEP, Reuse(), progress.inner())
     if not brain.like_rescans:
         cause = next(check.reason for check in brain.checks if check.level != "good")
         raise InputError(names, cause[0].lower() + cause[1:].rstrip("."), "Give two scans of each person")

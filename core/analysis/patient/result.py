@@ -10,6 +10,7 @@ import numpy as np
 
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.change.volumes import Interval
+from homolog.core.analysis.measuring.following import ScanEvidence
 from homolog.core.analysis.measuring.result import StructureResult, is_finding
 from homolog.core.anatomy.reading import GOOD_LABELS, label_checks, labels_verdict
 from homolog.core.anatomy.scans import Scan
@@ -38,7 +39,8 @@ class Patient(Result):
     `values` for them. Format 2 kept none of these.
     For each visit, `labelled_by` is the method if that is known, and `networks` the version of the labeller if that
     read its scan. `scan_checks` are of those scans. Where the labeller drew the labels, there are the volumes of
-    `others` beside the sixteen `structures`, and the last visit's `intracranial` volume in ml.
+    `others` beside the sixteen `structures`, and the last visit's `intracranial` volume in ml. There is
+    `scan_evidence` if any change was measured between the scans.
     """
 
     structures: tuple[StructureResult, ...]
@@ -63,6 +65,7 @@ class Patient(Result):
     labelled_by: tuple[str, ...] = ()
     networks: tuple[str, ...] = ()
     intracranial: float | None = None
+    scan_evidence: ScanEvidence | None = None
 
     def __repr__(self) -> str:
         names = ", ".join(structure.name.text for structure in self.findings)
@@ -196,6 +199,7 @@ def _record(structure: StructureResult, labels: Verdict | None) -> dict[str, Any
         "both_sides_p": structure.both_sides.p if structure.both_sides else None,
         "missing": structure.missing,
         "possibly_unusual": structure.possibly_unusual if structure.normative else None,
+        "change_measured_on": None if change is None else "scans" if change.between_scans else "labels",
         "label_quality": labels.level if labels else None,
         "label_quality_reason": labels.reason if labels and labels.level != "good" else "",
     }

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.analysis.measuring.following import evidence_of
 from homolog.core.analysis.measuring.measure import measure
 from homolog.core.analysis.measuring.others import other_volumes
 from homolog.core.analysis.measuring.result import StructureResult, checks_by_visit
@@ -61,6 +62,7 @@ def examine(
         labelled_by=tuple(visit.labelling.method for visit in subject.visits),
         networks=tuple(visit.reading.network if visit.reading else "" for visit in subject.visits),
         intracranial=last.head_millilitres if last.network else None,
+        scan_evidence=evidence_of(brain),
     )
     patient = with_scan(patient, last)
     yield patient

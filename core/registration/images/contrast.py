@@ -28,24 +28,22 @@ def equally_sharp(scan: Volume, others: list[Volume], least_blur: float) -> Volu
     wanted = np.maximum(np.max(blurs, axis=0), least_blur)
     widths = np.sqrt(np.maximum(wanted**2 - (VOXEL_BLUR * sizes) ** 2, 0)) / sizes
     voxels = np.ascontiguousarray(scan.voxels, np.float32)
-    shown = ndimage.maximum_filter(voxels, 2) > voxels.min()
-    shown = ndimage.minimum_filter(shown, 2, origin=-1)
-    weights = ndimage.gaussian_filter(shown.astype(np.float32), widths)
-    blurred = ndimage.gaussian_filter(voxels * shown, widths) / np.maximum(weights, 1e-3)
+    # Single voxels of fluid may be as dark as what is blank.
+    shown = ~ndimage.binary_opening(voxels == voxels.min(), np.ones((2, 2, 2)))
+    blurred = smoothed(voxels * shown, widths) / np.maximum(smoothed(shown, widths), 1e-3)
     return replace(scan, voxels=np.where(shown, blurred, np.float32(np.nan)))
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
     """Of two images on one grid: the second less the first, the `slopes` (3, i, j, k) of their mean per voxel, and
-    the `weights` that the voxels deserve. The first is sharper by `blur`, a variance in voxels, which is allowed for.
+    the `weights` that the voxels deserve. That one is sharper all over is allowed for.
     """
 
     differences: np.ndarray
     slopes: np.ndarray
     weights: np.ndarray
     mean: np.ndarray
-    blur: float
 
     @classmethod
     def of(cls, first: np.ndarray, second: np.ndarray, spacing: float) -> Comparison:
@@ -58,18 +56,18 @@ class Comparison:
         inner = ndimage.minimum_filter(shown, 3, mode="constant")
         differences = (second - first) * inner
         curvature = ndimage.laplace(mean) * inner
-        blur = 2 * float(np.vdot(differences, curvature) / max(np.vdot(curvature, curvature), 1e-9))
-        differences -= np.float32(blur / 2) * curvature
+        differences -= np.vdot(differences, curvature) / max(np.vdot(curvature, curvature), 1e-9) * curvature
         squares = smoothed(differences**2, 1)
         usual = np.median(squares[inner][::7]) if inner.any() else 1
         weights = inner / (1 + squares / np.float32(OUTLYING**2 * usual + 1e-4))
-        return cls(differences, np.array(np.gradient(mean)), weights, mean, blur)
+        return cls(differences, np.array(np.gradient(mean)), weights, mean)
 
 
-def smoothed(image: np.ndarray, width: float) -> np.ndarray:
+def smoothed(image: np.ndarray, width: float | np.ndarray) -> np.ndarray:
     """By a Gaussian. As three products of matrices that is several times quicker than SciPy's filter."""
     x, y, z = (
-        ndimage.gaussian_filter1d(np.eye(count, dtype=np.float32), width, axis=0, mode="constant") for count in image.shape
+        ndimage.gaussian_filter(np.eye(count, dtype=np.float32), (own_width, 0), mode="constant")
+        for count, own_width in zip(image.shape, np.broadcast_to(width, 3), strict=True)
     )
     along_two = y @ (image.astype(np.float32, copy=False) @ z.T)
     return (x @ along_two.reshape(len(x), -1)).reshape(image.shape)

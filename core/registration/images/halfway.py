@@ -39,13 +39,13 @@ class Halfway:
         return Comparison.of(first, second, grid.voxel_volume ** (1 / 3))
 
     def fitted(self, scans: list[Volume], grid: Volume, motions: np.ndarray = RIGID) -> Halfway:
-        """By Gauss and Newton's method, over the voxels of the `grid` that are not zero."""
+        """By Gauss and Newton's method, over the voxels of the `grid` that are true."""
         indices = np.indices(grid.voxels.shape, np.float32)
         in_voxels = (np.linalg.inv(grid.affine) @ motions @ grid.affine)[:, :3].astype(np.float32)
         halfway = self
         for _ in range(MOST_STEPS):
             compared = halfway.compare(scans, grid, [indices, indices])
-            used = (compared.weights > 0) & (grid.voxels != 0)
+            used = (compared.weights > 0) & grid.voxels
             points = np.vstack([indices[:, used], np.ones(int(used.sum()), np.float32)])
             design = np.array([((motion @ points) * compared.slopes[:, used]).sum(0) for motion in in_voxels], float)
             weighted = design * compared.weights[used]

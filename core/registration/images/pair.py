@@ -10,9 +10,9 @@ from nibabel.affines import apply_affine, from_matvec
 from scipy import fft, ndimage
 
 from homolog.core.base.progress import Progress
-from homolog.core.geometry.resampling import box_round, corners_of, resampled
+from homolog.core.geometry.resampling import box_round, corners_of
 from homolog.core.geometry.volume import Volume
-from homolog.core.registration.images.contrast import Comparison, equally_sharp
+from homolog.core.registration.images.contrast import equally_sharp, smoothed
 from homolog.core.registration.images.flow import Equations, Flow
 from homolog.core.registration.images.halfway import Halfway
 
@@ -23,73 +23,87 @@ MARGIN = 8.0
 LEVELS = ((2, 8, 1.0), (1, 3, 2.0))
 # The scans are blurred to this share of a grid's spacing.
 BLUR = 0.55
+# In mm: how far a scan blurs an edge.
+EDGE_WIDTH = 0.5
 # In voxels: a flow has settled when a step changes nearly all of it by less.
 SETTLED = 0.05
+# Of the two scans, on the flow's clock.
+TIMES = (-0.5, 0.5)
+
+
+@dataclass(frozen=True)
+class Growth:
+    """A structure's volume in the second scan over that in the first, as a logarithm.
+
+    `misfit` is the RMS of what the flow leaves of the scans' difference round it, over that of their detail.
+    """
+
+    log_ratio: float
+    misfit: float
 
 
 @dataclass(frozen=True, eq=False)
 class ScanPair:
-    """The `grid` lies in the middle space, and numbers the voxels of each of the `labels` from 1."""
+    """On the `grid` of the middle space: the `flow`, the mean `detail` of the scans, and what is `left` of their
+    difference. The last two are 0 where a scan shows nothing.
+    """
 
     halfway: Halfway
     grid: Volume
-    labels: tuple[int, ...]
     flow: Flow
-    compared: Comparison
+    detail: np.ndarray
+    left: np.ndarray
 
-    def log_ratios(self) -> dict[int, float]:
-        """Of each structure's volume in the second scan over that in the first."""
-        points = np.array(np.nonzero(self.grid.voxels), np.float32)
-        numbers = self.grid.voxels[self.grid.voxels > 0]
-        first, second = (
-            np.bincount(numbers, np.exp(self.flow.carried(points, time)[3]), len(self.labels) + 1) for time in (-0.5, 0.5)
-        )
-        return {label: float(np.log(second[at] / first[at])) for at, label in enumerate(self.labels, 1) if first[at]}
+    def growth(self, shares: Sequence[Volume]) -> Growth | None:
+        """Of the one outline that both scans' `shares` of a structure give half way. None if they give none."""
+        shares = [_on_indices(share, pose, self.grid) for share, pose in zip(shares, self.halfway.poses, strict=True)]
+        box = _box_of(shares, self.grid)
+        ends = [self.flow.carried(np.mgrid[box].astype(np.float32), time) for time in TIMES]
+        inside = _mean_share(shares, ends) > 0.5
+        near = ndimage.maximum_filter(inside, 3)
+        if not (detail := np.linalg.norm(self.detail[box][near])):
+            return None
+        # A scan shows the mean movement over the width of an edge. The flow peaks on the outline, and would overstate it.
+        weights = smoothed(inside, EDGE_WIDTH / SPACING)
+        first, second = (np.sum(weights * np.exp(end[3]), dtype=float) for end in ends)
+        return Growth(float(np.log(second / first)), float(np.linalg.norm(self.left[box][near]) / detail))
 
-    def misfits(self) -> dict[int, float]:
-        """Round each structure, the RMS of what the flow leaves of the scans' difference over that of their detail."""
-        shown = self.compared.weights > 0
-        near = ndimage.maximum_filter(self.grid.voxels, 3)
-        near = np.where(self.grid.voxels > 0, self.grid.voxels, near)[shown]
-        left, detail = (
-            np.bincount(near, image[shown] ** 2, len(self.labels) + 1)
-            for image in (self.compared.differences, self.compared.mean)
-        )
-        return {label: float(np.sqrt(left[at] / detail[at])) for at, label in enumerate(self.labels, 1) if detail[at]}
+    def earlier_places(self, points: np.ndarray) -> np.ndarray:
+        """Where some points (n, 3) of the second scan were at the first, with the head as it lies in the second."""
+        to_world = self.halfway.poses[1] @ self.grid.affine
+        indices = np.ascontiguousarray(apply_affine(np.linalg.inv(to_world), points).T, np.float32)
+        return apply_affine(to_world, self.flow.carried(indices, -1.0)[:3].T)
 
 
 def register_scans(
     scans: Sequence[Volume], structures: Sequence[Mapping[int, Volume]], start: Halfway, progress: Progress
 ) -> ScanPair:
     """`structures` has, for each scan, each label's share of the voxels of some box, from 0 to 1."""
-    labels = tuple(sorted(structures[0].keys() | structures[1].keys()))
-    box = _box(structures, start)
+    box = _finest_grid(structures, start)
     halfway = start
     flow = None
     for factor, steps, stiffness in LEVELS:
         grid = _coarser(box, factor)
         blurred = [equally_sharp(scan, list(scans), BLUR * factor * SPACING) for scan in scans]
         if flow is None:
-            halfway = halfway.fitted(blurred, replace(grid, voxels=np.ones(grid.voxels.shape, bool)))
+            halfway = halfway.fitted(blurred, grid)
             flow = Flow(np.zeros((3, *grid.voxels.shape), np.float32))
         else:
             flow = flow.doubled()
         indices = np.indices(grid.voxels.shape, np.float32)
-        shares = [_shares(found, pose, grid) for found, pose in zip(structures, halfway.poses, strict=True)]
-        for step in range(steps):
+        for _ in range(steps):
             progress.check()
-            points = [flow.carried(indices, time)[:3] for time in (-0.5, 0.5)]
-            compared = halfway.compare(blurred, grid, points)
-            if step == 0 or factor > 1:
-                numbers = _numbered(shares, points, labels)
+            ends = [flow.carried(indices, time)[:3] for time in TIMES]
+            compared = halfway.compare(blurred, grid, ends)
+            numbers = _numbered(structures, halfway, grid, ends)
             last, flow = flow, Equations(compared, numbers, stiffness).stepped(flow)
             if np.quantile(np.abs(flow.velocities - last.velocities)[:, ::2, ::2, ::2], 0.999) < SETTLED:
                 break
     assert flow is not None
-    return ScanPair(halfway, replace(grid, voxels=numbers), labels, flow, compared)
+    return ScanPair(halfway, grid, flow, compared.mean * (compared.weights > 0), compared.differences)
 
 
-def _box(structures: Sequence[Mapping[int, Volume]], halfway: Halfway) -> Volume:
+def _finest_grid(structures: Sequence[Mapping[int, Volume]], halfway: Halfway) -> Volume:
     """The finest grid, with sides that halve and that a Fourier transform is quick on."""
     points = np.vstack([
         apply_affine(np.linalg.inv(pose), share.to_world(np.argwhere(share.voxels > 0.5)))
@@ -100,7 +114,7 @@ def _box(structures: Sequence[Mapping[int, Volume]], halfway: Halfway) -> Volume
     coarsest = LEVELS[0][0]
     shape = np.array([coarsest * fft.next_fast_len(int(span / SPACING / coarsest) + 1, True) for span in high - low])
     corner = (low + high - SPACING * (shape - 1)) / 2
-    return Volume(np.zeros(shape, np.uint8), from_matvec(SPACING * np.eye(3), corner))
+    return Volume(np.ones(shape, bool), from_matvec(SPACING * np.eye(3), corner))
 
 
 def _coarser(grid: Volume, factor: int) -> Volume:
@@ -108,25 +122,35 @@ def _coarser(grid: Volume, factor: int) -> Volume:
     return Volume(grid.voxels[::factor, ::factor, ::factor], grid.affine @ blocks)
 
 
-def _shares(found: Mapping[int, Volume], pose: np.ndarray, grid: Volume) -> dict[int, Volume]:
-    """With the grid's indices as their world."""
-    return {label: replace(share, affine=np.linalg.solve(pose @ grid.affine, share.affine)) for label, share in found.items()}
+def _on_indices(share: Volume, pose: np.ndarray, grid: Volume) -> Volume:
+    """With the grid's indices as its world."""
+    return replace(share, affine=np.linalg.solve(pose @ grid.affine, share.affine))
 
 
-def _numbered(shares: list[dict[int, Volume]], points: list[np.ndarray], labels: tuple[int, ...]) -> np.ndarray:
-    """One labelling of the middle space, from the mean of both scans' shares as the flow brings them there."""
-    shape = points[0].shape[1:]
-    grid = Volume(np.zeros(shape, np.uint8), np.eye(4))
-    numbers = grid.voxels.copy()
-    best = np.zeros(shape, np.float32)
-    total = np.zeros(shape, np.float32)
-    for number, label in enumerate(labels, 1):
-        seen = [(found[label], where) for found, where in zip(shares, points, strict=True) if label in found]
-        box, _ = box_round(grid, np.vstack([corners_of(share) for share, _ in seen]))
-        mean = np.zeros(best[box].shape, np.float32)
-        for share, where in seen:
-            indices = share.to_indices(np.moveaxis(where[:, *box], 0, -1))
-            mean += ndimage.map_coordinates(share.voxels, np.moveaxis(indices, -1, 0), order=1) / len(seen)
+def _box_of(shares: Sequence[Volume], grid: Volume) -> tuple[slice, ...]:
+    return box_round(replace(grid, affine=np.eye(4)), np.vstack(list(map(corners_of, shares))))[0]
+
+
+def _mean_share(shares: Sequence[Volume], ends: Sequence[np.ndarray]) -> np.ndarray:
+    """Of each scan's, at the places (3, i, j, k) where the flow `ends` in that scan."""
+    sampled = []
+    for share, end in zip(shares, ends, strict=True):
+        indices = share.to_indices(np.moveaxis(end[:3], 0, -1))
+        sampled.append(ndimage.map_coordinates(share.voxels, np.moveaxis(indices, -1, 0), np.float32, order=1))
+    return np.mean(sampled, axis=0)
+
+
+def _numbered(
+    structures: Sequence[Mapping[int, Volume]], halfway: Halfway, grid: Volume, ends: Sequence[np.ndarray]
+) -> np.ndarray:
+    """One labelling of the middle space, from 1, with the structures that both scans have."""
+    numbers = np.zeros(grid.voxels.shape, np.uint8)
+    best = np.zeros(numbers.shape, np.float32)
+    total = np.zeros_like(best)
+    for number, label in enumerate(sorted(structures[0].keys() & structures[1].keys()), 1):
+        shares = [_on_indices(found[label], pose, grid) for found, pose in zip(structures, halfway.poses, strict=True)]
+        box = _box_of(shares, grid)
+        mean = _mean_share(shares, [end[:, *box] for end in ends])
         numbers[box][mean > best[box]] = number
         best[box] = np.maximum(best[box], mean)
         total[box] += mean

@@ -1,0 +1,122 @@
+"""Change measured between the scans themselves, which is far steadier than the difference of two labellings."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.resources import files
+from itertools import combinations
+
+import numpy as np
+from nibabel.affines import voxel_sizes
+
+from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.anatomy.reading import CERTAIN, Reading
+from homolog.core.base.progress import Progress
+from homolog.core.geometry.volume import Volume
+from homolog.core.labelling.protocol import STRUCTURES
+from homolog.core.registration.images.drift import Drift, drift_of
+from homolog.core.registration.images.halfway import Halfway
+from homolog.core.registration.images.pair import Growth, ScanPair, register_scans
+
+# Each visit is registered to this many later ones.
+REACH = 3
+# Of the logarithm of a head's volume. Rescans on one scanner stay within the first, and no drift reaches the second.
+USUAL_DRIFT = 0.01
+MOST_DRIFT = 0.12
+# The share of a drift that is added to the noise: if the skull has corrected it, and if there was none to do so.
+DOUBT_OF_CORRECTION = 0.2
+DOUBT_WITHOUT_SKULL = 0.65
+# In mm. Coarser voxels widen the limits in step.
+USUAL_VOXEL = 1.3
+
+
+@dataclass(frozen=True, eq=False)
+class Registered:
+    """Two visits' scans. If the `drift` is `corrected`, the `pair` does not show it."""
+
+    pair: ScanPair
+    drift: Drift
+    corrected: bool
+    coarsest_voxel: float
+
+    @property
+    def drift_noise(self) -> float:
+        size = abs(self.drift.log_ratio)
+        return DOUBT_OF_CORRECTION * size if self.corrected else DOUBT_WITHOUT_SKULL * max(size - USUAL_DRIFT, 0)
+
+    def widening(self, kind: str, growth: Growth) -> float:
+        """How many times noisier than rescans this structure is here, by what the flow has left unexplained."""
+        unexplained = max(growth.misfit / rescans_record()[kind]["misfit"], 1)
+        return unexplained * max(self.coarsest_voxel / USUAL_VOXEL, 1)
+
+    def noise(self, kind: str, growth: Growth) -> float:
+        return float(np.hypot(rescans_record()[kind]["volume"] * self.widening(kind, growth), self.drift_noise))
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectory:
+    """One structure's `log_volumes` at each visit, about their mean, and the `noise` of a difference of two."""
+
+    log_volumes: np.ndarray
+    noise: Repeatability
+    widening: float
+
+
+@cache
+def rescans_record() -> dict[str, dict[str, float]]:
+    """For each kind of structure: the floor of its noise, what that rests on, and its usual misfit.
+
+    `benchmarks/atrophy.py` makes it.
+    """
+    return json.loads((files("homolog.resources") / "scan_rescans.json").read_text("utf-8"))
+
+
+def visit_pairs(count: int) -> list[tuple[int, int]]:
+    """The same pairs whichever way time runs."""
+    return [pair for pair in combinations(range(count), 2) if pair[1] - pair[0] <= REACH or pair == (0, count - 1)]
+
+
+def registered(readings: Sequence[Reading], *, may_grow: bool, progress: Progress) -> Registered:
+    """It rests on the readings alone, so that an edit to the labels needs no new registration."""
+    start = Halfway((_upright_pose(readings[0]), _upright_pose(readings[1])))
+    spaces = [_shares(reading.intracranial) for reading in readings]
+    drift = drift_of([reading.cranium for reading in readings], spaces, start)
+    corrected = drift.by_skull and not may_grow and abs(drift.log_ratio) <= MOST_DRIFT
+    # The brainstem would make the grid half as large again.
+    structures = [
+        {label: _shares(found) for label, found in reading.maps.items() if label not in STRUCTURES["brainstem"]}
+        for reading in readings
+    ]
+    crops = [reading.crop for reading in readings]
+    pair = register_scans(crops, structures, drift.stretched if corrected else drift.rigid, progress)
+    return Registered(pair, drift, corrected, max(float(voxel_sizes(crop.affine).max()) for crop in crops))
+
+
+def trajectory(kind: str, pairs: dict[tuple[int, int], Registered], shares: Sequence[Volume]) -> Trajectory | None:
+    """The volumes that fit all `pairs` best. `shares` are the structure's in each visit's voxels, from 0 to 1."""
+    design = np.zeros((len(pairs), len(shares)))
+    ratios, noises, widenings = [], [], []
+    for row, ((earlier, later), scans) in enumerate(pairs.items()):
+        if (growth := scans.pair.growth([shares[earlier], shares[later]])) is None:
+            return None
+        design[row, [earlier, later]] = -1, 1
+        ratios.append(growth.log_ratio)
+        noises.append(scans.noise(kind, growth))
+        widenings.append(scans.widening(kind, growth))
+    # One poor scan spoils every figure that it enters, so the noisiest pair speaks for all.
+    noise = Repeatability(volume=max(noises), pairs=int(rescans_record()[kind]["pairs"]), measured=True)
+    return Trajectory(np.linalg.lstsq(design, ratios)[0], noise, max(widenings))
+
+
+def _upright_pose(reading: Reading) -> np.ndarray:
+    """From an upright head of its own size to the scan's world."""
+    pose = np.linalg.inv(reading.to_upright)
+    pose[:3, :3] /= np.cbrt(np.linalg.det(pose[:3, :3]))
+    return pose
+
+
+def _shares(probabilities: Volume) -> Volume:
+    return replace(probabilities, voxels=probabilities.voxels / np.float32(CERTAIN))

@@ -1,0 +1,88 @@
+"""Where every visit has a scan, a brain's volumes follow from the scans, and its labels only say where to look."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from homolog.core.analysis.change import between_scans
+from homolog.core.analysis.change.between_scans import Registered, Trajectory
+from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.analysis.measuring.brain import Brain, Series
+from homolog.core.analysis.measuring.reuse import Reuse
+from homolog.core.anatomy.structure_names import required_labels
+from homolog.core.anatomy.visit import Visit
+from homolog.core.base.progress import Progress
+from homolog.core.base.threads import one_blas_thread
+from homolog.core.labelling.judging import has_unreliable_scan
+
+# In years. Until then a skull may grow.
+GROWN_UP = 20
+# If two labellings differ from the scans' change by more than all but this share of rescans do, the flow has not
+# followed what happened, as after a resection.
+DISAGREEING = 0.01
+
+
+@dataclass(frozen=True)
+class ScanEvidence:
+    """What the scans show beside the change. The head measures `drift` % more at the last visit than at the first.
+
+    That was taken `by_skull` or else by the brain, and may have been `corrected`. The limits of the median structure
+    are `widening` times those of rescans, before any allowance for the drift, which is `drift_noise` %.
+    """
+
+    drift: float
+    by_skull: bool
+    corrected: bool
+    widening: float
+    drift_noise: float
+
+
+def followed(brain: Brain, visits: Sequence[Visit], reuse: Reuse, progress: Progress) -> Brain:
+    """With a trajectory for each structure that the scans can follow."""
+    readings = [visit.reading for visit in visits if visit.reading and not has_unreliable_scan(visit)]
+    if len(visits) < 2 or len(readings) < len(visits) or not brain.like_rescans:
+        return brain
+    may_grow = any(visit.age is not None and visit.age < GROWN_UP for visit in visits)
+
+    def register(pair: tuple[int, int]) -> Registered:
+        both = tuple(readings[visit] for visit in pair)
+        work = partial(between_scans.registered, both, may_grow=may_grow, progress=progress.inner())
+        return reuse.get(("scans", both, may_grow), work)
+
+    visit_pairs = between_scans.visit_pairs(len(visits))
+    with one_blas_thread():
+        pairs = dict(zip(visit_pairs, progress.map(register, visit_pairs, "Comparing the scans"), strict=True))
+    series = {
+        name: replace(series, trajectory=_trajectory(series, visits, pairs)) for name, series in brain.series.items()
+    }
+    return replace(brain, series=series, scans=pairs[0, len(visits) - 1])
+
+
+def evidence_of(brain: Brain) -> ScanEvidence | None:
+    widenings = [series.trajectory.widening for series in brain.series.values() if series.trajectory]
+    if brain.scans is None or not widenings:
+        return None
+    return ScanEvidence(
+        drift=float(100 * np.expm1(brain.scans.drift.log_ratio)),
+        by_skull=brain.scans.drift.by_skull,
+        corrected=brain.scans.corrected,
+        widening=float(np.median(widenings)),
+        drift_noise=100 * brain.scans.drift_noise,
+    )
+
+
+def _trajectory(series: Series, visits: Sequence[Visit], pairs: dict[tuple[int, int], Registered]) -> Trajectory | None:
+    name = series.name
+    if name.kind not in between_scans.rescans_record() or not np.isfinite(series.volumes).all():
+        return None
+    shares = [visit.labelling.shares_of(required_labels(visit.labelling, [name])[name]) for visit in visits]
+    if (trajectory := between_scans.trajectory(name.kind, pairs, shares)) is None:
+        return None
+    of_labels = Repeatability().of_structure(name.text, series.volumes.min())
+    apart = np.ptp(np.log(series.volumes) - trajectory.log_volumes)
+    drift = max(abs(scans.drift.log_ratio) for scans in pairs.values())
+    return trajectory if apart <= of_labels.volume_reach(DISAGREEING) + drift else None
