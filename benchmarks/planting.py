@@ -23,7 +23,9 @@ def displaced(scan: Volume, labels: np.ndarray, origins: np.ndarray) -> tuple[Vo
         if box is not None:
             around = (slice(max(side.start - 10, 0), side.stop + 10) for side in box)
             mask = (labels == label).astype(np.float32)
-            ratios[label] = float(np.log(ndimage.map_coordinates(mask, origins[:, *around], order=1).sum() / mask.sum()))
+            ratios[label] = float(
+                np.log(ndimage.map_coordinates(mask, origins[:, *around], order=1).sum() / mask.sum())
+            )
     return Volume(voxels * (scan.voxels > 0), scan.affine), ratios
 
 
@@ -48,6 +50,11 @@ def drawn_inward(mask: np.ndarray, voxels: float) -> np.ndarray:
     depth = ndimage.gaussian_filter(mask.astype(np.float32), 1.5)
     inward = np.array(np.gradient(depth))
     return np.indices(mask.shape, np.float32) - voxels * inward / np.linalg.norm(inward, axis=0).max()
+
+
+def noisier(scan: Volume, rng: np.random.Generator) -> Volume:
+    deviation = 0.02 * np.quantile(scan.voxels[scan.voxels > scan.voxels.mean()], 0.8)
+    return _like(scan, np.abs(scan.voxels + deviation * rng.standard_normal(scan.voxels.shape, np.float32)))
 
 
 def drifted(scan: Volume, rng: np.random.Generator) -> Volume:

@@ -15,6 +15,7 @@ from homolog.core.anatomy.labelling import Label, Labelling, Structure
 from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.reading import Reading
 from homolog.core.anatomy.shape import Shape
+from homolog.core.base.acquisition import Acquisition
 from homolog.core.base.errors import InputError
 from homolog.core.base.results import Result
 from homolog.core.geometry.volume import Volume
@@ -51,6 +52,7 @@ class Visit(Result):
     scan_digest: str = ""
     network: str = ""
     scan_refusal: str = ""
+    acquisition: Acquisition = field(default_factory=Acquisition)
 
     @classmethod
     def of(cls, labelling: Labelling) -> Visit:

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from homolog.core.base.acquisition import Acquisition
 from homolog.core.base.caching import cached_property
 from homolog.core.base.results import Result
 from homolog.core.base.sources import Source
@@ -61,6 +62,7 @@ class Volume(Result):
     unusable: dict[int, tuple[str, str]] = field(default_factory=dict)
     of_segments: bool = False
     acquired: str = ""
+    acquisition: Acquisition = field(default_factory=Acquisition)
 
     @property
     def voxel_volume(self) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from homolog.core.base.acquisition import Acquisition
 from homolog.core.base.sources import Source, sources_of
 from homolog.core.geometry.volume import FROM_LPS, NO_ORIENTATION, Volume, World
 from homolog.core.io.dicom.catalogue import holds_dicom, is_dicom
@@ -35,7 +37,15 @@ def read_layers(path: Path, *, labels: bool, image: Volume | None = None) -> lis
     else:
         with reading(existing_file(path)):
             layers = file_reader.read(path)
+        sidecar = path.with_name(f"{stem(path)}.json")
+        if sidecar.is_file() and layers[0].kind == "grey":
+            layers[0] = replace(layers[0], acquisition=_acquisition(sidecar))
     return checked_layers(path, layers, (layers[0].sources or sources_of(path)) + (image.sources if image else ()))
+
+
+def _acquisition(sidecar: Path) -> Acquisition:
+    with reading(sidecar):
+        return Acquisition.of(json.loads(sidecar.read_bytes()), milliseconds=1000)
 
 
 def checked_layers(path: Path, layers: list[Volume], sources: tuple[Source, ...]) -> list[Volume]:

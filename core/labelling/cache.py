@@ -62,7 +62,9 @@ def _as_arrays(reading: Reading) -> Arrays:
     }
     arrays = {"figures": np.array(json.dumps(figures, default=float)), "to_upright": reading.to_upright}
     volumes = {f"map_{label}": volume for label, volume in reading.maps.items()}
-    for name, volume in (volumes | {"intracranial": reading.intracranial, "crop": reading.crop, "cranium": reading.cranium}).items():
+    for name, volume in (
+        volumes | {"intracranial": reading.intracranial, "crop": reading.crop, "cranium": reading.cranium}
+    ).items():
         arrays[name] = volume.voxels
         arrays[f"{name}_affine"] = volume.affine
     return arrays

@@ -77,7 +77,8 @@ def scanned(visit: Visit, scan: Volume, progress: Progress) -> Visit:
 
 
 def _with_reading(visit: Visit, scan: Volume, progress: Progress) -> Visit:
-    return replace(visit, reading=cached_reading(scan, progress), scan_digest=scan.digest)
+    reading = cached_reading(scan, progress)
+    return replace(visit, reading=reading, scan_digest=scan.digest, acquisition=scan.acquisition)
 
 
 def load_all(sources: Sequence[Any], keywords: Sequence[dict[str, Any]], progress: Progress) -> list[Shape | Table]:

@@ -32,6 +32,7 @@ from homolog.core.anatomy.soundness import Soundness
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.table import Table
 from homolog.core.anatomy.visit import Visit
+from homolog.core.base.acquisition import Acquisition
 from homolog.core.base.verdict import Verdict
 from homolog.core.clustering.chain import Chain, Sample
 from homolog.core.clustering.guide import Guide
@@ -312,6 +313,7 @@ VISITS = Items(
         labelling=Wrapped(LABELLING, packed, lambda labelling: labelling),
         years=VALUE.of("time"),
         reading=READING,
+        acquisition=Json(Group(Acquisition, **values("model device tesla flip_angle echo_time inversion_time"))),
         scan_sha256=VALUE.of("scan_digest"),
         **values("id subject_id name side site date age network scan_refusal"),
     )
@@ -360,7 +362,7 @@ PATIENT = Group(
     scan_checks=Json(CHECKS),
     labelled_by=VALUES,
     networks=VALUES,
-    scan_evidence=Json(Group(ScanEvidence, **values("drift by_skull corrected widening drift_noise"))),
+    scan_evidence=Json(Group(ScanEvidence, **values("drift by_skull corrected widening differs_in"))),
     intracranial_ml=VALUE.of("intracranial"),
     **dict.fromkeys(("dates", "years"), VALUES),
     checks=Json(CHECKS),

@@ -51,7 +51,9 @@ def _change_cells(structure: StructureResult, *, brief: bool) -> dict[str, Worde
         "between (%)": interval(
             excursion if shows_excursion else None, digits, starred=earned == "excursion", with_limits=False
         ),
-        "both (%)": interval(both if shows_both else None, digits, starred=structure.changed_with_twin, with_limits=False),
+        "both (%)": interval(
+            both if shows_both else None, digits, starred=structure.changed_with_twin, with_limits=False
+        ),
         "a region (mm)": _cell(moved, "{:+z.1f}".format, starred=True),
     }
 

@@ -101,7 +101,8 @@ def _change_clause(patient: Patient, structure: StructureResult) -> str:
     region = int(surface_map.region_p.argmin())
     mean = surface_map.means[region]
     moved = f"{abs(mean):.1f} mm {'outward' if mean > 0 else 'inward'} at: {structure.region_names[region]}"
-    return f"has moved {moved}. Its volume's change of {_with_limits(change.percent, change_digits(change))} % is no finding."
+    percent = _with_limits(change.percent, change_digits(change))
+    return f"has moved {moved}. Its volume's change of {percent} % is no finding."
 
 
 def _normative_clauses(structure: StructureResult) -> Iterator[str]:
@@ -350,7 +351,8 @@ def structure_line(structure: StructureResult) -> str:
     parts = [f"{structure.volumes[-1]:.2f} ml."] if np.isfinite(structure.volumes[-1]) else []
     if (change := structure.change) is not None:
         rate = f", {_with_limits(change.per_year, 1)} % a year" if change.per_year else ""
-        parts.append(f"Change {_with_limits(change.millilitres, 2)} ml, {_with_limits(change.percent, change_digits(change))} %{rate}.")
+        percent = _with_limits(change.percent, change_digits(change))
+        parts.append(f"Change {_with_limits(change.millilitres, 2)} ml, {percent} %{rate}.")
         if change.least_loss is not None and not structure.changed:
             parts.append(f"A finding takes a loss of {change.least_loss:.{change_digits(change)}f}%.")
     if structure.asymmetry is not None and structure.asymmetry.index:

@@ -16,7 +16,9 @@ NOTABLE_WIDENING = 1.5
 def noise_line(patient: Patient) -> str:
     if patient.scan_evidence is None:
         return f"The noise is {patient.noise}."
-    line = f"The volumes' change was measured between the scans. Its noise is set by how well they agree, and is {FLOOR}."
+    line = (
+        f"The volumes' change was measured between the scans. Its noise is set by how well they agree, and is {FLOOR}."
+    )
     return f"{line} That of labels and regions is {patient.noise}."
 
 
@@ -34,6 +36,8 @@ def caveats(patient: Patient) -> Iterator[str]:
             yield f"The skull is {size}. That may be growth or the scanner's drift, so the limits are wider."
         else:
             yield f"The whole brain is {size}. No skull shows whether the scanner has drifted, so the limits are wider."
+    if evidence.differs_in:
+        yield f"By their headers, the scans were not made with one {evidence.differs_in}, so the limits are wider."
     if evidence.widening >= NOTABLE_WIDENING:
         yield (
             f"The scans are coarser or less alike than rescans, so the limits are about {evidence.widening:.1f} times "

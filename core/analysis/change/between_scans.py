@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -29,18 +30,25 @@ MOST_DRIFT = 0.12
 # The share of a drift that is added to the noise: if the skull has corrected it, and if there was none to do so.
 DOUBT_OF_CORRECTION = 0.2
 DOUBT_WITHOUT_SKULL = 0.65
+# Of a log volume. Another scanner distorts in ways that the images do not betray. Published volumes of one person
+# vary by 2% to 4% between scanners, and no scans were at hand to measure these two.
+NOISE_OF_ANOTHER = {"scanner": 0.03, "sequence": 0.015}
 # In mm. Coarser voxels widen the limits in step.
 USUAL_VOXEL = 1.3
 
 
 @dataclass(frozen=True, eq=False)
 class Registered:
-    """Two visits' scans. If the `drift` is `corrected`, the `pair` does not show it."""
+    """Two visits' scans. If the `drift` is `corrected`, the `pair` does not show it.
+
+    Their headers may say that the one `differs_in` scanner or sequence from the other.
+    """
 
     pair: ScanPair
     drift: Drift
     corrected: bool
     coarsest_voxel: float
+    differs_in: str = ""
 
     @property
     def drift_noise(self) -> float:
@@ -53,7 +61,8 @@ class Registered:
         return unexplained * max(self.coarsest_voxel / USUAL_VOXEL, 1)
 
     def noise(self, kind: str, growth: Growth) -> float:
-        return float(np.hypot(rescans_record()[kind]["volume"] * self.widening(kind, growth), self.drift_noise))
+        of_scans = rescans_record()[kind]["volume"] * self.widening(kind, growth)
+        return math.hypot(of_scans, self.drift_noise, NOISE_OF_ANOTHER.get(self.differs_in, 0))
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 
@@ -31,14 +32,15 @@ class ScanEvidence:
     """What the scans show beside the change. The head measures `drift` % more at the last visit than at the first.
 
     That was taken `by_skull` or else by the brain, and may have been `corrected`. The limits of the median structure
-    are `widening` times those of rescans, before any allowance for the drift, which is `drift_noise` %.
+    are `widening` times those of rescans, before any allowance for the drift, or for a scanner or a sequence that
+    one visit `differs_in`.
     """
 
     drift: float
     by_skull: bool
     corrected: bool
     widening: float
-    drift_noise: float
+    differs_in: str
 
 
 def followed(brain: Brain, visits: Sequence[Visit], reuse: Reuse, progress: Progress) -> Brain:
@@ -51,7 +53,8 @@ def followed(brain: Brain, visits: Sequence[Visit], reuse: Reuse, progress: Prog
     def register(pair: tuple[int, int]) -> Registered:
         both = tuple(readings[visit] for visit in pair)
         work = partial(between_scans.registered, both, may_grow=may_grow, progress=progress.inner())
-        return reuse.get(("scans", both, may_grow), work)
+        differs_in = visits[pair[0]].acquisition.differs_in(visits[pair[1]].acquisition)
+        return replace(reuse.get(("scans", both, may_grow), work), differs_in=differs_in)
 
     visit_pairs = between_scans.visit_pairs(len(visits))
     with one_blas_thread():
@@ -62,16 +65,17 @@ def followed(brain: Brain, visits: Sequence[Visit], reuse: Reuse, progress: Prog
     return replace(brain, series=series, scans=pairs[0, len(visits) - 1])
 
 
-def evidence_of(brain: Brain) -> ScanEvidence | None:
+def evidence_of(brain: Brain, visits: Sequence[Visit]) -> ScanEvidence | None:
     widenings = [series.trajectory.widening for series in brain.series.values() if series.trajectory]
     if brain.scans is None or not widenings:
         return None
+    differences = {first.acquisition.differs_in(second.acquisition) for first, second in combinations(visits, 2)}
     return ScanEvidence(
         drift=float(100 * np.expm1(brain.scans.drift.log_ratio)),
         by_skull=brain.scans.drift.by_skull,
         corrected=brain.scans.corrected,
         widening=float(np.median(widenings)),
-        drift_noise=100 * brain.scans.drift_noise,
+        differs_in=next((what for what in between_scans.NOISE_OF_ANOTHER if what in differences), ""),
     )
 
 

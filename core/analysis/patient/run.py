@@ -62,7 +62,7 @@ def examine(
         labelled_by=tuple(visit.labelling.method for visit in subject.visits),
         networks=tuple(visit.reading.network if visit.reading else "" for visit in subject.visits),
         intracranial=last.head_millilitres if last.network else None,
-        scan_evidence=evidence_of(brain),
+        scan_evidence=evidence_of(brain, subject.visits),
     )
     patient = with_scan(patient, last)
     yield patient

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from homolog.core.base.acquisition import Acquisition
 from homolog.core.base.errors import Question
 from homolog.core.base.sources import sources_of
 from homolog.core.geometry.volume import Volume
@@ -39,6 +40,7 @@ def read_images(path: Path) -> Volume:
         name=_name(series),
         frame_of_reference=grid.frame_of_reference,
         acquired=_date(series),
+        acquisition=Acquisition.of(series.header),
     )
 
 

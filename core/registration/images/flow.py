@@ -97,7 +97,9 @@ class Equations:
         totals = np.zeros(len(self.freedom))
         _misfits(velocities, self.slopes, offsets, np.float32(data), self.structures, misfits, totals)
         gradient = np.empty_like(velocities)
-        _gradient(velocities, self.slopes, misfits, self.structures, (totals * self.freedom).astype(np.float32), gradient)
+        _gradient(
+            velocities, self.slopes, misfits, self.structures, (totals * self.freedom).astype(np.float32), gradient
+        )
         return gradient
 
 

@@ -63,7 +63,7 @@ class ScanPair:
         near = ndimage.maximum_filter(inside, 3)
         if not (detail := np.linalg.norm(self.detail[box][near])):
             return None
-        # A scan shows the mean movement over the width of an edge. The flow peaks on the outline, and would overstate it.
+        # A scan shows the mean movement over an edge's width. The flow peaks on the outline, and would overstate it.
         weights = smoothed(inside, EDGE_WIDTH / SPACING)
         first, second = (np.sum(weights * np.exp(end[3]), dtype=float) for end in ends)
         return Growth(float(np.log(second / first)), float(np.linalg.norm(self.left[box][near]) / detail))
@@ -105,11 +105,13 @@ def register_scans(
 
 def _finest_grid(structures: Sequence[Mapping[int, Volume]], halfway: Halfway) -> Volume:
     """The finest grid, with sides that halve and that a Fourier transform is quick on."""
-    points = np.vstack([
-        apply_affine(np.linalg.inv(pose), share.to_world(np.argwhere(share.voxels > 0.5)))
-        for found, pose in zip(structures, halfway.poses, strict=True)
-        for share in found.values()
-    ])
+    points = np.vstack(
+        [
+            apply_affine(np.linalg.inv(pose), share.to_world(np.argwhere(share.voxels > 0.5)))
+            for found, pose in zip(structures, halfway.poses, strict=True)
+            for share in found.values()
+        ]
+    )
     low, high = points.min(0) - MARGIN, points.max(0) + MARGIN
     coarsest = LEVELS[0][0]
     shape = np.array([coarsest * fft.next_fast_len(int(span / SPACING / coarsest) + 1, True) for span in high - low])

@@ -1,0 +1,102 @@
+"""Change measured between scans of the made-up head, whose later scans are drawn with a known change."""
+
+import json
+from dataclasses import replace
+from functools import cache
+
+import heads
+import numpy as np
+import planting
+import pytest
+from brains import image, written
+from nibabel.affines import from_matvec
+from scipy.spatial.transform import Rotation
+
+from homolog.core import Subject, label_scan
+from homolog.core.analysis.change.repeatability import Repeatability
+from homolog.core.analysis.measuring.reuse import Reuse
+from homolog.core.analysis.patient.run import examine
+from homolog.core.base.acquisition import Acquisition
+from homolog.core.base.progress import Progress
+from homolog.core.geometry.resampling import resampled
+from homolog.core.geometry.volume import Volume
+from homolog.core.io.load import read_volume
+from homolog.core.report.patient_wording import finding_lines
+
+REUSE = Reuse()
+SCALE = 0.98
+
+
+@cache
+def visits():
+    """The head; then moved, shown 2% too small, and with a left hippocampus that has lost a tenth. And that loss."""
+    scan, labels = heads.first(), heads.truth().voxels
+    wasted, true = planting.displaced(scan, labels, planting.swollen(scan, np.log(0.88) * (labels == 17)))
+    move = from_matvec(Rotation.from_rotvec([3, -2, 2], degrees=True).as_matrix() / SCALE, [0.7, -1.1, 0.4])
+    later = Volume(resampled(wasted, move @ scan.affine, scan.voxels.shape), scan.affine)
+    return label_scan(image(scan)), label_scan(image(planting.noisier(later, np.random.default_rng(1)))), true[17]
+
+
+def examined(*visits):
+    return next(examine(Subject.of(visits), Repeatability(), None, {}, Progress(), reuse=REUSE))
+
+
+def log_ratios(patient):
+    return {one.label: np.log1p(one.change.percent.value / 100) for one in patient.structures if one.change}
+
+
+def test_a_loss_is_seen_in_full_and_alone_though_the_scanner_has_drifted():
+    first, later, true = visits()
+    patient = examined(first, later)
+    ratios = log_ratios(patient)
+    assert ratios.pop(17) == pytest.approx(true, rel=0.2)
+    assert max(abs(ratios[label]) for label in (10, 49, 12, 51, 53, 54)) < 0.02
+    # This head shows no border between the two.
+    assert abs(ratios[18]) < 0.04
+    assert patient.scan_evidence.corrected
+    assert patient.scan_evidence.drift == pytest.approx(100 * (SCALE**3 - 1), abs=0.5)
+    assert [one.label for one in patient.structures if one.changed] == [17]
+    assert any("scanner's drift" in line for line in finding_lines(patient))
+
+
+def test_swapping_the_visits_only_changes_the_sign():
+    first, later, _ = visits()
+    forth, back = log_ratios(examined(first, later)), log_ratios(examined(later, first))
+    assert {label: -ratio for label, ratio in back.items()} == pytest.approx(forth, abs=2e-4)
+
+
+def test_the_map_sweeps_the_volume_that_was_lost():
+    first, later, _ = visits()
+    *_, patient = examine(Subject.of([first, later]), Repeatability(), None, {}, Progress(), reuse=REUSE)
+    hippocampus = patient["left hippocampus"]
+    swept = hippocampus.change_map.values @ hippocampus.shape.surface.vertex_areas / 1000
+    assert swept == pytest.approx(hippocampus.change.millilitres.value, rel=0.25)
+
+
+def test_another_scanner_widens_the_limits_and_says_so():
+    first, later, _ = visits()
+    same = examined(first, later)["right thalamus"].change
+    other = examined(
+        *(replace(visit, acquisition=Acquisition(tesla=tesla)) for visit, tesla in ((first, 1.5), (later, 3)))
+    )
+    assert other["right thalamus"].change.least_loss > same.least_loss + 3
+    assert any("not made with one scanner" in line for line in finding_lines(other))
+
+
+def test_labels_that_the_scans_do_not_bear_out_are_measured_as_labels():
+    first, later, _ = visits()
+    voxels = np.argwhere(later.labelling.volume.voxels == 12)
+    front = voxels[np.argsort(voxels[:, 1] + 0.4 * voxels[:, 0])[int(0.75 * len(voxels)) :]]
+    patient = examined(first, replace(later, labelling=later.labelling.edited(front, 0)))
+    assert patient.to_frame().set_index("label")["change_measured_on"][[12, 51]].tolist() == ["labels", "scans"]
+
+
+def test_a_sidecar_and_a_dicom_header_of_one_scan_agree(tmp_path):
+    small = replace(heads.first(), voxels=heads.first().voxels[:, :, 55:65])
+    header = {"ManufacturerModelName": "Prisma fit", "DeviceSerialNumber": "1234", "EchoTime": 2.98, "FlipAngle": 9}
+    of_dicom = read_volume(heads.write_dicom(tmp_path / "series", small, **header)).acquisition
+    sidecar = {"ManufacturersModelName": "Prisma_fit", "DeviceSerialNumber": "1234", "EchoTime": 0.00298}
+    scan = written(tmp_path / "T1w.nii.gz", small)
+    for changes, difference in (({}, ""), ({"FlipAngle": 12}, "sequence"), ({"DeviceSerialNumber": "77"}, "scanner")):
+        (tmp_path / "T1w.json").write_text(json.dumps(sidecar | changes))
+        assert read_volume(scan).acquisition.differs_in(of_dicom) == difference
