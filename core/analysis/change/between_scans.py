@@ -100,7 +100,7 @@ def registered(readings: Sequence[Reading], *, may_grow: bool, progress: Progres
         for reading in readings
     ]
     crops = [reading.crop for reading in readings]
-    pair = register_scans(crops, structures, drift.stretched if corrected else drift.rigid, progress)
+    pair = replace(register_scans(crops, structures, drift.halfway, progress), is_real_scale=not corrected)
     return Registered(pair, drift, corrected, max(float(voxel_sizes(crop.affine).max()) for crop in crops))
 
 

@@ -25,16 +25,15 @@ LEAST_BONE = 60.0
 
 @dataclass(frozen=True, eq=False)
 class Drift:
-    """`rigid` lays the two brains on each other, and `stretched` lays the skulls, or else the brains, in size too."""
+    """`halfway` lays the two skulls, or else the brains, on each other in size too."""
 
-    rigid: Halfway
-    stretched: Halfway
+    halfway: Halfway
     by_skull: bool
 
     @property
     def log_ratio(self) -> float:
         """Of the volumes."""
-        first, second = (abs(np.linalg.det(pose)) for pose in self.stretched.poses)
+        first, second = (abs(np.linalg.det(pose)) for pose in self.halfway.poses)
         return float(np.log(second / first))
 
 
@@ -53,5 +52,5 @@ def drift_of(crania: Sequence[Volume], intracranial: Sequence[Volume], start: Ha
     indices = np.indices(inside.shape, np.float32)
     shown = (brains.compare(scans, bone, [indices, indices]).weights > 0) & bone.voxels
     if shown.sum() * GRID.voxel_volume / 1000 < LEAST_BONE:
-        return Drift(rigid, brains, by_skull=False)
-    return Drift(rigid, brains.fitted(scans, bone, STRETCHED), by_skull=True)
+        return Drift(brains, by_skull=False)
+    return Drift(brains.fitted(scans, bone, STRETCHED), by_skull=True)

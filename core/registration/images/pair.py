@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from nibabel.affines import apply_affine, from_matvec
+from nibabel.affines import apply_affine, from_matvec, voxel_sizes
 from scipy import fft, ndimage
 
 from homolog.core.base.progress import Progress
@@ -46,6 +46,8 @@ class Growth:
 class ScanPair:
     """On the `grid` of the middle space: the `flow`, the mean `detail` of the scans, and what is `left` of their
     difference. The last two are 0 where a scan shows nothing.
+
+    The `halfway` poses may differ in scale, which a flow fits badly. That counts as change if it `is_real_scale`.
     """
 
     halfway: Halfway
@@ -53,6 +55,13 @@ class ScanPair:
     flow: Flow
     detail: np.ndarray
     left: np.ndarray
+    is_real_scale: bool = True
+
+    @property
+    def _stretches(self) -> np.ndarray:
+        """Along each axis of the middle space, from the first scan to the second."""
+        first, second = map(voxel_sizes, self.halfway.poses)
+        return second / first if self.is_real_scale else np.ones(3)
 
     def growth(self, shares: Sequence[Volume]) -> Growth | None:
         """Of the one outline that both scans' `shares` of a structure give half way. None if they give none."""
@@ -66,13 +75,15 @@ class ScanPair:
         # A scan shows the mean movement over an edge's width. The flow peaks on the outline, and would overstate it.
         weights = smoothed(inside, EDGE_WIDTH / SPACING)
         first, second = (np.sum(weights * np.exp(end[3]), dtype=float) for end in ends)
-        return Growth(float(np.log(second / first)), float(np.linalg.norm(self.left[box][near]) / detail))
+        log_ratio = float(np.log(self._stretches.prod() * second / first))
+        return Growth(log_ratio, float(np.linalg.norm(self.left[box][near]) / detail))
 
     def earlier_places(self, points: np.ndarray) -> np.ndarray:
         """Where some points (n, 3) of the second scan were at the first, with the head as it lies in the second."""
         to_world = self.halfway.poses[1] @ self.grid.affine
         indices = np.ascontiguousarray(apply_affine(np.linalg.inv(to_world), points).T, np.float32)
-        return apply_affine(to_world, self.flow.carried(indices, -1.0)[:3].T)
+        earlier = self.grid.to_world(self.flow.carried(indices, -1.0)[:3].T)
+        return apply_affine(self.halfway.poses[1], earlier / self._stretches)
 
 
 def register_scans(
