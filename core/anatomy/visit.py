@@ -34,7 +34,8 @@ class Visit(Result):
     its time and the part of its `scan` around it, but never the date. No file holds the scan, which could show a face.
     Its `reading` is what the labeller saw in the scan, and is kept, as is the `scan_digest` by which the scan is
     known again. `network` is the labeller's version if the labels are its own, and empty if they are the user's.
-    `scan_refusal` says why the labeller could not read the scan that came with the user's labels.
+    `scan_refusal` says why the labeller could not read the scan that came with the user's labels. The scan's
+    `acquisition` is kept too.
     """
 
     name: str
