@@ -25,6 +25,8 @@ DISAGREEMENT_LIMITS = (0.4, 0.7)
 # In mm, at the worst place. Sound protocols differ by less, but leave out more than they add.
 LEAK_LIMITS = (1.3, None)
 GAP_LIMITS = (3.5, None)
+# Manual protocols give the thalamus its geniculate bodies, and FreeSurfer's does not.
+THALAMUS_LEAK_LIMITS = (2.2, None)
 # Of one less Dice's overlap. Sound protocols for the amygdala and the accumbens reach 0.5.
 MISMATCH_LIMITS = (0.55, 0.75)
 # Of the largest patch's volume over the structure's to the power 2/3: its depth in mm, if it covered one side.
@@ -54,13 +56,15 @@ def judge(labelling: Labelling, chosen: list[Structure], reading: Reading) -> La
     drawn = labelling.shares_of(chosen)
     scene = _Scene.of(found, drawn, reading, is_cavity=all(name.kind in FLUID_FILLED for name in names))
     if not labelling.maps:
-        parts = [_overlap(scene), *_leak_and_gap(scene, GAP_LIMITS)]
+        has_thalamus = any(name.kind == "thalamus" for name in names)
+        leak_limits = THALAMUS_LEAK_LIMITS if has_thalamus else LEAK_LIMITS
+        parts = [_overlap(scene), *_leak_and_gap(scene, leak_limits, GAP_LIMITS)]
     else:
         parts = [_own_doubt(scene, labelling, max(reading.disagreement[number] for number in numbers))]
         is_edited = any(correction.label in numbers for correction in corrections_of(labelling))
         if is_edited and scene.border_width <= DOUBT_LIMITS[0]:
             # Where the labeller was sure, a deep edit may well be a slip of the brush.
-            parts += _leak_and_gap(scene, LEAK_LIMITS)
+            parts += _leak_and_gap(scene, LEAK_LIMITS, LEAK_LIMITS)
     # Several structures that were joined have no one grey.
     if len({name.kind for name in names}) == 1:
         parts.append(_against_image(scene))
@@ -152,13 +156,13 @@ def _overlap(scene: _Scene) -> LabelQuality:
     return LabelQuality((Check("label_overlap", mismatch, limits, reason),))
 
 
-def _leak_and_gap(scene: _Scene, gap_limits: tuple[float, None]) -> list[LabelQuality]:
+def _leak_and_gap(scene: _Scene, leak_limits: tuple[float, None], gap_limits: tuple[float, None]) -> list[LabelQuality]:
     # Fluid beyond a cavity is mostly a piece of it that the labeller did not reach.
     solid = scene.inside & (scene.greys > BRIGHTEST_PLEXUS) if scene.is_cavity else scene.inside
     leak = solid * scene.distances_to(scene.found > POSSIBLE)
     gap = (scene.found > 0.9) * scene.distances_to(scene.inside)
     return [
-        _by_depth(scene, "label_leak", leak, LEAK_LIMITS, "The label goes beyond the structure in the scan"),
+        _by_depth(scene, "label_leak", leak, leak_limits, "The label goes beyond the structure in the scan"),
         _by_depth(scene, "label_gap", gap, gap_limits, "The label leaves out part of the structure in the scan"),
     ]
 

@@ -80,7 +80,9 @@ def checks_of(scan: Volume, sighting: Sighting, maps: dict[int, Volume]) -> list
     degrees = np.degrees(Rotation.from_matrix(sighting.better[:3, :3] / scale).magnitude())
     deep = ((HEAD.points() >= DEEP_PART[0]) & (HEAD.points() <= DEEP_PART[1])).all(-1)
     unseen = _unseen_share(sighting)
-    lesion, side = _largest_lesion(sighting)
+    width = _median_width(maps)
+    # In another contrast, sound tissue would pass for a lesion.
+    lesion, side = _largest_lesion(sighting) if width <= FAINT_LIMITS[0] else (0.0, "")
     return [
         Check(
             "thick_slices",
@@ -115,7 +117,7 @@ def checks_of(scan: Volume, sighting: Sighting, maps: dict[int, Volume]) -> list
         ),
         Check(
             "faint_structures",
-            _median_width(maps),
+            width,
             FAINT_LIMITS,
             "The deep structures are faint in this scan. It may be blurred or noisy, or no T1.",
         ),
