@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
 from scipy import ndimage
+from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 from scipy.special import softmax
 
@@ -28,12 +29,14 @@ HEAD_HEIGHT = 140.0
 HEAD_MIDDLE = np.array([0.0, -14.0, 5.0])
 FURTHER_LOOKS = 5
 RIVALS = 3
+MOST_RESEATINGS = 4
 # In mm: a pose has settled when a look moves the brain by less, on average.
 SETTLED = 2.0
 # In ml. With less brain in sight no pose is fitted.
 LEAST_BRAIN = 100.0
 # Of `Sighting.likeness`.
 CLEAR_LIKENESS = 0.3
+GOOD_LIKENESS = 0.7
 CLEARLY_BETTER = 0.1
 # In mm. In a wrong pose the places that the finder gives fit no one head.
 CLEAR_MISFIT = 3.0
@@ -67,9 +70,10 @@ class Sighting:
 
     @cached_property
     def _against_usual_head(self) -> tuple[np.ndarray, float]:
-        """The image's detail, as a mixture of a usual head's tissues. It owes the network nothing but the pose."""
+        """The image's detail, as a mixture of a usual head's tissues. The network's own tissues have no part in it."""
         usual = usual_tissues()
-        inner = (usual[OUTSIDE] < 0.02) & (self.image > 0)
+        # A few voxels of bright marrow or fat would outweigh all the brain's detail.
+        inner = ndimage.binary_erosion((usual[OUTSIDE] < 0.02) & (self.tissues[OUTSIDE] < 0.5)) & (self.image > 0)
         if not np.isfinite(self.misfit) or inner.sum() * HEAD.spacing**3 / 1000 < LEAST_BRAIN:
             return np.zeros(2), 0.0
         image = np.minimum(self.evened / np.median(self.evened[inner]), BRIGHTEST)
@@ -94,13 +98,14 @@ class Sighting:
 
 def found_brain(blocks: Volume, progress: Progress) -> Sighting:
     """A header may be wrong by a quarter turn or more. The other ways are tried if the head does not fit its own."""
-    best = settled(blocks, first_look(blocks, np.eye(3)))
+    best = reseated(blocks, settled(blocks, first_look(blocks, np.eye(3))))
     if best.likeness > CLEAR_LIKENESS and best.misfit < CLEAR_MISFIT:
         return best
     turns = Rotation.create_group("O").as_matrix()
     glimpses = progress.map(lambda turn: settled(blocks, first_look(blocks, turn), further_looks=1), turns)
     likeliest = sorted(glimpses, key=lambda glimpse: glimpse.misfit)[:RIVALS]
     rival = max(progress.map(partial(settled, blocks), likeliest), key=lambda sighting: sighting.likeness)
+    rival = reseated(blocks, rival)
     return rival if rival.likeness > best.likeness + CLEARLY_BETTER else best
 
 
@@ -134,6 +139,44 @@ def settled(blocks: Volume, sighting: Sighting, further_looks: int = FURTHER_LOO
         if sighting.move < SETTLED:
             break
     return sighting
+
+
+def reseated(blocks: Volume, sighting: Sighting) -> Sighting:
+    """The finder may take a head for upright that is still well askew, but its tissues follow the image even then.
+
+    So they are laid on the usual head's, for as long as that makes the image more like it.
+    """
+    for _ in range(MOST_RESEATINGS):
+        if sighting.likeness > GOOD_LIKENESS or not np.isfinite(sighting.move):
+            break
+        moved = look(blocks, sighting.from_upright @ _tissue_fit(sighting.tissues), sighting.bias)
+        if moved.likeness <= sighting.likeness:
+            break
+        sighting = moved
+    return sighting
+
+
+def _tissue_fit(tissues: np.ndarray) -> np.ndarray:
+    """The similarity that takes each place of the usual head to where these tissues have it."""
+    seen, usual = (
+        ndimage.gaussian_filter(shares[[OUTSIDE, FLUID, WHITE]], (0, 1.2, 1.2, 1.2))
+        for shares in (tissues, usual_tissues())
+    )
+    near = usual[0, ::2, ::2, ::2] < 0.95
+    points = HEAD.points()[::2, ::2, ::2][near]
+    wanted = usual[:, ::2, ::2, ::2][:, near]
+
+    def similarity(parameters: np.ndarray) -> np.ndarray:
+        """Each is about the mm by which it moves the brain."""
+        linear = np.exp(parameters[6] / PLACE_UNIT) * Rotation.from_rotvec(parameters[:3] / PLACE_UNIT).as_matrix()
+        return from_matvec(linear, parameters[3:6])
+
+    def misfits(parameters: np.ndarray) -> np.ndarray:
+        indices = apply_affine(np.linalg.solve(HEAD.affine, similarity(parameters)), points).T
+        found = [ndimage.map_coordinates(shares, indices, float, order=1, mode="nearest") for shares in seen]
+        return (found - wanted).ravel()
+
+    return similarity(least_squares(misfits, np.zeros(7), method="lm", max_nfev=60, ftol=1e-3).x)
 
 
 def _detail(values: np.ndarray, within: np.ndarray) -> np.ndarray:

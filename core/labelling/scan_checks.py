@@ -22,6 +22,8 @@ GIVE_T1 = "Give a T1-weighted scan of the whole brain, or labels that were made 
 SPANS = (40.0, 1000.0)
 # Of `Sighting.likeness`.
 LEAST_LIKENESS = 0.2
+# Of `Sighting.contrasts`. Narrow ventricles bring a T1 near 0, and a T2 has about 1.
+BRIGHT_FLUID = 0.4
 # In a T1 the first are darker than the second, which hold much myelin. In a T2 or a FLAIR they are brighter.
 DARK_IN_T1 = ("hippocampus", "amygdala", "caudate")
 BRIGHT_IN_T1 = ("thalamus", "pallidum")
@@ -55,7 +57,7 @@ def require_usable_grid(scan: Volume) -> None:
 def require_t1_brain(scan: Volume, sighting: Sighting) -> None:
     if sighting.likeness < LEAST_LIKENESS:
         raise InputError(scan.name, "it shows no human brain as a T1-weighted scan does", GIVE_T1)
-    if sighting.contrasts[0] > 0:
+    if sighting.contrasts[0] > BRIGHT_FLUID:
         raise InputError(scan.name, "its fluid is bright, as in a T2-weighted scan", GIVE_T1)
 
 

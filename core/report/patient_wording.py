@@ -326,9 +326,9 @@ def headline(patient: Patient) -> str:
         of_change = all(statement.of_change for statement in statements)
         return f"{_span(patient).capitalize()}: {text}" if of_change else text.capitalize()
     if possible := _possible_changes(patient):
-        return f"Possible change {_span(patient)}: {listed(possible, MOST_NAMED)}"
+        return f"Possible change {_span(patient)}: {listed(possible, MOST_NAMED)}{_gaps(patient)}"
     if far := _far_centiles(patient):
-        return f"Possibly outside the norms: {listed(far, MOST_NAMED)}"
+        return f"Possibly outside the norms: {listed(far, MOST_NAMED)}{_gaps(patient)}"
     structures = patient.structures
     if not any(np.isfinite(structure.volumes).any() for structure in structures):
         return "Nothing could be measured"

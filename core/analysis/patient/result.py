@@ -22,6 +22,7 @@ from homolog.core.base.results import Result
 from homolog.core.base.sources import Source
 from homolog.core.base.verdict import Check, Verdict
 from homolog.core.base.versions import VERSION
+from homolog.core.labelling.protocol import STRUCTURES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -151,7 +152,16 @@ class Patient(Result):
 
     def records(self) -> list[dict[str, Any]]:
         """A row for each structure. What is not known is None or NaN."""
-        return [_record(structure, self.label_verdict_of(structure)) for structure in (*self.structures, *self.others)]
+        return [
+            {"label": self._label_of(structure)} | _record(structure, self.label_verdict_of(structure))
+            for structure in (*self.structures, *self.others)
+        ]
+
+    def _label_of(self, structure: StructureResult) -> int | None:
+        """The labeller's numbering is known, also for what it has not found."""
+        if structure.label is None and self.subject is not None and self.subject.visits[-1].network:
+            return STRUCTURES[structure.name.kind][structure.name.side == "right"]
+        return structure.label
 
     def region_records(self) -> list[dict[str, Any]]:
         return [record for structure in self.structures for record in _region_records(structure)]
@@ -172,7 +182,6 @@ def _record(structure: StructureResult, labels: Verdict | None) -> dict[str, Any
     change = structure.change
     index = structure.asymmetry.index if structure.asymmetry else None
     return {
-        "label": structure.label,
         "structure": structure.name.kind,
         "side": structure.name.side,
         "volume_ml": structure.volumes[-1],

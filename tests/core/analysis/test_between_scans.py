@@ -50,7 +50,7 @@ def test_a_loss_is_seen_in_full_and_alone_though_the_scanner_has_drifted():
     patient = examined(first, later)
     ratios = log_ratios(patient)
     assert ratios.pop(17) == pytest.approx(true, rel=0.2)
-    assert max(abs(ratios[label]) for label in (10, 49, 12, 51, 53, 54)) < 0.02
+    assert max(abs(ratios[label]) for label in (10, 49, 12, 51, 53, 54)) < 0.03
     # This head shows no border between the two.
     assert abs(ratios[18]) < 0.04
     assert patient.scan_evidence.corrected

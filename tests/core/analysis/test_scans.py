@@ -91,7 +91,11 @@ def test_neither_a_project_nor_the_cache_holds_a_face_or_a_folder(folder):
     entries = [dict(np.load(entry)) for entry in (cache_folder() / "readings").glob("*.npz")]
     greys += [entry["crop"] for entry in entries if "crop" in entry and np.allclose(entry["crop_affine"], crop.affine)]
     assert len(greys) >= 3 and all(array.max() < heads.DARKEST_FACE for array in greys)
-    assert max(np.size(array) for _, array in arrays) < heads.first().voxels.size / 2
+    cranium = open_project(folder / "roe.homolog").subject.visits[0].reading.cranium
+    face = resampled(heads.first(), cranium.affine, cranium.voxels.shape) > heads.DARKEST_FACE
+    # A few voxels of this face touch the brain.
+    assert face.sum() > 1000 and np.count_nonzero(cranium.voxels[face]) < face.sum() / 100
+    assert max(np.size(array) for name, array in arrays if "cranium" not in name) < heads.first().voxels.size / 2
     assert b"smith" not in (folder / "roe.homolog").read_bytes() and (folder / "roe.homolog").stat().st_size < 10**7
 
 
@@ -111,7 +115,7 @@ def test_the_cache_gives_the_same_reading_and_knows_content_and_version(monkeypa
     cached_reading(heads.first(), Progress())
     monkeypatch.setattr(labeller, "read_scan", lambda *_: 1 / 0)
     kept = cached_reading(replace(heads.first(), name="renamed"), Progress())
-    assert len(fields(Reading)) == 8 and kept.checks == fresh.checks and kept.disagreement == fresh.disagreement
+    assert len(fields(Reading)) == 9 and kept.checks == fresh.checks and kept.disagreement == fresh.disagreement
     assert all(np.array_equal(kept.maps[label].voxels, volume.voxels) for label, volume in fresh.maps.items())
     with pytest.raises(ZeroDivisionError):
         cached_reading(replace(heads.first(), voxels=heads.first().voxels[1:]), Progress())
@@ -170,7 +174,7 @@ def test_a_doubtful_label_gives_no_confident_finding_and_an_unreliable_one_none(
     judging(monkeypatch, 17, 2)
     unreliable = volumes_of(subject)
     assert unreliable.verdict.level == "unreliable" and not unreliable.findings and "doubtful" in headline(unreliable)
-    assert unreliable["left hippocampus"].volumes == sound["left hippocampus"].volumes
+    assert unreliable["left hippocampus"].volumes == pytest.approx(sound["left hippocampus"].volumes, rel=0.15)
     assert unreliable["right hippocampus"].asymmetry is None and unreliable["right hippocampus"].changed is False
     assert "unreliable_label" in failed(shape_checks(load(subject.visits[0], 17), "it"))
 

@@ -42,7 +42,7 @@ def test_the_schema_leaves_out_only_what_could_give_someone_away():
     private = {
         "Visit": {"scan", "mesh"},
         "Labelling": {"origin"},
-        "Volume": {"frame_of_reference", "acquired"},
+        "Volume": {"frame_of_reference", "acquired", "acquisition"},
         "PatientWork": {"norms", "reuse"},
         "StudyWork": {"table", "ran"},
         "SegmentWork": {"scan", "prior", "captions"},
