@@ -10,7 +10,6 @@ from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-import scipy
 
 from homolog.core.anatomy.names import recognised
 from homolog.core.base.errors import InputError
@@ -136,7 +135,7 @@ class Repeatability:
 
     def volume_p(self, log_ratio: float) -> float:
         """The inverse of `volume_reach`."""
-        return 2 * float(scipy.special.stdtr(self.volume_freedom, -abs(log_ratio) / self.volume))
+        return 2 * float(_t_probability(self.volume_freedom, -abs(log_ratio) / self.volume))
 
     def region_margins(self, spread: float, stars: int) -> tuple[float, float | None]:
         """For a region's figure of this RMS: its 95% margin, and the same for `stars` figures at once (Bonferroni)."""
@@ -148,11 +147,11 @@ class Repeatability:
     def region_p(self, depths: np.ndarray) -> np.ndarray:
         """How often a rescan alone would move a region's mean this far, under the law of `region_margins`' stars."""
         scale = self.region_margins(self.region_depth, 0)[0] / _t_quantile(TAILS, 0.975)
-        return 2 * scipy.special.stdtr(TAILS, -np.abs(depths) / scale)
+        return 2 * _t_probability(TAILS, -np.abs(depths) / scale)
 
     def probability(self, change: np.ndarray) -> np.ndarray:
         """The probability that a rescan alone would have moved a vertex by less."""
-        return 2 * scipy.special.stdtr(TAILS, np.abs(change) / (self.surface * np.sqrt((TAILS - 2) / TAILS))) - 1
+        return 2 * _t_probability(TAILS, np.abs(change) / (self.surface * np.sqrt((TAILS - 2) / TAILS))) - 1
 
     def _record(self) -> dict[str, object]:
         if self.structures:
@@ -213,5 +212,14 @@ def _recorded() -> dict[str, Repeatability]:
     return moderated(noises, {kind: figures["millilitres"] for kind, figures in BY_STRUCTURE.items()})
 
 
+def _t_probability(degrees_of_freedom: float, values: np.ndarray | float) -> np.ndarray:
+    # SciPy is imported late, as `homolog --help` reads this module.
+    from scipy.special import stdtr
+
+    return stdtr(degrees_of_freedom, values)
+
+
 def _t_quantile(degrees_of_freedom: float, probability: float) -> float:
-    return float(scipy.special.stdtrit(degrees_of_freedom, probability))
+    from scipy.special import stdtrit
+
+    return float(stdtrit(degrees_of_freedom, probability))

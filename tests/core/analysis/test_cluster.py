@@ -33,11 +33,15 @@ class Cluster:
 
 @pytest.fixture
 def dask(cohort, tmp_path):
+    entries = {path: path.read_bytes() for path in cache_folder().glob("*.npz")}
     without_cached(cohort, 6)
     yield (started := Cluster(tmp_path))
     for process in started.processes:
         process.kill()
         process.communicate()
+    # Other tests share the cohort and its cache.
+    for path, content in entries.items():
+        path.write_bytes(content)
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_result(dask, cohort, study_table):
