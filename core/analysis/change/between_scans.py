@@ -22,6 +22,8 @@ from homolog.core.registration.images.drift import Drift, drift_of
 from homolog.core.registration.images.halfway import Halfway
 from homolog.core.registration.images.pair import Growth, ScanPair, register_scans
 
+# A loss in the head of the hippocampus alone would else be laid to the amygdala, whose border with it hardly shows.
+SLABS = dict.fromkeys(STRUCTURES["hippocampus"], 4)
 # Each visit is registered to this many later ones.
 REACH = 3
 # Of the logarithm of a head's volume. Rescans on one scanner stay within the first, and no drift reaches the second.
@@ -100,7 +102,7 @@ def registered(readings: Sequence[Reading], *, may_grow: bool, progress: Progres
         for reading in readings
     ]
     crops = [reading.crop for reading in readings]
-    pair = replace(register_scans(crops, structures, drift.halfway, progress), is_real_scale=not corrected)
+    pair = replace(register_scans(crops, structures, SLABS, drift.halfway, progress), is_real_scale=not corrected)
     return Registered(pair, drift, corrected, max(float(voxel_sizes(crop.affine).max()) for crop in crops))
 
 

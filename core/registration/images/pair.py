@@ -87,9 +87,16 @@ class ScanPair:
 
 
 def register_scans(
-    scans: Sequence[Volume], structures: Sequence[Mapping[int, Volume]], start: Halfway, progress: Progress
+    scans: Sequence[Volume],
+    structures: Sequence[Mapping[int, Volume]],
+    slabs: Mapping[int, int],
+    start: Halfway,
+    progress: Progress,
 ) -> ScanPair:
-    """`structures` has, for each scan, each label's share of the voxels of some box, from 0 to 1."""
+    """`structures` has, for each scan, each label's share of the voxels of some box, from 0 to 1.
+
+    Those in `slabs` have so many parts, each of which is free to change by itself.
+    """
     box = _finest_grid(structures, start)
     halfway = start
     flow = None
@@ -106,7 +113,7 @@ def register_scans(
             progress.check()
             ends = [flow.carried(indices, time)[:3] for time in TIMES]
             compared = halfway.compare(blurred, grid, ends)
-            numbers = _numbered(structures, halfway, grid, ends)
+            numbers = _numbered(structures, slabs, halfway, grid, ends)
             last, flow = flow, Equations(compared, numbers, stiffness).stepped(flow)
             if np.quantile(np.abs(flow.velocities - last.velocities)[:, ::2, ::2, ::2], 0.999) < SETTLED:
                 break
@@ -154,17 +161,32 @@ def _mean_share(shares: Sequence[Volume], ends: Sequence[np.ndarray]) -> np.ndar
 
 
 def _numbered(
-    structures: Sequence[Mapping[int, Volume]], halfway: Halfway, grid: Volume, ends: Sequence[np.ndarray]
+    structures: Sequence[Mapping[int, Volume]],
+    slabs: Mapping[int, int],
+    halfway: Halfway,
+    grid: Volume,
+    ends: Sequence[np.ndarray],
 ) -> np.ndarray:
     """One labelling of the middle space, from 1, with the structures that both scans have."""
     numbers = np.zeros(grid.voxels.shape, np.uint8)
     best = np.zeros(numbers.shape, np.float32)
     total = np.zeros_like(best)
-    for number, label in enumerate(sorted(structures[0].keys() & structures[1].keys()), 1):
+    labels = sorted(structures[0].keys() & structures[1].keys())
+    for number, label in enumerate(labels, 1):
         shares = [_on_indices(found[label], pose, grid) for found, pose in zip(structures, halfway.poses, strict=True)]
         box = _box_of(shares, grid)
         mean = _mean_share(shares, [end[:, *box] for end in ends])
         numbers[box][mean > best[box]] = number
         best[box] = np.maximum(best[box], mean)
         total[box] += mean
-    return numbers * (best > 1 - total)
+    return _in_slabs(numbers * (best > 1 - total), [slabs.get(label, 1) for label in labels])
+
+
+def _in_slabs(numbers: np.ndarray, counts: list[int]) -> np.ndarray:
+    """With each structure cut from back to front into so many parts of one volume."""
+    parts = np.zeros_like(numbers)
+    for number, (count, first) in enumerate(zip(counts, np.cumsum([1, *counts]), strict=False), 1):
+        voxels = np.nonzero(numbers == number)
+        if len(forward := voxels[1]):
+            parts[voxels] = first + np.searchsorted(np.quantile(forward, np.arange(1, count) / count), forward)
+    return parts
