@@ -13,7 +13,7 @@ from homolog.core.geometry.volume import Volume
 
 def resampled(volume: Volume, affine: np.ndarray, shape: tuple[int, ...], order: int = 1) -> np.ndarray:
     """Linearly, or by the nearest neighbour if `order` is 0. Beyond the volume there is 0."""
-    matrix = np.linalg.solve(volume.affine, affine)
+    matrix = np.linalg.solve(volume.affine, affine)[:3]
     return ndimage.affine_transform(volume.voxels, matrix, 0, shape, np.float32, order, mode="grid-constant")
 
 

@@ -86,6 +86,9 @@ def _trajectory(series: Series, visits: Sequence[Visit], pairs: dict[tuple[int, 
     shares = [visit.labelling.shares_of(required_labels(visit.labelling, [name])[name]) for visit in visits]
     if (trajectory := between_scans.trajectory(name.kind, pairs, shares)) is None:
         return None
+    # Where doubtful labels differ from the scans, it is far likelier that the labels are wrong.
+    if any(visit.quality and visit.quality.verdict.level != "good" for visit in series.visits):
+        return trajectory
     of_labels = Repeatability().of_structure(name.text, series.volumes.min())
     apart = np.ptp(np.log(series.volumes) - trajectory.log_volumes)
     drift = max(abs(scans.drift.log_ratio) for scans in pairs.values())

@@ -16,11 +16,14 @@ from homolog.core import Subject, label_scan
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.measuring.reuse import Reuse
 from homolog.core.analysis.patient.run import examine
+from homolog.core.anatomy.reading import LabelQuality
 from homolog.core.base.acquisition import Acquisition
 from homolog.core.base.progress import Progress
+from homolog.core.base.verdict import Check
 from homolog.core.geometry.resampling import resampled
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.load import read_volume
+from homolog.core.labelling import quality
 from homolog.core.report.patient_wording import finding_lines
 
 REUSE = Reuse()
@@ -83,12 +86,16 @@ def test_another_scanner_widens_the_limits_and_says_so():
     assert any("not made with one scanner" in line for line in finding_lines(other))
 
 
-def test_labels_that_the_scans_do_not_bear_out_are_measured_as_labels():
+@pytest.mark.parametrize(("doubt", "source"), [(0, "labels"), (1, "scans")])
+def test_labels_that_differ_from_the_scans_give_the_change_only_if_they_are_sound(doubt, source, monkeypatch):
+    monkeypatch.setattr(quality, "judge", lambda *_: LabelQuality((Check("label_doubt", doubt, (0, None), "Unsure."),)))
     first, later, _ = visits()
     voxels = np.argwhere(later.labelling.volume.voxels == 12)
     front = voxels[np.argsort(voxels[:, 1] + 0.4 * voxels[:, 0])[int(0.75 * len(voxels)) :]]
+    # Other readings, so that no quality is reused.
+    first, later = (replace(visit, reading=replace(visit.reading)) for visit in (first, later))
     patient = examined(first, replace(later, labelling=later.labelling.edited(front, 0)))
-    assert patient.to_frame().set_index("label")["change_measured_on"][[12, 51]].tolist() == ["labels", "scans"]
+    assert patient.to_frame().set_index("label")["change_measured_on"][[12, 51]].tolist() == [source, "scans"]
 
 
 def test_a_sidecar_and_a_dicom_header_of_one_scan_agree(tmp_path):
