@@ -25,6 +25,7 @@ from homolog.core.analysis.measuring.result import StructureResult
 from homolog.core.anatomy.structure_names import EVERY_DEEP, KINDS
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.progress import Progress
+from homolog.core.examples.simulation import swollen
 from homolog.core.geometry.volume import Volume
 from homolog.core.labelling.labeller import labelling_of
 
@@ -96,14 +97,14 @@ def rescans(shared: Path, scratch: Path) -> None:
 
 
 def evenly(factors: dict[int, float], scan: Volume, labels: np.ndarray) -> np.ndarray:
-    return planting.swollen(scan, sum(np.log(factor) * (labels == label) for label, factor in factors.items()))
+    return swollen(scan, sum(np.log(factor) * (labels == label) for label, factor in factors.items()))
 
 
 def in_front(label: int, scan: Volume, labels: np.ndarray) -> np.ndarray:
     """Its front third loses 30%."""
     forward = scan.to_world(np.moveaxis(np.indices(labels.shape), 0, -1))[..., 1]
     part = (labels == label) & (forward > np.quantile(forward[labels == label], 2 / 3))
-    return planting.swollen(scan, np.log(0.7) * part)
+    return swollen(scan, np.log(0.7) * part)
 
 
 def plantings() -> Iterator[tuple[str, list[int], Planter]]:

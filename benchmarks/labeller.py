@@ -21,6 +21,7 @@ from homolog.core.anatomy.labelling import Labelling
 from homolog.core.anatomy.reading import LabelQuality
 from homolog.core.anatomy.structure_names import KINDS
 from homolog.core.anatomy.visit import Visit
+from homolog.core.examples.simulation import swollen
 from homolog.core.geometry.resampling import resampled
 from homolog.core.io.load import read_volume
 from homolog.core.labelling.judging import quality_of
@@ -119,7 +120,7 @@ def follows(shared: Path, scratch: Path) -> None:
         scan = visit.scan
         manual = resampled(read_volume(oasis(shared, labels.name[:4])), scan.affine, scan.voxels.shape, order=0)
         hippocampi = np.isin(manual, OASIS_DEEP["hippocampus"]).astype(np.uint8)
-        later, true = planting.displaced(scan, hippocampi, planting.swollen(scan, np.log(0.69) * hippocampi))
+        later, true = planting.displaced(scan, hippocampi, swollen(scan, np.log(0.69) * hippocampi))
         wasted = label_scan(nib.Nifti1Image(later.voxels, later.affine))
         before, after = (sum(one.millilitres for one in own.labelling.choose([17, 53])) for own in (visit, wasted))
         shares.append(np.log(after / before) / true[1])

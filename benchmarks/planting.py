@@ -5,14 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from nibabel.affines import from_matvec, voxel_sizes
+from nibabel.affines import from_matvec
 from scipy import fft, ndimage
 
 from homolog.core.geometry.resampling import resampled
 from homolog.core.geometry.volume import Volume
-
-# Of the logarithm of a volume.
-LARGEST_STEP = 0.15
 
 
 def displaced(scan: Volume, labels: np.ndarray, origins: np.ndarray) -> tuple[Volume, dict[int, float]]:
@@ -27,22 +24,6 @@ def displaced(scan: Volume, labels: np.ndarray, origins: np.ndarray) -> tuple[Vo
                 np.log(ndimage.map_coordinates(mask, origins[:, *around], order=1).sum() / mask.sum())
             )
     return Volume(voxels * (scan.voxels > 0), scan.affine), ratios
-
-
-def swollen(scan: Volume, growth: np.ndarray) -> np.ndarray:
-    """The origins of a flow that changes each voxel's log volume by its `growth`, and so keeps that of all the rest."""
-    steps = int(np.ceil(np.abs(growth).max() / LARGEST_STEP))
-    sizes = voxel_sizes(scan.affine).astype(np.float32)
-    frequencies = *map(fft.fftfreq, growth.shape[:2]), fft.rfftfreq(growth.shape[2])
-    waves = [(2 * np.pi * axis / size).astype(np.float32) for axis, size in zip(frequencies, sizes, strict=True)]
-    waves = np.meshgrid(*waves, indexing="ij", sparse=True)
-    origins = grid = np.indices(growth.shape, np.float32)
-    for _ in range(steps):
-        sources = ndimage.map_coordinates(growth.astype(np.float32), origins, order=1) / steps
-        potential = fft.rfftn(sources) / np.maximum(sum(wave**2 for wave in waves), 1e-9)
-        back = [fft.irfftn(1j * wave * potential, growth.shape) / size for wave, size in zip(waves, sizes, strict=True)]
-        origins = grid + back + [ndimage.map_coordinates(axis, grid + back, order=1) for axis in origins - grid]
-    return origins
 
 
 def drawn_inward(mask: np.ndarray, voxels: float) -> np.ndarray:

@@ -75,7 +75,7 @@ def labels():
 def later():
     """The left hippocampus has wasted."""
     specimen = Specimen(truth(), 17)
-    return wasted(first(), specimen, np.full(specimen.depth.shape, 1.1), np.random.default_rng(0))
+    return wasted(first(), specimen, np.full(specimen.depth.shape, 0.45), np.random.default_rng(0))
 
 
 def write_dicom(folder, scan, **attributes):

@@ -72,7 +72,7 @@ def whole_patient(progress: Progress | None = None) -> PatientWork:
     visits = [labelled(Visit.of_scan(scan.name, scan), shares[0])]
     specimen = Specimen(visits[0].labelling.volume, FREESURFER_HIPPOCAMPUS)
     for years, share in zip(VISIT_YEARS[1:], shares[1:], strict=True):
-        later = wasted(scan, specimen, years * (0.28 + 0.25 * specimen.around(HEAD, 10)), rng)
+        later = wasted(scan, specimen, years * (0.04 + 0.05 * specimen.around(HEAD, 10)), rng)
         later = replace(later, name=f"Simulated visit {len(visits) + 1}")
         visits.append(labelled(Visit.of_scan(later.name, later), share))
     dates = [f"{FIRST_YEAR + years}-03-01" for years in VISIT_YEARS]

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
+from nibabel.affines import voxel_sizes
+from scipy import fft, ndimage
 
 from homolog.core.geometry.volume import Volume
 
@@ -16,8 +17,10 @@ FLUID = 22
 SCAN_NOISE = 2.5
 # Voxels round a structure, in which it can be deformed.
 MARGIN = 8
+# Of the logarithm of a volume.
+LARGEST_STEP = 0.15
 # The voxels over which tissue follows a wasting structure, and the noise of a new scan as a share of its greys.
-REACH = 3.5
+REACH = 14
 RESCAN_NOISE = 0.02
 
 
@@ -31,13 +34,32 @@ def simulated_scan(labels: Volume, rng: np.random.Generator) -> Volume:
     return Volume(image.clip(0).astype(np.uint8), labels.affine, name=labels.name)
 
 
+def swollen(scan: Volume, growth: np.ndarray) -> np.ndarray:
+    """The origins of a flow that changes each voxel's log volume by its `growth`, and so keeps that of all the rest."""
+    steps = int(np.ceil(np.abs(growth).max() / LARGEST_STEP))
+    sizes = voxel_sizes(scan.affine).astype(np.float32)
+    frequencies = *map(fft.fftfreq, growth.shape[:2]), fft.rfftfreq(growth.shape[2])
+    waves = [(2 * np.pi * axis / size).astype(np.float32) for axis, size in zip(frequencies, sizes, strict=True)]
+    waves = np.meshgrid(*waves, indexing="ij", sparse=True)
+    origins = grid = np.indices(growth.shape, np.float32)
+    for _ in range(steps):
+        sources = ndimage.map_coordinates(growth.astype(np.float32), origins, order=1) / steps
+        potential = fft.rfftn(sources) / np.maximum(sum(wave**2 for wave in waves), 1e-9)
+        back = [fft.irfftn(1j * wave * potential, growth.shape) / size for wave, size in zip(waves, sizes, strict=True)]
+        origins = grid + back + [ndimage.map_coordinates(axis, grid + back, order=1) for axis in origins - grid]
+    return origins
+
+
 def wasted(scan: Volume, specimen: Specimen, lost: np.ndarray, rng: np.random.Generator) -> Volume:
-    """The scan with the structure's surface drawn inward by so many voxels. What lies round it follows."""
-    outward = -np.array(np.gradient(ndimage.gaussian_filter(specimen.depth, 1.5)))
-    # The pull ends well within the specimen's margin.
-    pull = lost * np.exp(-((specimen.depth.clip(max=0) / REACH) ** 2))
-    origins = np.indices(lost.shape) + pull * outward
-    box = tuple(map(slice, specimen.corner, specimen.corner + lost.shape))
+    """The scan with so much `lost` of the structure's log volume at each place. Its neighbours keep theirs."""
+    corner = np.maximum(specimen.corner - REACH, 0)
+    box = tuple(map(slice, corner, specimen.corner + lost.shape + REACH))
+    growth = np.zeros(scan.voxels[box].shape, np.float32)
+    inside = specimen.depth > 0
+    growth[tuple((np.argwhere(inside) + specimen.corner - corner).T)] = -lost[inside]
+    # The flow fades towards the sides of the box, so that it leaves no seam.
+    fading = ndimage.gaussian_filter(np.pad(np.ones(np.subtract(growth.shape, REACH)), REACH // 2), REACH / 5)
+    origins = np.indices(growth.shape) * (1 - fading) + swollen(scan, growth) * fading
     voxels = scan.voxels.astype(np.float32)
     voxels[box] = ndimage.map_coordinates(voxels[box], origins, order=3, mode="nearest")
     noise = RESCAN_NOISE * np.median(voxels[box]) * rng.standard_normal(voxels.shape, np.float32)

@@ -25,7 +25,7 @@ def noise_line(patient: Patient) -> str:
 def caveats(patient: Patient) -> Iterator[str]:
     if (evidence := patient.scan_evidence) is None:
         return
-    size = f"{abs(evidence.drift):.1f}% {'larger' if evidence.drift > 0 else 'smaller'} in the last scan"
+    size = f"{abs(evidence.drift):.1f}% {'larger' if evidence.drift > 0 else 'smaller'} by volume in the last scan"
     if abs(evidence.drift) >= NOTABLE_DRIFT:
         if evidence.corrected:
             yield (

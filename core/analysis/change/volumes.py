@@ -77,17 +77,18 @@ def _percent(log_ratio: float, margin: float) -> Interval:
 
 
 def volume_change(
-    volumes: np.ndarray, years: Sequence[float], noise: Repeatability | None, tests: float = 1
+    volumes: np.ndarray, years: Sequence[float], noise: Repeatability | None, tests: float = 1, bias: float = 0
 ) -> VolumeChange:
     """`volumes` are in order of time, and only a middle one may be NaN. p is multiplied by `tests` (Bonferroni).
 
-    Noise is a share of the volume, so the work is done on logarithms.
+    Noise is a share of the volume, so the work is done on logarithms. A change may be misjudged by the share `bias` of
+    itself, which widens its limits and has no part in whether there is any.
     """
     known = np.flatnonzero(np.isfinite(volumes))
     logs = np.log(volumes[known] / volumes[0])
     times = np.array(years, float)[known] if len(years) else known.astype(float)
     margin = np.nan if noise is None else noise.volume_margin
-    percent = _percent(logs[-1], margin)
+    percent = _percent(logs[-1], np.hypot(margin, bias * logs[-1]))
     change = VolumeChange(percent.scaled(volumes[0] / 100), percent, None, float(np.exp(margin / np.sqrt(2))), None)
     # Each piece of evidence is scaled to have the noise of a difference between two scans.
     evidence: list[tuple[float, Literal["ends", "trend", "excursion"]]] = [(abs(logs[-1]), "ends")]
@@ -97,7 +98,7 @@ def volume_change(
         slope = centred @ logs / (centred @ centred)
         # One scan has half the variance of a difference, so the slope is as sure as a difference over this span.
         span = np.sqrt(2 * centred @ centred)
-        change = replace(change, per_year=_percent(slope, margin / span))
+        change = replace(change, per_year=_percent(slope, np.hypot(margin / span, bias * slope)))
         if len(known) > 2:
             evidence.append((abs(slope * span), "trend"))
 

@@ -30,6 +30,8 @@ from homolog.core.geometry.surface import Surface
 LEVEL_SHARES = {"volume": 0.5, "both sides": 0.25, "surface": 0.25}
 # The sum speaks for both sides only if the lesser change is at least this share of the greater.
 LEAST_BALANCE = 1 / 3
+# Of planted changes, the scans show between 0.88 and 1.11.
+FLOW_BIAS = 0.13
 
 
 def measure(
@@ -73,7 +75,8 @@ class Measurement:
         )
         if series.ends is not None:
             tests = self._followed / LEVEL_SHARES["volume"]
-            change = volume_change(volumes, self.brain.years, self._volume_noise(series), tests)
+            bias = FLOW_BIAS if series.trajectory else 0
+            change = volume_change(volumes, self.brain.years, self._volume_noise(series), tests, bias)
             change = replace(change, between_scans=series.trajectory is not None)
             result = replace(result, change=change, both_sides=self._both_sides(name.kind))
             if change.significant and change.evidence == "excursion":

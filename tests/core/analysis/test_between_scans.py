@@ -20,6 +20,7 @@ from homolog.core.anatomy.reading import LabelQuality
 from homolog.core.base.acquisition import Acquisition
 from homolog.core.base.progress import Progress
 from homolog.core.base.verdict import Check
+from homolog.core.examples.simulation import swollen
 from homolog.core.geometry.resampling import resampled
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.load import read_volume
@@ -34,7 +35,7 @@ SCALE = 0.98
 def visits():
     """The head; then moved, shown 2% too small, and with a left hippocampus that has lost a tenth. And that loss."""
     scan, labels = heads.first(), heads.truth().voxels
-    wasted, true = planting.displaced(scan, labels, planting.swollen(scan, np.log(0.88) * (labels == 17)))
+    wasted, true = planting.displaced(scan, labels, swollen(scan, np.log(0.88) * (labels == 17)))
     move = from_matvec(Rotation.from_rotvec([3, -2, 2], degrees=True).as_matrix() / SCALE, [0.7, -1.1, 0.4])
     later = Volume(resampled(wasted, move @ scan.affine, scan.voxels.shape), scan.affine)
     return label_scan(image(scan)), label_scan(image(planting.noisier(later, np.random.default_rng(1)))), true[17]
