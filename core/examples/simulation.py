@@ -39,8 +39,8 @@ def swollen(scan: Volume, growth: np.ndarray) -> np.ndarray:
     steps = int(np.ceil(np.abs(growth).max() / LARGEST_STEP))
     sizes = voxel_sizes(scan.affine).astype(np.float32)
     frequencies = *map(fft.fftfreq, growth.shape[:2]), fft.rfftfreq(growth.shape[2])
-    waves = [(2 * np.pi * axis / size).astype(np.float32) for axis, size in zip(frequencies, sizes, strict=True)]
-    waves = np.meshgrid(*waves, indexing="ij", sparse=True)
+    along_axes = [(2 * np.pi * axis / size).astype(np.float32) for axis, size in zip(frequencies, sizes, strict=True)]
+    waves = np.meshgrid(*along_axes, indexing="ij", sparse=True)
     origins = grid = np.indices(growth.shape, np.float32)
     for _ in range(steps):
         sources = ndimage.map_coordinates(growth.astype(np.float32), origins, order=1) / steps
