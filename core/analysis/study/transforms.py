@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-import scipy
 
 from homolog.core.base.errors import InputError
 from homolog.core.stats.design import Variable
@@ -135,8 +134,10 @@ def _as_steps(name: str, basis: np.ndarray, along: Variable) -> Variable:
     rises = basis[order] - basis[order[0]]
     if np.linalg.matrix_rank(rises) < basis.shape[1]:
         raise InputError(f'"{name}"', f'"{along.name}" has too few different values for it', "Give it fewer degrees")
+    from scipy.linalg import qr  # Late, so that `--help` need not load SciPy.
+
     # Pivoting picks the values that tell the curves apart best.
-    picked = np.sort(scipy.linalg.qr(np.linalg.qr(rises)[0].T, pivoting=True)[2][: basis.shape[1]])
+    picked = np.sort(qr(np.linalg.qr(rises)[0].T, pivoting=True)[2][: basis.shape[1]])
     lowest = along.values[order[0]]
     steps = tuple(f"{along.name} {value:g} minus {along.name} {lowest:g}" for value in along.values[order[picked]])
     return Variable(name, basis @ np.linalg.inv(rises[picked]), (), steps)

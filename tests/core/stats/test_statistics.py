@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -121,7 +122,9 @@ def test_the_shape_sampler_draws_from_its_exact_target():
         np.linspace(-60, 60, 1201),
         (*np.zeros((2, 2 * len(rows)), int), np.zeros(2 * len(rows)), np.zeros((len(rows), 3))),
     )
-    distances = np.array([hierarchy.two_way_distance(np.array([a]), *subject.fixed, *work) for a in grid])
+    # Called from Python it would not be compiled, and take minutes.
+    distance = numba.njit(hierarchy.two_way_distance)
+    distances = np.array([distance(np.array([a]), *subject.fixed, *work) for a in grid])
     density = np.exp(-hierarchy.EFFECTIVE_POINTS * (distances - distances.min()) / 2 - (grid - 5) ** 2 / 200)
     draws = subject.sample(np.zeros(1), np.array([5.0]), np.array([[0.01]]), 1.0, 6000, rng)[0][100:, 0]
     mean = np.average(grid, weights=density)
