@@ -20,6 +20,8 @@ from common import FREESURFER_DEEP, RESCANS, print_table, run_parts
 from homolog.core import Subject, label_scan
 from homolog.core.analysis.change import between_scans
 from homolog.core.analysis.change.repeatability import Repeatability, moderated
+from homolog.core.analysis.measuring.flow_maps import flow_draws, flow_map
+from homolog.core.analysis.measuring.maps import Parcellated
 from homolog.core.analysis.measuring.measure import measure
 from homolog.core.analysis.measuring.result import StructureResult
 from homolog.core.anatomy.structure_names import EVERY_DEEP, KINDS
@@ -29,6 +31,7 @@ from homolog.core.examples.simulation import swollen
 from homolog.core.geometry.volume import Volume
 from homolog.core.labelling.labeller import labelling_of
 
+FREESURFER_STREAMS = "freesurfer", "freesurfer-long"
 Planter = Callable[[Volume, np.ndarray], np.ndarray]
 
 
@@ -62,28 +65,47 @@ def floors(changes: np.ndarray, millilitres: dict[str, float]) -> dict[str, Repe
 
 
 def rescans(shared: Path, scratch: Path) -> None:
-    figures = []
+    figures, maps = [], []
     for people in RESCANS:
         visits = [visit(shared, person) for person in people]
         pair = between_scans.registered([one.reading for one in visits], may_grow=False, progress=Progress()).pair
+        draws = flow_draws(pair, Progress())
         for label in (label for kind in KINDS for label in FREESURFER_DEEP[kind]):
             chosen = [(one.labelling, one.labelling.choose(label)) for one in visits]
             growth = pair.growth([labelling.shares_of(structures) for labelling, structures in chosen])
-            first, second = (structures[0].millilitres for _, structures in chosen)
-            figures.append([growth.log_ratio, growth.misfit, first, np.log(second / first)])
-    changes, misfits, volumes, of_labels = np.reshape(np.transpose(figures), (4, len(RESCANS), len(KINDS), 2))
+            # A label file has whole voxels.
+            first, second = (labelling.volume.voxel_volume * labels[0].voxels / 1000 for labelling, labels in chosen)
+            surface = flow_map(Parcellated(visits[1].shape(label)), pair, draws, spread=1, volume_noise=0)
+            ratio = surface.values.std() / surface.deviations.astype(float).std()
+            figures.append([growth.log_ratio, growth.misfit, first, np.log(second / first), ratio])
+            maps.append((surface, visits[1].shape(label).surface))
+    by_figure = np.reshape(np.transpose(figures), (-1, len(RESCANS), len(KINDS), 2))
+    changes, misfits, volumes, of_labels, narrowness = by_figure
     millilitres = dict(zip(KINDS, np.median(volumes, axis=(0, 2)).tolist(), strict=True))
     noises = floors(changes, millilitres)
+    label_noises = floors(of_labels, millilitres)
+    spreads = np.sqrt(np.mean(narrowness**2, axis=(0, 2)))
     record = {
-        kind: {"volume": round(noise.volume, 4), "pairs": noise.volume_freedom, "misfit": round(float(misfit), 3)}
-        for (kind, noise), misfit in zip(noises.items(), misfits.mean((0, 2)), strict=True)
+        kind: {
+            "volume": round(noises[kind].volume, 4),
+            "pairs": noises[kind].volume_freedom,
+            "misfit": round(float(misfit), 3),
+            "spread": round(float(spread), 2),
+            "of_labels": round(label_noises[kind].volume, 4),
+        }
+        for kind, misfit, spread in zip(KINDS, misfits.mean((0, 2)), spreads, strict=True)
     }
     Path(str(files("homolog.resources") / "scan_rescans.json")).write_text(json.dumps(record, indent=2) + "\n")
     between_scans.rescans_record.cache_clear()
-    covered = []
+    covered, vertices_covered = [], []
     for person, own_changes in enumerate(changes):
         others = floors(np.delete(changes, person, 0), millilitres)
         covered.append(np.abs(own_changes) <= [[noise.volume_margin] for noise in others.values()])
+        spreads = np.sqrt(np.mean(np.delete(narrowness, person, 0) ** 2, axis=(0, 2)))
+        for place, (surface_map, surface) in enumerate(maps[16 * person : 16 * (person + 1)]):
+            depth = others[KINDS[place // 2]].volume * surface.volume / surface.area
+            deviations = np.hypot(spreads[place // 2] * surface_map.deviations.astype(float).std(0), depth)
+            vertices_covered.append(np.mean(np.abs(surface_map.values) <= 2 * deviations))
     found = [results(*(visit(shared, person) for person in people)) for people in RESCANS]
     least = [[one[label].change.least_loss for one in found for label in FREESURFER_DEEP[kind]] for kind in KINDS]
     rows = {
@@ -94,26 +116,28 @@ def rescans(shared: Path, scratch: Path) -> None:
     }
     print_table("Rescans, in %", ["", *KINDS], [[name, *(f"{x:.1f}" for x in row)] for name, row in rows.items()])
     print(f"With each person left out, {np.sum(covered)} of {np.size(covered)} limits cover no change.")
+    print(f"So do twice the posterior's SD at {np.mean(vertices_covered):.1%} of the vertices.")
 
 
 def evenly(factors: dict[int, float], scan: Volume, labels: np.ndarray) -> np.ndarray:
     return swollen(scan, sum(np.log(factor) * (labels == label) for label, factor in factors.items()))
 
 
-def in_front(label: int, scan: Volume, labels: np.ndarray) -> np.ndarray:
-    """Its front third loses 30%."""
+def in_front(chosen: list[int], scan: Volume, labels: np.ndarray) -> np.ndarray:
+    """The front third of each loses 30%."""
     forward = scan.to_world(np.moveaxis(np.indices(labels.shape), 0, -1))[..., 1]
-    part = (labels == label) & (forward > np.quantile(forward[labels == label], 2 / 3))
-    return swollen(scan, np.log(0.7) * part)
+    parts = ((labels == label) & (forward > np.quantile(forward[labels == label], 2 / 3)) for label in chosen)
+    return swollen(scan, np.log(0.7) * sum(parts))
 
 
 def plantings() -> Iterator[tuple[str, list[int], Planter]]:
     yield "Hippocampus, 1% and 3%", [17, 53], partial(evenly, {17: 0.99, 53: 0.97})
     yield "Hippocampus, 10% and 30%", [17, 53], partial(evenly, {17: 0.9, 53: 0.7})
     others = [10, 50, 12, 52, 18, 58]
-    yield "Thalamus to accumbens, 10%", others, partial(evenly, dict.fromkeys(others, 0.9))
+    yield "Thalamus to amygdala, 10%", others, partial(evenly, dict.fromkeys(others, 0.9))
     yield "A ventricle doubles", [4], partial(evenly, {4: 2.0})
-    yield "The front of a hippocampus", [17], partial(in_front, 17)
+    yield "The front of a hippocampus", [17], partial(in_front, [17])
+    yield "The front of a thalamus, caudate, putamen", [10, 50, 12], partial(in_front, [10, 50, 12])
     yield "Its border drawn inward", [17], lambda scan, labels: planting.drawn_inward(labels == 17, 0.25)
 
 
@@ -154,6 +178,20 @@ def faults(shared: Path, scratch: Path) -> None:
     print_table("Faults", ["", "findings", "outside limits", "hippocampi (%)", "least loss (%)"], rows)
 
 
+def published(shared: Path, scratch: Path) -> None:
+    """The noise of FreeSurfer's streams, against the 67 people of volumes.csv who came twice, a year apart."""
+    import pandas as pd
+
+    table = pd.read_csv(shared / "data/scans/volumes.csv").query("source == 'NIMH-CZ'").sort_values("age")
+    rows = []
+    for kind in KINDS[1:]:
+        logs = np.log(table[[f"left_{kind}", f"right_{kind}"]]).groupby(table["person"]).diff().dropna().to_numpy()
+        noises = [Repeatability().for_method(method).of_structure(kind, None) for method in FREESURFER_STREAMS]
+        outside = [f"{noise.volume:.1%} ({np.mean(np.abs(logs) > noise.volume_margin):.0%})" for noise in noises]
+        rows.append([kind, f"{np.sqrt(np.mean(logs**2)):.1%}", *outside])
+    print_table("Noise (share outside its 95% limits)", ["", "RMS", *FREESURFER_STREAMS], rows)
+
+
 def syn(shared: Path, scratch: Path) -> None:
     """ANTs SyN with local correlation on the same crops, and the mean Jacobian over the same labels."""
     import ants
@@ -184,4 +222,4 @@ def syn(shared: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, rescans, planted, faults, syn)
+    run_parts(__doc__, rescans, planted, faults, published, syn)

@@ -10,19 +10,16 @@ import numpy as np
 from PyQt6.QtWidgets import QAbstractItemView, QCheckBox, QFormLayout, QLineEdit, QWidget
 
 from homolog.core.analysis.study.norms import Offer
-from homolog.core.anatomy.dates import visit_times
+from homolog.core.anatomy.dates import is_date, visit_times
+from homolog.core.anatomy.methods import METHODS
 from homolog.core.anatomy.structure_names import named_labels
+from homolog.core.anatomy.subject import offered_dates
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError
-from homolog.core.io.load import with_scheme
+from homolog.core.io.load import with_method, with_scheme
 from homolog.widgets.dialogs import Dialog
 from homolog.widgets.parts import Choice, button, label
 from homolog.widgets.structure_dialog import StructureDialog
-
-
-def _offered_date(visit: Visit) -> str:
-    """That of its DICOM header, until the user has dated it."""
-    return visit.date or (visit.scan.acquired if visit.scan is not None else "")
 
 
 def _caption(visit: Visit) -> str:
@@ -38,7 +35,12 @@ class PatientDialog(Dialog):
         self._visits = visits
         self.name = QLineEdit(name)
         self.name.setPlaceholderText("As the report shall call them")
-        self.fields = [QLineEdit(_offered_date(visit)) for visit in visits]
+        self.fields = [QLineEdit() for _ in visits]
+        self.keeps_dates = QCheckBox("Keep the dates of the DICOM headers, which could identify the patient")
+        self.keeps_dates.toggled.connect(self._offer_dates)
+        self.keeps_dates.setChecked(any(is_date(visit.date) for visit in visits))
+        self._offer_dates()
+        self.method = Choice({None: "As the files say", **METHODS}, help_text="It sets the noise of their volumes.")
         self.ticks = [QCheckBox(_caption(visit).replace("&", "&&")) for visit in visits]
         form = QFormLayout()
         form.addRow("Name", self.name)
@@ -47,13 +49,23 @@ class PatientDialog(Dialog):
             tick.toggled.connect(field.setEnabled)
             field.setPlaceholderText("2024-03-31, or an age")
             form.addRow(tick, field)
+        if any(visit.acquired for visit in visits):
+            form.addRow(self.keeps_dates)
+        if not all(visit.network for visit in visits):
+            form.addRow("Labelled by", self.method)
         text = "The name and the dates stay in the project and the report. Exports hold only the intervals."
         self.fill(label(text), form, label("Untick a visit to remove it.", quiet=True))
+
+    def _offer_dates(self) -> None:
+        offered = offered_dates(self._visits, keep_dates=self.keeps_dates.isChecked())
+        for field, date in zip(self.fields, offered, strict=True):
+            field.setText(date)
 
     @property
     def visits(self) -> list[Visit]:
         rows = zip(self._visits, self.ticks, self.fields, strict=True)
-        return [replace(visit, date=field.text().strip()) for visit, tick, field in rows if tick.isChecked()]
+        dated = [replace(visit, date=field.text().strip()) for visit, tick, field in rows if tick.isChecked()]
+        return [with_method(visit, self.method.value) for visit in dated]
 
     def check(self) -> None:
         """The order of files in a dialog is no order in time, so several visits must have dates."""

@@ -14,6 +14,7 @@ def patient(
     *files: Path,
     visit: Names = (),
     scheme: str | None = None,
+    method: str | None = None,
     norms: Path | None = None,
     against: str | None = None,
     value: Names = (),
@@ -34,9 +35,11 @@ def patient(
     files
         For each visit a T1 scan, as a file or a DICOM folder, or a label volume of the brain.
     visit
-        The date or age of each file, in their order.
+        The date or age of each file, in their order. Without it, DICOM scans give their intervals.
     scheme
         The numbering of the labels, if it is not recognised: a name or a colour table.
+    method
+        What made the labels, if their files do not say: freesurfer, freesurfer-long, samseg-long or other.
     norms
         Your own controls, as any saved study of deep structures.
     against
@@ -86,6 +89,7 @@ def patient(
             visits,
             visit,
             scheme=scheme,
+            method=method,
             norms=file.open_study(norms) if norms else None,
             against=against,
             values=values,

@@ -89,6 +89,7 @@ MENUS: dict[str, list[list[Entry | str]]] = {
         [Entry("S&how labels", "S"), Entry("More &fill", "D"), Entry("Less f&ill", "A")],
         [Entry("Sho&w crosshair", "X Shift+X"), Entry("Centre &on crosshair", "C"), Entry("&Reset contrast", "Ctrl+J")],
         [Entry("Next &visit", "]"), Entry("Previo&us visit", "[")],
+        [Entry("Flip &to the other visit", "F"), Entry("Side b&y side", "V"), Entry("Differ&ence", "Shift+V")],
     ],
     "&Analysis": [
         [

@@ -12,6 +12,8 @@ NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 # A month and a year of the two centuries in which there are scans. An age has such decimals once in fifty.
 MONTH_AND_YEAR = re.compile(r"(0?[1-9]|1[0-2]|[^\W\d]+) (19|20)\d\d")
 AGE = re.compile(r"(\d{1,5}(?:[.,]\d+)?) *(?:(y|m|w|d)(?:ears?|onths?|eeks?|ays?)?)?")
+BASELINE = "baseline"
+LATER = " later"
 # In years. No one is older, and no follow-up by MRI has lasted longer.
 OLDEST = 115
 LONGEST_INTERVAL = 50
@@ -35,7 +37,7 @@ def visit_times(texts: list[str]) -> list[float]:
 
 def visit_ages(texts: list[str]) -> list[float | None]:
     """In years, or None for dates, and for times that count from a first visit at 0."""
-    if any(map(_date, texts)) or 0 in (ages := list(map(_age, texts))):
+    if any(map(is_interval, texts)) or any(map(_date, texts)) or 0 in (ages := list(map(_age, texts))):
         return [None] * len(texts)
     return [*ages]
 
@@ -47,7 +49,9 @@ def is_immature(age: float | None) -> bool:
 
 def _age(text: str) -> float:
     subject = f'visit "{text}"'
-    parts = AGE.fullmatch(text.strip().lower())
+    if text.strip().lower() == BASELINE:
+        return 0.0
+    parts = AGE.fullmatch(text.strip().lower().removesuffix(LATER))
     # No age is written as 03.26, but a month of a year is.
     if not parts or re.match(r"0\d+[.,]", parts[1]):
         raise InputError(subject, "this is neither a date nor an age", "Write it like 2024-03-31, 71.5 or 25w")
@@ -87,6 +91,18 @@ def interval_words(years: float) -> str:
     if days < 60:
         return "1 day" if days == 1 else f"{days} days"
     return f"{years / YEARS_PER['m']:.0f} months" if days < 715 else f"{years:.1f} years"
+
+
+def since_baseline(years: float) -> str:
+    return interval_text(years) + LATER if years else BASELINE
+
+
+def is_interval(text: str) -> bool:
+    return text.strip().lower().endswith((BASELINE, LATER))
+
+
+def is_date(text: str) -> bool:
+    return _date(text) is not None
 
 
 def interval_text(years: float) -> str:

@@ -95,7 +95,7 @@ class Labelling(Result):
         if not any(len(layer.census.labels) for layer in layers):
             raise InputError(origin, "it has no labelled voxel", "Give a volume in which the structure is labelled")
         probabilities = layers[0] if layers[0].kind == "probability" else None
-        return cls(tuple(layers), probabilities=probabilities, origin=str(origin))
+        return cls(tuple(layers), method=layers[0].method, probabilities=probabilities, origin=str(origin))
 
     @property
     def volume(self) -> Volume:
@@ -360,6 +360,7 @@ class Labelling(Result):
             head=head,
             soundness=soundness_of(volume, voxels, kind, side, head, self.unedited.placement),
             sources=volume.sources + self.sources,
+            method=self.method,
         )
 
 

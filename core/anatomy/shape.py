@@ -87,7 +87,8 @@ class Shape(Result):
     `sources` are the files that it was made from, which no output may replace.
     `features` (vertices, k) are the user's own descriptor. A label has its `soundness`.
     `immature` tells that its visit was given with the age of a child or a fetus, whose head may grow.
-    `network` is the version of the labeller, if that drew it. With a scan, its labels have a `label_quality`.
+    `network` is the version of the labeller, if that drew it, and `method` is its labelling's. With a scan, its labels
+    have a `label_quality`.
     """
 
     name: str
@@ -111,6 +112,7 @@ class Shape(Result):
     soundness: Soundness | None = None
     immature: bool = False
     network: str = ""
+    method: str = ""
     label_quality: LabelQuality | None = None
 
     def __repr__(self) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from homolog.core.anatomy.dates import visit_ages, visit_times
+from homolog.core.anatomy.dates import BASELINE, is_interval, since_baseline, visit_ages, visit_times
 from homolog.core.anatomy.labelling import Label
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.visit import Visit, new_id
@@ -27,6 +27,26 @@ def dated_together(visits: Sequence[Visit], dates: Sequence[str]) -> list[Visit]
     return [
         replace(visit, subject_id=subject_id, date=date.strip(), age=age, time=time) for visit, date, age, time in dated
     ]
+
+
+def header_intervals(visits: Sequence[Visit]) -> list[str]:
+    """To stand for their dates, which could identify a patient. There are none unless each has a day of its own."""
+    days = [visit.acquired for visit in visits]
+    if len(days) < 2 or not all(days) or len(set(days)) < len(days):
+        return []
+    return list(map(since_baseline, visit_times(days)))
+
+
+def offered_dates(visits: Sequence[Visit], *, keep_dates: bool) -> list[str]:
+    """What the user has written stays. The others get the date of their header, or else only its interval."""
+    intervals = header_intervals(visits) or [BASELINE if len(visits) == 1 else ""] * len(visits)
+    offered = []
+    for visit, interval in zip(visits, intervals, strict=True):
+        if visit.acquired and (not visit.date or visit.date == visit.acquired or is_interval(visit.date)):
+            offered.append(visit.acquired if keep_dates else interval or visit.date)
+        else:
+            offered.append(visit.date)
+    return offered
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -73,6 +73,11 @@ class Visit(Result):
         return self.scan is not None and self.mesh is None and not self.labelling.layers
 
     @property
+    def acquired(self) -> str:
+        """The date in the DICOM header of its scan, while that is at hand."""
+        return self.scan.acquired if self.scan is not None else ""
+
+    @property
     def greys(self) -> Volume | None:
         """The whole scan if that is at hand, and else the part that is kept."""
         return self.reading.crop if self.scan is None and self.reading is not None else self.scan

@@ -47,7 +47,7 @@ class Volume(Result):
     `names` are those of its labels, and `name` is its own in results. From DICOM it has a
     `frame_of_reference`, and `unusable` gives the name and the fault of each segment that was left out.
     The labels `of_segments`, from DICOM or Slicer, are numbered afresh in each file, and known by their names.
-    A DICOM scan has the date on which it was `acquired`, which no file keeps.
+    A DICOM scan has the date on which it was `acquired`, which no file keeps. A label file may tell its `method`.
     """
 
     voxels: np.ndarray
@@ -63,6 +63,7 @@ class Volume(Result):
     of_segments: bool = False
     acquired: str = ""
     acquisition: Acquisition = field(default_factory=Acquisition)
+    method: str = ""
 
     @property
     def voxel_volume(self) -> float:

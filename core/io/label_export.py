@@ -46,7 +46,10 @@ def export_labels(visit: Visit, path: str | Path, *, overwrite: bool = False) ->
     _check_target(visit, path, overwrite)
     labels = labelling.volume.labels()
     smallest_type = np.uint8 if labels.min() >= 0 and labels.max() < 2**8 else np.int32
-    write_volume(replace(labelling.volume, voxels=labels.astype(smallest_type)), path)
+    # Neither the noise of rescans nor the norms hold for the labels of a doubtful scan.
+    is_doubtful = visit.reading is not None and any(check.level != "good" for check in visit.reading.checks)
+    method = "" if is_doubtful else labelling.method
+    write_volume(replace(labelling.volume, voxels=labels.astype(smallest_type), method=method), path)
 
 
 def export_dicom_seg(visit: Visit, series: str | Path, path: str | Path, *, overwrite: bool = False) -> None:
@@ -97,8 +100,7 @@ def _labelling_of(visit: Visit) -> Labelling:
 
 
 def _check_target(visit: Visit, path: Path, overwrite: bool) -> None:
-    sources = [*Subject((visit,)).sources, *(visit.scan.sources if visit.scan else ())]
-    check_targets([path], overwrite=overwrite, sources=sources)
+    check_targets([path], overwrite=overwrite, sources=Subject((visit,)).sources)
 
 
 def _check_same_scan(visit: Visit, images: Volume, source: Path) -> None:

@@ -11,6 +11,7 @@ from typing import Any, cast
 
 from homolog.core.anatomy.cropping import scan_around
 from homolog.core.anatomy.labelling import Labelling, is_numbered
+from homolog.core.anatomy.methods import METHODS, method_key
 from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.plausibility import fits_brain
 from homolog.core.anatomy.shape import UNMARKED, Shape, StoredMesh
@@ -101,7 +102,7 @@ def _volume_visit(layers: list[Volume], path: Path | None, options: ReadOptions)
     origin = path or layers[0].name
     if _are_greys(layers):
         return Visit.of_scan(origin, layers[0])
-    visit = Visit.of(Labelling.of(origin, layers))
+    visit = with_method(Visit.of(Labelling.of(origin, layers)), options.method)
     return with_scheme(visit, options.scheme or known_scheme(visit, path))
 
 
@@ -169,6 +170,13 @@ def with_scheme(visit: Visit, scheme: str | Path | None) -> Visit:
         return visit
     names = label_names(scheme) if scheme else {}
     return replace(visit, labelling=replace(visit.labelling, names=names, sources=sources_of(scheme)))
+
+
+def with_method(visit: Visit, key: str | None) -> Visit:
+    """The user's word replaces the file's, unless they agree and the file knows the version too."""
+    if visit.network or key in (None, method_key(visit.labelling.method)):
+        return visit
+    return replace(visit, labelling=replace(visit.labelling, method=METHODS.get(key or "", "")))
 
 
 def _mesh_visit(path: Path, mesh: MeshFile, options: ReadOptions, sources: tuple[Source, ...] = ()) -> Visit:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -21,6 +22,7 @@ from homolog.core.io.guard import (
     plain_voxels,
     reading,
 )
+from homolog.core.io.stamps import freesurfer_method, stamped_method
 
 MIRROR_FORMS = "The sform and the qform are mirror images, so left and right are unknown. The sform is used."
 SCALED_TO_TEMPLATE = "The sform scales the head to a template. The qform is used, which has its true size."
@@ -62,7 +64,9 @@ def _open(path: Path) -> Any:
 def read_nibabel(path: Path) -> list[Volume]:
     logging.getLogger("nibabel.global").setLevel(logging.CRITICAL)
     image = _open(path)
-    return volume_of(path, image, plain_voxels(path, _voxels(path, image)))
+    voxels, trailer = _content(path, image)
+    layers = volume_of(path, image, plain_voxels(path, voxels))
+    return [replace(layers[0], method=freesurfer_method(trailer))] if isinstance(image, nib.MGHImage) else layers
 
 
 def image_layers(name: Path, image: Any) -> list[Volume]:
@@ -88,7 +92,8 @@ def volume_of(path: Path, image: Any, voxels: np.ndarray) -> list[Volume]:
     return [Volume(voxels, image.affine.copy(), oriented=False, notes=(NO_ORIENTATION,), world="unknown")]
 
 
-def _voxels(path: Path, image: Any) -> np.ndarray:
+def _content(path: Path, image: Any) -> tuple[np.ndarray, bytes]:
+    """The voxels, and the start of what follows them."""
     data = Path(image.file_map["image"].filename)
     proxy = image.dataobj
     packed = data.suffix.lower() in (".gz", ".mgz")
@@ -96,15 +101,16 @@ def _voxels(path: Path, image: Any) -> np.ndarray:
     check_stored_size(path, image.shape, proxy.dtype.itemsize, data, packed=packed)
     with nib.openers.ImageOpener(data) as stream:
         stored = nib.volumeutils.array_from_file(image.shape[:3], proxy.dtype, stream, proxy.offset, mmap=False)
+        trailer = stream.read(2**20)
         # Only the end of a packed stream holds its checksum.
         while packed and stream.read(2**20):
             pass
     if (proxy.slope, proxy.inter) == (1, 0):
-        return stored
+        return stored, trailer
     voxels = stored.astype(np.float32) * np.float32(proxy.slope) + np.float32(proxy.inter)
     if stored.dtype.kind in "iu":
         _round_scaled_labels(voxels, abs(proxy.slope))
-    return voxels
+    return voxels, trailer
 
 
 def _round_scaled_labels(voxels: np.ndarray, step: float) -> None:
@@ -139,7 +145,9 @@ def _nifti_volume(path: Path, voxels: np.ndarray, image: Any) -> Volume:
     elif disagree:
         notes += ("The sform and the qform disagree. The sform is used.",)
     affine[:3] *= HEADER_UNITS.get(header.get_xyzt_units()[0], 1.0)
-    return Volume(voxels, affine, oriented, notes, _label_table(header), world)
+    return Volume(
+        voxels, affine, oriented, notes, _label_table(header), world, method=stamped_method(header["descrip"].item())
+    )
 
 
 def _has_stated_size(sform: np.ndarray, header: Any) -> bool:

@@ -12,6 +12,7 @@ from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.volume import FROM_LPS, UNKNOWN_SIDES, Volume
 from homolog.core.io.atomic import check_ending, write_file
 from homolog.core.io.guard import extension
+from homolog.core.io.stamps import stamp
 
 
 def nifti(volume: Volume, *, packed: bool = True) -> bytes:
@@ -20,8 +21,7 @@ def nifti(volume: Volume, *, packed: bool = True) -> bytes:
         (FROM_LPS @ volume.affine, "aligned") if volume.world == "unnamed" else (volume.affine, volume.world)
     )
     image = nib.Nifti1Image(volume.voxels, affine)
-    if not volume.oriented:
-        image.header["descrip"] = UNKNOWN_SIDES
+    image.header["descrip"] = stamp(volume.method) if volume.oriented else UNKNOWN_SIDES
     image.header.set_xyzt_units("mm")
     image.header.set_intent("none" if volume.voxels.dtype.kind == "f" else "label")
     for set_form in (image.set_qform, image.set_sform):

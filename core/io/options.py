@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+from homolog.core.anatomy.methods import METHODS
 from homolog.core.base.options import Options, option
 
 
@@ -18,6 +19,12 @@ class ReadOptions(Options):
         None,
         "Label names",
         'The numbering, if it is not recognised: "freesurfer", "neuromorphometrics" or a colour table.',
+    )
+    method: str | None = option(
+        None,
+        "Labelled by",
+        "What made the labels, if their file does not say. It sets the noise of their volumes.",
+        choices=METHODS,
     )
     space: str | None = option(
         None,

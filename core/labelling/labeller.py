@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from homolog.core.anatomy.cropping import DEEP_MARGIN
 from homolog.core.anatomy.labelling import Labelling
+from homolog.core.anatomy.methods import HOMOLOG, METHODS
 from homolog.core.anatomy.reading import CERTAIN, Reading
 from homolog.core.base.progress import Progress
 from homolog.core.geometry.resampling import box_round, coarsened, corners_of, resampled
@@ -74,7 +75,7 @@ def labelling_of(reading: Reading, scan: Volume) -> Labelling:
         total[within] += likelihood
     labels[box] = numbers * (best > CERTAIN - total)
     volume = Volume(labels, scan.affine, world=scan.world, name=scan.name, frame_of_reference=scan.frame_of_reference)
-    method = f"Homolog network {reading.network}"
+    method = f"{METHODS[HOMOLOG]} ({reading.network})"
     return Labelling((volume,), label_names("freesurfer"), method=method, origin=scan.name, maps=reading.maps)
 
 

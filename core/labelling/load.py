@@ -12,7 +12,7 @@ from typing import Any, cast
 from homolog.core.anatomy.labelling import Label
 from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.shape import Shape
-from homolog.core.anatomy.subject import Subject
+from homolog.core.anatomy.subject import Subject, header_intervals
 from homolog.core.anatomy.table import Table
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError
@@ -118,6 +118,7 @@ def load(
     *,
     layer: int | None = None,
     scheme: str | Path | None = None,
+    method: str | None = None,
     space: Space | None = None,
     side: Side | None = None,
     units: Units = "mm",
@@ -145,7 +146,14 @@ def load(
     Shape or Table
     """
     options = ReadOptions(
-        label=cast(Any, label), layer=layer, scheme=scheme, space=space, side=side, units=units, image=image
+        label=cast(Any, label),
+        layer=layer,
+        scheme=scheme,
+        method=method,
+        space=space,
+        side=side,
+        units=units,
+        image=image,
     )
     view: Shape | Table
     if is_frame(file):
@@ -170,6 +178,7 @@ def load_subject(
     scans: Sequence[Any] = (),
     images: Sequence[str | Path | None] = (),
     scheme: str | Path | None = None,
+    method: str | None = None,
     space: Space | None = None,
     side: Side | None = None,
     units: Units = "mm",
@@ -182,7 +191,7 @@ def load_subject(
     visits : list
         For each visit a T1 scan, a label volume or a mesh, in any form that `load` takes.
     dates : list, optional
-        For each visit its date or age, such as "2024-03-31", 71.5 or "25w".
+        For each visit its date or age, such as "2024-03-31", 71.5 or "25w". DICOM scans give their intervals.
     scans : list, optional
         For each visit the MRI that its labels were drawn on, as a path or a nibabel image, or None.
     images : list, optional
@@ -201,19 +210,20 @@ def load_subject(
         raise InputError("scans", f"there are {len(scans)} for {len(visits)} visits", "Give one for each, or None")
     if len(images) not in (0, 1, len(visits)):
         raise InputError("images", f"there are {len(images)} for {len(visits)} visits", "Give one, or one for each")
-    options = ReadOptions(scheme=scheme, space=space, side=side, units=units)
+    options = ReadOptions(scheme=scheme, method=method, space=space, side=side, units=units)
     shares = Progress.of(progress).shares(len(visits))
     loaded = []
     for source, scan, image, share in zip(visits, cycle(list(scans) or [None]), cycle(list(images) or [None]), shares):
         visit = load_visit(source, replace(options, image=image), share)
         loaded.append(visit if scan is None else scanned(visit, read_volume(scan), share))
-    if not len(dates):
+    written = [str(date) for date in dates] or header_intervals(loaded)
+    if not written:
         _check_order(loaded)
-    return Subject.of(loaded, [str(date) for date in dates])
+    return Subject.of(loaded, written)
 
 
 def _check_order(visits: Sequence[Visit]) -> None:
     """Visits without dates are taken as they come, and the wrong way round a loss would read as a gain."""
-    days = [visit.scan.acquired for visit in visits if visit.scan is not None and visit.scan.acquired]
+    days = [visit.acquired for visit in visits if visit.acquired]
     if days != sorted(days):
         raise InputError("visits", "by their DICOM headers they are not in order of time", "Give the earliest first")

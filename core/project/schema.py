@@ -74,7 +74,7 @@ from homolog.core.registration.maps import CorrespondenceMap, FitQuality, Pairwi
 # Inputs
 SHAPE = Group(
     Shape,
-    **values("name space structure side millimetres_per_unit chosen_pose immature network"),
+    **values("name space structure side millimetres_per_unit chosen_pose immature network method"),
     label_quality=Json(LABEL_QUALITY),
     years=VALUE.of("time"),
     notes=VALUES,
@@ -106,7 +106,7 @@ STRUCTURE_NOISE = Group(
     region_depth_mm=VALUE.of("region_depth"),
     log_volume=VALUE.of("volume"),
     log_region_area=VALUE.of("region_area"),
-    **values("pairs source measured as_saved borrowed"),
+    **values("pairs source measured as_saved borrowed method bias"),
 )
 NOISE = Group(
     Repeatability,
@@ -329,7 +329,13 @@ PROJECT = Group(
 
 # A patient
 SURFACE_MAP = Group(
-    SurfaceMap, values=ARRAY, region_means=ARRAY.of("means"), other=SURFACE, region_p=ARRAY, matched=VALUE
+    SurfaceMap,
+    values=ARRAY,
+    region_means=ARRAY.of("means"),
+    other=SURFACE,
+    region_p=ARRAY,
+    matched=VALUE,
+    deviations=MILLIMETRES,
 )
 STRUCTURE_RESULT = Group(
     StructureResult,
@@ -363,6 +369,7 @@ PATIENT = Group(
     labelled_by=VALUES,
     networks=VALUES,
     scan_evidence=Json(Group(ScanEvidence, **values("drift by_skull corrected widening differs_in"))),
+    alignments=Keyed(Array("mm", "world of a scan to that of the last")),
     intracranial_ml=VALUE.of("intracranial"),
     **dict.fromkeys(("dates", "years"), VALUES),
     checks=Json(CHECKS),

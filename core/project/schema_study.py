@@ -77,7 +77,9 @@ TEST = Group(
 STUDY = StudyGroup(
     Study,
     **values("label files group reference predictor person mirror clusters permutations keep_size corresponded seed"),
-    **values("scheme image side space units layer test contrast measure smoothing correction classify hierarchy"),
+    **values(
+        "scheme method image side space units layer test contrast measure smoothing correction classify hierarchy"
+    ),
     r_formula=VALUE.of("formula"),
     drop_unreliable=VALUE,
     **dict.fromkeys(("exclude", "covariates", "categorical", "consequence", "structures"), VALUES),
@@ -140,6 +142,7 @@ STRUCTURE_COHORT = CohortGroup(
     edited=VALUES,
     from_scans=VALUES,
     network=VALUE,
+    followed=VALUES,
     computed_by=VALUE,
     structure=VALUE,
     label=VALUE,

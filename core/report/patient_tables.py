@@ -101,7 +101,7 @@ def region_grid(structure: StructureResult) -> Grid:
     for region, name in enumerate(structure.region_names):
         starred = p is not None and p[region] < LEVEL
         cells = [
-            _cell(surface_map.means[region], "{:+z.1f}".format, starred and kind == "change")
+            _cell(surface_map.means[region], f"{{:+z.{surface_map.digits}f}}".format, starred and kind == "change")
             for kind, surface_map in structure.maps.items()
         ]
         rows.append([name, *cells])

@@ -63,7 +63,9 @@ def _places(structure: StructureResult, surface: SurfaceMap | None, sign: float,
         return " This is diffuse: no region stands out."
     sizes = np.nan_to_num(np.sign(sign) * surface.means)
     furthest = [region for region in np.argsort(-sizes)[:MOST_PLACES] if sizes[region] > 0]
-    places = "; ".join(f"{structure.region_names[region]} ({sizes[region]:.1f} {unit})" for region in furthest)
+    places = "; ".join(
+        f"{structure.region_names[region]} ({sizes[region]:.{surface.digits}f} {unit})" for region in furthest
+    )
     return f" It lies furthest {'outward' if sign > 0 else 'inward'} at: {places}." if places else ""
 
 
@@ -368,6 +370,7 @@ def structure_line(structure: StructureResult) -> str:
 
 
 def point_line(structure: StructureResult, mode: str, vertex: int) -> str:
+    """Between scans, with the 95% margin that the posterior's draws give."""
     assert structure.regions is not None
     place = f"{structure.name.title}, {structure.region_names[structure.regions[vertex]]}"
     if mode not in structure.maps:
@@ -375,7 +378,10 @@ def point_line(structure: StructureResult, mode: str, vertex: int) -> str:
     if np.isnan(value := structure.maps[mode].values[vertex]):
         return f"{place}: no counterpart"
     against = {"change": "mm {} of the first visit", "asymmetry": "mm {} of the other side", "z": "SD {} of the norms"}
-    return f"{place}: {abs(value):.1f} " + against[mode].format("outward" if value > 0 else "inward")
+    size = f"{abs(value):.{structure.maps[mode].digits}f}"
+    if mode == "change" and (spreads := structure.arrays.get("change_sd")) is not None:
+        size += f" ± {2 * spreads[vertex]:.2f}"
+    return f"{place}: {size} " + against[mode].format("outward" if value > 0 else "inward")
 
 
 def visits_line(patient: Patient) -> str:

@@ -76,6 +76,12 @@ def _matching(result: Cohort, cohort: StructureCohort) -> Iterator[str]:
     elif study.structures:
         yield "Volumes are counts of voxels."
     yield from label_lines(result)
+    if followed := {name for structure in result.structures for name in structure.followed if name in result.ids}:
+        yield (
+            f"For {len(followed)} of the {len(result.ids)} visits, each person's scans were registered to each other "
+            "by a symmetric flow, which gave the change of volume and carried one outline to every visit. A drift in "
+            "scale was corrected by the skull, unless the table gave an age under 20."
+        )
     if edited := [name for name in cohort.edited if name in result.ids]:
         yield f"The labels of {', '.join(edited)} were corrected by hand."
     if cohort.template.upright:

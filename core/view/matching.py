@@ -47,7 +47,6 @@ class MatchView(Viewing):
         self.mode = "region"
         self.arrangement = "apart"
         self.morph = 0.0
-        self.sample: int | None = None
         self.spots: dict[int, Spot] = {}
         self.selection: np.ndarray | None = None
         # The input that the tree has marked, and those whose scans are shown.
@@ -198,9 +197,14 @@ class MatchView(Viewing):
             relabelled = self.result.relabelled(replace(self.result.labels, chain=chain))
             self.document.put(self.slot, self.project.with_result(relabelled))
 
-    def step_sample(self, by: int) -> None:
-        if self.result is not None:
-            self.set(sample=0 if self.sample is None else (self.sample + by) % len(self.result.samples))
+    @property
+    def sample_count(self) -> int:
+        return 0 if self.result is None else len(self.result.samples)
+
+    @property
+    def sample_text(self) -> str:
+        is_warming_up = self.result is not None and not self.result.clustering.chains[0].kept
+        return "Warming up" if is_warming_up else super().sample_text
 
     def pick(self, view: int, vertex: int) -> None:
         if self.result is not None:

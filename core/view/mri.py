@@ -15,15 +15,16 @@ from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.visit import Visit
 from homolog.core.geometry.repainting import labels_under
 from homolog.core.project.patient_work import PatientWork
-from homolog.core.view import label_list
+from homolog.core.view import comparing, label_list
+from homolog.core.view.comparing import COMPARISONS, Comparison, Exposure, scan_of
 from homolog.core.view.document import Document
 from homolog.core.view.label_list import Doubt, ListedLabel
 from homolog.core.view.navigation import ORIENTATIONS, Navigation
 from homolog.core.view.painting import OVER, Brush, Stroke
+from homolog.core.viz import difference
 from homolog.core.viz.cameras import AXIS_LETTERS
-from homolog.core.viz.head_axes import HeadAxes
 from homolog.core.viz.memo import Latest
-from homolog.core.viz.sections import Ink, Section, window_around
+from homolog.core.viz.sections import GreyCut, Ink, Section
 from homolog.core.viz.slices import Plane, grey_words, window_words
 
 Tool = Literal["crosshair", "brush", "eraser"]
@@ -34,13 +35,8 @@ FILL_STEP = 0.1
 FAINT = 0.3
 # In mm, so that the ring round a doubtful place does not hide it.
 RING_MARGIN = 3.0
-
-
-def scan_of(work: PatientWork, visit: Visit) -> Scan | None:
-    """The whole of it, or else what a project has kept."""
-    if (volume := visit.greys) is not None:
-        return Scan(volume.voxels, volume.affine)
-    return work.result.scan if work.result is not None and visit is work.visits[-1] else None
+# Black and white, as shares of a scan's own usual window.
+USUAL_WINDOW = (0.0, 1.0)
 
 
 class MriView:
@@ -72,7 +68,9 @@ class MriView:
         self._seen: set[Doubt] = set()
         self._wanted_id = ""
         self._navigation: Navigation | None = None
-        self._windows: dict[str, tuple[float, float]] = {}
+        self._window = USUAL_WINDOW
+        self._comparison: Comparison = "alone"
+        self._other_id = ""
         # Why the last stroke changed nothing.
         self._hint = ""
         self._latest: dict[object, Latest] = defaultdict(Latest)
@@ -166,28 +164,84 @@ class MriView:
         self.set(fill=float(np.clip(self.fill + steps * FILL_STEP, 0, 1)), shows_labels=True)
 
     @property
-    def window(self) -> tuple[float, float]:
-        """The grey values that are black and white."""
-        if (scan := self.scan) is None:
-            return 0.0, 1.0
-        usual = self._latest["window"].of(scan, lambda: window_around(scan, self.navigation.head.middle))
-        return self._windows.get(self.visit.id, usual)
+    def exposure(self) -> Exposure:
+        unedited = self.visit.labelling.unedited
+        return self._latest["exposure"].of(
+            (self.scan, unedited), lambda: Exposure.of(self.scan, unedited, self.navigation.head)
+        )
 
-    @property
-    def window_text(self) -> str:
-        dark, bright = self.window
-        return "No scan" if self.scan is None else window_words(dark, bright)
+    def window_of(self, exposure: Exposure) -> tuple[float, float]:
+        """The grey values that are black and white. All visits share the user's change of them."""
+        dark, bright = exposure.usual_window
+        return dark + self._window[0] * (bright - dark), dark + self._window[1] * (bright - dark)
+
+    def window_text(self, exposure: Exposure) -> str:
+        return "No scan" if exposure.scan is None else window_words(*self.window_of(exposure))
 
     def change_window(self, wider: float, darker: float) -> None:
         """By shares of the window's width."""
-        dark, bright = self.window
+        dark, bright = self._window
         level = (dark + bright) / 2 + darker * (bright - dark)
         half = (bright - dark) / 2 * np.exp(wider)
-        self._windows[self.visit.id] = level - half, level + half
+        self._window = level - half, level + half
         self.redrawn.emit()
 
     def reset_window(self) -> None:
-        self.set(_windows={})
+        self.set(_window=USUAL_WINDOW)
+
+    # Against another visit
+
+    @property
+    def other(self) -> Visit | None:
+        """The one that the visit on show is held against: at first the earliest."""
+        others = [visit for visit in self.work.visits if visit is not self.visit]
+        return next((visit for visit in others if visit.id == self._other_id), next(iter(others), None))
+
+    @property
+    def other_is_earlier(self) -> bool:
+        return self.other in self.work.visits[: self.work.visits.index(self.visit)]
+
+    @property
+    def other_exposure(self) -> Exposure:
+        visit, other = self.visit, self.other
+        assert other is not None
+        key = other, self.navigation.head, visit.id
+        return self._latest["other"].of(key, lambda: comparing.seen_from(self.work, visit, other))
+
+    @property
+    def comparisons(self) -> dict[tuple[Comparison, str], str]:
+        """Those on offer, each with the other visit's id. Only registered scans have a difference."""
+        titles: dict[tuple[Comparison, str], str] = {("alone", ""): COMPARISONS["alone"]}
+        for kind in ("beside", "difference"):
+            for number, other in enumerate(self.work.visits, 1):
+                is_registered = comparing.alignment_between(self.work, self.visit, other) is not None
+                if other is not self.visit and (kind == "beside" or is_registered):
+                    titles[kind, other.id] = f"{COMPARISONS[kind]} visit {number}"
+        return titles
+
+    @property
+    def comparison(self) -> Comparison:
+        is_offered = self.available and self.other and (self._comparison, self.other.id) in self.comparisons
+        return self._comparison if is_offered else "alone"
+
+    def compare(self, kind: Comparison, other_id: str = "") -> None:
+        # A change shows just where the outlines lie.
+        shows_labels = kind != "difference" and (self.shows_labels or self._comparison == "difference")
+        self.set(_comparison=kind, _other_id=other_id or self._other_id, shows_labels=shows_labels)
+
+    def difference(self, cut: GreyCut, section: Section) -> np.ndarray:
+        """The colours to lie over this `cut` of the visit on show."""
+        other = self.other_exposure
+        assert other.scan is not None
+        shown = cut, self.exposure.usual_window[1]
+        against = GreyCut.of(other.scan, section, cut.step), other.usual_window[1]
+        earlier, later = (against, shown) if self.other_is_earlier else (shown, against)
+        return difference.difference_picture(earlier[0], later[0], (earlier[1], later[1]), section.pitch)
+
+    def flip(self) -> None:
+        if (other := self.other) is not None:
+            self._other_id = self.visit.id
+            self.show_visit(other.id)
 
     # Where the user is
 
@@ -195,7 +249,9 @@ class MriView:
     def navigation(self) -> Navigation:
         visit = self.visit
         unedited = visit.labelling.unedited
-        head = self._latest["head"].of((unedited, visit.reading), lambda: HeadAxes.of(visit))
+        registered = [*self.work.result.alignments] if self.work.result is not None else []
+        key = unedited, visit.reading, registered
+        head = self._latest["head"].of(key, lambda: comparing.head_of(self.work, visit))
         if self._navigation is None:
             self._navigation = Navigation.of(head, unedited.volume)
         elif self._navigation.head is not head:
@@ -225,7 +281,7 @@ class MriView:
         self.set(enlarged=None if self.enlarged else plane)
 
     def reset_views(self) -> None:
-        self.set(_navigation=self.navigation.fitted(), _windows={}, enlarged=None)
+        self.set(_navigation=self.navigation.fitted(), _window=USUAL_WINDOW, enlarged=None)
 
     def go_to_label(self, label: int) -> None:
         """It becomes the active one."""
@@ -240,6 +296,8 @@ class MriView:
     def readout(self) -> str:
         if self._hint:
             return self._hint
+        if self.comparison == "difference" and self.tool == "crosshair":
+            return difference.KEY
         active = self.listed[self.brush.label].name.text
         if self.tool == "brush":
             return f"Drag to paint the {active}, and right-drag to erase it. Ctrl+click takes another label."

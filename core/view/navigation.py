@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
+from nibabel.affines import apply_affine
 
 from homolog.core.geometry.repainting import grid_of, voxels_under
 from homolog.core.geometry.volume import Volume
@@ -99,10 +101,7 @@ class Navigation:
         return replace(self, centres=self.centres | {plane: centre}, spans=self.spans | {plane: span})
 
     def in_another(self, head: HeadAxes, volume: Volume) -> Navigation:
-        """At the same place in the head, however that lay in the scanner at another visit."""
-
-        def carried(point: np.ndarray) -> np.ndarray:
-            return head.middle + head.upright.T @ self.head.upright @ (point - self.head.middle)
-
+        """At the same place in the head."""
+        carried = partial(apply_affine, self.head.onto(head))
         centres = {plane: carried(centre) for plane, centre in self.centres.items()}
         return replace(self, head=head, volume=volume, centres=centres).moved_to(carried(self.point))

@@ -100,6 +100,12 @@ class PatientView(Viewing):
             return self.wanted
         return patient_views.usual_mode(self.patient, self._pictured)
 
+    @property
+    def sample_count(self) -> int:
+        """Only a change between scans has samples."""
+        surface_map = self._pictured.maps.get(self.mode) if self._pictured and not self.shows_mri else None
+        return 0 if surface_map is None or surface_map.deviations is None else len(surface_map.deviations)
+
     def _follow(self) -> None:
         if (work := self.document.workbook.patient) is not self.work:
             self.work = work
@@ -183,11 +189,11 @@ class PatientView(Viewing):
         if (structure := self._pictured) is None:
             return self._latest["brain"].of(key, partial(patient_views.brain_scene, patient, self.mode)) or Scene()
         scan = self._whole_scan() if patient.scan else None
-        making = partial(patient_views.structure_scene, patient, structure, self.mode, scan)
-        scene = self._latest["structure"].of((key, structure, scan), making)
-        return replace(
-            scene, scans=tuple(replace(layer, point=self.points.get(0, layer.point)) for layer in scene.scans)
-        )
+        sample = self.sample if self.sample_count else None
+        making = partial(patient_views.structure_scene, patient, structure, self.mode, scan, sample)
+        scene = self._latest["structure"].of((key, structure, scan, sample), making)
+        layers = tuple(replace(layer, point=self.points.get(0, layer.point)) for layer in scene.scans)
+        return replace(scene, scans=layers, sample=sample)
 
     def saved_state(self) -> dict[str, Any]:
         name = self.structure_name

@@ -54,6 +54,8 @@ class Viewing:
         self.slicing = self.slicing.reset()
         self.layout = "both"
         self.enlarged: str | None = None
+        # The one of the posterior that is shown, in place of the summary.
+        self.sample: int | None = None
         # The crosshair in each scan's world, once it has been moved.
         self.points: dict[int, np.ndarray] = {}
 
@@ -79,6 +81,20 @@ class Viewing:
     def has_views(self) -> bool:
         """Whether anything is on show that could be enlarged or saved as a figure."""
         return bool(self.scene.surfaces or self.scene.scans)
+
+    @property
+    def sample_count(self) -> int:
+        return 0
+
+    @property
+    def sample_text(self) -> str:
+        if not (count := self.sample_count):
+            return "No samples"
+        return f"All {count} samples" if self.sample is None else f"Sample {self.sample + 1} of {count}"
+
+    def step_sample(self, by: int) -> None:
+        if self.sample_count:
+            self.set(sample=0 if self.sample is None else (self.sample + by) % self.sample_count)
 
     def redraw(self) -> None:
         self.scene = self._scene()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from nibabel.affines import apply_affine, from_matvec
 from scipy.linalg import polar
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.transform import Rotation
@@ -50,6 +51,18 @@ class HeadAxes:
         tilted = _along_hippocampi(labelling, upright)
         start = _within_body(clouds[0], tilted[1]) if (clouds := hippocampal_voxels(labelling)) else middle
         return cls(upright, tilted, _of_grid(labelling, upright), middle, start)
+
+    def carried(self, alignment: np.ndarray, labelling: Labelling) -> HeadAxes:
+        """Into the world of another visit, which has this `labelling`."""
+        turn = polar(alignment[:3, :3])[0].T
+        upright = self.upright @ turn
+        middle, start = apply_affine(alignment, np.array([self.middle, self.start]))
+        return HeadAxes(upright, self.hippocampi @ turn, _of_grid(labelling, upright), middle, start)
+
+    def onto(self, other: HeadAxes) -> np.ndarray:
+        """(4, 4), to the same place in the head, however that lay in the scanner at another visit."""
+        turn = other.upright.T @ self.upright
+        return from_matvec(turn, other.middle - turn @ self.middle)
 
 
 def _within_body(points: np.ndarray, along: np.ndarray) -> np.ndarray:

@@ -31,6 +31,8 @@ FADING = 0.6
 LEAST_PERCENT = 30
 LEAST_MILLIMETRES = 1.0
 LEAST_QUIET_MILLIMETRES = 3.0
+# Scans show changes that are this much smaller.
+SCANS_FINENESS = 0.2
 # Without a scan, the labels are shown in these greys, with a margin of this many voxels.
 LABEL_GREYS = dict(zip(KINDS, (40, 130, 110, 120, 150, 100, 140, 90), strict=True))
 CONTRAST_MARGIN = 10.0
@@ -107,7 +109,8 @@ def brain_scene(patient: Patient, mode: str) -> Scene | None:
     vivid = np.array([bool(mode) and _is_found(structure, mode) for structure in structures])
     if mode == "change":
         vivid |= [bool(structure.possible_change) for structure in structures]
-    graded = _graded_volumes(measures, mode)
+    fineness = SCANS_FINENESS if mode == "change" and patient.scan_evidence else 1
+    graded = _graded_volumes(measures, mode, fineness * LEAST_PERCENT)
     colours = np.where(np.isnan(measures)[:, None], GREY, blend(graded.colours[0], PALE, FADING * ~vivid))
     counts = [len(shape.surface.vertices) for shape in shapes]
     faded = "within noise" if mode == "change" else "no finding"
@@ -117,11 +120,11 @@ def brain_scene(patient: Patient, mode: str) -> Scene | None:
     return scene.coloured(Colouring([np.repeat(colours, counts, axis=0).astype(np.uint8)], legend))
 
 
-def _graded_volumes(measures: np.ndarray, mode: str) -> Colouring:
+def _graded_volumes(measures: np.ndarray, mode: str, least: float) -> Colouring:
     if mode == "z":
         note = "−2 is centile 2, and +2 is centile 98."
         return scaled([measures], "Volume among the norms (SD)", "RdBu_r", -4, 4, note)
-    top = min(round_top([np.full(1, np.nanmax(np.abs(np.r_[measures, 0])))], LEAST_PERCENT), 60)
+    top = min(round_top([np.full(1, np.nanmax(np.abs(np.r_[measures, 0])))], least), 60)
     title = "Change of volume (%)" if mode == "change" else "Volume against the other side (%)"
     return scaled([measures], title, "RdBu_r", -top, top, "Blue is smaller, and red larger.")
 
@@ -155,31 +158,36 @@ def peak(structure: StructureResult, mode: str) -> np.ndarray:
     return surface.vertices[np.where(structure.regions == region, sizes, -np.inf).argmax()]
 
 
-def structure_scene(patient: Patient, structure: StructureResult, mode: str, scan: Scan | None = None) -> Scene:
-    """`scan` is the whole of the last visit's, if that is at hand."""
+def structure_scene(
+    patient: Patient, structure: StructureResult, mode: str, scan: Scan | None = None, draw: int | None = None
+) -> Scene:
+    """`scan` is the whole of the last visit's, if that is at hand. The map may be one `draw` of its posterior."""
     assert structure.shape is not None
     shape = replace(structure.shape, name=structure.name.title)
     colours = Colouring([np.tile(PLAIN, (len(shape.surface.vertices), 1))], Legend(""))
     if (surface_map := structure.maps.get(mode)) is not None:
-        colours = _graded_map(surface_map, mode, has_finding=_is_found(structure, mode))
+        colours = _graded_map(surface_map, mode, draw, has_finding=_is_found(structure, mode))
     colours = replace(colours, patches=None if structure.regions is None else [structure.regions.astype(int)])
     if surface_map is not None and structure.lacks and not surface_map.matched and structure.shape.mask is not None:
         # What is gone cannot be shown on what is left.
         shape = replace(shape, surface=surface_map.other, name=OTHERS[mode])
         gaps = structure.shape.mask.distances(surface_map.other.vertices)
         colours = scaled([gaps], "Distance to what is left (mm)", "Blues", 0, round_top([gaps], 1))
-    return replace(side_by_side([shape]).coloured(colours), scans=(scan_layer(patient, structure, mode, scan),))
+    return replace(side_by_side([shape]).coloured(colours), scans=(scan_layer(patient, structure, mode, scan, draw),))
 
 
-def _graded_map(surface_map: SurfaceMap, mode: str, *, has_finding: bool) -> Colouring:
+def _graded_map(surface_map: SurfaceMap, mode: str, draw: int | None, *, has_finding: bool) -> Colouring:
     """With a finding the whole map is in full colour, as a change may be too diffuse for any one point to show."""
     known = np.isfinite(surface_map.values)
     # A thin tip that has gone would set a scale on which the rest is white.
     usual = np.quantile(np.abs(np.r_[surface_map.values[known], 0]), [0.9])
-    top = 4.0 if mode == "z" else round_top([usual], LEAST_MILLIMETRES if has_finding else LEAST_QUIET_MILLIMETRES)
+    least = LEAST_MILLIMETRES if has_finding else LEAST_QUIET_MILLIMETRES
+    fineness = 1 if surface_map.deviations is None else SCANS_FINENESS
+    top = 4.0 if mode == "z" else round_top([usual], fineness * least)
     title = f"{MODES[mode]} ({'SD' if mode == 'z' else 'mm'})"
     note = "Blue lies inward, and red outward." + ("" if has_finding else " It is pale, as this gives no finding.")
-    graded = scaled([surface_map.values], title, "RdBu_r", -top, top, note)
+    shown = surface_map if draw is None else surface_map.drawn(draw)
+    graded = scaled([shown.values], title, "RdBu_r", -top, top, note)
     colours, ramp = graded.colours[0], graded.legend.ramp
     assert ramp is not None
     if not has_finding:
@@ -188,14 +196,17 @@ def _graded_map(surface_map: SurfaceMap, mode: str, *, has_finding: bool) -> Col
     return Colouring([np.where(known[:, None], colours, GREY).astype(np.uint8)], legend)
 
 
-def scan_layer(patient: Patient, structure: StructureResult, mode: str, scan: Scan | None = None) -> ScanLayer:
+def scan_layer(
+    patient: Patient, structure: StructureResult, mode: str, scan: Scan | None = None, draw: int | None = None
+) -> ScanLayer:
     assert structure.shape is not None
     dates = patient.dates or ("First visit", "Last visit")
     # As in a match, the first visit has the first colour.
     ours, theirs = (ink(1), ink(0)) if mode == "change" else (ink(0), ink(1))
     outlines = [Outline(structure.shape.surface, ours, dates[-1] if mode == "change" else structure.name.title)]
     if (surface_map := structure.maps.get(mode)) is not None:
-        outlines.insert(0, Outline(surface_map.other, theirs, dates[0] if mode == "change" else OTHERS[mode]))
+        other = surface_map.other if draw is None else surface_map.drawn(draw).other
+        outlines.insert(0, Outline(other, theirs, dates[0] if mode == "change" else OTHERS[mode]))
     kept = patient.scan or label_picture(patient)
     near = _near(kept, structure.shape) if patient.scan else kept
     shape = replace(structure.shape, name="Scan" if patient.scan else "Labels", scan=near)

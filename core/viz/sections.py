@@ -76,9 +76,9 @@ class GreyCut:
     step: int
 
     @classmethod
-    def of(cls, scan: Scan, section: Section) -> GreyCut:
+    def of(cls, scan: Scan, section: Section, step: int | None = None) -> GreyCut:
         finest = np.linalg.norm(scan.affine[:3, :3], axis=0).min()
-        step = max(int(FINEST_GREY * finest / section.pitch), _least_step(section))
+        step = step or max(int(FINEST_GREY * finest / section.pitch), _least_step(section))
         # Rounded, so that the outermost slice is not lost to an error in the last digit.
         indices = section.lattice(step, scan.affine).round(6)
         return cls(map_coordinates(scan.voxels, indices, np.float32, order=1, cval=-np.inf), step)

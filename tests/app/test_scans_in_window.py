@@ -12,7 +12,7 @@ def test_a_dropped_dicom_folder_becomes_a_report_and_a_project_that_finds_its_sc
     user.window.open([folder])
     user.waits()
     view = user.window.patient.view
-    assert view.patient.finished and view.patient.dates == ("2024-03-17",) and view.patient.label_verdict
+    assert view.patient.finished and view.patient.dates == ("baseline",) and view.patient.label_verdict
     user.does("Report", tmp_path / "roe.pdf")
     text = " ".join(page.extract_text() for page in PdfReader(tmp_path / "roe.pdf").pages)
     assert "Label quality" in " ".join(text.split())

@@ -33,11 +33,13 @@ class ViewChoices(Follower):
         super().__init__(mri.changed)
         self._mri = mri
         self.visit = Choice({}, mri.show_visit, "The visit that is shown ([ and ])")
+        self.comparison = Choice({}, lambda choice: mri.compare(*choice), "Against another visit. F flips to it.")
         self.orientation = Choice(ORIENTATIONS, mri.turn, "How the coronal, sagittal and axial slices are cut")
         self.fill = Slider(0, 100, self._fill, "From outlines to solid colour (A and D). S hides the labels.")
         self.fill.setMaximumWidth(110)
         reset = icon_button("fit-to-screen-outline", mri.reset_views, "Fit every view again (R)")
-        self.setLayout(row(self.visit, self.orientation, None, label("Fill", wrap=False), self.fill, reset))
+        fill = label("Fill", wrap=False)
+        self.setLayout(row(self.visit, self.comparison, self.orientation, None, fill, self.fill, reset))
         explained(self, "mri")
 
     def _fill(self, percent: int) -> None:
@@ -48,6 +50,9 @@ class ViewChoices(Follower):
         if mri.available:
             self.visit.offer(mri.visit_titles)
             self.visit.display(mri.visit.id)
+            self.comparison.offer(mri.comparisons)
+            self.comparison.display((mri.comparison, mri.other.id if mri.other and mri.comparison != "alone" else ""))
+            self.comparison.setVisible(mri.other is not None)
             self.orientation.display(mri.navigation.orientation)
             self.fill.display(round(100 * mri.fill))
 
@@ -103,7 +108,10 @@ class MriViews(Follower):
         self.views = [SectionView(plane, mri) for plane in SPANS]
         large, *small = self.views
         self._small = holding(column(*small))
-        self._slices = slices = holding(row((large, SHARES[0]), (self._small, SHARES[1])))
+        self.twin = SectionView(None, mri)
+        self.twin.hide()
+        self._across = row((self.twin, SHARES[0]), (large, SHARES[0]), (self._small, SHARES[1]))
+        self._slices = slices = holding(self._across)
         for holder in (self._small, slices):
             if layout := holder.layout():
                 layout.setSpacing(2)
@@ -127,7 +135,7 @@ class MriViews(Follower):
         """The slices as they are on the screen, without their buttons, as PNG."""
         image = QImage(self._slices.size(), QImage.Format.Format_RGB32)
         image.fill(QColor("white"))
-        for view in self.views:
+        for view in (self.twin, *self.views):
             if view.isVisible():
                 view.render(
                     image, view.mapTo(self._slices, QPoint()), QRegion(), QWidget.RenderFlag.DrawWindowBackground
@@ -144,6 +152,8 @@ class MriViews(Follower):
         for view in self.views:
             view.setVisible(mri.enlarged in (None, view.plane))
         self._small.setVisible(mri.enlarged != self.views[0].plane)
+        self._across.setStretchFactor(self._small, SHARES[0] if mri.enlarged else SHARES[1])
+        self.twin.setVisible(mri.comparison == "beside")
         self.readout.setText(mri.readout() if mri.available else "")
 
     def showEvent(self, event: QShowEvent | None) -> None:

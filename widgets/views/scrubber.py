@@ -1,10 +1,10 @@
-"""The scrubber over a chain's samples."""
+"""The scrubber over a posterior's samples."""
 
 from __future__ import annotations
 
 from PyQt6.QtCore import QTimer
 
-from homolog.core.view.matching import MatchView
+from homolog.core.view.viewing import Viewing
 from homolog.widgets.parts import Follower, Slider, button, explained, icon_button, label, row
 from homolog.widgets.theme import icon
 
@@ -12,7 +12,7 @@ FRAME_MILLISECONDS = 140
 
 
 class Scrubber(Follower):
-    def __init__(self, view: MatchView) -> None:
+    def __init__(self, view: Viewing) -> None:
         super().__init__(view.redrawn)
         self._view = view
         self._timer = QTimer(self)
@@ -23,7 +23,7 @@ class Scrubber(Follower):
         forward = icon_button("chevron-right", lambda: view.step_sample(1), "Next sample (.)")
         self.slider = Slider(0, 0, lambda sample: view.set(sample=sample), "Each sample is one plausible answer")
         self.slider.sliderPressed.connect(lambda: view.set(sample=self.slider.value()))
-        self.summary = button("Summary", self._summarise, "Show the most probable region over all samples")
+        self.summary = button("Summary", self._summarise, "Show what is most probable over all samples")
         self.summary.setCheckable(True)
         self.position = label(wrap=False)
         self.position.setFixedSize(self.fontMetrics().size(0, "Sample 0000 of 0000"))
@@ -46,15 +46,12 @@ class Scrubber(Follower):
         self._view.set(sample=self.slider.value() if self._view.sample is None else None)
 
     def refresh(self) -> None:
-        result = self._view.result
+        count = self._view.sample_count
         sample = self._view.sample
-        self.setEnabled(result is not None)
+        self.setEnabled(count > 0)
         self.summary.setChecked(sample is None)
-        if result is None:
+        self.position.setText(self._view.sample_text)
+        if count:
+            self.slider.display(count - 1 if sample is None else sample, count - 1)
+        else:
             self._play(False)
-            self.position.setText("No samples")
-            return
-        count = len(result.samples)
-        self.slider.display(count - 1 if sample is None else sample, count - 1)
-        text = f"All {count} samples" if sample is None else f"Sample {sample + 1} of {count}"
-        self.position.setText(text if result.clustering.chains[0].kept else "Warming up")

@@ -11,6 +11,7 @@ from PyQt6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PyQt6.QtWidgets import QWidget
 
+from homolog.core.view.comparing import Exposure
 from homolog.core.view.mri import MriView
 from homolog.core.view.navigation import CORONAL
 from homolog.core.viz.memo import Latest
@@ -39,22 +40,24 @@ ARMS = (7, 15)
 
 
 class SectionView(QWidget):
-    def __init__(self, plane: Plane, mri: MriView) -> None:
+    """Without a `plane` it is the large view's twin, and has the earlier of two visits that lie side by side."""
+
+    def __init__(self, plane: Plane | None, mri: MriView) -> None:
         super().__init__()
-        self.plane = plane
+        self._plane = plane
         self._mri = mri
         self._latest: dict[object, Latest] = defaultdict(Latest)
         self._drag: Drag | None = None
         self._pointer: QPointF | None = None
         self._before_click = np.zeros(3)
         self._wheel = 0
-        self._enlarge = EnlargeButton(self, partial(mri.toggle_enlarged, plane))
+        self._enlarge = EnlargeButton(self, lambda: mri.toggle_enlarged(self.plane))
         self.setMinimumSize(110, 80)
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        self.setAccessibleName(f"{plane.name}, MRI")
-        self.setProperty("view", plane.name)
+        self.setAccessibleName(f"{plane.name}, MRI" if plane else "The earlier visit, MRI")
+        self.setProperty("view", self.plane.name)
         explained(self, "mri")
         mri.redrawn.connect(self._follow)
 
@@ -64,6 +67,18 @@ class SectionView(QWidget):
         if not self._mri.available:
             self._latest.clear()
         self.update()
+
+    @property
+    def plane(self) -> Plane:
+        return self._plane or self._mri.enlarged or CORONAL
+
+    @property
+    def _shows_other(self) -> bool:
+        return self._mri.comparison == "beside" and self._mri.other_is_earlier == (self._plane is None)
+
+    @property
+    def _exposure(self) -> Exposure:
+        return self._mri.other_exposure if self._shows_other else self._mri.exposure
 
     @property
     def section(self) -> Section:
@@ -86,21 +101,24 @@ class SectionView(QWidget):
             self._draw_texts(painter, section)
 
     def _draw_scan(self, painter: QPainter, section: Section) -> None:
-        if (scan := self._mri.scan) is None:
+        if (scan := self._exposure.scan) is None:
             return
         cut = self._latest["greys"].of((scan, section.key), partial(GreyCut.of, scan, section))
-        window = self._mri.window
+        window = self._mri.window_of(self._exposure)
         picture = self._latest["scan"].of((cut, window), partial(cut.picture, *window))
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         _draw_picture(painter, picture, cut.step, QImage.Format.Format_Grayscale8)
+        if self._mri.comparison == "difference":
+            key = cut, self._mri.other_exposure
+            colours = self._latest["difference"].of(key, partial(self._mri.difference, cut, section))
+            _draw_picture(painter, colours, cut.step, QImage.Format.Format_RGBA8888)
 
     def _draw_labels(self, painter: QPainter, section: Section) -> None:
-        labelling = self._mri.labelling
+        grid = self._exposure.labels
+        labels = grid if self._shows_other else self._mri.labelling.volume
         inks = self._mri.inks
-        cut = self._latest["voxels"].of(
-            (labelling.unedited, section.key), partial(LabelCut.of, labelling.volume, section)
-        )
-        picture = self._latest["labels"].of((cut, labelling, inks), partial(cut.picture, labelling.volume, inks))
+        cut = self._latest["voxels"].of((grid, section.key), partial(LabelCut.of, grid, section))
+        picture = self._latest["labels"].of((cut, labels, inks), partial(cut.picture, labels, inks))
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
         _draw_picture(painter, picture, cut.step, QImage.Format.Format_RGBA8888)
 
@@ -111,7 +129,7 @@ class SectionView(QWidget):
             ways = [QPointF(*way) for way in ARROWS.values()]
             arms = [QLineF(centre + ARMS[0] * way, centre + ARMS[1] * way) for way in ways]
             haloed(painter, partial(painter.drawLines, arms), "#b8ff6b", HALO)
-            for point, radius in mri.doubtful_circles(section):
+            for point, radius in [] if self._shows_other else mri.doubtful_circles(section):
                 circle = partial(painter.drawEllipse, QPointF(*section.to_pixel(point)), radius, radius)
                 haloed(painter, circle, "#ff8a5c", HALO, dashed=True)
         if mri.tool != "crosshair" and self._pointer is not None:
@@ -128,9 +146,12 @@ class SectionView(QWidget):
             # A small view has its name where the top's letter would be.
             for edge, letter in letters if is_large else letters[:2]:
                 shaded_text(painter, box, edge, letter)
-        shaded_text(painter, box, Align.AlignLeft | Align.AlignTop, mri.caption(self.plane, in_full=is_large))
+        caption = mri.caption(self.plane, in_full=is_large)
+        if is_large and mri.other is not None:
+            caption += "\n" + mri.visit_titles[(mri.other if self._shows_other else mri.visit).id]
+        shaded_text(painter, box, Align.AlignLeft | Align.AlignTop, caption)
         if is_large or self._drag == "windowing":
-            shaded_text(painter, box, Align.AlignLeft | Align.AlignBottom, mri.window_text)
+            shaded_text(painter, box, Align.AlignLeft | Align.AlignBottom, mri.window_text(self._exposure))
         if is_large:
             painter.fillRect(QRectF(box.right() - 58, box.bottom() - 22, 64, 25), SHADE)
             draw_scale_bar(painter, box.bottomRight() - QPointF(2, 3), 52, section.pitch, QColor("white"))
@@ -155,6 +176,9 @@ class SectionView(QWidget):
             mri.navigate(mri.navigation.moved_to(point, self.plane))
             if with_control:
                 mri.take_label_at(point)
+        elif self._shows_other:
+            # Its slice may lie along other voxels, so the first click only turns to it.
+            mri.flip()
         else:
             self._drag = "painting"
             mri.press(self.section, point, erasing=is_right or mri.tool == "eraser")

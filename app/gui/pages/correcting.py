@@ -15,6 +15,7 @@ from homolog.core.anatomy.corrections import label_name
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError, listed
 from homolog.core.io.label_export import export_dicom_seg, export_labels, is_dicom
+from homolog.core.view.comparing import Comparison
 from homolog.core.view.mri import Tool
 from homolog.core.view.patient import PatientView
 from homolog.widgets.dialogs import ask
@@ -50,6 +51,13 @@ def mri_handlers(shell: Shell, view: PatientView) -> dict[str, Handler]:
     def has_visits() -> bool:
         return len(mri.work.visits) > 1
 
+    def comparing(kind: Comparison) -> Handler:
+        return Handler(
+            lambda: mri.compare("alone" if mri.comparison == kind else kind),
+            lambda: view.shows_mri and mri.other and (kind, mri.other.id) in mri.comparisons,
+            lambda: mri.comparison == kind,
+        )
+
     def exporting(export: Callable[[Shell, Visit, str], None]) -> Handler:
         """Of several visits, the one that is meant must be on show."""
         return Handler(
@@ -81,6 +89,9 @@ def mri_handlers(shell: Shell, view: PatientView) -> dict[str, Handler]:
         "Next doubtful place": on_mri(mri.next_doubt, lambda: mri.doubts),
         "Next visit": on_mri(partial(mri.step_visit, 1), has_visits),
         "Previous visit": on_mri(partial(mri.step_visit, -1), has_visits),
+        "Flip to the other visit": on_mri(mri.flip, has_visits),
+        "Side by side": comparing("beside"),
+        "Difference": comparing("difference"),
         "Export label volume": exporting(_export_volume),
         "Export DICOM-SEG": exporting(_export_seg),
     }

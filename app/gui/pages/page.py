@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from homolog.app.gui.shell import Shell
 from homolog.core.project.workbook import Slot
 from homolog.core.view.viewing import Headline, Viewing
 from homolog.widgets.dialogs import ask
+from homolog.widgets.views.scrubber import Scrubber
 
 
 class Page:
@@ -59,6 +61,15 @@ class Page:
     def handlers(self) -> dict[str, Handler]:
         """By the actions' names."""
         raise NotImplementedError
+
+    def sample_handlers(self, scrubber: Scrubber) -> dict[str, Handler]:
+        view = self.viewing
+        actions: dict[str, Callable[[], None]] = {
+            "Play or pause": scrubber.toggle,
+            "Next sample": partial(view.step_sample, 1),
+            "Previous sample": partial(view.step_sample, -1),
+        }
+        return {name: Handler(action, lambda: view.sample_count) for name, action in actions.items()}
 
     def stand_in(self) -> QWidget | None:
         """The one of `stand_ins` that now takes the scene's place."""

@@ -34,6 +34,7 @@ from homolog.widgets.panels.patient import CommentPanel, Findings, PatientContro
 from homolog.widgets.panels.start import Prompt
 from homolog.widgets.parts import button, column, holding, row, tab_widget
 from homolog.widgets.views.mri import MriViews
+from homolog.widgets.views.scrubber import Scrubber
 
 EMPTY = "Drop the T1 scan or the label volume of each visit of one person here. One is enough to compare the sides."
 # How long the brush must rest before the results follow it.
@@ -55,6 +56,10 @@ class PatientPage(Page):
         self._waiting = Prompt("")
         self.mri = MriViews(view.mri)
         self.stand_ins = [self._prompt, self._waiting, self.mri]
+        self.scrubber = Scrubber(view)
+        self.footer = holding(column(self.scrubber))
+        self.scrubber.hide()
+        view.redrawn.connect(lambda: self.scrubber.setVisible(view.sample_count > 0))
         self.labels = LabelsPanel(view.mri)
         self.structures = StructuresPanel(view)
         self.places = PlacesPanel(view)
@@ -169,6 +174,7 @@ class PatientPage(Page):
             return view.patient and view.patient.finished
 
         return mri_handlers(self.shell, view) | {
+            **self.sample_handlers(self.scrubber),
             "Add files": Handler(inputs.browse),
             "Add from folder": Handler(inputs.browse_folder),
             "Add scan": Handler(inputs.add_scan, lambda: is_finished() and not view.work.stale),

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 from itertools import combinations
 
 import numpy as np
-from nibabel.affines import voxel_sizes
+from nibabel.affines import apply_affine, voxel_sizes
 
+from homolog.core.analysis.change.method_noise import USUAL_VOXEL
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.anatomy.reading import CERTAIN, Reading
 from homolog.core.base.progress import Progress
@@ -35,8 +36,8 @@ DOUBT_WITHOUT_SKULL = 0.65
 # Of a log volume. Another scanner distorts in ways that the images do not betray. Published volumes of one person
 # vary by 2% to 4% between scanners, and no scans were at hand to measure these two.
 NOISE_OF_ANOTHER = {"scanner": 0.03, "sequence": 0.015}
-# In mm. Coarser voxels widen the limits in step.
-USUAL_VOXEL = 1.3
+# Of planted changes, the scans show between 0.88 and 1.11.
+FLOW_BIAS = 0.13
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +69,47 @@ class Registered:
 
 
 @dataclass(frozen=True, eq=False)
+class Registrations:
+    """The `pairs` of one person's visits, by their indices."""
+
+    pairs: dict[tuple[int, int], Registered]
+
+    @property
+    def visits(self) -> list[int]:
+        return sorted({visit for pair in self.pairs for visit in pair})
+
+    @property
+    def ends(self) -> Registered:
+        return self.pairs[self.visits[0], self.visits[-1]]
+
+    def alignment(self, start: int, end: int) -> np.ndarray:
+        """As a ScanPair's, from one visit to any other."""
+        alignment = np.eye(4)
+        for pair, forward in self._steps(start, end):
+            alignment = (pair.alignment if forward else np.linalg.inv(pair.alignment)) @ alignment
+        return alignment
+
+    def places(self, points: np.ndarray, visit: int, other: int) -> np.ndarray:
+        """Where some points (n, 3) of a visit lie at the `other`, with the head as it lies at this one."""
+        for pair, forward in self._steps(visit, other):
+            points = pair.carried(points, forward=forward)
+        return apply_affine(np.linalg.inv(self.alignment(visit, other)), points)
+
+    def _steps(self, start: int, end: int) -> Iterator[tuple[ScanPair, bool]]:
+        """Each goes as near to the end as a pair does."""
+        while start != end:
+            reached = {sum(pair) - start: scans for pair, scans in self.pairs.items() if start in pair}
+            nearest = min(reached, key=lambda visit: abs(visit - end))
+            yield reached[nearest].pair, nearest > start
+            start = nearest
+
+
+@dataclass(frozen=True, eq=False)
 class Trajectory:
-    """One structure's `log_volumes` at each visit, about their mean, and the `noise` of a difference of two."""
+    """One structure's `log_volumes` at each visit, about their mean, and the `noise` of a difference of two.
+
+    A middle visit without sound labels has NaN.
+    """
 
     log_volumes: np.ndarray
     noise: Repeatability
@@ -85,9 +125,11 @@ def rescans_record() -> dict[str, dict[str, float]]:
     return json.loads((files("homolog.resources") / "scan_rescans.json").read_text("utf-8"))
 
 
-def visit_pairs(count: int) -> list[tuple[int, int]]:
+def visit_pairs(visits: Sequence[int]) -> list[tuple[int, int]]:
     """The same pairs whichever way time runs."""
-    return [pair for pair in combinations(range(count), 2) if pair[1] - pair[0] <= REACH or pair == (0, count - 1)]
+    places = combinations(range(len(visits)), 2)
+    gaps = *range(REACH + 1), len(visits) - 1
+    return [(visits[earlier], visits[later]) for earlier, later in places if later - earlier in gaps]
 
 
 def registered(readings: Sequence[Reading], *, may_grow: bool, progress: Progress) -> Registered:
@@ -106,20 +148,25 @@ def registered(readings: Sequence[Reading], *, may_grow: bool, progress: Progres
     return Registered(pair, drift, corrected, max(float(voxel_sizes(crop.affine).max()) for crop in crops))
 
 
-def trajectory(kind: str, pairs: dict[tuple[int, int], Registered], shares: Sequence[Volume]) -> Trajectory | None:
-    """The volumes that fit all `pairs` best. `shares` are the structure's in each visit's voxels, from 0 to 1."""
-    design = np.zeros((len(pairs), len(shares)))
+def trajectory(kind: str, scans: Registrations, shares: Mapping[int, Volume], count: int) -> Trajectory | None:
+    """The volumes that fit all pairs best. `shares` are the structure's in some visits' voxels, from 0 to 1."""
+    pairs = {pair: registration for pair, registration in scans.pairs.items() if shares.keys() >= set(pair)}
+    design = np.zeros((len(pairs), count))
     ratios, noises, widenings = [], [], []
-    for row, ((earlier, later), scans) in enumerate(pairs.items()):
-        if (growth := scans.pair.growth([shares[earlier], shares[later]])) is None:
+    for row, ((earlier, later), registration) in enumerate(pairs.items()):
+        if (growth := registration.pair.growth([shares[earlier], shares[later]])) is None:
             return None
         design[row, [earlier, later]] = -1, 1
         ratios.append(growth.log_ratio)
-        noises.append(scans.noise(kind, growth))
-        widenings.append(scans.widening(kind, growth))
+        noises.append(registration.noise(kind, growth))
+        widenings.append(registration.widening(kind, growth))
+    log_volumes, _, rank, _ = np.linalg.lstsq(design, ratios)
+    if rank < len(shares) - 1:
+        return None
+    log_volumes[[visit not in shares for visit in range(count)]] = np.nan
     # One poor scan spoils every figure that it enters, so the noisiest pair speaks for all.
-    noise = Repeatability(volume=max(noises), pairs=int(rescans_record()[kind]["pairs"]), measured=True)
-    return Trajectory(np.linalg.lstsq(design, ratios)[0], noise, max(widenings))
+    noise = Repeatability(volume=max(noises), pairs=int(rescans_record()[kind]["pairs"]), measured=True, bias=FLOW_BIAS)
+    return Trajectory(log_volumes, noise, max(widenings))
 
 
 def _upright_pose(reading: Reading) -> np.ndarray:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from homolog.core.analysis.change import method_noise
 from homolog.core.anatomy.names import recognised
 from homolog.core.base.errors import InputError
 from homolog.core.io.cells import read_text
@@ -46,6 +47,8 @@ class Repeatability:
     except `surface` if it is `as_saved` by a project of format 1, whose maps must stay as they were.
     An estimate from whole brains has each of its `structures`' own figures, and the default for any other.
     `volume` may have `borrowed` the worth of more pairs from those others.
+    The default has the volumes' noise of a labelling `method`, where that has a figure. A change may be misjudged by
+    the share `bias` of itself, which widens its limits and has no part in whether there is any.
     """
 
     surface: float = 0.75
@@ -58,6 +61,8 @@ class Repeatability:
     as_saved: bool = False
     borrowed: int = 0
     structures: tuple[tuple[str, Repeatability], ...] = ()
+    method: str = ""
+    bias: float = 0.0
 
     def __post_init__(self) -> None:
         spreads = np.array([getattr(self, name) for name in SPREADS], float)
@@ -96,6 +101,10 @@ class Repeatability:
                 )
             )
 
+    def for_method(self, method: str) -> Repeatability:
+        """The user's own noise stays as it is."""
+        return replace(self, method=method) if self == Repeatability() and method_noise.volume_noises(method) else self
+
     def of_structure(self, name: str, millilitres: float | None) -> Repeatability:
         """The figures of this structure if its name is known, and larger shares the smaller it is than usual."""
         if self.measured:
@@ -105,7 +114,7 @@ class Repeatability:
         noise = self
         usual = POOLED_MILLILITRES
         if figures := BY_STRUCTURE.get(structure := recognised(name) or ""):
-            is_default = replace(self, as_saved=False) == Repeatability()
+            is_default = replace(self, as_saved=False, method="") == Repeatability()
             ratio = 1.0 if is_default else self.surface / figures["surface"]
             recorded = _recorded()[structure]
             surface, depth, volume, area = (ratio * getattr(recorded, name) for name in SPREADS)
@@ -115,6 +124,9 @@ class Repeatability:
                 surface = round(recorded.region_margins(surface, 0)[0] / _t_quantile(np.inf, 0.975), 3)
             surface = self.surface if self.as_saved else surface
             noise = Repeatability(surface, depth, volume, area, recorded.pairs, source, borrowed=recorded.borrowed)
+            if of_method := method_noise.volume_noises(self.method).get(structure):
+                source = f"for the volume {method_noise.source_of(self.method)}, and else {source}"
+                noise = replace(noise, volume=of_method, source=source, bias=method_noise.BIASES.get(self.method, 0))
             usual = figures["millilitres"]
         # A border drawn a little differently is a larger share of a smaller structure.
         growth = float(np.clip(usual / (millilitres or usual), 1, 100)) ** 0.5
@@ -171,6 +183,10 @@ class Repeatability:
 
     def whose(self, kinds: Sequence[str]) -> str:
         """Where the noise of these structures comes from."""
+        if self.method:
+            others = [kind for kind in dict.fromkeys(kinds) if kind not in method_noise.volume_noises(self.method)]
+            rest = ", ".join([*others, "surfaces"])
+            return f"{method_noise.source_of(self.method)}, and the default of manual labels for: {rest}"
         by_kind = dict(self.structures)
         if not by_kind:
             return self.source

@@ -77,17 +77,17 @@ def _percent(log_ratio: float, margin: float) -> Interval:
 
 
 def volume_change(
-    volumes: np.ndarray, years: Sequence[float], noise: Repeatability | None, tests: float = 1, bias: float = 0
+    volumes: np.ndarray, years: Sequence[float], noise: Repeatability | None, tests: float = 1
 ) -> VolumeChange:
     """`volumes` are in order of time, and only a middle one may be NaN. p is multiplied by `tests` (Bonferroni).
 
-    Noise is a share of the volume, so the work is done on logarithms. A change may be misjudged by the share `bias` of
-    itself, which widens its limits and has no part in whether there is any.
+    Noise is a share of the volume, so the work is done on logarithms.
     """
     known = np.flatnonzero(np.isfinite(volumes))
     logs = np.log(volumes[known] / volumes[0])
     times = np.array(years, float)[known] if len(years) else known.astype(float)
     margin = np.nan if noise is None else noise.volume_margin
+    bias = 0 if noise is None else noise.bias
     percent = _percent(logs[-1], np.hypot(margin, bias * logs[-1]))
     change = VolumeChange(percent.scaled(volumes[0] / 100), percent, None, float(np.exp(margin / np.sqrt(2))), None)
     # Each piece of evidence is scaled to have the noise of a difference between two scans.

@@ -13,6 +13,7 @@ from homolog.core.analysis.change.result import Change, change_of
 from homolog.core.analysis.quality.match import (
     GOOD_MATCH,
     match_checks,
+    method_of_visits,
     obstacle_to_rescans,
     region_agreement,
     regions_check,
@@ -64,5 +65,6 @@ def assess_shapes(
     verdicts = tuple(Verdict.of(of_shape, GOOD_MATCH) for of_shape in checks)
     reliable = verdicts[0].level != "unreliable"
     obstacles = [obstacle_to_rescans(shapes, index) for index in range(len(shapes))]
-    change = change_of(shapes, correspondence, moved, regions, repeatability, reliable=reliable, obstacles=obstacles)
+    noise = repeatability.for_method(method_of_visits(shapes))
+    change = change_of(shapes, correspondence, moved, regions, noise, reliable=reliable, obstacles=obstacles)
     return Assessment(checks, verdicts, change)

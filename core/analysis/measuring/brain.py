@@ -7,10 +7,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from homolog.core.analysis.change.between_scans import Registered, Trajectory
+from homolog.core.analysis.change.between_scans import Registrations, Trajectory
 from homolog.core.analysis.measuring.reuse import Reuse
 from homolog.core.analysis.quality.shapes import shape_checks
-from homolog.core.analysis.quality.visits import head_checks, may_grow, method_check, repeat_check
+from homolog.core.analysis.quality.visits import (
+    head_checks,
+    may_grow,
+    method_check,
+    repeat_check,
+    stated_methods_check,
+    steady_method,
+)
 from homolog.core.anatomy.dates import is_immature
 from homolog.core.anatomy.heads import HeadFit, fit_heads
 from homolog.core.anatomy.labelling import FEWEST_VOXELS, Label, Structure
@@ -48,7 +55,7 @@ class Delineation:
     """One structure at one visit: its `shape` as it is labelled, or else the `obstacle` to having one.
 
     It is `labelled` if the visit has it at all, and `faults` are the checks that it fails. A scan gives its labels a
-    `quality`. It is `untested` if the labeller drew it, and has probably failed.
+    `quality`. It is `untested` if the labeller drew it, and has probably failed. It is made of the visit's `labels`.
     """
 
     label: int | None
@@ -58,6 +65,7 @@ class Delineation:
     faults: tuple[Check, ...]
     quality: LabelQuality | None = None
     untested: bool = False
+    labels: tuple[Structure, ...] = ()
 
     @classmethod
     def of(cls, shape: Shape, label: int | None) -> Delineation:
@@ -102,15 +110,13 @@ class Series:
         labelled = np.array([shape.millilitres if (shape := visit.tested_shape) else np.nan for visit in self.visits])
         if self.trajectory is None:
             return labelled
-        return np.exp(np.log(labelled).mean() + self.trajectory.log_volumes)
+        return np.exp(np.nanmean(np.log(labelled)) + self.trajectory.log_volumes)
 
     @property
     def shown_volumes(self) -> tuple[float, ...]:
         """With the untested ones, which the user may yet correct. NaN where it would not be sound."""
-        if self.trajectory is not None:
-            return tuple(self.volumes.tolist())
-        shapes = (visit.sound_shape for visit in self.visits)
-        return tuple(float(shape.millilitres or np.nan) if shape else np.nan for shape in shapes)
+        sound = [shape.millilitres or np.nan if (shape := visit.sound_shape) else np.nan for visit in self.visits]
+        return tuple(np.where(np.isfinite(self.volumes), self.volumes, sound).tolist())
 
     @property
     def ends(self) -> tuple[Shape, Shape] | None:
@@ -124,7 +130,8 @@ class Brain:
     """`heads` lays the last visit on the first, `reflection` on its own mirror image, and `upright` as norms lie.
 
     If any of the `checks` fails, change cannot be held against rescans. `expected` are the structures that the last
-    labelling should have. `scans` are the first visit's and the last's, if they were registered.
+    labelling should have. The visits' `scans` may have been registered. The noise of their `steady_method` holds
+    for their labels.
     """
 
     series: dict[StructureName, Series]
@@ -134,7 +141,8 @@ class Brain:
     upright: Similarity | None
     checks: tuple[Check, ...]
     expected: frozenset[StructureName]
-    scans: Registered | None = None
+    scans: Registrations | None = None
+    steady_method: str = ""
 
     def is_missing(self, name: StructureName) -> bool:
         """Whether the last visit lacks a structure that has been there, or whose twin is."""
@@ -176,6 +184,7 @@ def read_brain(subject: Subject, structures: Asked, reuse: Reuse, progress: Prog
     last = labellings[-1]
     is_whole = len(labels[-1].keys() & EVERY_DEEP) >= FEWEST_OF_WHOLE_BRAIN
     heads = [fit_heads(labelling.head, labellings[0].head) for labelling in labellings[1:]]
+    methods = ["" if visit.network else visit.labelling.method for visit in visits]
     return Brain(
         series={series.name: series for series in progress.map(series_of, structures, "Measuring the volumes")},
         years=years,
@@ -184,6 +193,7 @@ def read_brain(subject: Subject, structures: Asked, reuse: Reuse, progress: Prog
         upright=upright_pose(last),
         checks=tuple(_visit_checks(visits, labels, heads)),
         expected=frozenset(EVERY_DEEP) if is_whole else deep_names(last),
+        steady_method=steady_method(methods, [labelling.volume.affine for labelling in labellings], heads),
     )
 
 
@@ -191,18 +201,19 @@ def _chosen_series(visits: Sequence[Visit], chosen: Chosen) -> Series:
     delineations = []
     for visit in visits:
         shape = visit.shape(chosen.label, chosen.layer)
+        labels = [] if visit.mesh else visit.labelling.choose(chosen.label, chosen.layer)
         # A lone mask may have any number.
-        labels = visit.labelling.choose(chosen.label, chosen.layer) if len(visit.structures) > 1 else []
-        largest = max(labels, key=lambda structure: structure.voxels, default=None)
+        numbered = labels if len(visit.structures) > 1 else []
+        largest = max(numbered, key=lambda structure: structure.voxels, default=None)
         delineation = Delineation.of(shape, largest.label if largest else None)
-        delineations.append(replace(delineation, quality=quality_of(visit, labels)))
+        delineations.append(replace(delineation, quality=quality_of(visit, numbered), labels=tuple(labels)))
     return Series(StructureName.of(shape.structure, shape.known_side), tuple(delineations))
 
 
 def _judged_delineation(
     name: StructureName, visit: Visit, labels: list[Structure], when: str, reuse: Reuse
 ) -> Delineation:
-    delineation = _delineation(name, visit, labels, when, reuse)
+    delineation = replace(_delineation(name, visit, labels, when, reuse), labels=tuple(labels))
     if visit.reading is None:
         return delineation
     quality = None
@@ -248,6 +259,8 @@ def _visit_checks(visits: Sequence[Visit], labels: list[Labels], heads: list[Hea
             yield repeat_check(f"Visit {number}", f"visit {earlier}", repeated=earlier != number)
     if len(visits) > 1 and any(networks := [visit.network for visit in visits]):
         yield method_check("The visits", networks)
+    elif len(visits) > 1:
+        yield stated_methods_check("The visits", [visit.labelling.method for visit in visits])
     placement = visits[0].labelling.unedited.placement
     growing = may_grow(is_immature(visits[0].age), placement.brain_size if placement else None)
     first, *later = (

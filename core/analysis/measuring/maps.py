@@ -19,11 +19,10 @@ from homolog.core.anatomy.shape import Shape
 from homolog.core.base.caching import cached_property
 from homolog.core.base.progress import Progress
 from homolog.core.base.verdict import Check
-from homolog.core.geometry.surface import Surface, dots, unit
+from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import MIRROR, Similarity
 from homolog.core.registration.correspondence import Correspondence
 from homolog.core.registration.gp_warp import BRIEF
-from homolog.core.registration.images.pair import ScanPair
 from homolog.core.registration.pair import Pair
 from homolog.core.registration.prepared import Prepared
 
@@ -113,16 +112,11 @@ def change_map(
     return matched.surface_map(last, 1, moved, first) if matched.usable else None, matched.checks
 
 
-def flow_map(last: Parcellated, scans: ScanPair) -> SurfaceMap:
-    """The last visit's surface, carried back to the first scan."""
-    surface = last.shape.surface
-    earlier = Surface(scans.earlier_places(surface.vertices), surface.faces)
-    normals = unit(surface.smooth(surface.vertex_normals + earlier.vertex_normals, 2))
-    return last.surface_map(dots(surface.vertices - earlier.vertices, normals), earlier)
-
-
 def tested(surface_map: SurfaceMap, parcellated: Parcellated, noise: Repeatability, tests: float) -> SurfaceMap:
-    """Each region's mean movement held against noise, with p multiplied by `tests` and by the number of regions."""
+    """Each region's mean movement held against noise, with p multiplied by `tests` and by the number of regions.
+
+    That is the noise of labels even where scans show far less, as any change of a neighbour pushes a surface a little.
+    """
     p = noise.region_p(surface_map.means / smallness(parcellated.areas, parcellated.areas.mean()))
     p[np.array(parcellated.names) == SLIT] = np.nan
     return replace(surface_map, region_p=np.minimum(tests * len(p) * np.nan_to_num(p, nan=1), 1))

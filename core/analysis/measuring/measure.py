@@ -8,9 +8,10 @@ from functools import partial
 
 import numpy as np
 
+from homolog.core.analysis.change.between_scans import rescans_record
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.change.volumes import VolumeChange, noise_of_both_sides, volume_change
-from homolog.core.analysis.measuring import maps
+from homolog.core.analysis.measuring import flow_maps, maps
 from homolog.core.analysis.measuring.asymmetry import asymmetry
 from homolog.core.analysis.measuring.brain import Asked, Brain, Series, read_brain
 from homolog.core.analysis.measuring.following import followed
@@ -25,13 +26,12 @@ from homolog.core.base.errors import InputError
 from homolog.core.base.progress import Progress
 from homolog.core.base.verdict import Check
 from homolog.core.geometry.surface import Surface
+from homolog.core.registration.images.pair import ScanPair
 
 # How the 5% of false findings of change is shared among the volumes, the sums of both sides, and the surfaces.
 LEVEL_SHARES = {"volume": 0.5, "both sides": 0.25, "surface": 0.25}
 # The sum speaks for both sides only if the lesser change is at least this share of the greater.
 LEAST_BALANCE = 1 / 3
-# Of planted changes, the scans show between 0.88 and 1.11.
-FLOW_BIAS = 0.13
 
 
 def measure(
@@ -49,6 +49,7 @@ def measure(
         raise InputError("repeatability", cause, "Estimate it from whole label volumes, without `label`")
     reuse = reuse or Reuse()
     brain = read_brain(subject, structures, reuse, progress.between(0, 0.5))
+    noise = noise.for_method(brain.steady_method)
     return Measurement(followed(brain, subject.visits, reuse, progress.between(0.5, 1)), noise, reuse)
 
 
@@ -75,8 +76,7 @@ class Measurement:
         )
         if series.ends is not None:
             tests = self._followed / LEVEL_SHARES["volume"]
-            bias = FLOW_BIAS if series.trajectory else 0
-            change = volume_change(volumes, self.brain.years, self._volume_noise(series), tests, bias)
+            change = volume_change(volumes, self.brain.years, self._volume_noise(series), tests)
             change = replace(change, between_scans=series.trajectory is not None)
             result = replace(result, change=change, both_sides=self._both_sides(name.kind))
             if change.significant and change.evidence == "excursion":
@@ -110,6 +110,13 @@ class Measurement:
         noise = noise_of_both_sides(noises, [series.volumes[0] for series in sides], kind)
         tests = self._followed / 2 / LEVEL_SHARES["both sides"]
         return volume_change(sides[0].volumes + sides[1].volumes, self.brain.years, noise, tests)
+
+    def flow_draws(self, progress: Progress) -> list[ScanPair]:
+        """From the first scan to the last. All structures share them."""
+        if self.brain.scans is None:
+            return []
+        scans = self.brain.scans.ends.pair
+        return self.reuse.get(("draws", scans), lambda: flow_maps.flow_draws(scans, progress))
 
     def with_maps(self, sides: Sequence[StructureResult], progress: Progress) -> list[StructureResult]:
         """A left structure and its twin, with their regions and the maps of their change and their asymmetry."""
@@ -161,7 +168,10 @@ class Measurement:
             return replace(result, change_map=parcellated.map_by_place(remnant.laid))
         surface: SurfaceMap | None
         if series.trajectory is not None and self.brain.scans is not None:
-            surface, checks = maps.flow_map(parcellated, self.brain.scans.pair), tuple[Check, ...]()
+            spread = rescans_record()[result.name.kind]["spread"]
+            scans, draws = self.brain.scans.ends.pair, self.flow_draws(progress)
+            surface = flow_maps.flow_map(parcellated, scans, draws, spread, series.trajectory.noise.volume)
+            checks: tuple[Check, ...] = ()
         else:
             surface, checks = self.reuse.get(
                 ("change", first, parcellated), lambda: maps.change_map(first, parcellated, self.brain.heads, progress)

@@ -47,7 +47,8 @@ class SurfaceMap(Result):
     """`values` (vertices,) on the last visit's surface, outward positive, and their mean in each named region.
 
     Both are NaN where there is no counterpart. `other` is the surface that they are measured from, laid in the last
-    visit's world. `region_p` may test the means.
+    visit's world. `region_p` may test the means. A map between scans has the `deviations` (draws, vertices) of its
+    posterior draws from the values.
     """
 
     values: np.ndarray
@@ -56,6 +57,19 @@ class SurfaceMap(Result):
     region_p: np.ndarray | None = None
     # Otherwise one of the two is a remnant, and the values are to the closest place.
     matched: bool = True
+    deviations: np.ndarray | None = None
+
+    def drawn(self, draw: int) -> SurfaceMap:
+        """As one draw has it. The regions' figures stay."""
+        assert self.deviations is not None
+        deviations = self.deviations[draw].astype(np.float32)
+        moved = self.other.vertices - deviations[:, None] * self.other.smooth(self.other.vertex_normals, 2)
+        return replace(self, values=self.values + deviations, other=self.other.with_vertices(moved))
+
+    @property
+    def digits(self) -> int:
+        """Of its values. Only scans tell hundredths of a millimetre."""
+        return 1 if self.deviations is None else 2
 
     @property
     def p(self) -> float | None:
@@ -201,7 +215,10 @@ class StructureResult(Result):
     def arrays(self) -> dict[str, np.ndarray]:
         """For each vertex of the last visit's surface, its `region` from 1 and the maps."""
         regions = {} if self.regions is None else {"region": self.regions + 1}
-        return regions | {name: surface_map.values for name, surface_map in self.maps.items()}
+        arrays = regions | {name: surface_map.values for name, surface_map in self.maps.items()}
+        if self.change_map is not None and (deviations := self.change_map.deviations) is not None:
+            arrays["change_sd"] = np.sqrt(np.mean(deviations.astype(np.float32) ** 2, axis=0))
+        return arrays
 
     def to_pyvista(self) -> pv.PolyData:
         """The last visit's surface in RAS, with its `arrays` as point data."""

@@ -25,6 +25,7 @@ def examine_patient(
     dates: Sequence[Any] = (),
     *,
     scheme: str | Path | None = None,
+    method: str | None = None,
     norms: Cohort | None = None,
     against: str | None = None,
     values: Mapping[str, str | float] | None = None,
@@ -42,9 +43,12 @@ def examine_patient(
     visits : list or Subject
         For each visit a T1 scan or a label volume of the brain, as a path or a nibabel image.
     dates : list, optional
-        For each visit its date or age. Without them the visits are taken in their order, and have no yearly rate.
+        For each visit its date or age. Without them DICOM scans give their intervals, and other visits are taken in
+        their order, with no yearly rate.
     scheme : str or path, optional
         The numbering of the labels, if it is not recognised.
+    method : str, optional
+        What made the labels, if their files do not say: "freesurfer", "freesurfer-long", "samseg-long" or "other".
     norms : Cohort, optional
         Your own controls, any study of deep structures from `study_cohort` or from `open_project`.
     against : str, optional
@@ -71,8 +75,8 @@ def examine_patient(
     expect("norms", norms, Cohort, type(None))
     if values is not None and not hasattr(values, "keys"):
         raise InputError("values", "they have no names", 'Give them like {"age": 70}')
-    if isinstance(visits, Subject) and (len(dates) or len(images) or scheme is not None):
-        raise InputError("visits", "a subject has its dates and its numbering", "Give those to `load_subject`")
+    if isinstance(visits, Subject) and (len(dates) or len(images) or scheme is not None or method is not None):
+        raise InputError("visits", "a subject has its dates, numbering and method", "Give those to `load_subject`")
     noise = Repeatability() if repeatability is None else Repeatability.of(repeatability)
     expect("against", against, str, type(None))
     values = {} if values is None else dict(values)
@@ -80,7 +84,9 @@ def examine_patient(
     labelling = reporting.before_start()
     if not isinstance(visits, Subject):
         scans = scan if isinstance(scan, list | tuple) else ()
-        visits = load_subject(visits, dates, scans=scans, scheme=scheme, images=images, progress=labelling)
+        visits = load_subject(
+            visits, dates, scans=scans, scheme=scheme, method=method, images=images, progress=labelling
+        )
     elif isinstance(scan, list | tuple):
         raise InputError("scan", "a subject's visits are in their own order", "Give their scans to `load_subject`")
     if scan is not None and not isinstance(scan, list | tuple):

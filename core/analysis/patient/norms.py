@@ -15,11 +15,11 @@ from homolog.core.analysis.measuring.result import NormativeScore, StructureResu
 from homolog.core.analysis.quality.shapes import fit_checks
 from homolog.core.analysis.quality.visits import method_check
 from homolog.core.analysis.study.controls import AGE, choose_controls, role_of, years_per_unit
-from homolog.core.analysis.study.loading import SubjectSurface
 from homolog.core.analysis.study.normative import match_to_cohort
 from homolog.core.analysis.study.norms import Norms, Values, adjusted_for, measures_head, values_for
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import StructureCohort
+from homolog.core.analysis.study.surfaces import SubjectSurface
 from homolog.core.analysis.study.variables import MEASURED_HEAD
 from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.anatomy.visit import Visit

@@ -41,7 +41,8 @@ class Patient(Result):
     For each visit, `labelled_by` is the method if that is known, and `networks` the version of the labeller if that
     read its scan. `scan_checks` are of those scans. Where the labeller drew the labels, there are the volumes of
     `others` beside the sixteen `structures`, and the last visit's `intracranial` volume in ml. There is
-    `scan_evidence` if any change was measured between the scans.
+    `scan_evidence` if any change was measured between the scans. By its digest, each scan that was registered has the
+    one of the `alignments` (4, 4) that leads from its world to the last scan's.
     """
 
     structures: tuple[StructureResult, ...]
@@ -67,6 +68,7 @@ class Patient(Result):
     networks: tuple[str, ...] = ()
     intracranial: float | None = None
     scan_evidence: ScanEvidence | None = None
+    alignments: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         names = ", ".join(structure.name.text for structure in self.findings)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from homolog.core.analysis.change.repeatability import Repeatability
-from homolog.core.analysis.measuring.following import evidence_of
+from homolog.core.analysis.measuring.following import alignments_of, evidence_of
 from homolog.core.analysis.measuring.measure import measure
 from homolog.core.analysis.measuring.others import other_volumes
 from homolog.core.analysis.measuring.result import StructureResult, checks_by_visit
@@ -50,7 +50,7 @@ def examine(
         dates=tuple(visit.date for visit in subject.visits if visit.date),
         years=brain.years,
         checks=(*brain.checks, *fitting.checks),
-        noise=noise.whose([name.kind for name, result in results.items() if result.label is not None]),
+        noise=measured.noise.whose([name.kind for name, result in results.items() if result.label is not None]),
         norms=fitting.words,
         sources=(*subject.sources, *(norms.sources if norms else ())),
         subject=Subject(tuple(replace(visit, scan=None) for visit in subject.visits)),
@@ -63,6 +63,7 @@ def examine(
         networks=tuple(visit.reading.network if visit.reading else "" for visit in subject.visits),
         intracranial=last.head_millilitres if last.network else None,
         scan_evidence=evidence_of(brain, subject.visits),
+        alignments=alignments_of(brain, subject.visits),
     )
     patient = with_scan(patient, last)
     yield patient
@@ -72,5 +73,6 @@ def examine(
         return [fitting.with_shape_map(result, measured) for result in mapped]
 
     with one_blas_thread():
-        pairs = progress.between(VOLUMES_SHARE, 1).map(both_sides, KINDS, "Mapping the surfaces")
+        measured.flow_draws(progress.between(VOLUMES_SHARE, 2 * VOLUMES_SHARE))
+        pairs = progress.between(2 * VOLUMES_SHARE, 1).map(both_sides, KINDS, "Mapping the surfaces")
     yield replace(patient, structures=tuple(result for pair in pairs for result in pair), finished=True)

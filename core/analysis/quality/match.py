@@ -10,7 +10,15 @@ import numpy as np
 
 from homolog.core.analysis.change.movement import baseline_of
 from homolog.core.analysis.quality.shapes import UNSOUND_LABEL, fit_checks, shape_checks, sides_check, size_check
-from homolog.core.analysis.quality.visits import head_checks, is_same_labelling, may_grow, method_check, repeat_check
+from homolog.core.analysis.quality.visits import (
+    head_checks,
+    is_same_labelling,
+    may_grow,
+    method_check,
+    repeat_check,
+    stated_methods_check,
+    steady_method,
+)
 from homolog.core.anatomy.heads import fit_heads
 from homolog.core.anatomy.shape import Shape
 from homolog.core.base.verdict import Check
@@ -67,6 +75,8 @@ def _visit_checks(shapes: Sequence[Shape], index: int) -> Iterator[Check]:
             yield repeat_check(later.name, other.name, repeated=is_same_labelling(later, other))
     if later.network or first.network:
         yield method_check(f"{first.name} and {later.name}", [first.network, later.network])
+    else:
+        yield stated_methods_check(f"{first.name} and {later.name}", [first.method, later.method])
     heads = fit_heads(later.head, first.head)
     if heads is not None and heads.one_numbering:
         brain_size = first.soundness.brain_size if first.soundness else None
@@ -81,6 +91,15 @@ def obstacle_to_rescans(shapes: Sequence[Shape], index: int) -> str:
     if any(check.level != "good" for check in _visit_checks(shapes, index)):
         return "these are not two scans of one head in one space"
     return ""
+
+
+def method_of_visits(shapes: Sequence[Shape]) -> str:
+    """Whose noise holds for these shapes, if any does."""
+    masks = [shape.mask for shape in shapes if shape.mask is not None and not shape.network]
+    if len(masks) < len(shapes):
+        return ""
+    heads = [fit_heads(shape.head, shapes[0].head) for shape in shapes[1:]]
+    return steady_method([shape.method for shape in shapes], [mask.affine for mask in masks], heads)
 
 
 def region_agreement(correspondence: Correspondence, regions: list[RegionMap], index: int) -> float:

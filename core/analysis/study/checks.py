@@ -9,9 +9,9 @@ from hashlib import sha256
 import numpy as np
 
 from homolog.core.analysis.quality.shapes import fit_checks, sides_check, size_check
-from homolog.core.analysis.study.loading import SubjectSurface
 from homolog.core.analysis.study.members import Members
 from homolog.core.analysis.study.repeats import HeadFitter
+from homolog.core.analysis.study.surfaces import SubjectSurface
 from homolog.core.analysis.study.template_matches import BareSurface
 from homolog.core.analysis.study.variables import person_column
 from homolog.core.anatomy.heads import HeadFit

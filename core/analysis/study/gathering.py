@@ -10,20 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from homolog.core.analysis.study import checks, repeats, template_matches
-from homolog.core.analysis.study.loading import (
-    Reading,
-    SubjectSurface,
-    Wanted,
-    check_subjects,
-    on_one_side,
-    read_files,
-    too_few,
-    usual_side,
-)
+from homolog.core.analysis.study.following import carried_match
+from homolog.core.analysis.study.loading import Reading, read_files, too_few
 from homolog.core.analysis.study.members import Members, reflected
 from homolog.core.analysis.study.repeats import HeadFitter
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, SubjectTable
+from homolog.core.analysis.study.surfaces import SubjectSurface, Wanted, check_subjects, on_one_side, usual_side
 from homolog.core.analysis.study.template_matches import BareSurface
 from homolog.core.analysis.study.templates import Templates
 from homolog.core.analysis.study.variables import HEAD_SIZE, wants
@@ -141,10 +134,19 @@ class Matching:
     def _matches(
         self, subjects: list[SubjectSurface], template: BareSurface, progress: Progress
     ) -> list[SubjectMatch | str]:
-        bare = [subject.bare for subject in subjects]
         if self.study.corresponded:
-            return [template_matches.as_given(surface, template) for surface in bare]
-        return template_matches.match_subjects(bare, template, self.cache, self.scheduler, progress)
+            return [template_matches.as_given(subject.bare, template) for subject in subjects]
+        anchors = {subject.name: subject.bare for subject in subjects if subject.anchor in ("", subject.name)}
+        found = template_matches.match_subjects([*anchors.values()], template, self.cache, self.scheduler, progress)
+        matches = dict(zip(anchors, found, strict=True))
+
+        def match_of(subject: SubjectSurface) -> SubjectMatch | str:
+            match = matches[subject.anchor or subject.name]
+            if subject.name in anchors or isinstance(match, str):
+                return match
+            return carried_match(match, anchors[subject.anchor], subject.bare)
+
+        return progress.inner().map(match_of, subjects)
 
     def _gathered(
         self,
@@ -196,6 +198,7 @@ class Matching:
             sources=tuple(dict.fromkeys([*sources, *(source for subject in tried for source in subject.sources)])),
             head_sizes=anchor_size * np.array([fit.size if fit and fit.one_numbering else np.nan for fit in heads]),
             subject_sources=tuple(subject.sources for subject in subjects),
+            followed=tuple(subject.name for subject in subjects if subject.anchor),
         )
 
 

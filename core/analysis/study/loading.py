@@ -3,95 +3,37 @@
 from __future__ import annotations
 
 import logging
-from collections import Counter
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
-from homolog.core.analysis.matching.inputs import OTHER_UNITS, is_sided
 from homolog.core.analysis.measuring.brain import Asked, Chosen, Delineation
 from homolog.core.analysis.measuring.measure import measure
-from homolog.core.analysis.quality.shapes import shape_checks
+from homolog.core.analysis.measuring.reuse import Reuse
+from homolog.core.analysis.study import following
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import SubjectTable, read_subjects
-from homolog.core.analysis.study.template_matches import BareSurface
-from homolog.core.anatomy.heads import Head
+from homolog.core.analysis.study.surfaces import SubjectSurface, Wanted
 from homolog.core.anatomy.labelling import Label, Labelling
-from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.structure_names import StructureName, UnknownNumbering, structures_named
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.upright import upright_pose
 from homolog.core.anatomy.visit import Visit
-from homolog.core.base.errors import InputError, Question, listed, refusal, refuse
+from homolog.core.base.errors import InputError, Question, refusal
 from homolog.core.base.progress import Progress
-from homolog.core.base.sources import Source
-from homolog.core.base.verdict import Check
 from homolog.core.geometry.transform import Similarity
 from homolog.core.io.load import known_scheme, paired_by_name
 from homolog.core.io.options import ReadOptions
 from homolog.core.labelling.judging import with_quality
 from homolog.core.labelling.load import load_visit
 
-# A structure that was asked for by name, or None for the one of a mesh, a mask or a `label`.
-Wanted = StructureName | None
 _log = logging.getLogger("homolog.study")
-
-
-@dataclass(frozen=True, eq=False)
-class SubjectSurface:
-    """What a study keeps of a subject's shape, which is far less than its voxels. `label` is its number in its file.
-
-    `bare` has been moved by `pose`, and is then its mirror image if it is `mirrored`.
-    """
-
-    name: str
-    bare: BareSurface
-    size: float
-    millilitres: float
-    notes: str
-    side: Side | None
-    head: Head | None
-    checks: tuple[Check, ...]
-    to_itk: np.ndarray
-    sources: tuple[Source, ...]
-    structure: str
-    brain_size: float | None
-    label: int | None = None
-    pose: Similarity = field(default_factory=Similarity)
-    mirrored: bool = False
-
-    @classmethod
-    def of(cls, shape: Shape, name: str, *, as_stored: bool = False) -> SubjectSurface:
-        surface = shape.own_surface if as_stored else shape.surface
-        return cls(
-            name=name,
-            bare=BareSurface(
-                surface.vertices, surface.faces.astype(np.int32), shape.space is not None, is_sided(shape)
-            ),
-            size=shape.surface.size,
-            millilitres=shape.millilitres or np.nan,
-            notes=" ".join(shape.notes),
-            side=shape.known_side,
-            head=shape.head,
-            checks=tuple(shape_checks(shape, name)),
-            to_itk=shape.to_itk,
-            sources=shape.sources,
-            structure=shape.structure,
-            brain_size=shape.soundness.brain_size if shape.soundness else None,
-        )
-
-    def set_upright(self, pose: Similarity | None) -> SubjectSurface:
-        """By the pose of its head, if that is known."""
-        if pose is None:
-            return self
-        return replace(self, bare=replace(self.bare, vertices=pose(self.bare.vertices), upright=True), pose=pose)
-
-    def mirror_image(self) -> SubjectSurface:
-        return replace(self, bare=self.bare.mirror_image(), mirrored=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,14 +58,31 @@ class Reading:
 
 
 def read_files(table: SubjectTable, study: Study, progress: Progress) -> list[Reading]:
-    """A file that cannot be read costs only its own subject."""
-    options = paired_by_name(table.files, table.options)
+    """A file that cannot be read costs only its own subject. One person's scans are measured against each other."""
+    options = [ReadOptions(**given) for given in paired_by_name(table.files, table.options)]
+    ages = table.ages
+    rows_of: dict[object, list[int]] = {}
+    for row, person in enumerate(table.people(study)):
+        rows_of.setdefault((person, options[row].label, options[row].layer), []).append(row)
 
-    def read_row(row: int) -> Reading:
-        reading = ReadOptions(**options[row])
-        return _read(table.ids[row], table.files[row], reading, study, table.opened, progress.inner())
+    def read_person(rows: list[int]) -> dict[int, Reading]:
+        reuse = Reuse()
+        readings = {}
+        scanned = {}
+        for row in rows:
+            reading = partial(read_subject, table.ids[row], table.files[row], options[row], table.opened)
+            readings[row], visit = _read(table.ids[row], partial(reading, progress.inner()), options[row], study, reuse)
+            if visit is not None and visit.reading is not None and not study.corresponded:
+                scanned[row] = replace(visit, scan=None, age=ages[row])
+        if followed := following.rows_to_follow(scanned):
+            subject = Subject(tuple(scanned[row] for row in followed))
+            asked = _asked(subject.visits[0], options[rows[0]], study)
+            brain = measure(subject, progress.inner(), structures=asked, reuse=reuse).brain
+            following.follow(brain, [readings[row].surfaces for row in followed])
+        return readings
 
-    return progress.map(read_row, range(len(table.ids)), "Reading the subjects")
+    by_row = ChainMap(*progress.map(read_person, list(rows_of.values()), "Reading the subjects"))
+    return [by_row[row] for row in range(len(table.ids))]
 
 
 def read_subject(name: str, source: Any, options: ReadOptions, opened: Sequence[Visit], progress: Progress) -> Visit:
@@ -154,23 +113,29 @@ def _label_names(visit: Visit) -> tuple[str, ...]:
     return tuple(structure.name for structure in (*visit.structures, *visit.labelling.refused) if structure.name)
 
 
-def delineations(visit: Visit, options: ReadOptions, study: Study) -> dict[StructureName, Delineation]:
-    """Of the study's structures."""
-    asked: Asked = Chosen(cast(Label | None, options.label), options.layer)
+def _asked(visit: Visit, options: ReadOptions, study: Study) -> Asked:
     if study.structures:
-        asked = structures_named(study.structures, _label_names(visit))
-    brain = measure(Subject((visit,)), Progress(threads=1), structures=asked).brain
+        return structures_named(study.structures, _label_names(visit))
+    return Chosen(cast(Label | None, options.label), options.layer)
+
+
+def delineations(
+    visit: Visit, options: ReadOptions, study: Study, reuse: Reuse | None = None
+) -> dict[StructureName, Delineation]:
+    """Of the study's structures."""
+    brain = measure(Subject((visit,)), Progress(threads=1), structures=_asked(visit, options, study), reuse=reuse).brain
     return {name: series.visits[0] for name, series in brain.series.items()}
 
 
 def _read(
-    name: str, source: Any, options: ReadOptions, study: Study, opened: Sequence[Visit], progress: Progress
-) -> Reading:
+    name: str, load: Callable[[], Visit], options: ReadOptions, study: Study, reuse: Reuse
+) -> tuple[Reading, Visit | None]:
+    """There is no visit if the file has a fault."""
     reading = Reading()
     try:
-        visit = read_subject(name, source, options, opened, progress)
+        visit = load()
         reading = Reading(label_names=_label_names(visit), edited=bool(visit.labelling.edits), network=visit.network)
-        measured = delineations(visit, options, study)
+        measured = delineations(visit, options, study, reuse)
     except InputError as error:
         # Every subject would fail alike.
         if isinstance(error, Question) or error.subject == str(options.scheme):
@@ -178,7 +143,7 @@ def _read(
         _log.info("The file of %s cannot be read: %s", name, error)
         lacks_scheme = isinstance(error, UnknownNumbering) and options.scheme is None
         advice = ", so its numbering must be given" if lacks_scheme else ""
-        return replace(reading, fault=error.cause + advice)
+        return replace(reading, fault=error.cause + advice), None
     labelling = visit.labelling
     if labelling.layers:
         reading = replace(reading, upright=upright_pose(labelling), head_size=visit.head_millilitres)
@@ -190,12 +155,13 @@ def _read(
             reading.obstacles[wanted] = delineation.obstacle
         elif structure.side not in (None, shape.known_side):
             # One structure on the wrong side shows that none of that file's names can be trusted.
-            return replace(reading, surfaces={}, fault=f"its {structure.text} lies on the {structure.twin.side}")
+            fault = f"its {structure.text} lies on the {structure.twin.side}"
+            return replace(reading, surfaces={}, fault=fault), None
         else:
             shape = shape if visit.reading is None else with_quality(shape, visit, delineation.quality)
             surface = SubjectSurface.of(shape, name, as_stored=study.corresponded)
             reading.surfaces[wanted] = replace(surface, head=head or shape.head, label=delineation.label)
-    return reading
+    return reading, visit
 
 
 def first_visit(table: Path, study: Study) -> tuple[Visit, str | Path | None]:
@@ -211,41 +177,3 @@ def first_visit(table: Path, study: Study) -> tuple[Visit, str | Path | None]:
 def too_few(table: object, count: int, left_out: dict[str, str]) -> InputError:
     reasons = [f"{name}: {why}" for name, why in left_out.items()]
     return refusal(table, [f"only {count} subjects are left", *reasons[:10]])
-
-
-def check_subjects(table: Path, subjects: list[SubjectSurface], study: Study) -> None:
-    usual = np.median([subject.size for subject in subjects])
-    count = Counter(len(subject.bare.vertices) for subject in subjects).most_common(1)[0][0]
-    first_with: dict[str, str] = {}
-    problems = []
-    for subject in subjects:
-        name = subject.name
-        vertices = len(subject.bare.vertices)
-        if (twin := first_with.setdefault(subject.bare.digest(), name)) != name:
-            problems.append(f'"{name}" and "{twin}" have the very same surface')
-        if not 1 / OTHER_UNITS < subject.size / usual < OTHER_UNITS:
-            problems.append(f'"{name}" is {subject.size / usual:.3g} times the usual size, so it is in other units')
-        if study.corresponded and vertices != count:
-            problems.append(f'"{name}" has {vertices:,} vertices and most have {count:,}, so they do not correspond')
-    if study.clusters and int(study.clusters) > len(subjects) // 2:
-        problems.append(f"{len(subjects)} subjects are too few for {study.clusters} clusters")
-    refuse(table, problems)
-
-
-def usual_side(subjects: list[SubjectSurface]) -> Side | None:
-    """The side of most subjects whose side is known, and left in a tie."""
-    counts = Counter(subject.side for subject in subjects if subject.side)
-    return max(sorted(counts), key=counts.__getitem__, default=None)
-
-
-def on_one_side(subjects: list[SubjectSurface], mirror: bool | None) -> list[SubjectSurface]:
-    side = usual_side(subjects)
-    if mirror and side is None:
-        cause = "no subject's side is known, so none can be mirrored"
-        raise InputError("mirror", cause, "Give whole label volumes, or labels whose names tell the side")
-    others = [subject for subject in subjects if subject.side not in (side, None)]
-    if others and mirror is None:
-        cause = f"{others[0].side} here, where the other subjects' structure is {side}"
-        remedy = "Check the labels, and use `exclude`, `mirror=True` to reflect these subjects, or `mirror=False`"
-        raise Question(listed([subject.name for subject in others]), f"the structure is {cause}", remedy, "mirror")
-    return [subject.mirror_image() if mirror and subject in others else subject for subject in subjects]

@@ -74,6 +74,8 @@ class Members(Result):
     # Those who came as scans, and the version of the labeller that drew their labels.
     from_scans: tuple[str, ...] = field(default=(), kw_only=True)
     network: str = field(default="", kw_only=True)
+    # Those whose volume and outline come from the registration of their person's scans.
+    followed: tuple[str, ...] = field(default=(), kw_only=True)
 
     @property
     def networks(self) -> list[str]:

@@ -12,10 +12,10 @@ from homolog.core.analysis.quality.visits import method_check
 from homolog.core.analysis.study import template_matches
 from homolog.core.analysis.study.checks import subject_checks
 from homolog.core.analysis.study.controls import choose_controls
-from homolog.core.analysis.study.loading import SubjectSurface
 from homolog.core.analysis.study.norms import Norms, model_adjustments, value_wanted, values_for
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import GOOD_SUBJECT, StructureCohort
+from homolog.core.analysis.study.surfaces import SubjectSurface
 from homolog.core.anatomy.heads import FEWEST_LABELS
 from homolog.core.anatomy.labelling import Label
 from homolog.core.anatomy.shape import Shape

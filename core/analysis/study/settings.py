@@ -88,6 +88,7 @@ class Study(Seeded):
     )
     corresponded: bool = option(False, "Meshes correspond already", "Keep the meshes' own correspondence of vertices.")
     scheme: str | Path | None = _reading("scheme")
+    method: str | None = _reading("method")
     image: str | Path | None = _reading("image", 'A pattern such as "{id}_T1.nii.gz". By default the column "image".')
     side: str | None = _reading("side")
     space: str | None = _reading("space")
@@ -185,6 +186,6 @@ class Study(Seeded):
     @property
     def common_reading(self) -> dict[str, Any]:
         """The keywords of `load` that were the same for all subjects, and so suit a new one. Its side is its own."""
-        given = {name: getattr(self, name) for name in ("label", "scheme", "space", "units")}
+        given = {name: getattr(self, name) for name in ("label", "scheme", "method", "space", "units")}
         common = {name: value for name, value in given.items() if value is not None and "{" not in str(value)}
         return common | ({"layer": int(self.layer or 0)} if str(self.layer).isdecimal() else {})

@@ -21,10 +21,11 @@ from homolog.core.base.options import options_of
 from homolog.core.io.listings import FILE_HEADINGS, filled_in, listed_files, twin_spellings
 from homolog.core.io.objects import is_frame
 from homolog.core.io.options import ReadOptions
-from homolog.core.io.sheets import Sheet, heading_key, read_sheet, sheet_of_frame
+from homolog.core.io.sheets import Sheet, heading_key, is_number, read_sheet, sheet_of_frame
 
 FEWEST_SUBJECTS = 4
 MOST_SUBJECTS = 5000
+UNITS_A_YEAR = {"month": 12, "week": 52.18, "day": 365.25}
 KEPT_TABLE = Path("the study's table")
 
 
@@ -44,6 +45,21 @@ class SubjectTable:
     @property
     def path(self) -> Path:
         return self.sheet.path
+
+    def people(self, study: Study) -> list[str]:
+        """For each row."""
+        person = person_heading(self.sheet, study.person)
+        heading = person and self.sheet.heading(person)
+        return self.sheet.text(heading) if heading else self.ids
+
+    @property
+    def ages(self) -> list[float | None]:
+        """For each row in years, from a column of that name. Its heading may give another unit, as "age (months)"."""
+        if (heading := self.sheet.heading("age")) is None:
+            return [None] * len(self.ids)
+        per_year = next((count for unit, count in UNITS_A_YEAR.items() if unit in heading.casefold()), 1)
+        cells = self.sheet.text(heading)
+        return [float(cell.replace(",", ".")) / per_year if is_number(cell) else None for cell in cells]
 
     def check_question(self, study: Study) -> None:
         problems: list[str] = []
@@ -146,7 +162,7 @@ def _reading_options(sheet: Sheet, study: Study, problems: list[str]) -> list[di
     if study.image is None and (images := sheet.heading("image")):
         # Only some formats need one, so one that is missing is told when it is read.
         columns["image"] = [cell and sheet.path.parent / cell.replace("\\", "/") for cell in sheet.text(images)]
-    for name in ("space", "side", "units"):
+    for name in ("method", "space", "side", "units"):
         choices = list(options_of(ReadOptions)[name].choices or ())
         spelt = {choice.casefold(): choice for choice in choices} | {"": None}
         wrong = {cell for cell in columns[name] if cell and cell.casefold() not in spelt}

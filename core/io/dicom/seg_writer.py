@@ -16,6 +16,7 @@ from pydicom.sr.codedict import codes
 from homolog.core.anatomy.corrections import corrections_of
 from homolog.core.anatomy.label_colours import label_colour
 from homolog.core.anatomy.labelling import Labelling, Structure
+from homolog.core.anatomy.methods import is_automatic
 from homolog.core.anatomy.names import name_key
 from homolog.core.base.errors import InputError
 from homolog.core.base.versions import VERSION
@@ -176,13 +177,13 @@ def _as_source(header: Any) -> Any:
 
 
 def _description(number: int, structure: Structure, method: str, *, corrected: bool) -> Any:
-    """Labels that nothing says the maker of may have been touched by hand, so only the network's are automatic."""
+    """Labels that nothing says the maker of may have been touched by hand, and so are not automatic."""
     description = hd.seg.SegmentDescription(
         segment_number=number,
         segment_label=_plain(structure.title) or f"label {structure.label}",
         segmented_property_category=codes.SCT.AnatomicalStructure,
         segmented_property_type=STRUCTURE_CODES.get(name_key(structure.name), codes.SCT.Brain),
-        algorithm_type="AUTOMATIC" if method and not corrected else "SEMIAUTOMATIC",
+        algorithm_type="AUTOMATIC" if is_automatic(method) and not corrected else "SEMIAUTOMATIC",
         algorithm_identification=_algorithm(method),
         display_color=hd.color.CIELabColor.from_rgb(*label_colour(structure.label, structure.name)),
     )
@@ -193,7 +194,7 @@ def _description(number: int, structure: Structure, method: str, *, corrected: b
 
 
 def _algorithm(method: str) -> Any:
-    if method:
+    if is_automatic(method):
         return hd.AlgorithmIdentificationSequence(_plain(method), codes.cid7162.ArtificialIntelligence, VERSION)
     return hd.AlgorithmIdentificationSequence("Imported labels", codes.cid7162.ManualProcessing, VERSION)
 

@@ -12,6 +12,8 @@ from homolog.core.geometry.volume import Volume
 
 # A voxel and the spline that samples it blur by this many voxels.
 VOXEL_BLUR = 0.65
+# The scans are blurred to this share of a grid's spacing.
+BLUR = 0.55
 # In mm: the width over which brightness and contrast are taken.
 NEIGHBOURHOOD = 3.5
 # Of the median local deviation. Flatter places are not stretched to full contrast, as they would show only noise.
@@ -61,6 +63,12 @@ class Comparison:
         usual = np.median(squares[inner][::7]) if inner.any() else 1
         weights = inner / (1 + squares / np.float32(OUTLYING**2 * usual + 1e-4))
         return cls(differences, np.array(np.gradient(mean)), weights, mean)
+
+    def correlation(self, within: np.ndarray) -> float:
+        """Of the two images, over these voxels."""
+        used = within & (self.weights > 0)
+        shared, differing = np.sum(self.mean[used] ** 2), np.sum(self.differences[used] ** 2) / 4
+        return float((shared - differing) / max(shared + differing, 1e-30))
 
 
 def smoothed(image: np.ndarray, width: float | np.ndarray) -> np.ndarray:

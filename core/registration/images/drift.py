@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from homolog.core.geometry.resampling import resampled
 from homolog.core.geometry.volume import Volume
-from homolog.core.registration.images.contrast import equally_sharp
+from homolog.core.registration.images.contrast import BLUR, equally_sharp
 from homolog.core.registration.images.halfway import STRETCHED, Halfway
 
 # It holds an upright head, with voxels of this many mm.
@@ -25,10 +25,14 @@ LEAST_BONE = 60.0
 
 @dataclass(frozen=True, eq=False)
 class Drift:
-    """`halfway` lays the two skulls, or else the brains, on each other in size too."""
+    """`halfway` lays the two skulls, or else the brains, on each other in size too.
+
+    The `likeness` of the brains is the correlation of their local contrast.
+    """
 
     halfway: Halfway
     by_skull: bool
+    likeness: float
 
     @property
     def log_ratio(self) -> float:
@@ -39,7 +43,7 @@ class Drift:
 
 def drift_of(crania: Sequence[Volume], intracranial: Sequence[Volume], start: Halfway) -> Drift:
     """`intracranial` is, for each scan, the probability from 0 to 1 of lying within the skull."""
-    scans = [equally_sharp(cranium, list(crania), 0.55 * SPACING) for cranium in crania]
+    scans = [equally_sharp(cranium, list(crania), BLUR * SPACING) for cranium in crania]
     rigid = start.fitted(scans, GRID)
     shares = [
         resampled(space, pose @ GRID.affine, GRID.voxels.shape)
@@ -50,7 +54,8 @@ def drift_of(crania: Sequence[Volume], intracranial: Sequence[Volume], start: Ha
     depths = ndimage.distance_transform_edt(~inside, SPACING)
     bone = replace(GRID, voxels=(depths > BONE[0]) & (depths <= BONE[1]))
     indices = np.indices(inside.shape, np.float32)
-    shown = (brains.compare(scans, bone, [indices, indices]).weights > 0) & bone.voxels
-    if shown.sum() * GRID.voxel_volume / 1000 < LEAST_BONE:
-        return Drift(brains, by_skull=False)
-    return Drift(brains.fitted(scans, bone, STRETCHED), by_skull=True)
+    compared = brains.compare(scans, GRID, [indices, indices])
+    likeness = compared.correlation(inside)
+    if np.sum((compared.weights > 0) & bone.voxels) * GRID.voxel_volume / 1000 < LEAST_BONE:
+        return Drift(brains, by_skull=False, likeness=likeness)
+    return Drift(brains.fitted(scans, bone, STRETCHED), by_skull=True, likeness=likeness)

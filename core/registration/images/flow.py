@@ -67,9 +67,29 @@ class Equations:
         self.preconditioner = (1 / (laplacian + 0.5 * np.mean(self.slopes**2) + 1e-6)).astype(np.float32)
 
     def stepped(self, flow: Flow) -> Flow:
+        gradient = self._applied(flow.velocities, self.differences, data=0)
+        return Flow(flow.velocities - self._solved(gradient))
+
+    def deviation(self, rng: np.random.Generator) -> np.ndarray:
+        """A draw of the velocities' error, for differences of unit variance.
+
+        Each term of the energy gets its own noise, and all is solved for (Papandreou and Yuille, 2010).
+        """
+        of_scans, divergences, *curls = rng.standard_normal((5, *self.structures.shape), np.float32)
+        totals = np.bincount(self.structures.ravel(), divergences.ravel())
+        divergences -= (totals * self.freedom * (1 - np.sqrt(1 - FREED)) / FREED)[self.structures]
+        pulls = self.slopes * of_scans / 2
+        for axis, pull in enumerate(pulls):
+            pull += np.roll(pull, -1, axis) + divergences - np.roll(divergences, -1, axis)
+            second, third = (axis + 1) % 3, (axis + 2) % 3
+            pull += curls[third] - np.roll(curls[third], 1, second)
+            pull -= curls[second] - np.roll(curls[second], 1, third)
+        return self._solved(pulls)
+
+    def _solved(self, pulls: np.ndarray) -> np.ndarray:
         """By preconditioned conjugate gradients."""
-        velocities = flow.velocities.copy()
-        residual = -self._applied(velocities, self.differences, data=0)
+        velocities = np.zeros_like(pulls)
+        residual = pulls.copy()
         nothing = np.zeros_like(self.differences)
         direction = self._preconditioned(residual)
         start = size = float(np.vdot(residual, direction))
@@ -84,7 +104,7 @@ class Equations:
             last, size = size, float(np.vdot(residual, preconditioned))
             direction *= np.float32(size / last)
             direction += preconditioned
-        return Flow(velocities)
+        return velocities
 
     def _preconditioned(self, residual: np.ndarray) -> np.ndarray:
         spectrum = fft.rfftn(residual, axes=(1, 2, 3))

@@ -12,7 +12,7 @@ from scipy import fft, ndimage
 from homolog.core.base.progress import Progress
 from homolog.core.geometry.resampling import box_round, corners_of
 from homolog.core.geometry.volume import Volume
-from homolog.core.registration.images.contrast import equally_sharp, smoothed
+from homolog.core.registration.images.contrast import BLUR, Comparison, equally_sharp, smoothed
 from homolog.core.registration.images.flow import Equations, Flow
 from homolog.core.registration.images.halfway import Halfway
 
@@ -21,8 +21,6 @@ SPACING = 1.25
 MARGIN = 8.0
 # For each grid: its spacing over the finest, the most steps, and the membrane's stiffness.
 LEVELS = ((2, 8, 1.0), (1, 3, 2.0))
-# The scans are blurred to this share of a grid's spacing.
-BLUR = 0.55
 # In mm: how far a scan blurs an edge.
 EDGE_WIDTH = 0.5
 # In voxels: a flow has settled when a step changes nearly all of it by less.
@@ -45,7 +43,8 @@ class Growth:
 @dataclass(frozen=True, eq=False)
 class ScanPair:
     """On the `grid` of the middle space: the `flow`, the mean `detail` of the scans, and what is `left` of their
-    difference. The last two are 0 where a scan shows nothing.
+    difference. The last two are 0 where a scan shows nothing, as are the voxels' `weights`. The `parts` that were free
+    to change are numbered from 1.
 
     The `halfway` poses may differ in scale, which a flow fits badly. That counts as change if it `is_real_scale`.
     """
@@ -55,6 +54,8 @@ class ScanPair:
     flow: Flow
     detail: np.ndarray
     left: np.ndarray
+    weights: np.ndarray
+    parts: np.ndarray
     is_real_scale: bool = True
 
     @property
@@ -78,12 +79,30 @@ class ScanPair:
         log_ratio = float(np.log(self._stretches.prod() * second / first))
         return Growth(log_ratio, float(np.linalg.norm(self.left[box][near]) / detail))
 
+    @property
+    def alignment(self) -> np.ndarray:
+        """(4, 4), from the first scan's world to the second's. It takes out the head's move, and no change."""
+        return self.halfway.poses[1] @ np.diag([*1 / self._stretches, 1]) @ np.linalg.inv(self.halfway.poses[0])
+
+    def carried(self, points: np.ndarray, *, forward: bool) -> np.ndarray:
+        """Where some points (n, 3) of one scan's world lie in the other's."""
+        start, end = (pose @ self.grid.affine for pose in self.halfway.poses[:: 1 if forward else -1])
+        indices = np.ascontiguousarray(apply_affine(np.linalg.inv(start), points).T, np.float32)
+        return apply_affine(end, self.flow.carried(indices, 1.0 if forward else -1.0)[:3].T)
+
     def earlier_places(self, points: np.ndarray) -> np.ndarray:
         """Where some points (n, 3) of the second scan were at the first, with the head as it lies in the second."""
-        to_world = self.halfway.poses[1] @ self.grid.affine
-        indices = np.ascontiguousarray(apply_affine(np.linalg.inv(to_world), points).T, np.float32)
-        earlier = self.grid.to_world(self.flow.carried(indices, -1.0)[:3].T)
-        return apply_affine(self.halfway.poses[1], earlier / self._stretches)
+        return apply_affine(self.alignment, self.carried(points, forward=False))
+
+    def draw(self, rng: np.random.Generator) -> ScanPair:
+        """With a flow from the posterior, by Laplace's approximation. The noise is what is left of the difference."""
+        stiffness = LEVELS[-1][2]
+        compared = Comparison(self.left, np.array(np.gradient(self.detail)), self.weights, self.detail)
+        variance = np.vdot(self.weights, self.left**2) / np.count_nonzero(self.weights)
+        deviation = np.float32(np.sqrt(variance / stiffness)) * Equations(compared, self.parts, stiffness).deviation(
+            rng
+        )
+        return replace(self, flow=Flow(self.flow.velocities + deviation))
 
 
 def register_scans(
@@ -118,7 +137,8 @@ def register_scans(
             if np.quantile(np.abs(flow.velocities - last.velocities)[:, ::2, ::2, ::2], 0.999) < SETTLED:
                 break
     assert flow is not None
-    return ScanPair(halfway, grid, flow, compared.mean * (compared.weights > 0), compared.differences)
+    detail = compared.mean * (compared.weights > 0)
+    return ScanPair(halfway, grid, flow, detail, compared.differences, compared.weights, numbers)
 
 
 def _finest_grid(structures: Sequence[Mapping[int, Volume]], halfway: Halfway) -> Volume:

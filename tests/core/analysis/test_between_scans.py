@@ -6,13 +6,14 @@ from functools import cache
 
 import heads
 import numpy as np
+import pandas as pd
 import planting
 import pytest
 from brains import image, written
 from nibabel.affines import from_matvec
 from scipy.spatial.transform import Rotation
 
-from homolog.core import Subject, label_scan
+from homolog.core import Subject, label_scan, study_cohort
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.measuring.reuse import Reuse
 from homolog.core.analysis.patient.run import examine
@@ -22,10 +23,18 @@ from homolog.core.base.progress import Progress
 from homolog.core.base.verdict import Check
 from homolog.core.examples.simulation import swollen
 from homolog.core.geometry.resampling import resampled
+from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.load import read_volume
 from homolog.core.labelling import quality
+from homolog.core.project.patient_work import PatientWork
+from homolog.core.project.workbook import Workbook
 from homolog.core.report.patient_wording import finding_lines
+from homolog.core.view.document import Document
+from homolog.core.view.navigation import SPANS
+from homolog.core.view.patient import PatientView
+from homolog.core.viz.difference import DARKER, difference_picture
+from homolog.core.viz.sections import GreyCut
 
 REUSE = Reuse()
 SCALE = 0.98
@@ -69,12 +78,81 @@ def test_swapping_the_visits_only_changes_the_sign():
     assert {label: -ratio for label, ratio in back.items()} == pytest.approx(forth, abs=2e-4)
 
 
-def test_the_map_sweeps_the_volume_that_was_lost():
+@cache
+def mapped():
+    *_, patient = examine(Subject.of(visits()[:2]), Repeatability(), None, {}, Progress(), reuse=REUSE)
+    return patient
+
+
+def opened():
+    view = PatientView(Document())
+    view.document.open(Workbook(patient=PatientWork(visits()[:2], result=mapped()), page="patient"))
+    return view
+
+
+def test_the_map_sweeps_the_volume_that_was_lost_and_its_draws_vary_as_the_limits_say():
+    hippocampus = mapped()["left hippocampus"]
+    areas = hippocampus.shape.surface.vertex_areas / 1000
+    millilitres = hippocampus.change.millilitres
+    assert hippocampus.change_map.values @ areas == pytest.approx(millilitres.value, rel=0.25)
+    drawn = hippocampus.change_map.deviations.astype(float) @ areas
+    assert 2 < (millilitres.high - millilitres.low) / drawn.std() < 8
+
+
+def test_the_scrubber_moves_the_map_and_the_earlier_outline():
+    view = opened()
+    assert view.sample_count == 0
+    view.turn_to(mapped()["left hippocampus"].name)
+    scenes = []
+    for _ in range(2):
+        view.step_sample(1)
+        scenes.append(view.scene)
+    assert view.sample_text == "Sample 2 of 12"
+    first, second = (scene.surfaces[0] for scene in scenes)
+    assert np.array_equal(first.surface.vertices, second.surface.vertices)
+    assert not np.array_equal(first.colours, second.colours)
+
+
+def test_flipping_moves_nothing_but_the_change_and_the_difference_shows_that():
+    mri = opened().mri
+    mri.go_to_label(17)
+    plane = next(iter(SPANS))
+    cuts = []
+    for _ in range(2):
+        cuts.append(GreyCut.of(mri.scan, mri.section(plane, (300, 300)), 1).values)
+        mri.flip()
+    assert np.corrcoef(cuts[0].ravel(), cuts[1].ravel())[0, 1] > 0.97
+    mri.compare("difference")
+    section = mri.section(plane, (300, 300))
+    opacity = mri.difference(GreyCut.of(mri.scan, section, 1), section)[..., 3]
+    assert mri.comparison == "difference" and np.mean(opacity > 100) < 0.02
+
+
+def test_the_difference_is_blue_where_tissue_has_gone_whatever_the_scans_gain():
+    earlier = np.full((80, 80), 100, np.float32)
+    later = earlier * np.linspace(1.5, 1.9, 80, dtype=np.float32)
+    later[30:36, 30:36] = 30
+    picture = difference_picture(*(GreyCut(values, 1) for values in (earlier, later)), (100, 170), 1.0)
+    assert tuple(picture[33, 33]) == (*DARKER, 230)
+    assert not picture[45:, :, 3].any()
+
+
+def test_a_study_follows_a_person_as_a_patient_is_followed(monkeypatch):
+    monkeypatch.setattr("homolog.core.analysis.study.loading.Reuse", lambda: REUSE)
     first, later, _ = visits()
-    *_, patient = examine(Subject.of([first, later]), Repeatability(), None, {}, Progress(), reuse=REUSE)
-    hippocampus = patient["left hippocampus"]
-    swept = hippocampus.change_map.values @ hippocampus.shape.surface.vertex_areas / 1000
-    assert swept == pytest.approx(hippocampus.change.millilitres.value, rel=0.25)
+    others = [replace(first, labelling=stretched(first.labelling, n), reading=None, scan=None) for n in (1, 2, 3)]
+    table = pd.DataFrame({"id": list("abcde"), "person": list("AACDE"), "file": [later, first, *others]})
+    members = study_cohort(table, structures="left hippocampus", person="person").most_complete
+    assert members.followed == ("a", "b")
+    patient = examined(first, later)["left hippocampus"]
+    assert members.volumes[:2] == pytest.approx(patient.volumes[::-1], rel=1e-3)
+    enclosed = [Surface(points, members.template.faces).volume for points in members.points[:2]]
+    assert np.log(enclosed[0] / enclosed[1]) == pytest.approx(np.log(patient.volumes[1] / patient.volumes[0]), abs=0.03)
+
+
+def stretched(labelling, percent):
+    layer = replace(labelling.volume, affine=np.diag([1 + percent / 50, 1, 1, 1]) @ labelling.volume.affine)
+    return replace(labelling, layers=(layer,), maps={})
 
 
 def test_another_scanner_widens_the_limits_and_says_so():

@@ -21,6 +21,7 @@ from homolog.core.analysis.patient.scan import scans_of_labels
 from homolog.core.analysis.quality.shapes import shape_checks
 from homolog.core.analysis.study.records import subject_records
 from homolog.core.anatomy.reading import LabelQuality, Reading
+from homolog.core.anatomy.subject import offered_dates
 from homolog.core.base.errors import Cancelled
 from homolog.core.base.progress import Progress
 from homolog.core.base.verdict import Check
@@ -229,12 +230,17 @@ def test_a_scan_is_no_follow_up_of_a_label_volume():
     assert "method" in failed(patient.checks) and patient["left hippocampus"].changed is None
 
 
-def test_undated_dicom_scans_must_come_in_order(tmp_path, monkeypatch):
+def test_undated_dicom_scans_give_their_order_and_interval_but_no_date(tmp_path, monkeypatch):
     reading = cached_reading(heads.first(), Progress())
     monkeypatch.setattr("homolog.core.labelling.load.cached_reading", lambda *_: reading)
     folders = [heads.write_dicom(tmp_path / day, heads.first(), StudyDate=day) for day in ("20240317", "20200317")]
+    subject = load_subject(folders)
+    assert [visit.acquired for visit in subject.visits] == ["2020-03-17", "2024-03-17"]
+    assert [visit.date for visit in subject.visits] == ["baseline", "4y later"]
+    assert subject.years == pytest.approx((0, 4), abs=0.003)
+    assert offered_dates(subject.visits, keep_dates=True) == ["2020-03-17", "2024-03-17"]
     with pytest.raises(InputError, match="order"):
-        load_subject(folders)
+        load_subject([*folders, image(heads.first())])
 
 
 def test_a_study_of_scans_has_their_quality_and_their_own_head_size(subject, monkeypatch):
