@@ -48,6 +48,7 @@ def study_cohort(
     keep_size: bool = NOT_GIVEN,
     corresponded: bool = NOT_GIVEN,
     scheme: str | Path | None = NOT_GIVEN,
+    method: str | None = NOT_GIVEN,
     image: str | Path | None = NOT_GIVEN,
     side: str | None = NOT_GIVEN,
     space: str | None = NOT_GIVEN,

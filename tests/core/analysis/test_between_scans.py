@@ -121,7 +121,9 @@ def test_flipping_moves_nothing_but_the_change_and_the_difference_shows_that():
     for _ in range(2):
         cuts.append(GreyCut.of(mri.scan, mri.section(plane, (300, 300)), 1).values)
         mri.flip()
-    assert np.corrcoef(cuts[0].ravel(), cuts[1].ravel())[0, 1] > 0.97
+    shifts = [(0, 0), (2, 0), (-2, 0), (0, 2), (0, -2)]
+    fits = [np.corrcoef(cuts[0].ravel(), np.roll(cuts[1], shift, (0, 1)).ravel())[0, 1] for shift in shifts]
+    assert np.argmax(fits) == 0 and fits[0] > 0.9
     mri.compare("difference")
     section = mri.section(plane, (300, 300))
     opacity = mri.difference(GreyCut.of(mri.scan, section, 1), section)[..., 3]

@@ -25,7 +25,7 @@ CORRECTED[tuple(ERASED.T)] = 0
 
 def visit_on(series):
     scan = read_volume(series)
-    labelling = Labelling((Volume(LABELS, scan.affine),), NAMES, method="A network")
+    labelling = Labelling((Volume(LABELS, scan.affine),), NAMES, method="Homolog network")
     return Visit("scan", labelling.edited(ERASED, 0), scan=scan)
 
 
