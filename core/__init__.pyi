@@ -8,7 +8,9 @@ from .analysis.matching.api import register as register
 from .analysis.matching.assessment import Assessment as Assessment
 from .analysis.matching.result import Match as Match
 from .analysis.patient.api import examine_patient as examine_patient
+from .analysis.patient.api import local_controls as local_controls
 from .analysis.patient.api import repeatability as repeatability
+from .analysis.patient.local_controls import LocalControls as LocalControls
 from .analysis.patient.result import Patient as Patient
 from .analysis.segmenting import segment as segment
 from .analysis.study.api import study_cohort as study_cohort

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 from PyQt6.QtWidgets import QAbstractItemView, QCheckBox, QFormLayout, QLineEdit, QWidget
 
+from homolog.core.analysis.patient.person import Particulars
+from homolog.core.analysis.study.controls import AGE, SEX
 from homolog.core.analysis.study.norms import Offer
 from homolog.core.anatomy.dates import is_date, visit_times
 from homolog.core.anatomy.methods import METHODS
@@ -18,19 +20,37 @@ from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError
 from homolog.core.io.load import with_method, with_scheme
 from homolog.widgets.dialogs import Dialog
-from homolog.widgets.parts import Choice, button, label
+from homolog.widgets.parts import Choice, button, label, row
 from homolog.widgets.structure_dialog import StructureDialog
 
 
-def _caption(visit: Visit) -> str:
+def caption(visit: Visit, *, in_folder: bool = False) -> str:
     """All DICOM scans have one name, so their folder tells them apart. It is only shown."""
     is_dicom_scan = visit.network and visit.scan is not None and visit.scan.frame_of_reference
-    folder = Path(visit.labelling.origin).parent.name
-    return f"{visit.name} in {folder}" if is_dicom_scan and folder else visit.name
+    folder = next((part for part in reversed(Path(visit.labelling.origin).parent.parts) if part != "mri"), "")
+    return f"{visit.name} in {folder}" if (is_dicom_scan or in_folder) and folder else visit.name
+
+
+class AgeAndSex(QWidget):
+    """What is left empty is as the visits or their headers tell, which it shows."""
+
+    def __init__(self, values: Mapping[str, str], told: Particulars) -> None:
+        super().__init__()
+        self.age = QLineEdit(values.get(AGE, ""))
+        self.age.setPlaceholderText("Age in years" if told.age is None else f"{told.age:.3g} years, from the visits")
+        sexes = {"F": "Female", "M": "Male"}
+        self.sex = Choice({"": f"{sexes[told.sex]}, from the header" if told.sex else "Sex not known", **sexes})
+        self.sex.choose(Particulars().given({SEX: values.get(SEX, "")}).sex or "")
+        self.setLayout(row((self.age, 1), self.sex))
+
+    @property
+    def values(self) -> dict[str, str]:
+        return {name: text for name, text in ((AGE, self.age.text().strip()), (SEX, self.sex.value)) if text}
 
 
 class PatientDialog(Dialog):
-    def __init__(self, name: str, visits: Sequence[Visit], parent: QWidget) -> None:
+    def __init__(self, name: str, visits: Sequence[Visit], values: Mapping[str, str] | None, parent: QWidget) -> None:
+        """It has no `values` where a study serves as norms, which asks for its own."""
         super().__init__("Patient and visits", parent)
         self._visits = visits
         self.name = QLineEdit(name)
@@ -41,9 +61,13 @@ class PatientDialog(Dialog):
         self.keeps_dates.setChecked(any(is_date(visit.date) for visit in visits))
         self._offer_dates()
         self.method = Choice({None: "As the files say", **METHODS}, help_text="It sets the noise of their volumes.")
-        self.ticks = [QCheckBox(_caption(visit).replace("&", "&&")) for visit in visits]
+        self.ticks = [QCheckBox(caption(visit).replace("&", "&&")) for visit in visits]
+        latest = sorted(visits, key=lambda visit: (visit.acquired, visit.time or 0))[-1:]
+        self.person = AgeAndSex(values or {}, Particulars.of_visits(latest) if latest else Particulars())
         form = QFormLayout()
         form.addRow("Name", self.name)
+        if values is not None:
+            form.addRow("At the last visit", self.person)
         for tick, field in zip(self.ticks, self.fields, strict=True):
             tick.setChecked(True)
             tick.toggled.connect(field.setEnabled)
@@ -69,6 +93,7 @@ class PatientDialog(Dialog):
 
     def check(self) -> None:
         """The order of files in a dialog is no order in time, so several visits must have dates."""
+        Particulars().given(self.person.values)
         dates = [visit.date for visit in self.visits]
         if len(dates) > 1 and not all(dates):
             raise InputError("Visits", "their order is not known", "Give each a date or an age")

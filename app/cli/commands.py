@@ -26,6 +26,7 @@ app = App(
     result_action="return_value",
 )
 app.command("homolog.app.cli.patient:patient", help="What has changed in one brain, and what is unusual.")
+app.command("homolog.app.cli.patient:controls", help="Narrow the shipped norms to your site.")
 app.command("homolog.app.cli.cohort:cohort", help="Match, model, test and cluster the subjects of a table.")
 app.command("homolog.app.cli.cohort:score", help="Score a new subject against a saved cohort.")
 app.command("homolog.app.cli.segment:segment", help="Label a T1 scan, or mend a probability map.")

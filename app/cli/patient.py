@@ -1,4 +1,4 @@
-"""`homolog patient`."""
+"""`homolog patient` and `homolog controls`."""
 
 from __future__ import annotations
 
@@ -41,11 +41,11 @@ def patient(
     method
         What made the labels, if their files do not say: freesurfer, freesurfer-long, samseg-long or other.
     norms
-        Your own controls, as any saved study of deep structures.
+        A saved study of your own controls in place of the shipped norms, or a file from "controls" to narrow those.
     against
         The controls among the norms: a group, COLUMN=GROUP, or "all". It is asked for unless they are certain.
     value
-        One of the patient's values that the norms are adjusted for, as in age=71. May be repeated.
+        What the norms are adjusted for, as in age=71, sex=F or head_size=1450. May be repeated.
     repeatability
         The noise that change is judged against: a file from "repeatability".
     scan
@@ -90,7 +90,7 @@ def patient(
             visit,
             scheme=scheme,
             method=method,
-            norms=file.open_study(norms) if norms else None,
+            norms=file.open_norms(norms) if norms else None,
             against=against,
             values=values,
             repeatability=repeatability,
@@ -111,3 +111,26 @@ def patient(
     print_grid(patient_tables.structure_grid(result))
     say(patient_tables.key_line(result))
     say("\n".join(filter(None, [patient_labels.others_line(result), *quality_lines(result)])))
+
+
+def controls(table: Path, *, save: Path, method: str | None = None, overwrite: Flag = False) -> None:
+    """Narrow the shipped norms to your site, with five or more of its healthy people.
+
+    Parameters
+    ----------
+    table
+        With the columns id and file, and age and sex unless the files are DICOM.
+    save
+        The JSON file to write, for --norms of "patient". It holds nothing of any one person.
+    method
+        freesurfer, for label volumes that do not say so.
+    """
+    from homolog.core.analysis.patient.api import local_controls
+    from homolog.core.io.atomic import check_ending, check_targets, write_file
+
+    check_ending(save, ".json")
+    check_targets([save], overwrite=overwrite, inputs=[table])
+    with progress_bar() as progress:
+        found = local_controls(table, method=method, progress=progress)
+    write_file(save, found.as_json().encode())
+    say(f"The offset of {found.people} controls is saved. Give the file to homolog patient as --norms.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from datetime import date, datetime
 
+from homolog.core.anatomy.names import name_words
 from homolog.core.base.errors import InputError
 
 YEARS_PER = {"": 1.0, "y": 1.0, "m": 1 / 12, "w": 7 / 365.25, "d": 1 / 365.25}
@@ -40,6 +41,12 @@ def visit_ages(texts: list[str]) -> list[float | None]:
     if any(map(is_interval, texts)) or any(map(_date, texts)) or 0 in (ages := list(map(_age, texts))):
         return [None] * len(texts)
     return [*ages]
+
+
+def years_per_unit(name: str) -> float:
+    """Of an age, by the unit that its name gives."""
+    units = [word for word in name_words(name) if re.fullmatch(r"(day|week|month)s?|wks?|mos?", word)]
+    return YEARS_PER[units[0][0]] if units else 1.0
 
 
 def is_immature(age: float | None) -> bool:

@@ -6,14 +6,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from nibabel.affines import voxel_sizes
 
+from homolog.core.base.caching import cached_property
 from homolog.core.base.results import Result
 from homolog.core.base.verdict import LEVELS, Check, Verdict
+from homolog.core.geometry.resampling import resampled
 from homolog.core.geometry.volume import Volume
 
 # The stored value of a probability of one.
 CERTAIN = 255
 GOOD_LABELS = "The labels follow the scan."
+# In mm outside the intracranial space. Nearer lies the cortex, and further off the scalp, which both change.
+BONE = (3.0, 9.0)
+# In ml. A stripped scan shows less bone than this.
+LEAST_BONE = 60.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +44,16 @@ class Reading(Result):
     to_upright: np.ndarray
     checks: tuple[Check, ...]
     network: str
+
+    @cached_property
+    def shows_skull(self) -> bool:
+        from scipy.ndimage import distance_transform_edt
+
+        cranium = self.cranium
+        outside = resampled(self.intracranial, cranium.affine, cranium.voxels.shape) < CERTAIN / 2
+        depths = distance_transform_edt(outside, voxel_sizes(cranium.affine))
+        bone = int(np.count_nonzero(cranium.voxels[depths > BONE[0]]))
+        return bone * cranium.voxel_volume / 1000 >= LEAST_BONE
 
 
 @dataclass(frozen=True)

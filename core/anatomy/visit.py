@@ -16,6 +16,7 @@ from homolog.core.anatomy.names import Side
 from homolog.core.anatomy.reading import Reading
 from homolog.core.anatomy.shape import Shape
 from homolog.core.base.acquisition import Acquisition
+from homolog.core.base.demographics import Demographics
 from homolog.core.base.errors import InputError
 from homolog.core.base.results import Result
 from homolog.core.geometry.volume import Volume
@@ -35,7 +36,7 @@ class Visit(Result):
     Its `reading` is what the labeller saw in the scan, and is kept, as is the `scan_digest` by which the scan is
     known again. `network` is the labeller's version if the labels are its own, and empty if they are the user's.
     `scan_refusal` says why the labeller could not read the scan that came with the user's labels. The scan's
-    `acquisition` is kept too.
+    `acquisition` and `demographics` are kept too.
     """
 
     name: str
@@ -54,6 +55,7 @@ class Visit(Result):
     network: str = ""
     scan_refusal: str = ""
     acquisition: Acquisition = field(default_factory=Acquisition)
+    demographics: Demographics = field(default_factory=Demographics)
 
     @classmethod
     def of(cls, labelling: Labelling) -> Visit:
@@ -88,6 +90,12 @@ class Visit(Result):
         if self.network and self.reading is not None:
             return self.reading.head_millilitres
         return head_millilitres(self.labelling)
+
+    @property
+    def intracranial(self) -> float:
+        """In ml, if the labeller drew the labels on a scan that shows the whole skull. Otherwise NaN."""
+        has_skull = self.network and self.reading is not None and self.reading.shows_skull
+        return self.head_millilitres if has_skull else float("nan")
 
     @property
     def structures(self) -> tuple[Structure, ...]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from homolog.core.base.acquisition import Acquisition
 from homolog.core.base.caching import cached_property
+from homolog.core.base.demographics import Demographics
 from homolog.core.base.results import Result
 from homolog.core.base.sources import Source
 
@@ -63,6 +64,7 @@ class Volume(Result):
     of_segments: bool = False
     acquired: str = ""
     acquisition: Acquisition = field(default_factory=Acquisition)
+    demographics: Demographics = field(default_factory=Demographics)
     method: str = ""
 
     @property

@@ -78,7 +78,9 @@ def scanned(visit: Visit, scan: Volume, progress: Progress) -> Visit:
 
 def _with_reading(visit: Visit, scan: Volume, progress: Progress) -> Visit:
     reading = cached_reading(scan, progress)
-    return replace(visit, reading=reading, scan_digest=scan.digest, acquisition=scan.acquisition)
+    return replace(
+        visit, reading=reading, scan_digest=scan.digest, acquisition=scan.acquisition, demographics=scan.demographics
+    )
 
 
 def load_all(sources: Sequence[Any], keywords: Sequence[dict[str, Any]], progress: Progress) -> list[Shape | Table]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from homolog.core.analysis.matching.result import Match
+from homolog.core.analysis.patient.local_controls import LocalControls
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.run import templates_of
@@ -69,6 +70,10 @@ def open_workbook(path: str | Path) -> Workbook:
     if isinstance(work := _opened(path), Templates):
         raise InputError(path, "it holds only a study's templates", "Give it as the `template` of another study")
     return work
+
+
+def open_norms(path: Path) -> Cohort | LocalControls:
+    return LocalControls.read(path) if path.suffix.lower() == ".json" else open_study(path)
 
 
 def open_study(path: str | Path) -> Cohort:

@@ -8,8 +8,11 @@ from typing import Any
 
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.measuring.reuse import Reuse
+from homolog.core.analysis.patient.local_controls import LocalControls
+from homolog.core.analysis.patient.person import Particulars
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.patient.run import examine
+from homolog.core.analysis.study.controls import AGE, SEX, role_of
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.structure_names import StructureName, named_labels
 from homolog.core.anatomy.subject import Subject, dated_together
@@ -36,6 +39,7 @@ class PatientWork:
     values: dict[str, str] = field(default_factory=dict)
     result: Patient | None = None
     stale: bool = False
+    local_controls: LocalControls | None = None
     reuse: Reuse = field(default_factory=Reuse)
 
     @classmethod
@@ -48,6 +52,7 @@ class PatientWork:
             against=patient.against,
             values=dict(patient.values),
             result=patient,
+            local_controls=patient.local_controls,
         )
 
     @property
@@ -56,7 +61,14 @@ class PatientWork:
 
     @property
     def values_in_use(self) -> dict[str, str]:
-        return {} if self.norms is None else self.values
+        """Without a study as norms, those that the shipped ones allow for."""
+        if self.norms is not None:
+            return self.values
+        return {name: value for name, value in self.values.items() if Particulars.takes(name, value)}
+
+    @property
+    def norms_in_use(self) -> Cohort | LocalControls | None:
+        return self.local_controls if self.norms is None else self.norms
 
     @property
     def against_in_use(self) -> str | None:
@@ -65,7 +77,8 @@ class PatientWork:
     @property
     def lacks_its_norms(self) -> bool:
         """Whether the result has centiles that a run would lose, as after the project has been opened again."""
-        return self.norms is None and self.result is not None and bool(self.result.norms)
+        had_study = self.result is not None and bool(self.result.norms) and not self.result.shipped_norms
+        return had_study and self.norms_in_use is None
 
     @property
     def comment_is_held_back(self) -> bool:
@@ -76,7 +89,7 @@ class PatientWork:
 
         def basis(work: PatientWork) -> object:
             visits = [(visit.labelling, visit.date, visit.scan_digest) for visit in work.visits]
-            return visits, work.noise, work.norms, work.against_in_use, work.values_in_use
+            return visits, work.noise, work.norms_in_use, work.against_in_use, work.values_in_use
 
         return basis(self) == basis(other)
 
@@ -101,6 +114,16 @@ class PatientWork:
         result = self.result if same_last or self.result is None else replace(self.result, scan=None, scan_check=None)
         return self.changed(visits=tuple(visits), result=result)
 
+    @property
+    def age_and_sex(self) -> dict[str, str]:
+        """As far as the user has given them."""
+        given = Particulars().given(self.values_in_use)
+        return {name: text for name, text in ((AGE, given.age and f"{given.age:g}"), (SEX, given.sex)) if text}
+
+    def with_age_and_sex(self, values: Mapping[str, str]) -> PatientWork:
+        others = {name: value for name, value in self.values.items() if role_of(name) not in (AGE, SEX)}
+        return self.changed(values=others | dict(values))
+
     def named(self, name: str) -> PatientWork:
         return replace(self, name=name, result=self.result and replace(self.result, name=name))
 
@@ -123,7 +146,9 @@ class PatientWork:
 
     def examine(self, progress: Progress) -> Iterator[Patient]:
         subject = Subject(self.visits)
-        return examine(subject, self.noise, self.norms, self.values_in_use, progress, self.against_in_use, self.reuse)
+        return examine(
+            subject, self.noise, self.norms_in_use, self.values_in_use, progress, self.against_in_use, self.reuse
+        )
 
     def as_match(self, name: StructureName) -> Project:
         """One structure over the visits or, of a single visit, against its twin."""

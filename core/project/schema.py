@@ -22,6 +22,8 @@ from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.matching.settings import Settings
 from homolog.core.analysis.measuring.following import ScanEvidence
 from homolog.core.analysis.measuring.result import Asymmetry, NormativeScore, StructureResult, SurfaceMap
+from homolog.core.analysis.patient.local_controls import LocalControls
+from homolog.core.analysis.patient.person import Particulars
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.anatomy.heads import Head
 from homolog.core.anatomy.labelling import Edit, Labelling
@@ -32,7 +34,9 @@ from homolog.core.anatomy.soundness import Soundness
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.table import Table
 from homolog.core.anatomy.visit import Visit
+from homolog.core.atlas.curves import Offset
 from homolog.core.base.acquisition import Acquisition
+from homolog.core.base.demographics import Demographics
 from homolog.core.base.verdict import Verdict
 from homolog.core.clustering.chain import Chain, Sample
 from homolog.core.clustering.guide import Guide
@@ -314,6 +318,7 @@ VISITS = Items(
         years=VALUE.of("time"),
         reading=READING,
         acquisition=Json(Group(Acquisition, **values("model device tesla flip_angle echo_time inversion_time"))),
+        demographics=Json(Group(Demographics, **values("age sex"))),
         scan_sha256=VALUE.of("scan_digest"),
         **values("id subject_id name side site date age network scan_refusal"),
     )
@@ -350,6 +355,8 @@ STRUCTURE_RESULT = Group(
     missing=VALUE,
     label_qualities=Json(Items(LABEL_QUALITY)),
     untested=VALUE,
+    ageing_percent_per_year=VALUE.of("ageing"),
+    occupancy=VALUE,
     change=Json(VOLUME_CHANGE),
     both_sides=Json(VOLUME_CHANGE),
     asymmetry=Json(Group(Asymmetry, **values("index percent marked least_shortfall"))),
@@ -357,10 +364,13 @@ STRUCTURE_RESULT = Group(
         NormativeScore,
         **values("people centile volume_p age asymmetry_centile asymmetry_p shape_p least_shortfall"),
         ages=ARRAY,
+        visit_ages=VALUES,
         band=Array("ml"),
     ).of("normative"),
     **dict.fromkeys(("change_map", "asymmetry_map", "norms_map"), SURFACE_MAP),
 )
+OFFSETS = Keyed(Group(Offset, **values("mean sd")))
+LOCAL_CONTROLS = Json(Group(LocalControls, **values("people method norms"), plain=OFFSETS, with_head=OFFSETS))
 PATIENT = Group(
     Patient,
     structures=Items(STRUCTURE_RESULT),
@@ -373,7 +383,9 @@ PATIENT = Group(
     intracranial_ml=VALUE.of("intracranial"),
     **dict.fromkeys(("dates", "years"), VALUES),
     checks=Json(CHECKS),
-    **values("noise norms name comment finished computed_by"),
+    **values("noise norms shipped_norms obstacle_to_centiles name comment finished computed_by"),
+    local_controls=LOCAL_CONTROLS,
+    particulars=Json(Group(Particulars, **values("age sex head"))),
     scan=SCAN,
     scan_check=Json(CHECK),
     subject=Group(Subject, visits=VISITS),
@@ -396,6 +408,7 @@ WORKBOOK = Group(
         repeatability=NOISE.of("noise"),
         values=Json(Keyed(VALUE)),
         result=PATIENT,
+        local_controls=LOCAL_CONTROLS,
         **values("name comment stale against"),
     ),
     study=Group(

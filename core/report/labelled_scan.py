@@ -33,8 +33,8 @@ def closing_lines(visit: Visit, qualities: Qualities) -> list[str]:
         for check in quality.checks if quality else ():
             checks.append(replace(check, reason=f"{_title(structure)}: {check.reason}"))
     verdict = LabelQuality(tuple(checks)).verdict
-    head = visit.head_millilitres
-    size = f"{head:,.0f} ml" if np.isfinite(head) else "unknown, as part of the head lies outside the scan"
+    head = visit.intracranial
+    size = f"{head:,.0f} ml" if np.isfinite(head) else "unknown, as the scan does not show the whole skull"
     return [f"Intracranial volume: {size}.", f"Label quality: {verdict.level}. {verdict.reason}"]
 
 

@@ -72,6 +72,7 @@ def _summary(patient: Patient) -> dict[str, object]:
         "noise": patient.noise,
         "scan_evidence": patient.scan_evidence and asdict(patient.scan_evidence),
         "norms": patient.norms or None,
+        "shipped_norms": patient.shipped_norms or None,
         "methods": patient_wording.methods(patient),
         "computed_by": patient.computed_by,
         "use": RESEARCH_USE,

@@ -42,7 +42,7 @@ def doubts_grid(patient: Patient) -> Grid:
 
 
 def others_line(patient: Patient) -> str:
-    """The volumes at the last visit that enter no test."""
+    """The figures of the last visit that enter no test."""
     parts = []
     if patient.intracranial is not None and np.isfinite(patient.intracranial):
         parts.append(f"intracranial {patient.intracranial:,.0f} ml")
@@ -50,7 +50,10 @@ def others_line(patient: Patient) -> str:
         if np.isfinite(volume := structure.volumes[-1]):
             is_doubtful = structure.label_verdict is not None and structure.label_verdict.level != "good"
             parts.append(f"{structure.name.text} {volume:.2f} ml{' (doubtful)' if is_doubtful else ''}")
-    return f"Other volumes{' at the last visit' if patient.visits > 1 else ''}: {', '.join(parts)}." if parts else ""
+    lines = [f"Other volumes{' at the last visit' if patient.visits > 1 else ''}: {', '.join(parts)}."] if parts else []
+    if shares := [f"{side.name.side} {side.occupancy:.2f}" for side in patient.structures if side.occupancy]:
+        lines.append(f"Hippocampal occupancy: {', '.join(shares)}.")
+    return " ".join(lines)
 
 
 def methods(patient: Patient) -> str:

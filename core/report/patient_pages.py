@@ -11,7 +11,7 @@ from homolog.core.viz import patient_views
 from homolog.core.viz.cameras import cameras, standard_views
 from homolog.core.viz.figure import scene_figure
 from homolog.core.viz.label_figure import labels_figure
-from homolog.core.viz.patient_figures import PANELS, findings_figure
+from homolog.core.viz.patient_figures import PANELS, centiles_figure, findings_figure
 
 # With more columns, the table needs a smaller type to fit the page.
 ROOMY_COLUMNS = 7
@@ -37,6 +37,10 @@ def patient_report(patient: Patient) -> tuple[str, dict[str, bytes]]:
     if patient.verdict.level == "good":
         pages.small_print(f"{judged}: good. This judges the computation, and says nothing of health.")
 
+    if placed := [structure for structure in patient.structures if structure.normative is not None]:
+        pages.heading("Volumes among the norms", new_page=True)
+        pages.small_print("The lines are the centiles 5, 50 and 95, and the dots are the patient's visits.")
+        pages.figure(centiles_figure(placed))
     if overview := patient_views.brain_scene(patient, patient_views.usual_mode(patient, None)):
         pages.heading("The whole brain", new_page=True)
         views = cameras(overview.surfaces[0].shape)

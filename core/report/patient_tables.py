@@ -127,4 +127,7 @@ def key_line(patient: Patient, *, brackets: bool = True) -> str:
         parts.append(noise_line(patient))
     if patient.norms:
         parts.append(f"The norms are {patient.norms}. A centile has a ? under 2.5 and over 97.5.")
+    if patient.shipped_norms:
+        known = patient.particulars
+        parts.append(f"The patient is taken as {'female' if known.sex == 'F' else 'male'}, and aged {known.age:.0f}.")
     return " ".join(parts)

@@ -14,7 +14,7 @@ from homolog.core.analysis.patient.result import Patient
 from homolog.core.anatomy.dates import interval_words
 from homolog.core.base.errors import listed
 from homolog.core.geometry.repair import counted
-from homolog.core.report import patient_labels, scan_change_wording
+from homolog.core.report import ageing_wording, patient_labels, scan_change_wording
 from homolog.core.report.correction_wording import correction_lines
 from homolog.core.report.wording import size_words
 
@@ -98,7 +98,8 @@ def _change_clause(patient: Patient, structure: StructureResult) -> str:
         volumes = f"from {structure.volumes[0]:.2f} to {structure.volumes[-1]:.2f} ml"
         rate = f", {change.per_year.value:+.1f}% a year" if change.per_year else ""
         places = _places(structure, surface_map, change.percent.value)
-        return f"has become {size_words(change.percent.value)} {_span(patient)}, {volumes}{rate}.{places}"
+        ageing = ageing_wording.ageing_sentence(structure, change)
+        return f"has become {size_words(change.percent.value)} {_span(patient)}, {volumes}{rate}.{ageing}{places}"
     assert surface_map is not None and surface_map.region_p is not None
     region = int(surface_map.region_p.argmin())
     mean = surface_map.means[region]
@@ -157,7 +158,8 @@ def _pair_statement(patient: Patient, structure: StructureResult) -> _Statement 
     plural = structure.name.plural
     brief = _change_brief(structure.both_sides)
     each = " and ".join(f"the {side.name.side} is {_change_brief(side.change)}" for side in sides if side.change)
-    full = f"The two {plural} together are {brief} {_span(patient)}: {each}."
+    ageing = ageing_wording.ageing_sentence(sides[0], structure.both_sides)
+    full = f"The two {plural} together are {brief} {_span(patient)}: {each}.{ageing}"
     return _Statement(f"both {plural} {brief}", full, of_change=True)
 
 
@@ -194,11 +196,11 @@ def _possible_changes(patient: Patient) -> list[str]:
     return sorted(sureness, key=sureness.__getitem__, reverse=True)
 
 
-def _far_centiles(patient: Patient) -> list[str]:
+def _far_centiles(structures: Sequence[StructureResult]) -> list[str]:
     """Those that are no finding, the furthest out first."""
     far = {
         structure.name.text: structure.normative.centile
-        for structure in patient.structures
+        for structure in structures
         if structure.normative and structure.possibly_unusual
     }
     furthest_first = sorted(far, key=lambda name: -abs(far[name] - 50))
@@ -303,7 +305,7 @@ def finding_lines(patient: Patient, most: int | None = None) -> list[str]:
             f"Possible change {_span(patient)}: {', '.join(possible)}. This is beyond its own limits, as one figure in "
             "twenty is by chance."
         )
-    if far := _far_centiles(patient):
+    if far := _far_centiles(patient.structures):
         lines.append(f"Possibly outside the norms: {', '.join(far)}. One healthy volume in twenty lies this far out.")
     lines += scan_change_wording.caveats(patient)
     lines += correction_lines(patient.subject)
@@ -316,6 +318,8 @@ def finding_lines(patient: Patient, most: int | None = None) -> list[str]:
     lines += patient_labels.refusal_lines(patient)
     if len(_untested(patient)) < len(patient.structures):
         lines.append(" ".join(_negative_results(patient)))
+    if patient.obstacle_to_centiles:
+        lines.append(f"There are no centiles, as {patient.obstacle_to_centiles}.")
     unlabelled = [structure for structure in patient.structures if structure.label is None and not structure.missing]
     if unlabelled:
         lines.append(f"Not labelled: {listed([structure.name.text for structure in unlabelled], 16)}.")
@@ -329,9 +333,9 @@ def headline(patient: Patient) -> str:
         return f"{_span(patient).capitalize()}: {text}" if of_change else text.capitalize()
     if possible := _possible_changes(patient):
         return f"Possible change {_span(patient)}: {listed(possible, MOST_NAMED)}{_gaps(patient)}"
-    if far := _far_centiles(patient):
-        return f"Possibly outside the norms: {listed(far, MOST_NAMED)}{_gaps(patient)}"
     structures = patient.structures
+    if far := _far_centiles([structure for structure in structures if structure.possibly_wasted]):
+        return f"Possibly outside the norms: {listed(far, MOST_NAMED)}{_gaps(patient)}"
     if not any(np.isfinite(structure.volumes).any() for structure in structures):
         return "Nothing could be measured"
     if len(_untested(patient)) == len(structures):
@@ -342,6 +346,8 @@ def headline(patient: Patient) -> str:
             return "Change could not be judged"
         return f"No change beyond noise {_span(patient)}{gaps}"
     if covered := sum(structure.normative is not None for structure in structures):
+        if any(structure.possibly_unusual for structure in structures):
+            return f"No finding against the norms in {counted(covered, 'structure')}{gaps}"
         return f"Within the norms in {counted(covered, 'structure')}{gaps}"
     if _compares_sides(patient):
         return f"Only the sides were compared: no marked asymmetry{gaps}"
@@ -364,6 +370,8 @@ def structure_line(structure: StructureResult) -> str:
         parts.append(f"Centile of volume {centile_text(score.centile)}.")
         if score.asymmetry_centile is not None:
             parts.append(f"Centile against the other side {centile_text(score.asymmetry_centile)}.")
+    if structure.occupancy is not None:
+        parts.append(f"Occupancy {structure.occupancy:.2f}.")
     if (labels := structure.label_verdict) is not None and labels.level != "good":
         parts.append(f"Label quality: {labels.level}. {labels.reason}")
     return f"{structure.name.title}: {' '.join([*parts, structure.reason])}".strip()
@@ -405,9 +413,19 @@ def methods(patient: Patient) -> str:
         "The asymmetry index is 200 (left − right) / (left + right). Without norms, a side is marked if it is at least "
         f"{MARKED_SHORTFALL:.0%} smaller than its twin and that is beyond noise, but never a ventricle. "
     )
-    if patient.norms:
+    if patient.shipped_norms:
+        text += (
+            f"The log volume and its ratio to the twin's were held against Homolog's norms (version "
+            f"{patient.shipped_norms}): curves over age with a sinh-arcsinh law, and with site and method as random "
+            "effects. A finding allows for heavier tails and has Bonferroni's correction at 5%. "
+        )
+    elif patient.norms:
         text += (
             f"The log volume, its ratio to the twin's, and the surface were held against {patient.norms}, by Student's "
             "t for a new observation, with a floor under the SD, heavier tails, and Bonferroni's correction at 5%. "
         )
+    if any(structure.pace for structure in patient.structures):
+        text += f"{ageing_wording.SOURCE} "
+    if any(structure.occupancy is not None for structure in patient.structures):
+        text += "A hippocampus's occupancy is its share of the volume of itself and its temporal horn. "
     return text + "Regions are named by rules of geometry."

@@ -80,7 +80,7 @@ def _matching(result: Cohort, cohort: StructureCohort) -> Iterator[str]:
         yield (
             f"For {len(followed)} of the {len(result.ids)} visits, each person's scans were registered to each other "
             "by a symmetric flow, which gave the change of volume and carried one outline to every visit. A drift in "
-            "scale was corrected by the skull, unless the table gave an age under 20."
+            "scale was corrected by the skull where the scans showed one, unless the table gave an age under 20."
         )
     if edited := [name for name in cohort.edited if name in result.ids]:
         yield f"The labels of {', '.join(edited)} were corrected by hand."

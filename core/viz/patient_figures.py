@@ -48,6 +48,19 @@ def findings_figure(patient: Patient, shown: list[StructureResult]) -> Figure:
     return figure
 
 
+def centiles_figure(structures: list[StructureResult]) -> Figure:
+    """In rows of four."""
+    rows = -(-len(structures) // PANELS)
+    figure = Figure((WIDTH, 1.75 * rows), layout="constrained")
+    for number, structure in enumerate(structures, 1):
+        axes = figure.add_subplot(rows, PANELS, number)
+        _draw_centiles(axes, structure)
+        axes.set_title(structure.name.title, **TEXT)
+        axes.tick_params(labelsize=6)
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
 def _draw_trends(axes: Axes, patient: Patient, shown: list[StructureResult]) -> None:
     for number, structure in enumerate(shown):
         times, volumes, reach = patient_views.trend(patient, structure)
@@ -60,11 +73,13 @@ def _draw_trends(axes: Axes, patient: Patient, shown: list[StructureResult]) -> 
 
 
 def _draw_centiles(axes: Axes, structure: StructureResult) -> None:
-    places, (low, middle, high), place = patient_views.centile_chart(structure)
-    axes.fill_between(places, low, high, color="0.87")
-    axes.plot(places, middle, color="0.5", linewidth=1)
-    axes.plot(place, structure.volumes[-1], "o", color=ink(0) / 255, markeredgecolor="black")
-    axes.set_title(f"{structure.name.title}\nCentiles 5, 50 and 95 of the norms", **TEXT)
+    places, (low, middle, high), visits = patient_views.centile_chart(structure)
+    axes.fill_between(places, low, high, color="#dbe9f6")
+    for centile, line in (("5", low), ("50", middle), ("95", high)):
+        axes.plot(places, line, color="#5b8db8", linewidth=1 if centile == "50" else 0.5)
+        axes.annotate(centile, (places[-1], line[-1]), (2, 0), textcoords="offset points", fontsize=5, va="center")
+    axes.plot(*visits, "o-", color=ink(0) / 255, markeredgecolor="black", markersize=4, linewidth=1)
+    axes.set_title(f"{structure.name.title}\nCentiles of the norms", **TEXT)
     axes.set_ylabel("Volume (ml)", **TEXT)
     if structure.normative is not None and np.isfinite(structure.normative.age):
         axes.set_xlabel("Age", **TEXT)

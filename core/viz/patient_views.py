@@ -72,8 +72,11 @@ def usual_mode(patient: Patient, chosen: StructureResult | None) -> str:
 
 def most_notable(patient: Patient) -> list[StructureResult]:
     """The findings and possible changes that can be drawn, or else the hippocampi, as readers look there first."""
+    far = [structure for structure in patient.structures if structure.possibly_wasted]
     notable = [
-        structure for structure in dict.fromkeys([*patient.findings, *patient.possible_changes]) if structure.shape
+        structure
+        for structure in dict.fromkeys([*patient.findings, *patient.possible_changes, *far])
+        if structure.shape
     ]
     return notable or sorted(drawn(patient), key=lambda structure: structure.name.kind != "hippocampus")[:2]
 
@@ -247,10 +250,15 @@ def trend(patient: Patient, structure: StructureResult) -> tuple[np.ndarray, np.
     return np.array(patient.years or range(1, patient.visits + 1), float), volumes, reach
 
 
-def centile_chart(structure: StructureResult) -> tuple[np.ndarray, np.ndarray, float]:
-    """The ages, the band (3, ages) and the patient's age. Norms without ages give a level band."""
+def centile_chart(structure: StructureResult) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The ages, the band (3, ages), and the visits' ages over their volumes (2, visits).
+
+    Norms without ages give a level band.
+    """
     score = structure.normative
     assert score is not None
     if np.isnan(score.age):
-        return np.array([-1.0, 1.0]), score.band.repeat(2, axis=1), 0.0
-    return score.ages, score.band, score.age
+        return np.array([-1.0, 1.0]), score.band.repeat(2, axis=1), np.array([[0.0], structure.volumes[-1:]])
+    ages = score.visit_ages or (score.age,)
+    visits = np.array([ages, structure.volumes[-len(ages) :]])
+    return score.ages, score.band, visits[:, np.isfinite(visits).all(0)]

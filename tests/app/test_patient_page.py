@@ -79,7 +79,7 @@ def test_a_click_in_the_whole_brain_opens_that_structure(user, page):
 
 
 def test_norms_give_a_centile_chart_and_stay_out_of_the_project(user, page, norms_file, tmp_path):
-    user.will(lambda dialog: dialog.fields["Age"].setText("60"))
+    user.will("Open a file…", lambda dialog: dialog.fields["Age"].setText("60"))
     user.does("Norms", norms_file)
     user.does("Save", saved := tmp_path / "roe.homolog")
     user.does("Open project", saved)
@@ -89,7 +89,7 @@ def test_norms_give_a_centile_chart_and_stay_out_of_the_project(user, page, norm
 
 
 def test_a_run_of_a_reopened_patient_asks_before_it_drops_the_centiles(user, page, norms_file, tmp_path):
-    user.will(lambda dialog: dialog.fields["Age"].setText("60"))
+    user.will("Open a file…", lambda dialog: dialog.fields["Age"].setText("60"))
     user.does("Norms", norms_file)
     user.does("Save", saved := tmp_path / "roe.homolog")
     user.does("Open project", saved)
@@ -100,7 +100,7 @@ def test_a_run_of_a_reopened_patient_asks_before_it_drops_the_centiles(user, pag
 
 
 def test_norms_that_are_refused_do_not_stay_attached(user, page, norms_file):
-    user.will(lambda dialog: dialog.fields["Age"].setText("sixty"))
+    user.will("Open a file…", lambda dialog: dialog.fields["Age"].setText("sixty"))
     user.does("Norms", norms_file)
     assert "must be a number" in user.reads_error() and page.view.work.norms is None and not page.view.work.stale
 

@@ -111,14 +111,14 @@ class StructuresPanel(Follower):
         )
         self.trend.plot(times[known], volumes[known], pen=ink, **marker)
         if structure.normative is not None:
-            ages, band, age = patient_views.centile_chart(structure)
+            ages, band, visits = patient_views.centile_chart(structure)
             aged = bool(np.isfinite(structure.normative.age))
             self.centiles.clear()
             self.centiles.setLabel("bottom", "Centiles 5, 50, 95 by age" if aged else "Centiles 5, 50, 95")
             self.centiles.getAxis("bottom").setStyle(showValues=aged)
             low, _, high = (self.centiles.plot(ages, line, pen="gray", antialias=True) for line in band)
             self.centiles.addItem(pg.FillBetweenItem(low, high, brush=QColor(128, 128, 128, 50)))
-            self.centiles.plot([age], [structure.volumes[-1]], **marker)
+            self.centiles.plot(*visits, pen=ink, **marker)
 
 
 class PlacesPanel(Follower):

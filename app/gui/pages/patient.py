@@ -15,6 +15,7 @@ from homolog.app.gui.outputs import write_many, write_one, write_pdf
 from homolog.app.gui.pages.correcting import mri_handlers
 from homolog.app.gui.pages.page import Page
 from homolog.app.gui.pages.patient_inputs import PatientInputs
+from homolog.app.gui.pages.patient_norms import PatientNorms
 from homolog.app.gui.readying import ready_patient, ready_project
 from homolog.app.gui.scans import LABELLING
 from homolog.app.gui.shell import Shell
@@ -50,6 +51,7 @@ class PatientPage(Page):
         super().__init__(shell, view)
         self._run_match = run_match
         self.inputs = inputs = PatientInputs(shell, view, self.run)
+        self.norms = PatientNorms(shell, view, inputs)
         self.choices = self.controls = PatientControls(view)
         self.findings = self.lead = Findings(view)
         self._prompt = Prompt(EMPTY, button("Add files…", inputs.browse), button("Add a folder…", inputs.browse_folder))
@@ -79,8 +81,8 @@ class PatientPage(Page):
         shell.document.replaced.connect(self._stop_waiting)
         self.buttons = holding(
             row(
-                button("Visits…", inputs.edit_visits, "The patient's name, and each visit's date"),
-                button("Norms…", inputs.open_norms, "A saved cohort of your own controls"),
+                button("Visits…", inputs.edit_visits, "The patient's name, age and sex, and each visit's date"),
+                button("Norms…", self.norms.choose, "Narrow the norms to your site, or open your own"),
                 button("Noise…", inputs.edit_noise, "How much your own rescans differ"),
                 margin=6,
             )
@@ -180,7 +182,7 @@ class PatientPage(Page):
             "Add scan": Handler(inputs.add_scan, lambda: is_finished() and not view.work.stale),
             "Dates of visits": Handler(inputs.edit_visits, has_visits),
             "Noise": Handler(inputs.edit_noise, has_visits),
-            "Norms": Handler(inputs.open_norms, has_visits),
+            "Norms": Handler(self.norms.choose, has_visits),
             "Run": Handler(self.run, has_visits),
             "Clear marks": Handler(lambda: view.turn_to(None), lambda: view.chosen and not view.shows_mri),
             "Match this structure": Handler(self._match, lambda: has_visits() and view.chosen and view.chosen.shape),
@@ -219,7 +221,7 @@ class PatientPage(Page):
             text = "The centiles came from norms, which a project does not hold. A run without them has no centiles."
             answer = ask(self.shell.parent, text, open_again, "Run without norms")
             if answer == open_again:
-                self.inputs.open_norms()
+                self.norms.open()
             if answer in (None, open_again):
                 return
         started = self.view.work

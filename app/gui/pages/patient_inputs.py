@@ -14,22 +14,19 @@ from homolog.app.gui.tasks import Steps
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.measuring.rescans import brain_repeatability
 from homolog.core.analysis.patient.scan import scans_of_labels, with_scan
-from homolog.core.analysis.study.norms import offer_of
 from homolog.core.anatomy.structure_names import named_labels
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import Cancelled, InputError
-from homolog.core.base.progress import Progress
 from homolog.core.geometry.volume import Volume
 from homolog.core.io import load
 from homolog.core.io.options import ReadOptions
 from homolog.core.io.registry import reader_for
 from homolog.core.labelling.load import scanned
-from homolog.core.project.file import open_study
 from homolog.core.project.packing import packed_visit
 from homolog.core.project.patient_work import PatientWork
 from homolog.core.view.patient import PatientView
 from homolog.widgets.dialogs import ask
-from homolog.widgets.patient_dialogs import NormsDialog, NumberingDialog, PatientDialog
+from homolog.widgets.patient_dialogs import NumberingDialog, PatientDialog
 
 FILES = "The scan or the label volume of each visit"
 NO_BRAIN = "it is no scan, nor a label volume of several structures", "Follow a single structure on the Match page"
@@ -102,11 +99,15 @@ class PatientInputs:
         self.ask_visits(self._view.work.visits)
 
     def ask_visits(self, visits: Sequence[Visit]) -> None:
-        dialog = PatientDialog(self._view.work.name, visits, self._shell.parent)
+        work = self._view.work
+        # A study asks for its own values when it is opened.
+        values = None if work.norms is not None or work.lacks_its_norms else work.age_and_sex
+        dialog = PatientDialog(work.name, visits, values, self._shell.parent)
         if dialog.exec():
-            self._change("change the visits", self._view.work.with_dated(dialog.visits).named(dialog.name.text()))
+            work = self._view.work.with_dated(dialog.visits).named(dialog.name.text())
+            self.change("change the visits", work if values is None else work.with_age_and_sex(dialog.person.values))
 
-    def _change(self, text: str, work: PatientWork) -> None:
+    def change(self, text: str, work: PatientWork) -> None:
         needs_run = not work.rests_as(self._view.work)
         self._view.edit(text, work)
         if needs_run:
@@ -121,30 +122,14 @@ class PatientInputs:
             # A scan that is refused must not stay attached, where it would block every later run.
             yield partial(with_scan, work.result, last)
             if self._view.work.rests_as(work):
-                self._change("add scan", self._view.work.with_last(last))
+                self.change("add scan", self._view.work.with_last(last))
 
         for path in self._shell.places.choose_files("The scan of the last visit", one=True):
             self._shell.tasks.start(steps(path, self._view.work))
 
-    def open_norms(self) -> None:
-        def steps(path: Path) -> Steps:
-            norms = yield partial(open_study, path)
-            offer = yield partial(offer_of, norms.most_complete)
-            work = self._view.work
-            dialog = NormsDialog("the patient at the last visit", offer, work.values, work.against, self._shell.parent)
-            if dialog.asks and not dialog.exec():
-                return
-            choice = {"norms": norms, "against": dialog.against, "values": dialog.values}
-            # Norms that are refused must not stay attached, where they would block every later run.
-            yield lambda: next(work.changed(**choice).examine(Progress()))
-            self._change("choose the norms", self._view.work.changed(**choice))
-
-        for path in self._shell.places.choose_files("Norms: a saved study of your controls", "*.homolog", one=True):
-            self._shell.tasks.start(steps(path))
-
     def edit_noise(self) -> None:
         def set_noise(noise: Repeatability) -> None:
-            self._change("set noise", self._view.work.changed(noise=noise))
+            self.change("set noise", self._view.work.changed(noise=noise))
 
         def from_file(path: Path) -> Steps:
             set_noise((yield partial(Repeatability.read, path)))

@@ -1,4 +1,4 @@
-"""What the labeller outlines beside the sixteen. These have volumes and a label quality, and enter no test."""
+"""What is outlined beside the sixteen. It enters no test."""
 
 from __future__ import annotations
 
@@ -32,3 +32,15 @@ def other_volumes(visits: Sequence[Visit]) -> tuple[StructureResult, ...]:
             qualities = tuple(map(quality_of, visits, by_visit))
             results.append(StructureResult(name, label, volumes, (), label_qualities=qualities))
     return tuple(results)
+
+
+def occupancy(structure: StructureResult, last: Visit) -> float | None:
+    """After Heister and others (2011). Both volumes are the last visit's own labels."""
+    horn = StructureName("temporal horn", structure.name.side)
+    if structure.name.kind != "hippocampus" or structure.shape is None or structure.untested:
+        return None
+    found = named_labels(last.labelling, (structure.name, horn))
+    if horn not in found:
+        return None
+    tissue, fluid = (sum(label.millilitres for label in found[name]) for name in (structure.name, horn))
+    return tissue / (tissue + fluid)

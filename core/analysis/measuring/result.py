@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from homolog.core.analysis.change.ageing import Pace, pace_of
 from homolog.core.analysis.change.volumes import LEVEL, VolumeChange
 from homolog.core.anatomy.reading import LabelQuality
 from homolog.core.anatomy.shape import Shape
@@ -103,7 +104,7 @@ class NormativeScore(Result):
 
     `band` (3, ages) has the 5th, 50th and 95th centile in ml at `ages`, for someone who is otherwise like the patient.
     Without an age there is one column, and `age` is NaN. A volume `least_shortfall` % under the expected one would
-    just have been a finding.
+    just have been a finding. `visit_ages` are the patient's at each visit in the unit of `ages`, or NaN.
     """
 
     people: int
@@ -116,6 +117,7 @@ class NormativeScore(Result):
     asymmetry_p: float | None = None
     shape_p: float | None = None
     least_shortfall: float | None = None
+    visit_ages: tuple[float, ...] = ()
 
     @property
     def is_far(self) -> bool:
@@ -132,7 +134,8 @@ class StructureResult(Result):
     It is `missing` if the last visit lacks it, though it has been there or its twin is. `both_sides` is the change of
     the sum with its twin, where the two have gone the same way.
     `label_qualities` has one for each visit, or None where no scan judged the labels. If those of any visit are so
-    unreliable that their volume entered no test, it is `untested`.
+    unreliable that their volume entered no test, it is `untested`. `ageing` is the usual change at the visits' ages in
+    % a year. A hippocampus's `occupancy` is its share of the volume that it fills together with its temporal horn.
     """
 
     name: StructureName
@@ -153,6 +156,8 @@ class StructureResult(Result):
     both_sides: VolumeChange | None = None
     label_qualities: tuple[LabelQuality | None, ...] = ()
     untested: bool = False
+    ageing: float | None = None
+    occupancy: float | None = None
 
     @property
     def label_checks(self) -> list[Check]:
@@ -183,6 +188,10 @@ class StructureResult(Result):
         return self.changed or any(change.beyond_limits for change in (self.change, self.both_sides) if change)
 
     @property
+    def pace(self) -> Pace | None:
+        return pace_of(self.change, self.ageing, self.name.kind)
+
+    @property
     def unusual(self) -> bool | None:
         score = self.normative
         return None if score is None else is_finding(score.volume_p, score.asymmetry_p, score.shape_p)
@@ -191,6 +200,12 @@ class StructureResult(Result):
     def possibly_unusual(self) -> bool:
         """Whether its volume has a far centile, and yet it has no finding against the norms."""
         return self.unusual is False and self.normative is not None and self.normative.is_far
+
+    @property
+    def possibly_wasted(self) -> bool:
+        """Whether it is `possibly_unusual` in the way of atrophy: small, or for a ventricle large."""
+        is_large = self.normative is not None and self.normative.centile > 50
+        return self.possibly_unusual and is_large == (self.name.kind == "ventricle")
 
     @property
     def asymmetric(self) -> bool:

@@ -9,15 +9,22 @@ from typing import Any
 
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.measuring.rescans import repeatability_of
+from homolog.core.analysis.patient.local_controls import LocalControls, controls_of
+from homolog.core.analysis.patient.person import Particulars
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.patient.run import examine
+from homolog.core.analysis.study.controls import role_of
 from homolog.core.analysis.study.result import Cohort
+from homolog.core.analysis.study.settings import Study
+from homolog.core.analysis.study.subjects import read_subjects
 from homolog.core.anatomy.labelling import Label
 from homolog.core.anatomy.subject import Subject
+from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError, expect
 from homolog.core.base.progress import Progress, Reporter
 from homolog.core.io.load import read_volume
-from homolog.core.labelling.load import load_subject, scanned
+from homolog.core.io.options import ReadOptions
+from homolog.core.labelling.load import load_subject, load_visit, scanned
 
 
 def examine_patient(
@@ -26,7 +33,7 @@ def examine_patient(
     *,
     scheme: str | Path | None = None,
     method: str | None = None,
-    norms: Cohort | None = None,
+    norms: Cohort | LocalControls | None = None,
     against: str | None = None,
     values: Mapping[str, str | float] | None = None,
     repeatability: Repeatability | float | str | Path | None = None,
@@ -49,12 +56,13 @@ def examine_patient(
         The numbering of the labels, if it is not recognised.
     method : str, optional
         What made the labels, if their files do not say: "freesurfer", "freesurfer-long", "samseg-long" or "other".
-    norms : Cohort, optional
-        Your own controls, any study of deep structures from `study_cohort` or from `open_project`.
+    norms : Cohort or LocalControls, optional
+        A study of your own controls, from `study_cohort` or `open_project`, in place of the shipped norms. Or the
+        `local_controls` that narrow those.
     against : str, optional
         The controls among the norms: a group, "COLUMN=GROUP", or "all". Unset, it is asked for unless they are certain.
     values : dict, optional
-        The patient's values at the last visit of what the norms are adjusted for, such as {"age": 70}.
+        The patient's values at the last visit of what the norms are adjusted for, such as {"age": 70, "sex": "F"}.
     repeatability : Repeatability, float or path, optional
         The noise that change is judged against, as estimated from whole brains.
     scan : path, nibabel image or list, optional
@@ -72,7 +80,7 @@ def examine_patient(
     -------
     Patient
     """
-    expect("norms", norms, Cohort, type(None))
+    expect("norms", norms, Cohort, LocalControls, type(None))
     if values is not None and not hasattr(values, "keys"):
         raise InputError("values", "they have no names", 'Give them like {"age": 70}')
     if isinstance(visits, Subject) and (len(dates) or len(images) or scheme is not None or method is not None):
@@ -93,6 +101,42 @@ def examine_patient(
         visits = Subject((*visits.visits[:-1], scanned(visits.visits[-1], read_volume(scan), labelling)))
     *_, patient = examine(visits, noise, norms, values, reporting, against)
     return replace(patient, name=str(name), comment=str(comment))
+
+
+def local_controls(table: Any, *, method: str | None = None, progress: Reporter = None) -> LocalControls:
+    """Estimate your site's offset from the shipped norms, which narrows them.
+
+    Parameters
+    ----------
+    table : path or data frame
+        Five or more healthy people, with the columns id and file, and age and sex unless the files are DICOM. A column
+        head_size or eTIV is used too.
+    method : str, optional
+        "freesurfer", for label volumes that do not say so.
+    progress : callable, optional
+        Called with the stage's name and the share of the work done, from any thread.
+
+    Returns
+    -------
+    LocalControls
+        A value for `norms`. Its `as_json` is the file that the command and the window take.
+    """
+    subjects = read_subjects(table, Study(method=method))
+    sheet = subjects.sheet
+    columns = {heading: sheet.text(heading) for heading in sheet.headings if role_of(heading)}
+    given = [{heading: cells[row] for heading, cells in columns.items()} for row in range(len(subjects.ids))]
+    # A mistake in the table is told before any scan is labelled.
+    for values in given:
+        Particulars().given(values)
+    reporting = Progress.of(progress)
+
+    def visit_of(row: int) -> Visit:
+        visit = load_visit(subjects.files[row], ReadOptions(**subjects.options[row]), reporting.inner())
+        return replace(visit, name=subjects.ids[row], scan=None)
+
+    visits = reporting.between(0, 0.8).map(visit_of, range(len(given)), "Reading the controls")
+    known = [Particulars.of_visits([visit]).given(values) for visit, values in zip(visits, given, strict=True)]
+    return controls_of(visits, known, reporting.between(0.8, 1))
 
 
 def repeatability(

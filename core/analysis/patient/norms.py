@@ -12,15 +12,17 @@ from homolog.core.analysis.change.volumes import LEVEL
 from homolog.core.analysis.measuring.brain import Brain
 from homolog.core.analysis.measuring.measure import Measurement
 from homolog.core.analysis.measuring.result import NormativeScore, StructureResult
+from homolog.core.analysis.patient.person import Particulars
 from homolog.core.analysis.quality.shapes import fit_checks
 from homolog.core.analysis.quality.visits import method_check
-from homolog.core.analysis.study.controls import AGE, choose_controls, role_of, years_per_unit
+from homolog.core.analysis.study.controls import AGE, SEX, SEXES, choose_controls, role_of
 from homolog.core.analysis.study.normative import match_to_cohort
 from homolog.core.analysis.study.norms import Norms, Values, adjusted_for, measures_head, values_for
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.surfaces import SubjectSurface
 from homolog.core.analysis.study.variables import MEASURED_HEAD
+from homolog.core.anatomy.dates import years_per_unit
 from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError, listed
@@ -92,6 +94,7 @@ class BrainNorms:
             self.corrected(volume_p(predicted, log_volume)),
             *_chart(norms),
             least_shortfall=float(-100 * np.expm1(least)),
+            visit_ages=_visit_ages(norms, brain.years),
         )
         if (twin := self.structures.get(structure_name.twin)) is None:
             return score
@@ -110,9 +113,9 @@ class BrainNorms:
     def with_shape_map(self, result: StructureResult, measured: Measurement) -> StructureResult:
         """With the departure in SD on the patient's own surface, and its p. A remnant has none."""
         parcellated = measured.parcellated(result.name)
-        if (score := result.normative) is None or parcellated is None or parcellated.remnant is not None:
+        norms = self.structures.get(result.name)
+        if norms is None or (score := result.normative) is None or parcellated is None or parcellated.remnant:
             return result
-        norms = self.structures[result.name]
         # A patient's surface has none of the vertices that such meshes share.
         if norms.cohort.study.corresponded:
             return result
@@ -138,12 +141,14 @@ class BrainNorms:
         return replace(result, norms_map=parcellated.surface_map(z, expected), normative=score)
 
 
-def fitting_norms(saved: Cohort, brain: Brain, last: Visit, given: Values, against: str | None) -> BrainNorms:
+def fitting_norms(
+    saved: Cohort, brain: Brain, last: Visit, given: Values, known: Particulars, against: str | None
+) -> BrainNorms:
     """Refuses norms of another numbering, and uses none that do not cover the patient's values at the `last` visit."""
     shared = _shared_structures(saved, brain)
     method = _method_check(saved, last)
     controls = choose_controls(saved.most_complete, against)
-    values = _with_known_values(given, saved, last)
+    values = _with_known_values(given, saved, last, known)
     offered = {}
     for structure in shared:
         if brain.series[structure.name].last is not None:
@@ -193,14 +198,19 @@ def _age_checks(columns: list[Variable], given: Values, last: Visit) -> Iterator
             yield Check("two_ages", abs(years - last.age), (1, None), reason)
 
 
-def _with_known_values(given: Values, saved: Cohort, last: Visit) -> Values:
-    """With the age that the last visit was given as, and the head size of its labels if the norms' is of theirs.
+def _with_known_values(given: Values, saved: Cohort, last: Visit, known: Particulars) -> Values:
+    """With what the visits tell of age and sex, and the head size of the labels if the norms' is of theirs.
 
-    An age among the values wins.
+    The user's values win.
     """
     values = dict(given)
-    if last.age is not None:
-        values[VISIT_AGE] = last.age
+    if known.age is not None:
+        values[VISIT_AGE] = known.age
+    columns = adjusted_for(saved.most_complete)
+    # Codes do not say which sex is which.
+    has_sexes = any(column.levels and {level.casefold() for level in column.levels} <= SEXES for column in columns)
+    if known.sex is not None and has_sexes and SEX not in map(role_of, values):
+        values[SEX] = known.sex
     if measures_head(saved.most_complete) and np.isfinite(size := last.head_millilitres):
         values[MEASURED_HEAD] = size
     return values
@@ -221,6 +231,13 @@ def _shared_structures(saved: Cohort, brain: Brain) -> list[StructureCohort]:
             )
             raise InputError("norms", cause, "Give norms that were labelled by the same method as the patient")
     return shared
+
+
+def _visit_ages(norms: Norms, years: tuple[float, ...]) -> tuple[float, ...]:
+    for column in norms.covariates:
+        if role_of(column.name) == AGE and not column.levels:
+            return tuple(float(column.values[-1]) - (years[-1] - time) / years_per_unit(column.name) for time in years)
+    return ()
 
 
 def _chart(norms: Norms) -> tuple[float, np.ndarray, np.ndarray]:

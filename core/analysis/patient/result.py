@@ -12,6 +12,8 @@ from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.change.volumes import Interval
 from homolog.core.analysis.measuring.following import ScanEvidence
 from homolog.core.analysis.measuring.result import StructureResult, is_finding
+from homolog.core.analysis.patient.local_controls import LocalControls
+from homolog.core.analysis.patient.person import Particulars
 from homolog.core.anatomy.reading import GOOD_LABELS, label_checks, labels_verdict
 from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.structure_names import deep_named
@@ -43,6 +45,8 @@ class Patient(Result):
     `others` beside the sixteen `structures`, and the last visit's `intracranial` volume in ml. There is
     `scan_evidence` if any change was measured between the scans. By its digest, each scan that was registered has the
     one of the `alignments` (4, 4) that leads from its world to the last scan's.
+    `shipped_norms` is the version of Homolog's own, if it was held against those, which `local_controls` may narrow.
+    They rest on its `particulars`, and there may be an `obstacle_to_centiles`.
     """
 
     structures: tuple[StructureResult, ...]
@@ -69,6 +73,10 @@ class Patient(Result):
     intracranial: float | None = None
     scan_evidence: ScanEvidence | None = None
     alignments: dict[str, np.ndarray] = field(default_factory=dict)
+    shipped_norms: str = ""
+    local_controls: LocalControls | None = None
+    obstacle_to_centiles: str = ""
+    particulars: Particulars = field(default_factory=Particulars)
 
     def __repr__(self) -> str:
         names = ", ".join(structure.name.text for structure in self.findings)
@@ -211,6 +219,9 @@ def _record(structure: StructureResult, labels: Verdict | None) -> dict[str, Any
         "missing": structure.missing,
         "possibly_unusual": structure.possibly_unusual if structure.normative else None,
         "change_measured_on": None if change is None else "scans" if change.between_scans else "labels",
+        "ageing_percent_per_year": structure.ageing,
+        "against_ageing": structure.pace,
+        "occupancy": structure.occupancy,
         "label_quality": labels.level if labels else None,
         "label_quality_reason": labels.reason if labels and labels.level != "good" else "",
     }

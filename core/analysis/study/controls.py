@@ -10,7 +10,6 @@ import numpy as np
 from homolog.core.analysis.study.columns import BLANKS, read_variable
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.variables import reference_group
-from homolog.core.anatomy.dates import YEARS_PER
 from homolog.core.anatomy.names import name_words
 from homolog.core.base.errors import InputError, Question, listed
 from homolog.core.io.sheets import heading_key
@@ -66,12 +65,6 @@ def role_of_column(column: Variable) -> str | None:
     """A sex is also known by its values, whatever its heading."""
     holds_sexes = bool(column.levels) and {level.casefold() for level in column.levels} <= SEXES
     return SEX if holds_sexes else role_of(column.name)
-
-
-def years_per_unit(name: str) -> float:
-    """Of an age, by the unit that its name gives."""
-    units = [word for word in name_words(name) if re.fullmatch(r"(day|week|month)s?|wks?|mos?", word)]
-    return YEARS_PER[units[0][0]] if units else 1.0
 
 
 def study_columns(cohort: StructureCohort) -> dict[str, Variable]:

@@ -17,10 +17,10 @@ from homolog.core.analysis.study.controls import (
     role_of,
     role_of_column,
     usual_adjustments,
-    years_per_unit,
 )
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.variables import MEASURED_HEAD
+from homolog.core.anatomy.dates import years_per_unit
 from homolog.core.base.errors import InputError, Question, listed
 from homolog.core.base.verdict import Check
 from homolog.core.io.sheets import heading_key, is_number

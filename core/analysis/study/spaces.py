@@ -8,9 +8,9 @@ from itertools import compress
 import numpy as np
 
 from homolog.core.analysis.quality.visits import HEAD_SIZE_RATIO, may_grow
-from homolog.core.analysis.study.controls import AGE, role_of, usual_adjustments, years_per_unit
+from homolog.core.analysis.study.controls import AGE, role_of, usual_adjustments
 from homolog.core.analysis.study.structure import StructureCohort
-from homolog.core.anatomy.dates import GROWN
+from homolog.core.anatomy.dates import GROWN, years_per_unit
 from homolog.core.base.errors import listed
 from homolog.core.base.verdict import Check
 from homolog.core.stats.design import group_means

@@ -15,6 +15,7 @@ from homolog.core.analysis.study.kept_columns import only_variables
 from homolog.core.analysis.study.keys import excluded_ids, keyed, person_heading, row_headings
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.variables import HEAD_SIZE, MEASURED_HEAD, read_variables, wants
+from homolog.core.anatomy.dates import years_per_unit
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError, refuse
 from homolog.core.base.options import options_of
@@ -25,7 +26,6 @@ from homolog.core.io.sheets import Sheet, heading_key, is_number, read_sheet, sh
 
 FEWEST_SUBJECTS = 4
 MOST_SUBJECTS = 5000
-UNITS_A_YEAR = {"month": 12, "week": 52.18, "day": 365.25}
 KEPT_TABLE = Path("the study's table")
 
 
@@ -57,9 +57,8 @@ class SubjectTable:
         """For each row in years, from a column of that name. Its heading may give another unit, as "age (months)"."""
         if (heading := self.sheet.heading("age")) is None:
             return [None] * len(self.ids)
-        per_year = next((count for unit, count in UNITS_A_YEAR.items() if unit in heading.casefold()), 1)
         cells = self.sheet.text(heading)
-        return [float(cell.replace(",", ".")) / per_year if is_number(cell) else None for cell in cells]
+        return [float(cell.replace(",", ".")) * years_per_unit(heading) if is_number(cell) else None for cell in cells]
 
     def check_question(self, study: Study) -> None:
         problems: list[str] = []

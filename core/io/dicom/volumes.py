@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from homolog.core.base.acquisition import Acquisition
+from homolog.core.base.demographics import Demographics
 from homolog.core.base.errors import Question
 from homolog.core.base.sources import sources_of
 from homolog.core.geometry.volume import Volume
@@ -41,6 +42,7 @@ def read_images(path: Path) -> Volume:
         frame_of_reference=grid.frame_of_reference,
         acquired=_date(series),
         acquisition=Acquisition.of(series.header),
+        demographics=Demographics.of(series.header),
     )
 
 

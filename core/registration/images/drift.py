@@ -9,6 +9,7 @@ import numpy as np
 from nibabel.affines import from_matvec
 from scipy import ndimage
 
+from homolog.core.anatomy.reading import BONE, LEAST_BONE
 from homolog.core.geometry.resampling import resampled
 from homolog.core.geometry.volume import Volume
 from homolog.core.registration.images.contrast import BLUR, equally_sharp
@@ -17,10 +18,6 @@ from homolog.core.registration.images.halfway import STRETCHED, Halfway
 # It holds an upright head, with voxels of this many mm.
 SPACING = 2.5
 GRID = Volume(np.ones((72, 88, 68), bool), from_matvec(SPACING * np.eye(3), [-88.75, -126, -70]))
-# In mm outside the intracranial space. Nearer lies the cortex, and further off the scalp, which both change.
-BONE = (3.0, 9.0)
-# In ml. A stripped scan shows less bone than this.
-LEAST_BONE = 60.0
 
 
 @dataclass(frozen=True, eq=False)

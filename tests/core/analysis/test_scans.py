@@ -237,7 +237,7 @@ def test_undated_dicom_scans_give_their_order_and_interval_but_no_date(tmp_path,
     subject = load_subject(folders)
     assert [visit.acquired for visit in subject.visits] == ["2020-03-17", "2024-03-17"]
     assert [visit.date for visit in subject.visits] == ["baseline", "4 years later"]
-    assert subject.years == pytest.approx((0, 4), abs=0.003)
+    assert [visit.time for visit in subject.visits] == pytest.approx([0, 4], abs=0.003)
     assert offered_dates(subject.visits, keep_dates=True) == ["2020-03-17", "2024-03-17"]
     with pytest.raises(InputError, match="order"):
         load_subject([*folders, image(heads.first())])

@@ -42,8 +42,8 @@ def test_the_schema_leaves_out_only_what_could_give_someone_away():
     private = {
         "Visit": {"scan", "mesh"},
         "Labelling": {"origin"},
-        # The visit keeps the last two.
-        "Volume": {"frame_of_reference", "acquired", "acquisition", "method"},
+        # The visit keeps the last three.
+        "Volume": {"frame_of_reference", "acquired", "acquisition", "demographics", "method"},
         "PatientWork": {"norms", "reuse"},
         "StudyWork": {"table", "ran"},
         "SegmentWork": {"scan", "prior", "captions"},
