@@ -113,7 +113,9 @@ def patient(
     say("\n".join(filter(None, [patient_labels.others_line(result), *quality_lines(result)])))
 
 
-def controls(table: Path, *, save: Path, method: str | None = None, overwrite: Flag = False) -> None:
+def controls(
+    table: Path, *, save: Path, scheme: str | None = None, method: str | None = None, overwrite: Flag = False
+) -> None:
     """Narrow the shipped norms to your site, with five or more of its healthy people.
 
     Parameters
@@ -122,6 +124,8 @@ def controls(table: Path, *, save: Path, method: str | None = None, overwrite: F
         With the columns id and file, and age and sex unless the files are DICOM.
     save
         The JSON file to write, for --norms of "patient". It holds nothing of any one person.
+    scheme
+        The numbering of the labels, if it is not recognised.
     method
         freesurfer, for label volumes that do not say so.
     """
@@ -131,6 +135,6 @@ def controls(table: Path, *, save: Path, method: str | None = None, overwrite: F
     check_ending(save, ".json")
     check_targets([save], overwrite=overwrite, inputs=[table])
     with progress_bar() as progress:
-        found = local_controls(table, method=method, progress=progress)
+        found = local_controls(table, scheme=scheme, method=method, progress=progress)
     write_file(save, found.as_json().encode())
     say(f"The offset of {found.people} controls is saved. Give the file to homolog patient as --norms.")

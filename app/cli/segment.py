@@ -27,33 +27,35 @@ def segment(
     surface: Path | None = None,
     overwrite: Flag = False,
 ) -> None:
-    """Label the deep structures of a T1 scan or, with --prior, mend a probability map.
+    """Label the deep structures of a T1 scan or, with --prior or --structure, mend a probability map.
 
     Parameters
     ----------
     file
-        A scan, or a folder with one DICOM series. With --prior and no --network, a map of one structure's
+        A scan, or a folder with one DICOM series. To be mended without a --network, a map of one structure's
         probabilities.
     out
         The labels to write, as .nii.gz or .nii. A DICOM scan's may be a DICOM-SEG, as .dcm.
     intracranial
         A further file, for a mask of the space within the skull.
     prior
-        A cohort, saved by "homolog cohort --save", whose shape model mends the map.
+        A cohort, saved by "homolog cohort --save", whose shape model mends the map in place of the atlas's.
     structure
-        Which of the prior's it is, if there are several and the file's name does not say.
+        What the map is of, such as "left hippocampus". A --prior of one structure needs none.
     network
         A file from "homolog train", to make the map with.
     surface
         A VTP file for the surface, in correspondence with the cohort, and its map of doubt.
     """
-    if prior is not None:
+    if prior is not None or structure:
         if intracranial:
-            raise InputError("intracranial", "a mended map has only its one structure", "Leave out `prior`")
+            raise InputError(
+                "intracranial", "a mended map has only its one structure", "Leave out `prior` and `structure`"
+            )
         _mend(file, prior, out, structure, network, surface, overwrite)
-    elif structure or network or surface:
+    elif network or surface:
         raise InputError(
-            "prior", "it is missing", "Give it with `structure`, `network` or `surface`, which serve only to mend a map"
+            "prior", "it is missing", "Give it or `structure`: `network` and `surface` serve to mend a map"
         )
     else:
         _label(file, out, intracranial, overwrite)
@@ -88,7 +90,7 @@ def _label(scan: Path, out: Path, intracranial: Path | None, overwrite: bool) ->
 
 def _mend(
     file: Path,
-    prior: Path,
+    prior: Path | None,
     out: Path,
     structure: str | None,
     network: Path | None,
@@ -103,8 +105,9 @@ def _mend(
     check_ending(out, ".nii.gz", ".nii")
     if surface:
         check_ending(surface, ".vtp")
-    cohort = open_study(prior)
-    check_targets(filter(None, [out, surface]), overwrite=overwrite, inputs=[file], sources=cohort.sources)
+    cohort = open_study(prior) if prior else None
+    sources = cohort.sources if cohort else ()
+    check_targets(filter(None, [out, surface]), overwrite=overwrite, inputs=[file], sources=sources)
     with progress_bar() as progress:
         found = segmenting.segment(
             _predicted(file, network) if network else file,

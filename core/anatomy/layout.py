@@ -125,7 +125,7 @@ def _by_plan(surface: Surface, plan: Plan, detail: float) -> Layout:
         rows=sectors,
         axes=("{} to {}".format(*plan.ends), "round it"),
     )
-    kept, regions = np.unique(_without_islands(surface, regions), return_inverse=True)
+    kept, regions = np.unique(without_islands(surface, regions), return_inverse=True)
     return Layout(regions, chart, key.only(kept))
 
 
@@ -153,7 +153,7 @@ def pieces_of(surface: Surface, labels: np.ndarray) -> np.ndarray:
     )[1]
 
 
-def _without_islands(surface: Surface, regions: np.ndarray) -> np.ndarray:
+def without_islands(surface: Surface, regions: np.ndarray) -> np.ndarray:
     pieces = pieces_of(surface, regions)
     areas = np.bincount(pieces, surface.vertex_areas)[pieces]
     largest = np.zeros(regions.max() + 1)

@@ -130,14 +130,16 @@ def ratio_key(kind: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class ShippedNorms:
-    """By a measure's key, its curves without and `with_head` size, and the `labeller_offsets` from FreeSurfer.
+    """By a measure's key, its curves without and `with_head` size, which are of FreeSurfer's tables.
 
-    Those are of the version `network`. The log size of heads has the SD `head_sd` among people of one sex and site,
-    and FreeSurfer's estimate of it `head_site_sd` among sites.
+    A count of its voxels has the `count_offsets` from those, and the labeller of the version `network` has the
+    `labeller_offsets`. The log size of heads has the SD `head_sd` among people of one sex and site, and FreeSurfer's
+    estimate of it `head_site_sd` among sites.
     """
 
     plain: dict[str, Curve]
     with_head: dict[str, Curve]
+    count_offsets: dict[str, float]
     labeller_offsets: dict[str, Offset]
     network: str
     head_sd: float
@@ -173,6 +175,7 @@ def shipped_norms() -> ShippedNorms:
     return ShippedNorms(
         plain={key: curve(figures) for key, figures in record["plain"].items()},
         with_head={key: curve(figures) for key, figures in record["with_head"].items()},
+        count_offsets=record["count_offsets"],
         labeller_offsets={key: Offset(*figures) for key, figures in record["labeller_offsets"].items()},
         network=record["network"],
         head_sd=record["head_sd"],

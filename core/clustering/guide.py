@@ -12,6 +12,7 @@ from scipy.special import softmax
 from homolog.core.anatomy.layout import CHART, EXTRA_PART, RegionKey, lay_out, pieces_of
 from homolog.core.anatomy.shape import Shape
 from homolog.core.base.results import Result
+from homolog.core.clustering.atlas_layout import layout_from_atlas
 from homolog.core.registration.correspondence import Correspondence
 
 # How far a region's prior reaches beyond its border, in units of the template's spread.
@@ -49,7 +50,8 @@ def make_guide(
     model = next((index for index, shape in enumerate(shapes) if not shape.is_cut), 0)
     extras = _extras(correspondence, model)
     whole = not shapes[model].is_cut and all(share < INCOMPLETE for share, _, _ in extras)
-    layout = lay_out(shapes[model], detail, whole=whole, articulated=correspondence.articulated)
+    layout = layout_from_atlas(shapes, correspondence, detail) if whole else None
+    layout = layout or lay_out(shapes[model], detail, whole=whole, articulated=correspondence.articulated)
 
     key = layout.key
     members = [places[model][layout.regions == region] for region in range(len(key.names))]

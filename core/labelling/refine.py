@@ -33,7 +33,7 @@ RIVAL_ODDS = 4.0
 MOST_GUESSED = 0.25
 # The same two limits on the RMS of the modes' weights, in standard deviations.
 UNUSUAL = (1.25, 1.7)
-ANOTHER = "Check that the cohort is of the same structure and side, and has such shapes"
+ANOTHER = "Check that the prior is of the same structure and side, and has such shapes"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,7 +73,7 @@ def refined(volume: Volume, prior: ShapePrior, name: str, progress: Progress) ->
     high = np.nanmax(prior.volumes)
     if not low / VOLUME_RATIO < millilitres < high * VOLUME_RATIO:
         raise InputError(
-            name, f"it holds {millilitres:.1f} ml, and the cohort's shapes {low:.1f} to {high:.1f} ml", ANOTHER
+            name, f"it holds {millilitres:.1f} ml, and the prior's shapes {low:.1f} to {high:.1f} ml", ANOTHER
         )
     with one_blas_thread():
         fitter = Fitter(prior, evidence, volume.oriented and prior.in_scanner)
@@ -81,14 +81,14 @@ def refined(volume: Volume, prior: ShapePrior, name: str, progress: Progress) ->
         agreement = _agreement(evidence, fitter.surface(best))
         if agreement < AGREEMENT[1] or fitter.unusual(best) > UNUSUAL[1]:
             fitted = f"Dice {agreement:.2f}, at {fitter.unusual(best):.1f} SD in each mode"
-            raise InputError(name, f"the cohort's shapes do not fit this map ({fitted})", ANOTHER)
+            raise InputError(name, f"the prior's shapes do not fit this map ({fitted})", ANOTHER)
         progress.at("Fitting the residual", 0.7)
         fit, doubt = fitter.with_residual(best)
     surface = fitter.surface(fit)
     verdict = _verdict(fitter, evidence, best, others, agreement, surface)
     mended_millilitres = surface.volume / 1000
     if verdict.level == "good" and not low / ODD_VOLUME < mended_millilitres < high * ODD_VOLUME:
-        sizes = f"It holds {mended_millilitres:.1f} ml, and the cohort's shapes {low:.1f} to {high:.1f} ml"
+        sizes = f"It holds {mended_millilitres:.1f} ml, and the prior's shapes {low:.1f} to {high:.1f} ml"
         verdict = Verdict("check", f"{sizes}. Look at the slices: the map may miss a part, or spill.")
     voxels = np.rint(volume.to_indices(evidence.detailed(surface))).astype(np.int32)
     shape = Shape(
@@ -122,19 +122,19 @@ def _verdict(
 ) -> Verdict:
     if agreement < AGREEMENT[0]:
         level: Level = "check" if agreement > np.mean(AGREEMENT) else "unreliable"
-        return Verdict(level, f"The cohort's shapes fit the map poorly (Dice {agreement:.2f}). {ANOTHER}.")
+        return Verdict(level, f"The prior's shapes fit the map poorly (Dice {agreement:.2f}). {ANOTHER}.")
     if fitter.unusual(best) > UNUSUAL[0]:
         return Verdict(
-            "check", f"The shape lies {fitter.unusual(best):.1f} SD from the cohort's mean in each mode. {ANOTHER}."
+            "check", f"The shape lies {fitter.unusual(best):.1f} SD from the prior's mean in each mode. {ANOTHER}."
         )
     if fitter.in_scanner and (degrees := best.pose.degrees_from(Similarity())) > 2 * HEADER_DEGREES:
-        return Verdict("check", f"It fits only if turned by {degrees:.0f}° from how the cohort lay. {ANOTHER}.")
+        return Verdict("check", f"It fits only if turned by {degrees:.0f}° from how the prior lies. {ANOTHER}.")
     hypotheses = [fitter.log_posterior(fit) for fit in others if fit.pose.degrees_from(best.pose) > 60]
     if max(hypotheses, default=-np.inf) > fitter.log_posterior(best) - RIVAL_ODDS:
-        return Verdict("check", "The cohort fits nearly as well another way round, so the vertices may not correspond.")
+        return Verdict("check", "The prior fits nearly as well another way round, so the vertices may not correspond.")
     sharpness = evidence.pull(surface.vertices, surface.vertex_normals, evidence.grain)[1] * evidence.grain
     if (guessed := np.average(sharpness < 0.3, weights=surface.vertex_areas)) > MOST_GUESSED:
         return Verdict(
             "check", f"The map shows no border along {guessed:.0%} of the surface, which is the prior's guess."
         )
-    return Verdict("good", f"The cohort's shapes fit the confident part of the map (Dice {agreement:.2f}).")
+    return Verdict("good", f"The prior's shapes fit the confident part of the map (Dice {agreement:.2f}).")

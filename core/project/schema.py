@@ -136,7 +136,7 @@ MAP = Group(
 FIT = Group(
     FitQuality,
     **values("strain disagreement radius missing missing_on_template detail_correlation distortion"),
-    **values("pose_ambiguity astray free_rotations mirror_odds"),
+    **values("pose_ambiguity astray free_rotations mirror_odds unlikeness"),
 )
 REGISTRATION = Group(
     PairwiseRegistration,

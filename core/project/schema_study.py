@@ -81,10 +81,12 @@ STUDY = StudyGroup(
         "scheme method image side space units layer test contrast measure smoothing correction classify hierarchy"
     ),
     r_formula=VALUE.of("formula"),
-    drop_unreliable=VALUE,
+    **values("drop_unreliable atlas"),
     **dict.fromkeys(("exclude", "covariates", "categorical", "consequence", "structures"), VALUES),
 )
-BARE_SURFACE = Group(BareSurface, vertices=POINTS, triangles=ARRAY.of("faces"), **values("in_scanner sided upright"))
+BARE_SURFACE = Group(
+    BareSurface, vertices=POINTS, triangles=ARRAY.of("faces"), **values("in_scanner sided upright atlas")
+)
 TEMPLATES = Group(Templates, structures=Items(Group(Template, surface=BARE_SURFACE, **values("structure side"))))
 CLASSIFICATION = Group(Classification, scores=ARRAY, cases=ARRAY, **values("auc low high p"))
 DISCRIMINATION = Group(Discrimination, surface=CLASSIFICATION, volume=CLASSIFICATION)

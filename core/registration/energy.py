@@ -51,6 +51,7 @@ class Step:
     The unknowns are the weights of the `offset_basis` (points, offsets), and then those of the warp (rank, 3), axis by
     axis, which stand at `weights`. `precisions` are those of the `matches`, and `prior` those of all unknowns.
     `strain` (3, n) has the `strain_slopes` in the warp's weights. `landmarks` is their quadratic form and its pull.
+    A `warp_precision` takes the place of the `prior` of the warp's weights.
     """
 
     source: Deformable
@@ -63,6 +64,7 @@ class Step:
     strain: np.ndarray
     strain_slopes: np.ndarray
     landmarks: tuple[np.ndarray, np.ndarray] | None
+    warp_precision: np.ndarray | None = None
 
 
 class NormalEquations:
@@ -96,6 +98,8 @@ def point_to_plane(step: Step, equations: NormalEquations) -> None:
 
 def gaussian_prior(step: Step, equations: NormalEquations) -> None:
     equations.matrix[np.diag_indices_from(equations.matrix)] += step.prior
+    if step.warp_precision is not None:
+        equations.matrix[equations.warp, equations.warp] += step.warp_precision - np.diag(step.prior[equations.warp])
 
 
 def strain_penalty(step: Step, equations: NormalEquations) -> None:

@@ -112,6 +112,7 @@ def fit_warp(
     offsets = np.zeros(offset_rank)
     weights = np.zeros((rank, 3))
     detail_correlation = 0.0
+    warp_precision = moving.warp_precision if effort.detailed else None
     at_landmarks = None
     if landmarks is not None:
         form, pull = at_landmarks = _landmark_term(moving, landmarks, pose, rank)
@@ -151,12 +152,13 @@ def fit_warp(
             strain=strain,
             strain_slopes=strain_slopes,
             landmarks=at_landmarks,
+            warp_precision=warp_precision,
         )
         equations = normal_equations(state)
         factor = lapack.dpotrf(equations.matrix.T, lower=True, overwrite_a=True)[0]
         offsets, flat = np.split(cho_solve((factor, True), equations.right, check_finite=False), [offset_rank])
         weights = flat.reshape(3, rank).T
-        if detailed and step % 2:
+        if detailed and step % 2 and warp_precision is None:
             amplitudes = _mackay_amplitudes(factor[offset_rank:, offset_rank:], flat, prior[offset_rank:], scales)
     mean_strain = float(np.average((strain**2).sum(0), weights=trust[:STRAIN_POINTS]))
     residuals, distances, shares = (values.reshape(2, -1) for values in (matches.residuals, matches.distances, trust))

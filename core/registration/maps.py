@@ -51,7 +51,8 @@ class FitQuality:
     `pose_ambiguity` is the probability of the poses that give other matches. Only a smooth warp has a
     `detail_correlation`. Only an articulated fit has a `distortion`, and a share `astray` whose radius is as wide as a
     limb. `free_rotations` counts the axes about which a shape is the same however it is turned. `mirror_odds` are the
-    log-odds that the mirror image is the right fit, or 0 where that was not tried.
+    log-odds that the mirror image is the right fit, or 0 where that was not tried. Only a match to the atlas has an
+    `unlikeness`.
     """
 
     strain: float
@@ -65,6 +66,7 @@ class FitQuality:
     astray: float = 0.0
     free_rotations: int = 0
     mirror_odds: float = 0.0
+    unlikeness: float = 0.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
+from homolog.core.atlas.shapes import AtlasStructure
 from homolog.core.geometry.search import walked
 from homolog.core.geometry.surface import dots
 from homolog.core.registration.direction import STRANDED
 from homolog.core.registration.maps import FitQuality, SubjectMatch
+from homolog.core.registration.onto_atlas import unlikeness
 from homolog.core.registration.pair import Pair
 
 KEPT_DRAWS = 8
 
 
-def template_on_subject(pair: Pair, rng: np.random.Generator) -> SubjectMatch:
-    """The subject is the pair's moving shape."""
+def template_on_subject(pair: Pair, rng: np.random.Generator, atlas: AtlasStructure | None = None) -> SubjectMatch:
+    """The subject is the pair's moving shape, and the template may be the `atlas`."""
     surface = pair.moving.world
     areas = pair.fixed.world.vertex_areas
     options = pair.options()
@@ -26,6 +28,7 @@ def template_on_subject(pair: Pair, rng: np.random.Generator) -> SubjectMatch:
         missing=float(np.mean(forward.fit.distances[0] * forward.fit.pose.scale > STRANDED)),
         missing_on_template=float(np.average(mapping.probability < 0.5, weights=areas)),
         mirror_odds=pair.mirror_odds(options.smooth[0].candidate),
+        unlikeness=unlikeness(atlas, pair.moving, forward.fit) if atlas else 0.0,
         **pair.smooth_figures(options, backward, forward),
     )
     points = surface.positions(mapping.points)

@@ -38,6 +38,8 @@ class Prepared:
         self.sites = pool[farthest_points(np.c_[spread.points, 0.25 * NORMAL_WEIGHT * spread.normals], CLOUD_POINTS)]
         self.cloud = self.cloud_at(self.sites)
         self.basis = WarpBasis(self.cloud)
+        # Of all its warp's weights, axis by axis, where more is known of how it varies than that it does so smoothly.
+        self.warp_precision: np.ndarray | None = None
 
     def mirror_image(self) -> Prepared:
         return Prepared(self.world, np.random.default_rng(0), mirrored=not self.to_unit.mirrors)

@@ -78,10 +78,16 @@ def cluster_text(cohort: StructureCohort, cluster: SignificantCluster) -> str:
     return f"{extent}, with a peak of {peak}, corrected {p_text(cluster.p_corrected)}."
 
 
+def _coordinates(cluster: SignificantCluster, *, in_mni: bool) -> Worded:
+    x, y, z = (cluster.mni_x, cluster.mni_y, cluster.mni_z) if in_mni else (cluster.x, cluster.y, cluster.z)
+    return Worded(x, "–" if np.isnan(x) else f"{x:z.0f}, {y:z.0f}, {z:z.0f}")
+
+
 def cluster_grid(cohorts: dict[str, StructureCohort]) -> Grid:
     """`cohorts` are by their titles."""
     first = next(iter(cohorts.values()), None)
     unit = "log ratio" if first and first.study.measure == "area" else "mm"
+    in_mni = any(cohort.template.atlas for cohort in cohorts.values())
     rows: list[list[Cell]] = [
         [
             title,
@@ -90,7 +96,7 @@ def cluster_grid(cohorts: dict[str, StructureCohort]) -> Grid:
             _area(cluster),
             Worded(cluster.effect, _peak_effect(cluster)),
             p_cell(cluster.p_corrected),
-            Worded(cluster.x, f"{cluster.x:z.0f}, {cluster.y:z.0f}, {cluster.z:z.0f}"),
+            _coordinates(cluster, in_mni=in_mni),
         ]
         for title, cohort in cohorts.items()
         for cluster in cohort.significant
@@ -102,7 +108,7 @@ def cluster_grid(cohorts: dict[str, StructureCohort]) -> Grid:
         "area (mm²)",
         f"peak, {unit} (95% interval)",
         "p (corrected)",
-        "x, y, z (mm)",
+        "MNI x, y, z (mm)" if in_mni else "x, y, z (mm)",
     ]
     varies = {"structure": len(cohorts) > 1, "contrast": first is not None and len(first.contrasts) > 1}
     return Grid(headings, rows).only(place for place, heading in enumerate(headings) if varies.get(heading, True))

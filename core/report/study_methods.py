@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from homolog.core.analysis.study.losses import losses_check
+from homolog.core.analysis.study.mean_templates import TEMPLATE_SUBJECTS
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import StructureCohort
-from homolog.core.analysis.study.template_matches import TEMPLATE_SUBJECTS
 from homolog.core.analysis.study.variables import MEASURED_HEAD
 from homolog.core.registration.onto_template import KEPT_DRAWS
 from homolog.core.report.structure_wording import question
@@ -92,15 +92,25 @@ def _matching(result: Cohort, cohort: StructureCohort) -> Iterator[str]:
         yield f"The meshes' own correspondence of {vertices} was kept."
     else:
         shared = ", one for both sides," if paired else ""
-        source = f"estimated from up to {TEMPLATE_SUBJECTS} surfaces, drawn without regard to their groups,"
-        source = "taken from another study" if cohort.borrowed else source
-        yield f"For each structure, a template of {vertices}{shared} was {source}"
+        yield f"For each structure, a template of {vertices}{shared} was {_template_source(result)}"
         yield "and matched to every subject by a Gaussian-process warp (Lüthi et al., 2018)."
     if study.keep_size:
         yield "Shapes were aligned to their mean by rigid Procrustes fits (Gower, 1975), so that size was kept."
     else:
         yield "Shapes were mapped to the tangent space of Kendall's shape space (Kendall, 1984) at their Fréchet mean,"
         yield "without size."
+
+
+def _template_source(result: Cohort) -> str:
+    elsewhere = f"estimated from up to {TEMPLATE_SUBJECTS} surfaces, drawn without regard to their groups,"
+    if result.most_complete.borrowed:
+        elsewhere = "taken from another study"
+    versions = [structure.template.atlas for structure in result.structures if structure.template.atlas]
+    others = [structure.name.text for structure in result.structures if not structure.template.atlas]
+    if not versions:
+        return elsewhere
+    of_atlas = f"taken from Homolog's atlas (version {versions[0]})"
+    return f"{of_atlas} or, for the {', '.join(others)}, {elsewhere}" if others else of_atlas
 
 
 def _testing(result: Cohort, cohort: StructureCohort) -> Iterator[str]:

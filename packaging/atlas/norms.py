@@ -25,6 +25,21 @@ from homolog.core.atlas.curves import RECORD, SEXES, Curve, Offset, Person, Ship
 # FreeSurfer has flattened the white matter of the heads, which hides these from the labeller. So anything from none to
 # all of their offset may be the images' fault.
 FAINT = ("thalamus", "pallidum")
+# The curves are of FreeSurfer's tables, which allow for partly filled voxels. This is the log of a count of voxels over
+# that, in the aseg.stats of the four heads.
+COUNTED = {
+    "ventricle": -0.074,
+    "thalamus": 0.036,
+    "caudate": 0.009,
+    "putamen": -0.018,
+    "pallidum": 0.039,
+    "hippocampus": 0.029,
+    "amygdala": 0.021,
+    "accumbens": -0.008,
+}
+COUNT_OFFSETS = {volume_key(name): COUNTED[name.kind] for name in EVERY_DEEP} | dict.fromkeys(
+    map(ratio_key, KINDS), 0.0
+)
 ADULT_AGES = (20, 30, 40, 50, 60)
 
 
@@ -44,6 +59,7 @@ def fitted_norms(people: pd.DataFrame) -> ShippedNorms:
     return ShippedNorms(
         plain={key: fitted_curve(people, logs, None) for key, logs in measures.items()},
         with_head={key: fitted_curve(people, logs, heads) for key, logs in measures.items()},
+        count_offsets=COUNT_OFFSETS,
         labeller_offsets={},
         network="",
         head_sd=heads.sd,
@@ -73,7 +89,7 @@ def site_offset(norms: ShippedNorms, key: str, logs: np.ndarray, heads: list[flo
 
 def labeller_offsets(ours: list[Visit], freesurfers: list[Visit], norms: ShippedNorms) -> dict[str, Offset]:
     """From FreeSurfer at an average site. At the heads' one site it has an offset of its own."""
-    theirs = log_measures(volumes_of(freesurfers))
+    theirs = {key: logs - COUNT_OFFSETS[key] for key, logs in log_measures(volumes_of(freesurfers)).items()}
     offsets = {}
     for key, logs in log_measures(volumes_of(ours)).items():
         differences = logs - theirs[key]
@@ -106,6 +122,7 @@ def main() -> None:
         "head_sd": round(norms.head_sd, 4),
         "head_site_sd": round(norms.head_site_sd, 4),
         "network": ours[0].network,
+        "count_offsets": norms.count_offsets,
         "labeller_offsets": {key: np.round(astuple(offset), 4).tolist() for key, offset in offsets.items()},
         "plain": rounded(norms.plain),
         "with_head": rounded(norms.with_head),

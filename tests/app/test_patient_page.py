@@ -105,6 +105,30 @@ def test_norms_that_are_refused_do_not_stay_attached(user, page, norms_file):
     assert "must be a number" in user.reads_error() and page.view.work.norms is None and not page.view.work.stale
 
 
+def test_an_age_and_a_sex_give_centiles_which_local_controls_narrow(user, page, brain_scheme, tmp_path):
+    def described(dialog):
+        dialog.method.choose("freesurfer")
+        dialog.person.age.setText("70")
+        dialog.person.sex.choose("F")
+
+    def aged(dialog):
+        dialog.method.choose("freesurfer")
+        for number, fields in enumerate(dialog.rows):
+            fields.age.setText(str(60 + number))
+            fields.sex.choose("M")
+
+    user.will(described)
+    user.does("Dates of visits")
+    assert "The site is not known" in page.view.patient.norms and not page.view.work.lacks_its_norms
+    controls = [brains.written(tmp_path / f"c{n}.nii", brains.control(n)) for n in range(5)]
+    user.will("Controls' scans…", lambda dialog: dialog.scheme.choose("sample"), aged)
+    user.does("Norms", controls, tmp_path / "site.json")
+    assert "5 local controls" in page.view.patient.norms
+    assert LocalControls.read(tmp_path / "site.json") == page.view.work.local_controls
+    page.view.turn_to(page.view.patient["left hippocampus"].name)
+    assert page.structures.centiles.isVisible()
+
+
 def test_uncertain_controls_must_be_chosen(user, norms_file):
     cohort = open_project(norms_file).most_complete
     cohort = replace(cohort, sheet=cohort.sheet.with_column("dx", ["AD", "CU"] * 5))

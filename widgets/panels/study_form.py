@@ -42,6 +42,7 @@ FURTHER = (
     "clusters",
     "permutations",
     "keep_size",
+    "atlas",
     "corresponded",
     "seed",
 )

@@ -14,8 +14,10 @@ from homolog.core.analysis.measuring.remnants import Remnant, offsets
 from homolog.core.analysis.measuring.result import SurfaceMap
 from homolog.core.analysis.quality.shapes import fit_checks
 from homolog.core.anatomy.heads import HeadFit
-from homolog.core.anatomy.layout import lay_out
+from homolog.core.anatomy.layout import Layout, lay_out
 from homolog.core.anatomy.shape import Shape
+from homolog.core.atlas.regions import carried_layout
+from homolog.core.atlas.shapes import shipped_atlas
 from homolog.core.base.caching import cached_property
 from homolog.core.base.progress import Progress
 from homolog.core.base.verdict import Check
@@ -23,6 +25,7 @@ from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import MIRROR, Similarity
 from homolog.core.registration.correspondence import Correspondence
 from homolog.core.registration.gp_warp import BRIEF
+from homolog.core.registration.onto_atlas import on_atlas
 from homolog.core.registration.pair import Pair
 from homolog.core.registration.prepared import Prepared
 
@@ -35,17 +38,26 @@ SLIT = "occipital horn"
 class Parcellated:
     """A shape with its named regions, made ready once for all that it is matched to."""
 
-    def __init__(self, shape: Shape, remnant: Remnant | None = None) -> None:
+    def __init__(self, shape: Shape, remnant: Remnant | None = None, upright: Similarity | None = None) -> None:
+        """`upright` is the pose of its head."""
         self.shape = shape
         self.remnant = remnant
+        self.unlikeness = 0.0
         if remnant is None:
-            layout = lay_out(shape)
+            layout = self._layout(upright)
             self.regions = layout.regions
             self.names = layout.key.names
         else:
             self.regions = remnant.regions
             self.names = remnant.names
         self.areas = np.bincount(self.regions, shape.surface.vertex_areas)
+
+    def _layout(self, upright: Similarity | None) -> Layout:
+        if (structure := shipped_atlas().structure_of(self.shape)) is None:
+            return lay_out(self.shape)
+        placed = on_atlas(structure, self.prepared, upright, Progress(threads=1))
+        self.unlikeness = placed.unlikeness
+        return carried_layout(structure, self.shape.surface, placed.places) if placed.fits else lay_out(self.shape)
 
     @cached_property
     def prepared(self) -> Prepared:

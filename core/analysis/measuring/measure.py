@@ -19,6 +19,7 @@ from homolog.core.analysis.measuring.maps import Parcellated
 from homolog.core.analysis.measuring.remnants import remnant_of
 from homolog.core.analysis.measuring.result import StructureResult, SurfaceMap
 from homolog.core.analysis.measuring.reuse import Reuse
+from homolog.core.analysis.quality.shapes import atlas_check
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.structure_names import EVERY_DEEP, SIDES, StructureName
 from homolog.core.anatomy.subject import Subject
@@ -139,7 +140,7 @@ class Measurement:
         for fuller, laid in filter(None, [self._first_on_last(name), self._twin_on_last(name)]):
             if (remnant := remnant_of(shape, fuller, laid)) is not None:
                 return self.reuse.get(("regions", shape, fuller), partial(Parcellated, shape, remnant))
-        return self.reuse.get(("regions", shape), partial(Parcellated, shape))
+        return self.reuse.get(("regions", shape), partial(Parcellated, shape, upright=self.brain.upright))
 
     def _first_on_last(self, name: StructureName) -> tuple[Shape, Surface] | None:
         """The first visit's shape, and its surface as the heads lay it in the last visit's world."""
@@ -160,6 +161,8 @@ class Measurement:
         result = replace(
             result, regions=regions, region_names=parcellated.names, lacks=remnant.lacks if remnant else ()
         )
+        check = atlas_check("Its surface", result.name.kind, parcellated.unlikeness)
+        result = result if check.level == "good" else result.with_checks([check])
         series = self.brain.series[result.name]
         if series.ends is None:
             return result

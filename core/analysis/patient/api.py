@@ -103,7 +103,9 @@ def examine_patient(
     return replace(patient, name=str(name), comment=str(comment))
 
 
-def local_controls(table: Any, *, method: str | None = None, progress: Reporter = None) -> LocalControls:
+def local_controls(
+    table: Any, *, scheme: str | Path | None = None, method: str | None = None, progress: Reporter = None
+) -> LocalControls:
     """Estimate your site's offset from the shipped norms, which narrows them.
 
     Parameters
@@ -111,6 +113,8 @@ def local_controls(table: Any, *, method: str | None = None, progress: Reporter 
     table : path or data frame
         Five or more healthy people, with the columns id and file, and age and sex unless the files are DICOM. A column
         head_size or eTIV is used too.
+    scheme : str or path, optional
+        The numbering of the labels, if it is not recognised.
     method : str, optional
         "freesurfer", for label volumes that do not say so.
     progress : callable, optional
@@ -121,7 +125,7 @@ def local_controls(table: Any, *, method: str | None = None, progress: Reporter 
     LocalControls
         A value for `norms`. Its `as_json` is the file that the command and the window take.
     """
-    subjects = read_subjects(table, Study(method=method))
+    subjects = read_subjects(table, Study(scheme=scheme, method=method))
     sheet = subjects.sheet
     columns = {heading: sheet.text(heading) for heading in sheet.headings if role_of(heading)}
     given = [{heading: cells[row] for heading, cells in columns.items()} for row in range(len(subjects.ids))]

@@ -48,7 +48,9 @@ def person_of(visit: Visit, known: Particulars) -> Person:
 
 def unknown_site(key: str, method: str) -> Offset:
     norms = shipped_norms()
-    return norms.unknown_site(key).plus(norms.labeller_offsets[key] if method == HOMOLOG else Offset())
+    return norms.unknown_site(key).plus(
+        norms.labeller_offsets[key] if method == HOMOLOG else Offset(norms.count_offsets[key])
+    )
 
 
 def log_measures(brain: Brain) -> dict[str, float]:

@@ -125,7 +125,9 @@ class BrainNorms:
             match = measured.reuse.get(key, lambda: match_to_cohort(norms.cohort, subject))
         except InputError as error:
             return result.with_checks([Check("norms_match", 1, (0, 0), f"Against the norms, {error.cause}.")])
-        checks = fit_checks(match.quality, "Its surface", "the norms' mean", to_mean=True, confirmed=True)
+        checks = fit_checks(
+            match.quality, "Its surface", "the norms' mean", to_mean=norms.cohort.template.is_own_mean, confirmed=True
+        )
         failed = [check for check in checks if check.level != "good"]
         result = result.with_checks(failed)
         if any(check.level == "unreliable" for check in failed):

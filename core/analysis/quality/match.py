@@ -9,7 +9,15 @@ from itertools import combinations
 import numpy as np
 
 from homolog.core.analysis.change.movement import baseline_of
-from homolog.core.analysis.quality.shapes import UNSOUND_LABEL, fit_checks, shape_checks, sides_check, size_check
+from homolog.core.analysis.quality.shapes import (
+    MISSING,
+    TWO_STRUCTURES,
+    UNSOUND_LABEL,
+    fit_checks,
+    shape_checks,
+    sides_check,
+    size_check,
+)
 from homolog.core.analysis.quality.visits import (
     head_checks,
     is_same_labelling,
@@ -21,6 +29,7 @@ from homolog.core.analysis.quality.visits import (
 )
 from homolog.core.anatomy.heads import fit_heads
 from homolog.core.anatomy.shape import Shape
+from homolog.core.atlas.forms import evidence_of_two_structures
 from homolog.core.base.verdict import Check
 from homolog.core.clustering.chain import Chain
 from homolog.core.clustering.indices import partition_indices
@@ -45,6 +54,8 @@ def match_checks(shapes: Sequence[Shape], correspondence: Correspondence, index:
     if heads is not None and heads.one_numbering and shape.side_in_head == reference.side_in_head:
         reason = f"{shape.name} and {reference.name} are labelled as different structures."
         yield Check("other_structure", float(heads.other_structure), (0, None), reason)
+    if heads is None or not heads.one_numbering:
+        yield from _form_checks(shapes, correspondence, index)
     yield from _visit_checks(shapes, 0 if index == baseline_of(shapes) else index)
 
     to_mean = correspondence.registrations[0] is not None
@@ -62,6 +73,20 @@ def match_checks(shapes: Sequence[Shape], correspondence: Correspondence, index:
         yield from fit_checks(
             quality, name, other, to_mean=to_mean, confirmed=heads is not None and heads.confirms(pose)
         )
+
+
+def _form_checks(shapes: Sequence[Shape], correspondence: Correspondence, index: int) -> Iterator[Check]:
+    """Where no head vouches for two shapes, the atlas may tell them apart. A part need not look like its whole."""
+    qualities = [one.quality for one in (correspondence.registrations[index], correspondence.registrations[0]) if one]
+    if any(max(quality.missing, quality.missing_on_template) > MISSING[0] for quality in qualities):
+        return
+    # Shared bumps show one structure, however it has changed.
+    if correspondence.articulated or all(quality.detail_correlation == 1 for quality in qualities):
+        return
+    shape, reference = shapes[index], shapes[0]
+    evidence, kind, other_kind = evidence_of_two_structures(shape.surface, reference.surface)
+    reason = f"{shape.name} has the proportions of the {kind}, and {reference.name} those of the {other_kind}."
+    yield Check("other_form", evidence, (TWO_STRUCTURES, None), reason)
 
 
 def _visit_checks(shapes: Sequence[Shape], index: int) -> Iterator[Check]:

@@ -35,6 +35,12 @@ BLENDED = 0.45
 STRAY = 0.02
 STRAY_OF_CAVITY = 0.04
 CROSSING = 0.2
+# In SDs of the atlas's people. Sound labels of other protocols reach 13, and seldom 2.5 times their study's median.
+UNLIKE_ATLAS = 14.0
+UNLIKE_ATLAS_IN_STUDY = 8.0
+OVER_USUAL = 2.5
+# The log-odds from which two shapes look like different structures. `benchmarks/doubt.py` counts the errors.
+TWO_STRUCTURES = 5.0
 # What resampling and cropping do to a file. On coarse voxels the labeller's sound labels can look the same.
 OF_LABEL_FILES = ("blended", "cut_by_plane")
 LABEL_QUALITY = ("doubtful_label", "unreliable_label")
@@ -98,6 +104,13 @@ def _anatomy_checks(soundness: Soundness, kind: str | None, name: str) -> Iterat
     yield Check("misplaced", soundness.misplacement, (1, None), reason)
     reason = f"{name} is cut off by a plane inside the grid, so its volume is too small."
     yield Check("cut_by_plane", soundness.plane_contact, (0, None), reason)
+
+
+def atlas_check(name: str, kind: str, unlikeness: float, usual: float | None = None) -> Check:
+    """A study knows what is `usual` under its protocol. Ventricles differ too much for any limit."""
+    limit = UNLIKE_ATLAS if usual is None else max(UNLIKE_ATLAS_IN_STUDY, OVER_USUAL * usual)
+    reason = f"{name} has a patch that usual shapes cannot explain: look for a leak, a cut or a lesion."
+    return Check("unlike_atlas", 0.0 if kind == "ventricle" else unlikeness, (limit, None), reason)
 
 
 def size_check(name: str, other: str, ratio: float) -> Check:

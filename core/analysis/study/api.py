@@ -46,6 +46,7 @@ def study_cohort(
     clusters: int | str | None = NOT_GIVEN,
     permutations: int = NOT_GIVEN,
     keep_size: bool = NOT_GIVEN,
+    atlas: bool = NOT_GIVEN,
     corresponded: bool = NOT_GIVEN,
     scheme: str | Path | None = NOT_GIVEN,
     method: str | None = NOT_GIVEN,

@@ -14,6 +14,8 @@ from homolog.core.registration.calibration import RECORD
 @cache
 def code_digest() -> str:
     """A cached match must not outlive the code that made it."""
-    folders = (Path(str(files(f"homolog.core.{step}"))) for step in ("geometry", "registration", "analysis.study"))
+    folders = (
+        Path(str(files(f"homolog.core.{step}"))) for step in ("geometry", "atlas", "registration", "analysis.study")
+    )
     sources = sorted(file.read_text("utf-8") for folder in folders for file in folder.rglob("*.py"))
     return hashlib.sha256("".join([*sources, RECORD, version("homolog")]).encode()).hexdigest()

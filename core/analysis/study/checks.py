@@ -8,7 +8,7 @@ from hashlib import sha256
 
 import numpy as np
 
-from homolog.core.analysis.quality.shapes import fit_checks, sides_check, size_check
+from homolog.core.analysis.quality.shapes import atlas_check, fit_checks, sides_check, size_check
 from homolog.core.analysis.study.members import Members
 from homolog.core.analysis.study.repeats import HeadFitter
 from homolog.core.analysis.study.surfaces import SubjectSurface
@@ -32,14 +32,22 @@ SPOILING_SHARE = 0.1
 
 
 def subject_checks(
-    subject: SubjectSurface, match: SubjectMatch, usual_size: float, side: Side | None, *, confirmed: bool = False
+    subject: SubjectSurface,
+    match: SubjectMatch,
+    template: BareSurface,
+    usual_size: float,
+    side: Side | None,
+    *,
+    confirmed: bool = False,
 ) -> Iterator[Check]:
     """Of a member of a cohort, or of a new subject that is scored against it."""
     yield from subject.checks
     yield size_check(subject.name, "the template", subject.size / usual_size)
     if subject.side and side and not subject.mirrored:
         yield sides_check(subject.name, "the template", opposite=subject.side != side)
-    yield from fit_checks(match.quality, subject.name, "the template", to_mean=True, confirmed=confirmed)
+    yield from fit_checks(
+        match.quality, subject.name, "the template", to_mean=template.is_own_mean, confirmed=confirmed
+    )
 
 
 def head_fits(subjects: list[SubjectSurface], fit_heads: HeadFitter) -> tuple[int, list[HeadFit | None]]:
@@ -66,6 +74,7 @@ def member_checks(
     heads: list[HeadFit | None],
 ) -> tuple[tuple[Check, ...], ...]:
     usual_size = float(np.median([subject.size for subject in subjects]))
+    usual_unlikeness = float(np.median([match.quality.unlikeness for match in matches]))
     target = matches[anchor].points
 
     def checks(subject: SubjectSurface, match: SubjectMatch, head: HeadFit | None) -> Iterator[Check]:
@@ -77,7 +86,9 @@ def member_checks(
             yield Check("numbering", float(renumbered), (0, None), reason)
             other = head.one_numbering and head.other_structure and subject.side == subjects[anchor].side
             yield Check("other_structure", float(other), (0, None), f"{subject.name} is labelled as another structure.")
-        yield from subject_checks(subject, match, usual_size, side, confirmed=confirmed)
+        yield from subject_checks(subject, match, template, usual_size, side, confirmed=confirmed)
+        if (structure := template.atlas_structure) is not None:
+            yield atlas_check(subject.name, structure.name.kind, match.quality.unlikeness, usual_unlikeness)
 
     return tuple(tuple(checks(*member)) for member in zip(subjects, matches, heads, strict=True))
 

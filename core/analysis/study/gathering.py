@@ -10,18 +10,26 @@ from pathlib import Path
 import numpy as np
 
 from homolog.core.analysis.study import checks, repeats, template_matches
+from homolog.core.analysis.study.atlas_templates import atlas_template, most_fit
 from homolog.core.analysis.study.following import carried_match
 from homolog.core.analysis.study.loading import Reading, read_files, too_few
+from homolog.core.analysis.study.mean_templates import estimate_template
 from homolog.core.analysis.study.members import Members, reflected
 from homolog.core.analysis.study.repeats import HeadFitter
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import FEWEST_SUBJECTS, SubjectTable
-from homolog.core.analysis.study.surfaces import SubjectSurface, Wanted, check_subjects, on_one_side, usual_side
+from homolog.core.analysis.study.surfaces import (
+    SubjectSurface,
+    Wanted,
+    check_subjects,
+    common_structure,
+    on_one_side,
+    usual_side,
+)
 from homolog.core.analysis.study.template_matches import BareSurface
 from homolog.core.analysis.study.templates import Templates
 from homolog.core.analysis.study.variables import HEAD_SIZE, wants
 from homolog.core.anatomy.heads import fit_heads
-from homolog.core.anatomy.names import common_title
 from homolog.core.anatomy.structure_names import check_names, structures_named
 from homolog.core.base.errors import InputError, listed
 from homolog.core.base.progress import Progress
@@ -64,11 +72,14 @@ class Matching:
         networks = {name: reading.network for name, reading in zip(table.ids, readings, strict=True) if reading.network}
         network = ", ".join(sorted(set(networks.values())))
         matched = {}
+        found: dict[Wanted, list[SubjectMatch | str]] = {}
         for number, (structure, subjects) in enumerate(surfaces.items()):
             share = progress.between(READING_SHARE, 1).between(number / len(surfaces), (number + 1) / len(surfaces))
             if structure not in templates:
-                templates |= self._estimated(structure, surfaces, share.between(0, TEMPLATE_SHARE))
-            matches = self._matches(subjects, templates[structure], share.between(TEMPLATE_SHARE, 1))
+                of_atlas, found = self._on_atlas(structure, surfaces, share)
+                templates |= of_atlas or self._estimated(structure, surfaces, share.between(0, TEMPLATE_SHARE))
+            matches = found.pop(structure, None)
+            matches = matches or self._matches(subjects, templates[structure], share.between(TEMPLATE_SHARE, 1))
             lacking = _lacking(structure, table, readings)
             if members := self._gathered(sheet, subjects, templates[structure], matches, lacking, sources):
                 named = replace(members, structure=structure.title, side=structure.side) if structure else members
@@ -89,18 +100,17 @@ class Matching:
     def _surfaces(self, table: SubjectTable, readings: list[Reading], wanted: tuple[Wanted, ...]) -> Surfaces:
         """Of the structures that enough subjects have.
 
-        Upright heads spare the search for each pose, and are matched briefly. One structure alone can afford the full
-        match, which is a little more exact.
+        Upright heads spare the search for each pose, and are matched briefly. One structure on a template of its own
+        can afford the full match, which is a little more exact.
         """
         lent = self.templates.structures if self.templates else ()
         upright = len(wanted) > 1 or any(template.surface.upright for template in lent)
         surfaces: Surfaces = {}
         for name in wanted:
-            subjects = [
-                reading.surfaces[name].set_upright(reading.upright if upright else None)
-                for reading in readings
-                if name in reading.surfaces
-            ]
+            having = [reading for reading in readings if name in reading.surfaces]
+            subjects = [reading.surfaces[name] for reading in having]
+            if subjects and (upright or self._atlas_for(name, subjects)):
+                subjects = [reading.surfaces[name].set_upright(reading.upright) for reading in having]
             if len(subjects) >= FEWEST_SUBJECTS:
                 check_subjects(table.path, subjects, self.study)
                 # A name has settled the side.
@@ -116,9 +126,28 @@ class Matching:
         return {
             name: self.templates.of_structure(name.text, name.side, named=True)
             if name
-            else self.templates.of_structure(_title(subjects), usual_side(subjects))
+            else self.templates.of_structure(common_structure(subjects), usual_side(subjects))
             for name, subjects in surfaces.items()
         }
+
+    def _atlas_for(self, name: Wanted, subjects: list[SubjectSurface]) -> BareSurface | None:
+        is_wanted = self.study.atlas and self.templates is None and not self.study.corresponded
+        return atlas_template(name, subjects) if is_wanted else None
+
+    def _on_atlas(
+        self, name: Wanted, surfaces: Surfaces, progress: Progress
+    ) -> tuple[dict[Wanted, BareSurface], dict[Wanted, list[SubjectMatch | str]]]:
+        """The templates and the matches of a structure and any twin, or nothing unless the atlas fits both."""
+        sides = [side for side in dict.fromkeys([name, name and name.twin]) if side in surfaces]
+        templates, matches = {}, {}
+        for side, share in zip(sides, progress.shares(len(sides)), strict=True):
+            if (template := self._atlas_for(side, surfaces[side])) is None:
+                return {}, {}
+            templates[side] = template
+            matches[side] = self._matches(surfaces[side], template, share)
+            if not most_fit(surfaces[side], matches[side]):
+                return {}, {}
+        return templates, matches
 
     def _estimated(self, name: Wanted, surfaces: Surfaces, progress: Progress) -> dict[Wanted, BareSurface]:
         """Of a structure and any twin: mirror images, so that a vertex is the same place on both sides."""
@@ -126,9 +155,9 @@ class Matching:
         if self.study.corresponded:
             return {name: template_matches.given_template(bare)}
         if name is None or name.side is None:
-            return {name: template_matches.estimate_template(bare, self.cache, progress)}
+            return {name: estimate_template(bare, self.cache, progress)}
         bare += [subject.bare.mirror_image() for subject in surfaces.get(name.twin, [])]
-        template = template_matches.estimate_template(bare, self.cache, progress)
+        template = estimate_template(bare, self.cache, progress)
         return {name: template, name.twin: template.mirror_image()}
 
     def _matches(
@@ -192,7 +221,7 @@ class Matching:
             alike=tuple((subjects[first].name, subjects[second].name) for first, second in alike),
             side=side,
             mirrored=mirrored,
-            structure=_title(subjects),
+            structure=common_structure(subjects),
             label=Counter(subject.label for subject in subjects if not subject.mirrored).most_common(1)[0][0],
             to_itk=np.array([subject.to_itk for subject in subjects]),
             sources=tuple(dict.fromkeys([*sources, *(source for subject in tried for source in subject.sources)])),
@@ -226,7 +255,3 @@ def _lacking(structure: Wanted, table: SubjectTable, readings: list[Reading]) ->
     """The reason for each subject who has no surface of it."""
     pairs = zip(table.ids, readings, strict=True)
     return {name: reading.obstacle_to(structure) for name, reading in pairs if structure not in reading.surfaces}
-
-
-def _title(subjects: list[SubjectSurface]) -> str:
-    return common_title([subject.structure for subject in subjects])

@@ -113,7 +113,8 @@ def score_subject(
     mean = scored.space.mean
     heights, z, oddness = norms.departures(match.points, keep_size=keep_size)
     centile = 100 * (np.count_nonzero(oddness[:-1] < oddness[-1]) + 0.5) / len(oddness)
-    checks = [*subject_checks(subject, match, mean.size, scored.side), *norms.range_checks(), *norms.checks()]
+    checks = [*subject_checks(subject, match, scored.template, mean.size, scored.side)]
+    checks += [*norms.range_checks(), *norms.checks()]
     checks += _numbering_checks(scored, shape)
     return Score(
         centile=float(centile),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from homolog.core.analysis.study.discrimination import Discrimination
-from homolog.core.analysis.study.significant import SignificantCluster
+from homolog.core.analysis.study.significant import MNI_COLUMNS, SignificantCluster, mni_places
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.variables import MEASURED_HEAD
 
@@ -80,6 +80,7 @@ def vertex_tables(cohort: StructureCohort) -> dict[str | None, dict[str, np.ndar
     mean = cohort.space.mean
     places = dict(zip("xyz", (mean.vertices + cohort.place).T, strict=True))
     common = {"vertex": np.arange(len(mean.vertices)), **places, "area_mm2": mean.vertex_areas} | cohort.maps
+    common |= dict(zip(MNI_COLUMNS, mni_places(cohort.template).T, strict=True))
     # Format 1 kept no standard errors.
     if (finding := cohort.finding) is None or finding.errors is None:
         return {cohort.contrast or None: common}

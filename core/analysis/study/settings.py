@@ -17,7 +17,7 @@ MOST_CLUSTERS = 12
 MEASURES = {"displacement": "Displacement", "area": "Local area", "thickness": "Thickness"}
 CORRECTIONS = {"tfce": "TFCE", "maximum": "Maximum t"}
 # The options that the matches depend on, and those that belong to one question.
-OF_MATCHES = ("structures", "files", "mirror", "corresponded", *options_of(ReadOptions))
+OF_MATCHES = ("structures", "files", "mirror", "corresponded", "atlas", *options_of(ReadOptions))
 OF_QUESTION = ("group", "predictor", "formula", "test", "contrast", "reference", "consequence", "classify")
 
 
@@ -85,6 +85,9 @@ class Study(Seeded):
         True,
         "Keep size",
         "Measure in real millimetres. Without size, as in Kendall's shape space, atrophy may read outward.",
+    )
+    atlas: bool = option(
+        True, "Use the atlas", "Match named deep structures to the shipped atlas, and not to a mean of these subjects."
     )
     corresponded: bool = option(False, "Meshes correspond already", "Keep the meshes' own correspondence of vertices.")
     scheme: str | Path | None = _reading("scheme")

@@ -5,14 +5,19 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from nibabel.affines import apply_affine
 
+from homolog.core.analysis.study.template_matches import BareSurface
 from homolog.core.anatomy.layout import lay_out, pieces_of
 from homolog.core.anatomy.shape import Shape
+from homolog.core.atlas.regions import atlas_layout
+from homolog.core.atlas.shapes import shipped_atlas
 from homolog.core.stats.effects import LEVEL, EffectTest
 
 # A region is named in a cluster's place if it holds this share of the cluster, and a structure if it is this covered.
 NAMED_SHARE = 0.2
 WHOLE_SHARE = 0.6
+MNI_COLUMNS = ("mni_x", "mni_y", "mni_z")
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,7 @@ class SignificantCluster:
     """The `effect` at its `vertex` of greatest |t|, with that one vertex's 95% interval, and its least corrected p.
 
     `peak_place` is the region of that vertex. `x`, `y` and `z` are where it lies, averaged over the subjects' files.
+    On the atlas it also has MNI152's coordinates, which are otherwise NaN.
     """
 
     place: str
@@ -35,10 +41,19 @@ class SignificantCluster:
     x: float
     y: float
     z: float
+    mni_x: float
+    mni_y: float
+    mni_z: float
+
+
+def mni_places(template: BareSurface) -> np.ndarray:
+    """(vertices, 3), or NaN unless it is from the atlas."""
+    to_mni = shipped_atlas().to_mni if template.atlas else np.full((4, 4), np.nan)
+    return apply_affine(to_mni, template.vertices)
 
 
 def significant_clusters(
-    finding: EffectTest, mean: Shape, contrasts: list[str], in_world: np.ndarray
+    finding: EffectTest, mean: Shape, template: BareSurface, contrasts: list[str], in_world: np.ndarray
 ) -> tuple[SignificantCluster, ...]:
     """The largest first. `in_world` (vertices, 3) is where each vertex lies in the subjects' files, on average."""
     significant = finding.p_corrected < LEVEL
@@ -46,7 +61,9 @@ def significant_clusters(
         return ()
     areas = mean.surface.vertex_areas
     pieces = pieces_of(mean.surface, significant * np.sign(finding.effect))
-    layout = lay_out(mean)
+    structure = template.atlas_structure
+    layout = atlas_layout(structure) if structure else lay_out(mean)
+    in_mni = mni_places(template)
     unknown = np.full(len(areas), np.nan)
     low, high, t = (finding.intervals.get(name, unknown) for name in ("low", "high", "t"))
     found = []
@@ -70,6 +87,7 @@ def significant_clusters(
             peak_place=layout.key.names[layout.regions[vertex]],
             vertex=vertex,
             **dict(zip("xyz", in_world[vertex].tolist(), strict=True)),
+            **dict(zip(MNI_COLUMNS, in_mni[vertex].tolist(), strict=True)),
         )
         found.append(cluster)
     return tuple(sorted(found, key=lambda cluster: -cluster.area_mm2))

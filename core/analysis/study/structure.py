@@ -204,7 +204,8 @@ class StructureCohort(Members):
         if self.finding is None:
             return ()
         placed = self.in_maps & ~self.mirrored
-        return significant_clusters(self.finding, self.mean_shape, self.contrasts, self.points[placed].mean(0))
+        in_world = self.points[placed].mean(0)
+        return significant_clusters(self.finding, self.mean_shape, self.template, self.contrasts, in_world)
 
     def measured(self, measure: str | None = None) -> np.ndarray:
         """Each subject's "displacement" or "thickness" in mm, or log "area", (subjects, n), smoothed."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from homolog.core.analysis.quality.shapes import shape_checks
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.template_matches import BareSurface
 from homolog.core.anatomy.heads import Head
-from homolog.core.anatomy.names import Side
+from homolog.core.anatomy.names import Side, common_title
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.base.errors import InputError, Question, listed, refuse
@@ -49,6 +50,7 @@ class SubjectSurface:
     pose: Similarity = field(default_factory=Similarity)
     mirrored: bool = False
     anchor: str = ""
+    is_label: bool = False
 
     @classmethod
     def of(cls, shape: Shape, name: str, *, as_stored: bool = False) -> SubjectSurface:
@@ -67,6 +69,7 @@ class SubjectSurface:
             to_itk=shape.to_itk,
             sources=shape.sources,
             structure=shape.structure,
+            is_label=shape.mask is not None,
             brain_size=shape.soundness.brain_size if shape.soundness else None,
         )
 
@@ -99,7 +102,11 @@ def check_subjects(table: Path, subjects: list[SubjectSurface], study: Study) ->
     refuse(table, problems)
 
 
-def usual_side(subjects: list[SubjectSurface]) -> Side | None:
+def common_structure(subjects: Sequence[SubjectSurface]) -> str:
+    return common_title([subject.structure for subject in subjects])
+
+
+def usual_side(subjects: Sequence[SubjectSurface]) -> Side | None:
     """The side of most subjects whose side is known, and left in a tie."""
     counts = Counter(subject.side for subject in subjects if subject.side)
     return max(sorted(counts), key=counts.__getitem__, default=None)

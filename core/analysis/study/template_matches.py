@@ -11,23 +11,20 @@ import numpy as np
 
 from homolog.core.analysis.study.cache import code_digest
 from homolog.core.analysis.study.dask_cluster import on_cluster
+from homolog.core.atlas.shapes import AtlasStructure, shipped_atlas
 from homolog.core.base.errors import Cancelled
 from homolog.core.base.progress import Progress
 from homolog.core.base.results import Result
-from homolog.core.geometry.simplify import decimated
 from homolog.core.geometry.surface import Surface
 from homolog.core.geometry.transform import MIRROR
 from homolog.core.io.cache import Arrays, Cache
 from homolog.core.registration.maps import FitQuality, SubjectMatch
+from homolog.core.registration.onto_atlas import prepared_atlas
 from homolog.core.registration.onto_template import template_on_subject
 from homolog.core.registration.prepared import Prepared
-from homolog.core.registration.template import Member, mean_template
+from homolog.core.registration.template import Member
 from homolog.core.stats import kendall
 
-TEMPLATE_SUBJECTS = 12
-# For one structure, and for each of several in upright heads: about a millimetre apart on a hippocampus.
-MOST_POINTS = 3000
-MOST_POINTS_UPRIGHT = 2000
 # For given correspondences, the log-odds of the other side when its Procrustes distance is smaller by a factor of e.
 MIRROR_EVIDENCE = 5.0
 STAGE = "Matching the subjects"
@@ -38,7 +35,7 @@ _log = logging.getLogger("homolog.study")
 class BareSurface(Result):
     """A subject's surface as bare arrays, which is all that a worker gets to know of it.
 
-    See Member for `sided` and `upright`.
+    See Member for `sided` and `upright`. A template may be from the `atlas` of that version.
     """
 
     vertices: np.ndarray
@@ -46,6 +43,7 @@ class BareSurface(Result):
     in_scanner: bool
     sided: bool = False
     upright: bool = False
+    atlas: str = ""
 
     def digest(self, *more: object) -> str:
         arrays = self.vertices.tobytes() + self.faces.astype(np.int32).tobytes()
@@ -54,7 +52,7 @@ class BareSurface(Result):
     @property
     def key(self) -> str:
         """Of all that its match depends on."""
-        return self.digest(self.sided, self.upright)
+        return self.digest(self.sided, self.upright, self.atlas)
 
     def surface(self) -> Surface:
         return Surface(self.vertices, self.faces)
@@ -66,30 +64,20 @@ class BareSurface(Result):
         """Its own, and not the study's: no match, and so no map of an effect, depends on the seed."""
         return np.random.default_rng(int(self.digest()[:8], 16))
 
+    @property
+    def atlas_structure(self) -> AtlasStructure | None:
+        """None also for another version's."""
+        return shipped_atlas().with_vertices(self.vertices) if self.atlas else None
+
+    @property
+    def is_own_mean(self) -> bool:
+        """A study's mean lies half way between its members. The atlas may be of another protocol, and as far off."""
+        return not self.atlas
+
     def member(self) -> Member:
-        prepared = Prepared(self.surface(), self.random_numbers())
+        structure = self.atlas_structure
+        prepared = prepared_atlas(structure) if structure else Prepared(self.surface(), self.random_numbers())
         return Member(prepared, self.in_scanner, {}, whole=True, sided=self.sided, upright=self.upright)
-
-
-def estimate_template(subjects: list[BareSurface], cache: Cache, progress: Progress) -> BareSurface:
-    """The mean of a few subjects, drawn by their content, so that neither groups nor the table's order matter.
-
-    That of upright subjects lies where they do in the head.
-    """
-    upright = [subject for subject in subjects if subject.upright]
-    chosen = sorted(upright if 2 * len(upright) > len(subjects) else subjects, key=BareSurface.digest)[
-        :TEMPLATE_SUBJECTS
-    ]
-    key = chosen[0].digest([subject.key for subject in chosen], code_digest())
-    sided = all(subject.sided for subject in chosen)
-    in_place = all(subject.upright for subject in chosen)
-    if (arrays := cache.get(key)) is None:
-        mean = mean_template(progress.map(BareSurface.member, chosen), np.random.default_rng(0), progress)
-        surface = decimated(mean.prepared.world, MOST_POINTS_UPRIGHT if in_place else MOST_POINTS)
-        place = np.mean([subject.surface().centre for subject in chosen], axis=0) if in_place else 0
-        arrays = {"vertices": surface.vertices + place, "faces": surface.faces, "in_scanner": np.array(mean.in_scanner)}
-        cache.put(key, arrays)
-    return BareSurface(arrays["vertices"], arrays["faces"], bool(arrays["in_scanner"]), sided, in_place)
 
 
 @lru_cache(1)
@@ -101,7 +89,7 @@ def _match(template: BareSurface, progress: Progress, subject: BareSurface) -> A
     """The match as arrays, or why it failed. One subject's failure must not cost the others."""
     try:
         pair = subject.member().onto(_prepared_once(template), progress)
-        match = template_on_subject(pair, subject.random_numbers())
+        match = template_on_subject(pair, subject.random_numbers(), template.atlas_structure)
     except Cancelled:
         raise
     except Exception as error:
