@@ -79,13 +79,13 @@ def lay_out(shape: Shape, detail: float = 1.0, *, whole: bool = True, articulate
     if articulated:
         return _geodesic_cells(surface, max(round(CELLS_OF_BENT_SHAPES * detail), 2))
     if shape.space is None:
-        layout = _by_plan(_in_principal_axes(surface), THIRDS, detail)
+        layout = by_plan(_in_principal_axes(surface), THIRDS, detail)
         blank = ("",) * len(layout.key.names)
         key = replace(layout.key, names=blank, parts=blank, columns=(), rows=(), axes=("along the shape", "round it"))
         return replace(layout, key=key)
     side = shape.known_side
     plan = plan_for(recognised(shape.structure) if whole else None, side, np.sqrt(np.diag(covariance_of(surface))))
-    return _by_plan(MIRROR.move(surface) if side == "right" else surface, plan, detail)
+    return by_plan(MIRROR.move(surface) if side == "right" else surface, plan, detail)
 
 
 def _in_principal_axes(surface: Surface) -> Surface:
@@ -95,8 +95,8 @@ def _in_principal_axes(surface: Surface) -> Surface:
     return Similarity((axes * np.where(skews < 0, 1, -1)).T).move(surface)
 
 
-def _by_plan(surface: Surface, plan: Plan, detail: float) -> Layout:
-    """More detail cuts each segment into rings, and less joins sectors."""
+def by_plan(surface: Surface, plan: Plan, detail: float) -> Layout:
+    """Of a left structure. More detail cuts each segment into rings, and less joins sectors."""
     places = unrolled(surface, plan)
     rings = max(round(detail), 1)
     sectors = plan.sectors if detail >= 0.75 else plan.halves if detail >= 0.4 else ("",)

@@ -29,6 +29,7 @@ class Plan:
 
     The `sectors` go round from the side opposite `out`, over the top. With `walls`, they face those directions, and
     otherwise they lie between them. A `landmark` moves some of the borders to where the shape has them.
+    The hippocampal head ends `behind_narrowing` of the length behind the place where it narrows most steeply.
     """
 
     segments: tuple[Segment, ...]
@@ -36,6 +37,7 @@ class Plan:
     halves: tuple[str, str] = ("superior", "inferior")
     walls: bool = False
     landmark: Literal["uncus", "atrium"] | None = None
+    behind_narrowing: float = 0.037
     along: tuple[int, int, int] = (0, -1, 0)
     up: tuple[int, int, int] = (0, 0, 1)
     out: tuple[int, int, int] = (-1, 0, 0)

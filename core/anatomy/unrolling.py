@@ -15,9 +15,8 @@ SLABS = 100
 CENTRE_LINE_WIDTH = 0.07
 # The share of the area that may lie beyond each end, so that a spike does not lengthen the structure.
 TIPS = 0.002
-# The hippocampal head ends in this stretch, this far behind its steepest narrowing, as shares of the length.
+# The hippocampal head narrows in this stretch of the length.
 UNCUS_WITHIN = (0.25, 0.55)
-BEHIND_NARROWING = 0.037
 # The atrium ends where the section has fallen to this share of its largest in the ventricle's back half.
 HORN_SECTION = 0.45
 SHORTEST_HORN = 0.04
@@ -51,7 +50,7 @@ def unrolled(surface: Surface, plan: Plan) -> Unrolled:
     around = _angles(surface, along, np.array([-out, up])) / (2 * np.pi)
     borders = np.array([segment.end for segment in plan.segments])
     if plan.landmark == "uncus":
-        borders[1] = _end_of_head(_sections(surface, axis, along), borders[1])
+        borders[1] = _end_of_head(_sections(surface, axis, along), borders[1], plan.behind_narrowing)
         borders[2] = (borders[1] + borders[3]) / 2
     elif plan.landmark == "atrium":
         # The occipital horn runs straight back, and may be long or absent. The rest is measured without it.
@@ -79,13 +78,13 @@ def _sections(surface: Surface, axis: np.ndarray, along: np.ndarray) -> np.ndarr
     return gaussian_filter1d(facing / 2 - np.cumsum(facing), 0.045 * SLABS, mode="nearest")
 
 
-def _end_of_head(sections: np.ndarray, usual: float) -> float:
+def _end_of_head(sections: np.ndarray, usual: float, behind_narrowing: float) -> float:
     """The uncus folds back on the head, which therefore narrows abruptly where that ends."""
     places = (np.arange(SLABS) + 0.5) / SLABS
     within = (places > UNCUS_WITHIN[0]) & (places < UNCUS_WITHIN[1])
     # A high power picks the steepest place, but does not jump between two that are nearly as steep.
     weights = np.maximum(-np.gradient(sections), 0) ** 4 * within
-    return float(weights @ places / weights.sum()) + BEHIND_NARROWING if weights.any() else usual
+    return float(weights @ places / weights.sum()) + behind_narrowing if weights.any() else usual
 
 
 def _start_of_horn(sections: np.ndarray) -> float:

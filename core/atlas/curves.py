@@ -1,4 +1,4 @@
-"""Healthy people's log volumes over age. `packaging/atlas/norms.py` fits them."""
+"""Healthy people's log volumes over age. `packaging/atlas/fit_norms.py` fits them."""
 
 from __future__ import annotations
 

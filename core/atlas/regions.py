@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from homolog.core.anatomy.layout import Layout, lay_out, without_islands
+from homolog.core.anatomy.layout import Layout, by_plan, without_islands
+from homolog.core.anatomy.plans import PLANS, THIRDS
 from homolog.core.atlas.shapes import AtlasStructure
 from homolog.core.geometry.surface import Surface, SurfacePoints
+from homolog.core.geometry.transform import MIRROR
+
+# A mean's narrowing is blurred. With this, the head has the volume of the Decathlon's labels.
+BEHIND_NARROWING = 0.055
 
 
 @cache
 def atlas_layout(structure: AtlasStructure, detail: float = 1.0) -> Layout:
-    return lay_out(structure.shape, detail)
+    surface = MIRROR.move(structure.surface) if structure.name.side == "right" else structure.surface
+    plan = PLANS.get(structure.name.kind, THIRDS)
+    return by_plan(surface, replace(plan, behind_narrowing=BEHIND_NARROWING), detail)
 
 
 def carried_layout(structure: AtlasStructure, surface: Surface, places: SurfacePoints, detail: float = 1.0) -> Layout:

@@ -1,4 +1,4 @@
-"""The deep structures' mean surfaces and modes. `packaging/atlas/shapes.py` makes them."""
+"""The deep structures' mean surfaces and modes. `packaging/atlas/fit_shapes.py` makes them."""
 
 from __future__ import annotations
 
@@ -46,10 +46,6 @@ class AtlasStructure(Result):
     def fields(self) -> np.ndarray:
         """(modes, n, 3): the displacement in mm of one SD of each."""
         return self.spreads[:, None, None] * self.directions
-
-    @property
-    def shape(self) -> Shape:
-        return Shape("Atlas", self.surface, "RAS", self.name.noun, self.name.side)
 
     def mirror_image(self) -> AtlasStructure:
         return replace(self, name=self.name.twin, surface=MIRROR.move(self.surface), directions=MIRROR(self.directions))

@@ -1,4 +1,4 @@
-"""The atlas's regions on the reference, as all the shapes place them, so that their order does not matter."""
+"""The atlas's regions on the reference as all the shapes place them, so that none is favoured."""
 
 from __future__ import annotations
 
@@ -19,21 +19,23 @@ from homolog.core.registration.onto_atlas import on_atlas, prepared_atlas
 from homolog.core.registration.prepared import Prepared
 
 
-def layout_from_atlas(shapes: Sequence[Shape], correspondence: Correspondence, detail: float) -> Layout | None:
-    """None unless all are one of its structures, and fit it."""
+def layouts_from_atlas(shapes: Sequence[Shape], correspondence: Correspondence, detail: float) -> list[Layout]:
+    """The one that they share, and then each shape's by itself. None unless all are one of its structures, and fit."""
     structures = list(map(shipped_atlas().structure_of, shapes))
     kinds = {structure and structure.name.kind for structure in structures}
     if correspondence.articulated or (structure := structures[0]) is None or len(kinds) > 1:
-        return None
+        return []
     atlas = prepared_atlas(structure)
     total = np.zeros((len(shapes[0].surface.vertices), 6))
+    layouts = []
     for index, shape in enumerate(shapes):
         surface = shape.surface if structures[index] is structure else MIRROR.move(shape.surface)
         placed = on_atlas(structure, Prepared(surface, np.random.default_rng(0)), None, Progress(threads=1))
         if not placed.fits:
-            return None
+            return []
+        layouts.append(carried_layout(structure, shape.surface, placed.places, detail))
         cloud = atlas.cloud_at(placed.places)
         counterparts = correspondence.to_reference[0] if index == 0 else correspondence.between(0, index)
         total += shape.surface.interpolate(np.c_[cloud.points, cloud.normals], counterparts.points)
     places = atlas.locate(Cloud(total[:, :3] / len(shapes), unit(total[:, 3:])))
-    return carried_layout(structure, shapes[0].surface, places, detail)
+    return [carried_layout(structure, shapes[0].surface, places, detail), *layouts]

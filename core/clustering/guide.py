@@ -12,7 +12,7 @@ from scipy.special import softmax
 from homolog.core.anatomy.layout import CHART, EXTRA_PART, RegionKey, lay_out, pieces_of
 from homolog.core.anatomy.shape import Shape
 from homolog.core.base.results import Result
-from homolog.core.clustering.atlas_layout import layout_from_atlas
+from homolog.core.clustering.atlas_layout import layouts_from_atlas
 from homolog.core.registration.correspondence import Correspondence
 
 # How far a region's prior reaches beyond its border, in units of the template's spread.
@@ -28,10 +28,15 @@ EXTRA_SIZE = np.array([1.3, 1.0])
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Guide(Result):
-    """`chances` (points, regions) are the prior probabilities of the pooled points' labels."""
+    """`chances` (points, regions) are the prior probabilities of the pooled points' labels.
+
+    On the atlas, each shape's vertices have their `parts` by that shape alone, as indices into the `part_names`.
+    """
 
     key: RegionKey
     chances: np.ndarray
+    parts: tuple[np.ndarray, ...] = ()
+    part_names: tuple[str, ...] = ()
 
 
 def in_dimensions(values: np.ndarray, size: int, filler: float) -> np.ndarray:
@@ -50,8 +55,8 @@ def make_guide(
     model = next((index for index, shape in enumerate(shapes) if not shape.is_cut), 0)
     extras = _extras(correspondence, model)
     whole = not shapes[model].is_cut and all(share < INCOMPLETE for share, _, _ in extras)
-    layout = layout_from_atlas(shapes, correspondence, detail) if whole else None
-    layout = layout or lay_out(shapes[model], detail, whole=whole, articulated=correspondence.articulated)
+    layouts = layouts_from_atlas(shapes, correspondence, detail) if whole else []
+    layout, *alone = layouts or [lay_out(shapes[model], detail, whole=whole, articulated=correspondence.articulated)]
 
     key = layout.key
     members = [places[model][layout.regions == region] for region in range(len(key.names))]
@@ -67,7 +72,9 @@ def make_guide(
     starts = np.array([chart[nearest] for chart, (_, nearest) in zip(charts, closest, strict=True)])
     chances = softmax(-((distances / SOFTNESS) ** 2) / 2, axis=1)
     chances[chances < NEGLIGIBLE] = 0
-    return Guide(key, chances.astype(np.float32)), starts[distances.argmin(1), np.arange(len(points))]
+    names = tuple(dict.fromkeys(part for one in alone for part in one.key.parts))
+    parts = tuple(np.array([*map(names.index, one.key.parts)], np.uint8)[one.regions] for one in alone)
+    return Guide(key, chances.astype(np.float32), parts, names), starts[distances.argmin(1), np.arange(len(points))]
 
 
 def _extras(correspondence: Correspondence, model: int) -> list[tuple[float, int, np.ndarray]]:

@@ -194,7 +194,7 @@ CLUSTERING = Group(
         to_vertices=OnDemand(Items(Sparse())).of("interpolation_matrices"),
         first_latent=ARRAY,
         **values("tied on_surfaces"),
-        guide=Group(Guide, key=REGION_KEY, prior=ARRAY.of("chances")),
+        guide=Group(Guide, key=REGION_KEY, prior=ARRAY.of("chances"), parts=Items(ARRAY), part_names=VALUES),
         slides=Items(ARRAY),
     ).of("model"),
     chains=Items(CHAIN),

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from homolog.core.analysis.patient.result import Patient
+from homolog.core.analysis.segmenting import segment
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.run import ask, is_current, obstacle_to_asking, run_study, templates_of
 from homolog.core.analysis.study.settings import Study
@@ -15,6 +16,7 @@ from homolog.core.analysis.study.templates import Templates
 from homolog.core.anatomy.cropping import scan_around
 from homolog.core.anatomy.labelling import Edit
 from homolog.core.anatomy.scans import Scan
+from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError
 from homolog.core.base.progress import Progress
@@ -104,13 +106,14 @@ class SegmentWork:
     """The steps from a `scan` to what is `found`. `captions` name the files that were chosen for them.
 
     A file holds only the part of the scan `around` the structure, and not the `prior`, which is other people's data.
+    A name as the prior stands for that structure of the atlas.
     """
 
     name: str = ""
     scan: Volume | None = None
     around: Scan | None = None
     probabilities: Volume | None = None
-    prior: Cohort | None = None
+    prior: Cohort | StructureName | None = None
     found: Segmentation | None = None
     captions: dict[str, str] = field(default_factory=dict)
     sources: tuple[Source, ...] = ()
@@ -130,6 +133,15 @@ class SegmentWork:
             captions=self.captions | {"map": caption},
             sources=(self.scan.sources if self.scan else ()) + probabilities.sources,
         )
+
+    def with_atlas(self, name: StructureName) -> SegmentWork:
+        return replace(self, prior=name, captions=self.captions | {"prior": f"The atlas's {name.text}"})
+
+    def mended(self, progress: Progress) -> SegmentWork:
+        study = self.prior if isinstance(self.prior, Cohort) else None
+        structure = self.prior.text if isinstance(self.prior, StructureName) else None
+        found = segment(self.probabilities, study, structure=structure, name=self.name, progress=progress)
+        return replace(self, found=found)
 
     def with_prior(self, prior: Cohort, caption: str) -> SegmentWork:
         return replace(self, prior=prior, captions=self.captions | {"prior": f"{caption}, {len(prior.ids)} subjects"})

@@ -35,7 +35,11 @@ class SegmentView(Viewing):
         if work.probabilities is None:
             advice = "Open a scan and run a network on it, or load any network's probability map."
         else:
-            advice = "Press Run to mend the outline." if work.prior else "Open a saved study of this structure."
+            advice = (
+                "Press Run to mend the outline."
+                if work.prior
+                else "Choose its structure in the atlas or in a saved study."
+            )
         return Headline(work.name or "Segment a scan", "ready", advice)
 
     def _scene(self) -> Scene:

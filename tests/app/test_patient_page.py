@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from brains import head, image, relabelled, scheme, written
+from brains import control, head, image, relabelled, scheme, written
 from pypdf import PdfReader
 from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtWidgets import QLineEdit
 
 from homolog.app.cli import main
-from homolog.core import examine_patient, load_subject, open_project
+from homolog.core import LocalControls, examine_patient, load_subject, open_project
 from homolog.core.analysis.study.norms import offer_of
 from homolog.core.examples.simulation import simulated_scan
 from homolog.core.project.file import open_workbook
@@ -105,7 +105,7 @@ def test_norms_that_are_refused_do_not_stay_attached(user, page, norms_file):
     assert "must be a number" in user.reads_error() and page.view.work.norms is None and not page.view.work.stale
 
 
-def test_an_age_and_a_sex_give_centiles_which_local_controls_narrow(user, page, brain_scheme, tmp_path):
+def test_an_age_and_a_sex_give_centiles_which_local_controls_narrow(user, page, tmp_path):
     def described(dialog):
         dialog.method.choose("freesurfer")
         dialog.person.age.setText("70")
@@ -120,7 +120,7 @@ def test_an_age_and_a_sex_give_centiles_which_local_controls_narrow(user, page, 
     user.will(described)
     user.does("Dates of visits")
     assert "The site is not known" in page.view.patient.norms and not page.view.work.lacks_its_norms
-    controls = [brains.written(tmp_path / f"c{n}.nii", brains.control(n)) for n in range(5)]
+    controls = [written(tmp_path / f"c{n}.nii", control(n)) for n in range(5)]
     user.will("Controls' scans…", lambda dialog: dialog.scheme.choose("sample"), aged)
     user.does("Norms", controls, tmp_path / "site.json")
     assert "5 local controls" in page.view.patient.norms

@@ -15,7 +15,6 @@ from homolog.app.gui.pages.page import Page
 from homolog.app.gui.readying import ready_segmenting
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
-from homolog.core.analysis.segmenting import segment
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.progress import Progress
@@ -54,7 +53,9 @@ class SegmentPage(Page):
                 {"Run a network…": self._run_network, "Load a map…": self._load_map, "Train…": self._train},
             ),
             self._step(
-                "3  Mend it with a study's shapes", "prior", {"Open study…": self._open_prior, "Mend": self.fit}
+                "3  Mend it with usual shapes",
+                "prior",
+                {"Atlas…": self._choose_atlas, "Open study…": self._open_prior, "Mend": self.fit},
             ),
             self._step(
                 "4  The result",
@@ -157,6 +158,12 @@ class SegmentPage(Page):
         for path in self._choose("The network", "*.pt"):
             self._change("run a network", partial(make, path))
 
+    def _choose_atlas(self) -> None:
+        names = {name.title: name for name in EVERY_DEEP}
+        title, agreed = QInputDialog.getItem(self.shell.parent, "Atlas", "Its structure", list(names), editable=False)
+        if agreed:
+            self._change("choose the atlas", lambda work, _: work.with_atlas(names[title]))
+
     def _open_prior(self) -> None:
         def choose(cohort: Cohort, caption: str) -> None:
             if cohort.several:
@@ -184,11 +191,7 @@ class SegmentPage(Page):
             self.shell.tasks.start(from_file(path))
 
     def fit(self, *, by_user: bool = True) -> None:
-        def make(work: SegmentWork, progress: Progress) -> SegmentWork:
-            assert work.prior is not None
-            return replace(work, found=segment(work.probabilities, work.prior, name=work.name, progress=progress))
-
-        self._change("mend", make, by_user=by_user)
+        self._change("mend", SegmentWork.mended, by_user=by_user)
 
     def _train(self) -> None:
         def work(table: Path, out: Path, structure: str, count: int, progress: Progress) -> float:

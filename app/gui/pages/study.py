@@ -131,7 +131,9 @@ class StudyPage(Page):
             offered.setdefault(heading_key(HEAD_SIZE), HEAD_SIZE)
         offered |= {heading_key(name): name for name in named}
         self.form.fill(list(offered.values()), study)
-        self.form.template.setText("Another study's: drop it" if work.templates else "Its own: choose another…")
+        self.form.template.setText(
+            "Another study's: drop it" if work.templates else "The atlas or its own: choose another…"
+        )
         self.form.setEnabled(work.can_run)
         without = "New questions need no table." if work.can_run else "To run it again, open its table."
         if work.table is not None:

@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from homolog.core.analysis.change.figures import LEAST_MATCHED
 from homolog.core.analysis.change.movement import Movement
 from homolog.core.anatomy.shape import Shape
+from homolog.core.clustering.guide import Guide
 from homolog.core.clustering.points import RegionMap
 from homolog.core.geometry.isosurface import enclosed_voxels
 from homolog.core.geometry.surface import Surface
@@ -38,18 +39,21 @@ def region_differences(
     return {int(region): float(differences[region]) for region in ranked}
 
 
-def part_volumes(
-    shapes: Sequence[Shape], regions: list[RegionMap], parts: Sequence[str]
-) -> dict[str, tuple[float, ...]]:
-    """`parts` has the part of each region. A place inside belongs to the part of the closest point of the surface."""
-    names = list(dict.fromkeys(parts))
-    part_of = np.array([0, *map(names.index, parts)])
+def part_volumes(shapes: Sequence[Shape], regions: list[RegionMap], guide: Guide) -> dict[str, tuple[float, ...]]:
+    """A place inside belongs to the part of the closest point of the surface.
+
+    Where the atlas has placed each shape by itself, neither the other shapes nor the samples have a say.
+    """
+    names = guide.part_names or tuple(dict.fromkeys(guide.key.parts))
+    parts = guide.parts
+    if not parts:
+        part_of = np.array([0, *map(names.index, guide.key.parts)])
+        parts = tuple(part_of[region_map.regions] for region_map in regions)
     volumes = np.full((len(names), len(shapes)), np.nan)
-    for index, (shape, region_map) in enumerate(zip(shapes, regions, strict=True)):
+    for index, (shape, of_vertices) in enumerate(zip(shapes, parts, strict=True)):
         if shape.millilitres and len(inner := _inner_points(shape)):
             closest = KDTree(shape.surface.vertices).query(inner)[1]
-            counts = np.bincount(part_of[region_map.regions[closest]], minlength=len(names))
-            volumes[:, index] = shape.millilitres * counts / len(inner)
+            volumes[:, index] = shape.millilitres * np.bincount(of_vertices[closest], minlength=len(names)) / len(inner)
     return {name: tuple(millilitres.tolist()) for name, millilitres in zip(names, volumes, strict=True)}
 
 

@@ -184,8 +184,8 @@ class Match(Result):
     @cached_property
     def part_volumes(self) -> dict[str, tuple[float, ...]]:
         """The ml of each coarser part, such as the head, in each shape. Empty where the regions have no names."""
-        key = self.clustering.key
-        return part_volumes(self.shapes, self.regions, key.parts) if key and any(key.parts) else {}
+        guide = self.clustering.model.guide
+        return part_volumes(self.shapes, self.regions, guide) if guide and any(guide.key.parts) else {}
 
     def median_radius(self, index: int) -> float:
         return float(np.median(self.alignment.to_reference[index].radius))

@@ -62,11 +62,11 @@ def test_a_match_depends_on_no_one_else_and_on_no_other_structure(brain_study, b
     assert few.template.atlas and np.array_equal(few.points, everyone.points[list(map(everyone.ids.index, few.ids))])
 
 
-def test_the_order_of_the_inputs_hardly_moves_the_volume_of_a_part():
+def test_the_order_of_the_inputs_cannot_move_the_volume_of_a_part():
     shapes = sample("hippocampus")[:2]
-    forth, back = (match(order, chains=1, samples=10).part_volumes for order in (shapes, shapes[::-1]))
+    forth, back = (match(order, chains=1, samples=1).part_volumes for order in (shapes, shapes[::-1]))
     for part in ("head", "body", "tail"):
-        assert forth[part] == pytest.approx(back[part][::-1], rel=0.05)
+        assert forth[part] == back[part][::-1]
 
 
 def test_two_structures_are_told_apart_by_their_proportions_and_two_people_are_not():

@@ -207,7 +207,7 @@ def test_a_check_that_gave_no_number_is_not_good():
 
 def test_the_log_has_why_a_match_failed(cohort, study_table, tmp_path, monkeypatch):
     monkeypatch.setattr(template_matches.BareSurface, "member", lambda *_: 1 / 0)
-    monkeypatch.setattr(template_matches, "estimate_template", lambda *_: cohort.single.template)
+    monkeypatch.setattr("homolog.core.analysis.study.gathering.estimate_template", lambda *_: cohort.single.template)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     assert main(["cohort", str(study_table)]) == 2
     (log,) = (cache_folder() / "logs").iterdir()

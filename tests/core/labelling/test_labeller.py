@@ -60,7 +60,7 @@ def test_the_command_labels_a_turned_and_mirrored_head_on_its_own_grid(tmp_path,
 
 
 def test_the_options_of_mending_need_a_prior(tmp_path, capsys):
-    assert main(["segment", "map.nii", "--out", str(tmp_path / "out.nii"), "--structure", "thalamus"]) == 2
+    assert main(["segment", "map.nii", "--out", str(tmp_path / "out.nii"), "--surface", "a.vtp"]) == 2
     assert "prior" in capsys.readouterr().err
 
 

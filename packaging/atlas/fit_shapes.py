@@ -1,6 +1,6 @@
 """Makes the atlas of mean surfaces and modes, and writes resources/atlas/shapes.npz. It needs pyacvd.
 
-    python packaging/atlas/shapes.py DATA WORK
+    python packaging/atlas/fit_shapes.py DATA WORK
 
 The people who have fiducials are left out, so that they stay a fair test. They only place the atlas in MNI space.
 """

@@ -1,6 +1,6 @@
 """Fits the curves of healthy volumes and the labeller's offset from them, and writes resources/atlas/norms.json.
 
-    python packaging/atlas/norms.py DATA
+    python packaging/atlas/fit_norms.py DATA
 
 DATA holds `scans/volumes.csv` and `scans/heads`. Run it again after the labeller has been trained.
 """
