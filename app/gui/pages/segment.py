@@ -16,6 +16,7 @@ from homolog.app.gui.readying import ready_segmenting
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
 from homolog.core.analysis.study.result import Cohort
+from homolog.core.anatomy.structure_names import EVERY_DEEP
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.progress import Progress
 from homolog.core.io.atomic import file_name
