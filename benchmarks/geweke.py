@@ -14,6 +14,7 @@ from unittest import mock
 import numpy as np
 from scipy.stats import wishart
 
+from homolog.core.analysis.people import curved
 from homolog.core.clustering import maps, warped
 from homolog.core.clustering.basis import latent_basis
 from homolog.core.clustering.diagnostics import effective_size
@@ -48,26 +49,32 @@ class Recording:
         return self.last
 
 
+def prior_of(model: str) -> MixturePrior:
+    """The curved map of people is tested with its own prior, its one view and its split-merge moves."""
+    return curved.PRIOR if model == "curved" else PRIOR
+
+
 def prior_labels(model: str, rng: np.random.Generator) -> list[int]:
     if model == "guided":
         return [rng.choice(len(chances), p=chances) for chances in CHANCES]
     labels = [0]
     for _ in range(VIEWS * POINTS - 1):
-        weights = np.r_[np.bincount(labels), PRIOR.concentration]
+        weights = np.r_[np.bincount(labels), prior_of(model).concentration]
         labels.append(rng.choice(len(weights), p=weights / weights.sum()))
     return labels
 
 
 def from_the_model(model: str, size: int, rng: np.random.Generator) -> tuple[State, list[np.ndarray]]:
+    prior = prior_of(model)
     while True:
         labels = prior_labels(model, rng)
         roots = [
             np.linalg.cholesky(
-                np.linalg.inv(wishart.rvs(PRIOR.degrees_of_freedom, np.eye(size) / PRIOR.scatter, random_state=rng))
+                np.linalg.inv(wishart.rvs(prior.degrees_of_freedom, np.eye(size) / prior.scatter, random_state=rng))
             )
             for _ in range(max(labels) + 1)
         ]
-        means = [root @ rng.normal(size=size) / np.sqrt(PRIOR.r) for root in roots]
+        means = [root @ rng.normal(size=size) / np.sqrt(prior.r) for root in roots]
         latent = np.array([means[label] + roots[label] @ rng.normal(size=size) for label in labels])
         if model == "guided":
             latent = CENTRES[labels, :size] + WIDTHS[labels, :size] * latent
@@ -75,16 +82,17 @@ def from_the_model(model: str, size: int, rng: np.random.Generator) -> tuple[Sta
             break
     views, hyper, basis = [], [], latent_basis(size, 1.0)
     weights = shared = rng.normal(size=(basis.projection.shape[1], COLUMNS))
-    for view_latent in np.split(latent, VIEWS):
+    for view_latent in np.split(latent, 1 if model == "curved" else VIEWS):
         noise = NOISE
-        if model == "published":
-            length, noise = (median * np.exp(sd * rng.normal()) for median, sd in (maps.LENGTH_PRIOR, maps.NOISE_PRIOR))
-            w = np.abs(rng.normal(size=COLUMNS)) / np.sqrt(PENALTY)
+        if model in ("published", "curved"):
+            lengths = curved.LENGTH_PRIOR if model == "curved" else maps.LENGTH_PRIOR
+            length, noise = (median * np.exp(sd * rng.normal()) for median, sd in (lengths, maps.NOISE_PRIOR))
+            w = np.abs(rng.normal(size=COLUMNS)) / np.sqrt(curved.PENALTY if model == "curved" else PENALTY)
             basis, weights = latent_basis(size, length), w * rng.normal(size=shared.shape)
             hyper.append(np.log([length, noise, *w]))
         else:
             weights = (weights if model == "walk" else shared) + STEP * rng.normal(size=shared.shape)
-        views.append(basis.design(view_latent) @ weights + noise * rng.normal(size=(POINTS, COLUMNS)))
+        views.append(basis.design(view_latent) @ weights + noise * rng.normal(size=(len(view_latent), COLUMNS)))
     partition = Partition(np.array(labels), np.arange(3) + 1) if model == "guided" else Partition.of(np.array(labels))
     return State(latent, partition, hyper, step_size=0.25), views
 
@@ -114,10 +122,14 @@ def z_scores(model: str, size: int, draws: int, seed: int) -> np.ndarray:
         sampler = warped.WarpedMixture(views, recording, PRIOR, state.latent, 1)
         if model == "guided":
             sampler = GuidedMixture(views, recording, CHANCES, CENTRES[:, :size], WIDTHS[:, :size], PRIOR, state.latent)
+        elif model == "curved":
+            sampler = curved.sampler_of(views[0], state.latent)
+            recording = Recording(sampler.mixture.maps)
+            sampler = replace(sampler, mixture=replace(sampler.mixture, maps=recording))
         sampler.sweep(state, rng, warming_up=False)
         views = [
-            drawn.basis.functions(view_latent) @ drawn.coefficients + drawn.noise * rng.normal(size=(POINTS, COLUMNS))
-            for view_latent, drawn in zip(np.split(state.latent, VIEWS), recording.last, strict=True)
+            drawn.basis.functions(latent) @ drawn.coefficients + drawn.noise * rng.normal(size=(len(latent), COLUMNS))
+            for latent, drawn in zip(np.split(state.latent, len(views)), recording.last, strict=True)
         ]
         rows.append(figures(state, views))
     chain = np.array(rows)
@@ -159,6 +171,8 @@ def main() -> None:
         ("anchored", 3, False),
         ("walk", 2, False),
         ("published", 2, False),
+        ("curved", 2, False),
+        ("curved", 2, True),
         ("guided", 2, True),
         ("anchored", 2, True),
     ]:

@@ -164,7 +164,7 @@ def fiducials(shared: Path, scratch: Path) -> None:
     print_table(f"Error in mm, among {len(marks)} people", ["", "In a whole brain", "Alone"], rows)
 
 
-def _epilepsy(shared: Path, scratch: Path) -> Path:
+def epilepsy_table(shared: Path, scratch: Path) -> Path:
     source = dict(np.load(shared / "data/brain/epilepsy/left.npz"))
     surfaces = (Surface(vertices, source["faces"]) for vertices in source["vertices"])
     files = [write_mesh(surface, scratch / f"{row}.ply") for row, surface in enumerate(surfaces)]
@@ -172,7 +172,7 @@ def _epilepsy(shared: Path, scratch: Path) -> Path:
 
 
 def epilepsy(shared: Path, scratch: Path) -> None:
-    cohort = study_cohort(_epilepsy(shared, scratch), group="group", classify=True, smoothing=0)
+    cohort = study_cohort(epilepsy_table(shared, scratch), group="group", classify=True, smoothing=0)
     print(*study_wording.finding_lines(cohort), cohort.verdict, sep="\n")
     for measure in ("area", "thickness"):
         print(*study_wording.finding_lines(study_cohort(cohort, group="group", measure=measure)), sep="\n")

@@ -12,6 +12,8 @@ from .analysis.patient.api import local_controls as local_controls
 from .analysis.patient.api import repeatability as repeatability
 from .analysis.patient.local_controls import LocalControls as LocalControls
 from .analysis.patient.result import Patient as Patient
+from .analysis.people.api import people_space as people_space
+from .analysis.people.space import PeopleSpace as PeopleSpace
 from .analysis.segmenting import segment as segment
 from .analysis.study.api import study_cohort as study_cohort
 from .analysis.study.normative import Score as Score
@@ -39,5 +41,7 @@ from .registration.correspondence import Correspondence as Correspondence
 from .report.cohort_export import export_cohort as export_cohort
 from .report.match_export import export as export
 from .report.patient_export import export_patient as export_patient
+from .report.people_export import animate_people as animate_people
+from .report.people_export import export_people as export_people
 from .report.segmentation_export import export_segmentation as export_segmentation
 from .viz.plot import plot as plot

@@ -10,11 +10,10 @@ from cyclopts import Parameter
 
 from homolog.app.cli.console import progress_bar, say
 from homolog.app.cli.flags import Reading, Studying
-from homolog.app.cli.options import Flag, Names
+from homolog.app.cli.options import Flag, Names, check_figure, write_figure
 from homolog.core.analysis.study.settings import Study
 from homolog.core.base.errors import InputError
 
-FIGURES = (".png", ".pdf", ".svg")
 KeepSize = Annotated[bool, Parameter(negative="--size-free")]
 
 
@@ -52,15 +51,14 @@ def cohort(
     from homolog.core.analysis.study.run import ask, run_study
     from homolog.core.analysis.study.subjects import read_subjects
     from homolog.core.anatomy.structure_names import structures_named
-    from homolog.core.io.atomic import check_targets, write_file
+    from homolog.core.io.atomic import check_targets
     from homolog.core.io.export_folder import check_export
     from homolog.core.project import file
     from homolog.core.report.cohort_export import cohort_files, export_cohort
     from homolog.core.report.study_wording import finding_lines
     from homolog.core.report.wording import quality_line
 
-    if figure and figure.suffix.lower() not in FIGURES:
-        raise InputError(figure, "it is no kind of figure", f"End its name in {', '.join(FIGURES)}")
+    check_figure(figure)
     given = _with_lists_read((studying or Studying()).given())
     is_saved = table.suffix.lower() == ".homolog"
     if is_saved and template:
@@ -93,10 +91,7 @@ def cohort(
         if export:
             export_cohort(result, export, overwrite=overwrite, inputs=inputs)
         if figure:
-            from homolog.core.viz.figure import JOURNAL_DPI, figure_bytes
-            from homolog.core.viz.plot import plot
-
-            write_file(figure, figure_bytes(plot(result), figure.suffix.lower()[1:], JOURNAL_DPI))
+            write_figure(result, figure)
     for line in (*finding_lines(result), quality_line(result.verdict)):
         say(line)
 

@@ -29,6 +29,7 @@ app.command("homolog.app.cli.patient:patient", help="What has changed in one bra
 app.command("homolog.app.cli.patient:controls", help="Narrow the shipped norms to your site.")
 app.command("homolog.app.cli.cohort:cohort", help="Match, model, test and cluster the subjects of a table.")
 app.command("homolog.app.cli.cohort:score", help="Score a new subject against a saved cohort.")
+app.command("homolog.app.cli.people:people", help="Place the shapes of a saved result among each other.")
 app.command("homolog.app.cli.segment:segment", help="Label a T1 scan, or mend a probability map.")
 app.command("homolog.app.cli.segment:train", help="Train a U-Net on a table of scans and labels.")
 app.command("homolog.app.cli.segment:predict", help="Apply a U-Net to a scan.")
@@ -50,7 +51,7 @@ def demo(
     screenshot: Path | None = None,
     overwrite: Flag = False,
 ) -> int:
-    """Match the shipped sample in the window.
+    """Match the shipped sample in the window, and show it among the atlas's people.
 
     Parameters
     ----------
@@ -61,7 +62,7 @@ def demo(
     from homolog.core.io.atomic import check_targets
 
     check_targets(filter(None, [screenshot]), overwrite=overwrite)
-    return launch(lambda opened: opened.jobs.example("match", structure), screenshot)
+    return launch(lambda opened: opened.jobs.example("people", structure), screenshot)
 
 
 @app.command

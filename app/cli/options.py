@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from homolog.core.anatomy.shape import Shape
     from homolog.core.anatomy.table import Table
     from homolog.core.report.match_export import Maker
+    from homolog.core.viz.plot import Drawable
 
+FIGURES = (".png", ".pdf", ".svg")
 Flag = Annotated[bool, Parameter(negative=())]
 Names = Annotated[tuple[str, ...], Parameter(negative_iterable=(), show_default=False)]
 
@@ -123,3 +125,16 @@ def write_pdf(result: Match | Cohort | Patient, path: Path) -> None:
         from homolog.app.gui.pdf import write_report
 
         write_report(result, path)
+
+
+def check_figure(path: Path | None) -> None:
+    if path and path.suffix.lower() not in FIGURES:
+        raise InputError(path, "it is no kind of figure", f"End its name in {', '.join(FIGURES)}")
+
+
+def write_figure(result: Drawable, path: Path, colour_by: str | None = None) -> None:
+    from homolog.core.io.atomic import write_file
+    from homolog.core.viz.figure import JOURNAL_DPI, figure_bytes
+    from homolog.core.viz.plot import plot
+
+    write_file(path, figure_bytes(plot(result, colour_by), path.suffix.lower()[1:], JOURNAL_DPI))

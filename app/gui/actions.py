@@ -62,7 +62,7 @@ MENUS: dict[str, list[list[Entry | str]]] = {
         [Entry("&Undo", "Ctrl+Z", "undo"), Entry("&Redo", "Ctrl+Shift+Z", "redo")],
         [
             Entry("&Pick", "P", "cursor-default-outline", "Pick: click a point to see its counterparts"),
-            Entry("&Select", "S", "lasso", "Select: brush a surface, or draw round points in the latent space"),
+            Entry("&Select", "S", "lasso", "Select: brush a surface, or draw round points in a plot"),
             Entry("&Landmark", "L", "map-marker-outline", "Landmark: click the same place on each shape or scan"),
             Entry("&Clear marks", "Esc"),
         ],
@@ -98,6 +98,7 @@ MENUS: dict[str, list[list[Entry | str]]] = {
             Entry("Co&ntinue", "Ctrl+Shift+R", tip="Finish a stopped run, or draw more samples"),
         ],
         [Entry("&Dates of visits…"), Entry("No&ise…"), Entry("Nor&ms…"), Entry("&Score a subject…")],
+        [Entry("&Place a subject…", "", "account-plus-outline", "Place a new subject among these people")],
         [Entry("Match &this structure", tip="Open it on the Match page, with its counterparts and its morph")],
         [Entry("&Keep this run to compare"), Entry("C&ompare runs…")],
     ],
@@ -109,6 +110,7 @@ MENUS: dict[str, list[list[Entry | str]]] = {
             Entry("St&udy", "Ctrl+4", "account-group-outline"),
             Entry("Se&gment", "Ctrl+5", "draw"),
         ],
+        [Entry("Pe&ople", "Ctrl+L", "chart-scatter-plot", "Where each whole shape lies among the others")],
         ["&Look from", Entry("&Fit views", "R Ctrl+F"), Entry("&Enlarge view", "E"), Entry("&Radiological convention")],
         [Entry("&Play or pause", "Space"), Entry("&Next sample", "."), Entry("Pre&vious sample", ",")],
         [Entry("Pro&ject tree", "F8", "dock-left"), Entry("Si&de panel", "F9", "dock-right"), "&Theme"],
@@ -123,14 +125,15 @@ SUBMENUS: dict[str, list[list[Entry | str]]] = {
 # None is the gap between those on the left and those on the right. Actions in WORDED show their title too.
 TOOLBAR = (
     tuple(PAGES.values()),
-    ("Add files", "Add scan", "Run", "Cancel"),
+    ("People",),
+    ("Add files", "Add scan", "Place a subject", "Run", "Cancel"),
     ("Pick", "Select", "Landmark", "Crosshair", "Brush", "Eraser"),
     ("Undo", "Redo"),
     None,
     ("Save", "Save figure", "Export", "Report"),
     ("Project tree", "Side panel", "Explain this view"),
 )
-WORDED = (*PAGES.values(), "Add files", "Add scan", "Run", "Cancel", "Brush", "Report")
+WORDED = (*PAGES.values(), "People", "Add files", "Add scan", "Place a subject", "Run", "Cancel", "Brush", "Report")
 TOOLBAR_STYLE = """
 QToolBar { background: palette(window); border: 0; border-bottom: 1px solid palette(midlight); padding: 3px 6px }
 QToolButton { border: 0; border-radius: 5px; padding: 4px }

@@ -65,7 +65,7 @@ def page_handlers(page: Page, workspace: Workspace) -> dict[str, Handler]:
                 title=lambda: f"&Redo {document.next_redo(page.slot)}",
             ),
             "Run": replace(of_page["Run"], enabled=lambda: not page.running and of_page["Run"].enabled()),
-            "Cancel": Handler(lambda: page.shell.tasks.cancel(page.slot), lambda: page.running),
+            "Cancel": Handler(page.cancel, lambda: page.running),
             "Save figure": Handler(save_figure, has_views),
             "Fit views": Handler(viewing.reset_views),
             "Enlarge view": Handler(partial(_enlarge, viewing), has_views),

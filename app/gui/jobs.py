@@ -10,6 +10,7 @@ from pathlib import Path
 from homolog.app.gui.opening import Opening
 from homolog.app.gui.pages.match import MatchPage
 from homolog.app.gui.pages.patient import PatientPage
+from homolog.app.gui.pages.people import PeoplePage
 from homolog.app.gui.pages.segment import SegmentPage
 from homolog.app.gui.pages.study import StudyPage
 from homolog.app.gui.project_file import ProjectFile
@@ -45,6 +46,7 @@ class Jobs:
         patient: PatientPage,
         study: StudyPage,
         segment: SegmentPage,
+        people: PeoplePage,
     ) -> None:
         self._shell = shell
         self._file = file
@@ -52,6 +54,7 @@ class Jobs:
         self._patient = patient
         self._study = study
         self._segment = segment
+        self._people = people
 
     def begin(self, job: str) -> None:
         if not self._file.may_discard():
@@ -107,6 +110,7 @@ class Jobs:
     def example(self, job: str, structure: str = STRUCTURES[0]) -> None:
         makers: dict[str, Callable[[], Project]] = {
             "match": partial(cases.three_people, structure),
+            "people": partial(cases.three_people, structure),
             "sides": cases.both_sides,
         }
         if self._file.may_discard():
@@ -126,7 +130,9 @@ class Jobs:
     def _example_match(self, job: str, make: Callable[[], Project]) -> Steps:
         project = yield lambda: ready_project(make())
         self._take(Workbook((project,)))
-        if job != "match":
+        if job == "people":
+            self._people.over = "match"
+        elif job == "sides":
             self._match.show_change()
         self._match.runs.start()
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
@@ -15,6 +16,9 @@ from homolog.core.base.errors import Question
 from homolog.core.io.atomic import check_targets, write_file
 from homolog.core.view.viewing import Viewing
 from homolog.widgets.dialogs import FigureDialog, ask
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 AS_TURNED = "As on the screen"
 SLICES = "Slices"
@@ -89,9 +93,9 @@ def write_figure(shell: Shell, viewing: Viewing) -> None:
     write_one(shell, f"figure.{kind}", write)
 
 
-def write_study_figure(shell: Shell, cohort: Cohort, name: str) -> None:
-    """`name` is that of the map."""
-    dialog = FigureDialog([EVERY_SIDE], [EVERY_SIDE], shell.parent)
+def write_drawn(shell: Shell, content: str, draw: Callable[[float], Figure]) -> None:
+    """A figure that has one `content`, and is drawn for a width in inches."""
+    dialog = FigureDialog([content], [content], shell.parent)
     if not dialog.exec():
         return
     kind = dialog.kind.value
@@ -99,8 +103,18 @@ def write_study_figure(shell: Shell, cohort: Cohort, name: str) -> None:
 
     def write(path: Path) -> None:
         from homolog.core.viz.figure import JOURNAL_DPI, figure_bytes
-        from homolog.core.viz.study_figure import study_figure
 
-        write_file(path, figure_bytes(study_figure(cohort, name, width), kind, JOURNAL_DPI))
+        write_file(path, figure_bytes(draw(width), kind, JOURNAL_DPI))
 
     write_one(shell, f"figure.{kind}", write)
+
+
+def write_study_figure(shell: Shell, cohort: Cohort, name: str) -> None:
+    """`name` is that of the map."""
+
+    def draw(width: float) -> Figure:
+        from homolog.core.viz.study_figure import study_figure
+
+        return study_figure(cohort, name, width)
+
+    write_drawn(shell, EVERY_SIDE, draw)

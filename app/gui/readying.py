@@ -6,6 +6,7 @@ from importlib import import_module
 
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.patient.result import Patient
+from homolog.core.analysis.people.space import PeopleSpace
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.project.project import Project
 from homolog.core.project.structures import offers
@@ -13,6 +14,7 @@ from homolog.core.project.workbook import SegmentWork, Workbook
 from homolog.core.viz.borders import shading_normals
 from homolog.core.viz.colouring import colouring
 from homolog.core.viz.patient_views import drawn, label_picture, whole_brain
+from homolog.core.viz.people_picture import frame_of
 from homolog.core.viz.segmentation_views import segmentation_scene
 from homolog.core.viz.slices import usual_window
 
@@ -53,6 +55,12 @@ def ready_study(result: Cohort) -> Cohort:
         _ = cohort.scores, cohort.maps, cohort.significant, cohort.cluster_modes, cohort.group_modes
     _ = result.verdict
     return result
+
+
+def ready_people(space: PeopleSpace) -> PeopleSpace:
+    load_3d()
+    _ = frame_of(space), space.offered_axes, space.columns, space.is_guess((0, 0))
+    return space
 
 
 def ready_segmenting(work: SegmentWork) -> SegmentWork:

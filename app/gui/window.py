@@ -19,6 +19,7 @@ from homolog.app.gui.jobs import Jobs
 from homolog.app.gui.pages.match import MatchPage
 from homolog.app.gui.pages.page import Page
 from homolog.app.gui.pages.patient import PatientPage
+from homolog.app.gui.pages.people import PeoplePage
 from homolog.app.gui.pages.segment import SegmentPage
 from homolog.app.gui.pages.study import StudyPage
 from homolog.app.gui.places import Places
@@ -33,6 +34,8 @@ from homolog.core.view.document import Document
 from homolog.core.view.tree import Target, project_tree
 from homolog.widgets.dialogs import tell
 from homolog.widgets.panels.start import StartPage
+
+WITH_PEOPLE = ("match", "patient", "study")
 
 
 class MainWindow(QMainWindow):
@@ -52,8 +55,10 @@ class MainWindow(QMainWindow):
             "study": self.study,
             "segmenting": self.segment,
         }
+        self.people = PeoplePage(self.shell, {name: self.pages[name] for name in WITH_PEOPLE})
+        self.pages["people"] = self.people
         self.file = ProjectFile(self.shell, self._saved_state)
-        self.jobs = Jobs(self.shell, self.file, self.match, self.patient, self.study, self.segment)
+        self.jobs = Jobs(self.shell, self.file, self.match, self.patient, self.study, self.segment, self.people)
         self.start = StartPage(self.jobs.begin, self.jobs.example, self.file.open)
         self.workspace = Workspace(self.pages.values())
         self._stack = QStackedWidget()
@@ -62,7 +67,7 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self._stack)
         self.setStatusBar(self.status)
         self.registry = Actions(self)
-        self._handlers = {name: self._handlers_on(name) for name in PAGES}
+        self._handlers = {name: self._handlers_on(name) for name in (*PAGES, "people")}
         self._restoring = False
         # Set to close without a question.
         self.discarding = False
@@ -85,6 +90,7 @@ class MainWindow(QMainWindow):
         self.tasks.failed.connect(self._tell)
         self.tasks.changed.connect(self._refresh)
         self.patient.view.redrawn.connect(self._refresh_actions)
+        self.people.view.shown.connect(self._refresh_actions)
         self.patient.view.mri.changed.connect(self._refresh_actions)
         self.document.replaced.connect(self._restore_later)
         self.document.changed.connect(self._refresh)
@@ -96,7 +102,7 @@ class MainWindow(QMainWindow):
             return not document.workbook.is_empty
 
         def turning_to(page: str) -> Handler:
-            return Handler(partial(document.show, page), checked=lambda: document.workbook.page == page)
+            return Handler(partial(self._turn_to, page), checked=lambda: document.workbook.page == page)
 
         handlers = {title: turning_to(page) for page, title in PAGES.items()} | theme_handlers()
         handlers |= {
@@ -110,9 +116,24 @@ class MainWindow(QMainWindow):
             ),
             "About": Handler(partial(about, self)),
         }
+        if name in (*WITH_PEOPLE, "people"):
+            handlers["People"] = Handler(self._toggle_people, checked=lambda: self.people.is_on)
         if name not in self.pages:
             return handlers | {title: self.match.handlers()[title] for title in ("Add files", "Add from folder")}
         return handlers | page_handlers(self.pages[name], self.workspace)
+
+    @property
+    def _shown(self) -> str:
+        """The name of the page on show."""
+        return "people" if self.people.is_on else self.document.workbook.page
+
+    def _turn_to(self, page: str) -> None:
+        self.people.over = None
+        self.document.show(page)
+
+    def _toggle_people(self) -> None:
+        self.people.over = None if self.people.is_on else self.document.workbook.page
+        self._refresh()
 
     def _refresh(self) -> None:
         workbook = self.document.workbook
@@ -121,8 +142,10 @@ class MainWindow(QMainWindow):
             self._restore_state(workbook)
         self.setWindowTitle(f"{self.file.path.stem if self.file.path else 'Untitled'}[*] – Homolog")
         self.setWindowModified(self.document.unsaved)
+        if self.people.is_on:
+            self.people.follow()
         if workbook.page in self.pages:
-            self.workspace.show_page(self.pages[workbook.page])
+            self.workspace.show_page(self.pages[self._shown])
             self.workspace.tree.show_nodes(project_tree(workbook), ("input", self.match.view.chosen))
         else:
             self.start.list_recent(self.shell.places.recent())
@@ -130,7 +153,7 @@ class MainWindow(QMainWindow):
         self._refresh_actions()
 
     def _refresh_actions(self) -> None:
-        self.registry.refresh(self._handlers[self.document.workbook.page])
+        self.registry.refresh(self._handlers[self._shown])
 
     def _mark(self, target: Target) -> None:
         kind, number = target
@@ -141,6 +164,10 @@ class MainWindow(QMainWindow):
 
     def _go_to(self, target: Target) -> None:
         kind, number = target
+        if self.people.is_on and self.people.choose_target(target):
+            return
+        if kind != "structure":
+            self.people.over = None
         if kind == "structure":
             self.match.inputs.switch(number, self.match.runs.start)
         elif kind == "input":
@@ -175,7 +202,7 @@ class MainWindow(QMainWindow):
 
     def open(self, paths: Sequence[Path], options: Sequence[dict[str, Any]] = ()) -> None:
         """A project, or else files for the page on show. `options` are those of `load`, for each path."""
-        page = self.pages.get(self.document.workbook.page, self.match)
+        page = self.pages.get(self._shown, self.match)
         if len(paths) == 1 and paths[0].suffix.lower() == ".homolog":
             self.file.open(paths[0])
         elif self.document.workbook.page == "start" and not any(options):

@@ -28,6 +28,7 @@ class Workspace(QSplitter):
         self._pages = list(pages)
         self.page = self._pages[0]
         self._busy = False
+        self._usual_side = SIDE
         self.tree = ProjectTree()
         self.banner = Banner()
         self.scene = SceneView(self.page.viewing)
@@ -61,6 +62,8 @@ class Workspace(QSplitter):
     def show_page(self, page: Page) -> None:
         busy = bool(page.shell.tasks.running)
         turned = (page, busy) != (self.page, self._busy)
+        if page.side_share != self.page.side_share:
+            self._share_room(page.side_share)
         self.page = page
         self._busy = busy
         self.sides.setCurrentWidget(page.side)
@@ -68,6 +71,17 @@ class Workspace(QSplitter):
         self.banner.announce(page.headline(), page.judged)
         if turned:
             self.redraw()
+
+    def _share_room(self, side_share: float | None) -> None:
+        tree, middle, side = self.sizes()
+        if side_share is None:
+            side, middle = self._usual_side, middle + side - self._usual_side
+        else:
+            self._usual_side = side or SIDE
+            self.sides.show()
+            room = max(middle + side, self.width() - tree)
+            side, middle = round(side_share * room), round((1 - side_share) * room)
+        self.setSizes([tree, middle, side])
 
     def flip_convention(self) -> None:
         radiological = not self.page.viewing.slicing.radiological

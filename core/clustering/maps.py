@@ -105,9 +105,10 @@ class PrivateMaps:
     dimensions: int
     penalty: float
     first_noise: float = 0.5
+    length_prior: tuple[float, float] = LENGTH_PRIOR
 
     def first_hyperparameters(self, views: list[np.ndarray]) -> list[np.ndarray]:
-        return [np.log(np.r_[LENGTH_PRIOR[0], self.first_noise, np.ones(view.shape[1])]) for view in views]
+        return [np.log(np.r_[self.length_prior[0], self.first_noise, np.ones(view.shape[1])]) for view in views]
 
     def draw(
         self, latents: list[np.ndarray], views: list[np.ndarray], hyper: list[np.ndarray], rng: np.random.Generator
@@ -121,7 +122,7 @@ class PrivateMaps:
             return Evidence(latent_basis(self.dimensions, float(np.exp(log_length))), latent, view)
 
         def density(evidence: Evidence, logs: np.ndarray) -> float:
-            medians, spreads = np.transpose([LENGTH_PRIOR, NOISE_PRIOR])
+            medians, spreads = np.transpose([self.length_prior, NOISE_PRIOR])
             prior = -0.5 * (((logs[:2] - np.log(medians)) / spreads) ** 2).sum()
             return float(prior + evidence.by_column(np.exp(logs[1]), np.exp(logs[2:])).sum())
 

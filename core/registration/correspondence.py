@@ -89,12 +89,15 @@ class Correspondence(Result):
 
     def draws(self, source: int, target: int, vertex: int, draws: np.ndarray) -> np.ndarray:
         """(draws, 3): the points of the target that these posterior draws give one vertex."""
-        vertices = np.array([vertex])
+        return self.surfaces[target].positions(self.drawn_points(source, target, np.array([vertex]), draws))
+
+    def drawn_points(self, source: int, target: int, vertices: np.ndarray, draws: np.ndarray) -> SurfacePoints:
+        """Each vertex's counterparts in turn, one for each draw."""
         surface = self.surfaces[target]
         mean = self.between(source, target, vertices)
         normals = surface.interpolate(surface.vertex_normals, mean.points).repeat(len(draws), axis=0)
-        positions = mean.positions + self.offsets(source, target, vertices, draws)[0]
-        return surface.positions(self.locate(target, positions, normals))
+        positions = mean.positions[:, None] + self.offsets(source, target, vertices, draws)
+        return self.locate(target, positions.reshape(-1, 3), normals)
 
     @cached_property
     def to_reference(self) -> tuple[Matches, ...]:

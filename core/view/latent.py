@@ -69,7 +69,7 @@ class LatentPicture:
     def explanation(self) -> str:
         if self.key is None or not self.key.axes:
             return "Only nearness counts."
-        return "Across: {}. Down: {}.".format(*self.key.axes)
+        return "Regions are laid out by rule, and not discovered. Across: {}. Down: {}.".format(*self.key.axes)
 
     def tags(self) -> list[tuple[np.ndarray, str, np.ndarray]]:
         """What is written on regions: the rank of those that differ most, and any name that the axes do not give.

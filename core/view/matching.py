@@ -117,7 +117,7 @@ class MatchView(Viewing):
             return wording.describe_pick(self.result, self.spots)
         hints = {
             "pick": "Click a point to see its counterparts." if self.result else "",
-            "select": "Brush a surface, or draw round points in the latent space.",
+            "select": "Brush a surface, or draw round points in the plot.",
             "landmark": "Click the same place on each shape or its outline, and run again. Drag one to move it.",
         }
         return hints[self.tool]

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from homolog.core.analysis.people.modes import StructureModes
 from homolog.core.analysis.study.inspection import Inspected
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import StructureCohort
@@ -42,21 +43,27 @@ STATES = {"good": PLAIN, "check": ink(0), "unreliable": np.array([213, 60, 40], 
 LABELLED = {"left": ("Labelled left", ink(1)), "right": ("Labelled right", ink(2)), None: ("Labelled", ink(1))}
 
 
-def spread_out(cohort: Cohort) -> list[Surface]:
-    """Any other structure moves straight outward or, if its place in the head is not known, goes in a row."""
-    surfaces = []
+def shifts_apart(structures: Sequence[StructureCohort | StructureModes]) -> list[np.ndarray]:
+    """For centred means. One not in APART moves straight outward or, without a place in the head, goes in a row."""
+    shifts = []
     row_end = ROW_START
-    for structure in cohort.structures:
-        mean = structure.space.mean
+    for structure in structures:
+        along = structure.space.mean.vertices[:, 1]
         if structure.name.kind in APART:
-            shift = np.multiply(APART[structure.name.kind], [-1 if structure.side == "left" else 1, 1, 1])
-        elif structure.template.upright:
+            shift = np.multiply(APART[structure.name.kind], [-1 if structure.name.side == "left" else 1, 1, 1])
+        elif structure.place.any():
             shift = OUTWARD * structure.place
         else:
-            shift = np.array([0, row_end - mean.vertices[:, 1].min(), 0])
-            row_end += np.ptp(mean.vertices[:, 1]) + ROW_GAP
-        surfaces.append(mean.with_vertices(mean.vertices + structure.place + shift))
-    return surfaces
+            shift = np.array([0, row_end - along.min(), 0])
+            row_end += np.ptp(along) + ROW_GAP
+        shifts.append(structure.place + shift)
+    return shifts
+
+
+def spread_out(cohort: Cohort) -> list[Surface]:
+    means = (structure.space.mean for structure in cohort.structures)
+    pairs = zip(means, shifts_apart(cohort.structures), strict=True)
+    return [mean.with_vertices(mean.vertices + shift) for mean, shift in pairs]
 
 
 def _together(surfaces: list[Surface], colours: Colouring, name: str, space: bool) -> Scene:

@@ -14,17 +14,15 @@ from homolog.core.geometry.surface import Surface
 from homolog.core.stats.effects import LEVEL
 from homolog.core.stats.shape_space import Modes
 from homolog.core.viz.arrangements import morph_caption, morphed
-from homolog.core.viz.borders import shading_normals
-from homolog.core.viz.cameras import FIRST_CAMERA
 from homolog.core.viz.colouring import Colouring, round_top, scaled
 from homolog.core.viz.palette import GREY, PALE, blend
+from homolog.core.viz.thumbnails import reach_of, thumbnail
 
 CURVE_TITLES = {
     "compactness": "Compactness (share)",
     "generalisation": "Generalisation (mm)",
     "specificity": "Specificity (mm)",
 }
-THUMBNAIL = 96
 FADING = 0.65
 MORE = {"displacement": "outward", "area": "expanded", "thickness": "thicker"}
 Picture = tuple[Shape, Colouring]
@@ -157,34 +155,6 @@ def morph_picture(cohort: StructureCohort, parts: dict[str, Modes], position: fl
     )
 
 
-def thumbnail(cohort: StructureCohort, row: int) -> np.ndarray:
-    """(THUMBNAIL, THUMBNAIL, 4) of 255. Points are drawn far to near, which is enough at this size."""
+def subject_thumbnail(cohort: StructureCohort, row: int) -> np.ndarray:
     shape, colouring = subject_picture(cohort, row)
-    surface = shape.surface
-    axes = FIRST_CAMERA.axes
-    sites = surface.random_points(2 * THUMBNAIL**2, np.random.default_rng(0))
-    lit = colouring.colours[0] * (0.35 + 0.6 * np.abs(shading_normals(surface) @ axes[2]))[:, None]
-    x, y, depth = (surface.positions(sites) @ axes.T).T
-    scale = THUMBNAIL / (2.5 * np.abs(cohort.space.mean.vertices @ axes[:2].T).max())
-    order = np.argsort(depth)
-    rows, columns = (np.clip(THUMBNAIL / 2 + scale * axis[order], 0, THUMBNAIL - 1).astype(int) for axis in (-y, x))
-    image = np.zeros((THUMBNAIL, THUMBNAIL, 4), np.uint8)
-    image[rows, columns] = np.c_[surface.interpolate(lit, sites), np.full(len(sites), 255)][order]
-    return image
-
-
-def groupings(cohort: StructureCohort) -> dict[str, dict[str, np.ndarray]]:
-    """The ways to sort the subjects' rows into named sets."""
-    factors = (
-        variable
-        for variable in (cohort.variables.tested, *cohort.variables.covariates)
-        if variable is not None and variable.levels
-    )
-    labels = {factor.name: np.array(factor.cells()) for factor in factors}
-    if cohort.clusters is not None:
-        labels["cluster"] = cohort.clusters.labels
-    labels["verdict"] = np.array([verdict.level for verdict in cohort.verdicts])
-    return {
-        name: {str(value): np.flatnonzero(cells == value) for value in np.unique(cells)}
-        for name, cells in labels.items()
-    }
+    return thumbnail(shape.surface, colouring.colours[0], 1.25 * reach_of(cohort.space.mean))

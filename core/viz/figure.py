@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -167,13 +168,18 @@ def _draw_compass(axes: Axes, directions: dict[str, np.ndarray]) -> None:
 
 def animation(result: Match, camera: Camera | None = None) -> bytes:
     """The scrubber as a GIF: the regions, sample by sample."""
-    frames = []
     count = len(result.samples)
-    for sample in np.unique(np.linspace(0, count - 1, MOST_FRAMES).round().astype(int)):
+
+    def frame(sample: int) -> Figure:
         colours = colouring(result, "region", sample)
         captioned = Colouring(colours.colours, Legend("", note=f"Sample {sample + 1} of {count}"), colours.patches)
-        figure = views_figure(result, captioned, {"": camera} if camera else None)
-        frames.append(Image.open(io.BytesIO(png(figure, 130))).convert("RGB"))
+        return views_figure(result, captioned, {"": camera} if camera else None)
+
+    return gif(map(frame, np.unique(np.linspace(0, count - 1, MOST_FRAMES).round().astype(int))))
+
+
+def gif(figures: Iterable[Figure]) -> bytes:
+    frames = [Image.open(io.BytesIO(png(figure, 130))).convert("RGB") for figure in figures]
     buffer = io.BytesIO()
     frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=150, loop=0)
     return buffer.getvalue()

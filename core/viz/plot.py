@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from homolog.core.analysis.change.result import Change
 from homolog.core.analysis.matching.assessment import Assessment
 from homolog.core.analysis.matching.result import Match
+from homolog.core.analysis.people.space import PeopleSpace
 from homolog.core.analysis.study.normative import Score
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.anatomy.shape import Shape
@@ -23,11 +24,14 @@ from homolog.core.viz.cohort_views import maps, score_picture
 from homolog.core.viz.colouring import Colouring, colouring, modes, plain, round_top, scaled
 from homolog.core.viz.figure import NARROWEST_PANEL, WIDTH, png, views_figure
 from homolog.core.viz.palette import number_colours
+from homolog.core.viz.people_figure import people_figure
 from homolog.core.viz.projection import row_lengths
 from homolog.core.viz.segmentation_views import doubt_colouring
 from homolog.core.viz.study_figure import study_figure
 
-Drawable = Match | Correspondence | Clustering | Assessment | Change | Cohort | Score | Segmentation | Shape
+Drawable = (
+    Match | Correspondence | Clustering | Assessment | Change | Cohort | PeopleSpace | Score | Segmentation | Shape
+)
 
 
 class NotebookFigure(Figure):
@@ -42,16 +46,19 @@ def plot(result: Drawable, colour_by: str | None = None) -> Figure:
 
     Parameters
     ----------
-    result : Match, Correspondence, Clustering, Assessment, Change, Cohort, Score, Segmentation or Shape
+    result : Match, Correspondence, Clustering, Assessment, Change, Cohort, PeopleSpace, Score, Segmentation or Shape
     colour_by : str, optional
         For a match, "region" (the default), "change", "match_radius" or another of the window's colourings.
         For a cohort, "effect" (the default, if anything was tested), "p_corrected", "spread" or another of its maps.
+        For a space of people, any of its columns.
 
     Returns
     -------
     matplotlib.figure.Figure
     """
     expect("result", result, *get_args(Drawable))
+    if isinstance(result, PeopleSpace):
+        return people_figure(result, colour_by, kind=NotebookFigure)
     offered: list[str] = []
     if isinstance(result, Match | Cohort):
         offered = list(modes(result) if isinstance(result, Match) else maps(result.most_complete))

@@ -121,7 +121,7 @@ def test_an_age_and_a_sex_give_centiles_which_local_controls_narrow(user, page, 
     user.does("Dates of visits")
     assert "The site is not known" in page.view.patient.norms and not page.view.work.lacks_its_norms
     controls = [written(tmp_path / f"c{n}.nii", control(n)) for n in range(5)]
-    user.will("Controls' scans…", lambda dialog: dialog.scheme.choose("sample"), aged)
+    user.will("Controls' scans…", aged)
     user.does("Norms", controls, tmp_path / "site.json")
     assert "5 local controls" in page.view.patient.norms
     assert LocalControls.read(tmp_path / "site.json") == page.view.work.local_controls

@@ -1,28 +1,22 @@
-"""One structure of a study: its gallery, subject table, scatter and curves."""
+"""One structure of a study: its gallery, subject table and curves."""
 
 from __future__ import annotations
-
-from html import escape
 
 import numpy as np
 import pyqtgraph as pg
 from PyQt6.QtCore import QObject, QSignalBlocker, QSize, pyqtSignal
-from PyQt6.QtGui import QColor, QIcon, QImage, QPixmap
+from PyQt6.QtGui import QIcon, QImage, QPixmap
 from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.report import structure_wording
 from homolog.core.stats.effects import EffectTest
 from homolog.core.viz import cohort_views
-from homolog.core.viz.cohort_views import THUMBNAIL
-from homolog.core.viz.palette import ink
+from homolog.core.viz.thumbnails import THUMBNAIL
 from homolog.widgets.panels.banner import LOOKS
-from homolog.widgets.parts import Choice, column, explained, holding, label, row, tip
+from homolog.widgets.parts import column, explained, holding, label, tip
 from homolog.widgets.plot import Plot
 from homolog.widgets.table import GridTable
-
-LISTED_MODES = 6
-SYMBOLS = ("o", "t1", "s", "d", "t", "star")
 
 
 class StructurePanels(QObject):
@@ -40,7 +34,6 @@ class StructurePanels(QObject):
         self.pages: dict[str, QWidget] = {
             "Gallery": explained(self._gallery(thumbnails), "subjects"),
             "Table": explained(self.table, "subjects"),
-            "Scatter": explained(self._scatter(), "modes"),
             "Model": explained(self._curves(), "modes"),
         }
 
@@ -60,47 +53,7 @@ class StructurePanels(QObject):
         self.gallery.currentRowChanged.connect(lambda place: self.chosen.emit(self._order[place]))
         return holding(column(label("Poor matches and outliers come first.", quiet=True), (self.gallery, 1), margin=4))
 
-    def _scatter(self) -> QWidget:
-        shares = self._cohort.modes.spreads[:LISTED_MODES] ** 2 / self._cohort.modes.total_variance
-        titles = {mode: f"Mode {mode + 1} ({share:.0%})" for mode, share in enumerate(shares)}
-        self.axes = [Choice(titles, self._draw) for _ in range(2)]
-        self.plot = Plot()
-        self.axes[1].display(1)
-        self.plot.clicked.connect(self._click)
-        self._groupings = cohort_views.groupings(self._cohort)
-        self.grouping = Choice({name: f"By {name}" for name in self._groupings}, self._draw)
-        self.plot.addLegend(offset=(-5, 5), labelTextColor="gray", pen="gray")
-        self._ring = pg.ScatterPlotItem(size=17, brush=None, pen=pg.mkPen("#d55e00", width=2))
-        self._draw()
-        return holding(column(row(*self.axes, self.grouping), (self.plot, 1), margin=4))
-
-    def _places(self) -> np.ndarray:
-        return self._cohort.scores[:, [choice.value for choice in self.axes]]
-
-    def _draw(self, *_: object) -> None:
-        self.plot.clear()
-        self._ring.clear()
-        self.plot.addItem(self._ring)
-        self.plot.setLabels(
-            **{
-                side: f"{choice.currentText()}, in SD"
-                for side, choice in zip(("bottom", "left"), self.axes, strict=True)
-            }
-        )
-        for number, (name, rows) in enumerate(self._groupings[self.grouping.value].items()):
-            look = {
-                "symbol": SYMBOLS[number % len(SYMBOLS)],
-                "brush": QColor(*ink(number)),
-                "pen": "k",
-            }
-            self.plot.addItem(pg.ScatterPlotItem(pos=self._places()[rows], size=10, name=escape(name), **look))
-
-    def _click(self, place: np.ndarray, reach: float) -> None:
-        if (gaps := np.linalg.norm(self._places() - place, axis=1)).min() <= reach:
-            self.chosen.emit(int(gaps.argmin()))
-
     def mark(self, subject: int) -> None:
-        self._ring.setData(pos=self._places()[[subject]])
         with QSignalBlocker(self):
             self.table.selectRow(subject)
             self.gallery.setCurrentRow(self._order.index(subject))

@@ -43,6 +43,16 @@ class SurfaceActors:
         self.outline.GetProperty().SetColor(0.13, 0.13, 0.16)
         self.outline.GetProperty().LightingOff()
 
+    def can_become(self, surface: Surface) -> bool:
+        return self._is_cut is False and np.array_equal(surface.faces, self.surface.faces)
+
+    def become(self, surface: Surface) -> None:
+        """With the same triangles, so that only their corners need be sent."""
+        self.surface = surface
+        self._corners = np.hstack([surface.vertices, shading_normals(surface)], dtype=np.float32)
+        self._mesh.GetPoints().SetData(numpy_to_vtk(np.ascontiguousarray(self._corners[:, :3]), deep=True))
+        self._mesh.GetPointData().SetNormals(numpy_to_vtk(np.ascontiguousarray(self._corners[:, 3:]), deep=True))
+
     def colour(self, layer: SurfaceLayer, *, draft: bool) -> None:
         """A `draft` of new colours has no borders, so that only the colours need be sent."""
         cut = layer.patches is not None

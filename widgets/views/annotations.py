@@ -32,9 +32,9 @@ class Annotations(QWidget):
         drawn: object = None
         if projection is not None:
             layers = projection.scene.surfaces
-            marks = [(layer.shape, layer.surface, layer.title, layer.spot) for layer in layers]
+            marks = [(layer.shape, layer.title, layer.spot, layer.spot and layer.surface) for layer in layers]
             sample = projection.scene.sample if any(layer.spot for layer in layers) else None
-            drawn = projection.viewpoint, marks, sample
+            drawn = projection.viewpoint, projection.scene.framed, marks, sample
         if drawn != self._drawn:
             self._drawn = drawn
             self.update()

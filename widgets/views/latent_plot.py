@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-import pyqtgraph as pg
 from PyQt6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
 from PyQt6.QtGui import (
-    QColor,
     QFont,
     QFontMetrics,
-    QImage,
     QMouseEvent,
     QPainter,
     QPaintEvent,
@@ -23,7 +20,7 @@ from homolog.core.anatomy.layout import CHART, RegionKey
 from homolog.core.view.latent import LatentPicture, LatentView
 from homolog.core.view.matching import MatchView
 from homolog.core.viz import latent, markers
-from homolog.widgets.views.painting import CENTRED, EnlargeButton, as_array, shaded_text
+from homolog.widgets.views.painting import CENTRED, EnlargeButton, as_array, draw_lines, rgba_image, shaded_text
 
 # The scatter's name among the views that can be enlarged.
 LATENT = "latent"
@@ -112,16 +109,15 @@ class LatentPlot(QWidget):
             painter.setClipRect(self._area())
             if self._shading is not None:
                 (left, bottom), (right, top) = self.on_screen(np.array(picture.bounds))
-                painter.drawImage(QRectF(left, top, right - left, bottom - top), _image(self._shading[::-1].copy()))
+                painter.drawImage(QRectF(left, top, right - left, bottom - top), rgba_image(self._shading[::-1].copy()))
             self._draw_points(painter, picture)
-            self._draw_lines(painter, self.on_screen(picture.ellipses), self.palette().mid().color())
+            draw_lines(painter, self.on_screen(picture.ellipses), QPen(self.palette().mid().color()))
             for place, text, _ in picture.tags():
                 x, y = self.on_screen(place)
                 shaded_text(painter, QRectF(x - 150, y - 10, 300, 20), CENTRED, text)
             self._draw_pick(painter, picture)
-            self._draw_lines(
-                painter, np.reshape(self._rope + self._rope[:1], (1, -1, 2)), self.palette().text().color()
-            )
+            if self._rope:
+                draw_lines(painter, [np.array(self._rope + self._rope[:1])], QPen(self.palette().text().color()))
 
     def _name_chart(self, painter: QPainter, key: RegionKey) -> None:
         area = self._area()
@@ -150,16 +146,7 @@ class LatentPlot(QWidget):
         radius = (3.2 if min(self.width(), self.height()) > 400 else 2.2) * (1 if self._shading is None else 0.55)
         owners = picture.result.clustering.model.owners
         pixels = markers.stamped(ratio * self.on_screen(picture.places), owners, picture.colours, radius * ratio, size)
-        painter.drawImage(QRectF(self.rect()), _image(pixels))
-
-    def _draw_lines(self, painter: QPainter, lines: np.ndarray, colour: QColor) -> None:
-        """`lines` (n, points, 2) in pixels."""
-        if lines.size:
-            joined = np.ones(lines.shape[:2], bool)
-            joined[:, -1] = False
-            painter.setPen(colour)
-            painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.drawPath(pg.arrayToQPath(*lines.reshape(-1, 2).T, joined.ravel(), finiteCheck=False))
+        painter.drawImage(QRectF(self.rect()), rgba_image(pixels))
 
     def _draw_pick(self, painter: QPainter, picture: LatentPicture) -> None:
         """The picked point is joined to its counterparts."""
@@ -222,7 +209,3 @@ class LatentPlot(QWidget):
         if event is not None:
             self._spans = self._spans / 1.0012 ** event.angleDelta().y()
             self.update()
-
-
-def _image(pixels: np.ndarray) -> QImage:
-    return pg.functions.ndarray_to_qimage(pixels, QImage.Format.Format_RGBA8888)

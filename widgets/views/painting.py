@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
+import pyqtgraph as pg
 from PyQt6.QtCore import QPointF, QRectF, Qt
-from PyQt6.QtGui import QColor, QPainter, QPen
+from PyQt6.QtGui import QColor, QImage, QPainter, QPen
 from PyQt6.QtWidgets import QToolButton, QWidget
 
 from homolog.core.viz.projection import round_length
@@ -30,6 +31,20 @@ SHADE = QColor(0, 0, 0, 175)
 
 def as_array(point: QPointF) -> np.ndarray:
     return np.array([point.x(), point.y()])
+
+
+def rgba_image(pixels: np.ndarray) -> QImage:
+    return pg.functions.ndarray_to_qimage(pixels, QImage.Format.Format_RGBA8888)
+
+
+def draw_lines(painter: QPainter, lines: Sequence[np.ndarray] | np.ndarray, pen: QPen) -> None:
+    """Each is (points, 2) in pixels."""
+    if len(lines):
+        joined = np.ones(sum(map(len, lines)), bool)
+        joined[np.cumsum(list(map(len, lines))) - 1] = False
+        painter.setPen(pen)
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.drawPath(pg.arrayToQPath(*np.vstack(list(lines)).T, joined, finiteCheck=False))
 
 
 def haloed(painter: QPainter, draw: Callable[[], object], inner: str, outer: str, *, dashed: bool = False) -> None:

@@ -33,7 +33,7 @@ class LatentScatter(Follower):
         self.key = label(quiet=True)
         self.key.setTextFormat(Qt.TextFormat.RichText)
         self.legends = LegendBar(), LegendBar()
-        controls = row(heading("Latent space"), None, self.colour_by, self.shading)
+        controls = row(heading("Surface points"), None, self.colour_by, self.shading)
         self.setLayout(column(controls, row(*self.axes), (self.plot, 1), self.key, *self.legends, margin=6))
         self.setProperty("view", LATENT)
         explained(self, "latent")

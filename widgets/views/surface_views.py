@@ -108,7 +108,10 @@ class SurfaceViews(QVTKRenderWindowInteractor):
         scene = self.viewing.scene
         if (built := (scene.lines, [(layer.surface, layer.viewport) for layer in scene.surfaces])) != self._built:
             self._built = built
-            self._build()
+            if self._is_one_surface_bent():
+                self._actors[0].become(scene.surfaces[0].surface)
+            else:
+                self._build()
         for layer, actors in zip(scene.surfaces, self._actors, strict=True):
             actors.colour(layer, draft=self.draft)
             actors.face(self.viewing.viewpoint.camera.eye)
@@ -117,6 +120,10 @@ class SurfaceViews(QVTKRenderWindowInteractor):
         self._backdrop.SetBackground(*self.palette().base().color().getRgbF()[:3])
         self.GetRenderWindow().SetMultiSamples(SAMPLES_PER_PIXEL if smooth else 0)
         self.update()
+
+    def _is_one_surface_bent(self) -> bool:
+        layers = self.viewing.scene.surfaces
+        return len(layers) == len(self._actors) == 1 and self._actors[0].can_become(layers[0].surface)
 
     def _build(self) -> None:
         """Renderers are kept and refilled, because a new one compiles its shaders again."""

@@ -24,6 +24,8 @@ class Page:
     # What the banner says during a run.
     while_running = ""
     topic = ""
+    # Of the room beside the tree, the share that its side takes, if that is more than a panel.
+    side_share: float | None = None
 
     def __init__(self, shell: Shell, view: Viewing) -> None:
         self.shell = shell
@@ -57,6 +59,9 @@ class Page:
     def keeps_still(self) -> bool:
         """Whether the user draws on it, so that a new headline must not move it."""
         return False
+
+    def cancel(self) -> None:
+        self.shell.tasks.cancel(self.slot)
 
     def handlers(self) -> dict[str, Handler]:
         """By the actions' names."""

@@ -70,7 +70,7 @@ class StudyResults:
             self._tabs.setCurrentWidget(self.whole.pages["Subjects" if checking else "Findings"])
 
     def _describe(self, cohort: StructureCohort) -> Steps:
-        thumbnails = yield lambda: [cohort_views.thumbnail(cohort, row) for row in range(len(cohort.ids))]
+        thumbnails = yield lambda: [cohort_views.subject_thumbnail(cohort, row) for row in range(len(cohort.ids))]
         if cohort is self._view.structure and self.panels is None:
             self.panels = StructurePanels(cohort, thumbnails)
             self.panels.chosen.connect(lambda row: self._view.show_subject(cohort.ids[row]))

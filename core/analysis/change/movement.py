@@ -10,7 +10,7 @@ import numpy as np
 from homolog.core.anatomy.heads import HeadFit, fit_heads
 from homolog.core.anatomy.shape import Shape
 from homolog.core.base.results import Result
-from homolog.core.geometry.surface import dots, lengths, unit
+from homolog.core.geometry.surface import Surface, SurfacePoints, dots, lengths, unit
 from homolog.core.geometry.transform import Similarity, robust_kabsch
 from homolog.core.registration.correspondence import Correspondence
 
@@ -55,7 +55,13 @@ def movement_from(correspondence: Correspondence, baseline: int, index: int, hea
         apart = lengths(heads.pose(surface.vertices) - pose(surface.vertices))
         if on_head := bool(np.average(apart, weights=weights) < STRUCTURE_AGREES):
             pose = heads.pose
-    # Along the mean of the two normals, a slide over a curved surface is no movement.
+    return Movement(heights_above(surface, slice(None), pose, earlier, mapping.points), pose, on_head)
+
+
+def heights_above(
+    surface: Surface, vertices: np.ndarray | slice, pose: Similarity, earlier: Surface, counterparts: SurfacePoints
+) -> np.ndarray:
+    """Along the mean of the two normals, so that a slide over a curved surface is no movement."""
     here, there = (shape.smooth(shape.vertex_normals, 2) for shape in (surface, earlier))
-    normals = unit(unit(pose.rotate(here)) + unit(earlier.interpolate(there, mapping.points)))
-    return Movement(dots(pose(surface.vertices) - mapping.positions, normals), pose, on_head)
+    normals = unit(unit(pose.rotate(here[vertices])) + unit(earlier.interpolate(there, counterparts)))
+    return dots(pose(surface.vertices[vertices]) - earlier.positions(counterparts), normals)

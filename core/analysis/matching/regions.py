@@ -45,16 +45,23 @@ def part_volumes(shapes: Sequence[Shape], regions: list[RegionMap], guide: Guide
     Where the atlas has placed each shape by itself, neither the other shapes nor the samples have a say.
     """
     names = guide.part_names or tuple(dict.fromkeys(guide.key.parts))
-    parts = guide.parts
-    if not parts:
-        part_of = np.array([0, *map(names.index, guide.key.parts)])
-        parts = tuple(part_of[region_map.regions] for region_map in regions)
-    volumes = np.full((len(names), len(shapes)), np.nan)
-    for index, (shape, of_vertices) in enumerate(zip(shapes, parts, strict=True)):
-        if shape.millilitres and len(inner := _inner_points(shape)):
-            closest = KDTree(shape.surface.vertices).query(inner)[1]
-            volumes[:, index] = shape.millilitres * np.bincount(of_vertices[closest], minlength=len(names)) / len(inner)
+    parts = guide.parts or tuple(parts_of_regions(guide, names)[region_map.regions] for region_map in regions)
+    pairs = zip(shapes, parts, strict=True)
+    volumes = np.transpose([np.bincount(part, vertex_volumes(shape), len(names)) for shape, part in pairs])
     return {name: tuple(millilitres.tolist()) for name, millilitres in zip(names, volumes, strict=True)}
+
+
+def parts_of_regions(guide: Guide, names: Sequence[str]) -> np.ndarray:
+    """By a region's number, the index of its part's name."""
+    return np.array([0, *map(names.index, guide.key.parts)])
+
+
+def vertex_volumes(shape: Shape) -> np.ndarray:
+    """The ml of the inside that is closest to each vertex, or NaN if it has no inside."""
+    vertices = shape.surface.vertices
+    if not shape.millilitres or not len(inner := _inner_points(shape)):
+        return np.full(len(vertices), np.nan)
+    return shape.millilitres * np.bincount(KDTree(vertices).query(inner)[1], minlength=len(vertices)) / len(inner)
 
 
 def _inner_points(shape: Shape) -> np.ndarray:

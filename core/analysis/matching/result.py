@@ -9,6 +9,7 @@ import numpy as np
 
 from homolog.core.analysis.change.movement import Movement, baseline_of
 from homolog.core.analysis.change.result import Change
+from homolog.core.analysis.matching.anatomical_draws import drawn_matches, drawn_part_volumes
 from homolog.core.analysis.matching.assessment import Assessment, assess_shapes, assess_tables
 from homolog.core.analysis.matching.draws import draws_dataset, draws_frame, traces_frame
 from homolog.core.analysis.matching.inputs import visit_years
@@ -284,7 +285,18 @@ class Match(Result):
 
     def to_arviz(self) -> xarray.Dataset:
         """All draws by `chain` and `draw`, as ArviZ's functions take them. It needs xarray, which comes with ArviZ."""
-        return draws_dataset(self.clustering, self.views)
+        dataset = draws_dataset(self.clustering, self.views)
+        if self.correspondence is None:
+            return dataset
+        matches, heights = drawn_matches(self.shapes, self.correspondence, self.movements, self.clustering)
+        dataset["match"] = ("chain", "draw", "point", "xyz"), matches
+        dataset["displacement"] = ("chain", "draw", "point"), heights
+        dataset = dataset.assign_coords(xyz=list("xyz"))
+        if not self.part_volumes:
+            return dataset
+        volumes = drawn_part_volumes(self.shapes, self.clustering, self.part_volumes)
+        dataset["part_volume"] = ("chain", "draw", "input", "part"), volumes
+        return dataset.assign_coords(input=[shape.name for shape in self.shapes], part=list(self.part_volumes))
 
     def to_pyvista(self, index: int) -> pv.PolyData:
         """One input's mesh in its own coordinates and vertex order, with `arrays` as point data."""

@@ -29,6 +29,8 @@ ANCHOR_CANDIDATES = 7
 SMALLEST_GROUP = 5
 # The share of subjects above which a fault of some spoils the test of all.
 SPOILING_SHARE = 0.1
+# What the columns are called that say who was picked out in the space of people.
+LASSOED = "lassoed"
 
 
 def subject_checks(
@@ -93,6 +95,10 @@ def member_checks(
     return tuple(tuple(checks(*member)) for member in zip(subjects, matches, heads, strict=True))
 
 
+def is_lassoed(heading: str) -> bool:
+    return heading.rstrip("0123456789") == f"{LASSOED}_"
+
+
 def study_checks(names: list[str], members: tuple[tuple[Check, ...], ...], variables: Variables) -> Iterator[Check]:
     """The faults of single subjects that spoil a test, and groups that are too small for one."""
     tested = variables.tested
@@ -107,6 +113,9 @@ def study_checks(names: list[str], members: tuple[tuple[Check, ...], ...], varia
             if any(check.code == code and check.level != "good" for check in checks)
         ]
         yield Check(code, len(failing) / len(names), (0, share if tested else None), f"{cause}: {listed(failing)}.")
+    if picked := [variable.name for variable in variables.every if is_lassoed(variable.name)]:
+        reason = f'The people of "{picked[0]}" were picked by their shapes, so a test with it is circular.'
+        yield Check("circular", 1, (0, 0), reason)
     people = variables.people(len(names))
     for groups in (variable for variable in variables.term if variable.levels):
         sizes = Counter(groups.levels[code] for code, _ in set(zip(groups.values, people, strict=True)))

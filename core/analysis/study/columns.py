@@ -59,7 +59,7 @@ def read_variable(sheet: Sheet, name: str, categorical: bool | None, problems: l
             )
         coded = [line for line, cell in filled.items() if re.fullmatch(r"-9{2,}", level_of(cell))]
         problems += faults + [_coded_as_missing(line, heading, filled[line]) for line in coded]
-        return _factor(heading, [cell if line in filled else None for line, cell in zip(lines, cells, strict=True)])
+        return factor_of(heading, [cell if line in filled else None for line, cell in zip(lines, cells, strict=True)])
     faults += [
         f'line {line}: "{heading}" holds "{cell}", which is no number'
         for line, cell in filled.items()
@@ -95,7 +95,7 @@ def _years(level: str) -> float | None:
     return float(found["number"]) * YEARS_PER[(found["before"] or found["after"])[0]]
 
 
-def _factor(heading: str, cells: list[str | None]) -> Variable:
+def factor_of(heading: str, cells: list[str | None]) -> Variable:
     """Cells of None get the code -1."""
     levels = _in_order({level_of(cell) for cell in cells if cell is not None})
     codes = {level: code for code, level in enumerate(levels)}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from homolog.core.analysis.study.checks import is_lassoed
 from homolog.core.analysis.study.columns import blanks_in
 from homolog.core.analysis.study.settings import Study
 from homolog.core.base.errors import listed
@@ -99,6 +100,8 @@ def _candidates(sheet: Sheet, study: Study, variables: Variables) -> Iterator[_C
     consequences = set(map(heading_key, study.consequence))
     for heading in sheet.headings:
         if heading in sheet.found or heading in modelled - linear or heading_key(heading) in consequences:
+            continue
+        if is_lassoed(heading):
             continue
         for columns, is_codes in _codings(sheet.text(heading), count // PEOPLE_PER_CATEGORY):
             if heading in linear and not is_codes:

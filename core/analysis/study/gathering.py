@@ -34,11 +34,9 @@ from homolog.core.anatomy.structure_names import check_names, structures_named
 from homolog.core.base.errors import InputError, listed
 from homolog.core.base.progress import Progress
 from homolog.core.base.sources import Source, sources_of
-from homolog.core.geometry.surface import dots
 from homolog.core.io.cache import Cache
 from homolog.core.io.sheets import Sheet
 from homolog.core.registration.maps import SubjectMatch
-from homolog.core.stats import kendall
 from homolog.core.stats.shape_space import ShapeSpace
 
 READING_SHARE = 0.15
@@ -194,8 +192,6 @@ class Matching:
             return None
         points = np.array([match.points for match in matches])
         space = ShapeSpace.of(template.surface(), points, keep_size=True)
-        turns = kendall.procrustes_rotations(space.mean.vertices, points)
-        drawn = [dots(match.offsets, space.normals @ turn) for match, turn in zip(matches, turns, strict=True)]
         side = usual_side(tried)
         anchor, heads = checks.head_fits(subjects, self.fit_heads)
         # A typical head of unnamed labels is taken for an adult's.
@@ -214,7 +210,7 @@ class Matching:
             template=template,
             borrowed=self.templates is not None,
             points=reflected(np.array(in_world), mirrored),
-            drawn=np.array(drawn, np.float16),
+            drawn=template_matches.drawn_heights(space, matches),
             radii=np.array([match.radius for match in matches]),
             volumes=np.array([subject.millilitres for subject in subjects]),
             checks=checks.member_checks(subjects, matches, template, side, anchor, heads),

@@ -65,10 +65,14 @@ def inspected(
     visit = read_subject(name, file, options, opened, Progress())
     measured = delineations(visit, options, study)
     shapes = {structure.title: found.shape for structure, found in measured.items() if found.shape}
-    if not shapes or (volume := _scan_of(visit, options)) is None:
+    return inspected_shapes(name, shapes, _scan_of(visit, options), options.image or file)
+
+
+def inspected_shapes(name: str, shapes: dict[str, Shape], volume: Volume | None, origin: object) -> Inspected:
+    if not shapes or volume is None:
         return Inspected(name, shapes)
     # A scan may be cropped to some of the structures.
     middle = volume.to_world(np.divide(volume.voxels.shape, 2))
     central = min(shapes.values(), key=lambda labelled: float(np.linalg.norm(labelled.surface.centre - middle)))
-    near = scan_around(central, volume, options.image or file)
+    near = scan_around(central, volume, origin)
     return Inspected(name, shapes, Scan(np.asarray(volume.voxels, np.float32), volume.affine), near)

@@ -15,7 +15,7 @@ from homolog.core.atlas.shapes import AtlasStructure, shipped_atlas
 from homolog.core.base.errors import Cancelled
 from homolog.core.base.progress import Progress
 from homolog.core.base.results import Result
-from homolog.core.geometry.surface import Surface
+from homolog.core.geometry.surface import Surface, dots
 from homolog.core.geometry.transform import MIRROR
 from homolog.core.io.cache import Arrays, Cache
 from homolog.core.registration.maps import FitQuality, SubjectMatch
@@ -24,6 +24,7 @@ from homolog.core.registration.onto_template import template_on_subject
 from homolog.core.registration.prepared import Prepared
 from homolog.core.registration.template import Member
 from homolog.core.stats import kendall
+from homolog.core.stats.shape_space import ShapeSpace
 
 # For given correspondences, the log-odds of the other side when its Procrustes distance is smaller by a factor of e.
 MIRROR_EVIDENCE = 5.0
@@ -134,6 +135,13 @@ def _as_match(arrays: Arrays) -> SubjectMatch:
     size, radius, *figures = arrays["figures"].tolist()
     offsets = size * arrays["offsets"].astype(np.float32)
     return SubjectMatch(arrays["points"], offsets, radius, FitQuality(*figures))
+
+
+def drawn_heights(space: ShapeSpace, matches: list[SubjectMatch]) -> np.ndarray:
+    """(matches, draws, n): how far outward of its points each posterior draw lies, in mm."""
+    turns = kendall.procrustes_rotations(space.mean.vertices, np.array([match.points for match in matches]))
+    pairs = zip(matches, turns, strict=True)
+    return np.array([dots(match.offsets, space.normals @ turn) for match, turn in pairs], np.float16)
 
 
 def as_given(subject: BareSurface, template: BareSurface) -> SubjectMatch:

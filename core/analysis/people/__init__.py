@@ -1,0 +1,1 @@
+"""Whole shapes as marks in a space of people."""
