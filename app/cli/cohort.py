@@ -10,7 +10,7 @@ from cyclopts import Parameter
 
 from homolog.app.cli.console import progress_bar, say
 from homolog.app.cli.flags import Reading, Studying
-from homolog.app.cli.options import Flag, Names, check_figure, write_figure
+from homolog.app.cli.options import Flag, Names, check_figure, write_figure, write_pdf
 from homolog.core.analysis.study.settings import Study
 from homolog.core.base.errors import InputError
 
@@ -25,6 +25,7 @@ def cohort(
     export: Path | None = None,
     save: Path | None = None,
     figure: Path | None = None,
+    report: Path | None = None,
     template: Path | None = None,
     overwrite: Flag = False,
     cache: Path | None = None,
@@ -36,22 +37,24 @@ def cohort(
     ----------
     table
         CSV, TSV, xlsx or parted by spaces, with the columns id and file, or a person and a visit in place of the id.
-        Files are relative to the table.
+        Files are relative to the table. Or a BIDS folder of scans or labels, or FreeSurfer's folder of subjects.
         Or a saved study, to be asked a new question without its files.
     figure
         A PNG, PDF or SVG file for the map of the effect, from several views.
+    report
+        A PDF with the findings, the people, the data and the methods.
     template
         Another study, or its exported template.homolog, whose vertices this one will share.
     cache
         The folder of cached matches. By default ~/.cache/homolog.
     scheduler
-        The address of a Dask scheduler to match on.
+        The address of a Dask scheduler to label and match on.
     """
     from homolog.app.study_log import study_log
-    from homolog.core.analysis.study.run import ask, run_study
+    from homolog.core.analysis.study.run import ask, further_answers, run_study
     from homolog.core.analysis.study.subjects import read_subjects
     from homolog.core.anatomy.structure_names import structures_named
-    from homolog.core.io.atomic import check_targets
+    from homolog.core.io.atomic import check_ending, check_targets
     from homolog.core.io.export_folder import check_export
     from homolog.core.project import file
     from homolog.core.report.cohort_export import cohort_files, export_cohort
@@ -59,6 +62,8 @@ def cohort(
     from homolog.core.report.wording import quality_line
 
     check_figure(figure)
+    if report:
+        check_ending(report, ".pdf")
     given = _with_lists_read((studying or Studying()).given())
     is_saved = table.suffix.lower() == ".homolog"
     if is_saved and template:
@@ -70,13 +75,13 @@ def cohort(
         ids, sources = list(earlier.ids), earlier.sources
         work = partial(ask, earlier, study)
     else:
-        study = Study(**given)
+        study = Study(**given).of_folder() if table.is_dir() else Study(**given)
         subjects = read_subjects(table, study)
         ids, sources = subjects.ids, ()
         inputs += [*subjects.files, *filter(None, [template])]
         templates = file.open_templates(template) if template else None
         work = partial(run_study, table, study, cache=cache, scheduler=scheduler, templates=templates)
-    targets = list(filter(None, [save, figure]))
+    targets = list(filter(None, [save, figure, report]))
     check_targets(targets, overwrite=overwrite, inputs=inputs, sources=sources)
     if export:
         # As far as they are known before any file is read.
@@ -92,8 +97,13 @@ def cohort(
             export_cohort(result, export, overwrite=overwrite, inputs=inputs)
         if figure:
             write_figure(result, figure)
-    for line in (*finding_lines(result), quality_line(result.verdict)):
-        say(line)
+        further = further_answers(result, progress)
+        if report:
+            write_pdf(result, report)
+    for answer in (result, *further):
+        if answer is not result:
+            say(f"\n{answer.study.formula}:")
+        say("\n".join([*finding_lines(answer), quality_line(answer.verdict)]))
 
 
 def _with_lists_read(given: dict[str, Any]) -> dict[str, Any]:

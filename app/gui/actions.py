@@ -100,6 +100,7 @@ MENUS: dict[str, list[list[Entry | str]]] = {
         [Entry("&Dates of visits…"), Entry("No&ise…"), Entry("Nor&ms…"), Entry("&Score a subject…")],
         [Entry("&Place a subject…", "", "account-plus-outline", "Place a new subject among these people")],
         [Entry("Match &this structure", tip="Open it on the Match page, with its counterparts and its morph")],
+        [Entry("Review labels", "Ctrl+G", tip="Go through a study's subjects on their scans, the worst first")],
         [Entry("&Keep this run to compare"), Entry("C&ompare runs…")],
     ],
     "&View": [

@@ -100,7 +100,7 @@ class Places:
         if not work.key or not (noted := QSettings().value(f"studies/{work.key}", "", str)):
             return work
         table, paths = json.loads(noted)
-        return replace(work, table=Path(table), study=replace(work.study, **paths)) if Path(table).is_file() else work
+        return replace(work, table=Path(table), study=replace(work.study, **paths)) if Path(table).exists() else work
 
     def note_scheme(self, visit: Visit, scheme: str | Path | None) -> None:
         labels = sorted({structure.label for structure in visit.structures})

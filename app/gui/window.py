@@ -118,6 +118,8 @@ class MainWindow(QMainWindow):
         }
         if name in (*WITH_PEOPLE, "people"):
             handlers["People"] = Handler(self._toggle_people, checked=lambda: self.people.is_on)
+        if name == "patient":
+            handlers["Review labels"] = self.study.runs.review_handler()
         if name not in self.pages:
             return handlers | {title: self.match.handlers()[title] for title in ("Add files", "Add from folder")}
         return handlers | page_handlers(self.pages[name], self.workspace)

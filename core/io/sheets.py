@@ -28,12 +28,16 @@ def is_number(cell: str) -> bool:
 
 @dataclass(frozen=True)
 class Sheet:
-    """`rows` pair a line number with the cells. `found` are the headings that met the caller's needs, in order."""
+    """`rows` pair a line number with the cells. `found` are the headings that met the caller's needs, in order.
+
+    One that was made from a folder has a `note` that says how.
+    """
 
     path: Path
     headings: list[str]
     rows: list[Row]
     found: list[str]
+    note: str = ""
 
     def heading(self, *spellings: str) -> str | None:
         keys = [heading_key(heading) for heading in self.headings]
@@ -52,6 +56,9 @@ class Sheet:
     def ids(self) -> list[str]:
         """Of a table whose first need was a column of ids."""
         return self.text(self.found[0])
+
+    def keyed_by(self, *headings: str) -> Sheet:
+        return replace(self, found=list(headings))
 
     def only(self, rows: Sequence[int]) -> Sheet:
         return replace(self, rows=[self.rows[row] for row in rows])
@@ -120,6 +127,13 @@ def sheet_of_frame(frame: Any, name: str, needs: Sequence[Sequence[str]] = ()) -
     if needs:
         return _needed_sheet(Path(name), [Cells([(0, headings), *rows])], needs)
     return _sheet(Path(name), headings, rows, [])
+
+
+def sheet_of_records(path: Path, records: Sequence[tuple[int, dict[str, str]]], note: str) -> Sheet:
+    """Each has its line. The first column names the rows, and a cell that a record lacks is empty."""
+    headings = list(dict.fromkeys(heading for _, record in records for heading in record))
+    rows = [(line, [record.get(heading, "") for heading in headings]) for line, record in records]
+    return Sheet(path, headings, rows, headings[:1], note)
 
 
 def _frame_cell(value: object) -> str:

@@ -6,17 +6,14 @@ import hashlib
 import json
 import threading
 from dataclasses import astuple
-from functools import cache
-from importlib.resources import files
-from pathlib import Path
 
 import numpy as np
 
 from homolog.core.anatomy.reading import Reading
+from homolog.core.base.digests import digest_of_code
 from homolog.core.base.errors import InputError
 from homolog.core.base.progress import Progress
 from homolog.core.base.verdict import Check
-from homolog.core.base.versions import VERSION
 from homolog.core.geometry.volume import Volume
 from homolog.core.io.atomic import cache_folder
 from homolog.core.io.cache import Arrays, Cache
@@ -30,7 +27,9 @@ _AT_ONCE = threading.BoundedSemaphore(4)
 def cached_reading(scan: Volume, progress: Progress) -> Reading:
     """It comes through its stored form the first time too, so that no result depends on what the cache held."""
     readings = Cache(cache_folder() / "readings", MOST_BYTES)
-    key = hashlib.sha256(f"{scan.digest} {labeller.network_version()} {_code_digest()}".encode()).hexdigest()
+    key = hashlib.sha256(
+        f"{scan.digest} {labeller.network_version()} {digest_of_code('labelling')}".encode()
+    ).hexdigest()
     if (arrays := readings.get(key)) is None:
         with _AT_ONCE:
             progress.at("Labelling the scan", 0)
@@ -43,13 +42,6 @@ def cached_reading(scan: Volume, progress: Progress) -> Reading:
     if "refusal" in arrays:
         raise InputError(scan.name, *arrays["refusal"].tolist())
     return _from_arrays(arrays, scan)
-
-
-@cache
-def _code_digest() -> str:
-    """A reading must not outlive the code that made it."""
-    sources = sorted(file.read_text("utf-8") for file in Path(str(files("homolog.core.labelling"))).rglob("*.py"))
-    return hashlib.sha256("".join([*sources, VERSION]).encode()).hexdigest()
 
 
 def _as_arrays(reading: Reading) -> Arrays:

@@ -56,7 +56,7 @@ class CohortGroup(Group):
 
 
 TERMS = Json(Items(Items(VALUE)))
-VARIABLE = Group(Variable, name=VALUE, values=ARRAY, levels=VALUES, steps=VALUES)
+VARIABLE = Group(Variable, name=VALUE, values=ARRAY, levels=VALUES, steps=VALUES, unit=VALUE)
 MODES = Group(Modes, mean=ON_MEAN, directions=OnDemand(ARRAY), sd=MILLIMETRES.of("spreads"), total_variance=VALUE)
 VOLUME_EFFECT = Group(
     VolumeEffect, percents=Array("%"), intervals=Array("%"), t=ARRAY, **values("p p_corrected family_size subjects")
@@ -67,6 +67,8 @@ TEST = Group(
     **values("statistic_name statistic p_value within_person distribution_p correction"),
     independent_people=VALUE.of("units"),
     **dict.fromkeys(("null", "cohens_d", "f", "p_corrected", "p_fdr", "holds", "critical_t"), ARRAY),
+    **dict.fromkeys(("survives_draws", "survives_leaving_out"), ARRAY),
+    parts=Keyed(VOLUME_EFFECT),
     effect=MILLIMETRES,
     effects=MILLIMETRES,
     smoothing_mm=VALUE.of("smoothing"),
@@ -81,8 +83,10 @@ STUDY = StudyGroup(
         "scheme method image side space units layer test contrast measure smoothing correction classify hierarchy"
     ),
     r_formula=VALUE.of("formula"),
-    **values("drop_unreliable atlas"),
-    **dict.fromkeys(("exclude", "covariates", "categorical", "consequence", "structures"), VALUES),
+    **values("drop_unreliable atlas site slowing"),
+    **dict.fromkeys(
+        ("exclude", "covariates", "categorical", "consequence", "structures", "where", "also", "unit_of"), VALUES
+    ),
 )
 BARE_SURFACE = Group(
     BareSurface, vertices=POINTS, triangles=ARRAY.of("faces"), **values("in_scanner sided upright atlas")
@@ -92,9 +96,19 @@ CLASSIFICATION = Group(Classification, scores=ARRAY, cases=ARRAY, **values("auc 
 DISCRIMINATION = Group(Discrimination, surface=CLASSIFICATION, volume=CLASSIFICATION)
 SHEET = Wrapped(
     Json(VALUE),
-    lambda sheet: {"headings": sheet.headings, "rows": sheet.rows, "ids": sheet.found[0], "people": sheet.found[1:]},
+    lambda sheet: {
+        "headings": sheet.headings,
+        "rows": sheet.rows,
+        "ids": sheet.found[0],
+        "people": sheet.found[1:],
+        "note": sheet.note,
+    },
     lambda kept: Sheet(
-        KEPT_TABLE, kept["headings"], list(map(tuple, kept["rows"])), [kept["ids"], *kept.get("people", [])]
+        KEPT_TABLE,
+        kept["headings"],
+        list(map(tuple, kept["rows"])),
+        [kept["ids"], *kept.get("people", [])],
+        kept.get("note", ""),
     ),
 )
 STRUCTURE_COHORT = CohortGroup(
@@ -115,6 +129,7 @@ STRUCTURE_COHORT = CohortGroup(
         tested_as=VALUE,
         without_main_effect=VALUES,
         rate_covariates=TERMS,
+        site=VALUE,
     ),
     notes=VALUES,
     left_out=Json(Keyed(VALUE)),

@@ -10,22 +10,26 @@ import numpy as np
 
 from homolog.core.analysis.matching.inputs import distinct_names
 from homolog.core.analysis.study import records
+from homolog.core.analysis.study.described import GROUP_COLUMNS, group_records
 from homolog.core.analysis.study.normative import Score
 from homolog.core.analysis.study.result import Cohort
-from homolog.core.analysis.study.run import templates_of
+from homolog.core.analysis.study.run import further_answers, templates_of
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.base.errors import as_path, expect
+from homolog.core.base.progress import Progress
 from homolog.core.io.atomic import file_name
 from homolog.core.io.export_folder import check_export, write_export
 from homolog.core.io.vtk_writer import vtk_file
 from homolog.core.project.file import project_bytes
 from homolog.core.report import study_methods, study_wording
+from homolog.core.report.study_columns import DEFINITIONS
 from homolog.core.report.tables import check_records, records_csv
 from homolog.core.report.wording import RESEARCH_USE
 from homolog.core.viz.cohort_views import family
 
 TABLES = ("structures.csv", "subjects.csv", "vertices.csv", "curves.csv", "clusters.csv", "roc.csv")
+FURTHER_TABLES = ("groups.csv", "questions.csv", "parts.csv", "part_volumes.csv", "rates.csv")
 EXPORTED_MODES = 5
 # Those of a test that are not corrected over structures, and so are in the summary only if one was tested.
 OF_ONE_TEST = ("p_value", "statistic_name", "statistic", "size_percent", "size_p", "distribution_p")
@@ -37,7 +41,7 @@ def cohort_files(ids: Mapping[StructureName | None, Sequence[str]]) -> list[str]
     everyone = list(dict.fromkeys(name for members in ids.values() for name in members))
     subject_stems = dict(zip(everyone, map(file_name, distinct_names(everyone)), strict=True))
     wanted = ["_".join(filter(None, [name.side, *name.kind.lower().split()])) if name else "mean" for name in ids]
-    names = [*TABLES, "template.homolog"]
+    names = [*TABLES, *FURTHER_TABLES, "template.homolog"]
     for stem, (structure_name, members) in zip(map(file_name, distinct_names(wanted)), ids.items(), strict=True):
         prefix = f"particles/{stem}_" if structure_name else "particles/"
         names.append(f"{stem}.vtp")
@@ -79,8 +83,14 @@ def _contents(cohort: Cohort) -> Iterator[bytes]:
     yield records_csv(cohort.records("subjects"))
     yield b"".join(_vertex_rows(cohort))
     yield records_csv([row for structure in cohort.structures for row in records.curve_records(structure)])
-    yield records_csv(cohort.records("clusters"), records.CLUSTER_COLUMNS)
+    yield records_csv(cohort.records("clusters"), records.COLUMNS["clusters"])
     yield records_csv(records.roc_records(cohort.discrimination), records.ROC_COLUMNS)
+    yield records_csv(group_records(cohort), GROUP_COLUMNS)
+    answers = {answer.study.formula: answer for answer in further_answers(cohort, Progress())}
+    asked = [{"formula": formula} | row for formula, answer in answers.items() for row in answer.records("structures")]
+    yield records_csv(asked, ["formula", *cohort.records("structures")[0]])
+    for table in ("parts", "part_volumes", "rates"):
+        yield records_csv(cohort.records(table), records.COLUMNS[table])
     yield project_bytes(templates_of(cohort))
     for structure in cohort.structures:
         yield _mean_vtp(structure)
@@ -158,6 +168,7 @@ def _summary(cohort: Cohort) -> dict[str, object]:
         "templates_sha256": {structure.name.text: structure.template.digest() for structure in cohort.structures},
         "study": asdict(cohort.study),
         "local_particles": "on the inputs, as ShapeWorks reads them" if first.to_itk is not None else OLD_PARTICLES,
+        "columns": DEFINITIONS,
         "methods": study_methods.methods(cohort),
         "references": study_methods.references(cohort),
         "computed_by": first.computed_by,

@@ -52,10 +52,15 @@ class Pages:
         """Unless it is `wrapping`, a row keeps to one line, so that no page ends in the middle of it."""
         self.parts.append(_table(grid, bold, points, wrapping))
 
-    def figure(self, figure: Figure) -> None:
+    def impression(self, text: str) -> None:
+        self.parts.append(f'<p style="font-size: 10.5pt; font-weight: bold">{escape(text)}</p>')
+
+    def figure(self, figure: Figure, heading: str = "") -> None:
+        """Its `heading` is in one block with it, so that no page ends between them."""
         self.pictures[name := f"figure{len(self.pictures)}.png"] = png(figure, 220)
         width, height = figure.get_size_inches() * PAGE_WIDTH / WIDTH
-        self.parts.append(f'<p align="center"><img src="{name}" width="{width:.0f}" height="{height:.0f}"></p>')
+        picture = f'<img src="{name}" width="{width:.0f}" height="{height:.0f}">'
+        self.parts.append(f"<h2>{escape(heading)}<br>{picture}</h2>" if heading else f'<p align="center">{picture}</p>')
 
     def finish(
         self,

@@ -12,6 +12,7 @@ from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.significant import SignificantCluster
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.base.errors import listed
+from homolog.core.geometry.repair import counted
 from homolog.core.report.wording import Cell, Grid, Worded, quality_line
 from homolog.core.stats.design import Variable, Variables
 from homolog.core.stats.effects import LEVEL, EffectTest, SignificantShares, VolumeEffect
@@ -24,7 +25,8 @@ MEASURED = {
 }
 CLUSTER_NOTE = (
     "A peak's interval is that of one vertex, and does not allow for its having been picked. "
-    "Its position is the mean over the subjects' own files."
+    "Its position is in MNI152 or, off the atlas, the mean over the subjects' files. "
+    "A cluster is fragile if it survives under half of the matches' draws, or of the tests without one person."
 )
 
 
@@ -75,7 +77,22 @@ def cluster_text(cohort: StructureCohort, cluster: SignificantCluster) -> str:
     where = f" ({cluster.place})" if cluster.place else ""
     peak = _peak_effect(cluster) if cohort.study.measure == "area" else f"{_peak_effect(cluster)} mm"
     extent = f"{way}{named} over {_area(cluster).text} mm²{where}"
-    return f"{extent}, with a peak of {peak}, corrected {p_text(cluster.p_corrected)}."
+    return f"{extent}, with a peak of {peak}, corrected {p_text(cluster.p_corrected)}.{_survival_text(cluster)}"
+
+
+def _survival_text(cluster: SignificantCluster) -> str:
+    parts = [f"in {cluster.survives_draws:.0%} of the matches' draws"] if cluster.survives_draws >= 0 else []
+    if cluster.survives_leaving_out >= 0:
+        parts.append(f"in {cluster.survives_leaving_out:.0%} of the tests without one person")
+    opening = "It is fragile: it survives" if cluster.fragile else "It survives"
+    return f" {opening} {' and '.join(parts)}." if parts else ""
+
+
+def _survival_cell(cluster: SignificantCluster) -> Worded:
+    shares = (
+        "–" if np.isnan(share) else f"{share:.0%}" for share in (cluster.survives_draws, cluster.survives_leaving_out)
+    )
+    return Worded(cluster.survives_draws, ", ".join(shares) + (", fragile" if cluster.fragile else ""))
 
 
 def _coordinates(cluster: SignificantCluster, *, in_mni: bool) -> Worded:
@@ -97,6 +114,7 @@ def cluster_grid(cohorts: dict[str, StructureCohort]) -> Grid:
             Worded(cluster.effect, _peak_effect(cluster)),
             p_cell(cluster.p_corrected),
             _coordinates(cluster, in_mni=in_mni),
+            _survival_cell(cluster),
         ]
         for title, cohort in cohorts.items()
         for cluster in cohort.significant
@@ -109,6 +127,7 @@ def cluster_grid(cohorts: dict[str, StructureCohort]) -> Grid:
         f"peak, {unit} (95% interval)",
         "p (corrected)",
         "MNI x, y, z (mm)" if in_mni else "x, y, z (mm)",
+        "survives (draws, one out)",
     ]
     varies = {"structure": len(cohorts) > 1, "contrast": first is not None and len(first.contrasts) > 1}
     return Grid(headings, rows).only(place for place, heading in enumerate(headings) if varies.get(heading, True))
@@ -122,7 +141,13 @@ def discrimination_lines(found: Discrimination | None) -> list[str]:
         f"(95% interval {roc.low:.2f} to {roc.high:.2f}, {p_text(roc.p)})"
         for features, roc in found.by_features.items()
     )
-    return [f"Area under the ROC curve, in people held out: {'; '.join(figures)}."]
+    line = f"Area under the ROC curve, in people held out: {'; '.join(figures)}."
+    if any(roc.high < 0.5 for roc in found.by_features.values()):
+        line += (
+            " An area wholly below 0.5 means no information, and not a reversed one: where the groups do not differ,"
+            " holding a person out tilts the fit against their group."
+        )
+    return [line]
 
 
 def percent_of(share: float) -> str:
@@ -171,6 +196,8 @@ def _adjustment(variables: Variables, *, within: bool) -> str:
         first, *others = variables.named(names)
         if others or first in variables.transformed:
             return " × ".join(names)
+        if first.name == variables.site:
+            return f"{first.name} (mean and spread)"
         return f"{first.name} ({'categories' if first.levels else 'linear'})"
 
     def cancels(names: tuple[str, ...]) -> bool:
@@ -207,7 +234,7 @@ def _peak_text(cohort: StructureCohort, finding: EffectTest) -> str:
         # The highest of many values that are all noise has no place or sign worth telling.
         return f"The least corrected p is {finding.p_corrected[peak]:.4f}."
     effect = finding.effect[peak]
-    per_deviation = "".join(f" per SD of {variable.name}" for variable in cohort.variables.term if variable.is_linear)
+    per_deviation = "".join(f" per SD of {variable.noun}" for variable in cohort.variables.term if variable.is_linear)
     size = f"{abs(effect):.3g}{MEASURED[cohort.study.measure][1]} {direction(cohort, effect)}"
     return (
         f"At the peak, {cohort.contrasts[row]}: {size} "
@@ -244,7 +271,7 @@ def model_lines(cohort: StructureCohort) -> Iterator[str]:
     elif cohort.study.hierarchy:
         yield "The hierarchical model found no leak or bite."
     if cohort.mirrored.any():
-        yield f"{cohort.mirrored.sum()} subjects were mirrored onto the {cohort.side}."
+        yield f"Mirrored onto the {cohort.side}: {counted(cohort.mirrored.sum(), 'subject')}."
     if cohort.clusters is not None:
         sizes = cohort.clusters.sizes
         how = "as asked" if cohort.study.clusters else "suggested by BIC"

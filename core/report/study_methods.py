@@ -10,12 +10,14 @@ from homolog.core.analysis.study.mean_templates import TEMPLATE_SUBJECTS
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.variables import MEASURED_HEAD
+from homolog.core.base.errors import listed
 from homolog.core.registration.onto_template import KEPT_DRAWS
 from homolog.core.report.structure_wording import question
 from homolog.core.report.study_wording import label_lines
 from homolog.core.stats import classification
 from homolog.core.stats.effects import LEVEL, POWER, STATISTIC, EffectTest
 from homolog.core.stats.measures import KERNEL_WIDTH
+from homolog.core.stats.survival import MOST_LEFT_OUT
 
 DEFINITIONS = {
     "displacement": "The measure was each vertex's displacement from the mean along its normal, outward positive.",
@@ -32,6 +34,8 @@ REFERENCES = {
     "Freedman and Lane, 1983": "Freedman D, Lane D (1983). A nonstochastic interpretation of reported significance "
     "levels. J Bus Econ Stat 1:292–298.",
     "Gower, 1975": "Gower JC (1975). Generalized Procrustes analysis. Psychometrika 40:33–51.",
+    "Johnson et al., 2007": "Johnson WE, Li C, Rabinovic A (2007). Adjusting batch effects in microarray expression "
+    "data using empirical Bayes methods. Biostatistics 8:118–127.",
     "Kendall, 1984": "Kendall DG (1984). Shape manifolds, Procrustean metrics, and complex projective spaces. "
     "Bull London Math Soc 16:81–121.",
     "Lüthi et al., 2018": "Lüthi M, Gerig T, Jud C, Vetter T (2018). Gaussian process morphable models. "
@@ -66,6 +70,12 @@ def references(result: Cohort) -> list[str]:
 def _matching(result: Cohort, cohort: StructureCohort) -> Iterator[str]:
     study = cohort.study
     yield f"The analysis used Homolog {cohort.computed_by} with seed {study.seed}."
+    if cohort.sheet is not None and cohort.sheet.note:
+        yield cohort.sheet.note
+    if study.where:
+        yield f"Only those with {' and '.join(study.where)} were studied."
+    if study.exclude:
+        yield f"Excluded on request: {listed(list(study.exclude), 20)}."
     studied = [structure.name for structure in result.structures]
     paired = [name for name in studied if name.side and name.twin in studied]
     if study.structures:
@@ -74,7 +84,7 @@ def _matching(result: Cohort, cohort: StructureCohort) -> Iterator[str]:
     if cohort.from_scans:
         yield f"Scans were labelled by Homolog's network (version {cohort.network}), and measured by its probabilities."
     elif study.structures:
-        yield "Volumes are counts of voxels."
+        yield "Volumes were counts of voxels."
     yield from label_lines(result)
     if followed := {name for structure in result.structures for name in structure.followed if name in result.ids}:
         yield (
@@ -149,6 +159,12 @@ def _testing(result: Cohort, cohort: StructureCohort) -> Iterator[str]:
         yield "choice of a peak, whose effect is therefore likely to be overstated."
     if finding.holds is not None:
         yield f"Each map was repeated on {KEPT_DRAWS} posterior draws of the matches."
+    if any(tested.finding and tested.finding.survives_leaving_out is not None for tested in result.tested):
+        yield f"A map with a cluster was repeated without each of up to {MOST_LEFT_OUT} people, at the same threshold."
+    if finding.parts:
+        yield "The volumes of parts were closed by fans across their borders, and corrected as a family of their own."
+    if cohort.study.also:
+        yield "Each further question is a family of its own, with no correction across the questions."
 
 
 def _span(widths: list[float], factor: float) -> str:
@@ -169,6 +185,9 @@ def _model(cohort: StructureCohort) -> Iterator[str]:
             yield f"The model was {cohort.study.formula}, coded as in R, with factors centred beside their lower terms."
     if variables.rate_covariates:
         yield "Each person's mean of each covariate entered as a product with the variable that changes within them."
+    if variables.site is not None:
+        yield f"Each level of {variables.site} had a mean of its own. Its people were weighted by the inverse"
+        yield "variance of its null model's residuals, drawn towards that of all, as in ComBat (Johnson et al., 2007)."
     if cohort.study.consequence:
         yield f"Taken to follow from what was tested, and not adjusted for: {', '.join(cohort.study.consequence)}."
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from homolog.core.analysis.study.controls import choose_controls
 from homolog.core.analysis.study.norms import adjusted_for
+from homolog.core.analysis.study.rates import time_of
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.anatomy.structure_names import EVERY_DEEP
@@ -37,15 +38,27 @@ def headline(cohort: Cohort) -> str:
         return f"The {means} of {structures} in {head_count(cohort.person_of)}. Nothing was tested."
     if cohort.verdict.level == "unreliable":
         return "No finding, as the study is unreliable"
-    term = cohort.most_complete.variables.term_name
+    term = effect_words(cohort)
     if not cohort.findings:
         least = p_text(min(structure.p for structure in cohort.tested))
-        negative = f"No significant effect of {term} in {structures} (least corrected {least})"
+        negative = f"No significant {term} in {structures} (least corrected {least})"
         return ". ".join(filter(None, [negative, _could_have_found(cohort)]))
-    names = [structure.name.noun if cohort.by_side else structure.name.text for structure in cohort.findings]
+    if not (firm := cohort.firm_findings):
+        return f"No firm {term} in {structures}: what is significant is fragile"
+    names = [structure.name.noun if cohort.by_side else structure.name.text for structure in firm]
     if len(names) > MOST_NAMED:
         names[MOST_NAMED - 1 :] = [f"{len(names) - MOST_NAMED + 1} more"]
-    return f"An effect of {term} in the {' and '.join(filter(None, [', '.join(names[:-1]), names[-1]]))}"
+    return f"An {term} in the {' and '.join(filter(None, [', '.join(names[:-1]), names[-1]]))}"
+
+
+def effect_words(cohort: Cohort) -> str:
+    """What was looked for, to follow "no significant"."""
+    variables = cohort.most_complete.variables
+    if variables.compares_rates and time_of(variables) and len(variables.term) == 2:
+        (other,) = (variable.noun for variable in variables.term if variable not in variables.changing)
+        return f"effect of {other} on the rate of change"
+    first, *others = (variable.noun for variable in variables.term)
+    return f"interaction of {', '.join([first, *others[:-1]])} and {others[-1]}" if others else f"effect of {first}"
 
 
 def _could_have_found(cohort: Cohort) -> str:
@@ -53,8 +66,9 @@ def _could_have_found(cohort: Cohort) -> str:
         return ""
     ends = (np.format_float_positional(end, 2, fractional=False, trim="-") for end in (min(percents), max(percents)))
     size = " to ".join(dict.fromkeys(f"{end}%" for end in ends))
-    slopes = (variable.name for variable in cohort.most_complete.variables.term if variable.is_linear)
-    per_unit = "".join(f" per unit of {name}" for name in slopes)
+    per_unit = "".join(
+        f" {variable.per_unit}" for variable in cohort.most_complete.variables.term if variable.is_linear
+    )
     by_structure = ", depending on the structure" if len(percents) > 1 else ""
     return f"It could have found a difference in volume of about {size}{per_unit}{by_structure}"
 

@@ -66,9 +66,7 @@ def change_csv(result: Match) -> bytes:
         for row in grid.rows:
             starred = any(isinstance(cell, Estimate) and cell.starred for cell in row)
             rows.append([name, *row, str(starred).lower()])
-    # Programs know the last two columns by the method's own term.
-    shown = next(iter(grids.values())).headings
-    headings = [*shown[:4], "swept volume (mm³)", "swept per year (mm³)"][: len(shown)]
+    headings = next(iter(grids.values())).headings
     return grid_csv(Grid(["shape", *headings, "starred"], rows))
 
 

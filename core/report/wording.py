@@ -216,7 +216,7 @@ def change_grid(result: Match, index: int) -> Grid:
         for region, change in result.change.figures[index].regions.items()
     ]
     word = "difference" if result.change_word != "change" else "change"
-    headings = ["number", "name", "area (mm²)", f"area {word} (mm²)", f"volume {word} (mm³)", "volume per year (mm³)"]
+    headings = ["number", "name", "area (mm²)", f"area {word} (mm²)", "swept volume (mm³)", "swept per year (mm³)"]
     return Grid(headings[: len(rows[0])], rows)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, product
@@ -30,6 +31,7 @@ class Variable(Result):
     values: np.ndarray
     levels: tuple[str, ...]
     steps: tuple[str, ...] = ()
+    unit: str = ""
 
     @property
     def is_linear(self) -> bool:
@@ -47,7 +49,33 @@ class Variable(Result):
     def contrasts(self) -> list[str]:
         """What a positive slope means, for each of its columns."""
         differences = [f"{level} minus {self.levels[0]}" for level in self.levels[1:]]
-        return differences or list(self.steps) or [f"per unit of {self.name}"]
+        return differences or list(self.steps) or [self.per_unit]
+
+    @property
+    def bare_name(self) -> str:
+        """Without its unit."""
+        if not self.unit:
+            return self.name
+        words = re.sub(r"[(\[].*?[)\]]|_", " ", self.name).split()
+        return " ".join(word for word in words if word.casefold() not in (self.unit, self.unit.removesuffix("s")))
+
+    @property
+    def per_unit(self) -> str:
+        """Such as "per year of age"."""
+        if not self.unit:
+            return f"per unit increase in {self.name}"
+        one = self.unit.removesuffix("s") if len(self.unit) > 3 and self.unit.islower() else self.unit
+        return f"per {one}" if self.noun.casefold() == "time" else f"per {one} of {self.noun}"
+
+    @property
+    def noun(self) -> str:
+        """For a sentence, in which a column "weeks" is time."""
+        return "time" if not self.bare_name or self.bare_name.startswith("since ") else self.bare_name
+
+    @property
+    def title(self) -> str:
+        """For an axis."""
+        return f"{self.noun} ({self.unit})" if self.unit else self.name
 
     def cells(self) -> list[str | float]:
         return [self.levels[code] for code in self.values] if self.levels else self.values.tolist()
@@ -66,7 +94,8 @@ class Variables:
     The tested term is `tested`, or the transformed one named `tested_as`, alone or times those that are named in `by`.
     `interactions` name the model's other products. Every variable has a main effect, but those `without_main_effect`.
     Each person's mean of the terms in `rate_covariates` acts on what changes within people in the tested term.
-    With a `level`, only that group is held against the reference.
+    With a `level`, only that group is held against the reference. The `site` names a covariate whose levels
+    may also differ in spread.
     """
 
     tested: Variable | None = None
@@ -79,6 +108,7 @@ class Variables:
     tested_as: str | None = None
     without_main_effect: tuple[str, ...] = ()
     rate_covariates: tuple[tuple[str, ...], ...] = ()
+    site: str | None = None
 
     def mapped(self, change: Callable[[Variable], Variable]) -> Variables:
         tested, person = (change(variable) if variable else None for variable in (self.tested, self.person))
@@ -360,8 +390,8 @@ def _check_groups(variables: Variables, people: np.ndarray) -> None:
         raise InputError(f'"{variables.level}"', "no subject of that group is left", "Choose another contrast")
 
 
-def comparison(variables: Variables, *, within: bool) -> Design:
-    """Between people, or `within` them. Raises InputError if the table does not allow it."""
+def comparison(variables: Variables, *, within: bool, weights: np.ndarray | None = None) -> Design:
+    """Between people, or `within` them, who may have `weights`. Raises InputError if the table does not allow it."""
     subject = f'"{variables.term_name}"'
     term = variables.term
     people = variables.people(len(term[0].values))
@@ -384,6 +414,8 @@ def comparison(variables: Variables, *, within: bool) -> Design:
             acting = np.hstack([variables.columns(names) for names in variables.rate_covariates])
             covariates = np.hstack([covariates, variables.on_rate(acting)])
             between_columns = acting.shape[1] + 1
+    if weights is not None:
+        scales = scales * (weights if visits is None else weights[people[visits]])[:, None]
     nuisance = span(scales * _rows(covariates / np.maximum(covariates.std(0), 1e-3), people, visits))
     tested_columns = scales * _rows(columns, people, visits)
     spanned = span((tested_columns - tested_columns.mean(0)) / np.abs(tested_columns).max())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import scipy
@@ -69,6 +69,8 @@ class EffectTest(Result):
     the residual SD, per SD of a predictor. `holds` is the share of the matches' posterior draws in which a vertex
     stays significant, if there are any. `units` counts the independent people. `distribution_p` is that of the
     Mahalanobis statistic, which also rejects when two groups differ only in spread. `smoothing` is in mm.
+    At a cluster's vertices, `survives_draws` and `survives_leaving_out` are the shares of the draws, and of the people
+    left out in turn, with which any of it stays significant. The volumes of `parts` are corrected among themselves.
     """
 
     statistic_name: str
@@ -91,6 +93,9 @@ class EffectTest(Result):
     critical_t: np.ndarray | None = None
     correction: str = "maximum"
     smoothing: float = 0.0
+    survives_draws: np.ndarray | None = None
+    survives_leaving_out: np.ndarray | None = None
+    parts: dict[str, VolumeEffect] = field(default_factory=dict)
 
     @property
     def peak(self) -> tuple[int, int]:

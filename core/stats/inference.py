@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -13,10 +13,12 @@ from homolog.core.base.errors import InputError
 from homolog.core.base.progress import Progress
 from homolog.core.geometry.diffusion import diffused
 from homolog.core.geometry.surface import Surface
-from homolog.core.stats.design import Design, Variables, comparison, other_design
+from homolog.core.stats.design import Design, Variables, other_design
 from homolog.core.stats.effects import LEVEL, STATISTIC, EffectTest, OtherComparison, VolumeEffect, strongest
 from homolog.core.stats.family import Family
 from homolog.core.stats.resampling import LinearTest, Resamples, Scoring, linear_test, margins, p_value, t_map
+from homolog.core.stats.sites import site_weighted
+from homolog.core.stats.survival import maps_without_each, survival
 from homolog.core.stats.tfce import enhanced
 
 
@@ -35,7 +37,8 @@ class Observed:
 
     `people` (subjects,) numbers whose each subject is, alike in all structures. `drawn` (subjects, draws, vertices)
     is what each posterior draw of the matches adds to the values, before their `smoothing` in mm.
-    `all_volumes` are tested in place of its own where further subjects have a volume but no map.
+    `all_volumes` are tested in place of its own where further subjects have a volume but no map. `parts` are the
+    volumes of its parts.
     """
 
     variables: Variables
@@ -46,6 +49,7 @@ class Observed:
     drawn: np.ndarray | None = None
     smoothing: float = 0.0
     all_volumes: Volumes | None = None
+    parts: dict[str, np.ndarray] = field(default_factory=dict)
 
     def volume_test(self, resamples: Resamples, *, within: bool) -> tuple[VolumeEffect, LinearTest] | None:
         volumes = self.all_volumes or Volumes(self.variables, self.people, self.volumes)
@@ -73,7 +77,7 @@ def find_effects(
         return partial(enhanced, surface=observed.mean) if correction == "tfce" else np.abs
 
     def tests_of(observed: Observed) -> _Tests:
-        design = comparison(observed.variables, within=within)
+        design = site_weighted(observed.variables, observed.values, within=within)
         shared = resamples.of(design, observed.people)
         local = linear_test(design, observed.values, observed.mean.vertex_areas, shared, scoring(observed), progress)
         return _Tests(design, local, observed.volume_test(resamples, within=within))
@@ -81,22 +85,56 @@ def find_effects(
     tests = progress.between(0, 0.9).map(tests_of, structures, "Testing")
     family = Family([tested.local for tested in tests] + [tested.volume[1] for tested in tests if tested.volume])
 
+    part_effects = _part_effects(structures, resamples, progress, within=within)
+
     def finding(observed: Observed, tested: _Tests) -> EffectTest:
         found = replace(_finding(observed, tested, family, resamples), correction=correction)
         if tested.volume:
             volume, volume_test = tested.volume
             p_corrected = float(family.p(volume_test)[0])
             found = replace(found, volume=replace(volume, p_corrected=p_corrected, family_size=len(structures)))
+        signs = (found.p_corrected < LEVEL) * np.sign(found.effect)
+
+        def significant(maps: Iterable[np.ndarray]) -> np.ndarray:
+            return np.array([family.p(tested.local, scores) < LEVEL for scores in scoring(observed)(np.array([*maps]))])
+
         if observed.drawn is not None and observed.drawn.size:
             drawn = diffused(observed.mean, observed.drawn, observed.smoothing)
-            maps = np.array([t_map(tested.design, observed.values + draw) for draw in drawn.swapaxes(0, 1)])
-            held = [family.p(tested.local, scores) < LEVEL for scores in scoring(observed)(maps)]
-            found = replace(found, holds=np.mean(held, axis=0))
+            held = significant(t_map(tested.design, observed.values + draw) for draw in drawn.swapaxes(0, 1))
+            found = replace(found, holds=held.mean(0), survives_draws=survival(observed.mean, signs, held))
+        if signs.any():
+            held = significant(maps_without_each(observed.variables, observed.values, within=within))
+            found = replace(found, survives_leaving_out=survival(observed.mean, signs, held))
+        found = replace(found, parts=part_effects[observed])
         if len(structures) == 1:
             found = replace(found, other=_other_comparison(observed, tested.design, resamples))
         return found
 
     return progress.between(0.9, 1).map(lambda pair: finding(*pair), zip(structures, tests, strict=True), "Testing")
+
+
+def _part_effects(
+    structures: Sequence[Observed], resamples: Resamples, progress: Progress, *, within: bool
+) -> dict[Observed, dict[str, VolumeEffect]]:
+    """The parts of all structures are a family of their own."""
+
+    def tests_of(observed: Observed) -> dict[str, tuple[VolumeEffect, LinearTest]]:
+        tests = {
+            part: volume_test(observed.variables, volumes, observed.people, resamples, within=within)
+            for part, volumes in observed.parts.items()
+        }
+        return {part: test for part, test in tests.items() if test is not None}
+
+    tests = progress.map(tests_of, structures)
+    if not (members := [test for of_structure in tests for _, test in of_structure.values()]):
+        return {observed: {} for observed in structures}
+    family = Family(members)
+    return {
+        observed: {
+            part: replace(effect, p_corrected=float(family.p(test)[0])) for part, (effect, test) in found.items()
+        }
+        for observed, found in zip(structures, tests, strict=True)
+    }
 
 
 def _finding(observed: Observed, tests: _Tests, family: Family, resamples: Resamples) -> EffectTest:
@@ -143,11 +181,11 @@ def volume_test(
     closed = variables.only(rows)
     if len(rows) < 2 or closed.contrasts != variables.contrasts:
         return None
+    logs = np.log(volumes[rows])[:, None]
     try:
-        design = comparison(closed, within=within)
+        design = site_weighted(closed, logs, within=within)
     except InputError:
         return None
-    logs = np.log(volumes[rows])[:, None]
     shared = resamples.of(design, people[rows])
     test = linear_test(design, logs, np.ones(1), shared)
     errors, critical_t = margins(design, logs, shared)

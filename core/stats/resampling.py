@@ -21,6 +21,9 @@ BATCH_NUMBERS = 400_000
 LARGEST_LEVERAGE = 0.999
 # The null distribution of t is pooled over this many columns.
 SAMPLED_COLUMNS = 24
+# A volume's resamples keep at most this many standard errors of its effect. More would pass for noise in a small
+# study, and hold p up however clear the effect. Under it they are the null model's own, so no test at 5% changes.
+MOST_KEPT_T = 3.0
 # From maps of t (maps, n) to the scores whose maximum corrects for their number.
 Scoring = Callable[[np.ndarray], np.ndarray]
 
@@ -185,6 +188,9 @@ def _weighted_residuals(design: Design, adjusted: np.ndarray) -> np.ndarray:
 def _null_maps(design: Design, adjusted: np.ndarray, resamples: Resamples) -> list[Iterator[np.ndarray]]:
     """For each way of resampling, its batches of maps of t."""
     wald = _Wald(design)
+    if adjusted.shape[1] == 1:
+        kept = MOST_KEPT_T / np.maximum(np.abs(wald.observed(adjusted)), MOST_KEPT_T)
+        adjusted = adjusted - (1 - kept) * (design.effect @ (design.effect.T @ adjusted))
     ways = [wald.with_signs(_weighted_residuals(design, adjusted), resamples.signs)]
     if resamples.permutations is not None:
         restored = adjusted / np.sqrt(1 - _leverages(design.nuisance, design.units))[:, None]
@@ -245,5 +251,12 @@ def margins(design: Design, values: np.ndarray, resamples: Resamples) -> tuple[n
     for row in range(len(design.slopes)):
         single = design.only([row])
         ways = _null_maps(single, single.adjusted(sampled), resamples)
-        critical.append(max(np.quantile(np.abs(np.vstack(list(batches))), 0.95) for batches in ways))
+        nulls = (np.abs(np.vstack(list(batches))) for batches in ways)
+        critical.append(max(_critical(null.ravel()) for null in nulls))
     return np.sqrt(np.maximum(variances, 1e-18)), np.array(critical)
+
+
+def _critical(null: np.ndarray) -> float:
+    """What an observed t must exceed for its `p_value` to be under 0.05."""
+    most_beyond = max(int(np.ceil((len(null) + 1) / 20)) - 2, 0)
+    return float(np.partition(null, -1 - most_beyond)[-1 - most_beyond])

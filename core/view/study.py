@@ -90,7 +90,7 @@ class StudyView(Viewing):
             return Headline(finding, result.verdict.level, result.verdict.reason)
         if self.work.table is not None:
             return Headline("Study", "ready", "Choose the structures and what to test, and press Run.")
-        return Headline("Study", "ready", "Open a table of subjects (CSV, TSV or xlsx) with the columns id and file.")
+        return Headline("Study", "ready", "Open a BIDS or FreeSurfer folder, or a table of subjects.")
 
     @property
     def subject_matter(self) -> str:

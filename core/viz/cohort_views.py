@@ -97,7 +97,10 @@ def _signed(values: list[np.ndarray], significant: list[np.ndarray], title: str,
 
 def _effect_title(cohort: StructureCohort, name: str) -> str:
     if name == "cohens_d":
-        return "Cohen's d, " + cohort.contrast.replace("per unit of", "per SD of")
+        contrast = cohort.contrast
+        for variable in cohort.variables.term:
+            contrast = contrast.replace(variable.per_unit, f"per SD of {variable.noun}")
+        return f"Cohen's d, {contrast}"
     if name == "t":
         return f"t, {cohort.contrast}"
     unit = "mm" if cohort.space.keep_size else "size-free mm"

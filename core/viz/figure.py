@@ -23,6 +23,7 @@ from homolog.core.viz.borders import cut_at_borders, shading_normals
 from homolog.core.viz.cameras import FIRST_CAMERA, Camera, compass
 from homolog.core.viz.colouring import Colouring, colouring
 from homolog.core.viz.figure_parts import TEXT, draw_legend, draw_slices, legend_height
+from homolog.core.viz.fonts import with_every_script
 from homolog.core.viz.layers import Scene, SurfaceLayer
 from homolog.core.viz.legend import Legend
 from homolog.core.viz.projection import round_length, row_lengths
@@ -45,7 +46,9 @@ def figure_bytes(figure: Figure, kind: str, dpi: int = PRINT_DPI) -> bytes:
     buffer = io.BytesIO()
     with warnings.catch_warnings(), rc_context({"pdf.fonttype": 42, "svg.fonttype": "none"}):
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer, format=kind, dpi=dpi, metadata={"Software" if kind == "png" else "Creator": "Homolog"})
+        with_every_script(figure).savefig(
+            buffer, format=kind, dpi=dpi, metadata={"Software" if kind == "png" else "Creator": "Homolog"}
+        )
     return buffer.getvalue()
 
 

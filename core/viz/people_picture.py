@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from homolog.core.analysis.people.gathering import VOLUME
-from homolog.core.analysis.people.marks import Column, column_called
+from homolog.core.analysis.people.marks import column_called
 from homolog.core.analysis.people.space import CLUSTER, PeopleSpace
+from homolog.core.analysis.study.described import Column
 from homolog.core.base.errors import InputError, listed
 from homolog.core.viz import markers, people_words
 from homolog.core.viz.colouring import scaled

@@ -23,12 +23,15 @@ from homolog.core.viz.cameras import standard_views
 from homolog.core.viz.cohort_views import maps, score_picture
 from homolog.core.viz.colouring import Colouring, colouring, modes, plain, round_top, scaled
 from homolog.core.viz.figure import NARROWEST_PANEL, WIDTH, png, views_figure
+from homolog.core.viz.fonts import with_every_script
 from homolog.core.viz.palette import number_colours
 from homolog.core.viz.people_figure import people_figure
 from homolog.core.viz.projection import row_lengths
 from homolog.core.viz.segmentation_views import doubt_colouring
+from homolog.core.viz.study_data import data_figure
 from homolog.core.viz.study_figure import study_figure
 
+DATA = "data"
 Drawable = (
     Match | Correspondence | Clustering | Assessment | Change | Cohort | PeopleSpace | Score | Segmentation | Shape
 )
@@ -50,6 +53,7 @@ def plot(result: Drawable, colour_by: str | None = None) -> Figure:
     colour_by : str, optional
         For a match, "region" (the default), "change", "match_radius" or another of the window's colourings.
         For a cohort, "effect" (the default, if anything was tested), "p_corrected", "spread" or another of its maps.
+        With "data" it is the subjects' values behind the findings.
         For a space of people, any of its columns.
 
     Returns
@@ -57,11 +61,17 @@ def plot(result: Drawable, colour_by: str | None = None) -> Figure:
     matplotlib.figure.Figure
     """
     expect("result", result, *get_args(Drawable))
+    return with_every_script(_figure(result, colour_by))
+
+
+def _figure(result: Drawable, colour_by: str | None) -> Figure:
     if isinstance(result, PeopleSpace):
         return people_figure(result, colour_by, kind=NotebookFigure)
     offered: list[str] = []
     if isinstance(result, Match | Cohort):
         offered = list(modes(result) if isinstance(result, Match) else maps(result.most_complete))
+    if isinstance(result, Cohort) and result.tested:
+        offered.append(DATA)
     if colour_by is not None and colour_by not in offered:
         remedy = f"Choose from {', '.join(offered)}" if offered else "Leave it out"
         raise InputError("colour_by", f'there is no "{colour_by}"', remedy)
@@ -70,6 +80,8 @@ def plot(result: Drawable, colour_by: str | None = None) -> Figure:
         if result.shapes:
             return views_figure(result, colours, kind=NotebookFigure)
         return _latent_figure(result.clustering, result.labels.chain, [view.name for view in result.views], colours)
+    if isinstance(result, Cohort) and colour_by == DATA:
+        return data_figure(result, kind=NotebookFigure)
     if isinstance(result, Cohort):
         return study_figure(result, colour_by or "", kind=NotebookFigure)
     if isinstance(result, Clustering):

@@ -20,6 +20,7 @@ from homolog.core.analysis.study.template_matches import match_subjects
 from homolog.core.atlas.population import RECORD
 from homolog.core.atlas.shapes import AtlasStructure, shipped_atlas
 from homolog.core.base.progress import Progress
+from homolog.core.base.threads import one_blas_thread
 from homolog.core.stats import kendall
 from homolog.core.stats.shape_space import ShapeSpace
 
@@ -66,5 +67,6 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     given = parser.parse_args()
-    arrays = population_arrays(atlas_people(given.data, given.work)[0])
+    with one_blas_thread():
+        arrays = population_arrays(atlas_people(given.data, given.work)[0])
     np.savez_compressed(Path(__file__).parents[2] / "resources" / RECORD, **arrays)

@@ -26,6 +26,8 @@ analysis = Analysis(
         *collect_data_files("homolog.resources"),
         # The API's names are read from its stub as it runs.
         *collect_data_files("homolog.core", includes=["*.pyi"]),
+        *collect_data_files("bids", includes=["layout/config/*"]),
+        *collect_data_files("bidsschematools"),
         *collect_data_files("highdicom"),
         *collect_data_files("qtawesome"),
         *copy_metadata("homolog", recursive=True),

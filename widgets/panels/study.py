@@ -15,11 +15,12 @@ from homolog.core.viz.palette import ink
 from homolog.widgets.parts import column, explained, holding, label, scrolling, tip
 from homolog.widgets.plot import Plot
 from homolog.widgets.table import GridTable
+from homolog.widgets.views.picture import PictureView
 
 # Translucent, so that they suit both themes.
 TINTS = {"check": (230, 159, 0, 90), "unreliable": (213, 60, 40, 110), "left out": (213, 60, 40, 110)}
 # The panel is narrow, so the figures come before the long names of the places.
-CLUSTER_ORDER = ("structure", "area", "p ", "peak", "place", "contrast", "x,")
+CLUSTER_ORDER = ("structure", "area", "p ", "survives", "peak", "place", "contrast", "x,", "MNI")
 
 
 class StudyPanels:
@@ -32,6 +33,9 @@ class StudyPanels:
         self._names = list(cohort.inclusions)
         self._peaks = [(tested.name, cluster.vertex) for tested in cohort.tested for cluster in tested.significant]
         self.pages: dict[str, QWidget] = {"Findings": explained(self._findings(), "finding")}
+        if cohort.tested:
+            self.data = PictureView()
+            self.pages["Data"] = explained(scrolling(self.data), "finding")
         if self._peaks:
             self.pages["Clusters"] = explained(self._clusters(), "finding")
         self.pages["Subjects"] = explained(self._subjects(), "subjects")

@@ -26,12 +26,16 @@ CHOICES: dict[str, dict[Any, str]] = {
     "clusters": {None: "None", 0: "Suggest a number"} | {count: str(count) for count in range(2, MOST_CLUSTERS + 1)},
     "mirror": {None: "Ask", True: "Mirror the rarer side", False: "Leave as they are"},
 }
-ONE_COLUMN = ("group", "predictor", "person")
+ONE_COLUMN = ("group", "predictor", "person", "site")
 SEVERAL_COLUMNS = ("covariates", "categorical", "consequence")
-LISTS = ("exclude", "structures")
+# The mark that parts the entries of each list. A formula may hold commas.
+LISTS = {"exclude": ",", "structures": ",", "where": ",", "unit_of": ",", "also": ";"}
 # What most studies leave as it is.
 FURTHER = (
     "contrast",
+    "also",
+    "unit_of",
+    "slowing",
     "categorical",
     "consequence",
     "drop_unreliable",
@@ -51,6 +55,9 @@ EXAMPLES = {
     "formula": "group * time + log(age)",
     "test": "group:time",
     "contrast": "A - B",
+    "where": "age>=60, sex=F",
+    "also": "age; age * sex",
+    "unit_of": "dose=mg",
     "label": "Or one, by name or number",
     "files": "{id}/aseg.mgz",
     "exclude": "id, person",
@@ -145,7 +152,7 @@ class StudyForm(QWidget):
             elif isinstance(widget, QCheckBox):
                 widget.setChecked(value)
             elif self.value(name) != value:
-                widget.setText(", ".join(value) if name in LISTS else "" if value is None else str(value))
+                widget.setText(f"{LISTS[name]} ".join(value) if name in LISTS else "" if value is None else str(value))
 
     def value(self, name: str) -> Any:
         widget = self.fields[name]
@@ -158,7 +165,7 @@ class StudyForm(QWidget):
         if isinstance(widget, QCheckBox):
             return widget.isChecked()
         if name in LISTS:
-            return tuple(filter(None, map(str.strip, widget.text().split(","))))
+            return tuple(filter(None, map(str.strip, widget.text().split(LISTS[name]))))
         return widget.text().strip() or None
 
 

@@ -38,7 +38,7 @@ from homolog.widgets.structure_dialog import StructureDialog
 from homolog.widgets.table import GridTable
 from homolog.widgets.views.controls import StudyControls, StudyFooter
 
-EMPTY = "Drop a table of subjects here: CSV, TSV or xlsx, with a row for each and the columns id and file."
+EMPTY = "Drop a BIDS or FreeSurfer folder here, or a table of subjects with the columns id and file."
 TABLES = "Tables (*.csv *.tsv *.xlsx *.txt *.dat)"
 
 
@@ -57,7 +57,7 @@ class StudyPage(Page):
         self.form.structure_wanted.connect(self._choose_structure)
         self.form.template_wanted.connect(self._choose_template)
         self.preview = GridTable()
-        self._prompt = Prompt(EMPTY, button("Open a table…", self.browse))
+        self._prompt = Prompt(EMPTY, button("Open a table…", self.browse), button("Open a folder…", self.browse_folder))
         self.stand_ins = [self.preview, self._prompt]
         self.tabs = self.side = tab_widget()
         self.results = StudyResults(shell, view, self.tabs)
@@ -87,6 +87,8 @@ class StudyPage(Page):
 
         return {
             "Add files": Handler(self.browse),
+            "Add from folder": Handler(self.browse_folder),
+            "Review labels": self.runs.review_handler(),
             "Run": Handler(self.run, lambda: view.work.can_run),
             "Export": Handler(partial(self._write, self._export), has_cohort),
             "Report": Handler(partial(self._write, partial(write_pdf, self.shell, "study.pdf")), has_cohort),
@@ -125,7 +127,7 @@ class StudyPage(Page):
         study = work.study
         kept = work.cohort.sheet.headings if work.cohort and work.cohort.sheet else []
         listed = (*study.covariates, *study.categorical, *study.consequence)
-        named = filter(None, (study.group, study.predictor, study.person, *listed))
+        named = filter(None, (study.group, study.predictor, study.person, study.site, *listed))
         offered = {heading_key(name): name for name in (*self._columns, *kept) if name != JOINED_ID}
         if (study.structures or study.label) and work.table:
             offered.setdefault(heading_key(HEAD_SIZE), HEAD_SIZE)
@@ -178,6 +180,9 @@ class StudyPage(Page):
     def browse(self) -> None:
         self.take(self.shell.places.choose_files("The table of subjects", TABLES, one=True))
 
+    def browse_folder(self) -> None:
+        self.take(self.shell.places.choose_folder("A BIDS folder, or FreeSurfer's folder of subjects"))
+
     def take(self, paths: Sequence[Path]) -> None:
         def steps(path: Path) -> Steps:
             columns = (yield partial(subject_sheet, path)).headings
@@ -186,9 +191,10 @@ class StudyPage(Page):
             # The same question can be asked of a table that has its columns.
             kept = (
                 study
-                if {study.group, study.predictor, study.person, *study.covariates} <= {None, *columns}
+                if {study.group, study.predictor, study.person, study.site, *study.covariates} <= {None, *columns}
                 else Study()
             )
+            kept = kept.of_folder() if path.is_dir() else kept
             work = StudyWork(kept, table=path.absolute(), key=secrets.token_hex(8), visits=self.view.work.visits)
             self.shell.document.edit("study", "open a table", work)
 

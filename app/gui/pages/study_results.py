@@ -17,6 +17,18 @@ from homolog.core.viz import cohort_views
 from homolog.widgets.panels.structure import StructurePanels
 from homolog.widgets.panels.study import StudyPanels
 
+# In inches, and dots for each.
+PLOT_WIDTH = 4.2
+PLOT_DPI = 220
+
+
+def _data_picture(result: Cohort, structure: StructureCohort | None) -> bytes:
+    from homolog.core.viz.figure import png
+    from homolog.core.viz.study_data import data_figure
+
+    shown = [structure] if structure is not None and structure in result.tested else []
+    return png(data_figure(result, shown, PLOT_WIDTH), PLOT_DPI)
+
 
 class StudyResults:
     def __init__(self, shell: Shell, view: StudyView, tabs: QTabWidget) -> None:
@@ -29,7 +41,9 @@ class StudyResults:
         self._result: Cohort | None = None
         self._structure: StructureCohort | None = None
         self._subject: str | None = None
+        self._plotted: object = None
         view.redrawn.connect(self._follow)
+        tabs.currentChanged.connect(self._plot_if_shown)
 
     def _follow(self) -> None:
         view = self._view
@@ -41,6 +55,9 @@ class StudyResults:
                 self._shell.tasks.start(self._describe(view.structure))
         if view.result is not self._result:
             self._show_whole(view.result)
+        if view.result is not None and view.result.tested and (view.result, view.structure) != self._plotted:
+            self._plotted = view.result, view.structure
+            self._plot_if_shown()
         if view.subject != self._subject:
             self._subject = view.subject
             if view.subject is not None:
@@ -68,6 +85,18 @@ class StudyResults:
         if self.whole is not None:
             self._add(self.whole.pages)
             self._tabs.setCurrentWidget(self.whole.pages["Subjects" if checking else "Findings"])
+
+    def _plot_if_shown(self) -> None:
+        """The data of the structure on show, or else of the findings."""
+
+        def steps(whole: StudyPanels, result: Cohort, structure: StructureCohort | None) -> Steps:
+            picture = yield partial(_data_picture, result, structure)
+            if whole is self.whole and structure is self._view.structure:
+                whole.data.show_png(picture)
+
+        whole = self.whole
+        if whole is not None and self._result is not None and self._tabs.currentWidget() is whole.pages.get("Data"):
+            self._shell.tasks.start(steps(whole, self._result, self._view.structure))
 
     def _describe(self, cohort: StructureCohort) -> Steps:
         thumbnails = yield lambda: [cohort_views.subject_thumbnail(cohort, row) for row in range(len(cohort.ids))]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from homolog.app.gui.actions import Handler
 from homolog.app.gui.readying import ready_study
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
@@ -44,14 +45,46 @@ class StudyRuns:
             study = replace(work.study, exclude=tuple(dict.fromkeys((*work.study.exclude, name))))
             self._shell.tasks.start(self._steps(replace(work, study=study), f"exclude {name}"))
 
-    def open_as_patient(self) -> None:
-        """The subject on show. Both pages then have one visit, so the study follows any edit to its labels."""
+    def review_handler(self) -> Handler:
+        """For the Study and the Patient page, between which a review goes."""
+        view = self._view
+
+        def title() -> str:
+            return "&Review labels" if self._next_to_review == 0 else "&Review the next subject"
+
+        return Handler(
+            self._review, lambda: view.work.table and view.result and view.result.most_complete.label, title=title
+        )
+
+    @property
+    def _next_to_review(self) -> int:
+        """Its place in the order of the worst first. A review goes on while one of its subjects is the patient."""
+        workbook = self._shell.document.workbook
+        result = self._view.result
+        if workbook.page != "patient" or result is None or workbook.patient.name not in result.ids:
+            return 0
+        return result.review_order.index(workbook.patient.name) + 1
+
+    def _review(self) -> None:
+        assert self._view.result is not None
+        order = self._view.result.review_order
+        if (place := self._next_to_review) == len(order):
+            self._shell.document.show("study")
+            self._shell.say("That was the last. Press Run if you have corrected any.")
+        else:
+            self._shell.say(f"{order[place]} is number {place + 1} of {len(order)}, with the worst first.")
+            self.open_as_patient(order[place])
+
+    def open_as_patient(self, subject: str | None = None) -> None:
+        """By default the subject on show. Both pages then have one visit, so the study follows its edits."""
         document = self._shell.document
 
         def steps(table: Path, name: str) -> Steps:
             visit = yield partial(subject_visit, table, work.ran or work.study, name, work.visits)
             others = {other.id for other in document.workbook.patient.visits} - {visit.id}
-            if others and not ask(self._shell.parent, "Another patient is open.", f"Replace with {name}"):
+            # The study keeps its own subjects, with their edits.
+            unkept = others - {other.id for other in self._view.work.visits}
+            if unkept and not ask(self._shell.parent, "Another patient is open.", f"Replace with {name}"):
                 return
             document.edit("study", f"open {name}", self._view.work.opening(visit))
             if others or not document.workbook.patient.visits:
@@ -59,8 +92,8 @@ class StudyRuns:
             document.show("patient")
 
         work = self._view.work
-        if work.table is not None and self._view.subject is not None:
-            self._shell.tasks.start(steps(work.table, self._view.subject))
+        if work.table is not None and (subject := subject or self._view.subject) is not None:
+            self._shell.tasks.start(steps(work.table, subject))
 
     def _steps(self, started: StudyWork, edit: str | None) -> Steps:
         before = self._view.work.study

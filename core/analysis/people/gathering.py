@@ -11,10 +11,11 @@ from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.measuring.brain import read_brain
 from homolog.core.analysis.measuring.reuse import Reuse
 from homolog.core.analysis.patient.result import Patient
-from homolog.core.analysis.people.marks import Column, Marks, MatchedStructure
+from homolog.core.analysis.people.marks import Marks, MatchedStructure
 from homolog.core.analysis.quality.shapes import fit_checks
 from homolog.core.analysis.study import template_matches
 from homolog.core.analysis.study.atlas_templates import template_of
+from homolog.core.analysis.study.described import Column, study_columns
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.surfaces import SubjectSurface
 from homolog.core.analysis.study.template_matches import BareSurface, drawn_heights
@@ -115,20 +116,6 @@ def _of_study(cohort: Cohort, names: Sequence[StructureName]) -> Marks:
         left_out={name: found.reason for name, found in chosen[0].inclusions.items() if name not in mapped},
         sources=cohort.sources,
     )
-
-
-def study_columns(cohort: Cohort, ids: Sequence[str]) -> dict[str, Column]:
-    """Those of the tested term come first."""
-    variables = cohort.most_complete.variables
-    cells = {}
-    for variable in variables.every:
-        cells[variable.name] = dict(zip(cohort.most_complete.ids, map(str, variable.cells()), strict=True))
-    if (sheet := cohort.sheet) is not None:
-        unwanted = *sheet.found, variables.person and variables.person.name
-        for heading in (heading for heading in sheet.headings if heading not in unwanted):
-            cells[heading] = dict(zip(sheet.ids, sheet.text(heading), strict=True))
-    columns = {heading: Column.of([by_id.get(name, "") for name in ids]) for heading, by_id in cells.items()}
-    return {heading: column for heading, column in columns.items() if column.is_informative}
 
 
 def _times(columns: dict[str, Column], people: Sequence[str]) -> np.ndarray:

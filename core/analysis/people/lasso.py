@@ -7,9 +7,9 @@ from itertools import compress, count
 
 import numpy as np
 
-from homolog.core.analysis.people.marks import Column
 from homolog.core.analysis.people.space import PeopleSpace
 from homolog.core.analysis.study.checks import LASSOED
+from homolog.core.analysis.study.described import Column
 from homolog.core.analysis.study.result import Cohort
 
 LEVELS = ("no", "yes")

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from homolog.core.analysis.study.columns import blanks_in, factor_of
+from homolog.core.analysis.study.described import Column
 from homolog.core.analysis.study.template_matches import BareSurface
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.structure_names import StructureName
@@ -16,37 +15,7 @@ from homolog.core.base.caching import cached_property
 from homolog.core.base.errors import InputError, listed
 from homolog.core.base.results import Result
 from homolog.core.base.sources import Source
-from homolog.core.io.sheets import heading_key, is_number
-
-# With more, a column tells people apart rather than groups them.
-MOST_LEVELS = 40
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Column(Result):
-    """For each mark a quantity, or an index into the `levels`. What is not known is NaN."""
-
-    values: np.ndarray
-    levels: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, cells: Sequence[str]) -> Column:
-        blanks = blanks_in(list(cells))
-        filled = {cell for cell in cells if cell not in blanks}
-        if len(filled) > 2 and 2 * sum(map(is_number, filled)) > len(filled):
-            return cls(np.array([float(cell.replace(",", ".")) if is_number(cell) else np.nan for cell in cells]))
-        factor = factor_of("", [None if cell in blanks else cell for cell in cells])
-        return cls(np.where(factor.values < 0, np.nan, factor.values), factor.levels)
-
-    @property
-    def is_informative(self) -> bool:
-        return len(self.levels) <= MOST_LEVELS and len(np.unique(self.values[np.isfinite(self.values)])) > 1
-
-    def cells(self) -> list[str | float | None]:
-        return [
-            None if np.isnan(value) else self.levels[int(value)] if self.levels else value
-            for value in self.values.tolist()
-        ]
+from homolog.core.io.sheets import heading_key
 
 
 @dataclass(frozen=True, eq=False, repr=False)

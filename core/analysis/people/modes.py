@@ -12,11 +12,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from homolog.core.analysis.people.marks import Marks, MatchedStructure
-from homolog.core.anatomy.layout import Layout, lay_out
+from homolog.core.anatomy.layout import Layout
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.atlas.population import population_of
-from homolog.core.atlas.regions import atlas_layout
 from homolog.core.base.caching import cached_property
 from homolog.core.base.errors import InputError
 from homolog.core.base.results import Result
@@ -60,8 +59,7 @@ class StructureModes(Result):
 
     @cached_property
     def layout(self) -> Layout:
-        structure = self.matched.template.atlas_structure
-        return atlas_layout(structure) if structure else lay_out(self.mean)
+        return self.matched.template.layout(self.mean)
 
     def displacement(self, scores: np.ndarray) -> np.ndarray:
         return np.tensordot(scores, self.fields, 1)

@@ -10,10 +10,11 @@ import numpy as np
 
 from homolog.core.analysis.people.curved import CURVED, CurvedPlane, curved_plane
 from homolog.core.analysis.people.kinds import Kinds
-from homolog.core.analysis.people.marks import Column, Marks
+from homolog.core.analysis.people.marks import Marks
 from homolog.core.analysis.people.modes import JointModes, StructureModes, joint_modes
 from homolog.core.analysis.people.newcomers import with_newcomer
 from homolog.core.analysis.people.planes import FlatPlane, flat_plane, offered_axes
+from homolog.core.analysis.study.described import Column
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.caching import cached_property

@@ -96,6 +96,11 @@ class _Question:
             volumes=np.concatenate([side.volumes[side.in_maps] for side in both]),
             drawn=np.vstack(draws) if draws and self.study.measure == "displacement" else None,
             all_volumes=Volumes(self.variables.only(sized), self.people[sized], millilitres),
+            parts={
+                part: np.concatenate([side.part_volumes[part][side.in_maps] for side in both])
+                for part in cohort.part_volumes
+                if all(part in side.part_volumes for side in both)
+            },
         )
 
     def resamples(self) -> Resamples:

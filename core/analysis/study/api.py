@@ -26,15 +26,20 @@ def study_cohort(
     label: int | str | Sequence[int] | None = NOT_GIVEN,
     files: str | Path | None = NOT_GIVEN,
     exclude: Sequence[str] = NOT_GIVEN,
+    where: Sequence[str] = NOT_GIVEN,
     group: str | None = NOT_GIVEN,
     reference: str | None = NOT_GIVEN,
     predictor: str | None = NOT_GIVEN,
     formula: str | None = NOT_GIVEN,
     test: str | None = NOT_GIVEN,
     contrast: str | None = NOT_GIVEN,
+    also: Sequence[str] = NOT_GIVEN,
     covariates: Sequence[str] = NOT_GIVEN,
     categorical: Sequence[str] = NOT_GIVEN,
     consequence: Sequence[str] = NOT_GIVEN,
+    site: str | None = NOT_GIVEN,
+    unit_of: Sequence[str] = NOT_GIVEN,
+    slowing: float = NOT_GIVEN,
     person: str | None = NOT_GIVEN,
     measure: str = NOT_GIVEN,
     smoothing: float = NOT_GIVEN,
@@ -67,6 +72,7 @@ def study_cohort(
     ----------
     table : path, data frame or Cohort
         With the columns id and file. A frame's files are relative to the working folder, or anything that `load` takes.
+        A path may be a BIDS folder or FreeSurfer's folder of subjects.
         A finished study is asked again, without its files, with the options that are given.
     {options}
     template : Cohort or Templates, optional

@@ -1,21 +1,16 @@
-"""The digest of the code that makes a study's matches."""
+"""The digests of the code that makes a study's matches, and of all that a worker must share with this machine."""
 
 from __future__ import annotations
 
-import hashlib
-from functools import cache
-from importlib.metadata import version
-from importlib.resources import files
-from pathlib import Path
-
+from homolog.core.atlas.shapes import shipped_atlas
+from homolog.core.base.digests import digest_of_code
+from homolog.core.labelling.labeller import network_version
 from homolog.core.registration.calibration import RECORD
 
 
-@cache
 def code_digest() -> str:
-    """A cached match must not outlive the code that made it."""
-    folders = (
-        Path(str(files(f"homolog.core.{step}"))) for step in ("geometry", "atlas", "registration", "analysis.study")
-    )
-    sources = sorted(file.read_text("utf-8") for folder in folders for file in folder.rglob("*.py"))
-    return hashlib.sha256("".join([*sources, RECORD, version("homolog")]).encode()).hexdigest()
+    return digest_of_code("geometry", "atlas", "registration", "analysis.study") + RECORD
+
+
+def installation_digest() -> str:
+    return " ".join([digest_of_code(""), RECORD, network_version(), shipped_atlas().version])

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from typing import Any, TypeVar
 
-from homolog.core.analysis.study.cache import code_digest
+from homolog.core.analysis.study.cache import installation_digest
 from homolog.core.base.errors import InputError
 from homolog.core.base.progress import Progress
 from homolog.core.base.threads import one_blas_thread
@@ -18,12 +18,12 @@ Outcome = TypeVar("Outcome")
 ANSWER = 10.0
 WORKER_WAIT = 60.0
 POLL = 0.2
-RESUMES = "The matches so far are kept"
+RESUMES = "The work so far is kept"
 
 
 def _on_worker(work: Callable[[Job], Outcome], job: Job) -> tuple[str, Outcome]:
     one_blas_thread()
-    return code_digest(), work(job)
+    return installation_digest(), work(job)
 
 
 def on_cluster(
@@ -67,7 +67,7 @@ def _result(address: str, future: Any) -> Any:
         return "its match killed the cluster's workers"
     # The work catches its own errors, so any other means that the worker could not call it.
     digest, result = future.result() if failure is None else (None, None)
-    if digest != code_digest():
+    if digest != installation_digest():
         cause = "a worker or the scheduler has another Homolog than this one, or none"
         raise InputError(address, cause, "Install the same one on all of them")
     return result

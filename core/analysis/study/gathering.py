@@ -59,9 +59,9 @@ class Matching:
         """Also gives, by title, why any structure that was asked for is left out."""
         if self.templates is not None and self.study.corresponded:
             raise InputError("template", "meshes that correspond already are not matched", "Leave one of them out")
-        readings = read_files(table, self.study, progress.between(0, READING_SHARE))
+        readings = read_files(table, self.study, self.scheduler, progress.between(0, READING_SHARE))
         wanted = self._wanted(readings)
-        table = table.with_head_sizes(_head_sizes(table, readings, self.study), self.study)
+        table = table.with_head_sizes(_head_sizes(table, readings, self.study))
         surfaces = self._surfaces(table, readings, wanted)
         templates = self._borrowed(surfaces)
         sheet = table.kept_sheet(self.study)
@@ -114,7 +114,7 @@ class Matching:
                 # A name has settled the side.
                 surfaces[name] = subjects if name else on_one_side(subjects, self.study.mirror)
         usable = [row for row, reading in enumerate(readings) if reading.surfaces]
-        if surfaces and len(usable) < len(readings):
+        if surfaces:
             replace(table, sheet=table.sheet.only(usable)).check_question(self.study)
         return surfaces
 
@@ -237,9 +237,10 @@ def _head_sizes(table: SubjectTable, readings: list[Reading], study: Study) -> l
         raise InputError(HEAD_SIZE, cause, "Give all as scans, or give it as a column of the table")
     unknown: dict[str, list[str]] = {}
     for name, reading in zip(table.ids, readings, strict=True):
-        if np.isnan(reading.head_size):
+        # One whose file cannot be read is left out anyway.
+        if np.isnan(reading.head_size) and not reading.fault:
             usual = "the scan shows only part of the brain" if reading.network else "no labels cover the brain"
-            unknown.setdefault(reading.fault or usual, []).append(name)
+            unknown.setdefault(usual, []).append(name)
     if unknown:
         causes = ", nor ".join(f"for {listed(names, 5)} ({why})" for why, names in unknown.items())
         remedy = "Leave them out with `exclude`, or give it as a column of the table"

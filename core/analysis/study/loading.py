@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-from collections import ChainMap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,6 +15,7 @@ from homolog.core.analysis.measuring.brain import Asked, Chosen, Delineation
 from homolog.core.analysis.measuring.measure import measure
 from homolog.core.analysis.measuring.reuse import Reuse
 from homolog.core.analysis.study import following
+from homolog.core.analysis.study.dask_cluster import on_cluster
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import SubjectTable, read_subjects
 from homolog.core.analysis.study.surfaces import SubjectSurface, Wanted
@@ -25,14 +25,16 @@ from homolog.core.anatomy.structure_names import StructureName, UnknownNumbering
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.upright import upright_pose
 from homolog.core.anatomy.visit import Visit
-from homolog.core.base.errors import InputError, Question, refusal
+from homolog.core.base.errors import Cancelled, InputError, Question, refusal
 from homolog.core.base.progress import Progress
+from homolog.core.base.sources import sources_of
 from homolog.core.geometry.transform import Similarity
 from homolog.core.io.load import known_scheme, paired_by_name
 from homolog.core.io.options import ReadOptions
 from homolog.core.labelling.judging import with_quality
 from homolog.core.labelling.load import load_visit
 
+STAGE = "Reading the subjects"
 _log = logging.getLogger("homolog.study")
 
 
@@ -57,32 +59,96 @@ class Reading:
         return self.fault or self.obstacles.get(wanted) or f"it has no {wanted.text if wanted else 'surface'}"
 
 
-def read_files(table: SubjectTable, study: Study, progress: Progress) -> list[Reading]:
+@dataclass(frozen=True, eq=False)
+class PersonFiles:
+    """One person's `rows` of the table, with each one's id, file, reading options and age."""
+
+    rows: list[int]
+    ids: list[str]
+    files: list[Any]
+    options: list[ReadOptions]
+    ages: list[float | None]
+
+    def only(self, rows: list[int]) -> PersonFiles:
+        return PersonFiles(*([cells[row] for row in rows] for cells in vars(self).values()))
+
+    def fingerprint(self) -> object:
+        """Of every file that it names, as this machine finds them."""
+        paths = [*self.files, *(path for given in self.options for path in (given.image, given.scheme) if path)]
+        return [(Path(path).exists(), sources_of(path)) for path in paths]
+
+    def absolute(self) -> PersonFiles:
+        def found(path: str | Path | None) -> str | Path | None:
+            return Path(path).absolute() if path and Path(path).exists() else path
+
+        options = [replace(given, image=found(given.image), scheme=found(given.scheme)) for given in self.options]
+        return replace(self, files=[file.absolute() for file in self.files], options=options)
+
+
+def read_files(table: SubjectTable, study: Study, scheduler: str | None, progress: Progress) -> list[Reading]:
     """A file that cannot be read costs only its own subject. One person's scans are measured against each other."""
     options = [ReadOptions(**given) for given in paired_by_name(table.files, table.options)]
-    ages = table.ages
     rows_of: dict[object, list[int]] = {}
     for row, person in enumerate(table.people(study)):
         rows_of.setdefault((person, options[row].label, options[row].layer), []).append(row)
+    everyone = PersonFiles(list(range(len(table.ids))), table.ids, table.files, options, table.ages)
+    people = list(map(everyone.only, rows_of.values()))
+    found: dict[int, Reading] = {}
+    # Edits, and files that are in memory, are only here.
+    if scheduler and not table.opened and all(isinstance(file, Path) for file in table.files):
+        found = _read_on_cluster(people, study, scheduler, progress)
+    waiting = [person for person in people if person.rows[0] not in found]
+    for readings in progress.map(partial(_read_person, study, table.opened, progress.inner()), waiting, STAGE):
+        found |= readings
+    return [found[row] for row in range(len(table.ids))]
 
-    def read_person(rows: list[int]) -> dict[int, Reading]:
-        reuse = Reuse()
-        readings = {}
-        scanned = {}
-        for row in rows:
-            reading = partial(read_subject, table.ids[row], table.files[row], options[row], table.opened)
-            readings[row], visit = _read(table.ids[row], partial(reading, progress.inner()), options[row], study, reuse)
-            if visit is not None and visit.reading is not None and not study.corresponded:
-                scanned[row] = replace(visit, scan=None, age=ages[row])
-        if followed := following.rows_to_follow(scanned):
-            subject = Subject(tuple(scanned[row] for row in followed))
-            asked = _asked(subject.visits[0], options[rows[0]], study)
-            brain = measure(subject, progress.inner(), structures=asked, reuse=reuse).brain
-            following.follow(brain, [readings[row].surfaces for row in followed])
-        return readings
 
-    by_row = ChainMap(*progress.map(read_person, list(rows_of.values()), "Reading the subjects"))
-    return [by_row[row] for row in range(len(table.ids))]
+def _read_on_cluster(people: list[PersonFiles], study: Study, scheduler: str, progress: Progress) -> dict[int, Reading]:
+    """Of those whose files the workers can see."""
+    jobs = {str(number): (shared := person.absolute(), shared.fingerprint()) for number, person in enumerate(people)}
+    found: dict[int, Reading] = {}
+    for key, readings in on_cluster(scheduler, partial(_read_on_worker, study), jobs, STAGE, progress):
+        killed = dict.fromkeys(people[int(key)].rows, Reading(fault="reading it killed the cluster's workers"))
+        found |= killed if isinstance(readings, str) else readings
+    return found
+
+
+def _read_on_worker(study: Study, job: tuple[PersonFiles, object]) -> dict[int, Reading]:
+    """Nothing if the files are not the same here, or if the user must be asked."""
+    person, fingerprint = job
+    try:
+        return _read_person(study, (), Progress(threads=1), person) if person.fingerprint() == fingerprint else {}
+    except (InputError, OSError):
+        return {}
+
+
+def _read_person(study: Study, opened: Sequence[Visit], progress: Progress, person: PersonFiles) -> dict[int, Reading]:
+    reuse = Reuse()
+    readings = {}
+    scanned = {}
+    for row, name, file, options, age in zip(
+        person.rows, person.ids, person.files, person.options, person.ages, strict=True
+    ):
+        loading = partial(read_subject, name, file, options, opened, progress)
+        readings[row], visit = _read(name, loading, options, study, reuse)
+        if visit is not None and visit.reading is not None and not study.corresponded:
+            scanned[row] = replace(visit, scan=None, age=age)
+    if followed := following.rows_to_follow(scanned):
+        subject = Subject(tuple(scanned[row] for row in followed))
+        asked = _asked(subject.visits[0], person.options[0], study)
+        try:
+            brain = measure(subject, progress, structures=asked, reuse=reuse).brain
+        except (Cancelled, MemoryError):
+            raise
+        except Exception as error:
+            return dict.fromkeys(person.rows, _failure(person.ids[0], "measuring between its scans", error))
+        following.follow(brain, [readings[row].surfaces for row in followed])
+    return readings
+
+
+def _failure(name: str, step: str, error: Exception) -> Reading:
+    _log.info("For %s, %s failed.", name, step, exc_info=error)
+    return Reading(fault=f"{step} failed ({type(error).__name__})")
 
 
 def read_subject(name: str, source: Any, options: ReadOptions, opened: Sequence[Visit], progress: Progress) -> Visit:
@@ -144,6 +210,10 @@ def _read(
         lacks_scheme = isinstance(error, UnknownNumbering) and options.scheme is None
         advice = ", so its numbering must be given" if lacks_scheme else ""
         return replace(reading, fault=error.cause + advice), None
+    except (Cancelled, MemoryError):
+        raise
+    except Exception as error:
+        return _failure(name, "reading it", error), None
     labelling = visit.labelling
     if labelling.layers:
         reading = replace(reading, upright=upright_pose(labelling), head_size=visit.head_millilitres)

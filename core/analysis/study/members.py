@@ -110,6 +110,14 @@ class Members(Result):
     def as_members(self) -> dict[str, Any]:
         return {member.name: getattr(self, member.name) for member in fields(Members)}
 
+    def within(self, sheet: Sheet) -> Members:
+        """As if the table had had only these of its rows."""
+        assert self.sheet is not None
+        outside = set(self.sheet.ids) - set(sheet.ids)
+        members = self.without(sorted(outside))
+        left_out = {name: why for name, why in members.left_out.items() if name not in outside}
+        return replace(members, sheet=sheet, left_out=left_out)
+
     def without(self, excluded: Sequence[str]) -> Members:
         members = replace(Members(**self.as_members), left_out=self.left_out | dict.fromkeys(excluded, EXCLUDED))
         rows = [row for row, name in enumerate(self.ids) if name not in excluded]

@@ -8,12 +8,22 @@ from typing import Any
 import numpy as np
 
 from homolog.core.analysis.study.discrimination import Discrimination
+from homolog.core.analysis.study.rates import arms_of, time_of
 from homolog.core.analysis.study.significant import MNI_COLUMNS, SignificantCluster, mni_places
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.analysis.study.variables import MEASURED_HEAD
 
 Record = dict[str, Any]
-CLUSTER_COLUMNS = ("structure", "side", *(field.name for field in fields(SignificantCluster)))
+_EFFECT = ("contrast", "volume_percent", "volume_low", "volume_high", "volume_p", "volume_p_corrected")
+_RATE = ("group", "people", "unit", "percent", "low", "high", "sd", "slowing")
+_TRIAL = tuple(f"people_per_arm{kind}{end}" for kind in ("", "_beyond_reference") for end in ("", "_low", "_high"))
+# Of the tables that may have no row.
+COLUMNS = {
+    "clusters": ("structure", "side", *(field.name for field in fields(SignificantCluster))),
+    "parts": ("structure", "side", "part", *_EFFECT),
+    "part_volumes": ("structure", "side", "id", "part", "volume_ml"),
+    "rates": ("structure", "side", *_RATE, *_TRIAL),
+}
 ROC_COLUMNS = ("features", "false_positive_rate", "true_positive_rate")
 VERTEX_COLUMNS = (
     *("vertex", "x", "y", "z", "area_mm2", "effect", "se", "t", "low", "high", "cohens_d", "f"),
@@ -67,6 +77,39 @@ def subject_records(cohort: StructureCohort) -> list[Record]:
         cohort.names | dict.fromkeys(SUBJECT_COLUMNS) | row | {"head_size_ml": float(sizes.get(row["id"]) or "nan")}
         for row in rows
     ]
+
+
+def part_records(cohort: StructureCohort) -> list[Record]:
+    """A row for each part and contrast. Each p is of all contrasts."""
+    records = []
+    for part, volume in cohort.finding.parts.items() if cohort.finding else ():
+        assert volume.intervals is not None
+        for contrast, percent, interval in zip(cohort.contrasts, volume.percents, volume.intervals, strict=True):
+            figures = contrast, percent, *interval, volume.p, volume.p_corrected
+            records.append(cohort.names | {"part": part} | dict(zip(_EFFECT, figures, strict=True)))
+    return records
+
+
+def part_volume_records(cohort: StructureCohort) -> list[Record]:
+    return [
+        cohort.names | {"id": name, "part": part, "volume_ml": float(volumes[row])}
+        for row, name in enumerate(cohort.ids)
+        for part, volumes in cohort.part_volumes.items()
+    ]
+
+
+def rate_records(cohort: StructureCohort) -> list[Record]:
+    """A trial that no number of people would do for has NaN."""
+    time = time_of(cohort.variables)
+    slowing = cohort.study.slowing
+    records = []
+    for arm in arms_of(cohort):
+        assert time is not None
+        rate = arm.group, len(arm.slopes), time.per_unit, *arm.percents, 100 * arm.slopes.std(ddof=1), slowing
+        sizes = np.ravel([arm.trial_size(slowing, beyond_reference=beyond) or [np.nan] * 3 for beyond in (False, True)])
+        figures = *rate, *np.where(np.isfinite(sizes), sizes, np.nan)
+        records.append(cohort.names | dict(zip((*_RATE, *_TRIAL), figures, strict=True)))
+    return records
 
 
 def aligned(records: list[Record]) -> list[Record]:

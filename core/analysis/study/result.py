@@ -11,7 +11,16 @@ import numpy as np
 
 from homolog.core.analysis.study.discrimination import Discrimination
 from homolog.core.analysis.study.losses import Loss, summed
-from homolog.core.analysis.study.records import CLUSTER_COLUMNS, Record, aligned, structure_record, subject_records
+from homolog.core.analysis.study.records import (
+    COLUMNS,
+    Record,
+    aligned,
+    part_records,
+    part_volume_records,
+    rate_records,
+    structure_record,
+    subject_records,
+)
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.significant import SignificantCluster
 from homolog.core.analysis.study.structure import GOOD_STUDY, Inclusion, StructureCohort, inclusion_checks
@@ -34,6 +43,7 @@ if TYPE_CHECKING:
 
 # What a study says once for all its structures.
 OF_SUBJECTS = ("doubtful_subjects", "unreliable_subjects", "out_of_maps", "left_out", "losses")
+TABLES = ("structures", "clusters", "subjects", "parts", "part_volumes", "rates")
 Value = TypeVar("Value")
 
 
@@ -177,6 +187,11 @@ class Cohort(Result):
         return sorted((structure for structure in sound if structure.p < LEVEL), key=lambda structure: structure.p)
 
     @property
+    def firm_findings(self) -> list[StructureCohort]:
+        """Without those that are only fragile clusters."""
+        return [structure for structure in self.findings if structure.is_firm]
+
+    @property
     def family_size(self) -> int:
         """How many structures were corrected together. One that is taken out of its study keeps the study's count."""
         volumes = (structure.finding.volume for structure in self.tested if structure.finding)
@@ -193,21 +208,25 @@ class Cohort(Result):
         return {name: percent for name, percent in percents.items() if percent is not None}
 
     def records(self, table: str) -> list[Record]:
-        """The rows of the exported "structures", "clusters" or "subjects"."""
+        """The rows of one of the exported TABLES."""
+        of_structure = {"parts": part_records, "part_volumes": part_volume_records, "rates": rate_records}
+        if table in of_structure:
+            structures = self.tested if table == "parts" else self.structures
+            return [row for structure in structures for row in of_structure[table](structure)]
         if table == "structures":
             return list(map(structure_record, self.structures))
         if table == "clusters":
             return [structure.names | vars(cluster) for structure in self.tested for cluster in structure.significant]
         if table != "subjects":
-            raise InputError("table", f'there is no "{table}"', "Choose from structures, clusters, subjects")
+            raise InputError("table", f'there is no "{table}"', f"Choose from {', '.join(TABLES)}")
         return aligned([row for structure in self.structures for row in subject_records(structure)])
 
     def to_frame(self, table: str | None = None) -> pd.DataFrame:
-        """The exported "structures", "clusters" or "subjects". By default it is the structures, if any were named."""
+        """One of the exported tables, by its name. By default it is the structures, if any were named."""
         import pandas as pd
 
         table = table or ("structures" if self.study.structures else "subjects")
-        return pd.DataFrame(self.records(table), columns=CLUSTER_COLUMNS if table == "clusters" else None)
+        return pd.DataFrame(self.records(table), columns=COLUMNS.get(table))
 
     @cached_property
     def inclusions(self) -> dict[str, list[Inclusion]]:
@@ -215,6 +234,15 @@ class Cohort(Result):
         names = self.structures[0].inclusions
         rows = {name: [structure.inclusions[name] for structure in self.structures] for name in names}
         return dict(sorted(rows.items(), key=lambda row: sorted(-inclusion.gravity for inclusion in row[1])))
+
+    @cached_property
+    def review_order(self) -> list[str]:
+        """Everyone who is in it: the worst verdicts first, and within each those furthest from the mean."""
+        outlying = dict.fromkeys(self.ids, 0.0)
+        for structure in self.structures:
+            for name, distance in zip(structure.ids, structure.distances / np.median(structure.distances), strict=True):
+                outlying[name] = max(outlying[name], distance)
+        return sorted(self.ids, key=lambda name: (-max(row.gravity for row in self.inclusions[name]), -outlying[name]))
 
     @cached_property
     def study_checks(self) -> tuple[Check, ...]:

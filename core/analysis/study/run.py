@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from homolog.core.analysis.study.answers import answered
 from homolog.core.analysis.study.gathering import Matching
@@ -13,6 +14,7 @@ from homolog.core.analysis.study.keys import excluded_ids, keyed
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.subjects import has_column, read_subjects, subject_files, subject_sheet
+from homolog.core.analysis.study.subsets import subset
 from homolog.core.analysis.study.templates import Templates
 from homolog.core.analysis.study.variables import HEAD_SIZE, SIDE, wants
 from homolog.core.anatomy.visit import Visit
@@ -26,6 +28,7 @@ from homolog.core.io.sheets import heading_key
 
 # The share of a run that reading and matching take.
 MATCHING_SHARE = 0.8
+_further: WeakKeyDictionary[Cohort, list[Cohort]] = WeakKeyDictionary()
 
 
 def run_study(
@@ -38,7 +41,8 @@ def run_study(
     templates: Templates | None = None,
     opened: Sequence[Visit] = (),
 ) -> Cohort:
-    """`table` is a path or a data frame. Subjects that are among the `opened` visits have those visits' edits."""
+    """`table` is a file, a folder or a data frame. Subjects among the `opened` visits have those visits' edits."""
+    study = study.of_folder() if isinstance(table, str | Path) and Path(table).is_dir() else study
     subjects = replace(read_subjects(table, study), opened=opened)
     study = replace(study, exclude=subjects.excluded)
     matching = Matching(study, Cache(cache or cache_folder()), scheduler, templates)
@@ -55,9 +59,22 @@ def ask(result: Cohort, study: Study, progress: Progress) -> Cohort:
     problems: list[str] = []
     excluded = excluded_ids(result.sheet, study.exclude, study.person, problems, result.study.exclude)
     refuse("exclude", problems)
-    study = replace(study, exclude=excluded)
+    sheet = subset(result.sheet, [entry for entry in study.where if entry not in result.study.where], problems)
+    refuse("where", problems)
+    structures = [structure.within(sheet) for structure in result.structures]
+    study = replace(
+        study, exclude=tuple(name for name in excluded if name in sheet.ids or name not in result.sheet.ids)
+    )
     with one_blas_thread():
-        return answered(result.structures, result.structures_left_out, study, progress)
+        return answered(structures, result.structures_left_out, study, progress)
+
+
+def further_answers(result: Cohort, progress: Progress) -> list[Cohort]:
+    """To its further questions. They are not saved, as they follow from it."""
+    if result not in _further:
+        asked = result.study.further
+        _further[result] = [ask(result, *pair) for pair in zip(asked, progress.shares(len(asked)), strict=True)]
+    return _further[result]
 
 
 def obstacle_to_asking(result: Cohort, study: Study) -> str:
@@ -67,11 +84,13 @@ def obstacle_to_asking(result: Cohort, study: Study) -> str:
         return f"{changed[0].replace('_', ' ')} changes the matches"
     if wants(result.sheet, study, HEAD_SIZE):
         return "it keeps no head sizes"
-    named = [name for name in study.modelled if heading_key(name) != SIDE or not study.structures]
+    named = [name for name in study.asked_about if heading_key(name) != SIDE or not study.structures]
     marked = [name for name in study.consequence if name not in result.study.consequence]
     for name in (*named, *marked, *filter(None, [study.person])):
         if not has_column(result.sheet, name):
             return f'it keeps no column "{name}", but only {listed(result.sheet.headings, 20)}'
+    if dropped := [entry for entry in result.study.where if entry not in study.where]:
+        return f'it keeps no one outside "{dropped[0]}"'
     if back := [name for name in result.study.exclude if name not in study.exclude]:
         return f'it keeps no match of "{back[0]}", who was excluded'
     return ""
@@ -79,7 +98,8 @@ def obstacle_to_asking(result: Cohort, study: Study) -> str:
 
 def is_current(result: Cohort, table: Path, study: Study) -> bool:
     """Whether no file that is at hand has changed, or taken another's place, since the result was made from it."""
-    if not set(sources_of(table, study.scheme)) <= set(result.sources):
+    # A folder has too many tables to vouch for.
+    if table.is_dir() or not set(sources_of(table, study.scheme)) <= set(result.sources):
         return False
     if not table.exists():
         return True

@@ -18,7 +18,7 @@ MEASURES = {"displacement": "Displacement", "area": "Local area", "thickness": "
 CORRECTIONS = {"tfce": "TFCE", "maximum": "Maximum t"}
 # The options that the matches depend on, and those that belong to one question.
 OF_MATCHES = ("structures", "files", "mirror", "corresponded", "atlas", *options_of(ReadOptions))
-OF_QUESTION = ("group", "predictor", "formula", "test", "contrast", "reference", "consequence", "classify")
+OF_QUESTION = ("group", "predictor", "formula", "test", "contrast", "reference", "consequence", "classify", "also")
 
 
 def _reading(name: str, more: str = "") -> Any:
@@ -39,6 +39,7 @@ class Study(Seeded):
     exclude: tuple[str, ...] = option(
         (), "Exclude", "Ids or people to leave out, or COLUMN=VALUE. The command also takes a .txt file of them."
     )
+    where: tuple[str, ...] = option((), "Only where", "Conditions that a subject must meet: age>=60, sex=F, site=A|B.")
     group: str | None = option(None, "Groups", "The column of groups to compare.")
     reference: str | None = option(
         None, "Reference group", 'The group that the others are held against. By default one named like "control".'
@@ -49,6 +50,9 @@ class Study(Seeded):
         None, "Its tested term", "The formula's term to test. By default the first variable's highest interaction."
     )
     contrast: str | None = option(None, "Contrast", 'Two of three or more groups, such as "AD - MCI".')
+    also: tuple[str, ...] = option(
+        (), "Further questions", "Formulas that the report and the export also answer, under the same covariates."
+    )
     covariates: tuple[str, ...] = option(
         (), "Covariates", 'Columns to adjust for. Without such a column, "head_size" is measured from the labels.'
     )
@@ -58,6 +62,11 @@ class Study(Seeded):
     consequence: tuple[str, ...] = option(
         (), "Consequences", "Columns that follow from what is tested, as a memory score does, and are no confounders."
     )
+    site: str | None = option(None, "Site", "The column of sites or scanners, which may differ in mean and in spread.")
+    unit_of: tuple[str, ...] = option(
+        (), "Units", "As in dose=mg. A heading's own, as in age (weeks), need not be given."
+    )
+    slowing: float = option(25.0, "Trial's slowing (%)", "How much a planned trial would slow a rate.", limits=(1, 100))
     person: str | None = option(None, "Person", "For repeated visits, the column that tells whose each is.")
     measure: str = option("displacement", "Measure", "What is tested at each vertex.", choices=MEASURES)
     smoothing: float = option(
@@ -142,7 +151,21 @@ class Study(Seeded):
     @property
     def modelled(self) -> list[str]:
         """Every column of the model."""
-        return [*self.in_terms, *self.covariates, *self.categorical]
+        return [*self.in_terms, *self.covariates, *self.categorical, *filter(None, [self.site])]
+
+    @property
+    def further(self) -> list[Study]:
+        """One for each of its further questions."""
+        return [self.asking({"formula": formula}) for formula in self.also]
+
+    @property
+    def asked_about(self) -> list[str]:
+        """Every column of any of its questions."""
+        return [name for study in (self, *self.further) for name in study.modelled]
+
+    def of_folder(self) -> Study:
+        """A folder holds whole brains, so without a choice all their deep structures are meant."""
+        return self if self.structures or self.label is not None else replace(self, structures=("all",))
 
     def choosing(self, name: str, value: Any) -> Study:
         """With one option changed, and those cleared that it rules out."""
@@ -156,7 +179,7 @@ class Study(Seeded):
     def asking(self, changes: dict[str, Any]) -> Study:
         """Of a finished study. A new question takes the place of the old one under the same covariates.
 
-        Exclusions add up.
+        Exclusions and conditions add up.
         """
         is_new = bool(changes.keys() & {"group", "predictor", "formula"})
         cleared = {name: getattr(Study, name) for name in OF_QUESTION} if is_new else {}
@@ -169,7 +192,8 @@ class Study(Seeded):
             # Being named as categories alone would keep a column in the model.
             named = set(map(heading_key, (*asked.in_terms, *asked.covariates)))
             asked = replace(asked, categorical=tuple(name for name in self.categorical if heading_key(name) in named))
-        return replace(asked, exclude=tuple(dict.fromkeys(self.exclude + asked.exclude)))
+        exclude = tuple(dict.fromkeys(self.exclude + asked.exclude))
+        return replace(asked, exclude=exclude, where=tuple(dict.fromkeys(self.where + asked.where)))
 
     @property
     def without_question(self) -> Study:

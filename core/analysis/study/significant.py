@@ -8,15 +8,15 @@ import numpy as np
 from nibabel.affines import apply_affine
 
 from homolog.core.analysis.study.template_matches import BareSurface
-from homolog.core.anatomy.layout import lay_out, pieces_of
+from homolog.core.anatomy.layout import pieces_of
 from homolog.core.anatomy.shape import Shape
-from homolog.core.atlas.regions import atlas_layout
 from homolog.core.atlas.shapes import shipped_atlas
 from homolog.core.stats.effects import LEVEL, EffectTest
 
 # A region is named in a cluster's place if it holds this share of the cluster, and a structure if it is this covered.
 NAMED_SHARE = 0.2
 WHOLE_SHARE = 0.6
+LEAST_SURVIVAL = 0.5
 MNI_COLUMNS = ("mni_x", "mni_y", "mni_z")
 
 
@@ -25,7 +25,8 @@ class SignificantCluster:
     """The `effect` at its `vertex` of greatest |t|, with that one vertex's 95% interval, and its least corrected p.
 
     `peak_place` is the region of that vertex. `x`, `y` and `z` are where it lies, averaged over the subjects' files.
-    On the atlas it also has MNI152's coordinates, which are otherwise NaN.
+    On the atlas it also has MNI152's coordinates, which are otherwise NaN. It is `fragile` if it survives too few of
+    the matches' draws, or of the people left out in turn.
     """
 
     place: str
@@ -44,6 +45,9 @@ class SignificantCluster:
     mni_x: float
     mni_y: float
     mni_z: float
+    survives_draws: float
+    survives_leaving_out: float
+    fragile: bool
 
 
 def mni_places(template: BareSurface) -> np.ndarray:
@@ -61,11 +65,12 @@ def significant_clusters(
         return ()
     areas = mean.surface.vertex_areas
     pieces = pieces_of(mean.surface, significant * np.sign(finding.effect))
-    structure = template.atlas_structure
-    layout = atlas_layout(structure) if structure else lay_out(mean)
+    layout = template.layout(mean)
     in_mni = mni_places(template)
     unknown = np.full(len(areas), np.nan)
     low, high, t = (finding.intervals.get(name, unknown) for name in ("low", "high", "t"))
+    survivals = finding.survives_draws, finding.survives_leaving_out
+    draws, leaving_out = (unknown if shares is None else shares for shares in survivals)
     found = []
     for piece in np.unique(pieces[significant]):
         inside = pieces == piece
@@ -88,6 +93,9 @@ def significant_clusters(
             vertex=vertex,
             **dict(zip("xyz", in_world[vertex].tolist(), strict=True)),
             **dict(zip(MNI_COLUMNS, in_mni[vertex].tolist(), strict=True)),
+            survives_draws=float(draws[vertex]),
+            survives_leaving_out=float(leaving_out[vertex]),
+            fragile=bool(draws[vertex] < LEAST_SURVIVAL or leaving_out[vertex] < LEAST_SURVIVAL),
         )
         found.append(cluster)
     return tuple(sorted(found, key=lambda cluster: -cluster.area_mm2))

@@ -12,6 +12,7 @@ import scipy
 
 from homolog.core.analysis.study.losses import MOST_UNRELIABLE, Loss, losses_check, summed
 from homolog.core.analysis.study.members import EXCLUDED, Members
+from homolog.core.analysis.study.parts import part_shares
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.significant import SignificantCluster, significant_clusters
 from homolog.core.anatomy.shape import Shape
@@ -22,7 +23,7 @@ from homolog.core.base.verdict import LEVELS, Check, Verdict
 from homolog.core.base.versions import VERSION
 from homolog.core.io.listings import level_of
 from homolog.core.stats.design import Variables
-from homolog.core.stats.effects import EffectTest
+from homolog.core.stats.effects import LEVEL, EffectTest
 from homolog.core.stats.hierarchy import Hierarchy
 from homolog.core.stats.measures import measured, smoothing_of
 from homolog.core.stats.mixture import Clusters
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 # How many robust standard deviations from the rest, on a log scale, make a subject an outlier.
 OUTLIER = 3.5
 MOST_NAMED = 6
-GOOD_STUDY = "Every subject of the table is included, and every match is good."
+GOOD_STUDY = "Every subject who was asked for is included, and every match is good."
 GOOD_SUBJECT = "It fits the template closely."
 
 
@@ -207,6 +208,19 @@ class StructureCohort(Members):
         in_world = self.points[placed].mean(0)
         return significant_clusters(self.finding, self.mean_shape, self.template, self.contrasts, in_world)
 
+    @property
+    def is_firm(self) -> bool:
+        """Whether its volume is significant, or a cluster that is not fragile."""
+        volume = self.finding.volume if self.finding else None
+        has_volume_effect = volume is not None and (volume.p_corrected or 1) < LEVEL
+        return has_volume_effect or not self.significant or not all(cluster.fragile for cluster in self.significant)
+
+    @cached_property
+    def part_volumes(self) -> dict[str, np.ndarray]:
+        """For each named part its ml in each subject, and NaN in those who are out of the maps."""
+        shares = part_shares(self.space.mean, self.template.layout(self.mean_shape), self.one_sided_points)
+        return {part: frozen(np.where(self.in_maps, share * self.volumes, np.nan)) for part, share in shares.items()}
+
     def measured(self, measure: str | None = None) -> np.ndarray:
         """Each subject's "displacement" or "thickness" in mm, or log "area", (subjects, n), smoothed."""
         study = replace(self.study, measure=measure or self.study.measure)
@@ -303,7 +317,9 @@ def inclusion_checks(structures: Sequence[StructureCohort]) -> list[Check]:
     unmapped: dict[str, Verdict] = {}
     for structure in structures:
         for name, why in structure.left_out.items():
-            obstacles.setdefault(name, []).append(why)
+            # That is the user's choice, and no fault.
+            if why != EXCLUDED:
+                obstacles.setdefault(name, []).append(why)
         for row in structure.worst_first():
             surface = f"{structure.ids[row]} ({structure.name.text})" if len(structures) > 1 else structure.ids[row]
             if structure.verdicts[row].level != "good":

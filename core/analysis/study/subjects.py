@@ -14,6 +14,8 @@ import numpy as np
 from homolog.core.analysis.study.kept_columns import only_variables
 from homolog.core.analysis.study.keys import excluded_ids, keyed, person_heading, row_headings
 from homolog.core.analysis.study.settings import Study
+from homolog.core.analysis.study.subsets import subset
+from homolog.core.analysis.study.units import given_units
 from homolog.core.analysis.study.variables import HEAD_SIZE, MEASURED_HEAD, read_variables, wants
 from homolog.core.anatomy.dates import years_per_unit
 from homolog.core.anatomy.visit import Visit
@@ -23,6 +25,7 @@ from homolog.core.io.listings import FILE_HEADINGS, filled_in, listed_files, twi
 from homolog.core.io.objects import is_frame
 from homolog.core.io.options import ReadOptions
 from homolog.core.io.sheets import Sheet, heading_key, is_number, read_sheet, sheet_of_frame
+from homolog.core.io.subject_folders import folder_sheet
 
 FEWEST_SUBJECTS = 4
 MOST_SUBJECTS = 5000
@@ -65,21 +68,19 @@ class SubjectTable:
         read_variables(self.sheet, study, problems)
         refuse(self.path, problems)
 
-    def with_head_sizes(self, millilitres: list[float], study: Study) -> SubjectTable:
+    def with_head_sizes(self, millilitres: list[float]) -> SubjectTable:
         """As a column, if the table has none of that name and any of the label volumes covers a head."""
         if self.sheet.heading(HEAD_SIZE) or np.isnan(millilitres).all():
             return self
         cells = ["" if np.isnan(size) else f"{size:.1f}" for size in millilitres]
-        measured = replace(self, sheet=self.sheet.with_column(MEASURED_HEAD, cells))
-        measured.check_question(study)
-        return measured
+        return replace(self, sheet=self.sheet.with_column(MEASURED_HEAD, cells))
 
     def kept_sheet(self, study: Study) -> Sheet:
         """As a result keeps it. A column that leads to files goes, since a folder's name may be a patient's."""
         sheet = self.sheet
         person = person_heading(sheet, study.person)
         person = person and sheet.heading(person)
-        used = list(filter(None, map(sheet.heading, study.modelled)))
+        used = list(filter(None, map(sheet.heading, study.asked_about)))
         named = re.findall(r"\{(.*?)\}", f"{study.files} {study.image} {study.scheme}")
         paths = {heading for heading in map(sheet.heading, named) if heading and "/" in "".join(sheet.text(heading))}
         sheet = sheet.without_columns(list(paths - {*sheet.found, *used, person}))
@@ -88,7 +89,7 @@ class SubjectTable:
 
 def subject_sheet(path: Path, person: str | None = None) -> Sheet:
     """As it is written, which may be without ids."""
-    return read_sheet(path, [row_headings(person)])
+    return folder_sheet(path) if path.is_dir() else read_sheet(path, [row_headings(person)])
 
 
 def read_subjects(table: Any, study: Study) -> SubjectTable:
@@ -101,6 +102,9 @@ def read_subjects(table: Any, study: Study) -> SubjectTable:
     path = whole.path
     problems: list[str] = []
     excluded = excluded_ids(whole, study.exclude, study.person, problems)
+    whole = subset(whole, study.where, problems)
+    refuse(path, problems if study.where else [])
+    excluded = tuple(name for name in excluded if name in whole.ids)
     sheet = whole.only([row for row, name in enumerate(whole.ids) if name not in excluded])
     ids = sheet.ids
     lines = [line for line, _ in sheet.rows]
@@ -123,9 +127,11 @@ def read_subjects(table: Any, study: Study) -> SubjectTable:
     options = _reading_options(sheet, study, problems)
     # Head sizes are not known until the files have been read. Any will do to check the rest of the model.
     stand_ins = np.random.default_rng(0).random(len(ids))
-    read_variables(
-        sheet.with_column(HEAD_SIZE, stand_ins) if wants(sheet, study, HEAD_SIZE) else sheet, study, problems
-    )
+    for asked in (study, *study.further):
+        complete = sheet.with_column(HEAD_SIZE, stand_ins) if wants(sheet, asked, HEAD_SIZE) else sheet
+        read_variables(complete, asked, problems)
+    keys = set(map(heading_key, sheet.headings))
+    problems += [f'there is no column "{key}" to have a unit' for key in given_units(study.unit_of) if key not in keys]
     refuse(path, problems)
     return SubjectTable(sheet, ids, files, options, excluded)
 

@@ -11,6 +11,9 @@ import numpy as np
 
 from homolog.core.analysis.study.cache import code_digest
 from homolog.core.analysis.study.dask_cluster import on_cluster
+from homolog.core.anatomy.layout import Layout, lay_out
+from homolog.core.anatomy.shape import Shape
+from homolog.core.atlas.regions import atlas_layout
 from homolog.core.atlas.shapes import AtlasStructure, shipped_atlas
 from homolog.core.base.errors import Cancelled
 from homolog.core.base.progress import Progress
@@ -74,6 +77,11 @@ class BareSurface(Result):
     def is_own_mean(self) -> bool:
         """A study's mean lies half way between its members. The atlas may be of another protocol, and as far off."""
         return not self.atlas
+
+    def layout(self, mean: Shape) -> Layout:
+        """Its named regions: the atlas's, or else those of the subjects' `mean`."""
+        structure = self.atlas_structure
+        return atlas_layout(structure) if structure else lay_out(mean)
 
     def member(self) -> Member:
         structure = self.atlas_structure

@@ -14,6 +14,7 @@ from homolog.core.analysis.study.formula import Term
 from homolog.core.analysis.study.keys import PERSON_HEADINGS, person_heading
 from homolog.core.analysis.study.settings import Study
 from homolog.core.analysis.study.transforms import transformed
+from homolog.core.analysis.study.units import given_units, unit_of
 from homolog.core.base.errors import InputError
 from homolog.core.io.listings import twin_spellings
 from homolog.core.io.sheets import Sheet, heading_key
@@ -83,7 +84,7 @@ def _variables(sheet: Sheet, study: Study, problems: list[str], usual_references
     heading = partial(_heading, sheet)
     term = list(_names(sheet, study.tested_term))
     declared = (factor.name for product in study.terms for factor in product if factor.as_categories)
-    is_factor = {heading(name): True for name in (*study.categorical, study.group, *declared) if name}
+    is_factor = {heading(name): True for name in (*study.categorical, study.group, study.site, *declared) if name}
     is_factor |= {heading(study.predictor): False} if study.predictor else {}
     before = len(problems)
     read = {
@@ -91,7 +92,12 @@ def _variables(sheet: Sheet, study: Study, problems: list[str], usual_references
         for name in dict.fromkeys(map(heading, study.modelled))
     }
     person = read_variable(sheet, study.person, True, problems) if study.person else None
-    found = {name: variable for name, variable in read.items() if variable is not None}
+    units = given_units(study.unit_of)
+    found = {
+        name: variable if variable.levels else replace(variable, unit=unit_of(name, units))
+        for name, variable in read.items()
+        if variable is not None
+    }
     if len(problems) > before or not term:
         return Variables(None, tuple(found.values()), person)
 
@@ -103,7 +109,8 @@ def _variables(sheet: Sheet, study: Study, problems: list[str], usual_references
         term.sort(key=lambda other: other != name)
         references.insert(0, reference)
     found |= {variable.name: _reference_first(variable, references) for variable in groups}
-    return replace(_model(sheet, study, found, term, person), level=level)
+    site = heading(study.site) if study.site else None
+    return replace(_model(sheet, study, found, term, person), level=level, site=site)
 
 
 def _model(
