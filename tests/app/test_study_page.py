@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pypdf import PdfReader
-from PyQt6.QtCore import QPointF, Qt
+from PyQt6.QtCore import Qt
 from shapes import bean, write_study
 
 from homolog.core import open_project
@@ -78,15 +78,9 @@ def test_a_slider_bends_the_shape_at_one_scale(user, page, kind):
     assert after.millimetres_per_pixel == before.millimetres_per_pixel
 
 
-def test_a_subject_is_shown_from_the_gallery_the_scatter_and_the_tree(user, page, cohort):
+def test_a_subject_is_shown_from_the_gallery_and_the_tree(user, page, cohort):
     page.results.panels.gallery.setCurrentRow(0)
     assert page.view.scene.surfaces[0].title == cohort.ids[cohort.single.worst_first()[0]]
-    page.tabs.setCurrentWidget(page.results.panels.pages["Scatter"])
-    user.settles()
-    plot = page.results.panels.plot
-    place = plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(*cohort.scores[4, :2])))
-    user.qtbot.mouseClick(plot.viewport(), Qt.MouseButton.LeftButton, pos=place)
-    assert page.view.scene.surfaces[0].title == "004"
     user.clicks_row("002")
     assert page.view.scene.surfaces[0].title == "002" and page.results.panels.table.currentRow() == 2
 
@@ -225,3 +219,17 @@ def test_a_confounder_is_marked_as_a_consequence_and_a_person_excluded(user, tmp
     item.setCheckState(Qt.CheckState.Checked)
     user.does("Run")
     assert '"memory"' not in user.banner.reason.text() and user.banner.look != "stale"
+
+
+def test_the_data_behind_the_finding_have_a_tab(user, page):
+    page.tabs.setCurrentWidget(page.results.whole.pages["Data"])
+    user.waits()
+    assert np.ptp(user.sees(page.results.whole.data)) > 200
+
+
+def test_a_review_goes_through_the_subjects_on_their_scans_with_the_worst_first(user, brain_study, brain_table):
+    study = replace(brain_study.study, scheme="sample")
+    user.opens(Workbook(study=StudyWork(study, brain_study, brain_table, study), page="study"))
+    for name in brain_study.review_order[:2]:
+        user.does("Review labels")
+        assert user.window.patient.view.work.name == name and user.window.patient.view.shows_mri

@@ -82,7 +82,7 @@ def test_a_saved_study_answers_a_new_question_without_files_or_matches(brain_stu
     options = "--predictor", "age", "--covariate", "sex", "--exclude", "s3", "--measure", "thickness"
     assert main(["cohort", str(saved), *options, "--save", str(tmp_path / "b.homolog")]) == 0
     again = open_project(tmp_path / "b.homolog")
-    assert again.most_complete.contrast == "per unit of age" and "s3" not in again.ids and len(again.ids) == 11
+    assert again.most_complete.contrast == "per year of age" and "s3" not in again.ids and len(again.ids) == 11
     assert np.array_equal(again["left hippocampus"].points[3], brain_study["left hippocampus"].points[4])
     for options, cause in (({"exclude": ["nobody"]}, "no subject has"), ({"structures": "putamen"}, "changes the")):
         with pytest.raises(InputError, match=cause):

@@ -39,8 +39,8 @@ def answer(frame=PEOPLE, **options):
 @pytest.mark.parametrize(
     ("options", "contrast", "formula", "term"),
     [
-        ({"formula": "age * sex"}, "per unit of age, M minus F", "age * sex", "age:sex[T.M]"),
-        ({"formula": "Sex*Age + dx"}, "M minus F, per unit of age", "age * sex + dx", "age:sex[T.M]"),
+        ({"formula": "age * sex"}, "per year of age, M minus F", "age * sex", "age:sex[T.M]"),
+        ({"formula": "Sex*Age + dx"}, "M minus F, per year of age", "age * sex + dx", "age:sex[T.M]"),
         ({"formula": "age * sex", "test": "sex"}, "M minus F", "center(age) * sex", "sex[T.M]"),
         (
             {"formula": "dx + age", "contrast": "non-amnestic - AD"},
@@ -51,7 +51,7 @@ def answer(frame=PEOPLE, **options):
         ({"group": "dx", "contrast": "control vs AD"}, "control minus AD", "dx", "dx[T.control]"),
         (
             {"formula": "age * dx", "contrast": "control - AD"},
-            "control minus AD, per unit of age",
+            "control minus AD, per year of age",
             "age * dx",
             "age:dx[T.control]",
         ),
@@ -77,7 +77,7 @@ def test_group_by_time_is_welchs_test_of_each_persons_slope():
     slopes = np.polyfit(range(3), visits["y"].to_numpy().reshape(30, 3).T, 1)[0]
     welch = stats.ttest_ind(slopes[20:], slopes[:20], equal_var=False)
     contrasts, volume = answer(visits, formula="arm * time", person="who")
-    assert contrasts == ["b minus a, per unit of time"] and volume.t[0] == pytest.approx(welch.statistic)
+    assert contrasts == ["b minus a, per unit increase in time"] and volume.t[0] == pytest.approx(welch.statistic)
     assert volume.p == pytest.approx(welch.pvalue, abs=0.04)
 
 

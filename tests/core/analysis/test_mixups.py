@@ -100,7 +100,7 @@ def test_a_slope_is_per_unit_and_its_d_per_sd(tmp_path):
     residual = np.std(normal_displacements - line.slope * ages, ddof=2)
     assert cohort.finding.effect[DENT] == pytest.approx(line.slope)
     assert cohort.finding.cohens_d[DENT] == pytest.approx(line.slope * ages.std(ddof=1) / residual)
-    assert all(words in " ".join(finding_lines(cohort)) for words in ("per unit of age", "per SD of age"))
+    assert all(words in " ".join(finding_lines(cohort)) for words in ("per year of age", "per SD of age"))
 
 
 @pytest.mark.parametrize("clue", ["surfaces", "column"])
