@@ -124,7 +124,7 @@ def test_one_click_excludes_a_subject_and_one_undo_brings_it_back(user, whole, b
     whole.view.show_subject("s4")
     whole.choices.exclude.click()
     user.waits()
-    assert "s4" not in whole.view.result.ids and "s4 (excluded on request)" in user.banner.reason.text()
+    assert "s4" not in whole.view.result.ids and "s4" not in user.banner.reason.text()
     user.does("Undo")
     assert whole.view.result.ids == brain_study.ids and whole.form.fields["exclude"].text() == ""
 
@@ -133,7 +133,7 @@ def test_a_formula_is_typed_and_answered_without_the_table(user, whole):
     user.qtbot.keyClicks(whole.form.fields["formula"], "age * sex")
     whole.form.fields["classify"].setChecked(False)
     user.does("Run")
-    assert "age × sex" in user.banner.finding.text() and user.banner.look != "stale"
+    assert "interaction of age and sex" in user.banner.finding.text() and user.banner.look != "stale"
 
 
 def test_the_mislabelled_subject_comes_first_and_is_shown_on_its_scan(user, brain_study, brain_table):

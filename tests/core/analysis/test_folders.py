@@ -106,7 +106,7 @@ def test_a_folder_gives_the_study_of_its_table_and_any_failure_costs_one_subject
     )
     study = study_cohort(tmp_path, structures="hippocampus", scheme="sample", group="group", permutations=99)
     assert study.left_out == {"sub-s11": "reading it failed (ZeroDivisionError)"} and "BIDS folder" in methods(study)
-    assert study.structures[0].volumes == pytest.approx(brain_study.structures[0].volumes[:11])
+    assert sorted(study.structures[0].volumes) == sorted(brain_study.structures[0].volumes[:11])
 
 
 def test_a_worker_reads_only_the_very_same_files(study_table):

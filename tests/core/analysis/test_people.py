@@ -129,7 +129,8 @@ def test_the_command_gives_what_python_gives(space, cohort, study_table, tmp_pat
     assert places[["x", "y"]].to_numpy()[:-1] == pytest.approx(space.places, abs=1e-4) and places["added"].iloc[-1]
     assert pv.read(tmp_path / "out/at_1.vtp").points == pytest.approx(space.to_pyvista((-1, 0.5)).points, abs=1e-3)
     assert [at["guess"] for at in json.loads((tmp_path / "out/summary.json").read_text())["at"]] == [False, True]
-    assert Image.open(tmp_path / "a.gif").n_frames == 2 and "of the variance" in (tmp_path / "a.svg").read_text()
+    with Image.open(tmp_path / "a.gif") as animation:
+        assert animation.n_frames == 2 and "of the variance" in (tmp_path / "a.svg").read_text()
     with pytest.raises(InputError, match="Choose from group"):
         plot(space, "weight")
 
