@@ -47,10 +47,12 @@ def plane_contact(labels: np.ndarray, inside: np.ndarray, steps: np.ndarray, *, 
     voxel_volume = abs(np.linalg.det(steps))
     centres = np.argwhere(inside) @ steps.T
     border_centres = np.argwhere(border) @ steps.T
-    labelled = (np.argwhere(labels != 0) @ steps.T).astype(np.float32)
+    # The hull is that of the outermost voxels alone.
+    outermost = np.argwhere(inside & ~ndimage.binary_erosion(inside)) @ steps.T
+    labelled = None
     largest = 0.0
     across_slices = unit(np.linalg.inv(steps))
-    for normal in (*across_slices, *-across_slices, *_flattest_directions(centres)):
+    for normal in (*across_slices, *-across_slices, *_flattest_directions(outermost)):
         thickness = float(np.linalg.norm(normal @ steps))
         deeper = max(round(DEPTH / thickness), 2)
         # A stray voxel must not set the plane.
@@ -64,6 +66,8 @@ def plane_contact(labels: np.ndarray, inside: np.ndarray, steps: np.ndarray, *, 
         is_embedded = not may_end_flat and 1 - is_bare[border_centres @ normal < end - thickness].mean() > EMBEDDED
         ends_alone = is_embedded and contact > LEAST_LONE_CONTACT and _is_abrupt(layers, deeper)
 
+        if labelled is None:
+            labelled = (np.argwhere(labels != 0) @ steps.T).astype(np.float32)
         all_layers = np.floor((end - labelled @ normal.astype(np.float32)) / thickness)
         last_count = np.count_nonzero(all_layers == 0)
         shared_area = last_count * voxel_volume / thickness - face_area

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from homolog.core.base.results import Result
-from homolog.core.geometry.surface import Surface, lengths
+from homolog.core.geometry.surface import Surface, dots, lengths
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,8 +63,14 @@ def robust_kabsch(source: np.ndarray, target: np.ndarray, weights: np.ndarray, *
     for _ in range(6):
         scale = 1.0
         if scaled:
-            scale = float(np.sqrt(np.cov(target.T, aweights=trust).trace() / np.cov(source.T, aweights=trust).trace()))
+            scale = float(np.sqrt(_scatter(target, trust) / _scatter(source, trust)))
         pose = Similarity(*kabsch(scale * source, target, trust), scale)
         squares = lengths(pose(source) - target) ** 2
         trust = weights / (1 + squares / (2 * np.median(squares) + 1e-12))
     return pose
+
+
+def _scatter(points: np.ndarray, weights: np.ndarray) -> float:
+    """The weighted sum of squared distances from the centre."""
+    offsets = points - weights @ points / weights.sum()
+    return float(weights @ dots(offsets, offsets))

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import scipy
 from nibabel.affines import apply_affine, from_matvec
 from scipy import ndimage
-from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 from scipy.special import softmax
 
@@ -176,7 +176,7 @@ def _tissue_fit(tissues: np.ndarray) -> np.ndarray:
         found = [ndimage.map_coordinates(shares, indices, float, order=1, mode="nearest") for shares in seen]
         return (found - wanted).ravel()
 
-    return similarity(least_squares(misfits, np.zeros(7), method="lm", max_nfev=60, ftol=1e-3).x)
+    return similarity(scipy.optimize.least_squares(misfits, np.zeros(7), method="lm", max_nfev=60, ftol=1e-3).x)
 
 
 def _detail(values: np.ndarray, within: np.ndarray) -> np.ndarray:

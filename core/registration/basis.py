@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from homolog.core.geometry.surface import dots, unit
-from homolog.core.registration.cloud import Cloud, squared_distances
+from homolog.core.registration.cloud import Cloud, bells, squared_distances
 
 # Single precision halves the cost of a fit, and its rounding is far below any voxel.
 SINGLE = np.float32
@@ -36,33 +36,46 @@ class WarpBasis:
             self._projections.append(amplitude * vectors[:, -rank:] / np.sqrt(np.maximum(values[-rank:], 1e-8)))
 
     def at(self, cloud: Cloud) -> Deformable:
-        return self._at(cloud, self._projections)
-
-    def _at(self, cloud: Cloud, projections: list[np.ndarray]) -> Deformable:
         points = cloud.points
-        helper = np.eye(3)[np.abs(cloud.normals).argmin(1)]
-        first = unit(np.cross(cloud.normals, helper))
-        tangents = np.stack([first, np.cross(cloud.normals, first)])
+        tangents = _tangents(cloud.normals)
         anchors = self._anchors.astype(SINGLE)
         squares = squared_distances(points.astype(SINGLE), anchors)
         along = tangents.astype(SINGLE) @ anchors.T - dots(tangents, points)[..., None].astype(SINGLE)
         values = [np.full((len(points), 1), SHIFT_AMPLITUDE), AFFINE_AMPLITUDE * points]
         slopes = [np.zeros((2, len(points), 1)), AFFINE_AMPLITUDE * tangents]
-        for (length, _, _), projection in zip(SCALES, projections, strict=True):
-            kernel = np.exp(np.maximum(-squares / (2 * length**2), -30))
+        for (length, _, _), projection in zip(SCALES, self._projections, strict=True):
+            kernel = bells(squares, length)
             projection = projection.astype(SINGLE)
             values.append(kernel @ projection)
             slopes.append((along * kernel) @ (projection / length**2))
         return Deformable(points, tangents, np.hstack(values, dtype=SINGLE), np.concatenate(slopes, 2, dtype=SINGLE))
 
     def warp(self, cloud: Cloud, weights: np.ndarray) -> Cloud:
-        """The warped cloud, in blocks so that memory does not grow with its size."""
+        """The warped cloud, without the basis itself, which for a mesh's every vertex would be slow and large."""
         scales = column_scales()
-        # With the weights taken in first, each scale has three functions to evaluate and not dozens.
-        folded = [projection @ weights[scales == scale] for scale, projection in enumerate(self._projections, 2)]
-        left = np.vstack([weights[scales < 2], *(np.eye(3) for _ in folded)])
-        parts = [self._at(cloud[start : start + BLOCK], folded).warped(left) for start in range(0, len(cloud), BLOCK)]
-        return Cloud(np.vstack([part.points for part in parts]), np.vstack([part.normals for part in parts]))
+        points = cloud.points
+        linear = AFFINE_AMPLITUDE * weights[scales == 1]
+        moved = points + SHIFT_AMPLITUDE * weights[scales == 0] + points @ linear
+        # For each point and each axis of space, how the moved point goes as the point does.
+        jacobians = np.tile(np.eye(3) + linear, (len(points), 1, 1))
+        anchors = self._anchors.astype(SINGLE)
+        factors = np.c_[np.ones(len(anchors)), anchors]
+        for scale, ((length, _, _), projection) in enumerate(zip(SCALES, self._projections, strict=True), 2):
+            pulls = projection @ weights[scales == scale]
+            moments = (factors[:, :, None] * pulls[:, None]).reshape(len(anchors), -1).astype(SINGLE)
+            blocks = np.split(points.astype(SINGLE), range(BLOCK, len(points), BLOCK))
+            sums = np.vstack([bells(squared_distances(block, anchors), length) @ moments for block in blocks])
+            sums = sums.reshape(-1, 4, 3)
+            moved += sums[:, 0]
+            jacobians += (sums[:, 1:] - points[:, :, None] * sums[:, :1]) / length**2
+        first, second = np.einsum("tni,nij->tnj", _tangents(cloud.normals), jacobians)
+        return Cloud(moved, unit(np.cross(first, second)))
+
+
+def _tangents(normals: np.ndarray) -> np.ndarray:
+    helper = np.eye(3)[np.abs(normals).argmin(1)]
+    first = unit(np.cross(normals, helper))
+    return np.stack([first, np.cross(normals, first)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from homolog.core.geometry.search import nearest
+from homolog.core.geometry.surface import dots
 from homolog.core.geometry.transform import Similarity
 
 # In the search for matches, a unit of difference in normal counts as this distance at unit area.
@@ -40,14 +41,27 @@ class Cloud:
 
 
 def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.maximum((first**2).sum(1)[:, None] + (second**2).sum(1) - 2 * first @ second.T, 0)
+    # In place: a new matrix at each step would cost more than the product.
+    squares = first @ (-2 * second.T)
+    squares += dots(first, first)[:, None]
+    squares += dots(second, second)
+    return np.maximum(squares, 0, out=squares)
+
+
+def bells(squares: np.ndarray, width: float) -> np.ndarray:
+    """The Gaussian of squared distances. It stops short of subnormal numbers, which are slow to multiply."""
+    exponents = squares * (-0.5 / width**2)
+    np.maximum(exponents, -30, out=exponents)
+    return np.exp(exponents, out=exponents)
 
 
 def local_average(places: Cloud, sources: Cloud, width: float) -> np.ndarray:
     """The matrix that averages values at `sources` around each of `places`, sparing the far side of thin parts."""
     squares = squared_distances(places.keys().astype(np.float32), sources.keys().astype(np.float32))
-    kernel = np.exp(np.maximum((squares.min(1, keepdims=True) - squares) / np.float32(2 * width**2), -30))
-    return kernel / kernel.sum(1, keepdims=True)
+    squares -= squares.min(1, keepdims=True)
+    kernel = bells(squares, width)
+    kernel /= kernel.sum(1, keepdims=True)
+    return kernel
 
 
 def interpolation_matrix(places: np.ndarray, sources: np.ndarray, neighbours: int) -> sparse.csr_array:

@@ -52,7 +52,7 @@ class Prepared:
     def curvature_detail(self) -> np.ndarray:
         """The height of each cloud point over its neighbours, without the broad curvature."""
         keys = self.cloud.keys(NORMAL_WEIGHT / 3)
-        around = KDTree(keys).query(keys, DETAIL_NEIGHBOURS)[1]
+        around = KDTree(keys, balanced_tree=False).query(keys, DETAIL_NEIGHBOURS)[1]
         broad = heights = dots(self.cloud.points - self.cloud.points[around].mean(1), self.cloud.normals)
         for _ in range(3):
             broad = broad[around].mean(1)

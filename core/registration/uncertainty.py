@@ -47,9 +47,11 @@ class Uncertainty:
         self.probes = moving.cloud[:PROBES]
         warped = fit.carry(moving, len(moving.cloud))
         self.landed = warped[:PROBES]
-        roots = fit.spread().reshape(-1, 3, len(fit.weights)).astype(SINGLE) @ moving.deformable.values[:PROBES].T
-        self._roots = _along_surface(fit.pose.scale * fit.pose.rotate(roots.transpose(2, 0, 1)), self.landed.normals)
-        self.posterior = (self._roots**2).sum((1, 2)) / 2
+        rank = len(fit.weights)
+        spread = fit.pose.scale * fit.pose.rotation @ fit.spread().reshape(-1, 3, rank)
+        roots = moving.deformable.values[:PROBES] @ spread.reshape(-1, rank).T.astype(SINGLE)
+        self._roots = _along_surface(roots.reshape(PROBES, -1, 3), self.landed.normals.astype(SINGLE))
+        self.posterior = (self._roots**2).sum((1, 2), dtype=float) / 2
 
         around = local_average(self.probes, moving.cloud, DETAIL_NEIGHBOURHOOD)
         here = moving.curvature_detail
@@ -98,7 +100,8 @@ class Uncertainty:
 
 
 def _along_surface(vectors: np.ndarray, normals: np.ndarray) -> np.ndarray:
-    return vectors - dots(vectors, normals[:, None])[..., None] * normals[:, None]
+    """Of `vectors` (n, k, 3) at n points."""
+    return vectors @ (np.eye(3, dtype=normals.dtype) - normals[:, :, None] * normals[:, None])
 
 
 def sliding_draws(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from homolog.core.analysis.change.repeatability import NOISE_LEVEL
 from homolog.core.analysis.change.volumes import Interval
 from homolog.core.analysis.matching.explore import Spot
 from homolog.core.analysis.matching.result import Match
-from homolog.core.analysis.patient.result import Patient
 from homolog.core.anatomy.dates import interval_words
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.table import Table
@@ -23,6 +22,9 @@ from homolog.core.clustering.result import MIXED_R_HAT
 from homolog.core.clustering.settings import DESCRIPTORS
 from homolog.core.geometry.repair import counted
 from homolog.core.registration.maps import PairwiseRegistration, PoseHypothesis
+
+if TYPE_CHECKING:
+    from homolog.core.analysis.patient.result import Patient
 
 RESEARCH_USE = "For research use only. Not a medical device, and not for diagnosis."
 
