@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import ndimage
 from scipy.spatial import ConvexHull, QhullError
 
 from homolog.core.geometry.surface import lengths, unit
@@ -40,7 +39,7 @@ def plane_contact(labels: np.ndarray, inside: np.ndarray, steps: np.ndarray, *, 
     `labels` is a box round the structure, whose mask is `inside`. The columns of `steps` are a voxel's edges in mm.
     One that `may_end_flat` is cut only if its neighbours are too.
     """
-    border = ndimage.binary_dilation(inside) & ~inside
+    border = _beside(inside)
     is_bare = labels[border] == 0
     if not is_bare.any():
         return 0.0
@@ -48,7 +47,7 @@ def plane_contact(labels: np.ndarray, inside: np.ndarray, steps: np.ndarray, *, 
     centres = np.argwhere(inside) @ steps.T
     border_centres = np.argwhere(border) @ steps.T
     # The hull is that of the outermost voxels alone.
-    outermost = np.argwhere(inside & ~ndimage.binary_erosion(inside)) @ steps.T
+    outermost = np.argwhere(_beside(np.pad(~inside, 1, constant_values=True))[1:-1, 1:-1, 1:-1]) @ steps.T
     labelled = None
     largest = 0.0
     across_slices = unit(np.linalg.inv(steps))
@@ -56,8 +55,9 @@ def plane_contact(labels: np.ndarray, inside: np.ndarray, steps: np.ndarray, *, 
         thickness = float(np.linalg.norm(normal @ steps))
         deeper = max(round(DEPTH / thickness), 2)
         # A stray voxel must not set the plane.
-        end = np.quantile(centres @ normal, 0.998) + 0.01 * thickness
-        layers = np.floor((end - centres @ normal) / thickness)
+        heights = centres @ normal
+        end = np.quantile(heights, 0.998) + 0.01 * thickness
+        layers = np.floor((end - heights) / thickness)
         face_area = np.count_nonzero(layers == 0) * voxel_volume / thickness
         contact = face_area / (len(centres) * voxel_volume) ** (2 / 3)
         is_beyond = border_centres @ normal > end
@@ -75,6 +75,16 @@ def plane_contact(labels: np.ndarray, inside: np.ndarray, steps: np.ndarray, *, 
         if ends_alone or (shared_area > SHARED_AREA and is_empty_beyond and _is_abrupt(all_layers, deeper)):
             largest = float(contact)
     return largest
+
+
+def _beside(mask: np.ndarray) -> np.ndarray:
+    """The voxels outside a mask that share a face with it. Shifts are far quicker than the dilation of SciPy."""
+    grown = mask.copy()
+    for axis in range(3):
+        source, target = np.moveaxis(mask, axis, 0), np.moveaxis(grown, axis, 0)
+        target[1:] |= source[:-1]
+        target[:-1] |= source[1:]
+    return grown & ~mask
 
 
 def _is_abrupt(layers: np.ndarray, deeper: int) -> bool:

@@ -34,11 +34,13 @@ SHARED_DETAIL = 0.38
 FAINTEST_DETAIL = 0.0007
 AMPLITUDE_RANGE = (0.3, 3.0)
 EARLY_MATCHES = 400
+# While the likelihood is still wide, it cannot tell the finest scale or the offsets from nothing.
+EARLY_RANK = 51
 
 
 @dataclass(frozen=True)
 class Effort:
-    """The second half of the steps is `detailed`, if at all: it uses every match and learns the prior."""
+    """The second half of the steps is `detailed`, if at all: it has every match and scale, and learns the prior."""
 
     steps: int
     matches: int
@@ -102,27 +104,26 @@ def fit_warp(
     landmarks: LandmarkPairs | None = None,
 ) -> WarpFit:
     """Warp `moving` onto `fixed`, starting from `pose`. If `partial`, either may have unmatched parts."""
-    rank = effort.rank
-    offset_rank = effort.offset_rank
     source = moving.deformable
     target = fixed.cloud.moved(pose.inverse())
-    offset_basis = _offset_basis(moving.cloud, offset_rank)
-    scales = np.tile(column_scales()[:rank], 3)
-    amplitudes = np.ones(scales.max() + 1)
-    offsets = np.zeros(offset_rank)
-    weights = np.zeros((rank, 3))
+    offset_basis = _offset_basis(moving.cloud[: _searched(effort.matches)], effort.offset_rank)
+    amplitudes = np.ones(column_scales().max() + 1)
+    offsets = np.zeros(effort.offset_rank)
+    weights = np.zeros((effort.rank, 3))
+    early_rank = min(effort.rank, EARLY_RANK)
     detail_correlation = 0.0
     warp_precision = moving.warp_precision if effort.detailed else None
-    at_landmarks = None
     if landmarks is not None:
-        form, pull = at_landmarks = _landmark_term(moving, landmarks, pose, rank)
-        weights = np.linalg.solve(form + np.eye(rank), pull)
+        form, pull = _landmark_term(moving, landmarks, pose, early_rank)
+        weights[:early_rank] = np.linalg.solve(form + np.eye(early_rank), pull)
     inliers = Inliers(moving.cloud[: effort.matches], target[: effort.matches]) if partial else None
     for step, annealed in enumerate(np.geomspace(FIRST_SIGMA, FINAL_SIGMA, effort.steps + 1)):
         detailed = effort.detailed and 2 * step >= effort.steps
         count = effort.matches if detailed else min(effort.matches, EARLY_MATCHES)
-        dense = 10 * count // 3
-        warped = source.part(dense, rank).warped(weights)
+        rank = effort.rank if detailed else early_rank
+        offset_rank = effort.offset_rank if detailed else 0
+        dense = _searched(count)
+        warped = source.part(dense, rank).warped(weights[:rank])
         matches = ClosestPoints(warped, target[:dense], count, NORMAL_WEIGHT / 2 if detailed else NORMAL_WEIGHT)
         trust = np.ones(2 * count)
         if inliers is not None:
@@ -133,36 +134,49 @@ def fit_warp(
             detail_correlation = _detail_correlation(
                 moving.curvature_detail[matches.sources], fixed.curvature_detail[matches.targets], trust
             )
-        strain, strain_slopes = strains(source.part(STRAIN_POINTS, rank), weights)
+        strain, strain_slopes = strains(source.part(STRAIN_POINTS, rank), weights[:rank])
         if step == effort.steps:
             break
         unexplained = matches.residuals - offset_basis[matches.sources] @ offsets
         variance = max(annealed**2, np.average(unexplained**2, weights=trust))
         precisions = trust * EFFECTIVE_POINTS / (2 * count * variance)
         stiffness = EARLY_PARTIAL_STIFFNESS if partial and not detailed else STIFFNESS
+        scales = np.tile(column_scales()[:rank], 3)
         prior = np.r_[np.ones(offset_rank), amplitudes[scales] ** -2.0]
         state = Step(
             source=source.part(dense, rank),
-            offset_basis=offset_basis,
-            weights=weights,
+            offset_basis=offset_basis[:, :offset_rank],
+            weights=weights[:rank],
             matches=matches,
             precisions=precisions,
             prior=prior,
             stiffness=stiffness * (1 - detail_correlation) / STRAIN_POINTS,
             strain=strain,
             strain_slopes=strain_slopes,
-            landmarks=at_landmarks,
-            warp_precision=warp_precision,
+            landmarks=landmarks and _landmark_term(moving, landmarks, pose, rank),
+            warp_precision=None if warp_precision is None else _of_leading_weights(warp_precision, rank),
         )
         equations = normal_equations(state)
         factor = lapack.dpotrf(equations.matrix.T, lower=True, overwrite_a=True)[0]
-        offsets, flat = np.split(cho_solve((factor, True), equations.right, check_finite=False), [offset_rank])
-        weights = flat.reshape(3, rank).T
+        solution = cho_solve((factor, True), equations.right, check_finite=False)
+        offsets[:offset_rank], flat = np.split(solution, [offset_rank])
+        weights[:rank] = flat.reshape(3, rank).T
         if detailed and step % 2 and warp_precision is None:
             amplitudes = _mackay_amplitudes(factor[offset_rank:, offset_rank:], flat, prior[offset_rank:], scales)
     mean_strain = float(np.average((strain**2).sum(0), weights=trust[:STRAIN_POINTS]))
     residuals, distances, shares = (values.reshape(2, -1) for values in (matches.residuals, matches.distances, trust))
     return WarpFit(pose, weights, factor, residuals, distances, shares, mean_strain, detail_correlation)
+
+
+def _searched(matches: int) -> int:
+    """How many points of the other cloud these matches are sought among."""
+    return 10 * matches // 3
+
+
+def _of_leading_weights(precision: np.ndarray, rank: int) -> np.ndarray:
+    """The precision of each axis' first weights, with the others at zero."""
+    by_axes = precision.reshape(3, len(precision) // 3, 3, -1)
+    return by_axes[:, :rank, :, :rank].reshape(3 * rank, 3 * rank)
 
 
 def _landmark_term(
