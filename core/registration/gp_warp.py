@@ -153,7 +153,7 @@ def fit_warp(
             stiffness=stiffness * (1 - detail_correlation) / STRAIN_POINTS,
             strain=strain,
             strain_slopes=strain_slopes,
-            landmarks=landmarks and _landmark_term(moving, landmarks, pose, rank),
+            landmarks=None if landmarks is None else _landmark_term(moving, landmarks, pose, rank),
             warp_precision=None if warp_precision is None else _of_leading_weights(warp_precision, rank),
         )
         equations = normal_equations(state)
