@@ -1,13 +1,13 @@
-"""A table of text and numbers, in which no number is ever shown in part."""
+"""A table of text and numbers, whose columns are shown whole or not at all."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from itertools import accumulate
 
 from PyQt6.QtCore import QSignalBlocker, Qt
 from PyQt6.QtGui import QFontMetrics, QResizeEvent
-from PyQt6.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegate, QTableWidget, QTableWidgetItem
+from PyQt6.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
 
 from homolog.core.report.wording import Grid, cell_text
 from homolog.widgets.parts import tip
@@ -15,20 +15,8 @@ from homolog.widgets.parts import tip
 NUMBER = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 TEXT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 # In letters: a column of text is narrowed this far before the table scrolls, and is never wider than that.
-NARROWEST_TEXT = 32
+NARROWEST_TEXT = 24
 WIDEST_TEXT = 60
-
-
-class _WholeNumbers(QStyledItemDelegate):
-    """Where the table's edge would make +3134 read as +313, dots stand for it until it is scrolled into sight."""
-
-    def initStyleOption(self, option: Any, index: Any) -> None:
-        super().initStyleOption(option, index)
-        if option.displayAlignment == NUMBER and option.rect.isValid():
-            cut_left = option.rect.left() < 0
-            if cut_left or option.rect.right() > option.widget.viewport().width():
-                option.text = "…"
-                option.displayAlignment = NUMBER if cut_left else TEXT
 
 
 class GridTable(QTableWidget):
@@ -37,7 +25,7 @@ class GridTable(QTableWidget):
         self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
-        self.setItemDelegate(_WholeNumbers(self))
+        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerItem)
         self.setShowGrid(False)
         self.setWordWrap(False)
         self.setTabKeyNavigation(False)
@@ -127,20 +115,32 @@ class GridTable(QTableWidget):
             return
         letter = self.fontMetrics().averageCharWidth()
         widths = [min(width, WIDEST_TEXT * letter) for width in self._widths]
+        for place in range(len(widths)):
+            widths[place] *= not self.isColumnHidden(place)
         for place in self._texts:
             narrowest = min(widths[place], max(NARROWEST_TEXT * letter, self._header.sectionSizeHint(place)))
             narrowest += min(self._marks[place], widths[place] - narrowest)
             widths[place] = max(min(widths[place], viewport.width() - sum(widths) + widths[place]), narrowest)
-        spare = max(viewport.width() - sum(widths), 0) // len(widths)
+        shown = self._in_sight(widths, viewport.width())
+        spare, odd = divmod(max(viewport.width() - sum(widths[place] for place in shown), 0), len(shown))
         for place, width in enumerate(widths):
-            self.setColumnWidth(place, width + spare)
+            self.setColumnWidth(place, width + spare * (place in shown) + odd * (place == shown[-1]))
+
+    def _in_sight(self, widths: list[int], room: int) -> list[int]:
+        """The columns that fit whole from where it is scrolled to. They fill the view, so none is cut by its edge."""
+        bar = self.horizontalScrollBar()
+        places = [place for place in range(len(widths)) if not self.isColumnHidden(place)] or [0]
+        first = min(bar.value() if bar else 0, len(places) - 1)
+        while first and sum(widths[place] for place in places[first - 1 :]) <= room:
+            first -= 1
+        ends = accumulate(widths[place] for place in places[first:])
+        return places[first : first + max(sum(end <= room for end in ends), 1)]
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
         self._share_width()
 
     def scrollContentsBy(self, across: int, down: int) -> None:
-        """Qt would move the pixels, dots and all."""
         super().scrollContentsBy(across, down)
-        if viewport := self.viewport():
-            viewport.update()
+        if across:
+            self._share_width()

@@ -11,7 +11,7 @@ from cyclopts import App, Parameter
 
 from homolog.app.cli.console import print_figures, print_info, print_result, progress_bar, say
 from homolog.app.cli.flags import Modelling, Reading, each, load_files, readings_of, settings_of
-from homolog.app.cli.options import Flag, Knowledge, Output, write_pdf
+from homolog.app.cli.options import Flag, Knowledge, Output, check_report, write_pdf
 from homolog.app.cli.startup import hidden, import_nibabel_alone
 from homolog.core.base.errors import InputError
 
@@ -186,14 +186,21 @@ def export(
 
 
 @app.command
-def report(project: Path, pdf: Path, /, *, overwrite: Flag = False) -> None:
-    """Write a project's result as a PDF for a colleague."""
-    from homolog.core.io.atomic import check_ending, check_targets
+def report(project: Path, pdf: Path, /, *, series: Path | None = None, overwrite: Flag = False) -> None:
+    """Write a project's result as a PDF for a colleague, or a patient's as a DICOM file (.dcm) for a PACS.
+
+    Parameters
+    ----------
+    series
+        For a DICOM file: the series of the last visit's scan, whose patient and study it takes on.
+    """
+    from homolog.core.io.atomic import check_targets
     from homolog.core.project.file import saved_result
 
-    check_ending(pdf, ".pdf")
+    sources = [series] if series else []
+    check_report(pdf, sources)
     check_targets([pdf], overwrite=overwrite, inputs=[project])
-    write_pdf(saved_result(project), pdf)
+    write_pdf(saved_result(project), pdf, sources)
 
 
 @app.command

@@ -118,13 +118,29 @@ class Output:
         return result
 
 
-def write_pdf(result: Match | Cohort | Patient, path: Path) -> None:
+def check_report(path: Path, series: Sequence[Path]) -> None:
+    """Of a patient, which may be filed with one of the `series`."""
+    from homolog.core.io.atomic import check_ending
+    from homolog.core.report.filing import dicom_sources
+
+    check_ending(path, ".pdf", ".dcm")
+    if path.suffix.lower() == ".dcm":
+        dicom_sources(series)
+
+
+def write_pdf(result: Match | Cohort | Patient, path: Path, series: Sequence[Path] = ()) -> None:
     from homolog.app.gui.launch import without_display
+    from homolog.core.analysis.patient.result import Patient
 
     with without_display():
-        from homolog.app.gui.pdf import write_report
+        from homolog.app.gui.pdf import write_dicom_report, write_report
 
-        write_report(result, path)
+        if path.suffix.lower() != ".dcm":
+            write_report(result, path)
+        elif isinstance(result, Patient):
+            write_dicom_report(result, series, path)
+        else:
+            raise InputError(path, "only a patient's report can be filed as DICOM", "End its name in .pdf")
 
 
 def check_figure(path: Path | None) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from homolog.app.cli.console import print_grid, progress_bar, say
 from homolog.app.cli.flags import each
-from homolog.app.cli.options import Flag, Names, write_pdf
+from homolog.app.cli.options import Flag, Names, check_report, write_pdf
 from homolog.core.base.errors import InputError
 
 
@@ -22,6 +22,8 @@ def patient(
     scan: Names = (),
     image: Names = (),
     name: str = "",
+    patient_id: str = "",
+    reader: str = "",
     comment: str = "",
     export: Path | None = None,
     save: Path | None = None,
@@ -54,6 +56,10 @@ def patient(
         For DICOM labels that lie apart from their images: the scan that each was drawn on, or one for all.
     name
         Who it is, for the report.
+    patient_id
+        Their number, for the report.
+    reader
+        Who reads the report.
     comment
         The reader's comment, for the report.
     export
@@ -61,11 +67,11 @@ def patient(
     save
         A .homolog project to write.
     report
-        A PDF to write.
+        A PDF to write. As .dcm it is filed in the DICOM study of the last scan, and names the patient as that does.
     """
     from homolog.core.analysis.patient.api import examine_patient
     from homolog.core.anatomy.structure_names import EVERY_DEEP
-    from homolog.core.io.atomic import check_ending, check_targets
+    from homolog.core.io.atomic import check_targets
     from homolog.core.io.dicom.catalogue import one_of_each_series
     from homolog.core.io.export_folder import check_export
     from homolog.core.project import file
@@ -76,13 +82,14 @@ def patient(
     if not files:
         raise InputError("patient", "no file is given", "Name the scan or the label volume of each visit")
     inputs = [*files, *filter(None, [norms]), *map(Path, filter(None, [*scan, *image, scheme, repeatability]))]
+    visits = one_of_each_series(files)
+    series = [*visits, *map(Path, [*image, *scan])]
     if report:
-        check_ending(report, ".pdf")
+        check_report(report, series)
     check_targets(filter(None, [save, report]), overwrite=overwrite, inputs=inputs)
     if export:
         beside = filter(None, [save, report])
         check_export(export, file_names(EVERY_DEEP), overwrite=overwrite, inputs=inputs, sources=(), beside=beside)
-    visits = one_of_each_series(files)
     values = dict(pair.partition("=")[::2] for pair in value)
     with progress_bar() as progress:
         result = examine_patient(
@@ -97,6 +104,8 @@ def patient(
             scan=scan[0] if len(scan) == 1 else each("scan", scan, len(visits), "visit"),
             images=image,
             name=name,
+            patient_id=patient_id,
+            reader=reader,
             comment=comment,
             progress=progress,
         )
@@ -106,7 +115,7 @@ def patient(
         if export:
             export_patient(result, export, overwrite=overwrite)
         if report:
-            write_pdf(result, report)
+            write_pdf(result, report, series)
     say("\n".join(patient_wording.finding_lines(result)))
     print_grid(patient_tables.structure_grid(result))
     say(patient_tables.key_line(result))

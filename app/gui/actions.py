@@ -55,6 +55,7 @@ MENUS: dict[str, list[list[Entry | str]]] = {
             Entry("Save anima&tion…"),
             Entry("&Export…", "Ctrl+E", "tray-arrow-up", "Write meshes, tables and label volumes"),
             Entry("Re&port…", "Ctrl+P", "file-document-outline", "Write a PDF for a colleague"),
+            Entry("Report as DICO&M…", tip="The same for a PACS, in the study of the last scan. It names the patient."),
         ],
         [Entry("&Quit", "Ctrl+Q")],
     ],

@@ -10,6 +10,7 @@ from pathlib import Path
 from homolog.app.gui.opening import Opening
 from homolog.app.gui.pages.match import MatchPage
 from homolog.app.gui.pages.patient import PatientPage
+from homolog.app.gui.pages.patient_inputs import FOLDERS
 from homolog.app.gui.pages.people import PeoplePage
 from homolog.app.gui.pages.segment import SegmentPage
 from homolog.app.gui.pages.study import StudyPage
@@ -67,6 +68,10 @@ class Jobs:
         self._file.take(Workbook(page=name))
         page.browse()
 
+    def follow_folders(self) -> None:
+        if self._file.may_discard() and (paths := self._shell.places.choose_folders(FOLDERS)):
+            self._shell.tasks.start(self._follow(paths))
+
     def open(self, paths: Sequence[Path]) -> None:
         """Files that come before any job is chosen. Scans are a patient's, and the rest are to be matched."""
 
@@ -86,7 +91,7 @@ class Jobs:
             return
         packed = yield lambda: list(map(packed_visit, visits))
         self._file.take(Workbook(page="patient"))
-        self._patient.inputs.ask_visits(packed)
+        self._patient.inputs.take_visits(packed)
 
     def _from_files(self, job: str, paths: list[Path]) -> Steps:
         opening = Opening(self._shell, both_sides=job == "sides")

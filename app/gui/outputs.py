@@ -66,6 +66,15 @@ def write_pdf(shell: Shell, name: str, result: Match | Cohort | Patient) -> None
     write_one(shell, name, write)
 
 
+def write_dicom_pdf(shell: Shell, patient: Patient, series: Path) -> None:
+    def write(path: Path) -> None:
+        from homolog.app.gui.pdf import write_dicom_report
+
+        write_dicom_report(patient, [series], path)
+
+    write_one(shell, "report.dcm", write)
+
+
 def write_figure(shell: Shell, viewing: Viewing) -> None:
     scene = viewing.scene
     slicing = viewing.slicing

@@ -2,24 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from PyQt6.QtCore import QBuffer, QMarginsF, QSizeF, QUrl
-from PyQt6.QtGui import QImage, QPageLayout, QPageSize, QPdfWriter, QTextDocument
+from PyQt6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt, QUrl
+from PyQt6.QtGui import QColor, QImage, QPageLayout, QPageSize, QPainter, QPdfWriter, QTextDocument
 
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.io.atomic import write_file
+from homolog.core.report.filing import filed_report
 from homolog.core.report.pages import match_report
 from homolog.core.report.patient_pages import patient_report
 from homolog.core.report.study_pages import study_report
 
-# The report's widths are in screen pixels.
+# The report's widths and heights are in screen pixels.
 RESOLUTION = 96
+FOOTER = 26
+STYLE = "h2 { font-size: 11pt; color: #1f4e79; margin-top: 8px; margin-bottom: 2px } p { margin: 3px 0 }"
 
 
 def write_report(result: Match | Cohort | Patient, path: Path) -> None:
+    write_file(path, report_pdf(result))
+
+
+def write_dicom_report(patient: Patient, series: Sequence[Path], path: Path) -> None:
+    write_file(path, filed_report(patient, report_pdf(patient), series))
+
+
+def report_pdf(result: Match | Cohort | Patient) -> bytes:
     if isinstance(result, Match):
         html, pictures = match_report(result)
     else:
@@ -29,7 +41,7 @@ def write_report(result: Match | Cohort | Patient, path: Path) -> None:
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)
     writer.setPageSize(QPageSize(QPageSize.PageSizeId.A4))
-    writer.setPageMargins(QMarginsF(18, 14, 18, 14), QPageLayout.Unit.Millimeter)
+    writer.setPageMargins(QMarginsF(18, 11, 18, 9), QPageLayout.Unit.Millimeter)
     writer.setResolution(RESOLUTION)
     writer.setTitle("Homolog report")
     writer.setCreator("Homolog")
@@ -37,8 +49,32 @@ def write_report(result: Match | Cohort | Patient, path: Path) -> None:
         layout.setPaintDevice(writer)
     for name, content in pictures.items():
         document.addResource(QTextDocument.ResourceType.ImageResource, QUrl(name), QImage.fromData(content))
-    document.setDefaultStyleSheet("h2 { font-size: 11pt; margin-top: 8px; margin-bottom: 2px } p { margin: 3px 0 }")
+    document.setDefaultStyleSheet(STYLE)
     document.setHtml(html)
-    document.setPageSize(QSizeF(writer.width(), writer.height()))
-    document.print(writer)
-    write_file(path, buffer.data().data())
+    height = writer.height() - FOOTER
+    document.setPageSize(QSizeF(writer.width(), height))
+    with QPainter(writer) as painter:
+        for page in range(document.pageCount()):
+            if page:
+                writer.newPage()
+            painter.save()
+            painter.translate(0, -page * height)
+            document.drawContents(painter, QRectF(0, page * height, writer.width(), height))
+            painter.restore()
+            _draw_footer(painter, QRectF(0, height + 6, writer.width(), FOOTER - 6), document, page)
+    return bytes(buffer.data().data())
+
+
+def _draw_footer(painter: QPainter, box: QRectF, document: QTextDocument, page: int) -> None:
+    """So that a loose page still says whose it is."""
+    font = document.defaultFont()
+    font.setPointSizeF(7)
+    painter.setFont(font)
+    painter.setPen(QColor("#555"))
+    painter.drawLine(box.topLeft(), box.topRight())
+    right = f"For research use only.   Page {page + 1} of {document.pageCount()}"
+    room = int(box.width()) - painter.fontMetrics().horizontalAdvance(right) - 12
+    title = document.metaInformation(QTextDocument.MetaInformation.DocumentTitle)
+    title = painter.fontMetrics().elidedText(title, Qt.TextElideMode.ElideMiddle, room)
+    painter.drawText(box, Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter, title)
+    painter.drawText(box, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, right)

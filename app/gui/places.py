@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from PyQt6.QtCore import QSettings
-from PyQt6.QtWidgets import QFileDialog, QWidget
+from PyQt6.QtWidgets import QAbstractItemView, QFileDialog, QWidget
 
 from homolog.core.anatomy.visit import Visit
 from homolog.core.io.guard import extension
@@ -59,6 +59,16 @@ class Places:
 
     def choose_folder(self, title: str) -> list[Path]:
         return self._remembered([QFileDialog.getExistingDirectory(self._parent, title, self._folder())])
+
+    def choose_folders(self, title: str) -> list[Path]:
+        """In Qt's own dialog, as no system's lets one choose several."""
+        dialog = QFileDialog(self._parent, title, self._folder())
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.setOption(QFileDialog.Option.DontUseNativeDialog)
+        for name in ("listView", "treeView"):
+            if view := dialog.findChild(QAbstractItemView, name):
+                view.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        return self._remembered(dialog.selectedFiles() if dialog.exec() else [])
 
     def choose_target(self, title: str, name: str) -> Path | None:
         """The dialog asks before replacing a file, but not if the ending is added afterwards."""

@@ -12,8 +12,9 @@ from homolog.core.project.project import Project
 from homolog.core.project.structures import offers
 from homolog.core.project.workbook import SegmentWork, Workbook
 from homolog.core.viz.borders import shading_normals
+from homolog.core.viz.brain_scene import brain_scene
 from homolog.core.viz.colouring import colouring
-from homolog.core.viz.patient_views import drawn, label_picture, whole_brain
+from homolog.core.viz.patient_views import label_picture
 from homolog.core.viz.people_picture import frame_of
 from homolog.core.viz.segmentation_views import segmentation_scene
 from homolog.core.viz.slices import usual_window
@@ -43,8 +44,8 @@ def ready_match(result: Match) -> None:
 
 def ready_patient(patient: Patient) -> Patient:
     load_3d()
-    if drawn(patient):
-        shading_normals(whole_brain(patient).surface)
+    if scene := brain_scene(patient, ""):
+        shading_normals(scene.surfaces[0].surface)
         usual_window(patient.scan or label_picture(patient))
     return patient
 

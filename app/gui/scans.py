@@ -18,11 +18,14 @@ from homolog.core.geometry.volume import Volume
 from homolog.core.io.dicom.catalogue import one_of_each_series
 from homolog.core.io.folders import folder_choices
 from homolog.core.io.load import read_volume
+from homolog.core.io.own_series import is_dicom
 from homolog.core.labelling.load import labelled
 from homolog.core.project.workbook import Workbook
-from homolog.widgets.dialogs import TickDialog
+from homolog.widgets.dialogs import TickDialog, ask
 
 LABELLING = "Labelling the scan"
+NEEDS_SERIES = "It refers to the scan's series, and this computer does not know where that is."
+CHOOSE_SERIES = "Choose a file of the series…"
 
 
 def files_in(shell: Shell, folder: Path) -> Steps:
@@ -49,6 +52,17 @@ def with_labels(shell: Shell, visit: Visit, path: Path) -> Steps:
         visit = yield from shell.tasks.aside(LABELLING, partial(labelled, visit))
         note_scan(visit, path)
     return visit
+
+
+def agreed_series(shell: Shell, visit: Visit, kind: str) -> Path | None:
+    """The one that the scan was read from or else the user's choice, once they know that the file names the patient."""
+    warning = f"Unlike a file of any other format, a {kind} names the patient and the examination, as the scan does."
+    with suppress(InputError):
+        if (known := scan_file(visit)) and is_dicom(known):
+            return known if ask(shell.parent, warning, "Export") else None
+    if not ask(shell.parent, f"{warning} {NEEDS_SERIES}", CHOOSE_SERIES):
+        return None
+    return next(iter(shell.places.choose_files("Any file of the scan's DICOM series", one=True)), None)
 
 
 def with_scans_found(workbook: Workbook, folder: Path) -> Workbook:

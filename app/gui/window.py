@@ -59,7 +59,7 @@ class MainWindow(QMainWindow):
         self.pages["people"] = self.people
         self.file = ProjectFile(self.shell, self._saved_state)
         self.jobs = Jobs(self.shell, self.file, self.match, self.patient, self.study, self.segment, self.people)
-        self.start = StartPage(self.jobs.begin, self.jobs.example, self.file.open)
+        self.start = StartPage(self.jobs.begin, self.jobs.follow_folders, self.jobs.example, self.file.open)
         self.workspace = Workspace(self.pages.values())
         self._stack = QStackedWidget()
         self._stack.addWidget(self.start)
@@ -191,6 +191,9 @@ class MainWindow(QMainWindow):
         if target[0] == "input":
             self.document.show("match")
             self.registry.menus["&Input"].popup(place)
+        elif target[0] == "patient" and target[1]:
+            self._turn_to("patient")
+            self.patient.visit_menu(target[1]).popup(place)
 
     def _list_recent(self) -> None:
         menu = self.registry.menus[RECENT]

@@ -38,6 +38,8 @@ TABLE = {
     "brainstem": Kind("brainstem"),
 }
 KINDS = tuple(kind for kind, entry in TABLE.items() if entry.in_all)
+# As a clinician looks for them.
+READING_ORDER = ("hippocampus", "amygdala", "thalamus", "caudate", "putamen", "pallidum", "accumbens", "ventricle")
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from typing import Any
 
 # A scanner varies its timing by less than this share from one day to the next.
 SAME_SETTING = 0.1
+LONGEST_NAME = 64
 
 
 @dataclass(frozen=True)
@@ -23,20 +24,29 @@ class Acquisition:
     flip_angle: float | None = None
     echo_time: float | None = None
     inversion_time: float | None = None
+    # The maker and the model as the header spells them, for the report.
+    scanner: str | None = None
 
     @classmethod
     def of(cls, fields: Mapping[str, Any], *, milliseconds: float = 1) -> Acquisition:
         """By DICOM's keywords or BIDS's keys, whose unit of time is so many `milliseconds`."""
-        model = _letters(fields.get("ManufacturerModelName") or fields.get("ManufacturersModelName"))
+        model = fields.get("ManufacturerModelName") or fields.get("ManufacturersModelName")
+        maker = str(fields.get("Manufacturer") or "").split()[:1]
         serial = _letters(fields.get("DeviceSerialNumber"))
         return cls(
-            model=model,
+            model=_letters(model),
             device=serial and hashlib.sha256(serial.encode()).hexdigest()[:3],
             tesla=_positive(fields.get("MagneticFieldStrength")),
             flip_angle=_positive(fields.get("FlipAngle")),
             echo_time=_positive(fields.get("EchoTime"), milliseconds),
             inversion_time=_positive(fields.get("InversionTime"), milliseconds),
+            scanner=" ".join([*maker, *str(model or "").split()])[:LONGEST_NAME] or None,
         )
+
+    @property
+    def title(self) -> str:
+        """Such as "Philips Achieva, 3 T". Nothing if neither is known."""
+        return ", ".join(filter(None, [self.scanner, f"{self.tesla:.2g} T" if self.tesla else ""]))
 
     def differs_in(self, other: Acquisition) -> str:
         """It is "scanner", or else "sequence", or nothing that is known of both."""

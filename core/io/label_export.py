@@ -8,23 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from homolog.core.anatomy.labelling import Labelling
-from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.subject import Subject
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError, as_path, expect
-from homolog.core.geometry.volume import Volume
 from homolog.core.io.atomic import check_ending, check_targets, write_file
-from homolog.core.io.guard import existing_file, reading
+from homolog.core.io.guard import reading
 from homolog.core.io.nifti_writer import write_volume
-from homolog.core.io.registry import reader_for
-from homolog.core.io.volume_files import read_dicom
-
-# The grey values of a series must follow those of the visit's scan this closely, round the structures. A converted
-# copy gives 1, and another head, or the same one in another position, far less.
-LEAST_CORRELATION = 0.9
-# In mm round each structure's centroid, and the number of points there.
-REACH = 8.0
-POINTS_EACH = 500
+from homolog.core.io.own_series import is_dicom, series_of
 
 
 def export_labels(visit: Visit, path: str | Path, *, overwrite: bool = False) -> None:
@@ -55,7 +45,7 @@ def export_labels(visit: Visit, path: str | Path, *, overwrite: bool = False) ->
 def export_dicom_seg(visit: Visit, series: str | Path, path: str | Path, *, overwrite: bool = False) -> None:
     """Write a visit's labels, with their corrections, as a DICOM-SEG of its scan.
 
-    Unlike every other output, it names the patient and the examination, as the series does.
+    Unlike a label volume, it names the patient and the examination, as the series does.
 
     Parameters
     ----------
@@ -68,9 +58,7 @@ def export_dicom_seg(visit: Visit, series: str | Path, path: str | Path, *, over
     overwrite : bool
         Replace a DICOM-SEG that Homolog wrote. No other DICOM file is ever replaced.
     """
-    from homolog.core.io.dicom.catalogue import chosen_series
     from homolog.core.io.dicom.seg_writer import dicom_seg
-    from homolog.core.io.dicom.volumes import read_images
 
     labelling = _labelling_of(visit)
     check_ending(path := as_path("path", path), ".dcm")
@@ -79,15 +67,10 @@ def export_dicom_seg(visit: Visit, series: str | Path, path: str | Path, *, over
     if not is_dicom(source):
         cause = "it is no DICOM series, and a DICOM-SEG must refer to the images that it lies on"
         raise InputError(source, cause, "Give the series that this scan came from, or write a label volume (.nii.gz)")
-    source = source.parent if source.name.upper() == "DICOMDIR" else source
-    _check_same_scan(visit, read_images(source), source)
+    own_series = series_of(visit, source)
     with reading(source, quote_reader=False):
-        content = dicom_seg(source, chosen_series(source, segmentation=False)[0], labelling)
+        content = dicom_seg(source, own_series, labelling)
     write_file(path, content)
-
-
-def is_dicom(path: Path) -> bool:
-    return reader_for(path if path.is_dir() else existing_file(path)).read is read_dicom
 
 
 def _labelling_of(visit: Visit) -> Labelling:
@@ -101,23 +84,3 @@ def _labelling_of(visit: Visit) -> Labelling:
 
 def _check_target(visit: Visit, path: Path, overwrite: bool) -> None:
     check_targets([path], overwrite=overwrite, sources=Subject((visit,)).sources)
-
-
-def _check_same_scan(visit: Visit, images: Volume, source: Path) -> None:
-    """Labels must never be filed under another patient, whose scan may well have the very same grid."""
-    if (scan := visit.greys) is None:
-        cause = "it has no scan by which to tell that this series is its own"
-        raise InputError(visit.name, cause, "Add its scan first")
-    structures = visit.labelling.structures
-    deep = [structure.kind is not None for structure in structures]
-    centroids = visit.labelling.volume.census.centroids
-    centroids = centroids[deep] if any(deep) else centroids
-    offsets = np.random.default_rng(0).uniform(-REACH, REACH, (POINTS_EACH, 3))
-    points = (centroids[:, None] + offsets).reshape(-1, 3)
-    ours, theirs = (Scan(volume.voxels, volume.affine).at(points) for volume in (scan, images))
-    # A scan that was stripped or cropped has its lowest value where it shows nothing.
-    shown = ours > scan.voxels.min()
-    varied = shown.any() and np.ptp(ours[shown]) > 0 and np.ptp(theirs[shown]) > 0
-    if not varied or np.corrcoef(ours[shown], theirs[shown])[0, 1] < LEAST_CORRELATION:
-        cause = "its images are not those of this visit's scan"
-        raise InputError(source, cause, "Give the series that the labels were made from")

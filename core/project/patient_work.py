@@ -41,12 +41,16 @@ class PatientWork:
     stale: bool = False
     local_controls: LocalControls | None = None
     reuse: Reuse = field(default_factory=Reuse)
+    patient_id: str = ""
+    reader: str = ""
 
     @classmethod
     def of(cls, patient: Patient) -> PatientWork:
         return cls(
             visits=patient.subject.visits if patient.subject else (),
             name=patient.name,
+            patient_id=patient.patient_id,
+            reader=patient.reader,
             comment=patient.comment,
             noise=patient.repeatability,
             against=patient.against,
@@ -124,25 +128,34 @@ class PatientWork:
         others = {name: value for name, value in self.values.items() if role_of(name) not in (AGE, SEX)}
         return self.changed(values=others | dict(values))
 
-    def named(self, name: str) -> PatientWork:
-        return replace(self, name=name, result=self.result and replace(self.result, name=name))
+    @property
+    def report_fields(self) -> dict[str, Any]:
+        return {"name": self.name, "patient_id": self.patient_id, "reader": self.reader}
+
+    def with_fields(self, **fields: Any) -> PatientWork:
+        """Any of the `report_fields`."""
+        return replace(self, **fields, result=self.result and replace(self.result, **fields))
 
     def commented(self, comment: str) -> PatientWork:
         return replace(self, comment=comment, result=self.result and replace(self.result, comment=comment))
 
-    def with_last(self, visit: Visit) -> PatientWork:
-        """With the last visit as it now is, such as with its scan."""
-        return self.changed(visits=(*self.visits[:-1], visit))
+    def without(self, visit: Visit) -> PatientWork:
+        """An age that the user gave was that of the last visit, and goes with it."""
+        others = [other for other in self.visits if other.id != visit.id]
+        work = self.with_dated(others) if others else replace(self, visits=(), result=None, stale=False)
+        if visit.id != self.visits[-1].id:
+            return work
+        return work.changed(values={name: value for name, value in self.values.items() if role_of(name) != AGE})
 
     def with_result(self, result: Patient) -> PatientWork:
-        """It takes on the name, the part of the scan that a saved project still has, and a comment that is about it."""
+        """It takes on the fields, the part of the scan that a saved project has, and a comment that is about it."""
         if result.scan is None and self.result is not None:
             result = replace(result, scan=self.result.scan, scan_check=self.result.scan_check)
         comment = self.comment
         if self.result is not None:
             is_same_result = not self.stale and result.norms == self.result.norms
             comment = self.result.comment if is_same_result else ""
-        return replace(self, result=replace(result, name=self.name, comment=comment), stale=False)
+        return replace(self, result=replace(result, **self.report_fields, comment=comment), stale=False)
 
     def examine(self, progress: Progress) -> Iterator[Patient]:
         subject = Subject(self.visits)

@@ -317,7 +317,9 @@ VISITS = Items(
         labelling=Wrapped(LABELLING, packed, lambda labelling: labelling),
         years=VALUE.of("time"),
         reading=READING,
-        acquisition=Json(Group(Acquisition, **values("model device tesla flip_angle echo_time inversion_time"))),
+        acquisition=Json(
+            Group(Acquisition, **values("model device tesla flip_angle echo_time inversion_time scanner"))
+        ),
         demographics=Json(Group(Demographics, **values("age sex"))),
         scan_sha256=VALUE.of("scan_digest"),
         **values("id subject_id name side site date age network scan_refusal"),
@@ -383,7 +385,7 @@ PATIENT = Group(
     intracranial_ml=VALUE.of("intracranial"),
     **dict.fromkeys(("dates", "years"), VALUES),
     checks=Json(CHECKS),
-    **values("noise norms shipped_norms obstacle_to_centiles name comment finished computed_by"),
+    **values("noise norms shipped_norms obstacle_to_centiles name patient_id reader comment finished computed_by"),
     local_controls=LOCAL_CONTROLS,
     particulars=Json(Group(Particulars, **values("age sex head"))),
     scan=SCAN,
@@ -409,7 +411,7 @@ WORKBOOK = Group(
         values=Json(Keyed(VALUE)),
         result=PATIENT,
         local_controls=LOCAL_CONTROLS,
-        **values("name comment stale against"),
+        **values("name patient_id reader comment stale against"),
     ),
     study=Group(
         StudyWork,

@@ -20,8 +20,7 @@ def match_finding(result: Match) -> str:
     last = result.compared[-1]
     percent = result.change.figures[last].percent
     if percent is None or result.change_word == "difference" or (not result.times and len(result.shapes) > 2):
-        radius = np.median([result.median_radius(index) for index in range(1, len(result.shapes))])
-        return f"{len(result.shapes)} shapes matched, with a median radius of {radius:.1f} mm"
+        return f"{len(result.shapes)} shapes matched{_largest_difference(result)}"
     size = size_words(percent.value)
     if result.change_word == "asymmetry":
         shapes = result.shapes[last], result.shapes[result.baseline]
@@ -43,6 +42,15 @@ def match_finding(result: Match) -> str:
     return (
         f"volume within noise after {span} ({percent.value:+z.0f}%, where noise reaches {percent.margin:.0f}%){local}"
     )
+
+
+def _largest_difference(result: Match) -> str:
+    for region, millimetres in result.region_differences.items():
+        name = result.region_name(region)
+        if np.isnan(millimetres):
+            return f", and one part has no counterpart: {name}"
+        return f". They differ most, by {millimetres:.1f} mm, at: {name}"
+    return ""
 
 
 def _starred(result: Match) -> list[str]:

@@ -1,8 +1,8 @@
-"""The report, as HTML and the pictures that it names. It holds no path and no text from a file's header."""
+"""The report, as HTML and the pictures that it names. It holds no path, and of a file's header only the scanner."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 from html import escape
 from importlib.metadata import version
@@ -22,9 +22,15 @@ from homolog.core.viz.colouring import colouring
 from homolog.core.viz.figure import WIDTH, png, views_figure
 
 WARNING_COLOURS = {"check": "#fdf0c8", "unreliable": "#f8d7d0"}
-STRIPES = ("white", "#f3f3f3")
+STRIPES = ("white", "#f3f6f9")
+ACCENT = "#1f4e79"
+STARRED = "#a8201a"
+TINT = "#e6eef6"
+NEW_PAGE = ' style="page-break-before: always"'
 LONG_HEADING = 24
-PAGE_WIDTH = 640
+PAGE_WIDTH = 648
+# The spaces of an empty field.
+BLANK = 14
 
 
 class Pages:
@@ -33,8 +39,7 @@ class Pages:
         self.pictures: dict[str, bytes] = {}
 
     def heading(self, text: str, *, new_page: bool = False) -> None:
-        style = ' style="page-break-before: always"' if new_page else ""
-        self.parts.append(f"<h2{style}>{escape(text)}</h2>")
+        self.parts.append(f"<h2{NEW_PAGE if new_page else ''}>{escape(text)}</h2>")
 
     def lines(self, *lines: str) -> None:
         self.parts.append(f"<p>{'<br>'.join(map(escape, lines))}</p>")
@@ -42,15 +47,46 @@ class Pages:
     def small_print(self, text: str) -> None:
         self.parts.append(f'<p style="font-size: 7pt; color: #444">{escape(text)}</p>')
 
-    def field(self, text: str) -> None:
-        """A box with the text, or with room to write in."""
-        content = escape(text).replace("\n", "<br>") or "<br>" * 2
-        box = 'width="100%" border="1" cellspacing="0" cellpadding="4" style="border-collapse: collapse"'
-        self.parts.append(f"<table {box}><tr><td>{content}</td></tr></table>")
+    def fields(self, fields: Mapping[str, str]) -> None:
+        """Boxes in a row, each with its caption, and its text or room to write in."""
+        cells = (
+            f'<td bgcolor="{STRIPES[1]}"><span style="font-size: 6.5pt; color: #555">{escape(caption)}</span><br>'
+            f"{_with_breaks(text) or '&nbsp;' * BLANK}</td>"
+            for caption, text in fields.items()
+        )
+        look = 'cellspacing="2" cellpadding="4" style="margin-top: 4px"'
+        self.parts.append(f'<table width="100%" {look}><tr>{"".join(cells)}</tr></table>')
 
-    def table(self, grid: Grid, bold: Collection[int] = (), points: int = 8, *, wrapping: bool = False) -> None:
-        """Unless it is `wrapping`, a row keeps to one line, so that no page ends in the middle of it."""
-        self.parts.append(_table(grid, bold, points, wrapping))
+    def notes(self, notes: Mapping[str, str]) -> None:
+        """In small print, each after its caption."""
+        self.parts.append(
+            '<p style="font-size: 7pt; color: #333">'
+            + " &nbsp; ".join(f"<b>{escape(caption)}:</b> {escape(text)}" for caption, text in notes.items())
+            + "</p>"
+        )
+
+    def boxed(self, caption: str, text: str) -> None:
+        heading = f'<span style="font-size: 8pt; font-weight: bold; color: {ACCENT}">{escape(caption)}</span>'
+        look = (
+            f'width="100%" cellspacing="0" cellpadding="6" bgcolor="{TINT}" style="margin-top: 4px; margin-bottom: 4px"'
+        )
+        cell = f'<td style="font-size: 10pt">{heading}<br>{escape(text)}</td>'
+        self.parts.append(f"<table {look}><tr>{cell}</tr></table>")
+
+    def table(
+        self,
+        grid: Grid,
+        bold: Collection[int] = (),
+        points: int = 8,
+        *,
+        wrapping: bool = False,
+        groups: Sequence[tuple[str, int]] = (),
+    ) -> None:
+        """Unless it is `wrapping`, a row keeps to one line, so that no page ends in the middle of it.
+
+        The `bold` rows stand out, and so does any cell with a star. `groups` are headings, each over so many columns.
+        """
+        self.parts.append(_table(grid, bold, points, wrapping, groups))
 
     def impression(self, text: str) -> None:
         self.parts.append(f'<p style="font-size: 10.5pt; font-weight: bold">{escape(text)}</p>')
@@ -70,9 +106,11 @@ class Pages:
         judged: str = "Match quality",
         references: Sequence[str] = (),
         qualities: Sequence[str] = (),
+        running_title: str = "",
     ) -> tuple[str, dict[str, bytes]]:
-        """`qualities` are the lines for the parts of the verdict, if it has several."""
+        """`qualities` are the lines for the parts of the verdict, if it has several. Every page has the title."""
         words = {
+            "running_title": running_title or title,
             "title": title,
             "research_use": wording.RESEARCH_USE,
             "date": date.today().isoformat(),
@@ -83,15 +121,15 @@ class Pages:
         template = Template((files("homolog.resources") / "report.html").read_text("utf-8"))
         escaped = {key: escape(text) for key, text in words.items()}
         for key in ("quality", "methods"):
-            escaped[key] = escaped[key].replace("\n", "</p><p>")
+            escaped[key] = escaped[key].replace("\n", "<br>")
         cited = f'<h2>References</h2><p style="font-size: 7pt">{"<br>".join(map(escape, references))}</p>'
         escaped["references"] = cited if references else ""
         # A doubt belongs at the head of the page. "Good" there would be read as a judgement of the patient.
         warning = ""
         if verdict.level != "good":
-            cell = f"<td><b>{judged}: {verdict.level}.</b> {escape(verdict.reason)}</td>"
+            cell = f"<td style='font-size: 8pt'><b>{judged}: {verdict.level}.</b> {escape(verdict.reason)}</td>"
             colour = WARNING_COLOURS[verdict.level]
-            warning = f'<table width="100%" cellpadding="6" bgcolor="{colour}"><tr>{cell}</tr></table>'
+            warning = f'<table width="100%" cellpadding="4" bgcolor="{colour}"><tr>{cell}</tr></table>'
         return template.substitute(escaped, warning=warning, sections="\n".join(self.parts)), self.pictures
 
 
@@ -130,7 +168,11 @@ def match_report(result: Match) -> tuple[str, dict[str, bytes]]:
     )
 
 
-def _table(grid: Grid, bold: Collection[int], points: int, wrapping: bool) -> str:
+def _with_breaks(text: str) -> str:
+    return escape(text).replace("\n", "<br>")
+
+
+def _table(grid: Grid, bold: Collection[int], points: int, wrapping: bool, groups: Sequence[tuple[str, int]]) -> str:
     sides = ["left" if isinstance(cell, str) else "right" for cell in grid.rows[0]]
 
     def row(cells: list[str], tag: str, colour: str, weight: str = "bold") -> str:
@@ -140,6 +182,7 @@ def _table(grid: Grid, bold: Collection[int], points: int, wrapping: bool) -> st
             text.replace(" ", "&nbsp;") if wrapping and side == "right" else text
             for text, side in zip(texts, sides, strict=True)
         )
+        texts = (f'<b style="color: {STARRED}">{text}</b>' if text.endswith(" *") else text for text in texts)
         aligned = (f'<{tag} align="{sides[column]}">&nbsp;{text}&nbsp;</{tag}>' for column, text in enumerate(texts))
         one_line = not wrapping if tag == "td" else max(map(len, cells)) < LONG_HEADING
         style = f"font-weight: {weight}; white-space: nowrap" if one_line else f"font-weight: {weight}"
@@ -149,6 +192,11 @@ def _table(grid: Grid, bold: Collection[int], points: int, wrapping: bool) -> st
         row(list(map(wording.cell_text, cells)), "td", STRIPES[number % 2], "bold" if number in bold else "normal")
         for number, cells in enumerate(grid.rows)
     ]
-    head = row(grid.headings, "th", "#e2e2e2")
-    look = f'width="100%" cellspacing="0" cellpadding="1" style="font-size: {points}pt"'
+    head = row(grid.headings, "th", TINT)
+    if groups:
+        line = f'style="color: {ACCENT}; border-bottom: 1px solid {ACCENT}"'
+        spans = (f'<th colspan="{count}" {line if text else ""}>{escape(text)}</th>' for text, count in groups)
+        head = f'<tr bgcolor="{TINT}">{"".join(spans)}</tr>{head}'
+    padding = 2 if groups else 1
+    look = f'width="100%" cellspacing="0" cellpadding="{padding}" style="font-size: {points}pt; margin-top: 4px"'
     return f"<table {look}><thead>{head}</thead>{''.join(body)}</table>"

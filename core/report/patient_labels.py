@@ -10,16 +10,6 @@ from homolog.core.labelling.judging import refusal_note
 from homolog.core.report.wording import Cell, Grid
 
 
-def origin_line(patient: Patient) -> str:
-    """Nothing where all labels are the user's."""
-    visits = patient.subject.visits if patient.subject else ()
-    numbers = [str(number) for number, visit in enumerate(visits, 1) if visit.network]
-    if not numbers:
-        return ""
-    which = "" if len(numbers) == len(visits) else f" at visit {listed(numbers)}"
-    return f"The structures are model-labelled{which}, by Homolog's network."
-
-
 def refusal_lines(patient: Patient) -> list[str]:
     """For each visit whose labels came with a scan that could not judge them."""
     visits = patient.subject.visits if patient.subject else ()
@@ -49,7 +39,9 @@ def others_line(patient: Patient) -> str:
     for structure in patient.others:
         if np.isfinite(volume := structure.volumes[-1]):
             is_doubtful = structure.label_verdict is not None and structure.label_verdict.level != "good"
-            parts.append(f"{structure.name.text} {volume:.2f} ml{' (doubtful)' if is_doubtful else ''}")
+            parts.append(
+                f"{structure.name.text} {volume:.{1 if volume >= 2 else 2}f} ml{' (doubtful)' if is_doubtful else ''}"
+            )
     lines = [f"Other volumes{' at the last visit' if patient.visits > 1 else ''}: {', '.join(parts)}."] if parts else []
     if shares := [f"{side.name.side} {side.occupancy:.2f}" for side in patient.structures if side.occupancy]:
         lines.append(f"Hippocampal occupancy: {', '.join(shares)}.")

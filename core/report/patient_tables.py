@@ -12,15 +12,21 @@ from homolog.core.analysis.patient.result import Patient
 from homolog.core.base.verdict import LEVELS, Verdict
 from homolog.core.report.patient_wording import centile_text, change_digits, limits_text
 from homolog.core.report.scan_change_wording import noise_line
-from homolog.core.report.wording import Cell, Grid, Worded
+from homolog.core.report.wording import Cell, Grid, Worded, cell_text, percent_digits
 
 NOTHING = Worded(np.nan, "–")
+ASYMMETRY_KEY = "An asymmetry index below 0 means that the left is smaller."
+# From this many ml on, a hundredth is far below the noise of any labels.
+COARSE_FROM = 2.0
 
 
 def _cell(value: float | None, text: Callable[[float], str], starred: object = False, possible: bool = False) -> Worded:
     if value is None or np.isnan(value):
         return NOTHING
-    return Worded(value, text(value) + (" *" if starred else " ?" if possible else ""))
+    written = text(value)
+    # Nought has no sign.
+    written = written[1:] if written[0] == "+" and not written.strip("+0.") else written
+    return Worded(value, written + (" *" if starred else " ?" if possible else ""))
 
 
 def _change_cells(structure: StructureResult, *, brief: bool) -> dict[str, Worded]:
@@ -60,13 +66,12 @@ def _change_cells(structure: StructureResult, *, brief: bool) -> dict[str, Worde
 
 def _norms_cells(structure: StructureResult) -> dict[str, Worded]:
     score = structure.normative
-    falls_short = structure.asymmetric or (score is not None and is_finding(score.asymmetry_p))
-    against_twin = structure.asymmetry.percent if structure.asymmetry else None
+    index = structure.asymmetry.index if structure.asymmetry else None
     furthest = None
     if score is not None and structure.norms_map is not None and is_finding(score.shape_p):
         furthest = float(max(np.nan_to_num(structure.norms_map.means), key=abs))
     return {
-        "vs other (%)": _cell(against_twin, "{:+z.0f}".format, falls_short),
+        "asymmetry (index)": _cell(index, "{:+z.0f}".format, structure.falls_short),
         "centile": _cell(score.centile, centile_text, is_finding(score.volume_p), score.is_far) if score else NOTHING,
         "surface (SD)": _cell(furthest, "{:+z.1f}".format, starred=True),
     }
@@ -86,12 +91,59 @@ def structure_grid(patient: Patient, *, brief: bool = False) -> Grid:
         | _change_cells(structure, brief=brief)
         | _norms_cells(structure)
         | {"labels": _quality_cell(patient.label_verdict_of(structure))}
-        for structure in patient.structures
+        for structure in patient.in_reading_order
     ]
     headings = [name for name in rows[0] if any(row[name] is not NOTHING for row in rows)]
-    titles: list[Cell] = [structure.name.title for structure in patient.structures]
+    titles: list[Cell] = [structure.name.title for structure in patient.in_reading_order]
     body = [[title, *(row[name] for name in headings)] for title, row in zip(titles, rows, strict=True)]
     return Grid(["structure", *headings], body)
+
+
+def _side_cells(patient: Patient, structure: StructureResult) -> dict[str, Worded]:
+    """Of many visits, the first and the last two."""
+    visits = sorted({0, max(patient.visits - 2, 0), patient.visits - 1})
+    headings = {visit: f"visit {visit + 1} (ml)" if patient.visits > 1 else "volume (ml)" for visit in visits}
+    largest = np.nanmax([0, *structure.volumes, *patient[structure.name.twin.text].volumes])
+    volume_text = f"{{:.{1 if largest >= COARSE_FROM else 2}f}}".format
+    cells = {heading: _cell(structure.volumes[visit], volume_text) for visit, heading in headings.items()}
+    change = structure.change
+    digits = min(change_digits(change), percent_digits(change.percent.value)) if change else 0
+    cells["change (%)"] = _cell(
+        change.percent.value if change else None,
+        f"{{:+z.{digits}f}}".format,
+        (change is not None and change.significant) or structure.changed_with_twin,
+        bool(structure.possible_change),
+    )
+    cells["centile"] = _norms_cells(structure)["centile"]
+    if patient.doubts(structure) and not patient.has_doubtful_scan:
+        last = headings[visits[-1]]
+        cells[last] = Worded(cells[last].value, f"{cells[last].text} !")
+    return cells
+
+
+def sides_grid(patient: Patient) -> tuple[Grid, int]:
+    """A row for each kind: the left's columns, as many for the right, and the asymmetry. Gives that number too."""
+    by_side = {structure.name: _side_cells(patient, structure) for structure in patient.structures}
+    columns = next(iter(by_side.values()))
+    headings = [name for name in columns if "(ml)" in name or any(row[name] is not NOTHING for row in by_side.values())]
+    rows: list[list[Cell]] = []
+    ordered = patient.in_reading_order
+    for left, right in zip(ordered[::2], ordered[1::2], strict=True):
+        index = left.asymmetry.index if left.asymmetry else None
+        cells = [by_side[side.name][name] for side in (left, right) for name in headings]
+        asymmetry = _cell(index, "{:+z.0f}".format, left.falls_short or right.falls_short)
+        rows.append([left.name.noun.capitalize(), *cells, asymmetry])
+    return Grid(["structure", *headings, *headings, "asymmetry (index)"], rows), len(headings)
+
+
+def sides_key(patient: Patient) -> str:
+    grid, _ = sides_grid(patient)
+    marks = {cell_text(cell)[-1] for row in grid.rows for cell in row[1:]}
+    meanings = {"*": "* Finding.", "?": "? Possible, but not certain.", "!": "! Doubtful labels."}
+    parts = [meaning for mark, meaning in meanings.items() if mark in marks]
+    if patient.visits > 1:
+        parts.append("Change is from the first visit to the last.")
+    return " ".join([*parts, ASYMMETRY_KEY])
 
 
 def region_grid(structure: StructureResult) -> Grid:
@@ -111,7 +163,7 @@ def region_grid(structure: StructureResult) -> Grid:
 def key_line(patient: Patient, *, brackets: bool = True) -> str:
     """What the table's headings and marks mean, and whose noise and norms they rest on."""
     meanings = {
-        "vs other (%)": '"Vs other" is against the other side.',
+        "asymmetry (index)": ASYMMETRY_KEY,
         "between (%)": '"Between" is a middle visit against the line from the first to the last.',
         "both (%)": '"Both" is the sum of the two sides.',
         "a region (mm)": '"A region" is the one that has moved most surely.',
@@ -128,6 +180,11 @@ def key_line(patient: Patient, *, brackets: bool = True) -> str:
     if patient.norms:
         parts.append(f"The norms are {patient.norms}. A centile has a ? under 2.5 and over 97.5.")
     if patient.shipped_norms:
-        known = patient.particulars
-        parts.append(f"The patient is taken as {'female' if known.sex == 'F' else 'male'}, and aged {known.age:.0f}.")
+        parts.append(taken_as_line(patient))
     return " ".join(parts)
+
+
+def taken_as_line(patient: Patient) -> str:
+    """Of one who has centiles in the shipped norms."""
+    known = patient.particulars
+    return f"The patient is taken as {'female' if known.sex == 'F' else 'male'}, and aged {known.age:.0f}."

@@ -31,7 +31,7 @@ class _Statement:
     of_change: bool
 
 
-def _span(patient: Patient) -> str:
+def span(patient: Patient) -> str:
     return f"over {interval_words(patient.years[-1])}" if patient.years else "between the first visit and the last"
 
 
@@ -53,6 +53,14 @@ def centile_text(centile: float) -> str:
     return "under 1" if centile < 1 else "over 99" if centile > 99 else f"{centile:.0f}"
 
 
+def side_words(structure: StructureResult) -> str:
+    """With the one index that its twin has too."""
+    if (asymmetry := structure.asymmetry) is None:
+        return ""
+    size = "larger" if asymmetry.percent > 0 else "smaller"
+    return f"{size} than the {structure.name.twin.side} (asymmetry index {asymmetry.index:+z.0f})"
+
+
 def _places(structure: StructureResult, surface: SurfaceMap | None, sign: float, unit: str = "mm") -> str:
     """Where a difference in one direction lies."""
     if structure.lacks:
@@ -69,7 +77,7 @@ def _places(structure: StructureResult, surface: SurfaceMap | None, sign: float,
     return f" It lies furthest {'outward' if sign > 0 else 'inward'} at: {places}." if places else ""
 
 
-def _change_brief(change: VolumeChange) -> str:
+def change_brief(change: VolumeChange) -> str:
     """By the figure that has earned its finding or, failing that, by the first that is beyond its own limits."""
     if change.significant:
         evidence = change.evidence
@@ -92,26 +100,25 @@ def _change_clause(patient: Patient, structure: StructureResult) -> str:
     if change.significant and change.evidence == "excursion":
         volumes = ", ".join(f"{volume:.2f}" for volume in structure.volumes if np.isfinite(volume))
         return (
-            f"has no steady course: it was {_change_brief(change)} than the first and last visits imply ({volumes} ml)."
+            f"has no steady course: it was {change_brief(change)} than the first and last visits imply ({volumes} ml)."
         )
     if change.significant:
         volumes = f"from {structure.volumes[0]:.2f} to {structure.volumes[-1]:.2f} ml"
         rate = f", {change.per_year.value:+.1f}% a year" if change.per_year else ""
         places = _places(structure, surface_map, change.percent.value)
         ageing = ageing_wording.ageing_sentence(structure, change)
-        return f"has become {size_words(change.percent.value)} {_span(patient)}, {volumes}{rate}.{ageing}{places}"
+        return f"has become {size_words(change.percent.value)} {span(patient)}, {volumes}{rate}.{ageing}{places}"
     assert surface_map is not None and surface_map.region_p is not None
     region = int(surface_map.region_p.argmin())
     mean = surface_map.means[region]
     moved = f"{abs(mean):.1f} mm {'outward' if mean > 0 else 'inward'} at: {structure.region_names[region]}"
     percent = _with_limits(change.percent, change_digits(change))
-    return f"has moved {moved}. Its volume's change of {percent} % is no finding."
+    return f"has moved {moved}. Its volume has not measurably changed: {percent} %."
 
 
 def _normative_clauses(structure: StructureResult) -> Iterator[str]:
     score = structure.normative
-    asymmetry = structure.asymmetry
-    against_twin = f"{size_words(asymmetry.percent)} than the {structure.name.twin.side}" if asymmetry else ""
+    against_twin = side_words(structure)
     if structure.asymmetric:
         places = "" if structure.changed else _places(structure, structure.asymmetry_map, -1)
         yield f"is {against_twin}.{places}"
@@ -142,11 +149,11 @@ def _structure_statement(patient: Patient, structure: StructureResult) -> _State
     if not clauses:
         return None
     if structure.changed and structure.change is not None:
-        brief = _change_brief(structure.change) if structure.change.significant else "changed in one place"
+        brief = change_brief(structure.change) if structure.change.significant else "changed in one place"
     elif structure.unusual or structure.asymmetry is None:
         brief = "outside the norms"
     else:
-        brief = f"{size_words(structure.asymmetry.percent)} than the {structure.name.twin.side}"
+        brief = side_words(structure)
     return _Statement(f"{name} {brief}", f"The {name} " + " It ".join(clauses), bool(structure.changed))
 
 
@@ -156,10 +163,10 @@ def _pair_statement(patient: Patient, structure: StructureResult) -> _Statement 
     if structure.both_sides is None or not structure.changed_with_twin or all(side.changed for side in sides):
         return None
     plural = structure.name.plural
-    brief = _change_brief(structure.both_sides)
-    each = " and ".join(f"the {side.name.side} is {_change_brief(side.change)}" for side in sides if side.change)
+    brief = change_brief(structure.both_sides)
+    each = " and ".join(f"the {side.name.side} is {change_brief(side.change)}" for side in sides if side.change)
     ageing = ageing_wording.ageing_sentence(sides[0], structure.both_sides)
-    full = f"The two {plural} together are {brief} {_span(patient)}: {each}.{ageing}"
+    full = f"The two {plural} together are {brief} {span(patient)}: {each}.{ageing}"
     return _Statement(f"both {plural} {brief}", full, of_change=True)
 
 
@@ -182,7 +189,7 @@ def finding_text(patient: Patient, structure: StructureResult) -> str:
     return " ".join(statement.full for statement in _statements(patient, [structure]))
 
 
-def _possible_changes(patient: Patient) -> list[str]:
+def possible_changes(patient: Patient) -> list[str]:
     """What is beyond its own limits and no finding, the surest first. Two sides that go together are named as one."""
     sureness: dict[str, float] = {}
     for structure in patient.possible_changes:
@@ -190,13 +197,13 @@ def _possible_changes(patient: Patient) -> list[str]:
         if structure.both_sides is not None and structure.both_sides.beyond_limits:
             name, change = f"both {structure.name.plural}", structure.both_sides
         assert change is not None
-        sureness[f"{name} {_change_brief(change)}"] = abs(
+        sureness[f"{name} {change_brief(change)}"] = abs(
             np.log1p(change.percent.value / 100) / np.log(change.scan_factor)
         )
     return sorted(sureness, key=sureness.__getitem__, reverse=True)
 
 
-def _far_centiles(structures: Sequence[StructureResult]) -> list[str]:
+def far_centiles(structures: Sequence[StructureResult]) -> list[str]:
     """Those that are no finding, the furthest out first."""
     far = {
         structure.name.text: structure.normative.centile
@@ -215,7 +222,7 @@ def _least_found(sizes: Sequence[tuple[StructureResult, float | None]]) -> str:
     low, high = (f"{extreme(size for _, size in known):.0f}%" for extreme in (min, max))
     of_hippocampi = [size for kind, size in known if kind == "hippocampus"]
     if of_hippocampi and len(of_hippocampi) < len(known):
-        return f"{max(of_hippocampi):.0f}% of a hippocampus ({low} to {high}, by structure)"
+        return f"{max(of_hippocampi):.0f}% for a hippocampus ({low} to {high}, by structure)"
     return high if low == high else f"{low} to {high}, by structure"
 
 
@@ -226,37 +233,37 @@ def _negative_results(patient: Patient) -> Iterator[str]:
         judged = [structure for structure in structures if structure.changed is not None]
         if quiet := [structure for structure in judged if not structure.possible_change]:
             other = "other " if len(quiet) < len(judged) else ""
-            yield f"Within noise {_span(patient)}: {counted(len(quiet), f'{other}structure')}."
+            yield f"No measurable change {span(patient)} in {counted(len(quiet), f'{other}structure')}."
         unproven = [structure for structure in judged if not (structure.changed or structure.changed_with_twin)]
         losses = [(structure, structure.change.least_loss) for structure in unproven if structure.change]
         if least := _least_found(losses):
-            yield f"A finding takes a loss of {least}."
+            yield f"The smallest loss that can be seen is {least}."
         if not judged:
-            yield "Change could not be held against noise."
+            yield "Change could not be judged."
     if held := [structure for structure in structures if structure.normative is not None]:
         if usual := [structure for structure in held if not (structure.unusual or structure.possibly_unusual)]:
-            yield f"Within the norms: {len(usual)} of the {counted(len(held), 'structure')} that they cover."
+            yield f"In the normal range: {len(usual)} of {counted(len(held), 'structure')}."
             sizes = [(structure, structure.normative.least_shortfall) for structure in usual if structure.normative]
             if least := _least_found(sizes):
-                yield f"To fall outside them by volume alone takes a shortfall of {least}."
+                yield f"A volume counts as abnormal if it is too small by {least}."
     elif any(structure.asymmetric and not structure.changed and not structure.lacks for structure in structures):
         yield "Without norms, it is not known which side is at fault."
-    elif patient.visits == 1 and _compares_sides(patient):
+    elif patient.visits == 1 and compares_sides(patient):
         if not any(structure.asymmetric for structure in structures):
             yield "Where both sides were measured, neither is markedly smaller."
             sizes = [(side, side.asymmetry.least_shortfall) for side in structures if side.asymmetry]
             if least := _least_found(sizes):
-                yield f"A finding takes a shortfall of {least}."
+                yield f"A side counts as smaller from a difference of {least}."
         yield "Without norms or a second visit, a loss on both sides cannot be seen."
     elif patient.visits == 1:
         yield "Nothing could be tested: that takes both sides of a grey structure, a second visit or norms."
 
 
-def _compares_sides(patient: Patient) -> bool:
+def compares_sides(patient: Patient) -> bool:
     return any(structure.asymmetry and structure.name.kind != "ventricle" for structure in patient.structures)
 
 
-def _unmeasured(patient: Patient) -> list[StructureResult]:
+def unmeasured_of(patient: Patient) -> list[StructureResult]:
     return [
         structure
         for structure in patient.structures
@@ -264,13 +271,13 @@ def _unmeasured(patient: Patient) -> list[StructureResult]:
     ]
 
 
-def _untested(patient: Patient) -> list[StructureResult]:
+def untested_of(patient: Patient) -> list[StructureResult]:
     return [structure for structure in patient.structures if structure.untested]
 
 
 def _label_doubts(patient: Patient) -> Iterator[str]:
     """They bear on what was not found as much as on what was."""
-    untested = _untested(patient)
+    untested = untested_of(patient)
     if len(untested) == len(patient.structures):
         yield "The labels are unreliable, so their volumes must not be used, and nothing was tested."
         return
@@ -285,7 +292,7 @@ def _label_doubts(patient: Patient) -> Iterator[str]:
 def _gaps(patient: Patient) -> str:
     """What a headline without a finding must add."""
     gaps = []
-    if unmeasured := _unmeasured(patient):
+    if unmeasured := unmeasured_of(patient):
         gaps.append(f"{counted(len(unmeasured), 'structure')} not measured")
     if patient.has_doubtful_scan:
         gaps.append("the scan is doubtful")
@@ -300,23 +307,22 @@ def finding_lines(patient: Patient, most: int | None = None) -> list[str]:
     lines = [statement.full for statement in statements[:most]]
     if further := statements[len(lines) :]:
         lines.append(f"Further findings: {', '.join(statement.brief for statement in further)}.")
-    if possible := _possible_changes(patient):
+    if possible := possible_changes(patient):
         lines.append(
-            f"Possible change {_span(patient)}: {', '.join(possible)}. This is beyond its own limits, as one figure in "
-            "twenty is by chance."
+            f"Possible change {span(patient)}: {', '.join(possible)}. Chance alone gives one such figure in twenty."
         )
-    if far := _far_centiles(patient.structures):
+    if far := far_centiles(patient.structures):
         lines.append(f"Possibly outside the norms: {', '.join(far)}. One healthy volume in twenty lies this far out.")
     lines += scan_change_wording.caveats(patient)
     lines += correction_lines(patient.subject)
     # A gap in what was measured comes before any reassurance.
     causes: dict[str, list[str]] = {}
-    for structure in _unmeasured(patient):
+    for structure in unmeasured_of(patient):
         causes.setdefault(structure.reason, []).append(structure.name.text)
     lines += [f"Not measured in full: {listed(names, 16)}. {reason}" for reason, names in causes.items()]
     lines += _label_doubts(patient)
     lines += patient_labels.refusal_lines(patient)
-    if len(_untested(patient)) < len(patient.structures):
+    if len(untested_of(patient)) < len(patient.structures):
         lines.append(" ".join(_negative_results(patient)))
     if patient.obstacle_to_centiles:
         lines.append(f"There are no centiles, as {patient.obstacle_to_centiles}.")
@@ -330,26 +336,26 @@ def headline(patient: Patient) -> str:
     if statements := _statements(patient, patient.findings):
         text = listed([statement.brief for statement in statements], MOST_NAMED)
         of_change = all(statement.of_change for statement in statements)
-        return f"{_span(patient).capitalize()}: {text}" if of_change else text.capitalize()
-    if possible := _possible_changes(patient):
-        return f"Possible change {_span(patient)}: {listed(possible, MOST_NAMED)}{_gaps(patient)}"
+        return f"{span(patient).capitalize()}: {text}" if of_change else text.capitalize()
+    if possible := possible_changes(patient):
+        return f"Possible change {span(patient)}: {listed(possible, MOST_NAMED)}{_gaps(patient)}"
     structures = patient.structures
-    if far := _far_centiles([structure for structure in structures if structure.possibly_wasted]):
+    if far := far_centiles([structure for structure in structures if structure.possibly_wasted]):
         return f"Possibly outside the norms: {listed(far, MOST_NAMED)}{_gaps(patient)}"
     if not any(np.isfinite(structure.volumes).any() for structure in structures):
         return "Nothing could be measured"
-    if len(_untested(patient)) == len(structures):
+    if len(untested_of(patient)) == len(structures):
         return "The labels are unreliable: nothing was tested"
     gaps = _gaps(patient)
     if patient.visits > 1:
         if all(structure.changed is None for structure in structures):
             return "Change could not be judged"
-        return f"No change beyond noise {_span(patient)}{gaps}"
+        return f"No measurable change {span(patient)}{gaps}"
     if covered := sum(structure.normative is not None for structure in structures):
         if any(structure.possibly_unusual for structure in structures):
-            return f"No finding against the norms in {counted(covered, 'structure')}{gaps}"
-        return f"Within the norms in {counted(covered, 'structure')}{gaps}"
-    if _compares_sides(patient):
+            return f"No clearly abnormal volume in {counted(covered, 'structure')}{gaps}"
+        return f"Normal volumes in {counted(covered, 'structure')}{gaps}"
+    if compares_sides(patient):
         return f"Only the sides were compared: no marked asymmetry{gaps}"
     return "Volumes only: nothing could be tested"
 
@@ -362,7 +368,7 @@ def structure_line(structure: StructureResult) -> str:
         percent = _with_limits(change.percent, change_digits(change))
         parts.append(f"Change {_with_limits(change.millilitres, 2)} ml, {percent} %{rate}.")
         if change.least_loss is not None and not structure.changed:
-            parts.append(f"A finding takes a loss of {change.least_loss:.{change_digits(change)}f}%.")
+            parts.append(f"The smallest loss that can be seen is {change.least_loss:.{change_digits(change)}f}%.")
     if structure.asymmetry is not None and structure.asymmetry.index:
         smaller = "left" if structure.asymmetry.index < 0 else "right"
         parts.append(f"Asymmetry index {structure.asymmetry.index:+z.0f}: the {smaller} is smaller.")
@@ -390,12 +396,6 @@ def point_line(structure: StructureResult, mode: str, vertex: int) -> str:
     if mode == "change" and (spreads := structure.arrays.get("change_sd")) is not None:
         size += f" ± {2 * spreads[vertex]:.2f}"
     return f"{place}: {size} " + against[mode].format("outward" if value > 0 else "inward")
-
-
-def visits_line(patient: Patient) -> str:
-    if patient.dates:
-        return f"{'Visits' if patient.visits > 1 else 'Visit'}: {', '.join(patient.dates)}."
-    return "One visit." if patient.visits == 1 else f"{patient.visits} visits, without dates."
 
 
 def methods(patient: Patient) -> str:

@@ -246,9 +246,8 @@ def test_lines(cohort: StructureCohort) -> Iterator[str]:
     finding = cohort.finding
     assert finding is not None
     shares = SignificantShares.of(finding, cohort.space.mean.vertex_areas)
-    statistic = f"{finding.statistic_name} {finding.statistic:.4g}, {len(finding.null):,} resamples"
     less, more = direction(cohort, -1), direction(cohort, 1)
-    yield f"Whole surface, uncorrected: p = {finding.p_value:.4f} ({statistic})."
+    yield f"Whole surface, uncorrected: p = {finding.p_value:.4f} ({len(finding.null):,} resamples)."
     yield (
         f"Significant at {LEVEL}, family-wise: {percent_of(shares.inward)} of the surface {less} and "
         f"{percent_of(shares.outward)} {more}. By FDR: {percent_of(shares.by_fdr)} in all. "

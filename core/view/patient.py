@@ -22,6 +22,7 @@ from homolog.core.view.mri import MriView
 from homolog.core.view.navigation import CORONAL, SPANS
 from homolog.core.view.viewing import Headline, Viewing
 from homolog.core.viz import patient_views
+from homolog.core.viz.brain_scene import brain_scene, structure_at
 from homolog.core.viz.cameras import Viewpoint
 from homolog.core.viz.layers import Scene
 from homolog.core.viz.memo import Latest
@@ -151,9 +152,8 @@ class PatientView(Viewing):
         if 0 < column < len(grid.headings):
             values = np.array([getattr(row[column], "value", np.nan) for row in grid.rows])
             rows = np.argsort(-values if descending else values, kind="stable")
-        return Grid(grid.headings, [grid.rows[row] for row in rows]), [
-            self.patient.structures[row].name for row in rows
-        ]
+        structures = self.patient.in_reading_order
+        return Grid(grid.headings, [grid.rows[row] for row in rows]), [structures[row].name for row in rows]
 
     def sort_by(self, column: int) -> None:
         self.set(order=(column, self.order == (column, False)))
@@ -172,7 +172,7 @@ class PatientView(Viewing):
         if self._pictured is not None:
             super().click_surface(layer, vertex)
         elif self.patient is not None:
-            self.turn_to(patient_views.structure_at(self.patient, vertex).name)
+            self.turn_to(structure_at(self.patient, vertex).name)
 
     def _whole_scan(self) -> Scan | None:
         volume = self.work.visits[-1].scan if self.work.visits and not self.work.stale else None
@@ -187,7 +187,7 @@ class PatientView(Viewing):
         # Typing a comment gives a new patient with the same structures.
         key = patient.structures, patient.scan, self.mode
         if (structure := self._pictured) is None:
-            return self._latest["brain"].of(key, partial(patient_views.brain_scene, patient, self.mode)) or Scene()
+            return self._latest["brain"].of(key, partial(brain_scene, patient, self.mode)) or Scene()
         scan = self._whole_scan() if patient.scan else None
         sample = self.sample if self.sample_count else None
         making = partial(patient_views.structure_scene, patient, structure, self.mode, scan, sample)

@@ -12,6 +12,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, TriMesh
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 from matplotlib.tri import Triangulation
 from PIL import Image
 
@@ -26,6 +27,7 @@ from homolog.core.viz.figure_parts import TEXT, draw_legend, draw_slices, legend
 from homolog.core.viz.fonts import with_every_script
 from homolog.core.viz.layers import Scene, SurfaceLayer
 from homolog.core.viz.legend import Legend
+from homolog.core.viz.naming import name_places
 from homolog.core.viz.projection import round_length, row_lengths
 from homolog.core.viz.slicing import Slicing
 
@@ -132,6 +134,9 @@ def draw_panel(axes: Axes, scene: Scene, viewport: int, view: str, camera: Camer
     axes.set_aspect("equal")
     axes.set_axis_off()
     axes.set_title("\n".join(filter(None, [", ".join(layer.title for layer in layers if layer.title), view])), **TEXT)
+    for name, point in name_places(layers[0], camera).items():
+        halo = [withStroke(linewidth=2, foreground="white")]
+        axes.text(*camera.axes[:2] @ point, name, ha="center", va="center", fontsize=6, path_effects=halo)
     if layers[0].shape.space is not None:
         _draw_compass(axes, compass(camera, layers[0].pose))
 

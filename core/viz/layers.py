@@ -28,6 +28,8 @@ class SurfaceLayer:
     colours: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), np.uint8))
     patches: np.ndarray | None = None
     spot: Spot | None = None
+    # Of a surface in several pieces: each name, with the vertices that it may point at.
+    pieces: tuple[tuple[str, np.ndarray], ...] = ()
 
 
 def posed_name(shape: Shape, pose: Similarity) -> str:

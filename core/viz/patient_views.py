@@ -1,9 +1,8 @@
-"""A patient's scenes: all structures in place, or one with its map and the slices through its peak."""
+"""What a patient can be coloured by, and one structure with its map and the slices through its peak."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 from scipy.special import ndtri
@@ -14,12 +13,10 @@ from homolog.core.anatomy.scans import Scan
 from homolog.core.anatomy.shape import Shape
 from homolog.core.anatomy.structure_names import KINDS
 from homolog.core.geometry.resampling import box_round
-from homolog.core.geometry.surface import joined
-from homolog.core.geometry.transform import Similarity
 from homolog.core.geometry.volume import Volume
 from homolog.core.viz.arrangements import side_by_side
 from homolog.core.viz.colouring import Colouring, round_top, scaled
-from homolog.core.viz.layers import Outline, ScanLayer, Scene, SurfaceLayer
+from homolog.core.viz.layers import Outline, ScanLayer, Scene
 from homolog.core.viz.legend import Legend
 from homolog.core.viz.memo import per_object
 from homolog.core.viz.palette import GREY, PALE, PLAIN, blend, ink
@@ -27,8 +24,7 @@ from homolog.core.viz.palette import GREY, PALE, PLAIN, blend, ink
 MODES = {"change": "Change", "asymmetry": "Against the other side", "z": "Against the norms"}
 OTHERS = {"change": "The first visit", "asymmetry": "The other side, mirrored", "z": "As the norms would have it"}
 FADING = 0.6
-# The least that a colour bar spans, in % of a volume and in mm of a map with a finding and without one.
-LEAST_PERCENT = 30
+# The least that a map's colour bar spans, with a finding and without one.
 LEAST_MILLIMETRES = 1.0
 LEAST_QUIET_MILLIMETRES = 3.0
 # Scans show changes that are this much smaller.
@@ -39,15 +35,16 @@ CONTRAST_MARGIN = 10.0
 LABEL_MARGIN = 15
 
 
-def _measure(structure: StructureResult, mode: str) -> float | None:
+def volume_measure(structure: StructureResult, mode: str) -> float | None:
     if mode == "change":
         return structure.change.percent.value if structure.change else None
     if mode == "asymmetry":
-        return structure.asymmetry.percent if structure.asymmetry else None
+        towards_side = 1 if structure.name.side == "left" else -1
+        return towards_side * structure.asymmetry.index if structure.asymmetry else None
     return float(ndtri(np.clip(structure.normative.centile / 100, 1e-6, 1 - 1e-6))) if structure.normative else None
 
 
-def _is_found(structure: StructureResult, mode: str) -> bool:
+def is_found(structure: StructureResult, mode: str) -> bool:
     changed = structure.changed or structure.changed_with_twin
     return bool(
         {"change": changed, "asymmetry": structure.asymmetric or structure.unusual, "z": structure.unusual}[mode]
@@ -58,7 +55,9 @@ def modes(patient: Patient, chosen: StructureResult | None) -> dict[str, str]:
     """What the whole brain, or one structure, can be coloured by."""
     if chosen is not None:
         return {mode: title for mode, title in MODES.items() if mode in chosen.maps}
-    known = (mode for mode in MODES if any(_measure(structure, mode) is not None for structure in patient.structures))
+    known = (
+        mode for mode in MODES if any(volume_measure(structure, mode) is not None for structure in patient.structures)
+    )
     return {mode: "Centile" if mode == "z" else MODES[mode] for mode in known}
 
 
@@ -66,7 +65,7 @@ def usual_mode(patient: Patient, chosen: StructureResult | None) -> str:
     """The first that shows a finding."""
     structures = patient.structures if chosen is None else [chosen]
     offered = [mode for mode in ("change", "z", "asymmetry") if mode in modes(patient, chosen)]
-    with_finding = (mode for mode in offered if any(_is_found(structure, mode) for structure in structures))
+    with_finding = (mode for mode in offered if any(is_found(structure, mode) for structure in structures))
     return next(with_finding, offered[0] if offered else "")
 
 
@@ -83,59 +82,6 @@ def most_notable(patient: Patient) -> list[StructureResult]:
 
 def drawn(patient: Patient) -> list[StructureResult]:
     return [structure for structure in patient.structures if structure.shape is not None]
-
-
-def structure_at(patient: Patient, vertex: int) -> StructureResult:
-    """Of a vertex of `brain_scene`."""
-    ends = np.cumsum([len(structure.shape.surface.vertices) for structure in drawn(patient) if structure.shape])
-    return drawn(patient)[int(np.searchsorted(ends, vertex, side="right"))]
-
-
-def whole_brain(patient: Patient) -> Shape:
-    """All structures as one surface, round the origin."""
-    return _joined_shapes(tuple(structure.shape for structure in patient.structures if structure.shape))
-
-
-@lru_cache(1)
-def _joined_shapes(shapes: tuple[Shape, ...]) -> Shape:
-    surface = joined([shape.surface for shape in shapes])
-    middle = (surface.vertices.min(0) + surface.vertices.max(0)) / 2
-    return Shape("", surface.with_vertices(surface.vertices - middle), shapes[0].space)
-
-
-def brain_scene(patient: Patient, mode: str) -> Scene | None:
-    """Each structure in one colour, for its whole volume."""
-    if not (structures := drawn(patient)):
-        return None
-    shapes = [structure.shape for structure in structures if structure.shape]
-    measures = np.array([_measure(structure, mode) if mode else None for structure in structures], float)
-    vivid = np.array([bool(mode) and _is_found(structure, mode) for structure in structures])
-    if mode == "change":
-        vivid |= [bool(structure.possible_change) for structure in structures]
-    fineness = SCANS_FINENESS if mode == "change" and patient.scan_evidence else 1
-    graded = _graded_volumes(measures, mode, fineness * LEAST_PERCENT)
-    colours = np.where(np.isnan(measures)[:, None], GREY, blend(graded.colours[0], PALE, FADING * ~vivid))
-    counts = [len(shape.surface.vertices) for shape in shapes]
-    faded = "within noise" if mode == "change" else "no finding"
-    legend = _with_fading(graded.legend, faded, unknown=bool(np.isnan(measures).any())) if mode else Legend("")
-    brain = whole_brain(patient)
-    scene = Scene((SurfaceLayer(brain, "", Similarity(), brain.surface, 0),), (brain.surface,))
-    return scene.coloured(Colouring([np.repeat(colours, counts, axis=0).astype(np.uint8)], legend))
-
-
-def _graded_volumes(measures: np.ndarray, mode: str, least: float) -> Colouring:
-    if mode == "z":
-        note = "−2 is centile 2, and +2 is centile 98."
-        return scaled([measures], "Volume among the norms (SD)", "RdBu_r", -4, 4, note)
-    top = min(round_top([np.full(1, np.nanmax(np.abs(np.r_[measures, 0])))], least), 60)
-    title = "Change of volume (%)" if mode == "change" else "Volume against the other side (%)"
-    return scaled([measures], title, "RdBu_r", -top, top, "Blue is smaller, and red larger.")
-
-
-def _with_fading(legend: Legend, why: str, *, unknown: bool) -> Legend:
-    assert legend.ramp is not None
-    faded = why, blend(legend.ramp, PALE, np.full(len(legend.ramp), FADING))
-    return replace(legend, faded=faded, swatches=(("not known", GREY),) if unknown else ())
 
 
 def peak(structure: StructureResult, mode: str) -> np.ndarray:
@@ -155,7 +101,7 @@ def peak(structure: StructureResult, mode: str) -> np.ndarray:
         and (structure.change.p or 1) > (surface_map.p or 1)
     ):
         region = int(surface_map.region_p.argmin())
-    elif _is_found(structure, mode) and (measure := _measure(structure, mode)):
+    elif is_found(structure, mode) and (measure := volume_measure(structure, mode)):
         region = int(np.nanargmax(np.sign(measure) * surface_map.means))
     sizes = np.sign(surface_map.means[region]) * surface.smooth(np.nan_to_num(surface_map.values), 3)
     return surface.vertices[np.where(structure.regions == region, sizes, -np.inf).argmax()]
@@ -169,13 +115,13 @@ def structure_scene(
     shape = replace(structure.shape, name=structure.name.title)
     colours = Colouring([np.tile(PLAIN, (len(shape.surface.vertices), 1))], Legend(""))
     if (surface_map := structure.maps.get(mode)) is not None:
-        colours = _graded_map(surface_map, mode, draw, has_finding=_is_found(structure, mode))
+        colours = _graded_map(surface_map, mode, draw, has_finding=is_found(structure, mode))
     colours = replace(colours, patches=None if structure.regions is None else [structure.regions.astype(int)])
     if surface_map is not None and structure.lacks and not surface_map.matched and structure.shape.mask is not None:
         # What is gone cannot be shown on what is left.
         shape = replace(shape, surface=surface_map.other, name=OTHERS[mode])
         gaps = structure.shape.mask.distances(surface_map.other.vertices)
-        colours = scaled([gaps], "Distance to what is left (mm)", "Blues", 0, round_top([gaps], 1))
+        colours = scaled([gaps], "Depth of lost tissue (mm)", "Blues", 0, round_top([gaps], 1))
     return replace(side_by_side([shape]).coloured(colours), scans=(scan_layer(patient, structure, mode, scan, draw),))
 
 

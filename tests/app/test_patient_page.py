@@ -51,7 +51,7 @@ def test_from_the_start_page_to_a_report_whose_first_page_stands_alone(user, tmp
     user.window.start.begin["patient"].click()
     user.waits()
     assert user.banner.finding.text().startswith("Over 2.0 years: left hippocampus") and states == [False, True]
-    user.window.patient.comment.text.setPlainText("Discussed <today>.")
+    user.window.patient.report.text.setPlainText("Discussed <today>.")
     user.does("Report", tmp_path / "roe.pdf")
     first = " ".join(PdfReader(tmp_path / "roe.pdf").pages[0].extract_text().split())
     for words in ("<b>Jane</b> Roe", *DATES, "Right accumbens", "Discussed <today>.", "For research use"):
@@ -141,7 +141,7 @@ def test_uncertain_controls_must_be_chosen(user, norms_file):
 
 
 def test_a_comment_on_another_result_is_asked_about_before_it_enters_the_report(user, page, tmp_path):
-    page.comment.text.setPlainText("Plain atrophy.")
+    page.report.text.setPlainText("Plain atrophy.")
     user.will(named)
     user.does("Dates of visits")
     for answer in ("Leave it out", "Include it"):
@@ -187,7 +187,7 @@ def test_a_patient_that_the_command_saved_runs_again_in_the_window(user, brain_f
 
 @pytest.mark.parametrize("answer", ["The study alone", "Everything"])
 def test_a_study_is_saved_beside_a_patient_only_on_request(user, work, norms_file, answer, tmp_path):
-    user.opens(replace(Workbook.of(open_project(norms_file)), patient=work.named("Roe")))
+    user.opens(replace(Workbook.of(open_project(norms_file)), patient=work.with_fields(name="Roe")))
     user.will(answer)
     user.does("Save as", saved := tmp_path / "norms.homolog")
     workbook = open_workbook(saved)

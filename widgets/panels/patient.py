@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 import pyqtgraph as pg
 from PyQt6.QtCore import QSignalBlocker
 from PyQt6.QtGui import QColor
-from PyQt6.QtWidgets import QPlainTextEdit
+from PyQt6.QtWidgets import QFormLayout, QLineEdit, QPlainTextEdit
 
 from homolog.core.analysis.measuring.result import StructureResult
 from homolog.core.analysis.patient.result import Patient
@@ -20,6 +22,7 @@ from homolog.widgets.plot import Plot
 from homolog.widgets.table import GridTable
 
 CHART_HEIGHT = 120
+REPORT_FIELDS = {"name": "Patient", "patient_id": "ID", "reader": "Reader"}
 
 
 class PatientControls(Follower):
@@ -144,25 +147,41 @@ class PlacesPanel(Follower):
         )
 
 
-class CommentPanel(Follower):
+class ReportPanel(Follower):
+    """What the reader writes on the report."""
+
     def __init__(self, view: PatientView) -> None:
         super().__init__(view.changed)
         self._view = view
+        self.fields = {name: QLineEdit() for name in REPORT_FIELDS}
+        form = QFormLayout()
+        for name, field in self.fields.items():
+            field.textEdited.connect(partial(self._fill_in, name))
+            form.addRow(REPORT_FIELDS[name], field)
+        about = label(
+            "Sex and age are filled in if you type them under Visits. No export holds any of this.", quiet=True
+        )
         self.text = QPlainTextEdit()
         self.text.setTabChangesFocus(True)
         self.text.textChanged.connect(self._edit)
         self.caption = label(quiet=True)
         self.keep = button("Keep it for this result", self._edit)
-        self.setLayout(column(self.caption, self.text, self.keep, margin=6))
+        self.setLayout(column(form, about, self.caption, (self.text, 1), self.keep, margin=6))
+
+    def _fill_in(self, name: str, text: str) -> None:
+        self._view.edit("fill in the report", self._view.work.with_fields(**{name: text}), gesture=name)
 
     def _edit(self) -> None:
         work = self._view.work
         self._view.edit("comment", work.commented(self.text.toPlainText()), gesture="comment")
 
     def refresh(self) -> None:
+        for name, text in self._view.work.report_fields.items():
+            if self.fields[name].text() != text:
+                self.fields[name].setText(text)
         held_back = self._view.work.comment_is_held_back
-        about_another = "This was written about another result, and is not in the report."
-        self.caption.setText(about_another if held_back else "It goes on the report's first page.")
+        about_another = "This comment was written about another result, and is not in the report."
+        self.caption.setText(about_another if held_back else "Your comment, for the first page:")
         self.keep.setVisible(held_back)
         if self.text.toPlainText() != self._view.work.comment:
             with QSignalBlocker(self.text):

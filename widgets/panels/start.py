@@ -52,11 +52,16 @@ MOST_RECENT = 4
 
 class StartPage(QWidget):
     def __init__(
-        self, begin: Callable[[str], object], example: Callable[[str], object], reopen: Callable[[Path], object]
+        self,
+        begin: Callable[[str], object],
+        follow_folders: Callable[[], object],
+        example: Callable[[str], object],
+        reopen: Callable[[Path], object],
     ) -> None:
         super().__init__()
         self._reopen = reopen
         self.begin = {job: button("Choose files…", partial(begin, job), JOBS[job][3]) for job in JOBS}
+        self.folders = button("Choose folders…", follow_folders, "The DICOM folder of each visit")
         self.example = {job: button("See an example", partial(example, job)) for job in JOBS}
         self.recent: list[QPushButton] = []
         self._recent = row()
@@ -84,10 +89,11 @@ class StartPage(QWidget):
         words = column(heading(title, 2), label(question), label(needs, quiet=True))
         words.setSpacing(1)
         self.example[job].setFlat(True)
-        for choice in (self.begin[job], self.example[job]):
+        choices = [self.example[job], *([self.folders] if job == "patient" else []), self.begin[job]]
+        for choice in choices:
             choice.setMinimumSize(124, 32)
             choice.setAutoDefault(True)
-        layout = row(sign, (holding(words), 1), self.example[job], self.begin[job], margin=11)
+        layout = row(sign, (holding(words), 1), *choices, margin=11)
         layout.setSpacing(12)
         card = QFrame()
         card.setObjectName("card")

@@ -69,7 +69,7 @@ class StructurePanels(QObject):
 
 def _histogram(finding: EffectTest) -> Plot:
     """Of the whole surface's statistic under the null."""
-    plot = Plot(finding.statistic_name, "Resamples")
+    plot = Plot("Size of the effect over the whole surface", "Resamples")
     counts, edges = np.histogram(finding.null, 40)
     plot.plot(edges, counts, stepMode="center", fillLevel=0, brush=(140, 140, 140), pen=None)
     caption = {"color": "#d55e00", "position": 0.9}

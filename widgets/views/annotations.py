@@ -1,4 +1,4 @@
-"""What is written over the 3D views: titles, compasses, the scale bar, landmarks and the picked point."""
+"""What is written over the 3D views: titles, names, compasses, the scale bar, landmarks and the picked point."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from PyQt6.QtWidgets import QWidget
 
 from homolog.core.viz.cameras import compass
 from homolog.core.viz.layers import SurfaceLayer
+from homolog.core.viz.naming import name_places
 from homolog.core.viz.projection import Projection
 from homolog.widgets.views.painting import CENTRED, draw_landmark, draw_scale_bar, haloed
 
@@ -56,6 +57,8 @@ class Annotations(QWidget):
                     painter.setOpacity(0.4 if projection.hides(layer, point) else 1)
                     draw_landmark(painter, QPointF(*projection.on_screen(layer.viewport, layer.pose(point))), name)
                 painter.setOpacity(1)
+                for name, point in name_places(layer, projection.viewpoint.camera).items():
+                    self._name(painter, QPointF(*projection.on_screen(layer.viewport, point)), name)
                 self._spot(painter, projection, layer, box)
             painter.setClipping(False)
             corner = QPointF(self.width() - 14, self.height() - 10)
@@ -73,6 +76,15 @@ class Annotations(QWidget):
             pixels = projection.on_screen(layer.viewport, layer.surface.vertices)
             left, y = pixels[pixels[:, 0].argmin()]
             painter.drawText(QPointF(max(left - self.fontMetrics().horizontalAdvance(text) - 8, 8), y), text)
+
+    def _name(self, painter: QPainter, place: QPointF, name: str) -> None:
+        box = QRectF(self.fontMetrics().boundingRect(name)).adjusted(-4, 0, 4, 0)
+        box.moveCenter(place)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(255, 255, 255, 190))
+        painter.drawRoundedRect(box, 4, 4)
+        painter.setPen(QColor("black"))
+        painter.drawText(box, CENTRED, name)
 
     def _compass(self, painter: QPainter, directions: dict[str, np.ndarray], box: QRectF) -> None:
         centre = box.bottomLeft() + QPointF(2.2 * COMPASS, -2.2 * COMPASS)

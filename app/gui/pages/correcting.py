@@ -3,28 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 from homolog.app.gui.actions import Handler
 from homolog.app.gui.outputs import write_one
-from homolog.app.gui.places import scan_file
+from homolog.app.gui.scans import agreed_series
 from homolog.app.gui.shell import Shell
 from homolog.core.anatomy.corrections import label_name
 from homolog.core.anatomy.visit import Visit
-from homolog.core.base.errors import InputError, listed
-from homolog.core.io.label_export import export_dicom_seg, export_labels, is_dicom
+from homolog.core.base.errors import listed
+from homolog.core.io.label_export import export_dicom_seg, export_labels
 from homolog.core.view.comparing import Comparison
 from homolog.core.view.mri import Tool
 from homolog.core.view.patient import PatientView
 from homolog.widgets.dialogs import ask
-
-NAMES_PATIENT = (
-    "Unlike every other export, a DICOM-SEG names the patient and the examination, as the scan's series does."
-)
-NEEDS_SERIES = "It refers to that series, and this computer does not know where that is."
-CHOOSE_SERIES = "Choose a file of the series…"
 
 
 def mri_handlers(shell: Shell, view: PatientView) -> dict[str, Handler]:
@@ -115,15 +107,5 @@ def _export_volume(shell: Shell, visit: Visit, stem: str) -> None:
 
 
 def _export_seg(shell: Shell, visit: Visit, stem: str) -> None:
-    if _may_lack_withheld(shell, visit) and (series := _agreed_series(shell, visit)):
+    if _may_lack_withheld(shell, visit) and (series := agreed_series(shell, visit, "DICOM-SEG")):
         write_one(shell, f"{stem}.dcm", partial(export_dicom_seg, visit, series, overwrite=True))
-
-
-def _agreed_series(shell: Shell, visit: Visit) -> Path | None:
-    """The one that the scan was read from or else the user's choice, once they know that the file names the patient."""
-    with suppress(InputError):
-        if (known := scan_file(visit)) and is_dicom(known):
-            return known if ask(shell.parent, NAMES_PATIENT, "Export") else None
-    if not ask(shell.parent, f"{NAMES_PATIENT} {NEEDS_SERIES}", CHOOSE_SERIES):
-        return None
-    return next(iter(shell.places.choose_files("Any file of the scan's DICOM series", one=True)), None)

@@ -76,7 +76,7 @@ class MatchPage(Page):
         }
         for title, panel in self._panels.items():
             self.tabs.addTab(scrolling(panel), title)
-        self.side = self._split = split(Qt.Orientation.Vertical, {self.scatter: 44, self.tabs: 56})
+        self.side = split(Qt.Orientation.Vertical, {self.scatter: 44, self.tabs: 56})
         self.change.visits_wanted.connect(self.inputs.edit_dates)
         self.change.repeatability_wanted.connect(self.inputs.edit_noise)
         self.quality.run_wanted.connect(self.runs.start)
@@ -106,7 +106,6 @@ class MatchPage(Page):
         """For visits and sides, what matters first is where they differ."""
         self.view.set(mode="change")
         self.show_tab("Change")
-        self._split.setSizes([1, self.side.height()])
 
     @property
     def slot(self) -> int:

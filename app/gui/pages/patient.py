@@ -7,17 +7,17 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PyQt6.QtCore import QSignalBlocker, QTimer
-from PyQt6.QtWidgets import QWidget
+from PyQt6.QtCore import QSignalBlocker, Qt, QTimer
+from PyQt6.QtWidgets import QMenu, QWidget
 
 from homolog.app.gui.actions import Handler
-from homolog.app.gui.outputs import write_many, write_one, write_pdf
+from homolog.app.gui.outputs import write_dicom_pdf, write_many, write_one, write_pdf
 from homolog.app.gui.pages.correcting import mri_handlers
 from homolog.app.gui.pages.page import Page
 from homolog.app.gui.pages.patient_inputs import PatientInputs
 from homolog.app.gui.pages.patient_norms import PatientNorms
 from homolog.app.gui.readying import ready_patient, ready_project
-from homolog.app.gui.scans import LABELLING
+from homolog.app.gui.scans import LABELLING, agreed_series
 from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps, Task
 from homolog.core.analysis.patient.result import Patient
@@ -31,7 +31,7 @@ from homolog.core.view.patient import PatientView
 from homolog.core.view.viewing import Headline
 from homolog.widgets.dialogs import ask
 from homolog.widgets.panels.labels import LabelsPanel
-from homolog.widgets.panels.patient import CommentPanel, Findings, PatientControls, PlacesPanel, StructuresPanel
+from homolog.widgets.panels.patient import Findings, PatientControls, PlacesPanel, ReportPanel, StructuresPanel
 from homolog.widgets.panels.start import Prompt
 from homolog.widgets.parts import button, column, holding, row, tab_widget
 from homolog.widgets.views.mri import MriViews
@@ -54,7 +54,7 @@ class PatientPage(Page):
         self.norms = PatientNorms(shell, view, inputs)
         self.choices = self.controls = PatientControls(view)
         self.findings = self.lead = Findings(view)
-        self._prompt = Prompt(EMPTY, button("Add files…", inputs.browse), button("Add a folder…", inputs.browse_folder))
+        self._prompt = Prompt(EMPTY, button("Add files…", inputs.browse), button("Add folders…", inputs.browse_folder))
         self._waiting = Prompt("")
         self.mri = MriViews(view.mri)
         self.stand_ins = [self._prompt, self._waiting, self.mri]
@@ -65,9 +65,9 @@ class PatientPage(Page):
         self.labels = LabelsPanel(view.mri)
         self.structures = StructuresPanel(view)
         self.places = PlacesPanel(view)
-        self.comment = CommentPanel(view)
+        self.report = ReportPanel(view)
         self.tabs = tab_widget()
-        panels = {"MRI": self.labels, "Structures": self.structures, "Regions": self.places, "Comment": self.comment}
+        panels = {"MRI": self.labels, "Structures": self.structures, "Regions": self.places, "Report": self.report}
         for title, panel in panels.items():
             self.tabs.addTab(panel, title)
         self._follow_with_tabs()
@@ -121,6 +121,18 @@ class PatientPage(Page):
         if number:
             self.view.mri.show_visit(self.view.work.visits[number - 1].id)
         self.view.set(prefers_mri=number > 0)
+
+    def visit_menu(self, number: int) -> QMenu:
+        """Of the visit that the user has clicked, counting from 1."""
+        self.show_visit(number)
+        visit = self.view.work.visits[number - 1]
+        menu = QMenu(self.shell.parent)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addAction("Dates, age and sex…", self.inputs.edit_visits)
+        if not visit.network or visit.scan is None:
+            menu.addAction("Add its scan…", partial(self.inputs.add_scan, number))
+        menu.addAction("Remove", partial(self.inputs.remove, visit))
+        return menu
 
     def _wait_for_rest(self) -> None:
         """A run would slow the brush, and be out of date when it ends. A scan that is being labelled goes on."""
@@ -188,6 +200,7 @@ class PatientPage(Page):
             "Match this structure": Handler(self._match, lambda: has_visits() and view.chosen and view.chosen.shape),
             "Export": Handler(partial(self._write, self._export), is_finished),
             "Report": Handler(partial(self._write, self._report), is_finished),
+            "Report as DICOM": Handler(partial(self._write, self._file_report), lambda: is_finished() and has_visits()),
         }
 
     def save_figure(self) -> None:
@@ -204,16 +217,25 @@ class PatientPage(Page):
         write_many(self.shell, partial(export_patient, patient))
 
     def _report(self, patient: Patient) -> None:
+        if commented := self._with_agreed_comment(patient):
+            write_pdf(self.shell, "report.pdf", commented)
+
+    def _file_report(self, patient: Patient) -> None:
+        commented = self._with_agreed_comment(patient)
+        if commented and (series := agreed_series(self.shell, self.view.work.visits[-1], "DICOM report")):
+            write_dicom_pdf(self.shell, commented, series)
+
+    def _with_agreed_comment(self, patient: Patient) -> Patient | None:
         work = self.view.work
         if work.comment_is_held_back:
             leave_out, include = "Leave it out", "Include it"
             answer = ask(self.shell.parent, "The comment was written about another result.", leave_out, include)
             if answer is None:
-                return
+                return None
             if answer == include:
                 self.view.edit("keep the comment", work.commented(work.comment))
                 patient = replace(patient, comment=work.comment)
-        write_pdf(self.shell, "report.pdf", patient)
+        return patient
 
     def run(self) -> None:
         if self.view.work.lacks_its_norms:

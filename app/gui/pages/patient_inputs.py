@@ -13,10 +13,12 @@ from homolog.app.gui.shell import Shell
 from homolog.app.gui.tasks import Steps
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.measuring.rescans import brain_repeatability
+from homolog.core.analysis.patient.person import dated_by_headers
 from homolog.core.analysis.patient.scan import scans_of_labels, with_scan
 from homolog.core.anatomy.structure_names import named_labels
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import Cancelled, InputError
+from homolog.core.base.progress import Progress
 from homolog.core.geometry.volume import Volume
 from homolog.core.io import load
 from homolog.core.io.options import ReadOptions
@@ -29,6 +31,7 @@ from homolog.widgets.dialogs import ask
 from homolog.widgets.patient_dialogs import NumberingDialog, PatientDialog
 
 FILES = "The scan or the label volume of each visit"
+FOLDERS = "The DICOM, BIDS or FreeSurfer folder of each visit"
 NO_BRAIN = "it is no scan, nor a label volume of several structures", "Follow a single structure on the Match page"
 
 
@@ -84,7 +87,7 @@ class PatientInputs:
             if (visits := (yield from self.brains(paths))) is None:
                 raise InputError(paths[0] if len(paths) == 1 else "One of the files", *NO_BRAIN)
             packed = yield lambda: list(map(packed_visit, visits))
-            self.ask_visits([*self._view.work.visits, *packed])
+            self.take_visits([*self._view.work.visits, *packed])
 
         if paths:
             self._shell.tasks.start(steps())
@@ -93,10 +96,21 @@ class PatientInputs:
         self.add(self._shell.places.choose_files(FILES))
 
     def browse_folder(self) -> None:
-        self.add(self._shell.places.choose_folder("The DICOM, BIDS or FreeSurfer folder of a visit"))
+        self.add(self._shell.places.choose_folders(FOLDERS))
 
     def edit_visits(self) -> None:
         self.ask_visits(self._view.work.visits)
+
+    def take_visits(self, visits: Sequence[Visit]) -> None:
+        """Nothing is asked of new visits whose DICOM headers tell their order, the age and the sex."""
+        if not self._view.work.visits and (dated := dated_by_headers(visits)):
+            self.change("add the visits", self._view.work.with_dated(dated))
+        else:
+            self.ask_visits(visits)
+
+    def remove(self, visit: Visit) -> None:
+        work = self._view.work
+        self.change("remove the visit", work.without(visit))
 
     def ask_visits(self, visits: Sequence[Visit]) -> None:
         work = self._view.work
@@ -104,7 +118,7 @@ class PatientInputs:
         values = None if work.norms is not None or work.lacks_its_norms else work.age_and_sex
         dialog = PatientDialog(work.name, visits, values, self._shell.parent)
         if dialog.exec():
-            work = self._view.work.with_dated(dialog.visits).named(dialog.name.text())
+            work = self._view.work.with_dated(dialog.visits).with_fields(name=dialog.name.text())
             self.change("change the visits", work if values is None else work.with_age_and_sex(dialog.person.values))
 
     def change(self, text: str, work: PatientWork) -> None:
@@ -113,18 +127,24 @@ class PatientInputs:
         if needs_run:
             self._run()
 
-    def add_scan(self) -> None:
+    def add_scan(self, number: int = 0) -> None:
+        """To the visit of this number, from 1, or else to the last."""
+
         def steps(path: Path, work: PatientWork) -> Steps:
-            if work.result is None or not work.visits:
+            if not work.visits:
                 raise InputError(path, "the project keeps no labels to go with it", "Add the patient's visits again")
             volume = yield partial(load.read_volume, path)
-            last = yield from self._scanned(work.visits[-1], volume, path)
+            visit = yield from self._scanned(work.visits[number - 1], volume, path)
             # A scan that is refused must not stay attached, where it would block every later run.
-            yield partial(with_scan, work.result, last)
+            if visit.id == work.visits[-1].id and work.result is not None and not work.stale:
+                yield partial(with_scan, work.result, visit)
+            else:
+                yield lambda: next(work.with_visits({visit.id: visit}).examine(Progress()))
             if self._view.work.rests_as(work):
-                self.change("add scan", self._view.work.with_last(last))
+                self.change("add scan", self._view.work.with_visits({visit.id: visit}))
 
-        for path in self._shell.places.choose_files("The scan of the last visit", one=True):
+        title = f"The scan of visit {number}" if number else "The scan of the last visit"
+        for path in self._shell.places.choose_files(title, one=True):
             self._shell.tasks.start(steps(path, self._view.work))
 
     def edit_noise(self) -> None:

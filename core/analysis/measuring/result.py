@@ -214,6 +214,11 @@ class StructureResult(Result):
         return self.asymmetry is not None and self.asymmetry.marked and not judged
 
     @property
+    def falls_short(self) -> bool:
+        """Whether it has a finding against the other side, with norms or without."""
+        return self.asymmetric or bool(self.normative and is_finding(self.normative.asymmetry_p))
+
+    @property
     def has_finding(self) -> bool:
         return bool(self.missing or self.changed or self.changed_with_twin or self.unusual or self.asymmetric)
 

@@ -40,6 +40,8 @@ def examine_patient(
     scan: Any = None,
     images: Sequence[Any] = (),
     name: str = "",
+    patient_id: str = "",
+    reader: str = "",
     comment: str = "",
     progress: Reporter = None,
 ) -> Patient:
@@ -71,6 +73,10 @@ def examine_patient(
         For DICOM labels that lie apart from their images: the scan that each was drawn on, or one for all.
     name : str, optional
         Who it is, for the report. No export holds it.
+    patient_id : str, optional
+        Their number, for the report alone.
+    reader : str, optional
+        Who reads the report, for that alone.
     comment : str, optional
         The reader's comment, for the report alone.
     progress : callable, optional
@@ -100,7 +106,7 @@ def examine_patient(
     if scan is not None and not isinstance(scan, list | tuple):
         visits = Subject((*visits.visits[:-1], scanned(visits.visits[-1], read_volume(scan), labelling)))
     *_, patient = examine(visits, noise, norms, values, reporting, against)
-    return replace(patient, name=str(name), comment=str(comment))
+    return replace(patient, name=str(name), patient_id=str(patient_id), reader=str(reader), comment=str(comment))
 
 
 def local_controls(

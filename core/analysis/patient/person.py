@@ -10,7 +10,7 @@ import numpy as np
 from homolog.core.analysis.study.controls import AGE, HEAD_SIZE, SEX, role_of
 from homolog.core.analysis.study.norms import Values
 from homolog.core.anatomy.dates import OLDEST, years_per_unit
-from homolog.core.anatomy.subject import Subject
+from homolog.core.anatomy.subject import Subject, offered_dates
 from homolog.core.anatomy.visit import Visit
 from homolog.core.base.errors import InputError
 from homolog.core.io.sheets import heading_key, is_number
@@ -82,6 +82,17 @@ class Particulars:
         ages = (self.age if np.isnan(age) else age for age in self.ages_at(subject))
         pairs = zip(subject.visits, ages, strict=True)
         return Subject(tuple(visit if visit.age is not None else replace(visit, age=age) for visit, age in pairs))
+
+
+def dated_by_headers(visits: Sequence[Visit]) -> list[Visit]:
+    """With their intervals, if the headers tell those, the age and the sex. Otherwise nothing."""
+    dates = offered_dates(visits, keep_dates=False)
+    if not all(visit.acquired for visit in visits) or not all(dates):
+        return []
+    told = Particulars.of_visits([max(visits, key=lambda visit: visit.acquired)])
+    if told.age is None or Particulars.of_visits(visits).sex is None:
+        return []
+    return [replace(visit, date=date) for visit, date in zip(visits, dates, strict=True)]
 
 
 def _number(name: str, text: str) -> float:

@@ -11,12 +11,12 @@ import numpy as np
 from homolog.core.analysis.change.repeatability import Repeatability
 from homolog.core.analysis.change.volumes import Interval
 from homolog.core.analysis.measuring.following import ScanEvidence
-from homolog.core.analysis.measuring.result import StructureResult, is_finding
+from homolog.core.analysis.measuring.result import StructureResult
 from homolog.core.analysis.patient.local_controls import LocalControls
 from homolog.core.analysis.patient.person import Particulars
 from homolog.core.anatomy.reading import GOOD_LABELS, label_checks, labels_verdict
 from homolog.core.anatomy.scans import Scan
-from homolog.core.anatomy.structure_names import deep_named
+from homolog.core.anatomy.structure_names import READING_ORDER, deep_named
 from homolog.core.anatomy.subject import Subject
 from homolog.core.base.caching import cached_property
 from homolog.core.base.errors import InputError
@@ -47,6 +47,7 @@ class Patient(Result):
     one of the `alignments` (4, 4) that leads from its world to the last scan's.
     `shipped_norms` is the version of Homolog's own, if it was held against those, which `local_controls` may narrow.
     They rest on its `particulars`, and there may be an `obstacle_to_centiles`.
+    The `name`, the `patient_id`, the `reader` and the `comment` are the user's words, for the report alone.
     """
 
     structures: tuple[StructureResult, ...]
@@ -77,6 +78,8 @@ class Patient(Result):
     local_controls: LocalControls | None = None
     obstacle_to_centiles: str = ""
     particulars: Particulars = field(default_factory=Particulars)
+    patient_id: str = ""
+    reader: str = ""
 
     def __repr__(self) -> str:
         names = ", ".join(structure.name.text for structure in self.findings)
@@ -91,6 +94,11 @@ class Patient(Result):
     @property
     def visits(self) -> int:
         return len(self.structures[0].volumes)
+
+    @property
+    def in_reading_order(self) -> list[StructureResult]:
+        """The left before the right."""
+        return sorted(self.structures, key=lambda structure: READING_ORDER.index(structure.name.kind))
 
     @property
     def findings(self) -> list[StructureResult]:
@@ -153,9 +161,8 @@ class Patient(Result):
 
     def doubts(self, structure: StructureResult) -> bool:
         """Whether what is said of it rests on a doubtful scan or doubtful labels, which may be its twin's."""
-        falls_short = structure.asymmetric or (structure.normative and is_finding(structure.normative.asymmetry_p))
         names = {structure.name}
-        if falls_short or structure.changed_with_twin or structure.missing:
+        if structure.falls_short or structure.changed_with_twin or structure.missing:
             names.add(structure.name.twin)
         checks = (check for side in self.structures if side.name in names for check in side.label_checks)
         return self.has_doubtful_scan or any(check.level != "good" for check in checks)

@@ -178,7 +178,7 @@ def test_a_comment_stays_out_of_another_result_until_it_is_kept(brain_scheme):
     first, second = (volumes_only([relabelled(seed)], brain_scheme) for seed in (0, 1))
     work = PatientWork().commented("Unremarkable.").with_result(first)
     assert work.with_result(first).result.comment == "Unremarkable."
-    other = work.changed(noise=Repeatability(volume=0.01)).with_result(second).named("Roe")
+    other = work.changed(noise=Repeatability(volume=0.01)).with_result(second).with_fields(name="Roe")
     assert other.result.comment == "" and other.comment == "Unremarkable." and other.comment_is_held_back
     assert other.commented(other.comment).result.comment == "Unremarkable."
 
