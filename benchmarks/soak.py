@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from PyQt6.QtCore import QTimer
 from PyQt6.QtWidgets import QApplication, QDialog, QMessageBox
-from window import application, shown, wait
+from window import application, drag_among_people, paint, shown, wait
 
 from homolog.app.gui.window import MainWindow
 from homolog.core import match, sample, save, segment
@@ -35,7 +35,7 @@ ACTS = 16
 ACTIONS = (
     *("Start", "Match", "Patient", "Study", "Segment", "New project", "Run", "Cancel", "Continue", "Undo", "Redo"),
     *("Next sample", "Play or pause", "Remove", "Make reference", "Enlarge view", "Fit views", "Superior"),
-    *("Radiological convention", "Side panel", "Keep this run to compare", "Dark", "Light"),
+    *("Radiological convention", "Side panel", "Keep this run to compare", "Dark", "Light", "People"),
 )
 
 
@@ -56,7 +56,8 @@ def check(window: MainWindow) -> None:
         stale["match"] = view.result.settings.detail != view.project.settings.detail
     assert not stale.get(workbook.page) or window.workspace.banner.look in ("stale", "running")
     if workbook.page in window.pages:
-        assert window.workspace.scene.viewing is window.pages[workbook.page].viewing
+        page = window.people if window.people.is_on else window.pages[workbook.page]
+        assert window.workspace.scene.viewing is page.viewing
         assert all(
             len(layer.colours) == len(layer.surface.vertices) for layer in window.workspace.scene.viewing.scene.surfaces
         )
@@ -86,6 +87,22 @@ def acts(window: MainWindow, rng: np.random.Generator, project: Path) -> dict[st
         for layer in on_page().scene.scans[:1]:
             on_page().step_slice(layer, any_of(PLANES), int(rng.integers(-9, 9)))
 
+    def brush() -> None:
+        if window.workspace.page is window.patient and window.patient.view.mri.available:
+            window.patient.view.set(prefers_mri=True)
+            paint(window, 4, 5)
+
+    def explore() -> None:
+        people = window.people
+        if people.is_on and (space := people.view.space) is not None:
+            moves = (
+                partial(drag_among_people, window, int(rng.integers(60))),
+                partial(people.view.choose, int(rng.integers(len(space.ids)))),
+                partial(people.view.lasso, rng.random(len(space.ids)) < 0.5),
+                lambda: people.want(people.view.with_axis(0, any_of(people.view.axis_choices(0)))),
+            )
+            any_of(moves)()
+
     def landmark() -> None:
         for shape in view.project.shapes[:1]:
             view.place_landmark(0, shape.surface.vertices[0], None, None)
@@ -105,6 +122,8 @@ def acts(window: MainWindow, rng: np.random.Generator, project: Path) -> dict[st
         "row": click_row,
         "scroll": scroll,
         "landmark": landmark,
+        "brush": brush,
+        "explore": explore,
         "finish": finish,
     }
 
@@ -148,10 +167,11 @@ def main(folder: Path) -> None:
             window.shell.places.note_study(workbook.study)
             choices = acts(window, rng, project) | {"close": window.close}
             page = rng.choice(["Match", "Patient", "Study", "Segment"])
-            for name in ("open", "finish", page, "Run", *rng.choice(list(choices)[:-1], ACTS), "close"):
+            special = ("brush",) if page == "Patient" and rng.random() < 0.5 else ("People", "finish", "explore")
+            for name in ("open", "finish", page, *special, "Run", *rng.choice(list(choices)[:-1], ACTS), "close"):
                 started = time.perf_counter()
                 choices[name]()
-                pages[window.document.workbook.page] += 1
+                pages["people" if window.people.is_on else window.document.workbook.page] += 1
                 slowest[name] = max(slowest[name], time.perf_counter() - started)
                 wait(int(rng.exponential(120)))
                 check(window)

@@ -1,4 +1,4 @@
-"""The window at 1920 × 1080: scrubbing against a bare redraw, and the longest pauses. It needs a display."""
+"""The window at 1920 × 1080: scrubbing and dragging against a bare redraw, and the longest pauses. It needs a display."""
 
 from __future__ import annotations
 
@@ -13,17 +13,20 @@ from typing import Any
 
 import numpy as np
 from common import oasis_people, run_parts
+from people import many
 from PyQt6.QtCore import QEventLoop, QSettings, QTimer
 from PyQt6.QtWidgets import QApplication
 
 from homolog.app.doctor import require_opengl
 from homolog.app.gui.launch import keep_collections_short
+from homolog.app.gui.pages.patient import REST_MILLISECONDS
 from homolog.app.gui.window import MainWindow
 from homolog.core import load, match, sample
 from homolog.core.anatomy.shape import Shape
 from homolog.core.geometry.simplify import decimated, to_polydata
 from homolog.core.project.project import Project
 from homolog.core.project.workbook import Workbook
+from homolog.core.viz.slices import PLANES
 from homolog.widgets.theme import apply_style, apply_theme
 
 FRAMES = 80
@@ -72,7 +75,8 @@ def bare_view(views: Any) -> Any:
 
     bare = QVTKRenderWindowInteractor()
     bare.GetRenderWindow().SetMultiSamples(0)
-    _, *viewports = views.GetRenderWindow().GetRenderers()
+    _, *renderers = views.GetRenderWindow().GetRenderers()
+    viewports = [renderer for renderer in renderers if renderer.GetDraw()]
     for layer, viewport in zip(views.viewing.scene.surfaces, viewports, strict=True):
         mapper = vtkPolyDataMapper(input_data=to_polydata(layer.surface))
         renderer = vtkRenderer(viewport=viewport.GetViewport())
@@ -96,25 +100,60 @@ def frame_time(views: Any, change: Callable[[int], object]) -> float:
     return 1000 * (time.perf_counter() - started) / FRAMES
 
 
+def against_bare(title: str, window: MainWindow, change: Callable[[int], object]) -> None:
+    views = window.workspace.scene.surfaces
+    bare = bare_view(views)
+    times = []
+    for _ in range(ROUNDS):
+        ours = frame_time(views, change)
+        wait(500)
+        bare.show()
+        wait(500)
+        times.append((ours, frame_time(bare, lambda _: bare.update())))
+        bare.hide()
+        wait(500)
+    ours, theirs = np.median(times, axis=0)
+    print(f"{title}: × {ours / theirs:.2f} ({ours:.1f} ms a frame, and {theirs:.1f} ms bare)", flush=True)
+    bare.close()
+
+
 def scrubbing(shared: Path, scratch: Path) -> None:
     with shown(scratch) as window:
         window.file.take(Workbook((Project.of(match(thalami(shared))),)))
         settle(window)
-        views = window.workspace.scene.surfaces
         slider = window.match.scrubber.slider
-        bare = bare_view(views)
-        times = []
-        for _ in range(ROUNDS):
-            ours = frame_time(views, lambda frame: slider.setValue(frame % slider.maximum()))
-            wait(500)
-            bare.show()
-            wait(500)
-            times.append((ours, frame_time(bare, lambda _: bare.update())))
-            bare.hide()
-            wait(500)
-        ours, theirs = np.median(times, axis=0)
-        print(f"scrubbing: × {ours / theirs:.2f} ({ours:.1f} ms a frame, and {theirs:.1f} ms bare)")
-        bare.close()
+        against_bare("scrubbing", window, lambda frame: slider.setValue(frame % slider.maximum()))
+
+
+def drag_among_people(window: MainWindow, step: int) -> None:
+    window.people.view.go_to(2 * np.array([np.cos(step / 9), np.sin(step / 9)]), dragged=step > 0)
+
+
+def dragging(shared: Path, scratch: Path) -> None:
+    """Among the example study's people, and among ten thousand mixtures of them."""
+    with shown(scratch) as window:
+        window.jobs.example("study")
+        settle(window)
+        window.registry["People"].trigger()
+        settle(window)
+        view = window.people.view
+        for space in (view.space, many(view.space, 10_000)):
+            view.show(view.result, space)
+            settle(window)
+            against_bare(f"dragging among {len(space.ids):,}", window, partial(drag_among_people, window))
+
+
+def paint(window: MainWindow, steps: int, rest: int) -> None:
+    """One stroke along a slice of the patient's MRI, with so many ms between the mouse's moves."""
+    mri = window.patient.view.mri
+    mri.set(tool="brush")
+    section = mri.section(PLANES[1], (600, 600))
+    start = mri.navigation.point
+    mri.press(section, start, erasing=False)
+    for step in range(steps):
+        mri.drag(section, start + 0.1 * step * section.axes[0])
+        wait(rest)
+    mri.release()
 
 
 def pauses(shared: Path, scratch: Path) -> None:
@@ -136,6 +175,16 @@ def pauses(shared: Path, scratch: Path) -> None:
             settle(window)
             window.file.open(scratch / "patient.homolog")
 
+        def drag() -> None:
+            for step in range(60):
+                drag_among_people(window, step)
+                wait(15)
+
+        def brush() -> None:
+            paint(window, 60, 15)
+            wait(REST_MILLISECONDS)
+
+        people = window.registry["People"].trigger
         acts = {
             "the start page": window.warm_up,
             "the first example": partial(window.jobs.example, "match"),
@@ -147,8 +196,16 @@ def pauses(shared: Path, scratch: Path) -> None:
             ),
             "the sides": partial(window.jobs.example, "sides"),
             "the study": partial(window.jobs.example, "study"),
+            "its people": people,
+            "dragging among them": drag,
+            "their curved map": lambda: window.people.want(window.people.view.with_axis(0, "curved")),
+            "one of them": partial(window.people.view.choose, 0),
             "the segmentation": partial(window.jobs.example, "segment"),
             "the patient": partial(window.jobs.example, "patient"),
+            "the brush, and the run that follows": brush,
+            "its whole brain": partial(window.patient.view.turn_to, None),
+            "its place among people": people,
+            "back from there": people,
             "one of its structures": lambda: window.patient.view.turn_to(window.patient.view.patient.findings[0].name),
             "its match": window.registry["Match this structure"].trigger,
             "two scans": partial(view.set, layout="pair"),
@@ -175,4 +232,4 @@ def application() -> QApplication:
 
 if __name__ == "__main__":
     _application = application()
-    run_parts(__doc__, scrubbing, pauses)
+    run_parts(__doc__, scrubbing, dragging, pauses)

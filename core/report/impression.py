@@ -92,7 +92,8 @@ def _of_size(patient: Patient) -> str:
     if clauses:
         return _joined(clauses, "stand out too")
     if far := patient_wording.far_centiles(patient.structures):
-        return f"no volume is clearly abnormal, but the {listed(far, MOST_CLAUSES)} {'are' if far[1:] else 'is'} borderline"
+        verb = "is" if len(far) == 1 else "are"
+        return f"no volume is clearly abnormal, but the {listed(far, MOST_CLAUSES)} {verb} borderline"
     if covered := sum(structure.normative is not None for structure in patient.structures):
         return f"{'all' if covered == len(patient.structures) else 'the'} {covered} volumes are in the normal range"
     if patient.visits > 1:

@@ -16,6 +16,7 @@ from homolog.core.report.wording import Cell, Grid, Worded, cell_text, percent_d
 
 NOTHING = Worded(np.nan, "–")
 ASYMMETRY_KEY = "An asymmetry index below 0 means that the left is smaller."
+MARKS_KEY = f"* Finding. ? Possible, but not certain. {ASYMMETRY_KEY}"
 # From this many ml on, a hundredth is far below the noise of any labels.
 COARSE_FROM = 2.0
 

@@ -301,12 +301,9 @@ def _gaps(patient: Patient) -> str:
     return f", but {' and '.join(gaps)}" if gaps else ""
 
 
-def finding_lines(patient: Patient, most: int | None = None) -> list[str]:
-    """The most important first. The findings after the `most` are only named."""
-    statements = _statements(patient, patient.findings)
-    lines = [statement.full for statement in statements[:most]]
-    if further := statements[len(lines) :]:
-        lines.append(f"Further findings: {', '.join(statement.brief for statement in further)}.")
+def finding_lines(patient: Patient) -> list[str]:
+    """The most important first."""
+    lines = [statement.full for statement in _statements(patient, patient.findings)]
     if possible := possible_changes(patient):
         lines.append(
             f"Possible change {span(patient)}: {', '.join(possible)}. Chance alone gives one such figure in twenty."

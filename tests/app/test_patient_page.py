@@ -54,7 +54,7 @@ def test_from_the_start_page_to_a_report_whose_first_page_stands_alone(user, tmp
     user.window.patient.report.text.setPlainText("Discussed <today>.")
     user.does("Report", tmp_path / "roe.pdf")
     first = " ".join(PdfReader(tmp_path / "roe.pdf").pages[0].extract_text().split())
-    for words in ("<b>Jane</b> Roe", *DATES, "Right accumbens", "Discussed <today>.", "For research use"):
+    for words in ("<b>Jane</b> Roe", *DATES, "Accumbens", "Discussed <today>.", "For research use"):
         assert words in first
     assert "R-hat" not in first
 

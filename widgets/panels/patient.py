@@ -14,6 +14,7 @@ from homolog.core.analysis.measuring.result import StructureResult
 from homolog.core.analysis.patient.result import Patient
 from homolog.core.anatomy.structure_names import StructureName
 from homolog.core.report import patient_tables, patient_wording
+from homolog.core.report.impression import impression
 from homolog.core.view.patient import PatientView
 from homolog.core.viz import patient_views
 from homolog.core.viz.memo import Latest
@@ -39,7 +40,7 @@ class PatientControls(Follower):
         self.mode.display(self._view.mode)
 
 
-class Findings(Follower):
+class Impression(Follower):
     """In a few sentences, above the scene."""
 
     def __init__(self, view: PatientView) -> None:
@@ -51,7 +52,24 @@ class Findings(Follower):
 
     def refresh(self) -> None:
         patient = self._view.patient
-        self.text.setText("\n".join(patient_wording.finding_lines(patient, most=3)) if patient else "")
+        self.text.setText(" ".join(impression(patient)) if patient else "")
+
+
+class Findings(Follower):
+    """In full, and what they rest on."""
+
+    def __init__(self, view: PatientView) -> None:
+        super().__init__(view.changed)
+        self._view = view
+        self.text = label()
+        self.basis = label(quiet=True)
+        self.setLayout(column(self.text, self.basis, None, margin=8))
+        explained(self, "patient")
+
+    def refresh(self) -> None:
+        patient = self._view.patient
+        self.text.setText("\n\n".join(patient_wording.finding_lines(patient)) if patient else "")
+        self.basis.setText(f"\n{patient_tables.key_line(patient, brackets=False)}" if patient else "")
 
 
 class StructuresPanel(Follower):
@@ -87,7 +105,7 @@ class StructuresPanel(Follower):
             self.table.setCurrentCell(self._rows.index(structure.name) if structure else -1, 0)
         self.figures.setText(patient_wording.structure_line(structure) if structure else "")
         self.figures.setVisible(structure is not None)
-        self.basis.setText(patient_tables.key_line(patient, brackets=False) if patient else "")
+        self.basis.setText(patient_tables.MARKS_KEY if patient else "")
         self.basis.setVisible(structure is None)
         self.trend.setVisible(bool(structure and structure.change))
         self.centiles.setVisible(bool(structure and structure.normative))

@@ -31,9 +31,16 @@ from homolog.core.view.patient import PatientView
 from homolog.core.view.viewing import Headline
 from homolog.widgets.dialogs import ask
 from homolog.widgets.panels.labels import LabelsPanel
-from homolog.widgets.panels.patient import Findings, PatientControls, PlacesPanel, ReportPanel, StructuresPanel
+from homolog.widgets.panels.patient import (
+    Findings,
+    Impression,
+    PatientControls,
+    PlacesPanel,
+    ReportPanel,
+    StructuresPanel,
+)
 from homolog.widgets.panels.start import Prompt
-from homolog.widgets.parts import button, column, holding, row, tab_widget
+from homolog.widgets.parts import button, column, holding, row, scrolling, tab_widget
 from homolog.widgets.views.mri import MriViews
 from homolog.widgets.views.scrubber import Scrubber
 
@@ -53,7 +60,8 @@ class PatientPage(Page):
         self.inputs = inputs = PatientInputs(shell, view, self.run)
         self.norms = PatientNorms(shell, view, inputs)
         self.choices = self.controls = PatientControls(view)
-        self.findings = self.lead = Findings(view)
+        self.impression = self.lead = Impression(view)
+        self.findings = Findings(view)
         self._prompt = Prompt(EMPTY, button("Add files…", inputs.browse), button("Add folders…", inputs.browse_folder))
         self._waiting = Prompt("")
         self.mri = MriViews(view.mri)
@@ -67,7 +75,13 @@ class PatientPage(Page):
         self.places = PlacesPanel(view)
         self.report = ReportPanel(view)
         self.tabs = tab_widget()
-        panels = {"MRI": self.labels, "Structures": self.structures, "Regions": self.places, "Report": self.report}
+        panels = {
+            "MRI": self.labels,
+            "Structures": self.structures,
+            "Findings": scrolling(self.findings),
+            "Regions": self.places,
+            "Report": self.report,
+        }
         for title, panel in panels.items():
             self.tabs.addTab(panel, title)
         self._follow_with_tabs()

@@ -80,7 +80,7 @@ def test_the_least_loss_is_where_a_finding_begins(years):
 def test_every_negative_result_says_what_it_could_have_found():
     followed = volumes_only([relabelled(0), relabelled(1)], dates=DATES)
     least = max(followed[f"{side} hippocampus"].change.least_loss for side in ("left", "right"))
-    assert f"{least:.0f}% of a hippocampus" in patient_wording.finding_lines(followed)[0]
+    assert f"{least:.0f}% for a hippocampus" in patient_wording.finding_lines(followed)[0]
     once = volumes_only([relabelled(0)])
     assert any(
         f"{once['left hippocampus'].asymmetry.least_shortfall:.0f}%" in line
