@@ -178,9 +178,8 @@ def age(shared: Path, scratch: Path) -> None:
     people = _oasis_people(shared)
     question = {"predictor": "age", "covariates": ["sex", "head_size"]}
     raw = study_cohort(_bids(shared, scratch, len(people)), **question)
-    manual = study_cohort(
-        people.assign(file=[oasis(shared, name) for name in people["id"]]), structures="all", **question
-    )
+    labels = [oasis(shared, name) for name in people["id"]]
+    manual = study_cohort(people.assign(file=labels), structures="all", **question)
     rows = []
     for ours, theirs in zip(raw.structures, manual.structures, strict=True):
         effects = [structure.finding.volume for structure in (ours, theirs)]

@@ -1,4 +1,4 @@
-"""The window at 1920 × 1080: scrubbing and dragging against a bare redraw, and the longest pauses. It needs a display."""
+"""The window at 1920 × 1080: scrubbing and dragging against a bare redraw, and its pauses. It needs a display."""
 
 from __future__ import annotations
 
