@@ -52,7 +52,8 @@ class Legend:
 
     def ticks(self) -> dict[float, str]:
         """Each label, by its share of the way along the bar."""
-        texts = [f"{value + 0:.3g}".replace("-", "−") for value in np.linspace(self.low, self.high, TICKS)]
+        values = np.linspace(self.low, self.high, TICKS) + 0
+        texts = [f"{value:{',.0f' if abs(value) >= 1000 else '.3g'}}".replace("-", "−") for value in values]
         if self.clipped[0]:
             texts[0] = f"≤ {texts[0]}"
         if self.clipped[1]:

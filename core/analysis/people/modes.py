@@ -99,6 +99,9 @@ class JointModes(Result):
             scores[:, matched.rows] += structure.heights @ directions
             for draw in range(draws):
                 scores[1 + draw, matched.rows] += matched.drawn[:, draw].astype(np.float32) @ directions
+        if draws > 1:
+            # On a convex surface any slide leads inward, which would set every cloud beside its mark.
+            scores[1:] = scores[0] + (scores[1:] - scores[1:].mean(0)) * np.sqrt(draws / (draws - 1))
         bases = [structure.directions / structure.weights for structure in self.structures]
         overlaps = np.array([basis @ basis.T for basis in bases])
         prior = np.diag((self.spreads[-1] / self.spreads) ** 2)
