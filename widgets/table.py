@@ -15,7 +15,7 @@ from homolog.widgets.parts import tip
 NUMBER = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 TEXT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 # In letters: a column of text is narrowed this far before the table scrolls, and is never wider than that.
-NARROWEST_TEXT = 24
+NARROWEST_TEXT = 32
 WIDEST_TEXT = 60
 
 

@@ -135,7 +135,7 @@ TOOLBAR = (
     ("Save", "Save figure", "Export", "Report"),
     ("Project tree", "Side panel", "Explain this view"),
 )
-WORDED = (*PAGES.values(), "People", "Add files", "Add scan", "Place a subject", "Run", "Cancel", "Brush", "Report")
+WORDED = (*PAGES.values(), "People", "Add files", "Place a subject", "Run", "Brush", "Report")
 TOOLBAR_STYLE = """
 QToolBar { background: palette(window); border: 0; border-bottom: 1px solid palette(midlight); padding: 3px 6px }
 QToolButton { border: 0; border-radius: 5px; padding: 4px }

@@ -6,7 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from PyQt6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt, QUrl
-from PyQt6.QtGui import QColor, QImage, QPageLayout, QPageSize, QPainter, QPdfWriter, QTextDocument
+from PyQt6.QtGui import (
+    QColor,
+    QImage,
+    QPageLayout,
+    QPageSize,
+    QPainter,
+    QPdfWriter,
+    QTextBlock,
+    QTextCursor,
+    QTextDocument,
+    QTextFormat,
+)
 
 from homolog.core.analysis.matching.result import Match
 from homolog.core.analysis.patient.result import Patient
@@ -53,6 +64,7 @@ def report_pdf(result: Match | Cohort | Patient) -> bytes:
     document.setHtml(html)
     height = writer.height() - FOOTER
     document.setPageSize(QSizeF(writer.width(), height))
+    _keep_headings_with_their_text(document, height)
     with QPainter(writer) as painter:
         for page in range(document.pageCount()):
             if page:
@@ -63,6 +75,25 @@ def report_pdf(result: Match | Cohort | Patient) -> bytes:
             painter.restore()
             _draw_footer(painter, QRectF(0, height + 6, writer.width(), FOOTER - 6), document, page)
     return bytes(buffer.data().data())
+
+
+def _keep_headings_with_their_text(document: QTextDocument, page_height: float) -> None:
+    layout = document.documentLayout()
+    assert layout is not None
+
+    def page_of(block: QTextBlock) -> int:
+        top = layout.blockBoundingRect(block).top()
+        lines = block.layout()
+        first_line = lines.lineAt(0).rect().center().y() if lines and lines.lineCount() else 0
+        return int((top + first_line) // page_height)
+
+    block = document.begin()
+    while block.next().isValid():
+        style = block.blockFormat()
+        if style.headingLevel() and page_of(block.next()) > page_of(block):
+            style.setPageBreakPolicy(QTextFormat.PageBreakFlag.PageBreak_AlwaysBefore)
+            QTextCursor(block).setBlockFormat(style)
+        block = block.next()
 
 
 def _draw_footer(painter: QPainter, box: QRectF, document: QTextDocument, page: int) -> None:

@@ -92,11 +92,12 @@ class Pages:
         self.parts.append(f'<p style="font-size: 10.5pt; font-weight: bold">{escape(text)}</p>')
 
     def figure(self, figure: Figure, heading: str = "") -> None:
-        """Its `heading` is in one block with it, so that no page ends between them."""
+        if heading:
+            self.heading(heading)
         self.pictures[name := f"figure{len(self.pictures)}.png"] = png(figure, 220)
         width, height = figure.get_size_inches() * PAGE_WIDTH / WIDTH
         picture = f'<img src="{name}" width="{width:.0f}" height="{height:.0f}">'
-        self.parts.append(f"<h2>{escape(heading)}<br>{picture}</h2>" if heading else f'<p align="center">{picture}</p>')
+        self.parts.append(f'<p align="center">{picture}</p>')
 
     def finish(
         self,

@@ -17,6 +17,8 @@ from homolog.core.report.wording import Cell, Grid, Worded, cell_text, percent_d
 NOTHING = Worded(np.nan, "–")
 ASYMMETRY_KEY = "An asymmetry index below 0 means that the left is smaller."
 MARKS_KEY = f"* Finding. ? Possible, but not certain. {ASYMMETRY_KEY}"
+# Those that a narrow table shows without scrolling.
+FIRST_COLUMNS = ("volume (ml)", "change (%)", "centile", "asymmetry (index)")
 # From this many ml on, a hundredth is far below the noise of any labels.
 COARSE_FROM = 2.0
 
@@ -95,9 +97,12 @@ def structure_grid(patient: Patient, *, brief: bool = False) -> Grid:
         for structure in patient.in_reading_order
     ]
     headings = [name for name in rows[0] if any(row[name] is not NOTHING for row in rows)]
+    if brief:
+        headings.sort(key=lambda name: FIRST_COLUMNS.index(name) if name in FIRST_COLUMNS else len(FIRST_COLUMNS))
     titles: list[Cell] = [structure.name.title for structure in patient.in_reading_order]
     body = [[title, *(row[name] for name in headings)] for title, row in zip(titles, rows, strict=True)]
-    return Grid(["structure", *headings], body)
+    shown = [name.replace("asymmetry", "asym.") if brief else name for name in headings]
+    return Grid(["structure", *shown], body)
 
 
 def _side_cells(patient: Patient, structure: StructureResult) -> dict[str, Worded]:

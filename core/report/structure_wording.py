@@ -198,7 +198,7 @@ def _adjustment(variables: Variables, *, within: bool) -> str:
             return " × ".join(names)
         if first.name == variables.site:
             return f"{first.name} (mean and spread)"
-        return f"{first.name} ({'categories' if first.levels else 'linear'})"
+        return f"{first.name} ({'categories' if first.levels else 'linear'})".replace(") (", "; ")
 
     def cancels(names: tuple[str, ...]) -> bool:
         in_products = {name for term in (variables.term_names, *variables.interactions) for name in term}

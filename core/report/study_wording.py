@@ -10,7 +10,7 @@ from homolog.core.analysis.study.rates import time_of
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import StructureCohort
 from homolog.core.anatomy.structure_names import EVERY_DEEP
-from homolog.core.base.errors import Question
+from homolog.core.base import errors
 from homolog.core.geometry.repair import counted
 from homolog.core.report import structure_wording
 from homolog.core.report.structure_wording import head_count, p_cell, p_text
@@ -94,13 +94,14 @@ def _question(cohort: Cohort) -> str:
     tests = counted(cohort.family_size, "pair" if cohort.by_side else "structure")
     members = "volumes and maps" if cohort.family_size > 1 else "volume and map"
     family = f" Corrected family-wise over the {members} of {tests}." if structure.finding.in_one_family else ""
-    return f"{tested}{family} Effects are {structure.contrast}."
+    excluded = f" Excluded on request: {errors.listed(list(cohort.study.exclude), 5)}." if cohort.study.exclude else ""
+    return f"{tested}{family} Effects are {structure.contrast}.{excluded}"
 
 
 def _as_norms(structure: StructureCohort) -> str:
     try:
         controls = choose_controls(structure, None)
-    except Question as doubt:
+    except errors.Question as doubt:
         return f"As norms, it needs its controls to be named: {doubt.cause}."
     covariates = ", ".join(column.name for column in adjusted_for(structure, controls)) or "nothing"
     return f"As norms, {controls.words} is used, adjusted for {covariates}."

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from homolog.core.analysis.study.rates import Arm, arms_of, groups_of, time_of
 from homolog.core.analysis.study.result import Cohort
 from homolog.core.analysis.study.structure import StructureCohort
+from homolog.core.base.errors import InputError
 from homolog.core.stats.design import Variable, Variables, group_means
 from homolog.core.stats.trials import mean_interval
 from homolog.core.viz.figure import WIDTH
@@ -19,7 +20,8 @@ from homolog.core.viz.palette import ink
 
 ROW_HEIGHT = 1.9
 MOST_STRUCTURES = 4
-NOTE = "Points are not adjusted for covariates. Bars are means with 95% intervals."
+NOTE = "Points are not adjusted for covariates."
+BARS_NOTE = "Bars are means with 95% intervals."
 CLUSTER_NOTE = "A cluster was picked for its effect, so its plot overstates it."
 SYMBOLS = "o^sDv"
 PEAK_UNITS = {"displacement": "mm outward", "area": "log area ratio", "thickness": "mm thick"}
@@ -29,6 +31,8 @@ def data_figure(
     cohort: Cohort, structures: Sequence[StructureCohort] = (), width: float = WIDTH, kind: type[Figure] = Figure
 ) -> Figure:
     """A row for each of the `structures`: by default the leading findings, or else the one with the least p."""
+    if not cohort.tested:
+        raise InputError("data", "this study tests nothing", "Ask it a question, such as with `group`")
     structures = structures or cohort.findings[:MOST_STRUCTURES] or sorted(cohort.tested, key=lambda one: one.p)[:1]
     has_clusters = any(structure.significant for structure in structures) and not cohort.by_side
     figure = kind((width, ROW_HEIGHT * len(structures) + 0.25), layout="constrained")
@@ -46,7 +50,9 @@ def data_figure(
     for axes in figure.axes:
         axes.tick_params(labelsize=6)
         axes.spines[["top", "right"]].set_visible(False)
-    figure.supxlabel(f"{NOTE} {CLUSTER_NOTE}" if has_clusters else NOTE, **TEXT | {"fontsize": 6, "wrap": True})
+    has_bars = any(axes.containers for axes in figure.axes)
+    notes = [NOTE, *([BARS_NOTE] if has_bars else []), *([CLUSTER_NOTE] if has_clusters else [])]
+    figure.supxlabel(" ".join(notes), **TEXT | {"fontsize": 6, "wrap": True})
     return figure
 
 
@@ -69,7 +75,7 @@ def _volumes(axes: Axes, cohort: Cohort, structure: StructureCohort) -> None:
 def _cluster(axes: Axes, structure: StructureCohort) -> None:
     """The measure at the largest cluster's peak."""
     values = np.where(structure.in_maps, structure.measured()[:, structure.significant[0].vertex], np.nan)
-    label = f"At the cluster's peak ({PEAK_UNITS[structure.study.measure]})"
+    label = f"Cluster's peak ({PEAK_UNITS[structure.study.measure]})"
     _against_term(
         axes, structure, _from_first_visit(structure, values) if structure.variables.changing else values, label
     )

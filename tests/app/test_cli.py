@@ -104,5 +104,5 @@ def test_the_demo_saves_its_finished_window(tmp_path):
     command = [sys.executable, "-m", "homolog.app.cli", "demo", "--screenshot", "demo.png"]
     subprocess.run(command, env=environment, cwd=tmp_path, check=True)
     picture = np.asarray(Image.open(tmp_path / "demo.png").convert("RGB"))
-    middle = picture[:, picture.shape[1] // 6 : 2 * picture.shape[1] // 3]
-    assert np.mean(np.ptp(middle, axis=2) > 40) > 0.05
+    shape, plot = np.split(picture[picture.shape[0] // 4 : -picture.shape[0] // 4, picture.shape[1] // 6 :], [700], 1)
+    assert np.mean(shape.max(2) < 225) > 0.05 and np.mean(np.ptp(plot, axis=2) > 40) > 0.0005

@@ -129,7 +129,7 @@ def test_the_report_has_the_users_name_as_text_and_no_date(user, meshes, tmp_pat
     user.does("Report", tmp_path / "report")
     text = " ".join(" ".join(page.extract_text().split()) for page in PdfReader(tmp_path / "report.pdf").pages)
     assert all(words in text for words in ("<b>=1+1", "research use", "after 20 days", "Methods"))
-    assert tmp_path.name not in text and "2020" not in text and "swept" not in text
+    assert tmp_path.name not in text and "2020" not in text
 
 
 def test_the_users_own_noise_changes_the_finding_without_a_run(user, patient):

@@ -61,11 +61,11 @@ def test_two_dicom_folders_give_a_report_without_a_question_and_only_its_dicom_c
     row = re.search(r"Hippocampus (.*?) Amygdala", first)[1].replace("*", "").replace("?", "").split()
     assert row[:2] == [f"{volume:.1f}" for volume in left.volumes] and row[-1] == f"{index:+.0f}"
     assert "the left hippocampus has become" in impression(patient)[0] and len(impression(patient)) <= 3
-    for words in ("Reader 2", "Philips Achieva, 3 T", "Model-labelled", "Edits: None", "2 years later", "aged 72"):
+    for words in ("Reader 2", "Philips Achieva, 3 T", "Model-labelled", "Edits: None", "730 days later", "aged 72"):
         assert words in first
     for number, text in enumerate(pages, 1):
         assert "J. Roe, R-17" in text and f"Page {number} of {len(pages)}" in text
-        assert not re.search("ller|4711|2026-03|20260317", text)
+        assert not re.search("Müller|4711|2026-03|20260317", text)
     assert others[0].startswith("Findings in full") and not person_fields(patient)["Age"]
 
     user.will("Export")

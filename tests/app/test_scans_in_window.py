@@ -8,7 +8,6 @@ from pypdf import PdfReader
 
 def test_a_dropped_dicom_folder_becomes_a_report_and_a_project_that_finds_its_scan_again(user, tmp_path):
     folder = heads.write_dicom(tmp_path / "Roe", heads.first(), StudyDate="20240317")
-    user.will(lambda dialog: None)
     user.window.open([folder])
     user.waits()
     view = user.window.patient.view

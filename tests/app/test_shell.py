@@ -84,7 +84,7 @@ def test_f1_explains_the_view_under_the_pointer(user, patient, monkeypatch):
     user.opens(patient)
     # Parallel tests share one screen, so another's window may cover this one, or move the pointer.
     monkeypatch.setattr(QApplication, "widgetAt", lambda point: user.window.childAt(user.window.mapFromGlobal(point)))
-    for widget, words in ((user.scene.slices[0][1], "The slices"), (user.page.scatter.plot, "The latent space")):
+    for widget, words in ((user.scene.slices[0][1], "The slices"), (user.page.scatter.plot, "The surface's points")):
         monkeypatch.setattr(QCursor, "pos", lambda widget=widget: widget.mapToGlobal(QPoint(40, 40)))
         user.waits()
         user.does("Explain this view")

@@ -6,7 +6,7 @@ from pypdf import PdfReader
 from PyQt6.QtCore import Qt
 from shapes import bean, write_study
 
-from homolog.core import open_project
+from homolog.core import open_project, study_cohort
 from homolog.core.analysis.study import template_matches
 from homolog.core.anatomy.structure_names import StructureName, named_labels
 from homolog.core.project.file import open_workbook, save
@@ -225,6 +225,9 @@ def test_the_data_behind_the_finding_have_a_tab(user, page):
     page.tabs.setCurrentWidget(page.results.whole.pages["Data"])
     user.waits()
     assert np.ptp(user.sees(page.results.whole.data)) > 200
+    untested = study_cohort(page.view.work.cohort, group=None, covariates=(), clusters=None)
+    user.opens(untested)
+    assert "Data" not in page.results.whole.pages
 
 
 def test_a_review_goes_through_the_subjects_on_their_scans_with_the_worst_first(user, brain_study, brain_table):

@@ -80,7 +80,9 @@ class StudyResults:
         # Someone who is excluding subjects stays with their table.
         checking = self.whole is not None and self._tabs.currentWidget() is self.whole.pages["Subjects"]
         self._result = result
-        self._remove(self.whole.pages if self.whole else {})
+        # Taking tabs away turns to their neighbours, which must not then draw the new result.
+        old, self.whole = self.whole, None
+        self._remove(old.pages if old else {})
         self.whole = StudyPanels(result, self._view) if result else None
         if self.whole is not None:
             self._add(self.whole.pages)

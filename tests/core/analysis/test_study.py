@@ -87,7 +87,7 @@ def test_the_command_line_runs_a_study_and_scores_a_subject(cohort, study_table,
         == 0
     )
     said = capsys.readouterr().out
-    assert all(words in said for words in ("control: 5, patient: 4", "adjusted for age (linear)", "003 (", "=cut ("))
+    assert all(words in said for words in ("control: 5, patient: 4", "for age (linear)", "request: 003", "=cut ("))
     assert (
         main(
             ["score", saved, str(study_table.with_name("3.ply")), "--value", "age=60", "--out", str(tmp_path / "z.vtp")]

@@ -71,7 +71,7 @@ def test_the_sample_cohort_of_every_format_version_opens_whole(version, tmp_path
     slope = np.linalg.lstsq(model, np.log(opened.volumes))[0][0]
     assert opened.finding.size_percent == pytest.approx(100 * np.expm1(slope))
     assert ("earlier Homolog" in opened.verdict.reason) == (version == 1)
-    assert len(export_cohort(opened, tmp_path)) == 9 + 2 * 8
+    assert len(export_cohort(opened, tmp_path)) == 14 + 2 * 8
 
 
 def test_signs_that_format_1_stored_wrongly_are_mended():
