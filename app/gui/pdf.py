@@ -93,6 +93,8 @@ def _keep_headings_with_their_text(document: QTextDocument, page_height: float) 
         if style.headingLevel() and page_of(block.next()) > page_of(block):
             style.setPageBreakPolicy(QTextFormat.PageBreakFlag.PageBreak_AlwaysBefore)
             QTextCursor(block).setBlockFormat(style)
+            # After an edit Qt lays out only a part again, and would leave the rest blank. A new size lays out all.
+            document.setPageSize(document.pageSize())
         block = block.next()
 
 
