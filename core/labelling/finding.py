@@ -70,7 +70,7 @@ class Sighting:
 
     @cached_property
     def _against_usual_head(self) -> tuple[np.ndarray, float]:
-        """The image's detail, as a mixture of a usual head's tissues. The network's own tissues have no part in it."""
+        """The image's detail, as a mixture of a usual head's tissues. The network only says where the head is."""
         usual = usual_tissues()
         # A few voxels of bright marrow or fat would outweigh all the brain's detail.
         inner = ndimage.binary_erosion((usual[OUTSIDE] < 0.02) & (self.tissues[OUTSIDE] < 0.5)) & (self.image > 0)

@@ -15,7 +15,7 @@ from homolog.core.labelling.protocol import Box, normalised
 
 Name = Literal["finder", "outliner"]
 NAMES: tuple[Name, Name] = ("finder", "outliner")
-# Raised when a scan is read another way with the same weights, so that cached readings are not taken for new ones.
+# Raised when a scan is read another way with the same weights, so that no change is measured between the two ways.
 PROCEDURE = 1
 
 
