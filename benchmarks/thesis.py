@@ -15,9 +15,9 @@ from sklearn.model_selection import KFold, cross_val_predict
 from homolog.core import Match, Shape, Table, load, match
 from homolog.core.analysis.matching.scores import label_scores
 from homolog.core.base.progress import Progress
+from homolog.core.clustering.features import table_model
 from homolog.core.clustering.indices import partition_indices
 from homolog.core.clustering.partition import Partition
-from homolog.core.clustering.points import table_model
 from homolog.core.clustering.settings import ClusteringSettings
 from homolog.core.geometry.geodesics import geodesic_distances
 from homolog.core.geometry.isosurface import mask_surface

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from common import oasis_people, run_parts
-from people import many
+from people_space import many
 from PyQt6.QtCore import QEventLoop, QSettings, QTimer
 from PyQt6.QtWidgets import QApplication
 
