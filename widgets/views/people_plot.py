@@ -51,12 +51,14 @@ class PeoplePlot(QWidget):
         if (drawn := (self._backdrop_key(), self._marks_key(), view.obstacle)) != self._drawn:
             self._drawn = drawn
             self.update()
-        self.update(self._cross)
+        left_behind = self._cross
         self._cross = QRect()
         if view.cross is not None:
             x, y = self.box.on_screen(view.cross).round().astype(int).tolist()
             self._cross = QRect(x - CROSS - 3, y - CROSS - 3, 2 * CROSS + 7, 2 * CROSS + 7)
-            self.update(self._cross)
+        if self._cross != left_behind:
+            # At once, or Qt would paint it in one pass with the 3D view, and all that is written over that too.
+            self.repaint(self._cross.united(left_behind))
 
     def _backdrop_key(self) -> object:
         view = self._view

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from PyQt6.QtCore import Qt
 from PyQt6.QtOpenGLWidgets import QOpenGLWidget
-from PyQt6.QtWidgets import QGridLayout, QWidget
+from PyQt6.QtWidgets import QApplication, QGridLayout, QWidget
 
 from homolog.core.view.viewing import SURFACES, Viewing
 from homolog.core.viz.slices import PLANES
@@ -32,12 +33,24 @@ class SceneView(QWidget):
         self._grid.setSpacing(2)
         # pyvistaqt takes over a second to import. Without this until then, Qt would make the window anew for it.
         QOpenGLWidget(self).hide()
+        if QApplication.platformName() == "xcb":
+            self._take_a_native_window()
         layout = column(self._grid, *self.legends)
         layout.setStretch(0, 1)
         layout.setSpacing(0)
         self.setLayout(layout)
         for view in (*self.slices[0], *self.slices[1], *self.legends):
             view.hide()
+
+    def _take_a_native_window(self) -> None:
+        """Qt sends the whole of a window through OpenGL for each frame of a 3D view in it.
+
+        Without a graphics card, as on most remote X11 desktops, that costs more than the frame. This confines it
+        to the scene.
+        """
+        QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontCreateNativeWidgetSiblings)
+        self.setAttribute(Qt.WidgetAttribute.WA_DontCreateNativeAncestors)
+        self.setAttribute(Qt.WidgetAttribute.WA_NativeWindow)
 
     def prepare(self) -> None:
         """Makes the 3D view and its OpenGL context, if that is still to do."""
