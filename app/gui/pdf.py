@@ -14,6 +14,7 @@ from PyQt6.QtGui import (
     QPainter,
     QPdfWriter,
     QTextBlock,
+    QTextCharFormat,
     QTextCursor,
     QTextDocument,
     QTextFormat,
@@ -31,6 +32,8 @@ from homolog.core.report.study_pages import study_report
 # The report's widths and heights are in screen pixels.
 RESOLUTION = 96
 FOOTER = 26
+# In points.
+SMALLEST_TYPE = 4
 STYLE = "h2 { font-size: 11pt; color: #1f4e79; margin-top: 8px; margin-bottom: 2px } p { margin: 3px 0 }"
 
 
@@ -64,6 +67,7 @@ def report_pdf(result: Match | Cohort | Patient) -> bytes:
     document.setHtml(html)
     height = writer.height() - FOOTER
     document.setPageSize(QSizeF(writer.width(), height))
+    _fit_tables_to_the_page(document)
     _keep_headings_with_their_text(document, height)
     with QPainter(writer) as painter:
         for page in range(document.pageCount()):
@@ -75,6 +79,28 @@ def report_pdf(result: Match | Cohort | Patient) -> bytes:
             painter.restore()
             _draw_footer(painter, QRectF(0, height + 6, writer.width(), FOOTER - 6), document, page)
     return bytes(buffer.data().data())
+
+
+def _fit_tables_to_the_page(document: QTextDocument) -> None:
+    """In smaller type, or the last columns would be cut off. How wide a table is depends on the system's fonts."""
+    layout = document.documentLayout()
+    root = document.rootFrame()
+    assert layout is not None and root is not None
+    for table in root.childFrames():
+        cursor = table.firstCursorPosition()
+        cursor.setPosition(table.lastPosition(), QTextCursor.MoveMode.KeepAnchor)
+        points = table.lastCursorPosition().charFormat().font().pointSizeF()
+        while layout.frameBoundingRect(table).width() > document.pageSize().width() and points > SMALLEST_TYPE:
+            points -= 0.25
+            smaller = QTextCharFormat()
+            smaller.setFontPointSize(points)
+            cursor.mergeCharFormat(smaller)
+            _lay_out_again(document)
+
+
+def _lay_out_again(document: QTextDocument) -> None:
+    """After an edit Qt lays out only a part again, and would leave the rest blank. A new size lays out all."""
+    document.setPageSize(document.pageSize())
 
 
 def _keep_headings_with_their_text(document: QTextDocument, page_height: float) -> None:
@@ -93,8 +119,7 @@ def _keep_headings_with_their_text(document: QTextDocument, page_height: float) 
         if style.headingLevel() and page_of(block.next()) > page_of(block):
             style.setPageBreakPolicy(QTextFormat.PageBreakFlag.PageBreak_AlwaysBefore)
             QTextCursor(block).setBlockFormat(style)
-            # After an edit Qt lays out only a part again, and would leave the rest blank. A new size lays out all.
-            document.setPageSize(document.pageSize())
+            _lay_out_again(document)
         block = block.next()
 
 

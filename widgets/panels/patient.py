@@ -126,7 +126,7 @@ class StructuresPanel(Follower):
         times, volumes, (down, up) = patient_views.trend(patient, structure)
         known = np.isfinite(volumes)
         self.trend.clear()
-        self.trend.setLabel("bottom", "Years since the first visit" if patient.years else "Visit")
+        self.trend.setLabel("bottom", "Years" if patient.years else "Visit")
         self.trend.addItem(
             pg.ErrorBarItem(x=times[known], y=volumes[known], top=up[known], bottom=down[known], pen=ink)
         )
@@ -135,7 +135,7 @@ class StructuresPanel(Follower):
             ages, band, visits = patient_views.centile_chart(structure)
             aged = bool(np.isfinite(structure.normative.age))
             self.centiles.clear()
-            self.centiles.setLabel("bottom", "Centiles 5, 50, 95 by age" if aged else "Centiles 5, 50, 95")
+            self.centiles.setLabel("bottom", "Centiles by age" if aged else "Centiles 5, 50, 95")
             self.centiles.getAxis("bottom").setStyle(showValues=aged)
             low, _, high = (self.centiles.plot(ages, line, pen="gray", antialias=True) for line in band)
             self.centiles.addItem(pg.FillBetweenItem(low, high, brush=QColor(128, 128, 128, 50)))
