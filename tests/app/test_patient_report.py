@@ -78,7 +78,8 @@ def test_two_dicom_folders_give_a_report_without_a_question_and_only_its_dicom_c
     user.does("Save", tmp_path / "roe.homolog")
     user.does("Open project", tmp_path / "roe.homolog")
     assert page.view.patient.patient_id == page.view.work.patient_id == "R-17"
-    typed = replace(page.view.patient, values={"age": "71.5", "sex": "f"})
+    values = {"age": "71.5", "sex": "f"}
+    typed = replace(page.view.patient, values=values, particulars=page.view.patient.particulars.given(values))
     assert list(person_fields(typed).values()) == ["J. Roe", "R-17", "Female", "71.5 years", "Reader 2"]
     remove = page.visit_menu(1).actions()[-1]
     remove.trigger()
