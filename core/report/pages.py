@@ -196,7 +196,11 @@ def _table(grid: Grid, bold: Collection[int], points: int, wrapping: bool, group
     head = row(grid.headings, "th", TINT)
     if groups:
         line = f'style="color: {ACCENT}; border-bottom: 1px solid {ACCENT}"'
-        spans = (f'<th colspan="{count}" {line if text else ""}>{escape(text)}</th>' for text, count in groups)
+        spans = []
+        for text, count in groups:
+            # Over a single column it stands where the figures do.
+            side = "right" if count == 1 else "center"
+            spans.append(f'<th colspan="{count}" align="{side}" {line if text else ""}>{escape(text)}&nbsp;</th>')
         head = f'<tr bgcolor="{TINT}">{"".join(spans)}</tr>{head}'
     padding = 2 if groups else 1
     look = f'width="100%" cellspacing="0" cellpadding="{padding}" style="font-size: {points}pt; margin-top: 4px"'
