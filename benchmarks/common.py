@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 import nibabel as nib
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from homolog.core import Match, Shape, match
 from homolog.core.base.progress import Progress, usable_cores
@@ -132,6 +133,14 @@ def warp_only(shapes: list[Shape], **settings: Any) -> Match:
     return match(shapes, **{"chains": 1, "samples": 1, "progress": Progress(threads=1)} | settings)
 
 
+def _use_one_thread() -> None:
+    # SciPy has a BLAS of its own, which must be loaded to be limited.
+    import scipy.linalg  # noqa: F401
+
+    threadpool_limits(1)
+
+
 def in_processes(work: Callable[..., Any], jobs: Iterable[tuple[Any, ...]]) -> list[Any]:
-    with ProcessPoolExecutor(usable_cores(), get_context("spawn")) as pool:
+    # With several BLAS threads in each process, they would mostly wait for each other.
+    with ProcessPoolExecutor(usable_cores(), get_context("spawn"), _use_one_thread) as pool:
         return list(pool.map(work, *zip(*jobs, strict=True)))

@@ -37,7 +37,8 @@ def jobs(shared: Path, folder: Path) -> dict[str, list[object]]:
         "A study of 12 hippocampi": ["cohort", table, *hippocampus, "--group", "group", "--save", study],
         "Another question of it": ["cohort", study, "--measure", "thickness"],
         "The study's report": ["report", study, folder / "study.pdf"],
-        "Score a new subject": ["score", study, people[12], *hippocampus],
+        "Score a new subject": ["score", study, people[12], *hippocampus, "--against", "all"],
+        "Place its people": ["people", study, "--export", folder / "people"],
         "Mend a probability map": ["segment", likely, "--prior", study, "--out", folder / "mended.nii.gz"],
     }
 
