@@ -160,11 +160,14 @@ class Labelling(Result):
         vars(edited)["unedited"] = self.unedited
         return edited
 
-    @cached_property
+    @property
     def unedited(self) -> Labelling:
         """The head is placed by it, so that an edit to one structure moves no other's results."""
-        if not self.edits:
-            return self
+        # It never caches itself: that cycle would keep every subject's voxels until a rare full collection.
+        return self._before_edits if self.edits else self
+
+    @cached_property
+    def _before_edits(self) -> Labelling:
         voxels = np.vstack([edit.voxels for edit in self.edits])
         before = np.concatenate([edit.before for edit in self.edits])
         return self._with_volume(repainted(self.volume, voxels, before), ())
