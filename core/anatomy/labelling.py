@@ -157,7 +157,7 @@ class Labelling(Result):
         """With these voxels (n, 3) of the first layer given one label, or erased by 0."""
         edit = Edit(voxels, label, labels_at(self.volume, voxels))
         edited = self._with_volume(repainted(self.volume, voxels, label), (*self.edits, edit))
-        vars(edited)["unedited"] = self.unedited
+        vars(edited)["_before_edits"] = self.unedited
         return edited
 
     @property
