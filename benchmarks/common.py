@@ -17,10 +17,10 @@ from typing import Any, NamedTuple
 
 import nibabel as nib
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from homolog.core import Match, Shape, match
 from homolog.core.base.progress import Progress, usable_cores
+from homolog.core.base.threads import one_blas_thread
 
 OASIS = {"ventricle": 52, "thalamus": 60, "putamen": 58, "caudate": 37, "hippocampus": 48}
 # Left and right.
@@ -133,14 +133,7 @@ def warp_only(shapes: list[Shape], **settings: Any) -> Match:
     return match(shapes, **{"chains": 1, "samples": 1, "progress": Progress(threads=1)} | settings)
 
 
-def _use_one_thread() -> None:
-    # SciPy has a BLAS of its own, which must be loaded to be limited.
-    import scipy.linalg  # noqa: F401
-
-    threadpool_limits(1)
-
-
 def in_processes(work: Callable[..., Any], jobs: Iterable[tuple[Any, ...]]) -> list[Any]:
     # With several BLAS threads in each process, they would mostly wait for each other.
-    with ProcessPoolExecutor(usable_cores(), get_context("spawn"), _use_one_thread) as pool:
+    with ProcessPoolExecutor(usable_cores(), get_context("spawn"), one_blas_thread) as pool:
         return list(pool.map(work, *zip(*jobs, strict=True)))
